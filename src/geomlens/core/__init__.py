@@ -1,0 +1,1 @@
+"""Data types and the algorithms that every stage shares."""

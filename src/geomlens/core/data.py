@@ -1,0 +1,129 @@
+"""The three kinds of data: graphs, distance matrices and points."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import DTypeLike, NDArray
+
+from geomlens.core.arrays import Floats, Indices, Offsets
+
+Names: TypeAlias = tuple[Hashable, ...]
+
+
+def name_index(names: Names) -> pd.Index[Any]:
+    """Names as a flat pandas index, also where they are tuples."""
+    return pd.Index(list(names), name="name", tupleize_cols=False)
+
+
+def counted(number: int, noun: str) -> str:
+    """A count with its noun, such as '1 edge' or '1,043 edges'."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+class Adjacency(NamedTuple):
+    """Both directions of every edge: node v has slots ``starts[v]:starts[v + 1]``."""
+
+    starts: Offsets
+    neighbors: Indices
+    edges: Indices
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class _Data:
+    names: Names
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self}>"
+
+    def __str__(self) -> str:
+        return counted(len(self), "point")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Graph(_Data):
+    """A simple undirected graph, as made by `read`.
+
+    Edge e joins ``names[sources[e]]`` and ``names[targets[e]]``, with the source first in `names`.
+    `lengths` is None where every edge counts as one hop. `values` keeps edge values whose meaning
+    the input did not declare: only `repair` takes them as lengths.
+    """
+
+    kind: ClassVar[str] = "graph"
+
+    sources: Indices
+    targets: Indices
+    lengths: Floats | None = None
+    values: Floats | None = None
+
+    @cached_property
+    def _adjacency(self) -> Adjacency:
+        tails = np.concatenate([self.sources, self.targets])
+        heads = np.concatenate([self.targets, self.sources])
+        order = np.argsort(tails, kind="stable")
+        starts = np.zeros(len(self) + 1, np.int64)
+        np.cumsum(np.bincount(tails, minlength=len(self)), out=starts[1:])
+        edges = order % max(len(self.sources), 1)
+        return Adjacency(starts, heads[order].astype(np.int32), edges.astype(np.int32))
+
+    def __str__(self) -> str:
+        size = f"a graph of {counted(len(self), 'node')} and {counted(len(self.sources), 'edge')}"
+        return size if self.lengths is None else f"{size} with lengths"
+
+
+def adjacency(graph: Graph) -> Adjacency:
+    """The neighbor lists of a graph, built once."""
+    return graph._adjacency
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Distances(_Data):
+    """A symmetric `matrix` with a zero diagonal, as made by `read`. NaN marks an unknown entry."""
+
+    kind: ClassVar[str] = "distances"
+
+    matrix: Floats
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.matrix, dtype=dtype, copy=copy)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The matrix with its names on both axes."""
+        index = name_index(self.names)
+        return pd.DataFrame(self.matrix, index=index, columns=index.rename(None), copy=True)
+
+    def __str__(self) -> str:
+        unknown = int(np.isnan(self.matrix).sum()) // 2
+        size = f"distances between {counted(len(self), 'point')}"
+        return f"{size}, with {counted(unknown, 'pair')} unknown" if unknown else size
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Points(_Data):
+    """Rows of `coordinates`, as made by `read`.
+
+    Their distances are shortest paths through each point's nearest `neighbors` under `metric`, or
+    all direct distances where `neighbors` is 0. `attributes` holds the input's text columns.
+    """
+
+    kind: ClassVar[str] = "points"
+
+    coordinates: Floats
+    attributes: pd.DataFrame | None = None
+    neighbors: int = 15
+    metric: str = "euclidean"
+
+    def __str__(self) -> str:
+        return f"{counted(len(self), 'point')} in {counted(self.coordinates.shape[1], 'dimension')}"
+
+
+Data: TypeAlias = Graph | Distances | Points

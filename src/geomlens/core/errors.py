@@ -1,0 +1,31 @@
+"""How geomlens reports bad input and choices that change the meaning of a result."""
+
+import sys
+import warnings
+from numbers import Integral
+from types import FrameType
+
+
+class InputError(ValueError):
+    """The input or an option cannot be used. The message gives the place, the cause and the fix."""
+
+
+class GeomlensWarning(UserWarning):
+    """A note that changes the meaning of a result."""
+
+
+def warned(note: str) -> str:
+    """Issue `note` as a warning from the user's own line, and return it for a result's notes."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("geomlens."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(note, GeomlensWarning, stacklevel=level)
+    return note
+
+
+def whole_number(option: str, value: object, *, least: int) -> int:
+    """Return the value of an integer option, or refuse it."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{option} must be a whole number from {least} up, not {value!r}.")
+    return int(value)

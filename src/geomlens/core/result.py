@@ -1,0 +1,68 @@
+"""What every result has in common."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.data import Names
+
+FORMAT_VERSION = 1
+MOST_ROWS = 100
+
+#: Field metadata for arrays as large as the input, which go in data files and not in JSON.
+BULK = {"bulk": True}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Result:
+    """An answer: ``str(result)`` gives it in plain words, and `to_dict` as JSON values.
+
+    `names` are the nodes in the order of every array, `left_out` are the input's other nodes, and
+    `notes` say what was ignored, sampled or skipped.
+    """
+
+    names: Names = field(metadata=BULK)
+    left_out: Names = ()
+    notes: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every field but the per-node arrays and matrices. Tables keep their first 100 rows."""
+        shown = [f.name for f in fields(self) if f.metadata != BULK and not f.name.startswith("_")]
+        shown.sort(key=lambda name: name in ("left_out", "notes"))
+        values = {name: _plain(getattr(self, name)) for name in shown}
+        return {"format_version": FORMAT_VERSION, **values}
+
+    def __str__(self) -> str:
+        return f"{len(self.names):,} nodes."
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {str(self).splitlines()[0]}>"
+
+
+def _plain(value: object) -> object:
+    match value:
+        case Result():
+            return value.to_dict()
+        case pd.DataFrame():
+            table = value.head(MOST_ROWS)
+            return _plain((table.reset_index() if table.index.name else table).to_dict("records"))
+        case np.ndarray() | np.generic():
+            return _plain(value.tolist())
+        case Mapping():
+            return {str(key): _plain(entry) for key, entry in value.items()}
+        case list() | tuple():
+            return [_plain(entry) for entry in value]
+        case float():
+            return value if math.isfinite(value) else None
+        case None | int() | str():
+            return value
+    return str(value)
+
+
+def figure(value: float) -> str:
+    """A number for people to read: four digits, and no exponent at everyday sizes."""
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"

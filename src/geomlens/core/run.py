@@ -1,0 +1,92 @@
+"""The threads, the deadline and the progress display of one call."""
+
+import math
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from numbers import Real
+from typing import Self, TypeVar
+
+from geomlens.core.errors import InputError, whole_number
+from geomlens.core.progress import Display, Update
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+
+class Run:
+    """A context in which stages share threads, a deadline and a progress display.
+
+    Threads are Python's own, running kernels that release the GIL. Unlike Numba's thread pool,
+    they are safe under fork and when several calls run at once.
+    """
+
+    def __init__(
+        self, *, threads: int | None = None, time_limit: float | None = None, progress: bool = False
+    ) -> None:
+        if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
+            raise InputError(f"time_limit must be 0 or more seconds, not {time_limit!r}.")
+        self.threads = _cores() if threads is None else whole_number("threads", threads, least=1)
+        self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
+        self._display = Display() if progress else None
+        self._pool = ThreadPoolExecutor(self.threads)
+        self._open = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._open.callback(self._pool.shutdown, cancel_futures=True)
+        if self._display:
+            self._open.enter_context(self._display.shown())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open.close()
+
+    @property
+    def expired(self) -> bool:
+        """Whether the time limit has passed."""
+        return time.monotonic() >= self._deadline
+
+    @contextmanager
+    def share_of_time(self, share: float) -> Iterator[None]:
+        """Give the enclosed work only this share of the time that is left."""
+        deadline, now = self._deadline, time.monotonic()
+        self._deadline = now + share * (deadline - now)
+        try:
+            yield
+        finally:
+            self._deadline = deadline
+
+    def map(self, work: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+        """Apply `work` to each item on the run's threads, and return the values in order.
+
+        `work` must not call `map` itself, since it would wait for the threads that it occupies.
+        """
+        items = list(items)
+        if self.threads == 1 or len(items) == 1:
+            return [work(item) for item in items]
+        return list(self._pool.map(work, items))
+
+    @contextmanager
+    def task(self, description: str) -> Iterator[Update]:
+        """Show a piece of work while it lasts."""
+        if self._display:
+            with self._display.task(description) as update:
+                yield update
+        else:
+            yield lambda share, state="": None
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Split ``range(count)`` into slices of `size`.
+
+    Never let `size` depend on the number of threads where it could change a sum's rounding.
+    """
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
