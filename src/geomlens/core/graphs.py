@@ -1,0 +1,72 @@
+"""Building graphs, and their components and shortest paths."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from geomlens.core.arrays import Flags, Floats, Indices
+from geomlens.core.data import Graph, Names, adjacency
+from geomlens.core.dijkstra import hop_rows, length_rows, new_search
+from geomlens.core.run import Run, blocks
+
+_SOURCES_PER_BLOCK = 16
+
+
+def graph_of_pairs(
+    names: Names,
+    first: NDArray[np.integer],
+    second: NDArray[np.integer],
+    lengths: Floats | None = None,
+) -> Graph:
+    """The graph on pairs of different nodes, which may come twice with the same length."""
+    low, high = np.minimum(first, second), np.maximum(first, second)
+    _, kept = np.unique(low.astype(np.int64) * len(names) + high, return_index=True)
+    return Graph(
+        names=names,
+        sources=low[kept].astype(np.int32),
+        targets=high[kept].astype(np.int32),
+        lengths=None if lengths is None else lengths[kept],
+    )
+
+
+def component_labels(graph: Graph) -> Indices:
+    """Each node's component, numbered from 0 in order of first appearance."""
+    present = np.ones(len(graph.sources), np.int8)
+    links = coo_array((present, (graph.sources, graph.targets)), shape=(len(graph), len(graph)))
+    return connected_components(links, directed=False)[1]
+
+
+def subgraph(graph: Graph, kept: Flags) -> Graph:
+    """The graph on the `kept` nodes, in their order."""
+    number = (np.cumsum(kept) - 1).astype(np.int32)
+    edges = kept[graph.sources] & kept[graph.targets]
+    return replace(
+        graph,
+        names=chosen(graph.names, kept),
+        sources=number[graph.sources[edges]],
+        targets=number[graph.targets[edges]],
+        lengths=None if graph.lengths is None else graph.lengths[edges],
+        values=None if graph.values is None else graph.values[edges],
+    )
+
+
+def chosen(names: Names, kept: Flags) -> Names:
+    return tuple(name for name, keep in zip(names, kept.tolist(), strict=True) if keep)
+
+
+def path_rows(graph: Graph, sources: Indices, run: Run) -> Floats:
+    """Shortest-path distances from each source to every node."""
+    rows = np.full((len(sources), len(graph)), np.inf)
+    links = adjacency(graph)
+
+    def fill(block: slice) -> None:
+        if graph.lengths is None:
+            hop_rows(links, sources[block], rows[block])
+        else:
+            length_rows(links, graph.lengths, sources[block], new_search(links), rows[block])
+
+    run.map(fill, blocks(len(sources), _SOURCES_PER_BLOCK))
+    return rows

@@ -1,0 +1,133 @@
+"""Nearest-neighbor graphs of points and of distance matrices."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+from geomlens.core.arrays import Floats, Indices, Offsets
+from geomlens.core.data import Data, Distances, Graph, Points, counted
+from geomlens.core.errors import InputError
+from geomlens.core.graphs import component_labels, graph_of_pairs
+from geomlens.core.limits import refuse_large_matrix
+from geomlens.core.run import Run, blocks
+
+_ENTRIES_PER_BLOCK = 2**21
+# A k-d tree beats brute force only in few dimensions.
+_TREE_DIMENSIONS = 12
+_TREE_NORMS = {"euclidean": 2.0, "cityblock": 1.0, "chebyshev": math.inf}
+
+
+def resolve_points(data: Data, run: Run) -> Graph | Distances:
+    """Turn points into their neighbor graph, or into all their distances. Pass the rest on."""
+    if not isinstance(data, Points):
+        return data
+    if 0 < data.neighbors < len(data) - 1:
+        return _neighbor_graph(data, run)
+    refuse_large_matrix(len(data), "Give --neighbors a small number such as 15.")
+    everyone = np.arange(len(data))
+    upper = np.triu(_between(data, everyone, everyone), 1)
+    return Distances(names=data.names, matrix=upper + upper.T, notes=data.notes)
+
+
+def as_graph(data: Graph | Distances, run: Run) -> Graph:
+    """A graph as it is, or each point joined without lengths to its nearest 5%, at least 3."""
+    if isinstance(data, Graph):
+        return data
+    size = len(data)
+    count = min(max(math.ceil(size / 20), 3), size - 1)
+
+    def nearest(block: slice) -> tuple[Offsets, Offsets]:
+        rows = np.nan_to_num(data.matrix[block], nan=np.inf)
+        return _smallest(rows, np.arange(size)[block], count)
+
+    first, second = map(
+        np.concatenate, zip(*run.map(nearest, _row_blocks(size, size)), strict=True)
+    )
+    return replace(graph_of_pairs(data.names, first, second), notes=data.notes)
+
+
+def _row_blocks(rows: int, columns: int) -> list[slice]:
+    return blocks(rows, max(_ENTRIES_PER_BLOCK // columns, 1))
+
+
+def _smallest(rows: Floats, owners: Offsets, count: int) -> tuple[Offsets, Offsets]:
+    """Pair each row's owner with its `count` nearest others, ties by order. Overwrites `rows`."""
+    rows[np.arange(len(owners)), owners] = np.inf
+    cut = np.partition(rows, count - 1, axis=1)[:, count - 1, None]
+    taken, tied = rows < cut, (rows == cut) & np.isfinite(cut)
+    taken |= tied & (np.cumsum(tied, axis=1) <= count - taken.sum(axis=1, keepdims=True))
+    row, column = np.nonzero(taken)
+    return owners[row], column
+
+
+def _between(points: Points, first: Offsets, second: Offsets) -> Floats:
+    found: Floats = cdist(points.coordinates[first], points.coordinates[second], points.metric)  # type: ignore[call-overload]
+    if not np.isfinite(found).all():
+        row, column = np.argwhere(~np.isfinite(found))[0]
+        raise InputError(
+            f"The {points.metric} distance between {points.names[first[row]]} and "
+            f"{points.names[second[column]]} is undefined. Remove the point or change --metric."
+        )
+    return np.maximum(found, 0.0, out=found)
+
+
+def _nearest(
+    points: Points, askers: Offsets, among: Offsets, count: int, run: Run
+) -> tuple[Floats, Offsets]:
+    """For each asker, the distances and numbers of its `count` nearest points `among` these."""
+    norm = _TREE_NORMS.get(points.metric)
+    if norm and points.coordinates.shape[1] <= _TREE_DIMENSIONS:
+        tree = KDTree(points.coordinates[among])
+        ranks = list(range(1, count + 1))
+        lengths, places = tree.query(points.coordinates[askers], ranks, p=norm, workers=run.threads)
+        return np.asarray(lengths), among[places]
+
+    def scan(block: slice) -> tuple[Floats, Offsets]:
+        rows = _between(points, askers[block], among)
+        places = np.argpartition(rows, count - 1, axis=1)[:, :count]
+        return np.take_along_axis(rows, places, axis=1), among[places]
+
+    parts = run.map(scan, _row_blocks(len(askers), len(among)))
+    return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+
+
+def _neighbor_graph(points: Points, run: Run) -> Graph:
+    everyone = np.arange(len(points))
+    lengths, near = _nearest(points, everyone, everyone, points.neighbors + 1, run)
+    first = np.broadcast_to(everyone[:, None], near.shape)
+    other = near != first
+    graph = graph_of_pairs(points.names, first[other], near[other], lengths[other])
+    note = f"Distances are shortest paths through each point's {points.neighbors} nearest neighbors"
+    labels = component_labels(graph)
+    if labels.max() > 0:
+        note += f", with {counted(int(labels.max()) + 1, 'group')} joined by their shortest links"
+    while labels.max() > 0:
+        graph = _join_groups(points, graph, labels, run)
+        labels = component_labels(graph)
+    return replace(graph, notes=(*points.notes, f"{note} (--neighbors 0 takes direct distances)."))
+
+
+def _join_groups(points: Points, graph: Graph, labels: Indices, run: Run) -> Graph:
+    """One round of Boruvka's algorithm: link each group to the nearest point outside it."""
+    shortest = np.full(len(points), np.inf)
+    partner = np.zeros(len(points), np.int64)
+    # Two groups differ in some bit of their labels, so a few searches cover all pairs of groups.
+    for bit in range(int(labels.max()).bit_length()):
+        side = (labels >> bit) & 1 == 1
+        for askers in (side, ~side):
+            ask = np.flatnonzero(askers)
+            lengths, near = _nearest(points, ask, np.flatnonzero(~askers), 1, run)
+            nearer = lengths[:, 0] < shortest[ask]
+            shortest[ask[nearer]], partner[ask[nearer]] = lengths[nearer, 0], near[nearer, 0]
+    order = np.argsort(shortest, kind="stable")
+    ends = order[np.unique(labels[order], return_index=True)[1]]
+    assert graph.lengths is not None
+    return graph_of_pairs(
+        graph.names,
+        np.concatenate([graph.sources, ends]),
+        np.concatenate([graph.targets, partner[ends]]),
+        np.concatenate([graph.lengths, shortest[ends]]),
+    )
