@@ -108,3 +108,23 @@ def hop_rows(graph: Adjacency, sources: Indices, rows: Floats) -> None:
                     hops[neighbor] = hops[node] + 1.0
                     queue[tail] = neighbor
                     tail += 1
+
+
+@kernel
+def shorten_edges(
+    graph: Adjacency, lengths: Floats, first: int, last: int, search: Search, shortest: Floats
+) -> None:
+    """Give each edge from a node in this range to a later one the length of its shortest path."""
+    for source in range(first, last):
+        limit = 0.0
+        for slot in range(graph.starts[source], graph.starts[source + 1]):
+            if graph.neighbors[slot] > source:
+                limit = max(limit, lengths[graph.edges[slot]])
+        count = explore(graph, lengths, source, limit, search)
+        for slot in range(graph.starts[source], graph.starts[source + 1]):
+            if graph.neighbors[slot] > source:
+                edge = graph.edges[slot]
+                shortest[edge] = min(
+                    search.distance[graph.neighbors[slot]], max(lengths[edge], 0.0)
+                )
+        clear(search, count)

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import Graph, Names, adjacency
-from geomlens.core.dijkstra import hop_rows, length_rows, new_search
+from geomlens.core.dijkstra import explore, hop_rows, length_rows, new_search, shorten_edges
 from geomlens.core.run import Run, blocks
 
 _SOURCES_PER_BLOCK = 16
@@ -70,3 +70,30 @@ def path_rows(graph: Graph, sources: Indices, run: Run) -> Floats:
 
     run.map(fill, blocks(len(sources), _SOURCES_PER_BLOCK))
     return rows
+
+
+def edge_closure(graph: Graph, lengths: Floats, run: Run) -> Floats:
+    """The shortest path between the ends of each edge, with negative lengths as zero."""
+    links, shortest = adjacency(graph), np.empty(len(lengths))
+
+    def fill(nodes: slice) -> None:
+        shorten_edges(links, lengths, nodes.start, nodes.stop, new_search(links), shortest)
+
+    run.each("Finding shortest paths", fill, node_blocks(graph))
+    return shortest
+
+
+def node_blocks(graph: Graph) -> list[slice]:
+    """Blocks of nodes that are large enough to pay for scratch arrays of the graph's size."""
+    return blocks(len(graph), max(len(graph) // 64, 64))
+
+
+def shortest_path(graph: Graph, lengths: Floats, start: int, end: int) -> list[int]:
+    """The nodes of a shortest path between two connected nodes."""
+    search = new_search(adjacency(graph))
+    explore(adjacency(graph), lengths, end, np.inf, search)
+    path = [start]
+    while path[-1] != end:
+        edge = search.arrival[path[-1]]
+        path.append(int(graph.sources[edge]) + int(graph.targets[edge]) - path[-1])
+    return path

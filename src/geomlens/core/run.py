@@ -63,10 +63,22 @@ class Run:
 
         `work` must not call `map` itself, since it would wait for the threads that it occupies.
         """
-        items = list(items)
-        if self.threads == 1 or len(items) == 1:
-            return [work(item) for item in items]
-        return list(self._pool.map(work, items))
+        return list(self._values(work, list(items)))
+
+    def each(
+        self, description: str, work: Callable[[Item], Value], items: Iterable[Item]
+    ) -> list[Value]:
+        """As `map`, shown as a task."""
+        items, values = list(items), []
+        with self.task(description) as update:
+            for value in self._values(work, items):
+                values.append(value)
+                update(len(values) / len(items))
+        return values
+
+    def _values(self, work: Callable[[Item], Value], items: list[Item]) -> Iterator[Value]:
+        alone = self.threads == 1 or len(items) == 1
+        return map(work, items) if alone else self._pool.map(work, items)
 
     @contextmanager
     def task(self, description: str) -> Iterator[Update]:

@@ -63,7 +63,7 @@ def view_distances(data: Data, run: Run) -> DistanceView:
         if labels.any():
             kept = labels == np.bincount(labels).argmax()
             left_out, paths = chosen(data.names, ~kept), subgraph(paths, kept)
-            data = paths if isinstance(data, Graph) else _submatrix(data, kept)
+            data = paths if isinstance(data, Graph) else submatrix(data, kept)
             notes.append(
                 warned(
                     f"Only the largest of {labels.max() + 1:,} components is used: "
@@ -102,6 +102,6 @@ def refuse_negative(data: Graph | Distances) -> None:
     )
 
 
-def _submatrix(distances: Distances, kept: Flags) -> Distances:
+def submatrix(distances: Distances, kept: Flags) -> Distances:
     matrix = distances.matrix[np.ix_(kept, kept)]
     return replace(distances, names=chosen(distances.names, kept), matrix=matrix)

@@ -1,0 +1,114 @@
+"""Whether distances are a metric, with a witness where they are not."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from geomlens.core.arrays import Floats
+from geomlens.core.data import Data, Distances, Graph, Names
+from geomlens.core.errors import warned
+from geomlens.core.graphs import edge_closure, shortest_path
+from geomlens.core.minplus import bands, best_stops, closure, grid_scale, padded
+from geomlens.core.result import figure
+from geomlens.core.run import Run
+from geomlens.core.view import DistanceView, known_pairs, submatrix, view_distances
+
+#: Violations up to this share of the largest distance are rounding, not faults.
+TOLERANCE = 1e-9
+#: The exact check is cubic. Stages that check only in passing sample past this many points.
+MOST_CHECKED_POINTS = 3000
+
+
+@dataclass(frozen=True)
+class Violation:
+    """The distance between the ends of `detour` exceeds the detour's length by `size`.
+
+    A detour of two points stands for a negative distance between them.
+    """
+
+    size: float
+    detour: Names
+
+    def __str__(self) -> str:
+        first, *stops, last = self.detour
+        if not stops:
+            return f"the distance between {first} and {last} is negative ({figure(-self.size)})"
+        way = ", ".join(map(str, stops)) if len(stops) <= 3 else f"{len(stops)} other points"
+        return f"{first} to {last} is {figure(self.size)} longer than the way through {way}"
+
+
+def worst_violation(data: Graph | Distances, run: Run) -> Violation | None:
+    """The most broken triangle, or the most broken cycle where not every pair has a distance."""
+    entries = data.lengths if isinstance(data, Graph) else data.matrix
+    if entries is None or not entries.size:
+        return None
+    graph = data if isinstance(data, Graph) else known_pairs(data)
+    if graph is None:
+        size, detour = worst_triangle(entries, run)
+    else:
+        size, detour = _worst_cycle(data, graph, run)
+    if size <= TOLERANCE * np.nanmax(np.abs(entries)):
+        return None
+    return Violation(size, tuple(data.names[point] for point in detour))
+
+
+def worst_triangle(matrix: Floats, run: Run) -> tuple[float, list[int]]:
+    """The largest violation in a complete matrix, and its detour."""
+    points = len(matrix)
+    grid = padded(points)
+    scale = grid_scale(max(matrix.max(), -matrix.min()), len(grid))
+    np.rint(matrix * scale, out=grid[:points, :points])
+
+    def worst_in(band: slice) -> tuple[float, list[int]]:
+        rows, columns = matrix[band], np.arange(band.start, points)
+        stops = best_stops(grid, band)[: len(rows), band.start : points]
+        excess = rows[:, columns] - np.take_along_axis(rows, stops, 1) - matrix[stops, columns]
+        # With i = j the detour is there and back, which only a negative entry can shorten.
+        excess[np.diag_indices(len(rows))] = 0.0
+        i, j = np.unravel_index(excess.argmax(), excess.shape)
+        return float(excess[i, j]), [band.start + int(i), int(stops[i, j]), int(columns[j])]
+
+    negative = (float(-matrix.min()), list(divmod(int(matrix.argmin()), points)))
+    return max(negative, *run.each("Checking triangles", worst_in, bands(len(grid))))
+
+
+def _worst_cycle(data: Graph | Distances, graph: Graph, run: Run) -> tuple[float, list[int]]:
+    lengths = graph.lengths
+    if lengths is None or not lengths.size:
+        return 0.0, []
+    if isinstance(data, Distances):
+        shortest = closure(data.matrix, run)[graph.sources, graph.targets]
+    else:
+        shortest = edge_closure(graph, lengths, run)
+    edge = int(np.abs(lengths - shortest).argmax())
+    ends = int(graph.sources[edge]), int(graph.targets[edge])
+    detour = list(ends) if lengths[edge] < 0 else shortest_path(graph, lengths, *ends)
+    return float(abs(lengths[edge] - shortest[edge])), detour
+
+
+def sample_for_check(distances: Distances) -> tuple[Distances, tuple[str, ...]]:
+    """The distances themselves or, with a note, those of an evenly spread sample of the points."""
+    if len(distances) <= MOST_CHECKED_POINTS:
+        return distances, ()
+    kept = np.zeros(len(distances), np.bool_)
+    kept[np.linspace(0, len(distances) - 1, MOST_CHECKED_POINTS).astype(np.int64)] = True
+    note = (
+        f"Triangles were checked among {MOST_CHECKED_POINTS:,} of the {len(distances):,} points; "
+        "`geomlens inspect` checks them all."
+    )
+    return submatrix(distances, kept), (note,)
+
+
+def checked_view(data: Data, run: Run) -> DistanceView:
+    """`view_distances`, with a note where a matrix is no metric."""
+    view = view_distances(data, run)
+    if isinstance(view.data, Graph):
+        return view
+    sample, notes = sample_for_check(view.data)
+    if violation := worst_violation(sample, run):
+        fault = f"The distances are not a metric: {violation}."
+        notes = (
+            *notes,
+            warned(f"{fault} They are used as they are; `geomlens repair` mends them."),
+        )
+    return replace(view, notes=(*view.notes, *notes))

@@ -1,0 +1,1 @@
+"""Which geometry the data has."""
