@@ -1,0 +1,55 @@
+"""Graphs, distances and points laid out as the tables that `read` gets back."""
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.data import Data, Distances, Graph, Points, name_index
+from geomlens.io import titles
+from geomlens.io.matrices import could_be_adjacency
+
+
+def frame_of(data: Data) -> tuple[pd.DataFrame, bool]:
+    """The table, and whether its index is part of it."""
+    if isinstance(data, Graph):
+        return _edge_list(data), False
+    return _matrix(data) if isinstance(data, Distances) else _rows(data), True
+
+
+def _edge_list(graph: Graph) -> pd.DataFrame:
+    """Edges in an order in which the nodes first appear as in `names`.
+
+    A node that no edge can introduce in its turn gets a loop, which `read` drops.
+    """
+    introduced = np.zeros(len(graph), bool)
+    introduced[graph.targets] = True
+    introduced[graph.sources[graph.targets == graph.sources + 1]] = True
+    loops = np.flatnonzero(~introduced)
+    sources, targets = np.append(graph.sources, loops), np.append(graph.targets, loops)
+    order = np.lexsort((-sources, targets))
+    names = name_index(graph.names).to_numpy(object)
+    frame = pd.DataFrame({"source": names[sources[order]], "target": names[targets[order]]})
+    # A plain list of all pairs would come back as distances.
+    complete = len(graph.sources) == len(graph) * (len(graph) - 1) // 2
+    if graph.lengths is not None:
+        title, values = titles.GRAPH_LENGTH if complete else "length", graph.lengths
+    elif graph.values is not None:
+        title, values = titles.GRAPH_VALUE if complete else "value", graph.values
+    else:
+        return frame
+    frame[title] = np.append(values, np.zeros(len(loops)))[order]
+    return frame
+
+
+def _matrix(distances: Distances) -> pd.DataFrame:
+    # Other programs expect an empty corner, so it is filled only where `read` would have to ask.
+    doubtful = len(distances) < 3 or could_be_adjacency(distances.matrix)
+    index = name_index(distances.names).rename(titles.DISTANCES_CORNER if doubtful else None)
+    return pd.DataFrame(distances.matrix, index=index, columns=index, copy=False)
+
+
+def _rows(points: Points) -> pd.DataFrame:
+    axes = [f"{titles.COORDINATE}{axis + 1}" for axis in range(points.coordinates.shape[1])]
+    frame = pd.DataFrame(points.coordinates, index=name_index(points.names), columns=axes)
+    if points.attributes is None:
+        return frame
+    return pd.concat([frame, points.attributes.set_axis(frame.index)], axis=1)

@@ -1,0 +1,55 @@
+"""The options of `read`, checked once."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from geomlens.core.errors import InputError, whole_number
+
+KINDS = ("graph", "distances", "points")
+WEIGHTS = ("length", "similarity", "ignore")
+FORMATS = ("csv", "tsv", "text", "phylip", "mtx")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What the caller said about the input. None means that they did not say."""
+
+    kind: str | None = None
+    format: str | None = None
+    weights: str | None = None
+    encoding: str | None = None
+    neighbors: int | None = None
+    metric: str | None = None
+    header: bool | None = None
+    for_repair: bool = False
+
+    def __post_init__(self) -> None:
+        _check_choice("--kind", self.kind, KINDS)
+        _check_choice("--format", self.format, FORMATS)
+        _check_choice("--weights", self.weights, WEIGHTS)
+        if self.neighbors is not None:
+            whole_number("--neighbors", self.neighbors, least=0)
+        if self.metric is not None:
+            _check_metric(self.metric)
+        if self.header not in (None, True, False):
+            raise InputError(f"header must be True, False or None, not {self.header!r}.")
+
+
+def _check_choice(flag: str, value: str | None, choices: Collection[str]) -> None:
+    if value is not None and value not in choices:
+        raise InputError(f"{flag} must be one of {', '.join(choices)}, not {value!r}.")
+
+
+def _check_metric(metric: str) -> None:
+    from scipy.spatial.distance import cdist
+
+    # cdist fits these two to the rows of each call, so blocks of rows would disagree.
+    if str(metric).lower() in ("seuclidean", "se", "s", "mahalanobis", "mahal", "mah"):
+        raise InputError(f"--metric {metric} is not supported. Scale the columns beforehand.")
+    try:
+        cdist([[1.0, 0.0]], [[0.0, 1.0]], str(metric))  # type: ignore[call-overload]
+    except ValueError:
+        raise InputError(
+            f"--metric {metric!r} is unknown. Give a name that SciPy's cdist knows, such as "
+            "euclidean, cityblock, cosine, correlation or braycurtis."
+        ) from None
