@@ -3,16 +3,30 @@
 import numpy as np
 import pandas as pd
 
-from geomlens.core.data import Data, Distances, Graph, Points, name_index
+from geomlens.core.data import Data, Distances, Graph, Names, Points, name_index
+from geomlens.core.errors import InputError
 from geomlens.io import titles
 from geomlens.io.matrices import could_be_adjacency
 
 
 def frame_of(data: Data) -> tuple[pd.DataFrame, bool]:
     """The table, and whether its index is part of it."""
+    _check_names(data.names)
     if isinstance(data, Graph):
         return _edge_list(data), False
     return _matrix(data) if isinstance(data, Distances) else _rows(data), True
+
+
+def _check_names(names: Names) -> None:
+    seen = set()
+    for name in names:
+        text = str(name).strip()
+        if not text or text in seen or "\n" in text or "\r" in text:
+            raise InputError(
+                f"The name {name!r} cannot be written: as text it is blank, has a line break or "
+                "equals another name. Rename it."
+            )
+        seen.add(text)
 
 
 def _edge_list(graph: Graph) -> pd.DataFrame:
@@ -24,7 +38,7 @@ def _edge_list(graph: Graph) -> pd.DataFrame:
     introduced[graph.targets] = True
     introduced[graph.sources[graph.targets == graph.sources + 1]] = True
     loops = np.flatnonzero(~introduced)
-    sources, targets = np.append(graph.sources, loops), np.append(graph.targets, loops)
+    sources, targets = np.hstack([graph.sources, loops]), np.hstack([graph.targets, loops])
     order = np.lexsort((-sources, targets))
     names = name_index(graph.names).to_numpy(object)
     frame = pd.DataFrame({"source": names[sources[order]], "target": names[targets[order]]})

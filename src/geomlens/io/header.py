@@ -12,15 +12,19 @@ _COLUMNS_TO_JUDGE = 40
 
 
 def is_one_short(rows: Rows) -> bool:
-    """Whether the first row lacks a cell for the row names, as R writes it."""
-    return (
-        len(rows) > 1
-        and all(len(row) > len(rows[0]) for row in rows[1:])
-        and (
-            max(map(extent, rows[1:])) <= len(rows[0]) + 1
-            and any(extent(row) > len(rows[0]) for row in rows[1:])
-        )
-    ) or (_labels_match(["", *rows[0]], rows[1:]) and len(rows[1]) == len(rows[0]) + 1)
+    """Whether the first row lacks a cell above a column of row names, as R writes it."""
+    first, below = rows[0], rows[1:]
+    if not below or any(len(row) <= len(first) for row in below):
+        return False
+    if _labels_match(["", *first], below):
+        return True
+    if max(map(extent, below)) != extent(first) + 1 or titles.names_rows(first[0]):
+        return False
+    # Unquoted decimal commas make rows one cell too long as well, so the names must convince.
+    names = _column(below, 0)
+    if titles.edge_ends(first):
+        return names[0] in ("0", "1") and _counts_up(names, least=1)
+    return _counts_up(names, least=1) or (len(set(names)) == len(names) and is_word(names[0]))
 
 
 def has_header(sheet: Sheet, notes: list[str]) -> bool:
@@ -33,7 +37,7 @@ def has_header(sheet: Sheet, notes: list[str]) -> bool:
         return ends is not None or all(map(titles.is_axis, first))
     if is_one_short(sheet.sample):
         # A first edge or point that lacks a cell is ragged, and not a header.
-        all_words = all(map(is_word, first)) and any(map(is_number, below[0]))
+        all_words = all(map(is_word, filter(None, first))) and any(map(is_number, below[0]))
         return all_words or _labels_match(["", *first], below) or _counts_up(first, least=3)
     numeric = [
         place for place in range(min(len(first), _COLUMNS_TO_JUDGE)) if _is_numeric(below, place)

@@ -1,6 +1,5 @@
 """Arrays, data frames, sparse matrices and NetworkX graphs as input."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -125,4 +124,4 @@ def from_networkx(graph: Any, options: Options) -> Graph | Distances:
         columns=columns,
         header=header,
     )
-    return from_arcs(replace(with_values(arcs, table, columns, options)), options)
+    return from_arcs(with_values(arcs, table, columns, options), options)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from geomlens.core.arrays import Floats
 from geomlens.core.data import Data, Distances, Graph, Points
 from geomlens.core.errors import InputError
 from geomlens.io import objects
@@ -187,6 +188,7 @@ def _from_data(data: Data, options: Options) -> Data:
         raise InputError(
             f"{data!r} has lengths already. Give --weights similarity when first reading it."
         )
+    values: Floats | None
     if isinstance(data, Distances):
         if same_kind and options.weights != "ignore":
             return data

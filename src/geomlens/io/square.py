@@ -43,9 +43,8 @@ class Square:
 def off_zero(matrix: Floats) -> Flags:
     """Which entries of the diagonal are neither empty nor zero, up to rounding."""
     diagonal = np.abs(np.nan_to_num(matrix.diagonal()))
-    if not diagonal.any():
-        return diagonal > 0
-    return diagonal > _ROUNDING * np.abs(matrix).max(initial=0, where=np.isfinite(matrix))
+    scale = np.abs(matrix).max(initial=0, where=np.isfinite(matrix)) if diagonal.any() else 0
+    return np.greater(diagonal, _ROUNDING * float(scale))
 
 
 def find_square(table: Table, *, declared: bool) -> Square | None:
@@ -138,11 +137,9 @@ def _looks_square(matrix: Floats, table: Table) -> bool:
     mirrored = np.isclose(matrix, matrix.T, atol=0) | np.isnan(matrix) | np.isnan(matrix.T)
     if telling and mirrored.all():
         return True
-    return (
-        len(matrix) > 3
-        and 4 * off_zero(matrix).sum() <= len(matrix)
-        and (2 * np.count_nonzero(matrix) > matrix.size)
-    )
+    # A few typos on the diagonal, unless zeros are everywhere.
+    nearly = len(matrix) > 3 and 4 * int(off_zero(matrix).sum()) <= len(matrix)
+    return nearly and 2 * int(np.count_nonzero(matrix)) > matrix.size
 
 
 def align(values: Floats, rows: Labels, columns: Labels, where: str) -> Square | None:

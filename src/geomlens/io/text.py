@@ -22,6 +22,9 @@ from geomlens.io.titles import edge_ends, names_rows
 
 _LEADING_ZERO = re.compile(rb"0(?<![\d.]0)(?:\d|(?<=-0)(?![.,]\d))")
 _FIRST_ROW = re.compile(rb'\n*(?:[^\n"]++|"[^"]*+"|")*+')
+# From 3.1 on, pandas always parses floats exactly, and warns about the option.
+_PANDAS = tuple(int(part) for part in pd.__version__.split(".")[:2])
+_EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 
 
 def parse_table(sheet: Sheet, header: bool | None) -> Table:
@@ -153,7 +156,7 @@ class _Body:
                 decimal=self.sheet.decimal,
                 skipinitialspace=True,
                 keep_default_na=False,
-                float_precision="round_trip",
+                **_EXACT_FLOATS,
                 **options,
             )
         return found

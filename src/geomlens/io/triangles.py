@@ -1,6 +1,6 @@
 """Distance matrices whose rows differ in length: bare triangles and PHYLIP."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -27,7 +27,7 @@ def is_triangle(rows: Rows) -> bool:
     return _is_staircase(body) and not any(is_word(cell) for row in body for cell in row[1:4])
 
 
-def _is_names(row: list[str] | tuple[str, ...]) -> bool:
+def _is_names(row: Sequence[str]) -> bool:
     return any(map(is_word, row[1:]))
 
 
