@@ -1,0 +1,1 @@
+"""Coordinates in flat, spherical and hyperbolic spaces."""

@@ -1,0 +1,136 @@
+"""A random sample of points, small enough to fit with all of its pairs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from geomlens.core.arrays import Flags, Floats, Indices
+from geomlens.core.data import Distances, counted
+from geomlens.core.errors import InputError, warned
+from geomlens.core.run import Run, blocks
+from geomlens.core.view import DistanceView
+from geomlens.embedding.geodesics import distance_rows
+from geomlens.embedding.lbfgs import minimize
+from geomlens.embedding.spaces import Layout, model_unit, to_model
+from geomlens.embedding.stress import Stress
+from geomlens.embedding.typos import find_typos
+
+_ENTRIES_PER_BLOCK = 2**22
+# About half a second of one kernel call, in pairs times axes.
+_WORK_PER_CALL = 4e8
+
+
+@dataclass(frozen=True, eq=False)
+class Landmarks:
+    """Some `nodes` and their `distances`, in units of `scale`, which is about their mean.
+
+    Pairs that are not `known`, which include the `typos`, hold the length of a detour.
+    """
+
+    nodes: Indices
+    distances: Floats
+    known: Flags
+    typos: Flags
+    scale: float
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def subset(self, places: Indices) -> "Landmarks":
+        pairs = np.ix_(places, places)
+        return Landmarks(
+            self.nodes[places],
+            self.distances[pairs],
+            self.known[pairs],
+            self.typos[pairs],
+            self.scale,
+        )
+
+    def distortion(self, layout: Layout) -> float:
+        """The mean relative error of a layout over the known pairs."""
+        counted_pairs = self.known & (self.distances > 0)
+        ratios = layout_distances(layout)[counted_pairs] / self.distances[counted_pairs]
+        return float(np.abs(ratios - 1).sum() / max(len(ratios), 1))
+
+    def typo_notes(self) -> list[str]:
+        if not self.typos.any():
+            return []
+        pairs = counted(int(self.typos.sum()) // 2, "distance")
+        return [
+            warned(
+                f"The curvature was fitted without {pairs} that grossly broke the triangle "
+                "inequality. `geomlens repair` finds and corrects such entries."
+            )
+        ]
+
+
+def row_blocks(rows: int, columns: int) -> list[slice]:
+    """Slices of rows whose distances fit in a few tens of megabytes."""
+    return blocks(rows, max(_ENTRIES_PER_BLOCK // columns, 1))
+
+
+def draw_landmarks(view: DistanceView, count: int, rng: np.random.Generator, run: Run) -> Landmarks:
+    """Up to `count` points in random order."""
+    nodes = rng.permutation(len(view))[:count].astype(np.int32)
+    distances = _between(view, nodes, run)
+    if not distances.any():
+        # Nearly all points are duplicates, and the draw missed the others.
+        nodes[-1] = view.rows(nodes[:1], run).argmax()
+        distances = _between(view, nodes, run)
+        if not distances.any():
+            raise InputError("Nearly every distance is zero, so the data has no geometry.")
+    known = ~np.eye(len(nodes), dtype=np.bool_)
+    typos = np.zeros_like(known)
+    if isinstance(view.data, Distances):
+        given = view.data.matrix[np.ix_(nodes, nodes)]
+        typos = find_typos(given)
+        sound = np.where(typos, np.inf, distances)
+        for first, second in np.argwhere(typos):
+            sound[first, second] = (sound[first] + sound[second]).min()
+        sound = np.minimum(sound, sound.T)
+        if np.isfinite(sound).all() and sound.any():
+            distances = sound
+        else:
+            typos[:] = False
+        known &= ~np.isnan(given) & ~typos
+    scale = float(distances.sum() / (len(nodes) * (len(nodes) - 1)))
+    # Single precision rounds away the last digits, which are all that a change of unit alters.
+    distances = (distances / scale).astype(np.float32).astype(np.float64)
+    return Landmarks(nodes, distances, known, typos, scale)
+
+
+def _between(view: DistanceView, nodes: Indices, run: Run) -> Floats:
+    parts = [view.rows(nodes[block], run)[:, nodes] for block in row_blocks(len(nodes), len(view))]
+    distances = np.concatenate(parts)
+    return np.ascontiguousarray(np.minimum(distances, distances.T))
+
+
+def layout_distances(layout: Layout) -> Floats:
+    """All distances within a small layout."""
+    everyone = np.arange(len(layout.normal), dtype=np.int32)
+    distances = np.empty((len(everyone), len(everyone)))
+    unit = model_unit(layout.curvature)
+    distance_rows(to_model(layout), layout.space.sign, unit, everyone, distances)
+    return distances
+
+
+def relax(
+    stress: Stress,
+    start: Layout,
+    curvatures: tuple[float, float],
+    run: Run,
+    *,
+    steps: int,
+    tolerance: float = 1e-3,
+) -> tuple[Layout, float]:
+    """Minimize the stress over the positions and a range of curvatures, and return its value."""
+    size, dim = start.normal.shape
+    unknowns = np.append(start.normal.T, np.clip(start.curvature, *curvatures))
+    per_call = max(int(_WORK_PER_CALL / (size * size / 2 * (dim + 20))), 10)
+    value = np.inf
+    for block in blocks(steps, per_call):
+        allowed = 0 if run.expired else block.stop - block.start
+        before, value = value, minimize(stress, unknowns, *curvatures, allowed, tolerance)
+        if value >= (1 - tolerance) * before:
+            break
+    return Layout(unknowns[:-1].reshape(dim, size).T, float(unknowns[-1])), value

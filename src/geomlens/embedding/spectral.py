@@ -1,0 +1,42 @@
+"""Starting layouts from eigenvectors: classical scaling, and its forms for S and H."""
+
+import numpy as np
+
+from geomlens.core.arrays import Floats
+from geomlens.embedding.spaces import Layout, directions, from_model, model_unit
+
+
+def flat_gram(distances: Floats) -> Floats:
+    """The inner products about their mean that points with these flat distances would have."""
+    squares = distances**2
+    means = squares.mean(axis=0)
+    gram: Floats = (means[:, None] + means - means.mean() - squares) / 2
+    return gram
+
+
+def spectral_layout(distances: Floats, dim: int, curvature: float) -> Layout:
+    """A layout that is exact where the distances fit this space, with its main axes first."""
+    arcs = distances / model_unit(curvature)
+    if curvature == 0:
+        normal = _factor(flat_gram(distances), dim)
+    elif curvature > 0:
+        normal = from_model(_factor(np.cos(np.minimum(arcs, np.pi)), dim + 1), curvature).normal
+    else:
+        # Dividing by the time coordinates leaves the inner products of the Klein model, where
+        # the few farthest points cannot take over the eigenvectors.
+        products = np.cosh(np.minimum(arcs, 200.0))
+        time = np.maximum(products.mean(axis=0) / np.sqrt(products.mean()), 1.0)
+        heading = directions(_factor(1 - products / np.outer(time, time), dim))
+        normal = heading * np.arccosh(time)[:, None] * model_unit(curvature)
+    # Points that start in one place have no direction in which to part.
+    nudge = np.random.default_rng(0).normal(scale=1e-9, size=normal.shape[::-1]).T
+    return Layout(normal + nudge, curvature)
+
+
+def _factor(gram: Floats, columns: int) -> Floats:
+    """The points whose inner products are nearest to `gram`."""
+    values, vectors = np.linalg.eigh(gram)
+    points = (vectors * np.sqrt(np.maximum(values, 0.0)))[:, ::-1][:, :columns]
+    # A cap must surround the origin, and not the point opposite it.
+    points = points * np.where(points.sum(axis=0) < 0, -1.0, 1.0)
+    return np.pad(points, ((0, 0), (0, columns - points.shape[1])))

@@ -1,0 +1,158 @@
+"""`diagnose`: whether the data is spherical, flat or hyperbolic, and how curved."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+from statistics import median_low
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.check import checked_view
+from geomlens.core.data import counted
+from geomlens.core.errors import warned, whole_number
+from geomlens.core.neighbors import as_graph
+from geomlens.core.run import Run
+from geomlens.core.view import DistanceView
+from geomlens.embedding.landmarks import Landmarks, draw_landmarks
+from geomlens.embedding.search import best_layouts, polish
+from geomlens.embedding.spaces import FLAT, HYPERBOLIC, SIGNS, SPHERICAL, Layout, Space, model_unit
+from geomlens.geometry.growth import score_growth
+from geomlens.geometry.verdict_ladder import lowest_curvature, settle_dimension
+from geomlens.geometry.verdict_result import Diagnosis
+from geomlens.geometry.verdict_vote import Vote, cast_vote
+from geomlens.io import Source, load
+
+_GEOMETRIES = {FLAT: "euclidean", SPHERICAL: "spherical", HYPERBOLIC: "hyperbolic"}
+_DRAWS, _DRAW_SIZE = 3, 100
+_MORE_DRAWS, _LARGER_DRAW_SIZE = 4, 160
+# With fewer points a curved space can fit by chance, and a draw cannot spare any.
+_FEW_POINTS = 10
+
+
+def diagnose(
+    data: Source,
+    *,
+    seed: int = 0,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Diagnosis:
+    """Find the geometry, curvature and dimension that the data's distances are most like.
+
+    Random draws of 100 points are each fitted flat and with a free curvature, in ever more
+    dimensions, and vote. The curvature is then fitted to up to 300 points. A piece of a curved
+    space that is too small for its curvature to show through the noise is called flat. A graph
+    costs 300 shortest-path searches, and about 1,000 when the first draws disagree.
+
+    Args:
+        data: A path, or anything that `read` takes.
+        seed: The same seed gives the same result on any number of threads.
+        time_limit: Seconds after which the best verdict so far is returned, with a note.
+        threads: The default is every core.
+        progress: Whether to show progress on standard error.
+    """
+    whole_number("seed", seed, least=0)
+    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+        return diagnose_view(checked_view(load(data), run), run, seed=seed)
+
+
+def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0) -> Diagnosis:
+    """`diagnose`, for data that is already read and checked."""
+    rng = np.random.default_rng(seed)
+    pool = _draw(view, _DRAWS * _DRAW_SIZE, rng, run)
+    parts = _parts(len(pool))
+    draws = [pool.subset(part) for part in parts]
+    with run.share_of_time(0.7):
+        votes = _gather_votes(view, draws, rng, run)
+        hurried = run.expired
+    tally = Counter(vote.sign for vote in votes)
+    sign = max(SIGNS, key=lambda each: tally[each])
+    dim = median_low(vote.dim for vote in votes if vote.sign == sign)
+    space = Space(sign, settle_dimension(draws[0], Space(sign, dim), run))
+
+    lowest = lowest_curvature(pool)
+    rivals = tuple(Space(each, space.dim) for each in SIGNS)
+    layouts = best_layouts(pool, rivals, lowest, rng, run)
+    layout = layouts[rivals.index(space)]
+
+    def refit(place: int) -> float:
+        start = Layout(layout.normal[parts[place]], layout.curvature)
+        return polish(draws[place], start, lowest, run, steps=60).curvature
+
+    spread = [layout.curvature, *run.map(refit, range(len(draws) if sign != FLAT else 0))]
+    hurried |= run.expired
+    curvature = layout.curvature / pool.scale**2
+    return Diagnosis(
+        names=view.names,
+        left_out=view.left_out,
+        notes=(*view.notes, *_notes(view, pool, len(votes), hurried)),
+        geometry=_GEOMETRIES[sign],
+        agreement=tally[sign] / len(votes),
+        uncertain=len(tally) > 1 or len(view) < _FEW_POINTS or hurried,
+        curvature=curvature,
+        curvature_range=(min(spread) / pool.scale**2, max(spread) / pool.scale**2),
+        radius=None if sign == FLAT else model_unit(curvature),
+        dimension=space.dim,
+        space=str(space),
+        fits=_fits(pool, layouts),
+        growth=score_growth(as_graph(view.data, run), run, radius=3),
+    )
+
+
+def _draw(view: DistanceView, count: int, rng: np.random.Generator, run: Run) -> Landmarks:
+    with run.task("Measuring distances"):
+        landmarks = draw_landmarks(view, count, rng, run)
+    others = ~np.eye(len(landmarks), dtype=np.bool_)
+    if landmarks.known.sum() >= 0.6 * others.sum():
+        return landmarks
+    # Too few pairs are known to hold a layout rigid, so the detours count too, as in a graph.
+    return replace(landmarks, known=others & ~landmarks.typos)
+
+
+def _parts(size: int) -> list[np.ndarray]:
+    """The places in the pool of each first draw. They overlap as little as its size allows."""
+    if size < _FEW_POINTS:
+        return [np.arange(size)]
+    count = min(_DRAW_SIZE, math.floor(0.9 * size))
+    return [(np.arange(count) + draw * size // _DRAWS) % size for draw in range(_DRAWS)]
+
+
+def _gather_votes(
+    view: DistanceView, draws: list[Landmarks], rng: np.random.Generator, run: Run
+) -> list[Vote]:
+    """The votes of the first draws and, where these disagree, of larger ones."""
+    votes = run.each("Comparing geometries", partial(cast_vote, run=run), draws)
+    if len({vote.sign for vote in votes}) > 1 and not run.expired:
+        count = min(_LARGER_DRAW_SIZE, len(view) - 1)
+        larger = [_draw(view, count, rng, run) for _ in range(_MORE_DRAWS)]
+        more = run.each("Comparing geometries again", partial(cast_vote, run=run), larger)
+        if not run.expired:
+            votes += more
+    return votes
+
+
+def _fits(pool: Landmarks, layouts: list[Layout]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "space": [str(layout.space) for layout in layouts],
+            "dimension": [layout.space.dim for layout in layouts],
+            "curvature": [layout.curvature / pool.scale**2 for layout in layouts],
+            "distortion": [pool.distortion(layout) for layout in layouts],
+        }
+    )
+
+
+def _notes(view: DistanceView, pool: Landmarks, draws: int, hurried: bool) -> list[str]:
+    notes = pool.typo_notes()
+    if len(pool) < len(view):
+        notes.append(
+            f"The verdict rests on {draws} random draws of points, and the curvature and the "
+            f"fits on {len(pool)} of the {len(view):,} points."
+        )
+    if len(view) < _FEW_POINTS:
+        notes.append(f"{counted(len(view), 'point')} are too few to tell geometries apart safely.")
+    if hurried:
+        notes.append(warned("The time limit ended the fits early, so the verdict is uncertain."))
+    return notes

@@ -1,0 +1,58 @@
+"""The result of `diagnose`."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from geomlens.core.data import counted
+from geomlens.core.result import Result, figure
+from geomlens.embedding.result import percent
+from geomlens.geometry.growth import GrowthScore
+
+_IN_WORDS = {
+    "euclidean": "Euclidean (flat)",
+    "spherical": "spherical (curved like a globe)",
+    "hyperbolic": "hyperbolic (spreading out like a tree)",
+}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Diagnosis(Result):
+    """The space of constant curvature that the distances are most like.
+
+    Attributes:
+        geometry: "spherical", "euclidean" or "hyperbolic".
+        agreement: The share of random draws of points that gave this verdict.
+        uncertain: Whether the draws were split, or there were too few points to tell.
+        curvature: In 1 / unit² of the input, fitted at `dimension`. 0 when Euclidean.
+        curvature_range: The lowest and highest curvature fitted to parts of the points.
+        radius: 1 / sqrt(|curvature|), in the input's unit. None when Euclidean.
+        dimension: The smallest beyond which the error stops falling by much.
+        space: The space to embed in, such as "S2".
+        fits: The space, dimension, curvature and distortion of the best fit of each geometry.
+        growth: The 3-regular growth score, which has no part in the verdict.
+    """
+
+    geometry: str
+    agreement: float
+    uncertain: bool
+    curvature: float
+    curvature_range: tuple[float, float]
+    radius: float | None
+    dimension: int
+    space: str
+    fits: pd.DataFrame
+    growth: GrowthScore
+
+    def __str__(self) -> str:
+        verdict = f"The geometry is {'probably ' * self.uncertain}{_IN_WORDS[self.geometry]}"
+        verdict += f", in {counted(self.dimension, 'dimension')}"
+        lines = [f"{verdict}, with radius {figure(self.radius)}." if self.radius else f"{verdict}."]
+        if self.agreement < 1:
+            lines.append(f"This is uncertain: only {self.agreement:.0%} of random samples agree.")
+        elif self.uncertain:
+            lines.append("This is uncertain: there is too little to go on.")
+        errors = self.fits.sort_values("distortion", kind="stable")[["space", "distortion"]]
+        listed = ", ".join(f"{percent(error)} in {space}" for space, error in errors.to_numpy())
+        lines.append(f"Average error of the best fits: {listed}.")
+        return "\n".join(lines)

@@ -1,0 +1,94 @@
+"""What one draw of landmarks says about the geometry.
+
+Curvature is read in the dimension where the error stops falling sharply. With fewer, negative
+curvature stands in for the missing dimensions. With more, the spare ones absorb noise and hop
+counts, which pushes the curvature upward. Curvatures are those of distances with a mean of 1, and
+the thresholds are calibrated on generated data, not derived.
+"""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from geomlens.core.arrays import Floats
+from geomlens.core.run import Run
+from geomlens.embedding.landmarks import Landmarks, layout_distances
+from geomlens.embedding.spaces import FLAT, HYPERBOLIC, SPHERICAL
+from geomlens.embedding.spectral import spectral_layout
+from geomlens.geometry.verdict_ladder import Rung, climb
+
+# A drop is sharp when the error falls at least as fast as the dimension to this power.
+_SHARP_POWER = 0.7
+# Hop counts on flat data fit curvatures from about -2 to 1.8, but gain little by them. So the
+# curvature has to exceed these, times the share of the flat error that it leaves.
+_STRONG = {SPHERICAL: 2.25, HYPERBOLIC: 2.6}
+_LEAST_GAIN = 0.98
+_WHOLE_SPHERE = 2.3
+# Flat fits of graphs with real curvature leave errors above this.
+_PRECISE = 0.025
+# The four-point ratio of flat data passes this at about five dimensions.
+_TREE_LIKE = 0.55
+_ROOMY_DIMENSION = 8
+_QUADRUPLES = 10_000
+
+
+class Vote(NamedTuple):
+    """The sign of the curvature, and the dimension that it was read in."""
+
+    sign: int
+    dim: int
+
+
+def cast_vote(landmarks: Landmarks, run: Run) -> Vote:
+    rungs = climb(landmarks, run)
+    rung = _elbow(rungs)
+    flat_error = min(each.flat_error for each in rungs)
+    flat = Vote(FLAT, _elbow([Rung(r.dim, r.flat_error, r.flat_error, 0.0) for r in rungs]).dim)
+    best = min(rungs, key=lambda each: each.error)
+    if rung.curvature < 0 and four_point_ratio(landmarks.distances) > _TREE_LIKE:
+        # Points in very many flat dimensions are nearly equidistant, as the leaves of a star are.
+        if _roomiest_flat_error(landmarks) < 0.2 * best.error:
+            return Vote(FLAT, rungs[-1].dim)
+        roomy = (each for each in rungs if each.dim >= max(rung.dim, _ROOMY_DIMENSION))
+        rung = next(roomy, rungs[-1])
+    if best.error <= 0.5 * flat_error:
+        return Vote(int(np.sign(best.curvature)), rung.dim)
+    if flat_error <= _PRECISE and best.error > 0.85 * flat_error:
+        return Vote(FLAT, next(each.dim for each in rungs if each.flat_error <= 1.1 * flat_error))
+    sign, left = int(np.sign(rung.curvature)), rung.error / rung.flat_error
+    if sign != FLAT and left <= _LEAST_GAIN and abs(rung.curvature) >= _STRONG[sign] * left:
+        return Vote(sign, rung.dim)
+    return Vote(FLAT, max(flat.dim, rung.dim) if rung.dim >= _ROOMY_DIMENSION else flat.dim)
+
+
+def _elbow(rungs: list[Rung]) -> Rung:
+    """The rung at the foot of the last sharp drop."""
+    elbow = rungs[0]
+    for lower, upper in pairwise(rungs):
+        drop = lower.error / upper.error
+        # One more dimension always improves a noisy sphere, which has no room for the noise.
+        closed = lower.curvature >= _WHOLE_SPHERE and upper.dim == lower.dim + 1
+        if drop >= max((upper.dim / lower.dim) ** _SHARP_POWER, 1.3 if closed else 1.0):
+            elbow = upper
+    return elbow
+
+
+def four_point_ratio(distances: Floats) -> float:
+    """0 for a tree, and near 1 for distances without structure.
+
+    Four points pair off in three ways. This is the mean gap between the two largest sums of
+    distances, over the mean gap between the two smallest.
+    """
+    corners = np.random.default_rng(0).integers(len(distances), size=(4, _QUADRUPLES))
+    a, b, c, d = corners[:, (np.diff(np.sort(corners, axis=0), axis=0) > 0).all(axis=0)]
+    sums = distances[[a, a, a], [b, c, d]] + distances[[c, b, b], [d, d, c]]
+    lower_gap, upper_gap = np.diff(np.sort(sums, axis=0), axis=0).sum(axis=1)
+    return float(upper_gap / max(lower_gap, 1e-5 * _QUADRUPLES))
+
+
+def _roomiest_flat_error(landmarks: Landmarks) -> float:
+    """The error of classical scaling with as many dimensions as it can use."""
+    layout = spectral_layout(landmarks.distances, len(landmarks), 0.0)
+    errors = (layout_distances(layout) - landmarks.distances)[landmarks.known]
+    return float(np.sqrt(np.mean(errors**2)))
