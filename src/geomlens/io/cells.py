@@ -24,6 +24,10 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell.replace(",", ".")) is not None
 
 
+def is_zero(cell: str) -> bool:
+    return is_number(cell) and float(cell.replace(",", ".")) == 0
+
+
 def is_damaged_number(cell: str) -> bool:
     """Whether the cell was meant as a number but is none, such as 12O, 1,234.5 or 5 km."""
     return not is_number(cell) and any(

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from geomlens.io.cells import is_integer, is_number
+from geomlens.io.cells import is_damaged_number, is_integer, is_number
 
 WHITESPACE = " "
 # In order of preference: where a comma and a semicolon both fit, the commas are decimal marks.
@@ -42,7 +42,7 @@ def find_separator(lines: Sequence[str], format: str | None, suffix: str) -> str
 
     def merit(separator: str) -> tuple[int, int, bool]:
         rows = splits[separator]
-        numbers = sum(is_number(cell) for row in rows for cell in row[:_CELLS_TO_JUDGE])
+        numbers = sum(_is_numeric(cell) for row in rows for cell in row[:_CELLS_TO_JUDGE])
         even = max(Counter(len(row) for row in rows if len(row) > 1).values())
         return numbers, even, separator == "," and suffix == ".csv" and not numbers
 
@@ -50,6 +50,10 @@ def find_separator(lines: Sequence[str], format: str | None, suffix: str) -> str
     if format is None and suffix not in (".csv", ".tsv") and _spaces_separate(lines, best):
         return WHITESPACE
     return best
+
+
+def _is_numeric(cell: str) -> bool:
+    return is_number(cell) or is_damaged_number(cell)
 
 
 def _spaces_separate(lines: Sequence[str], rival: str) -> bool:
@@ -73,11 +77,10 @@ def find_decimal(rows: Sequence[Sequence[str]], content: bytes, separator: str) 
     1,234 proves nothing. It stays text, and is refused where a number is needed.
     """
     numbers = [cell for row in rows for cell in row[:_CELLS_TO_JUDGE] if is_number(cell)]
-    telling = [cell for cell in numbers if not _THOUSANDS.fullmatch(cell)]
-    if any("," in cell for cell in telling):
-        return ","
-    if separator == "," or any("." in cell for cell in telling):
-        return "."
+    telling = {cell for cell in numbers if not _THOUSANDS.fullmatch(cell)}
+    commas, points = (sum(mark in cell for cell in telling) for mark in ",.")
+    if commas or points or separator == ",":
+        return "," if commas > points else "."
     if separator == ";" and _points_may_group(rows):
         return ","
     has_points = any("." in cell for cell in numbers)

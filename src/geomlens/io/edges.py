@@ -78,7 +78,13 @@ def from_entries(
     notes: tuple[str, ...],
     options: Options,
 ) -> Graph | Distances:
-    """The graph of the nonzero entries of an adjacency matrix."""
+    """The graph of the nonzero entries of an adjacency matrix, given row by row."""
+    order = np.argsort(columns, kind="stable")
+    mirrored = ((rows, columns[order]), (columns, rows[order]), (values, values[order]))
+    if all(np.array_equal(*pair) for pair in mirrored):
+        # The second half of a symmetric matrix is no repeat to report.
+        upper = rows <= columns
+        rows, columns, values = rows[upper], columns[upper], values[upper]
     wanted = options.weights or options.for_repair or options.kind == "distances"
     only_marks = not wanted and bool((values == 1).all())
     arcs = Arcs(where=where, names=names, first=rows, second=columns, notes=notes)

@@ -41,7 +41,9 @@ def _edge_list(graph: Graph) -> pd.DataFrame:
     sources, targets = np.hstack([graph.sources, loops]), np.hstack([graph.targets, loops])
     order = np.lexsort((-sources, targets))
     names = name_index(graph.names).to_numpy(object)
-    frame = pd.DataFrame({"source": names[sources[order]], "target": names[targets[order]]})
+    # An edge between nodes of these names would look like a second header.
+    first, second = ("from", "to") if "source" in graph.names else ("source", "target")
+    frame = pd.DataFrame({first: names[sources[order]], second: names[targets[order]]})
     # A plain list of all pairs would come back as distances.
     complete = len(graph.sources) == len(graph) * (len(graph) - 1) // 2
     if graph.lengths is not None:

@@ -5,7 +5,15 @@ from itertools import pairwise
 
 from geomlens.core.errors import InputError, warned
 from geomlens.io import titles
-from geomlens.io.cells import MISSING, is_damaged_number, is_integer, is_number, is_word, shown
+from geomlens.io.cells import (
+    MISSING,
+    is_damaged_number,
+    is_integer,
+    is_number,
+    is_word,
+    is_zero,
+    shown,
+)
 from geomlens.io.sheet import SAMPLE_ROWS, Rows, Sheet, extent
 
 _COLUMNS_TO_JUDGE = 40
@@ -90,7 +98,7 @@ def _words_above_numbers(sheet: Sheet, numeric: list[int]) -> bool | None:
     if len(first) <= 4 and _names_a_node(sheet) and not all(map(titles.is_axis, first)):
         if words[-1] <= 1:
             return False
-        if numeric[0] > 1 and not set(first[1:]) & set(_column(below, 0)[:1]):
+        if numeric[0] > 1 and not _has_zero_diagonal(below, 1):
             return None
     numbers = [first[place] for place in numeric if is_number(first[place])]
     if not numbers or 2 * len(words) > len(numeric):
@@ -99,7 +107,7 @@ def _words_above_numbers(sheet: Sheet, numeric: list[int]) -> bool | None:
 
 
 def _numbers_above_numbers(first: Sequence[str], below: Rows) -> bool | None:
-    first = first[: extent(first)]
+    first = first[: max(extent(first), 1)]
     rest = first[1:]
     if any(map(is_damaged_number, rest)):
         return _labels_match(first, below)
@@ -143,9 +151,12 @@ def _has_zero_diagonal(rows: Rows, skipped: int) -> bool:
     """Whether the rows start a matrix after `skipped` columns of names."""
     diagonal = [row[place] for place, row in enumerate(rows, skipped) if place < len(row)]
     whole = len(diagonal) == len(rows) and len(rows) in (SAMPLE_ROWS - 1, len(rows[0]) - skipped)
-    other_cells = any(cell.strip("0.,") for cell in rows[0][skipped + 1 : skipped + 4])
-    lower_cells = any(cell.strip("0.,") for cell in _column(rows, skipped))
-    return whole and (other_cells or lower_cells) and not any(c.strip("0.,") for c in diagonal)
+    beside = [*rows[0][skipped + 1 : skipped + 4], *_column(rows, skipped)]
+    return whole and all(map(_is_blank, diagonal)) and not all(map(_is_blank, beside))
+
+
+def _is_blank(cell: str) -> bool:
+    return cell in MISSING or is_zero(cell)
 
 
 def _words_above_words(sheet: Sheet, notes: list[str]) -> bool | None:

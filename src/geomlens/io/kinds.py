@@ -13,9 +13,8 @@ from geomlens.io.matrices import from_square
 from geomlens.io.options import Options
 from geomlens.io.points import counts_rows, from_rows
 from geomlens.io.square import find_square
-from geomlens.io.table import Table
+from geomlens.io.table import MOST_EDGE_COLUMNS, Table
 
-_MOST_EDGE_COLUMNS = 4
 _ROWS_TO_JUDGE = 10_000
 _ROW_NUMBERS = "Skipped the first column, which numbers the rows."
 
@@ -24,14 +23,15 @@ def from_table(table: Table, options: Options) -> Data:
     """Apply the first rule that fits, or ask for --kind."""
     if _has_row_numbers(table) and table.role(table.columns[1]) == "text":
         table = table.without_first(_ROW_NUMBERS)
-    if options.kind == "points":
+    is_ours = f"{titles.COORDINATE}1" in (table.header or ())
+    if options.kind == "points" or (is_ours and options.kind is None):
         return from_rows(table)
     if table.title(table.columns[0]) == titles.DISTANCES_CORNER and options.weights is None:
         options = replace(options, kind=options.kind or "distances")
     if ends := _titled_ends(table):
         return _from_edge_list(table, ends, options)
     declared = options.kind == "distances" or (
-        options.kind == "graph" and len(table.columns) > _MOST_EDGE_COLUMNS
+        options.kind == "graph" and len(table.columns) > MOST_EDGE_COLUMNS
     )
     if square := find_square(table, declared=declared):
         return from_square(square, options)
@@ -47,7 +47,7 @@ def from_table(table: Table, options: Options) -> Data:
             f"{table.where} has only one column, so it holds neither edges nor a matrix. Separate "
             "the cells by commas, tabs or spaces."
         )
-    if 2 <= len(table.columns) <= _MOST_EDGE_COLUMNS and _has_whole_floats(table):
+    if 2 <= len(table.columns) <= MOST_EDGE_COLUMNS and _has_whole_floats(table):
         note = "The rows were read as points; give --kind graph if they are edges."
         table = replace(table, notes=(*table.notes, note))
     return from_rows(table)
@@ -75,8 +75,8 @@ def _titled_ends(table: Table) -> tuple[int, int] | None:
         rows = set(table.labels(table.columns[0]))
         if found.first and found.second and {header[found.first], header[found.second]} <= rows:
             return None
-        if not found.sure and not any(table.cells.iloc[[0], [ends[0]]].to_numpy().ravel() != 0):
-            return None if len(table) == len(header) > 3 else ends
+        if not found.sure and len(table) == len(header) > MOST_EDGE_COLUMNS:
+            return None
     return ends if found.sure or all(_holds_ids(table, column) for column in ends) else None
 
 
@@ -105,7 +105,7 @@ def _has_whole_floats(table: Table) -> bool:
 def _are_edges(table: Table) -> bool:
     """Whether two leading columns of ids are edges, and not the start of a table of points."""
     first, second, *rest = table.columns
-    if len(table.columns) > _MOST_EDGE_COLUMNS:
+    if len(table.columns) > MOST_EDGE_COLUMNS:
         return False
     if not (_holds_ids(table, first) and _holds_ids(table, second)):
         return False
@@ -141,11 +141,11 @@ def _are_edges(table: Table) -> bool:
 def _check_declared_edges(table: Table, options: Options) -> None:
     """Refuse a table that can only be a matrix gone wrong, or points."""
     ends = table.columns[:2]
-    wide = len(table.columns) > _MOST_EDGE_COLUMNS and options.kind == "distances"
+    wide = len(table.columns) > MOST_EDGE_COLUMNS and options.kind == "distances"
     fractions = not all(_holds_ids(table, column) for column in ends) and not _has_whole_floats(
         table
     )
-    if wide or (fractions and (options.kind != "graph" or len(table.columns) > _MOST_EDGE_COLUMNS)):
+    if wide or (fractions and (options.kind != "graph" or len(table.columns) > MOST_EDGE_COLUMNS)):
         raise InputError(
             f"{table.where} has {counted(len(table), 'row')} and "
             f"{counted(len(table.columns), 'column')}, so it is not a square matrix of numbers, "

@@ -28,7 +28,8 @@ def from_frame(frame: pd.DataFrame, options: Options, where: str = "The data fra
         frame = frame.reset_index()
     header: list[Any] = frame.columns.tolist()
     has_titles = header != list(range(len(header)))
-    has_index = not frame.index.equals(pd.RangeIndex(len(frame)))
+    shuffled = has_titles and set(header) == set(range(len(frame)))
+    has_index = shuffled or not frame.index.equals(pd.RangeIndex(len(frame)))
     cells = frame.astype(np.int8) if kinds == {"b"} else frame
     cells = cells.set_axis(range(has_index, len(header) + has_index), axis=1)
     cells = cells.reset_index(drop=True)

@@ -8,7 +8,7 @@ from itertools import islice
 
 from geomlens.core.data import counted
 from geomlens.core.errors import InputError
-from geomlens.io.cells import MISSING, is_number, is_word, shown
+from geomlens.io.cells import MISSING, is_number, is_word, is_zero, shown
 from geomlens.io.dialect import WHITESPACE, find_decimal, find_separator, split, split_lines
 from geomlens.io.titles import edge_ends, names_rows
 
@@ -178,7 +178,7 @@ def _is_prose(rows: Rows, width: int, separator: str) -> bool:
     if not is_word(row[0]) or width == 1:
         return False
     if extent(row) == 1:
-        starts_triangle = extent(below) == 2 and is_number(below[1]) and below[1].strip("0.,")
+        starts_triangle = extent(below) == 2 and is_number(below[1]) and not is_zero(below[1])
         return not (starts_triangle and len(rows) > 2 and extent(rows[2]) == 3)
     mostly_words = 2 * sum(map(is_word, row)) > len(row)
     is_even = len({len(other) for other in rows[len(rows) // 2 :]}) == 1

@@ -13,8 +13,8 @@ from geomlens.core.arrays import Flags, Floats
 from geomlens.core.data import Names, counted
 from geomlens.core.errors import InputError, warned
 from geomlens.io import titles
-from geomlens.io.cells import shown
-from geomlens.io.table import Table
+from geomlens.io.cells import is_zero, shown
+from geomlens.io.table import MOST_EDGE_COLUMNS, Table
 
 Labels: TypeAlias = Sequence[Hashable] | None
 
@@ -53,7 +53,11 @@ def find_square(table: Table, *, declared: bool) -> Square | None:
     Unless a matrix is `declared`, the labels, the diagonal or symmetry must speak for one.
     """
     first, rest = table.columns[0], table.columns[1:]
-    if len(table) > 2 * len(table.columns) + 2 and len(table.columns) <= 4 and not declared:
+    if (
+        len(table) > 2 * len(table.columns) + 2
+        and len(table.columns) <= MOST_EDGE_COLUMNS
+        and not declared
+    ):
         return None
     if _leads_with_names(table):
         rows, columns = table.labels(first), rest
@@ -61,7 +65,13 @@ def find_square(table: Table, *, declared: bool) -> Square | None:
         rows, columns = None, table.columns
     header = None if table.header is None else [table.header[column] for column in columns]
     shared = _shared(rows, header)
-    if not shared and any(not table.is_parsed(c) and table.role(c) == "text" for c in columns):
+    # Text in what is otherwise a matrix is a fault to report, and not a column of names.
+    meant = (
+        shared
+        or (declared and len(table.columns) > MOST_EDGE_COLUMNS)
+        or _has_typed_zeros(table, columns)
+    )
+    if not meant and not all(map(table.is_numeric, columns)):
         return None
     if abs(len(table) - len(columns)) <= 1 and len(columns) > 0:
         square = align(table.numbers(columns), rows, header, table.where)
@@ -89,6 +99,13 @@ def _leads_with_names(table: Table) -> bool:
     if role != "integer" or len(rest) < 3 or not all(map(table.is_parsed, rest)):
         return False
     return table.cells[first].is_unique and not off_zero(_corner(table, rest)).any()
+
+
+def _has_typed_zeros(table: Table, columns: Sequence[int]) -> bool:
+    if len(table) != len(columns) or len(table) < 2:
+        return False
+    diagonal = (table.cells[column].iloc[row] for row, column in enumerate(columns[:_CORNER]))
+    return all(is_zero(str(cell).strip()) for cell in diagonal)
 
 
 def _shared(rows: Labels, columns: Labels) -> bool:

@@ -26,6 +26,7 @@ from geomlens.io.cells import (
 
 Role: TypeAlias = Literal["integer", "number", "text", "empty"]
 
+MOST_EDGE_COLUMNS = 4
 _CELLS_TO_JUDGE = 1000
 
 
@@ -79,6 +80,13 @@ class Table:
     def is_parsed(self, column: int) -> bool:
         """Whether the column is stored as numbers, so that all of its cells are."""
         return self._kinds[column] in "iuf"
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether every cell of the column is a number or a gap."""
+        if self.is_parsed(column):
+            return True
+        cells = (str(cell).strip() for cell in self.cells[column].dropna())
+        return all(cell in MISSING or is_number(cell) for cell in cells)
 
     def role(self, column: int) -> Role:
         """What most cells of the column are, so that a typo does not make it a text column."""

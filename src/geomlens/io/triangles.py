@@ -18,7 +18,7 @@ def is_phylip(rows: Rows) -> bool:
     """Whether a lone count stands above wider rows, other than as the tip of a bare triangle."""
     if extent(rows[0]) != 1 or not rows[0][0].isdecimal() or max(map(extent, rows)) == 1:
         return False
-    return is_word(rows[1][0]) or not _is_staircase(rows)
+    return is_word(rows[1][0]) or not _is_staircase([row[: extent(row)] for row in rows])
 
 
 def is_triangle(rows: Rows) -> bool:
