@@ -122,7 +122,7 @@ def test_scattered_whole_numbers_are_edges_with_a_warning(read_text):
     assert isinstance(read_text(text, kind="points"), Points)
 
 
-@pytest.mark.parametrize("odd", ["12O", "NA"])
+@pytest.mark.parametrize("odd", ["12O", "NA", "#REF!"])
 def test_an_odd_name_among_numbers_is_pointed_out(read_text, odd):
     with pytest.warns(GeomlensWarning, match=odd):
         assert odd in read_text(f"1,2\n2,3\n3,{odd}\n3,4\n").names
@@ -152,3 +152,18 @@ def test_an_odd_name_among_numbers_is_pointed_out(read_text, odd):
 def test_faults_are_named_with_their_line(read_text, text, options, message):
     with pytest.raises(InputError, match=message):
         read_text(text, **options)
+
+
+@pytest.mark.parametrize(
+    "text", ["a b\nb c\nc d 5\n", "a b 1\nb c\nc d\nd e\n", "a b\nb c 1\nc d 2\n", ",2\n2,3\n3,4\n"]
+)
+def test_a_damaged_first_edge_is_not_skipped_as_a_title_or_header(read_text, text):
+    with pytest.raises(InputError, match="line"):
+        read_text(text)
+
+
+def test_a_first_row_that_may_give_the_sizes_is_pointed_out(read_text):
+    text = "13 12\n" + "".join(f"{node} {node + 1}\n" for node in range(12))
+    with pytest.warns(GeomlensWarning, match="--header"):
+        read_text(text)
+    assert str(read_text(text, header=True)) == "a graph of 13 nodes and 12 edges"

@@ -31,6 +31,8 @@ YEARS = "1990,0,3,4.5,7\n1995,3,0,5,6\n2000,4.5,5,0,8\n2005,7,6,8,0\n"
         ",V1,V2,V3,V4\n" + NAMED,
         ",Unnamed: 0,A,B,C,D\n" + "".join(f"{i},{row}\n" for i, row in enumerate(NAMED.split())),
         ",D,A,C,B\nA,7,0,4.5,3\nB,6,3,5,0\nC,8,4.5,0,5\nD,0,7,8,6\n",
+        "D,A,C,B,city\n7,0,4.5,3,A\n6,3,5,0,B\n8,4.5,0,5,C\n0,7,8,6,D\n",
+        "city,A,B,C,D\n" + "".join(f",{row}\n" for row in BARE.split()),
         ",A,B,C,D\nA,0,,,\nB,3,0,,\nC,4.5,5,0,\nD,7,6,8,0\n",
         ",A,B,C,D\nA,,3,4.5,7\nB,,,5,6\nC,,,,8\nD,,,,\n",
         ",A,B,C,D\nA,0,3,4.5,7\nB,0,0,5,6\nC,0,0,0,8\nD,0,0,0,0\n",

@@ -92,3 +92,8 @@ def test_neighbors_and_metric_are_stored_and_kept():
 def test_a_bad_coordinate_is_refused_and_its_column_not_dropped(read_text, text, message):
     with pytest.raises(InputError, match=message):
         read_text(text)
+
+
+def test_a_total_row_is_pointed_out(read_text):
+    with pytest.warns(GeomlensWarning, match="Total"):
+        read_text("a,1.5,2\nb,3,4\nc,1,1\nTotal,5.5,7\n")

@@ -15,6 +15,7 @@ from geomlens.io.cells import (
     shown,
 )
 from geomlens.io.sheet import SAMPLE_ROWS, Rows, Sheet, extent
+from geomlens.io.table import MOST_EDGE_COLUMNS
 
 _COLUMNS_TO_JUDGE = 40
 
@@ -46,7 +47,8 @@ def has_header(sheet: Sheet, notes: list[str]) -> bool:
     if is_one_short(sheet.sample):
         # A first edge or point that lacks a cell is ragged, and not a header.
         all_words = all(map(is_word, filter(None, first))) and any(map(is_number, below[0]))
-        return all_words or _labels_match(["", *first], below) or _counts_up(first, least=3)
+        are_titles = (all_words and not _names_a_node(sheet)) or _counts_up(first, least=3)
+        return are_titles or _labels_match(["", *first], below) or _has_zero_diagonal(below, 1)
     numeric = [
         place for place in range(min(len(first), _COLUMNS_TO_JUDGE)) if _is_numeric(below, place)
     ]
@@ -142,8 +144,11 @@ def _blank_corner(first: Sequence[str], below: Rows) -> bool | None:
     if any(map(is_word, names)):
         return True
     diagonal = [row[place] for place, row in enumerate(below, 1) if place < len(row)]
-    if any(diagonal):
-        return _labels_match(first, below) or _counts_up(rest, least=1)
+    if any(diagonal) and _labels_match(first, below):
+        return True
+    if any(diagonal) and _counts_up(rest, least=1):
+        is_pandas = rest[0] == "0" and _counts_up(names, least=2)
+        return True if is_pandas or len(rest) > 3 else None
     return None if _counts_up(rest, least=2) else False
 
 
@@ -162,17 +167,18 @@ def _is_blank(cell: str) -> bool:
 def _words_above_words(sheet: Sheet, notes: list[str]) -> bool | None:
     """An edge list of names: a node is likely to come up again, and a title is not."""
     first, below = sheet.sample[0], sheet.sample[1:]
+    if any(_is_numeric(below, place) and is_number(cell) for place, cell in enumerate(first[:2])):
+        return False
     if not first[0] or any(map(titles.is_value, first[2:4])):
         return True
     if _names_a_node(sheet):
         return False
-    if titles.edge_ends(first) or titles.names_rows(first[0]):
+    if titles.edge_ends(first) or titles.names_rows(first[0]) or all(map(titles.is_axis, first)):
         return True
-    if any(_is_numeric(below, place) for place in range(2)):
+    if not 2 <= extent(first) <= MOST_EDGE_COLUMNS:
         return False
     names = _column(below, 0) + _column(below, 1)
-    if len(first) > 1 and (len(sheet.sample) == SAMPLE_ROWS or len(set(names)) < len(names)):
+    if extent(first) > 2 or len(sheet.sample) == SAMPLE_ROWS or len(set(names)) < len(names):
         return None
-    if len(first) > 1:
-        notes.append(warned("The first row was read as data; give --header if it is a header."))
+    notes.append(warned("The first row was read as data; give --header if it is a header."))
     return False

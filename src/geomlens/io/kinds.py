@@ -7,7 +7,7 @@ import numpy as np
 from geomlens.core.data import Data, Distances, Graph, Names, counted
 from geomlens.core.errors import InputError, warned
 from geomlens.io import titles
-from geomlens.io.cells import MISSING, is_damaged_number, is_integer, shown
+from geomlens.io.cells import MISSING, SPREADSHEET_ERRORS, is_integer, shown
 from geomlens.io.edges import Arcs, from_arcs, with_values
 from geomlens.io.matrices import from_square
 from geomlens.io.options import Options
@@ -21,7 +21,7 @@ _ROW_NUMBERS = "Skipped the first column, which numbers the rows."
 
 def from_table(table: Table, options: Options) -> Data:
     """Apply the first rule that fits, or ask for --kind."""
-    if _has_row_numbers(table) and table.role(table.columns[1]) == "text":
+    if _has_row_numbers(table) and _holds_names(table, table.columns[1]):
         table = table.without_first(_ROW_NUMBERS)
     is_ours = f"{titles.COORDINATE}1" in (table.header or ())
     if options.kind == "points" or (is_ours and options.kind is None):
@@ -60,6 +60,10 @@ def _has_row_numbers(table: Table) -> bool:
         return False
     title = table.title(first)
     return titles.is_unnamed(title) or (title in ("index", "#") and counts_rows(table, first))
+
+
+def _holds_names(table: Table, column: int) -> bool:
+    return table.role(column) == "text" and table.cells[column].iloc[:_ROWS_TO_JUDGE].is_unique
 
 
 def _titled_ends(table: Table) -> tuple[int, int] | None:
@@ -161,6 +165,10 @@ def _from_edge_list(
     notes = list(table.notes)
     if table.origin and not all(table.cells[end].dtype.kind == "i" for end in ends):
         notes += _odd_name(names)
+    if table.origin and table.header is None and _starts_with_sizes(table, len(names)):
+        notes.append(
+            warned("The first row was read as an edge; give --header if it counts nodes and edges.")
+        )
     if guessed and all(table.role(end) == "integer" for end in ends):
         note = (
             "The first two columns were read as edges; give --kind points if they are coordinates."
@@ -183,13 +191,21 @@ def _from_edge_list(
     return from_arcs(with_values(arcs, table, others, options), options)
 
 
+def _starts_with_sizes(table: Table, nodes: int) -> bool:
+    """Whether the first row could be the size line of METIS or Matrix Market."""
+    first = table.cells.iloc[0, list(table.columns)].tolist()
+    if len(table) < 10 or not table.is_parsed(table.columns[0]):
+        return False
+    return bool(first[-1] == len(table) - 1 and first[0] >= nodes - 2)
+
+
 def _odd_name(names: Names) -> list[str]:
     """A warning where a few names among whole numbers look like a gap or a typo."""
-    odd = [name for name in map(str, names) if not name.isdecimal()]
+    odd = [name for name in map(str, names) if not is_integer(name)]
     if len(odd) > max(len(names) // 50, 1) or len(names) < 4:
         return []
     return [
         warned(f"{shown(name)} was read as a node, although the others are whole numbers.")
         for name in odd
-        if name in MISSING or is_damaged_number(name)
+        if name in MISSING | SPREADSHEET_ERRORS or any(map(str.isdigit, name))
     ][:1]

@@ -10,6 +10,8 @@ from geomlens.core.errors import InputError, warned
 from geomlens.io import titles
 from geomlens.io.table import Table
 
+_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
+
 
 def from_rows(table: Table) -> Points:
     """Each row as a point, with the numeric columns as its coordinates."""
@@ -22,6 +24,12 @@ def from_rows(table: Table) -> Points:
         labels = table.labels(first)
         if len(set(labels)) == len(labels) and "" not in labels and not pd.isna(labels).any():
             names = labels
+            if str(names[-1]).lower() in _SUMMARIES:
+                notes.append(
+                    warned(
+                        f"The last row, {names[-1]}, was read as a point; remove it if it is not."
+                    )
+                )
         else:
             text.append(first)
             notes.append(

@@ -4,11 +4,11 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 
 from geomlens.core.data import counted
 from geomlens.core.errors import InputError
-from geomlens.io.cells import MISSING, is_number, is_word, is_zero, shown
+from geomlens.io.cells import MISSING, SPREADSHEET_ERRORS, is_number, is_word, is_zero, shown
 from geomlens.io.dialect import WHITESPACE, find_decimal, find_separator, split, split_lines
 from geomlens.io.titles import edge_ends, names_rows
 
@@ -122,6 +122,8 @@ def _without_comments(content: bytes, separator: str, body: Rows, notes: list[st
         if _PROSE.match(line) or (start < top and plain_header):
             return False
         row = split(line, separator)
+        if row[0] in SPREADSHEET_ERRORS:
+            return True
         if len(row) not in widths or (separator == WHITESPACE and not row[0].strip("#%")):
             return False
         if all(is_number(row[place]) or row[place] in MISSING for place in numeric):
@@ -148,28 +150,37 @@ def _without_comments(content: bytes, separator: str, body: Rows, notes: list[st
 
 def _count_titles(rows: Rows, separator: str) -> int:
     """How many leading rows are text above the table."""
-    filled = [[cell for cell in row if cell] for row in rows]
     width = max(map(extent, rows[len(rows) // 2 :]))
-    for place, row in enumerate(filled[: min(_MOST_TITLE_ROWS, len(rows) - 1)]):
-        ends = edge_ends(row) if len(row) >= width - 1 else None
-        above_numbers = len(row) >= max(width - 1, 2) and any(map(is_number, filled[place + 1]))
-        is_header = (ends and ends.sure) or (above_numbers and all(map(is_word, row)))
-        if is_header and not _is_header(filled[place + 1], width):
-            if all(len(above) != len(row) or not edge_ends(above) for above in filled[:place]):
+    count = _header_below_titles(rows, width)
+    if count is None:
+        count = 0
+        while count < len(rows) - 1 and _is_prose(rows[count:], width, separator):
+            count += 1
+    # A row of about the right width that names a node is a damaged edge, and not a title.
+    nodes = {cell for row in rows[count:] for cell in row[:2] if is_word(cell)}
+    damaged = (abs(extent(row) - width) <= 1 and nodes & set(row[:2]) for row in rows[:count])
+    return 0 if any(damaged) else count
+
+
+def _header_below_titles(rows: Rows, width: int) -> int | None:
+    """The place of a clear header that has nothing but text above it."""
+    filled = [[cell for cell in row if cell] for row in rows[: _MOST_TITLE_ROWS + 1]]
+    for place, (row, below) in enumerate(pairwise(filled)):
+        if _titles_edges(row, width):
+            return place
+        if not row or not is_word(row[0]):
+            return None
+        if not _titles_edges(below, width):
+            is_wide = len(row) >= max(width - 1, 2)
+            if is_wide and all(map(is_word, row)) and any(map(is_number, below)):
                 return place
-            break
-        if not row or not is_word(row[0]) or (len(row) == width and any(map(is_number, row))):
-            break
-        if len(row) == width and not _is_header(filled[place + 1], width):
-            break
-    count = 0
-    while count < len(rows) - 1 and _is_prose(rows[count:], width, separator):
-        count += 1
-    return count
+            if len(row) == width:
+                return None
+    return None
 
 
-def _is_header(row: Sequence[str], width: int) -> bool:
-    ends = edge_ends(row) if len(row) >= width - 1 else None
+def _titles_edges(row: Sequence[str], width: int) -> bool:
+    ends = edge_ends(row) if width - 1 <= len(row) <= width + 1 else None
     return ends is not None and ends.sure
 
 

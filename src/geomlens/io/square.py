@@ -75,7 +75,7 @@ def find_square(table: Table, *, declared: bool) -> Square | None:
         return None
     if abs(len(table) - len(columns)) <= 1 and len(columns) > 0:
         square = align(table.numbers(columns), rows, header, table.where)
-        if square and (declared or square.labels_match or _looks_square(square.matrix, table)):
+        if square and (declared or square.labels_match or _looks_square(square.matrix)):
             return square.noting(table.notes)
     if shared or _starts_like_matrix(table, columns):
         missing = _first_unmatched(rows, header) if shared else ""
@@ -140,11 +140,9 @@ def _starts_like_matrix(table: Table, columns: Sequence[int]) -> bool:
     return varied and not corner.diagonal().any() and np.array_equal(corner, corner.T)
 
 
-def _looks_square(matrix: Floats, table: Table) -> bool:
+def _looks_square(matrix: Floats) -> bool:
     """Whether a square table without matching labels is a matrix, and not points or edges."""
     if len(matrix) == 1:
-        return False
-    if table.header is not None and all(titles.is_axis(table.title(c)) for c in table.columns[1:]):
         return False
     if not off_zero(matrix).any():
         return True
