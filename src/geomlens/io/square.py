@@ -52,17 +52,11 @@ def find_square(table: Table, *, declared: bool) -> Square | None:
 
     Unless a matrix is `declared`, the labels, the diagonal or symmetry must speak for one.
     """
-    first, rest = table.columns[0], table.columns[1:]
-    if (
-        len(table) > 2 * len(table.columns) + 2
-        and len(table.columns) <= MOST_EDGE_COLUMNS
-        and not declared
-    ):
+    if len(table) > 2 * len(table.columns) + 2 and len(table.columns) <= MOST_EDGE_COLUMNS:
         return None
-    if _leads_with_names(table):
-        rows, columns = table.labels(first), rest
-    else:
-        rows, columns = None, table.columns
+    names = _column_of_names(table)
+    columns = [column for column in table.columns if column != names]
+    rows = None if names is None or table.role(names) == "empty" else table.labels(names)
     header = None if table.header is None else [table.header[column] for column in columns]
     shared = _shared(rows, header)
     # Text in what is otherwise a matrix is a fault to report, and not a column of names.
@@ -87,15 +81,24 @@ def find_square(table: Table, *, declared: bool) -> Square | None:
     return None
 
 
+def _column_of_names(table: Table) -> int | None:
+    """A text column that repeats the header, or else the first column if it names the rows."""
+    if table.header is not None and len(table) == len(table.columns) - 1:
+        for column in table.columns:
+            if not table.is_parsed(column) and _shared(table.labels(column), table.header):
+                return column
+    return table.columns[0] if _leads_with_names(table) else None
+
+
 def _leads_with_names(table: Table) -> bool:
     first, rest = table.columns[0], table.columns[1:]
     role = table.role(first)
     if role == "text" or (table.header is not None and titles.names_rows(table.title(first))):
         return True
-    if len(table) != len(rest) or role == "empty":
+    if len(table) != len(rest):
         return False
     if table.header is not None:
-        return role == "integer" or not table.is_parsed(first)
+        return role != "number" or not table.is_parsed(first)
     if role != "integer" or len(rest) < 3 or not all(map(table.is_parsed, rest)):
         return False
     return table.cells[first].is_unique and not off_zero(_corner(table, rest)).any()
@@ -151,6 +154,9 @@ def _looks_square(matrix: Floats) -> bool:
     telling = len(matrix) > 4 or (len(matrix) > 2 and len(set(diagonal)) < len(diagonal))
     mirrored = np.isclose(matrix, matrix.T, atol=0) | np.isnan(matrix) | np.isnan(matrix.T)
     if telling and mirrored.all():
+        return True
+    # One zero in each row and column is a diagonal whose columns were reordered.
+    if len(matrix) > 4 and all(((matrix == 0).sum(axis) == 1).all() for axis in (0, 1)):
         return True
     # A few typos on the diagonal, unless zeros are everywhere.
     nearly = len(matrix) > 3 and 4 * int(off_zero(matrix).sum()) <= len(matrix)

@@ -48,7 +48,7 @@ def parse_table(sheet: Sheet, header: bool | None) -> Table:
     ]
     if len(columns) < body.width:
         notes.append(f"Skipped {counted(body.width - len(columns), 'empty column')}.")
-    if not columns:
+    if not columns or cells.empty:
         raise InputError(f"{sheet.where} holds no values. Fill in the table.")
     skipped = int(titles is not None)
     origin = Origin(
