@@ -12,7 +12,7 @@ from geomlens.core.run import Run
 from geomlens.core.view import DistanceView
 from geomlens.embedding.landmarks import Landmarks, draw_landmarks
 from geomlens.embedding.pivots import extend
-from geomlens.embedding.result import Embedding, model_rows
+from geomlens.embedding.result import Embedding
 from geomlens.embedding.search import LEAST_CURVATURE, NEGLIGIBLE, best_layouts, polish
 from geomlens.embedding.spaces import (
     FLAT,
@@ -20,6 +20,7 @@ from geomlens.embedding.spaces import (
     Space,
     candidate_spaces,
     centered,
+    model_rows,
     to_model,
 )
 from geomlens.io import Source, load

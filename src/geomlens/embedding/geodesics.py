@@ -61,8 +61,9 @@ def _arc(chord: float, sign: int) -> float:
 def distance_rows(points: Floats, sign: int, unit: float, sources: Indices, rows: Floats) -> None:
     """Fill one row of distances to every point per source."""
     for row in range(len(sources)):
+        source = sources[row] + 0  # Widened, so that `_chord` is compiled only once.
         for point in range(len(points)):
-            rows[row, point] = unit * _arc(_chord(points, sign, np.intp(sources[row]), point), sign)
+            rows[row, point] = unit * _arc(_chord(points, sign, source, point), sign)
 
 
 @kernel

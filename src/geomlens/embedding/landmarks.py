@@ -9,9 +9,8 @@ from geomlens.core.data import Distances, counted
 from geomlens.core.errors import InputError, warned
 from geomlens.core.run import Run, blocks
 from geomlens.core.view import DistanceView
-from geomlens.embedding.geodesics import distance_rows
 from geomlens.embedding.lbfgs import minimize
-from geomlens.embedding.spaces import Layout, model_unit, to_model
+from geomlens.embedding.spaces import Layout, layout_distances
 from geomlens.embedding.stress import Stress
 from geomlens.embedding.typos import find_typos
 
@@ -103,15 +102,6 @@ def _between(view: DistanceView, nodes: Indices, run: Run) -> Floats:
     parts = [view.rows(nodes[block], run)[:, nodes] for block in row_blocks(len(nodes), len(view))]
     distances = np.concatenate(parts)
     return np.ascontiguousarray(np.minimum(distances, distances.T))
-
-
-def layout_distances(layout: Layout) -> Floats:
-    """All distances within a small layout."""
-    everyone = np.arange(len(layout.normal), dtype=np.int32)
-    distances = np.empty((len(everyone), len(everyone)))
-    unit = model_unit(layout.curvature)
-    distance_rows(to_model(layout), layout.space.sign, unit, everyone, distances)
-    return distances
 
 
 def relax(

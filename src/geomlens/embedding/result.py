@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from geomlens.core.arrays import Floats, Indices
+from geomlens.core.arrays import Floats
 from geomlens.core.data import counted, name_index
 from geomlens.core.errors import InputError
 from geomlens.core.limits import refuse_large_matrix
 from geomlens.core.result import BULK, Result, figure
-from geomlens.embedding.geodesics import distance_rows
 from geomlens.embedding.landmarks import row_blocks
 from geomlens.embedding.spaces import (
     FLAT,
@@ -18,17 +17,11 @@ from geomlens.embedding.spaces import (
     SPHERICAL,
     Space,
     candidate_spaces,
+    model_rows,
     model_unit,
 )
 
 _PLACES = {FLAT: "flat space", SPHERICAL: "a sphere", HYPERBOLIC: "hyperbolic space"}
-
-
-def model_rows(coordinates: Floats, curvature: float, sources: Indices) -> Floats:
-    """The distances from each source to every point, from model coordinates."""
-    rows = np.empty((len(sources), len(coordinates)))
-    distance_rows(coordinates, int(np.sign(curvature)), model_unit(curvature), sources, rows)
-    return rows
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

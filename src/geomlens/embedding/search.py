@@ -9,13 +9,13 @@ from geomlens.embedding.anneal import anneal
 from geomlens.embedding.geodesics import Targets
 from geomlens.embedding.landmarks import Landmarks, relax
 from geomlens.embedding.spaces import FLAT, HYPERBOLIC, SPHERICAL, Layout, Space
-from geomlens.embedding.spectral import spectral_layout
+from geomlens.embedding.spectral import spectral_layout, spectral_restart
 from geomlens.embedding.stress import Stress
 
 # Curvatures here are those of distances with a mean of 1. A whole sphere then has 2.47.
 _TRIED = {
     FLAT: (0.0,) * 6,
-    SPHERICAL: (0.01, 0.1, 0.5, 1.0, 1.8, 2.5),
+    SPHERICAL: (0.03, 0.3, 1.0, 1.8, 2.5),
     HYPERBOLIC: (-0.1, -1.0, -4.0, -12.0, -40.0, -150.0),
 }
 LEAST_CURVATURE = 1e-4
@@ -30,6 +30,11 @@ def curvature_bounds(sign: int, lowest: float) -> tuple[float, float]:
     if sign == HYPERBOLIC:
         return lowest, max(lowest, -LEAST_CURVATURE)
     return (LEAST_CURVATURE, MOST_CURVATURE) if sign == SPHERICAL else (0.0, 0.0)
+
+
+def closed_curvature(landmarks: Landmarks) -> float:
+    """The curvature of the sphere on which the farthest landmarks are opposite each other."""
+    return float(np.pi / landmarks.distances.max(initial=1.0)) ** 2
 
 
 def best_layouts(
@@ -52,16 +57,27 @@ def best_layouts(
     def finish(start: Layout) -> Layout:
         return polish(landmarks, start, lowest, run, steps=60)
 
+    def retry(layout: Layout) -> Layout:
+        if layout.curvature == 0 or run.expired:
+            return layout
+        restart = spectral_restart(landmarks.distances, layout)
+        promising = landmarks.distortion(restart) < 3 * landmarks.distortion(layout)
+        if not promising or restart.curvature < lowest:
+            return layout
+        restart = polish(landmarks, restart, lowest, run, steps=60)
+        return min(layout, restart, key=landmarks.distortion)
+
     def best(layouts: Iterable[Layout], space: Space) -> Layout:
         return min((each for each in layouts if each.space == space), key=landmarks.distortion)
 
-    tried = [(space, curvature) for space in spaces for curvature in _TRIED[space.sign]]
+    curvatures = {**_TRIED, SPHERICAL: (*_TRIED[SPHERICAL], closed_curvature(landmarks))}
+    tried = [(space, curvature) for space in spaces for curvature in curvatures[space.sign]]
     tasks = [(*entry, own) for entry, own in zip(tried, rng.spawn(len(tried)), strict=True)]
     spectral, annealed = zip(*run.each("Searching for the curvature", attempt, tasks), strict=True)
     # Annealing escapes bad starts, but it can also tangle a start that was nearly exact.
     starts = [best(layouts, space) for space in spaces for layouts in (spectral, annealed)]
     finished = run.each("Fitting the curvature", finish, starts)
-    return [best(finished, space) for space in spaces]
+    return run.map(retry, [best(finished, space) for space in spaces])
 
 
 def polish(landmarks: Landmarks, start: Layout, lowest: float, run: Run, *, steps: int) -> Layout:

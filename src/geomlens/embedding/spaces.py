@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.core.arrays import Floats
+from geomlens.core.arrays import Floats, Indices
 from geomlens.core.errors import InputError, whole_number
+from geomlens.embedding.geodesics import distance_rows
 
 FLAT, SPHERICAL, HYPERBOLIC = 0, 1, -1
 SIGNS = (FLAT, SPHERICAL, HYPERBOLIC)
@@ -95,6 +96,19 @@ def from_model(points: Floats, curvature: float) -> Layout:
     # Every direction leads to the point opposite the origin.
     heading[sine[:, 0] == 0, 0] = 1.0
     return Layout(reach * model_unit(curvature) * heading, curvature)
+
+
+def model_rows(coordinates: Floats, curvature: float, sources: Indices) -> Floats:
+    """The distances from each source to every point, from model coordinates."""
+    rows = np.empty((len(sources), len(coordinates)))
+    distance_rows(coordinates, int(np.sign(curvature)), model_unit(curvature), sources, rows)
+    return rows
+
+
+def layout_distances(layout: Layout) -> Floats:
+    """All distances within a small layout."""
+    everyone = np.arange(len(layout.normal), dtype=np.int32)
+    return model_rows(to_model(layout), layout.curvature, everyone)
 
 
 def centered(points: Floats, sign: int) -> Floats:

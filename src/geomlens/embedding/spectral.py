@@ -1,12 +1,16 @@
 """Starting layouts from eigenvectors: classical scaling, and its forms for S and H."""
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 from geomlens.core.arrays import Floats
-from geomlens.embedding.spaces import Layout, directions, from_model, model_unit
+from geomlens.embedding.spaces import Layout, directions, from_model, layout_distances, model_unit
+
+_SEARCHED_POINTS = 60
+_SEARCH_FACTOR = 1.5
 
 
-def flat_gram(distances: Floats) -> Floats:
+def _flat_gram(distances: Floats) -> Floats:
     """The inner products about their mean that points with these flat distances would have."""
     squares = distances**2
     means = squares.mean(axis=0)
@@ -18,7 +22,7 @@ def spectral_layout(distances: Floats, dim: int, curvature: float) -> Layout:
     """A layout that is exact where the distances fit this space, with its main axes first."""
     arcs = distances / model_unit(curvature)
     if curvature == 0:
-        normal = _factor(flat_gram(distances), dim)
+        normal = _factor(_flat_gram(distances), dim)
     elif curvature > 0:
         normal = from_model(_factor(np.cos(np.minimum(arcs, np.pi)), dim + 1), curvature).normal
     else:
@@ -31,6 +35,25 @@ def spectral_layout(distances: Floats, dim: int, curvature: float) -> Layout:
     # Points that start in one place have no direction in which to part.
     nudge = np.random.default_rng(0).normal(scale=1e-9, size=normal.shape[::-1]).T
     return Layout(normal + nudge, curvature)
+
+
+def spectral_restart(distances: Floats, fitted: Layout) -> Layout:
+    """The spectral layout at the curvature, near that of a curved fit, where it errs least.
+
+    Descent crawls far out in H, and cannot reorder points on a circle. Precise distances have one
+    curvature at which the spectral layout needs neither.
+    """
+    dim = fitted.space.dim
+    count = max(_SEARCHED_POINTS, 2 * dim)
+    sample = distances[:count, :count]
+
+    def error(factor: float) -> float:
+        layout = spectral_layout(sample, dim, factor * fitted.curvature)
+        return float(np.mean((layout_distances(layout) - sample) ** 2))
+
+    bounds = 1 / _SEARCH_FACTOR, _SEARCH_FACTOR
+    found = minimize_scalar(error, bounds=bounds, options={"xatol": 1e-6, "maxiter": 20})
+    return spectral_layout(distances, dim, float(found.x) * fitted.curvature)
 
 
 def _factor(gram: Floats, columns: int) -> Floats:

@@ -40,18 +40,28 @@ def _half_angle(square: float) -> tuple[float, float, float]:
     return cosine, sinc, (cosine - sinc) / (2 * square)
 
 
-@kernel
-def _arc_with_slopes(chord: float, curvature: float) -> tuple[float, float, float]:
-    """The distance that a chord spans, and its derivatives by the chord and by the curvature."""
-    square = curvature * chord * chord / 4
-    cosine = math.sqrt(max(1 - square, 1e-16))
-    if abs(square) < _SERIES:
-        arc = chord * (1 + square * (1 / 6 + square * 3 / 40))
-        return arc, 1 / cosine, chord * chord * chord * (1 / 24 + square * 3 / 80)
+@reordered_kernel
+def _fill_arcs(curvature: float, count: int, chords: Floats, cosines: Floats, arcs: Floats) -> None:
+    """Turn squared chords into chords, the distances they span and the cosines of half of those.
+
+    The library calls have loops of their own, so that the other loops vectorize.
+    """
     root = math.sqrt(abs(curvature))
-    sine = root * chord / 2
-    arc = 2 / root * (math.asin(min(sine, 1.0)) if square > 0 else math.log(sine + cosine))
-    return arc, 1 / cosine, (chord / cosine - arc) / (2 * curvature)
+    for pair in range(count):
+        cosines[pair] = math.sqrt(max(1 - curvature * chords[pair] / 4, 1e-16))
+        chords[pair] = math.sqrt(chords[pair])
+    if curvature > 0:
+        for pair in range(count):
+            arcs[pair] = math.asin(min(root * chords[pair] / 2, 1.0))
+    elif curvature < 0:
+        for pair in range(count):
+            arcs[pair] = math.log(root * chords[pair] / 2 + cosines[pair])
+    diameter = 2 / root
+    for pair in range(count):
+        square = curvature * chords[pair] ** 2 / 4
+        series = chords[pair] * (1 + square * (1 / 6 + square * (3 / 40)))
+        closed = diameter * arcs[pair]
+        arcs[pair] = series if abs(square) < _SERIES else closed
 
 
 @reordered_kernel
@@ -60,12 +70,15 @@ def evaluate(stress: Stress, unknowns: Floats, gradient: Floats, stiffness: Floa
 
     `unknowns` holds the normal coordinates axis by axis, and then the curvature.
     """
-    size = len(stress.targets)
+    targets, weights, knee = stress
+    size = len(targets)
     dim = (len(unknowns) - 1) // size
     curvature = unknowns[-1]
+    per_knee, per_curvature = 1 / knee, 1 / curvature
     # The last row holds c, and the others hold a.
-    half, by_half = np.empty((dim + 1, size)), np.zeros((dim + 1, size))
-    squares, held, pulls = np.zeros(size), np.zeros(size), np.empty(size)
+    half, by_half = np.zeros((dim + 1, size)), np.zeros((dim + 1, size))
+    squares, held, pulls = np.zeros(size), np.zeros(size), np.zeros(size)
+    chords, cosines, arcs = np.zeros(size), np.zeros(size), np.zeros(size)
     for point in range(size):
         for axis in range(dim):
             squares[point] += unknowns[axis * size + point] ** 2
@@ -77,23 +90,29 @@ def evaluate(stress: Stress, unknowns: Floats, gradient: Floats, stiffness: Floa
     for point in range(size):
         own_c = half[dim, point]
         for other in range(point):
-            pulls[other] = 0.0
+            chords[other] = 0.0
         for axis in range(dim):
             own_a = half[axis, point]
             for other in range(point):
-                pulls[other] += (own_a * half[dim, other] - half[axis, other] * own_c) ** 2
+                chords[other] += (own_a * half[dim, other] - half[axis, other] * own_c) ** 2
+        _fill_arcs(curvature, point, chords, cosines, arcs)
+        own_held = 0.0
         for other in range(point):
-            chord, weight = math.sqrt(pulls[other]), stress.weights[point, other]
-            arc, arc_by_chord, arc_by_curvature = _arc_with_slopes(chord, curvature)
-            error = weight * (arc - stress.targets[point, other])
-            soften = math.sqrt(1 + (error / stress.knee) ** 2)
+            chord, arc, weight = chords[other], arcs[other], weights[point, other]
+            error = weight * (arc - targets[point, other])
+            soften = math.sqrt(1 + (error * per_knee) ** 2)
             total += 2 * error * error / (1 + soften)
             firm = 2 * weight / soften
-            pulls[other] = firm * error * arc_by_chord / max(chord, 1e-100)
-            by_curvature += firm * error * arc_by_curvature
+            per_sine = 1 / max(chord * cosines[other], 1e-100)
+            pulls[other] = firm * error * per_sine
+            square = curvature * chord * chord / 4
+            series = chord * chord * chord * (1 / 24 + square * (3 / 80))
+            closed = (chord * chord * per_sine - arc) * per_curvature / 2
+            by_curvature += firm * error * (series if abs(square) < _SERIES else closed)
             curvature_held += firm * weight * arc * arc
-            held[point] += firm * weight
+            own_held += firm * weight
             held[other] += firm * weight
+        held[point] += own_held
         for axis in range(dim):
             own_a, by_own_a, by_own_c = half[axis, point], 0.0, 0.0
             for other in range(point):

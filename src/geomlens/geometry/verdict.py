@@ -3,12 +3,12 @@
 import math
 from collections import Counter
 from dataclasses import replace
-from functools import partial
 from statistics import median_low
 
 import numpy as np
 import pandas as pd
 
+from geomlens.core.arrays import Indices
 from geomlens.core.check import checked_view
 from geomlens.core.data import counted
 from geomlens.core.errors import warned, whole_number
@@ -19,16 +19,20 @@ from geomlens.embedding.landmarks import Landmarks, draw_landmarks
 from geomlens.embedding.search import best_layouts, polish
 from geomlens.embedding.spaces import FLAT, HYPERBOLIC, SIGNS, SPHERICAL, Layout, Space, model_unit
 from geomlens.geometry.growth import score_growth
-from geomlens.geometry.verdict_ladder import lowest_curvature, settle_dimension
+from geomlens.geometry.verdict_ladder import MOST_DIMENSIONS, lowest_curvature, settle_dimension
 from geomlens.geometry.verdict_result import Diagnosis
 from geomlens.geometry.verdict_vote import Vote, cast_vote
 from geomlens.io import Source, load
+
+__all__ = ["Diagnosis", "diagnose", "diagnose_view"]
 
 _GEOMETRIES = {FLAT: "euclidean", SPHERICAL: "spherical", HYPERBOLIC: "hyperbolic"}
 _DRAWS, _DRAW_SIZE = 3, 100
 _MORE_DRAWS, _LARGER_DRAW_SIZE = 4, 160
 # With fewer points a curved space can fit by chance, and a draw cannot spare any.
 _FEW_POINTS = 10
+# A vote tries many dimensions, so it needs most pairs. One dimension needs a few per coordinate.
+_KNOWN_SHARE, _PAIRS_PER_COORDINATE = 0.6, 6
 
 
 def diagnose(
@@ -70,8 +74,9 @@ def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0) -> Diagnosis:
     tally = Counter(vote.sign for vote in votes)
     sign = max(SIGNS, key=lambda each: tally[each])
     dim = median_low(vote.dim for vote in votes if vote.sign == sign)
-    space = Space(sign, settle_dimension(draws[0], Space(sign, dim), run))
+    space = Space(sign, settle_dimension(_votable(draws[0]), Space(sign, dim), run))
 
+    pool = _rigid(pool, _PAIRS_PER_COORDINATE * space.dim)
     lowest = lowest_curvature(pool)
     rivals = tuple(Space(each, space.dim) for each in SIGNS)
     layouts = best_layouts(pool, rivals, lowest, rng, run)
@@ -79,7 +84,7 @@ def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0) -> Diagnosis:
 
     def refit(place: int) -> float:
         start = Layout(layout.normal[parts[place]], layout.curvature)
-        return polish(draws[place], start, lowest, run, steps=60).curvature
+        return polish(pool.subset(parts[place]), start, lowest, run, steps=60).curvature
 
     spread = [layout.curvature, *run.map(refit, range(len(draws) if sign != FLAT else 0))]
     hurried |= run.expired
@@ -87,7 +92,7 @@ def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0) -> Diagnosis:
     return Diagnosis(
         names=view.names,
         left_out=view.left_out,
-        notes=(*view.notes, *_notes(view, pool, len(votes), hurried)),
+        notes=(*view.notes, *_notes(view, pool, len(votes), layout, hurried)),
         geometry=_GEOMETRIES[sign],
         agreement=tally[sign] / len(votes),
         uncertain=len(tally) > 1 or len(view) < _FEW_POINTS or hurried,
@@ -103,31 +108,42 @@ def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0) -> Diagnosis:
 
 def _draw(view: DistanceView, count: int, rng: np.random.Generator, run: Run) -> Landmarks:
     with run.task("Measuring distances"):
-        landmarks = draw_landmarks(view, count, rng, run)
-    others = ~np.eye(len(landmarks), dtype=np.bool_)
-    if landmarks.known.sum() >= 0.6 * others.sum():
+        return draw_landmarks(view, count, rng, run)
+
+
+def _rigid(landmarks: Landmarks, pairs_per_point: float) -> Landmarks:
+    """Where too few pairs are known to hold a layout, count the detours too, as in a graph."""
+    if landmarks.known.sum() >= pairs_per_point * len(landmarks):
         return landmarks
-    # Too few pairs are known to hold a layout rigid, so the detours count too, as in a graph.
-    return replace(landmarks, known=others & ~landmarks.typos)
+    return replace(landmarks, known=~np.eye(len(landmarks), dtype=np.bool_) & ~landmarks.typos)
 
 
-def _parts(size: int) -> list[np.ndarray]:
+def _votable(draw: Landmarks) -> Landmarks:
+    return _rigid(draw, _KNOWN_SHARE * len(draw))
+
+
+def _parts(size: int) -> list[Indices]:
     """The places in the pool of each first draw. They overlap as little as its size allows."""
     if size < _FEW_POINTS:
-        return [np.arange(size)]
+        return [np.arange(size, dtype=np.int32)]
     count = min(_DRAW_SIZE, math.floor(0.9 * size))
-    return [(np.arange(count) + draw * size // _DRAWS) % size for draw in range(_DRAWS)]
+    places = np.arange(count, dtype=np.int32)
+    return [(places + draw * size // _DRAWS) % size for draw in range(_DRAWS)]
 
 
 def _gather_votes(
     view: DistanceView, draws: list[Landmarks], rng: np.random.Generator, run: Run
 ) -> list[Vote]:
     """The votes of the first draws and, where these disagree, of larger ones."""
-    votes = run.each("Comparing geometries", partial(cast_vote, run=run), draws)
+
+    def vote_on(draw: Landmarks) -> Vote:
+        return cast_vote(_votable(draw), run)
+
+    votes = run.each("Comparing geometries", vote_on, draws)
     if len({vote.sign for vote in votes}) > 1 and not run.expired:
         count = min(_LARGER_DRAW_SIZE, len(view) - 1)
         larger = [_draw(view, count, rng, run) for _ in range(_MORE_DRAWS)]
-        more = run.each("Comparing geometries again", partial(cast_vote, run=run), larger)
+        more = run.each("Comparing geometries again", vote_on, larger)
         if not run.expired:
             votes += more
     return votes
@@ -144,7 +160,9 @@ def _fits(pool: Landmarks, layouts: list[Layout]) -> pd.DataFrame:
     )
 
 
-def _notes(view: DistanceView, pool: Landmarks, draws: int, hurried: bool) -> list[str]:
+def _notes(
+    view: DistanceView, pool: Landmarks, draws: int, layout: Layout, hurried: bool
+) -> list[str]:
     notes = pool.typo_notes()
     if len(pool) < len(view):
         notes.append(
@@ -153,6 +171,12 @@ def _notes(view: DistanceView, pool: Landmarks, draws: int, hurried: bool) -> li
         )
     if len(view) < _FEW_POINTS:
         notes.append(f"{counted(len(view), 'point')} are too few to tell geometries apart safely.")
+    if layout.curvature <= lowest_curvature(pool):
+        notes.append("The data is so like a tree that an even smaller radius would fit better.")
+    if layout.space.dim == MOST_DIMENSIONS:
+        notes.append(
+            f"No more than {MOST_DIMENSIONS} dimensions are tried; the data may have more."
+        )
     if hurried:
         notes.append(warned("The time limit ended the fits early, so the verdict is uncertain."))
     return notes

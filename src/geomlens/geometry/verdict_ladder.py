@@ -9,17 +9,21 @@ from geomlens.core.run import Run
 from geomlens.embedding.landmarks import Landmarks, relax
 from geomlens.embedding.search import MOST_CURVATURE, NEGLIGIBLE
 from geomlens.embedding.spaces import FLAT, Layout, Space
-from geomlens.embedding.spectral import spectral_layout
+from geomlens.embedding.spectral import spectral_layout, spectral_restart
 from geomlens.embedding.stress import Stress
 
 _DIMENSIONS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 23, 32, 45, 64)
+MOST_DIMENSIONS = _DIMENSIONS[-1]
 _MOST_CURVED_DIMENSIONS = 23
 # A closed sphere and a strongly curved H are valleys that a flat start does not lead to.
 _START_CURVATURES = (2.4, -8.0, -100.0)
 # The angle between two points that are farther out than 30 radii is lost to rounding.
 _MOST_RADII_ACROSS = 60.0
 _SCOUTING_STEPS, _STEPS = 10, 100
+# In few dimensions, a fit that is nearly right may be a tangled form of one that is exact.
+_MOST_TANGLED_DIMENSIONS, _RETRIED_ERROR = 3, 0.04
 _LEVEL = 0.97
+_LEAST_SPARE_PAIRS = 10
 
 
 class Rung(NamedTuple):
@@ -42,7 +46,7 @@ def climb(landmarks: Landmarks, run: Run) -> list[Rung]:
     for dim in _DIMENSIONS[1:]:
         errors = [rung.error for rung in rungs]
         level = len(errors) > 2 and errors[-1] > _LEVEL * errors[-3]
-        crowded = dim > 2 and pairs - _unknowns(size, dim) < min(size - 3, 28)
+        crowded = dim > 2 and pairs - _unknowns(size, dim) < min(size - 3, _LEAST_SPARE_PAIRS)
         if errors[-1] <= NEGLIGIBLE or level or crowded or dim >= size:
             break
         rungs.append(_fit_rung(landmarks, dim, run))
@@ -69,7 +73,8 @@ def settle_dimension(landmarks: Landmarks, space: Space, run: Run) -> int:
 
 def _fit_rung(landmarks: Landmarks, dim: int, run: Run) -> Rung:
     stress = Stress(landmarks.distances, landmarks.known.astype(np.float64))
-    bounds = lowest_curvature(landmarks), MOST_CURVATURE
+    # A hyperbolic line is a flat one.
+    bounds = lowest_curvature(landmarks) if dim > 1 else 0.0, MOST_CURVATURE
     # More dimensions always fit better, so the error is shared among the pairs that are left over.
     spare = max(landmarks.known.sum() / 2 - _unknowns(len(landmarks), dim), 1)
 
@@ -86,6 +91,10 @@ def _fit_rung(landmarks: Landmarks, dim: int, run: Run) -> Rung:
     starts = [spectral_layout(landmarks.distances, dim, each) for each in _START_CURVATURES]
     scouted = min((freed(each, _SCOUTING_STEPS) for each in starts), key=lambda fit: fit[1])[0]
     best, value = min((freed(each, _STEPS) for each in (flat, scouted)), key=lambda fit: fit[1])
+    if dim <= _MOST_TANGLED_DIMENSIONS and best.curvature != 0 and error(value) < _RETRIED_ERROR:
+        restart, restart_value = freed(spectral_restart(landmarks.distances, best), _STEPS)
+        if restart_value < value:
+            best, value = restart, restart_value
     return Rung(dim, error(flat_value), error(value), best.curvature)
 
 

@@ -13,10 +13,10 @@ import numpy as np
 
 from geomlens.core.arrays import Floats
 from geomlens.core.run import Run
-from geomlens.embedding.landmarks import Landmarks, layout_distances
-from geomlens.embedding.spaces import FLAT, HYPERBOLIC, SPHERICAL
+from geomlens.embedding.landmarks import Landmarks
+from geomlens.embedding.spaces import FLAT, HYPERBOLIC, SPHERICAL, layout_distances
 from geomlens.embedding.spectral import spectral_layout
-from geomlens.geometry.verdict_ladder import Rung, climb
+from geomlens.geometry.verdict_ladder import MOST_DIMENSIONS, Rung, climb
 
 # A drop is sharp when the error falls at least as fast as the dimension to this power.
 _SHARP_POWER = 0.7
@@ -27,6 +27,7 @@ _LEAST_GAIN = 0.98
 _WHOLE_SPHERE = 2.3
 # Flat fits of graphs with real curvature leave errors above this.
 _PRECISE = 0.025
+_SLIGHT = 0.01
 # The four-point ratio of flat data passes this at about five dimensions.
 _TREE_LIKE = 0.55
 _ROOMY_DIMENSION = 8
@@ -44,34 +45,46 @@ def cast_vote(landmarks: Landmarks, run: Run) -> Vote:
     rungs = climb(landmarks, run)
     rung = _elbow(rungs)
     flat_error = min(each.flat_error for each in rungs)
-    flat = Vote(FLAT, _elbow([Rung(r.dim, r.flat_error, r.flat_error, 0.0) for r in rungs]).dim)
     best = min(rungs, key=lambda each: each.error)
     if rung.curvature < 0 and four_point_ratio(landmarks.distances) > _TREE_LIKE:
         # Points in very many flat dimensions are nearly equidistant, as the leaves of a star are.
-        if _roomiest_flat_error(landmarks) < 0.2 * best.error:
-            return Vote(FLAT, rungs[-1].dim)
+        if not _settles(rungs) and _roomiest_flat_error(landmarks) < 0.2 * best.error:
+            return Vote(FLAT, min(len(landmarks) - 1, MOST_DIMENSIONS))
         roomy = (each for each in rungs if each.dim >= max(rung.dim, _ROOMY_DIMENSION))
         rung = next(roomy, rungs[-1])
     if best.error <= 0.5 * flat_error:
-        return Vote(int(np.sign(best.curvature)), rung.dim)
+        return Vote(int(np.sign(best.curvature)), max(rung.dim, 2 if best.curvature < 0 else 1))
     if flat_error <= _PRECISE and best.error > 0.85 * flat_error:
+        # Flat space explains nearly everything. Lines and tight clusters fit any curvature.
         return Vote(FLAT, next(each.dim for each in rungs if each.flat_error <= 1.1 * flat_error))
     sign, left = int(np.sign(rung.curvature)), rung.error / rung.flat_error
     if sign != FLAT and left <= _LEAST_GAIN and abs(rung.curvature) >= _STRONG[sign] * left:
         return Vote(sign, rung.dim)
-    return Vote(FLAT, max(flat.dim, rung.dim) if rung.dim >= _ROOMY_DIMENSION else flat.dim)
+    flat_rungs = [each._replace(error=each.flat_error, curvature=0.0) for each in rungs]
+    return Vote(FLAT, _elbow(flat_rungs).dim)
 
 
 def _elbow(rungs: list[Rung]) -> Rung:
     """The rung at the foot of the last sharp drop."""
     elbow = rungs[0]
     for lower, upper in pairwise(rungs):
-        drop = lower.error / upper.error
-        # One more dimension always improves a noisy sphere, which has no room for the noise.
-        closed = lower.curvature >= _WHOLE_SPHERE and upper.dim == lower.dim + 1
-        if drop >= max((upper.dim / lower.dim) ** _SHARP_POWER, 1.3 if closed else 1.0):
+        # Even data without structure gains a little from a second dimension, unlike a line.
+        needed = 1.3 if lower.dim == 1 else (upper.dim / lower.dim) ** _SHARP_POWER
+        if lower.curvature >= _WHOLE_SPHERE:
+            # One more dimension always improves a noisy sphere, which has no room for the noise.
+            needed = max(needed, 1.3)
+        if lower.error < _SLIGHT:
+            # A tree's error shrinks with every dimension, long after it has ceased to matter.
+            needed = max(needed, 3.0)
+        if lower.error >= needed * upper.error:
             elbow = upper
     return elbow
+
+
+def _settles(rungs: list[Rung]) -> bool:
+    """Whether the curved fits gain from more than three dimensions, and then level off."""
+    errors = [rung.error for rung in rungs if rung.curvature != 0 and rung.dim >= 3]
+    return len(errors) > 3 and 0.8 * errors[-3] <= errors[-1] <= 0.6 * errors[0]
 
 
 def four_point_ratio(distances: Floats) -> float:

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from geomlens.core.run import Run
+from geomlens.embedding.landmarks import relax
+from geomlens.embedding.spaces import Layout, centered, from_model, layout_distances, to_model
+from geomlens.embedding.spectral import spectral_layout
+from geomlens.embedding.stress import Stress, evaluate
+from geomlens.embedding.typos import find_typos
+
+CURVATURES = [-9.0, -0.5, -1e-5, 0.0, 1e-5, 0.5, 2.0]
+
+
+def law_of_cosines(normal, curvature):
+    if abs(curvature) == 0:
+        return cdist(normal, normal)
+    reach = np.linalg.norm(normal, axis=1)
+    cosines = normal @ normal.T / np.outer(reach, reach)
+    root = np.sqrt(complex(curvature))
+    cos, sin = np.cos(root * reach), np.sin(root * reach)
+    distances = np.abs(np.arccos(np.outer(cos, cos) + np.outer(sin, sin) * cosines) / root)
+    return distances * (1 - np.eye(len(normal)))
+
+
+def random_normal(size=12, dim=3):
+    return np.random.default_rng(0).normal(scale=0.5, size=(size, dim))
+
+
+def value_and_gradient(stress, unknowns):
+    gradient = np.empty_like(unknowns)
+    return evaluate(stress, unknowns, gradient, np.empty_like(unknowns)), gradient
+
+
+@pytest.mark.parametrize("curvature", CURVATURES)
+@pytest.mark.parametrize("knee", [np.inf, 0.1])
+def test_stress_and_gradient_match_the_law_of_cosines_and_finite_differences(curvature, knee):
+    normal = random_normal()
+    targets, weights = np.random.default_rng(1).random((2, 12, 12))
+    stress, unknowns = Stress(targets, weights, knee), np.append(normal.T, curvature)
+    value, gradient = value_and_gradient(stress, unknowns)
+
+    errors = np.tril(weights * (law_of_cosines(normal, curvature) - targets), -1)
+    losses = errors**2 if knee == np.inf else 2 * knee * (np.hypot(errors, knee) - knee)
+    assert value == pytest.approx(losses.sum(), rel=1e-7)
+    slopes = [
+        value_and_gradient(stress, unknowns + step)[0]
+        - value_and_gradient(stress, unknowns - step)[0]
+        for step in 1e-6 * np.eye(len(unknowns))
+    ]
+    np.testing.assert_allclose(gradient, np.array(slopes) / 2e-6, atol=1e-5)
+
+
+@pytest.mark.parametrize("curvature", [-2.0, 1.5])
+def test_a_flat_start_finds_the_curvature(curvature):
+    distances = law_of_cosines(random_normal(30, 2), curvature)
+    start = spectral_layout(distances, 2, 0.0)
+    with Run() as run:
+        layout, _ = relax(Stress(distances, np.ones((30, 30))), start, (-9.0, 9.0), run, steps=500)
+        bounded, _ = relax(Stress(distances, np.ones((30, 30))), start, (-1.0, 1.0), run, steps=500)
+    assert layout.curvature == pytest.approx(curvature, rel=1e-5)
+    assert bounded.curvature == np.sign(curvature)
+
+
+@pytest.mark.parametrize("curvature", [-9.0, 0.0, 2.0])
+def test_spectral_layouts_and_changes_of_coordinates_keep_exact_distances(curvature):
+    layout = Layout(random_normal(), curvature)
+    distances = law_of_cosines(*layout)
+    moved = from_model(centered(to_model(layout), layout.space.sign), curvature)
+    for same in (layout, moved, spectral_layout(distances, 3, curvature)):
+        np.testing.assert_allclose(layout_distances(same), distances, atol=1e-7)
+
+
+def test_close_points_far_out_in_hyperbolic_space_keep_their_distance():
+    normal = np.array([[12.0, 0.0], [12.000001, 0.0]])
+    assert layout_distances(Layout(normal, -1.0))[0, 1] == pytest.approx(1e-6, rel=1e-3)
+
+
+def test_typos_are_found_and_noise_is_not():
+    rng = np.random.default_rng(0)
+    points = rng.random((40, 2))
+    noise = np.triu(rng.normal(1, 0.01, (40, 40)), 1)
+    distances = cdist(points, points) * (noise + noise.T)
+    assert not find_typos(distances).any()
+    planted = np.zeros((40, 40), bool)
+    for first, second, factor in [(0, 1, 10), (0, 2, 0.1), (5, 9, 10)]:
+        distances[[first, second], [second, first]] *= factor
+        planted[[first, second], [second, first]] = True
+    np.testing.assert_array_equal(find_typos(distances), planted)
