@@ -7,18 +7,85 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from geomlens.analysis import Analysis, analyze
     from geomlens.core.data import Distances, Graph, Points
     from geomlens.core.errors import GeomlensWarning, InputError
+    from geomlens.embedding.embed import embed
+    from geomlens.embedding.result import Embedding
+    from geomlens.geometry.growth import GrowthScore, growth_score
+    from geomlens.geometry.inspection import Inspection, inspect
+    from geomlens.geometry.verdict import diagnose
+    from geomlens.geometry.verdict_result import Diagnosis
+    from geomlens.io import read, write
+    from geomlens.learning.from_pairs import LearnedMetric, learn_metric
+    from geomlens.learning.mahalanobis import Mahalanobis, learn_mahalanobis
+    from geomlens.nearness.repair import Repair, repair
+    from geomlens.solver.objectives import Entropy, PowerSum, Separable, WeightedSquares
+    from geomlens.solver.solve import Solution, solve
 
 _HOMES = {
+    "Analysis": "analysis",
+    "Diagnosis": "geometry.verdict_result",
     "Distances": "core.data",
+    "Embedding": "embedding.result",
+    "Entropy": "solver.objectives",
     "GeomlensWarning": "core.errors",
     "Graph": "core.data",
+    "GrowthScore": "geometry.growth",
     "InputError": "core.errors",
+    "Inspection": "geometry.inspection",
+    "LearnedMetric": "learning.from_pairs",
+    "Mahalanobis": "learning.mahalanobis",
     "Points": "core.data",
+    "PowerSum": "solver.objectives",
+    "Repair": "nearness.repair",
+    "Separable": "solver.objectives",
+    "Solution": "solver.solve",
+    "WeightedSquares": "solver.objectives",
+    "analyze": "analysis",
+    "diagnose": "geometry.verdict",
+    "embed": "embedding.embed",
+    "growth_score": "geometry.growth",
+    "inspect": "geometry.inspection",
+    "learn_mahalanobis": "learning.mahalanobis",
+    "learn_metric": "learning.from_pairs",
+    "read": "io",
+    "repair": "nearness.repair",
+    "solve": "solver.solve",
+    "write": "io",
 }
 
-__all__ = ["Distances", "GeomlensWarning", "Graph", "InputError", "Points"]
+__all__ = [
+    "Analysis",
+    "Diagnosis",
+    "Distances",
+    "Embedding",
+    "Entropy",
+    "GeomlensWarning",
+    "Graph",
+    "GrowthScore",
+    "InputError",
+    "Inspection",
+    "LearnedMetric",
+    "Mahalanobis",
+    "Points",
+    "PowerSum",
+    "Repair",
+    "Separable",
+    "Solution",
+    "WeightedSquares",
+    "analyze",
+    "diagnose",
+    "embed",
+    "growth_score",
+    "inspect",
+    "learn_mahalanobis",
+    "learn_metric",
+    "read",
+    "repair",
+    "solve",
+    "write",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -82,7 +82,7 @@ def _worst_cycle(data: Graph | Distances, graph: Graph, run: Run) -> tuple[float
         shortest = edge_closure(graph, lengths, run)
     edge = int(np.abs(lengths - shortest).argmax())
     ends = int(graph.sources[edge]), int(graph.targets[edge])
-    detour = list(ends) if lengths[edge] < 0 else shortest_path(graph, lengths, *ends)
+    detour = list(ends) if lengths[edge] < 0 else shortest_path(graph, lengths, *ends)[0]
     return float(abs(lengths[edge] - shortest[edge])), detour
 
 

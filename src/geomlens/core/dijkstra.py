@@ -15,6 +15,7 @@ class Search(NamedTuple):
     distance: Floats
     arrival: Indices  # The edge by which each node was reached.
     reached: Indices
+    wanted_by: Indices  # The last source that asked for each node.
     heap_keys: Floats
     heap_nodes: Indices
 
@@ -25,6 +26,7 @@ def new_search(graph: Adjacency) -> Search:
         np.full(nodes, np.inf),
         np.empty(nodes, np.int32),
         np.empty(nodes, np.int32),
+        np.full(nodes, -1, np.int32),
         np.empty(slots),
         np.empty(slots, np.int32),
     )
@@ -36,7 +38,33 @@ def explore(graph: Adjacency, lengths: Floats, source: int, limit: float, search
 
     `lengths` has one entry per edge, and negative ones count as zero.
     """
-    distance, arrival, reached, keys, nodes = search
+    return _dijkstra(graph, lengths, np.int32(source), limit, len(graph.starts), search)
+
+
+@kernel
+def explore_own_edges(
+    graph: Adjacency, lengths: Floats, source: int, search: Search, shortest: Floats
+) -> int:
+    """Fill in the shortest path for each edge to a later node. Return the nodes reached."""
+    limit, wanted = 0.0, 0
+    for slot in range(graph.starts[source], graph.starts[source + 1]):
+        if graph.neighbors[slot] > source:
+            search.wanted_by[graph.neighbors[slot]] = source
+            limit, wanted = max(limit, lengths[graph.edges[slot]]), wanted + 1
+    count = _dijkstra(graph, lengths, np.int32(source), limit, wanted, search)
+    for slot in range(graph.starts[source], graph.starts[source + 1]):
+        if graph.neighbors[slot] > source:
+            edge = graph.edges[slot]
+            shortest[edge] = min(search.distance[graph.neighbors[slot]], max(lengths[edge], 0.0))
+    return count
+
+
+@kernel
+def _dijkstra(
+    graph: Adjacency, lengths: Floats, source: np.int32, limit: float, wanted: int, search: Search
+) -> int:
+    """Search up to `limit`, or until the `wanted` nodes marked for this source are settled."""
+    distance, arrival, reached, wanted_by, keys, nodes = search
     distance[source] = 0.0
     reached[0] = source
     keys[0], nodes[0] = 0.0, source
@@ -54,6 +82,9 @@ def explore(graph: Adjacency, lengths: Floats, source: int, limit: float, search
         keys[hole], nodes[hole] = keys[size], nodes[size]
         if key > distance[node]:
             continue
+        wanted -= wanted_by[node] == source
+        if wanted == 0:
+            break
         for slot in range(graph.starts[node], graph.starts[node + 1]):
             neighbor, edge = graph.neighbors[slot], graph.edges[slot]
             length = key + max(lengths[edge], 0.0)
@@ -116,15 +147,4 @@ def shorten_edges(
 ) -> None:
     """Give each edge from a node in this range to a later one the length of its shortest path."""
     for source in range(first, last):
-        limit = 0.0
-        for slot in range(graph.starts[source], graph.starts[source + 1]):
-            if graph.neighbors[slot] > source:
-                limit = max(limit, lengths[graph.edges[slot]])
-        count = explore(graph, lengths, source, limit, search)
-        for slot in range(graph.starts[source], graph.starts[source + 1]):
-            if graph.neighbors[slot] > source:
-                edge = graph.edges[slot]
-                shortest[edge] = min(
-                    search.distance[graph.neighbors[slot]], max(lengths[edge], 0.0)
-                )
-        clear(search, count)
+        clear(search, explore_own_edges(graph, lengths, source, search, shortest))

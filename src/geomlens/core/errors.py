@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from numbers import Integral
+from numbers import Integral, Real
 from types import FrameType
 
 
@@ -29,3 +29,10 @@ def whole_number(option: str, value: object, *, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{option} must be a whole number from {least} up, not {value!r}.")
     return int(value)
+
+
+def number_between(option: str, value: object, least: float, most: float) -> float:
+    """Return the value of a numeric option, or refuse it."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) <= most:
+        raise InputError(f"{option} must be a number from {least:g} to {most:g}, not {value!r}.")
+    return float(value)

@@ -88,12 +88,14 @@ def node_blocks(graph: Graph) -> list[slice]:
     return blocks(len(graph), max(len(graph) // 64, 64))
 
 
-def shortest_path(graph: Graph, lengths: Floats, start: int, end: int) -> list[int]:
-    """The nodes of a shortest path between two connected nodes."""
+def shortest_path(
+    graph: Graph, lengths: Floats, start: int, end: int
+) -> tuple[list[int], list[int]]:
+    """The nodes and the edges of a shortest path between two connected nodes."""
     search = new_search(adjacency(graph))
     explore(adjacency(graph), lengths, end, np.inf, search)
-    path = [start]
-    while path[-1] != end:
-        edge = search.arrival[path[-1]]
-        path.append(int(graph.sources[edge]) + int(graph.targets[edge]) - path[-1])
-    return path
+    nodes, edges = [start], []
+    while nodes[-1] != end:
+        edges.append(int(search.arrival[nodes[-1]]))
+        nodes.append(int(graph.sources[edges[-1]]) + int(graph.targets[edges[-1]]) - nodes[-1])
+    return nodes, edges

@@ -25,7 +25,7 @@ def from_table(table: Table, options: Options) -> Data:
         table = table.without_first(_ROW_NUMBERS)
     is_ours = f"{titles.COORDINATE}1" in (table.header or ())
     if options.kind == "points" or (is_ours and options.kind is None):
-        return from_rows(table)
+        return from_rows(table, options.label_column)
     if table.title(table.columns[0]) == titles.DISTANCES_CORNER and options.weights is None:
         options = replace(options, kind=options.kind or "distances")
     if ends := _titled_ends(table):
@@ -50,7 +50,7 @@ def from_table(table: Table, options: Options) -> Data:
     if 2 <= len(table.columns) <= MOST_EDGE_COLUMNS and _has_whole_floats(table):
         note = "The rows were read as points; give --kind graph if they are edges."
         table = replace(table, notes=(*table.notes, note))
-    return from_rows(table)
+    return from_rows(table, options.label_column)
 
 
 def _has_row_numbers(table: Table) -> bool:

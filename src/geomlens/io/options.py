@@ -22,6 +22,8 @@ class Options:
     metric: str | None = None
     header: bool | None = None
     for_repair: bool = False
+    #: The title of a column of a point table that holds labels, whatever it looks like.
+    label_column: str | None = None
 
     def __post_init__(self) -> None:
         _check_choice("--kind", self.kind, KINDS)

@@ -13,13 +13,14 @@ from geomlens.io.table import Table
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
-def from_rows(table: Table) -> Points:
+def from_rows(table: Table, label_column: str | None) -> Points:
     """Each row as a point, with the numeric columns as its coordinates."""
     notes = list(table.notes)
     columns = list(table.columns)
     names: list[Hashable] = list(range(len(table)))
-    text = []
-    if _leads_with_names(table, notes):
+    text = [column for column in columns if str(table.title(column)) == label_column]
+    columns = [column for column in columns if column not in text]
+    if table.columns[0] in columns and _leads_with_names(table, notes):
         first = columns.pop(0)
         labels = table.labels(first)
         if len(set(labels)) == len(labels) and "" not in labels and not pd.isna(labels).any():

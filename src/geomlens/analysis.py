@@ -1,0 +1,143 @@
+"""`analyze`: check, repair, diagnose and embed in one call."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from geomlens.core.data import Distances, Graph
+from geomlens.core.errors import warned, whole_number
+from geomlens.core.neighbors import resolve_points
+from geomlens.core.result import Result
+from geomlens.core.run import Run
+from geomlens.core.view import view_distances
+from geomlens.embedding.embed import embed_view
+from geomlens.embedding.result import Embedding
+from geomlens.geometry.inspection import Inspection, inspect_data
+from geomlens.geometry.verdict import diagnose_view
+from geomlens.geometry.verdict_result import Diagnosis
+from geomlens.io import Outputs, Source, load
+from geomlens.nearness.repair import Repair, repair_pairs
+from geomlens.solver.pairs import Pairs
+
+SUMMARY, COORDINATES, REPAIRED, CHANGES = FILES = (
+    "summary.json",
+    "coordinates.csv",
+    "repaired.csv",
+    "changes.csv",
+)
+# Past these sizes one round of repair takes seconds. Unknown entries call for the slower oracle.
+_MOST_REPAIRED_POINTS, _MOST_REPAIRED_WITH_UNKNOWNS = 3000, 1000
+# In visits to a row: about half a minute.
+_REPAIR_BUDGET = 1e10
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Analysis(Result):
+    """The result of each stage. `repair` is None where none was needed, or it was skipped."""
+
+    inspection: Inspection
+    repair: Repair | None
+    diagnosis: Diagnosis
+    embedding: Embedding
+
+    def save(self, folder: str | os.PathLike[str], *, raw_names: bool = False) -> None:
+        """Write summary.json, coordinates.csv and, after a repair, repaired.csv and changes.csv.
+
+        Either every file is written or none is. `raw_names` is as in `write`.
+        """
+        folder = Path(folder)
+        written = FILES if self.repair else (SUMMARY, COORDINATES)
+        with Outputs(raw_names=raw_names) as outputs:
+            outputs.json({**self.to_dict(), "files": written}, folder / SUMMARY)
+            outputs.table(self.embedding.to_frame(), folder / COORDINATES, index=True)
+            if self.repair:
+                outputs.data(self.repair.distances, folder / REPAIRED)
+                outputs.table(self.repair.changes, folder / CHANGES, index=False)
+        for note in dict.fromkeys(outputs.notes):
+            warned(note)
+        if stale := [name for name in FILES if name not in written and (folder / name).exists()]:
+            warned(f"{folder} still holds {' and '.join(stale)} from an earlier run.")
+
+    def __str__(self) -> str:
+        stages = (self.inspection, self.repair, self.diagnosis, self.embedding)
+        return "\n\n".join(str(stage) for stage in stages if stage)
+
+    def __repr__(self) -> str:
+        return f"<Analysis: {str(self.diagnosis).splitlines()[0]}>"
+
+
+def analyze(
+    data: Source,
+    *,
+    seed: int = 0,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Analysis:
+    """Check the data, repair it if it is no metric, find its geometry, and embed it there.
+
+    The repair has p = 1, which finds typos. The work is cut to the input's size, and the result's
+    `notes` say what was sampled or skipped.
+
+    Args:
+        data: A path, or anything that `read` takes.
+        seed: The same seed gives the same result on any number of threads.
+        time_limit: Seconds that the stages share. Each then gives its best result so far.
+        threads: The default is every core.
+        progress: Whether to show progress on standard error.
+    """
+    seed = whole_number("seed", seed, least=0)
+    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+        data = load(data)
+        resolved = resolve_points(data, run)
+        # Each stage keeps its own notes, and the whole gets them once.
+        notes, resolved = resolved.notes, replace(resolved, notes=())
+        inspection = inspect_data(data, resolved, run, sampled=True)
+        repair = None
+        if not inspection.is_metric:
+            if reason := _reason_to_skip_repair(resolved, inspection):
+                notes += (warned(reason),)
+            else:
+                with run.share_of_time(0.5):
+                    repair = repair_pairs(
+                        Pairs(resolved), run, p=1.0, tol=1e-3, budget=_REPAIR_BUDGET
+                    )
+        view = view_distances(_repaired(resolved, repair), run)
+        with run.share_of_time(0.4):
+            diagnosis = diagnose_view(view, run, seed=seed)
+        embedding = embed_view(view, run, space=diagnosis.space, seed=seed)
+    for stage in (inspection, repair, diagnosis, embedding):
+        notes += stage.notes if stage else ()
+    return Analysis(
+        names=view.names,
+        left_out=view.left_out,
+        notes=tuple(dict.fromkeys(notes)),
+        inspection=inspection,
+        repair=repair,
+        diagnosis=diagnosis,
+        embedding=embedding,
+    )
+
+
+def _reason_to_skip_repair(data: Graph | Distances, inspection: Inspection) -> str | None:
+    complete = inspection.edges == len(data) * (len(data) - 1) // 2
+    most = _MOST_REPAIRED_POINTS if complete else _MOST_REPAIRED_WITH_UNKNOWNS
+    if isinstance(data, Graph) or len(data) <= most:
+        return None
+    return (
+        f"The repair was skipped, since it is slow past {most:,} points: the distances are used as "
+        "they are. Run `geomlens repair` first to mend them."
+    )
+
+
+def _repaired(data: Graph | Distances, repair: Repair | None) -> Graph | Distances:
+    """The repaired data, with unknown entries unknown again, so that they are not fitted."""
+    if repair is None:
+        return data
+    if isinstance(data, Distances) and isinstance(repair.distances, Distances):
+        return replace(
+            data, matrix=np.where(np.isnan(data.matrix), np.nan, repair.distances.matrix)
+        )
+    return repair.distances

@@ -1,0 +1,150 @@
+"""One thin function per command."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import geomlens as gl
+from geomlens.cli.job import Job, with_job
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _output(text: str) -> Any:
+    return typer.Option("--output", "-o", help=text, show_default=False)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"geomlens {version('geomlens')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _geomlens(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    """Find, repair and use the geometry of graphs, distance matrices and points."""
+
+
+@app.command()
+@with_job
+def analyze(
+    job: Job,
+    output: Annotated[Path | None, _output("The folder to write (default: NAME-geomlens).")] = None,
+) -> None:
+    """Check and repair the distances, find their geometry, and embed them in it."""
+    from geomlens.analysis import FILES
+
+    folder = output or Path(f"{job.file.name.split('.')[0]}-geomlens")
+    job.will_write(*(folder / name for name in FILES), table=False)
+    result = gl.analyze(job.read(), seed=job.seed, **job.running)
+    result.save(folder, raw_names=job.raw_names)
+    job.show(result, folder, converged=result.repair is None or result.repair.converged)
+
+
+@app.command()
+@with_job
+def inspect(job: Job) -> None:
+    """Say what the file holds, and whether it is a metric."""
+    job.show(gl.inspect(job.read(), threads=job.threads, progress=not job.quiet))
+
+
+@app.command()
+@with_job
+def diagnose(job: Job) -> None:
+    """Say whether the data is spherical, flat or hyperbolic, and how curved."""
+    job.show(gl.diagnose(job.read(), seed=job.seed, **job.running))
+
+
+@app.command()
+@with_job
+def repair(
+    job: Job,
+    output: Annotated[Path | None, _output("The file for the repaired distances.")] = None,
+    changes: Annotated[Path | None, typer.Option(help="The file for the list of changes.")] = None,
+    p: Annotated[float, typer.Option("--p", help="The norm, from 1 (finds typos) to inf.")] = 1,
+    direction: Annotated[str, typer.Option(help="both, or only raise or lower entries.")] = "both",
+    fixed: Annotated[
+        Path | None, typer.Option(help="A list of pairs that must not change.")
+    ] = None,
+    pair_weights: Annotated[
+        Path | None, typer.Option(help="Pairs with weights; heavier ones change less.")
+    ] = None,
+    tol: Annotated[
+        float | None, typer.Option(help="The relative gap (default 1e-3; 1e-6 for p = 2).")
+    ] = None,
+) -> None:
+    """Find the nearest metric, and list the entries that had to change."""
+    job.will_write(output, changes, reading=[fixed, pair_weights])
+    data = job.read(for_repair=True)
+    result = gl.repair(
+        data,
+        p=p,
+        direction=direction,
+        fixed=fixed,
+        pair_weights=pair_weights,
+        tol=tol,
+        **job.running,
+    )
+    with job.outputs() as outputs:
+        if output:
+            outputs.data(result.distances, output)
+        if changes:
+            outputs.table(result.changes, changes, index=False)
+    job.show(result, output, changes, converged=result.converged)
+
+
+@app.command()
+@with_job
+def embed(
+    job: Job,
+    output: Annotated[Path | None, _output("The file for the coordinates.")] = None,
+    space: Annotated[str, typer.Option(help="auto, or a space such as E2, S2 or H10.")] = "auto",
+    dim: Annotated[int | None, typer.Option(help="The dimension for auto (default 2).")] = None,
+) -> None:
+    """Give coordinates in a flat, spherical or hyperbolic space."""
+    job.will_write(output)
+    result = gl.embed(job.read(), space=space, dim=dim, seed=job.seed, **job.running)
+    with job.outputs() as outputs:
+        if output:
+            outputs.table(result.to_frame(), output, index=True)
+    job.show(result, output)
+
+
+@app.command()
+@with_job
+def learn_metric(
+    job: Job,
+    output: Annotated[Path | None, _output("The file for the distances or the new points.")] = None,
+    classes: Annotated[str | None, typer.Option(help="The column of a point's class.")] = None,
+    prior: Annotated[Path | None, typer.Option(help="With pairs: distances to stay near.")] = None,
+    balance: Annotated[float, typer.Option(help="With pairs: the weight of similar ones.")] = 0.5,
+) -> None:
+    """Learn distances from pairs marked +1 or -1, or new coordinates from points with classes."""
+    from geomlens.learning.signed_pairs import split_by_sign
+
+    job.will_write(output, reading=[prior])
+    result: gl.Mahalanobis | gl.LearnedMetric
+    learned: gl.Points | gl.Distances
+    if classes is None:
+        similar, dissimilar = split_by_sign(job.read(kind="graph", for_repair=True), job.file)
+        result = gl.learn_metric(similar, dissimilar, prior=prior, balance=balance, **job.running)
+        learned = result.distances
+    else:
+        if prior or balance != 0.5:
+            raise gl.InputError("--prior and --balance go with pairs, and not with --classes.")
+        points = job.read(kind="points", label_column=classes)
+        assert isinstance(points, gl.Points)
+        result = gl.learn_mahalanobis(points, classes=classes, seed=job.seed, **job.running)
+        learned = replace(points, coordinates=result.transform(points))
+    with job.outputs() as outputs:
+        if output:
+            outputs.data(learned, output)
+    job.show(result, output, converged=result.converged)

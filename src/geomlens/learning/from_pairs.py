@@ -1,0 +1,119 @@
+"""`learn_metric`: distances that are short for similar pairs and long for dissimilar ones."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from geomlens.core.data import Distances, Names, counted
+from geomlens.core.errors import InputError, number_between
+from geomlens.core.result import BULK, figure
+from geomlens.core.run import Run
+from geomlens.core.view import view_distances
+from geomlens.io import Source, load
+from geomlens.nearness.repair import repair_pairs
+from geomlens.solver.named_pairs import named_pairs, numbered
+from geomlens.solver.pairs import Pairs, refuse_large
+from geomlens.solver.result import SolverResult, tolerance
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class LearnedMetric(SolverResult):
+    """A metric on all the points, as `distances` in the prior's unit."""
+
+    distances: Distances = field(metadata=BULK)
+
+    def __str__(self) -> str:
+        return (
+            f"Learned a metric on {counted(len(self.names), 'point')}: objective "
+            f"{figure(self.objective_value)}, where no metric has less than "
+            f"{figure(self.lower_bound)}."
+        )
+
+
+def learn_metric(
+    similar: Any,
+    dissimilar: Any,
+    *,
+    prior: Source | None = None,
+    balance: float = 0.5,
+    pull: float = 0.1,
+    tol: float = 1e-4,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> LearnedMetric:
+    """Learn distances between all points from pairs that should be near and pairs that should not.
+
+    In units of the prior's mean, minimizes over metrics x::
+
+        balance * sum(x[similar]) - (1 - balance) * sum(x[dissimilar])
+            + pull / 2 * sum((x - prior) ** 2)
+
+    Without the last term the problem has no minimum. The triangle inequality carries the evidence
+    to pairs that are not listed. A round takes cubic time in the number of points.
+
+    Args:
+        similar: Pairs of names: a list, an array of two columns, a graph or an edge list's file.
+        dissimilar: The same. Either may be empty.
+        prior: Anything that `read` takes, whose distances the result is pulled towards. By default
+            the points are those in the pairs, all 1 apart.
+        balance: From 0 to 1, the weight of the similar pairs against the dissimilar ones.
+        pull: How strongly the prior counts. The default ranked held-out pairs best.
+        tol: The relative gap at which to stop, on the distance to the unconstrained minimum.
+        time_limit: Seconds after which the best metric so far is returned.
+        threads: The default is every core. The result does not depend on it.
+        progress: Whether to show progress on standard error.
+    """
+    balance = number_between("balance", balance, 0, 1)
+    pull, tol = number_between("pull", pull, 1e-6, 1e6), tolerance(tol, 1e-4)
+    near, far = named_pairs("similar", similar), named_pairs("dissimilar", dissimilar)
+    if not near and not far:
+        raise InputError("There are no pairs to learn from. Give similar or dissimilar ones.")
+    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+        start, left_out = _prior(prior, tuple(dict.fromkeys(n for p in near + far for n in p)), run)
+        count = len(start) * (len(start) - 1)
+        unit = float(start.matrix.sum() / count)
+        cost = np.zeros_like(start.matrix)
+        for option, named, weight in (("similar", near, balance), ("dissimilar", far, balance - 1)):
+            low, high = numbered(option, named, start.names)
+            if (same := low == high).any():
+                name = start.names[low[same.argmax()]]
+                raise InputError(f"{option} pairs {name} with itself. Remove that pair.")
+            cost[low, high] += weight
+        cost += cost.T
+        # Completing the square leaves a repair with p = 2.
+        target = Distances(names=start.names, matrix=start.matrix - cost * (unit / pull))
+        repair = repair_pairs(Pairs(target), run, p=2.0, tol=tol)
+    constant = float(np.sum(cost * (start.matrix / unit - cost / (2 * pull)))) / 2
+
+    def objective(distance: Any) -> Any:
+        return constant + pull / 2 * (distance / unit) ** 2
+
+    assert isinstance(repair.distances, Distances)
+    return LearnedMetric(
+        names=start.names,
+        left_out=left_out,
+        notes=(*start.notes, *repair.notes),
+        distances=repair.distances,
+        objective_value=objective(repair.objective_value),
+        lower_bound=objective(repair.lower_bound),
+        max_violation=repair.max_violation,
+        converged=repair.converged,
+        history=repair.history.assign(lower_bound=objective(repair.history["lower_bound"])),
+    )
+
+
+def _prior(prior: Source | None, named: Names, run: Run) -> tuple[Distances, Names]:
+    """All the prior's distances, and the points that it leaves out."""
+    if prior is None:
+        refuse_large(len(named))
+        if len(named) < 2:
+            raise InputError(f"The pairs name only {named[0]}. Give pairs of different points.")
+        return Distances(names=named, matrix=1.0 - np.eye(len(named))), ()
+    view = view_distances(load(prior), run)
+    refuse_large(len(view))
+    rows = view.rows(np.arange(len(view), dtype=np.int32), run)
+    return Distances(
+        names=view.names, matrix=np.minimum(rows, rows.T), notes=view.notes
+    ), view.left_out

@@ -1,0 +1,170 @@
+"""`learn_mahalanobis`: a linear map under which classes or similar pairs lie close together."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.data import Points, counted
+from geomlens.core.errors import InputError, number_between, whole_number
+from geomlens.core.result import Result
+from geomlens.core.run import Run
+from geomlens.io import Source, load
+from geomlens.learning.classes import class_numbers, class_sampler
+from geomlens.learning.itml import Itml, pair_keys, squared_lengths
+from geomlens.solver.loop import Problem, project_and_forget
+from geomlens.solver.named_pairs import named_pairs, numbered
+from geomlens.solver.result import shortfall_notes, tolerance
+
+#: A projection takes quadratic time in the number of columns.
+MOST_COLUMNS = 2000
+_LIMIT_PERCENTILES = (5, 95)
+_PAIRS_FOR_LIMITS = 20_000
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Mahalanobis(Result):
+    """The positive definite `matrix` M of the learned distance ``sqrt((x - y) @ M @ (x - y))``."""
+
+    matrix: Floats
+    converged: bool
+    history: pd.DataFrame
+    _factor: Floats
+    _label_column: str | None
+
+    def transform(self, points: Source) -> Floats:
+        """New coordinates, whose Euclidean distances are the learned ones."""
+        coordinates = _points(points, self._label_column).coordinates
+        if coordinates.shape[1] != len(self.matrix):
+            raise InputError(
+                f"The metric was learned on {counted(len(self.matrix), 'column')}, but these "
+                f"points have {coordinates.shape[1]:,}. Give the same columns, in the same order."
+            )
+        return coordinates @ self._factor
+
+    def __str__(self) -> str:
+        return (
+            f"Learned a Mahalanobis metric on {counted(len(self.matrix), 'column')} from "
+            f"{counted(len(self.names), 'point')}{'' if self.converged else '; not converged'}."
+        )
+
+
+def learn_mahalanobis(
+    points: Source,
+    *,
+    classes: Any = None,
+    similar: Any = None,
+    dissimilar: Any = None,
+    prior: Any = None,
+    slack: float = 1.0,
+    tol: float | None = None,
+    seed: int = 0,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Mahalanobis:
+    """Learn a Mahalanobis distance by information-theoretic metric learning (ITML).
+
+    Finds the matrix nearest to the `prior`, in LogDet divergence, that brings similar pairs within
+    the 5th percentile of the prior's distances and takes dissimilar ones beyond the 95th, as far
+    as the `slack` allows. Each projection takes quadratic time in the number of columns.
+
+    Args:
+        points: A table of points, in any form that `read` takes.
+        classes: One label per point, or the title of the column that holds them. Pairs are
+            drawn afresh in each round from all pairs. A point with a missing label is in no pair.
+        similar: In place of `classes`, pairs of names or, for an array, of row numbers.
+        dissimilar: The same.
+        prior: A positive definite matrix. The default divides each column by its range.
+        slack: The weight of each pair against the prior.
+        tol: With pairs, the relative gap at which to stop (default 1e-3). With classes, how little
+            a round must change the matrix, as a relative amount (default 0.02).
+        seed: For the draws, and the order of the projections.
+        time_limit: Seconds after which the matrix so far is returned.
+        threads: Accepted for uniformity: the projections run one after another.
+        progress: Whether to show progress on standard error.
+    """
+    sampled = classes is not None
+    if sampled == (similar is not None or dissimilar is not None):
+        raise InputError("Give either classes, or similar and dissimilar pairs.")
+    slack, tol = (
+        number_between("slack", slack, 1e-9, 1e9),
+        tolerance(tol, 0.02 if sampled else 1e-3),
+    )
+    generator = np.random.default_rng(whole_number("seed", seed, least=0))
+    label_column = classes if isinstance(classes, str) else None
+    data = _points(points, label_column)
+    if (columns := data.coordinates.shape[1]) > MOST_COLUMNS:
+        raise InputError(
+            f"The points have {columns:,} columns, and the limit is {MOST_COLUMNS:,}. Reduce them "
+            "first, such as by principal components."
+        )
+    notes = data.notes
+    if sampled:
+        numbers, notes = class_numbers(data, classes)
+        draw = class_sampler(numbers, data.coordinates.shape[1], generator)
+    else:
+        draw = _listed(data, similar, dissimilar)
+    root = _prior_root(prior, data.coordinates)
+    whitened = (data.coordinates - data.coordinates.mean(axis=0)) @ root
+    limits = _limits(whitened, generator)
+    itml = Itml(whitened, limits, draw, sampled=sampled, slack=slack, tol=tol, generator=generator)
+    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+        solved, _ = project_and_forget(Problem(itml, itml, itml), run, "Learning the metric")
+    scales, axes = np.linalg.eigh(itml.matrix)
+    # The symmetric root keeps each new column as near to its old meaning as can be.
+    factor = root @ (axes * np.sqrt(scales.clip(0.0))) @ axes.T
+    return Mahalanobis(
+        names=data.names,
+        notes=(*notes, *shortfall_notes(solved.stopped_by, solved.history, tol)),
+        matrix=factor @ factor.T,
+        converged=solved.stopped_by is None,
+        history=solved.history,
+        _factor=factor,
+        _label_column=label_column,
+    )
+
+
+def _points(source: Source, label_column: str | None) -> Points:
+    data = load(source, kind="points", label_column=label_column)
+    assert isinstance(data, Points)
+    return data
+
+
+def _listed(data: Points, similar: Any, dissimilar: Any) -> Callable[[], Offsets]:
+    parts = [
+        pair_keys(*numbered(option, named_pairs(option, given), data.names), far, len(data))
+        for option, given, far in (("similar", similar, False), ("dissimilar", dissimilar, True))
+        if given is not None
+    ]
+    keys = np.unique(np.concatenate(parts))
+    if not len(keys):
+        raise InputError("There are no pairs to learn from. Give similar or dissimilar ones.")
+    return lambda: keys
+
+
+def _prior_root(prior: Any, coordinates: Floats) -> Floats:
+    """A matrix R with ``R @ R.T`` equal to the prior."""
+    if prior is None:
+        ranges = np.ptp(coordinates, axis=0)
+        return np.diag(1 / np.where(ranges > 0, ranges, ranges.max() or 1.0))
+    columns = coordinates.shape[1]
+    try:
+        matrix = np.asarray(prior, np.float64)
+        if matrix.shape == (columns, columns) and np.allclose(matrix, matrix.T, rtol=1e-6, atol=0):
+            return np.asarray(np.linalg.cholesky(matrix), np.float64)
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"prior must be a symmetric, positive definite {columns}-by-{columns} matrix.")
+
+
+def _limits(points: Floats, generator: np.random.Generator) -> Floats:
+    """The squared distances to keep similar pairs within, and dissimilar pairs beyond."""
+    ends = generator.integers(len(points), size=2 * _PAIRS_FOR_LIMITS, dtype=np.int32)
+    lengths = squared_lengths(points, ends)
+    if not lengths.any():
+        raise InputError("Nearly all the points are identical, so there is no metric to learn.")
+    return np.asarray(np.percentile(lengths[lengths > 0], _LIMIT_PERCENTILES), np.float64)

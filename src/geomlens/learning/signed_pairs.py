@@ -1,0 +1,18 @@
+"""Similar and dissimilar pairs from one list with a column of +1 and -1."""
+
+from pathlib import Path
+
+from geomlens.core.data import Data, Graph
+from geomlens.core.errors import InputError
+from geomlens.solver.named_pairs import Pair, edges_of
+
+
+def split_by_sign(data: Data, where: Path) -> tuple[list[Pair], list[Pair]]:
+    advice = "Mark each pair once, +1 if similar and -1 if not. For points, give --classes COLUMN."
+    if not isinstance(data, Graph) or data.lengths is None:
+        raise InputError(f"{where} has no column that marks its pairs. {advice}")
+    marked = list(zip(edges_of(data), data.lengths.tolist(), strict=True))
+    for (first, second), mark in marked:
+        if abs(mark) != 1:
+            raise InputError(f"{where}: the mark of {first} and {second} is {mark:g}. {advice}")
+    return [pair for pair, mark in marked if mark > 0], [pair for pair, mark in marked if mark < 0]

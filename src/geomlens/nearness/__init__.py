@@ -1,0 +1,1 @@
+"""Metric nearness: the metric closest to given distances."""

@@ -1,0 +1,51 @@
+"""Repair with the least largest change (p = infinity), which needs no projections.
+
+Changes of up to t are enough exactly when the entries, all raised as far as t allows, have shortest
+paths no shorter than the entries lowered as far as t allows. A cycle that fails this test gives the
+least t at which it would pass, and that t is a lower bound.
+"""
+
+import numpy as np
+
+from geomlens.core.arrays import Floats
+from geomlens.core.run import Run
+from geomlens.solver.loop import Record, history_table
+from geomlens.solver.oracle import MetricOracle
+from geomlens.solver.result import Solved
+
+_ROUNDING = 1e-13
+
+
+def least_largest_change(
+    given: Floats, up: Floats, down: Floats, oracle: MetricOracle, run: Run
+) -> Solved:
+    """Entry e may rise by ``t * up[e]`` and fall by ``t * down[e]``. Some t must be enough."""
+    negative = given < 0
+    change = float((-given[negative] / up[negative]).max(initial=0.0))
+    records: list[Record] = []
+    stopped_by = None
+    with run.task("Repairing") as update:
+        while True:
+            raised = given + change * up
+            metric = oracle.closure(raised, run)
+            excess = given - change * down - metric
+            failing = np.flatnonzero(excess > _ROUNDING * np.abs(given).max())
+            with np.errstate(divide="ignore", invalid="ignore"):
+                reached = float(((given - metric)[failing] / down[failing]).max(initial=change))
+            gap = 1 - change / reached if reached else 0.0
+            records.append(
+                (len(failing), min(len(records), 1), max(excess.max(), 0.0), change, gap)
+            )
+            if not len(failing):
+                break
+            if run.expired:
+                stopped_by = "the time limit"
+                break
+            update(1 - gap, f"round {len(records)}")
+            worst = int(excess.argmax())
+            rate = down[worst] + up[oracle.path(raised, worst)].sum()
+            if rate == 0:
+                # Only fixed entries form this cycle, and they were found consistent up to rounding.
+                break
+            change += float(excess[worst] / rate)
+    return Solved(metric, change, history_table(records), stopped_by)

@@ -1,0 +1,88 @@
+"""The metric nearest to given lengths, as a problem for the solver."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from geomlens.core.arrays import Flags, Floats
+from geomlens.core.check import TOLERANCE
+from geomlens.core.errors import InputError
+from geomlens.core.run import Run
+from geomlens.nearness.concentrate import concentrate
+from geomlens.nearness.minimax import least_largest_change
+from geomlens.nearness.norm import ChangeNorm
+from geomlens.solver.certificates import ClosureGap, ResidualGap
+from geomlens.solver.loop import Certificate, Problem, history_table, project_and_forget
+from geomlens.solver.pairs import Pairs
+from geomlens.solver.projectors import projector_for
+from geomlens.solver.result import Solved
+from geomlens.solver.terms import Box, Powers
+from geomlens.solver.triangles import TriangleOracle
+
+
+@dataclass(frozen=True)
+class Nearness:
+    """`given` lengths of `pairs`, of size at most 1, of which some may not rise or not fall."""
+
+    pairs: Pairs
+    given: Floats
+    p: float
+    weights: Floats | None
+    no_rise: Flags | None
+    no_fall: Flags | None
+
+    def solve(self, tol: float, budget: float, run: Run) -> Solved:
+        if self.no_rise is not None:
+            highest = self._highest_metric(self.no_rise, run)
+            if self.no_rise.all():
+                # Every other metric below the lengths lies below this one too.
+                least = ChangeNorm(Powers(self.given, self.p, self.weights), Box()).value(highest)
+                return Solved(highest, least, history_table([(0, 0, 0.0, least, 0.0)]), None)
+        if self.p == math.inf:
+            return self._minimax(run)
+        terms, box = Powers(self.given, self.p, self.weights), self._box()
+        if self.p > 2 and (largest := self._minimax(run).lower_bound):
+            # High powers only stay within range in units of the largest change.
+            terms = replace(terms, rate=1 / largest, typical=largest)
+        size = ChangeNorm(terms, box)
+        certificate: Certificate = ClosureGap(size.value, self.pairs.oracle, tol)
+        if self.no_fall is not None:
+            certificate = ResidualGap(size.value, tol)
+        problem = Problem(projector_for(terms, box, size.bound), self.pairs.oracle, certificate)
+        solved, _ = project_and_forget(problem, run, "Repairing", budget)
+        if self.p == 1 and self.weights is None and isinstance(problem.oracle, TriangleOracle):
+            return solved._replace(x=concentrate(solved.x, self.given, problem.oracle, run))
+        return solved
+
+    def _box(self) -> Box:
+        # In a complete graph the triangles keep entries from going negative.
+        low = None if self.pairs.complete else np.zeros(len(self.given))
+        if self.no_fall is not None:
+            low = np.where(self.no_fall, np.maximum(self.given, 0.0), 0.0)
+        high = None if self.no_rise is None else np.where(self.no_rise, self.given, np.inf)
+        return Box(low, high)
+
+    def _minimax(self, run: Run) -> Solved:
+        rate = np.ones(len(self.given)) if self.weights is None else 1 / self.weights
+        up, down = (rate if no is None else rate * ~no for no in (self.no_rise, self.no_fall))
+        return least_largest_change(self.given, up, down, self.pairs.oracle, run)
+
+    def _highest_metric(self, no_rise: Flags, run: Run) -> Floats:
+        """The largest metric that the entries which may not rise allow, if it is large enough."""
+        given, describe = self.given, self.pairs.describe
+        if (stuck := no_rise & (given < 0)).any():
+            raise InputError(
+                f"The distance between {describe(int(stuck.argmax()))} is negative and may not be "
+                "raised, so no metric fits. Allow it to change."
+            )
+        highest = self.pairs.oracle.closure(np.where(no_rise, given, max(given.max(), 0.0)), run)
+        if self.no_fall is not None:
+            excess = np.where(self.no_fall, given - highest, 0.0)
+            if excess.max() > TOLERANCE:
+                raise InputError(
+                    f"No metric fits: the distance between {describe(int(excess.argmax()))} may "
+                    "not be lowered, but is longer than a path of entries that may not be raised. "
+                    "Fix fewer entries, or allow both directions."
+                )
+        return highest

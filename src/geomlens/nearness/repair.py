@@ -1,0 +1,192 @@
+"""`repair`: the metric nearest to distances that break the triangle inequality."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.arrays import Flags, Floats
+from geomlens.core.check import worst_triangle
+from geomlens.core.data import Distances, Graph, counted
+from geomlens.core.errors import InputError, number_between, warned
+from geomlens.core.neighbors import resolve_points
+from geomlens.core.result import BULK, figure
+from geomlens.core.run import Run
+from geomlens.io import Source, load
+from geomlens.nearness.nearest import Nearness
+from geomlens.nearness.norm import norm
+from geomlens.solver.pair_options import PairOptions, relative_weights
+from geomlens.solver.pairs import Pairs
+from geomlens.solver.result import SolverResult, shortfall_notes, tolerance
+
+_DIRECTIONS = ("both", "raise", "lower")
+# Changes below this share of the largest distance are rounding, and are undone.
+_ROUNDING = 1e-12
+_CHANGES_SHOWN = 10
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Repair(SolverResult):
+    """Repaired `distances`, of the input's kind, and the `changes` that made them.
+
+    `changes` has the columns source, target, before, after and change, largest change first.
+    `objective_value` is the weighted `p`-norm of the change.
+    """
+
+    p: float
+    distances: Distances | Graph = field(metadata=BULK)
+    changes: pd.DataFrame
+
+    def to_dict(self) -> dict[str, Any]:
+        p = self.p if math.isfinite(self.p) else "inf"
+        return {**super().to_dict(), "p": p, "changed": len(self.changes)}
+
+    def __str__(self) -> str:
+        if self.changes.empty and self.converged:
+            return "The distances are a metric already: nothing was changed."
+        size = (
+            "total" if self.p == 1 else "largest" if self.p == math.inf else f"{self.p:g}-norm of"
+        )
+        lines = [
+            f"Repair changed {counted(len(self.changes), 'distance')}: {size} change "
+            f"{figure(self.objective_value)}, where no repair can do with less than "
+            f"{figure(self.lower_bound)}.",
+            "The largest changes, and so the main suspects:",
+        ]
+        for source, target, before, after, _ in self.changes.to_numpy(object)[:_CHANGES_SHOWN]:
+            lines.append(f"  {source} - {target}: {figure(before)} -> {figure(after)}")
+        return "\n".join(lines)
+
+
+def repair(
+    distances: Source,
+    *,
+    p: float = 1,
+    pair_weights: Any = None,
+    direction: str = "both",
+    fixed: Any = None,
+    tol: float | None = None,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Repair:
+    """Find the metric x that minimizes ``norm(pair_weights * (x - distances), p)`` over the pairs.
+
+    The result is a true metric, also when time runs out, unless `direction` is "raise" or entries
+    are `fixed`. Then `max_violation` says what remains. A round takes cubic time on a complete
+    matrix, and one short search per node on a graph.
+
+    Args:
+        distances: A matrix, or a graph whose edge values are lengths, in any form that `read`
+            takes. Negative entries are allowed. Unknown ones are filled by shortest paths.
+        p: From 1 to infinity. 1 changes few entries, and so finds typos. 2 spreads the change.
+        pair_weights: Positive weights, where a larger one makes a pair harder to change: a square
+            matrix, a vector over the pairs, or a mapping from pairs of names. The default is 1.
+        direction: "both", or "raise" or "lower" to change entries in that direction only.
+        fixed: Entries that must not change: a list of pairs of names, or a Boolean mask.
+        tol: The relative gap to the lower bound at which to stop. The default is 1e-6 for p = 2
+            and 1e-3 otherwise.
+        time_limit: Seconds after which the best result so far is returned.
+        threads: The default is every core. The result does not depend on it.
+        progress: Whether to show progress on standard error.
+
+    Examples:
+        >>> repair([[0, 1, 5], [1, 0, 1], [5, 1, 0]], p=2).distances.matrix.round(3)
+        array([[0., 2., 4.],
+               [2., 0., 2.],
+               [4., 2., 0.]])
+    """
+    p = number_between("p", p, 1, math.inf)
+    if direction not in _DIRECTIONS:
+        raise InputError(f"direction must be one of {', '.join(_DIRECTIONS)}, not {direction!r}.")
+    tol = tolerance(tol, 1e-6 if p == 2 else 1e-3)
+    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+        data = resolve_points(load(distances, for_repair=True), run)
+        options = PairOptions(Pairs(data), distances)
+        weights = None if pair_weights is None else options.positive("pair_weights", pair_weights)
+        held = None if fixed is None else options.flags("fixed", fixed)
+        return repair_pairs(
+            options.pairs, run, p=p, tol=tol, weights=weights, direction=direction, held=held
+        )
+
+
+def repair_pairs(
+    pairs: Pairs,
+    run: Run,
+    *,
+    p: float,
+    tol: float,
+    weights: Floats | None = None,
+    direction: str = "both",
+    held: Flags | None = None,
+    budget: float = math.inf,
+) -> Repair:
+    """`repair`, for data that is already read, within a `budget` of visits to rows."""
+    data, given = pairs.data, pairs.lengths()
+    if given is None:
+        raise InputError(
+            "The graph has no edge lengths, so there is nothing to repair. Add a column of lengths."
+        )
+    weights, heaviest = relative_weights(weights)
+    held = held if held is not None and held.any() else None
+    everything = np.ones(len(pairs), np.bool_)
+    no_rise = everything if direction == "lower" else held
+    no_fall = everything if direction == "raise" else held
+    unit = float(np.abs(given).max()) or 1.0
+    solved = Nearness(pairs, given / unit, p, weights, no_rise, no_fall).solve(tol, budget, run)
+
+    x = solved.x * unit
+    np.copyto(x, given, where=np.abs(x - given) <= _ROUNDING * x.max())
+    if held is not None:
+        x[held] = given[held]
+    np.maximum(x, given.clip(0.0) if direction == "raise" else 0.0, out=x)
+    change = x - given
+    size = heaviest * norm(change if weights is None else change * weights, p)
+    history = solved.history
+    history[["max_violation", "lower_bound"]] *= [unit, unit * heaviest]
+    repaired = pairs.with_lengths(x, run)
+    return Repair(
+        names=data.names,
+        notes=(
+            *data.notes,
+            *_filling_notes(data, repaired),
+            *shortfall_notes(solved.stopped_by, history, tol),
+        ),
+        p=p,
+        distances=repaired,
+        changes=_changes(pairs, given, x, change),
+        objective_value=size,
+        lower_bound=min(solved.lower_bound * unit * heaviest, size),
+        max_violation=_violation(pairs, repaired, x, run),
+        converged=solved.stopped_by is None,
+        history=history,
+    )
+
+
+def _changes(pairs: Pairs, before: Floats, after: Floats, change: Floats) -> pd.DataFrame:
+    changed = np.flatnonzero(change)
+    changed = changed[np.argsort(-np.abs(change[changed]), kind="stable")]
+    sizes = {"before": before[changed], "after": after[changed], "change": change[changed]}
+    return pd.DataFrame(pairs.ends(changed) | sizes, copy=False)
+
+
+def _violation(pairs: Pairs, repaired: Graph | Distances, x: Floats, run: Run) -> float:
+    if pairs.complete and isinstance(repaired, Distances):
+        return max(worst_triangle(repaired.matrix, run)[0], 0.0)
+    return float((x - pairs.oracle.closure(x, run)).max())
+
+
+def _filling_notes(given: Graph | Distances, repaired: Graph | Distances) -> list[str]:
+    if isinstance(given, Graph) or isinstance(repaired, Graph):
+        return []
+    unknown, still = (int(np.isnan(data.matrix).sum()) // 2 for data in (given, repaired))
+    notes = []
+    if unknown > still:
+        notes.append(f"Shortest paths fill {counted(unknown - still, 'unknown distance')}.")
+    if still:
+        notes.append(
+            warned(f"No path of known entries joins {counted(still, 'pair')}, left unknown.")
+        )
+    return notes

@@ -1,0 +1,1 @@
+"""Project and Forget: the loop, the active set, objectives and oracles."""

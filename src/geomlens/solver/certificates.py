@@ -1,0 +1,105 @@
+"""Stopping rules. Feasibility is not optimality, so each compares a value with a dual bound."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from geomlens.core.arrays import Floats
+from geomlens.core.check import TOLERANCE
+from geomlens.core.run import Run
+from geomlens.solver.loop import Standing
+from geomlens.solver.oracle import MetricOracle
+
+# A point that breaks no row by more than this share of its largest entry is a metric as it stands.
+_EXACT = 1e-11
+
+
+def relative_gap(value: float, lower_bound: float) -> float:
+    if value == lower_bound:
+        return 0.0
+    return (value - lower_bound) / abs(value) if value and math.isfinite(value) else math.inf
+
+
+class ClosureGap:
+    """For problems whose only rows are the metric's: stop on the gap to a true metric.
+
+    Adding the largest violation to every entry gives a metric for free, but a poor one. The
+    shortest-path closure is far better, and costs as much as the oracle. So it is computed only
+    when the free bound, shrunk by the ratio that the last closure showed, promises success.
+    """
+
+    def __init__(self, value: Callable[[Floats], float], oracle: MetricOracle, tol: float) -> None:
+        self._value, self._oracle, self._tol = value, oracle, tol
+        self._ratio = 0.01
+        self._best: Floats | None = None
+        self._best_value = math.inf
+        self._current = False
+        self._exact = TOLERANCE
+
+    def promising(self, x: Floats, violation: float, lower_bound: float) -> bool:
+        expected = self._expected(self._value(x), self._value(x + violation))
+        return abs(relative_gap(expected, lower_bound)) <= self._tol
+
+    def judge(self, x: Floats, violation: float, lower_bound: float, run: Run) -> Standing:
+        here, shifted = self._value(x), self._value(x + violation)
+        hope = abs(relative_gap(self._expected(here, shifted), lower_bound))
+        self._current = False
+        # The input counts as a metric by the standard of `inspect`, later points by a finer one.
+        exact, self._exact = self._exact, _EXACT
+        if violation <= exact * x.max():
+            self._offer(np.maximum(x, 0.0))
+        elif hope <= self._tol:
+            closed = self._offer(self._oracle.closure(x, run))
+            self._ratio = min(abs(closed - here) / abs(shifted - here), 1) if shifted != here else 1
+        gap, shortfall = self._standing(lower_bound)
+        if shortfall > 1:
+            # Short of a metric in hand, the loop follows the estimate, which cannot end it.
+            shortfall = min(shortfall, max(hope / self._tol, 2.0))
+        return Standing(max(min(gap, relative_gap(shifted, lower_bound)), 0.0), shortfall)
+
+    def answer(self, x: Floats, lower_bound: float, run: Run) -> tuple[Floats, Standing]:
+        if not self._current:
+            self._offer(self._oracle.closure(x, run))
+        assert self._best is not None
+        return self._best, self._standing(lower_bound)
+
+    def _expected(self, here: float, shifted: float) -> float:
+        return here + self._ratio * abs(shifted - here)
+
+    def _offer(self, metric: Floats) -> float:
+        value, self._current = self._value(metric), True
+        if self._best is None or value < self._best_value:
+            self._best, self._best_value = metric, value
+        return value
+
+    def _standing(self, lower_bound: float) -> Standing:
+        gap = max(relative_gap(self._best_value, lower_bound), 0.0)
+        return Standing(gap, gap / self._tol)
+
+
+class ResidualGap:
+    """For rows that a closure could break: stop when the violation and the gap are both small.
+
+    The violation may be a thousandth of `tol`, as a share of the largest entry or of `size`. An
+    infeasible point can cost less than the bound, so the gap counts in both directions.
+    """
+
+    def __init__(self, value: Callable[[Floats], float], tol: float, size: float = 0.0) -> None:
+        self._value, self._tol, self._size = value, tol, size
+        self._last = Standing(math.inf, math.inf)
+
+    def promising(self, x: Floats, violation: float, lower_bound: float) -> bool:
+        return self._standing(x, violation, lower_bound).shortfall <= 1
+
+    def judge(self, x: Floats, violation: float, lower_bound: float, run: Run) -> Standing:
+        self._last = self._standing(x, violation, lower_bound)
+        return self._last
+
+    def answer(self, x: Floats, lower_bound: float, run: Run) -> tuple[Floats, Standing]:
+        return x, self._last
+
+    def _standing(self, x: Floats, violation: float, lower_bound: float) -> Standing:
+        gap = abs(relative_gap(self._value(x), lower_bound))
+        allowed = max(self._tol / 1000, _EXACT) * max(float(np.abs(x).max()), self._size)
+        return Standing(gap, max(gap / self._tol, violation / allowed if violation else 0.0))

@@ -1,0 +1,65 @@
+"""The kernel of the cycle oracle."""
+
+import numpy as np
+
+from geomlens.core.arrays import Floats, Indices, Offsets
+from geomlens.core.data import Adjacency
+from geomlens.core.dijkstra import Search, clear, explore_own_edges
+from geomlens.core.kernel import kernel
+
+_MIX = 0x5851F42D4C957F2D
+
+
+@kernel
+def violated_cycles(
+    graph: Adjacency,
+    other_end: Indices,
+    x: Floats,
+    sources: Indices,
+    least: float,
+    search: Search,
+    shortest: Floats,
+) -> tuple[Offsets, Indices, Indices, int]:
+    """Close each edge from a source to a later node with its shortest path, if that is shorter.
+
+    Fills those edges' entries of `shortest`. Returns the cycles' keys, lengths and edges, and the
+    number of nodes reached. ``other_end[e] ^ node`` is the far end of edge e. A key holds the long
+    edge above a hash of the path.
+    """
+    edges = 0
+    for source in sources:
+        edges += graph.starts[source + 1] - graph.starts[source]
+    keys, lengths = np.empty(edges, np.int64), np.empty(edges, np.int32)
+    columns = np.empty(edges + len(graph.starts), np.int32)
+    rows = entries = work = 0
+    for source in sources:
+        reached = explore_own_edges(graph, x, source, search, shortest)
+        work += reached
+        for slot in range(graph.starts[source], graph.starts[source + 1]):
+            node, long = graph.neighbors[slot], graph.edges[slot]
+            if node < source or x[long] - shortest[long] <= least:
+                continue
+            if entries + reached > len(columns):
+                columns = _doubled(columns)
+            first, digest = entries, 0
+            columns[entries] = long
+            entries += 1
+            while node != source:
+                edge = search.arrival[node]
+                columns[entries] = edge
+                entries += 1
+                digest = (digest + edge + 1) * _MIX
+                node ^= other_end[edge]
+            keys[rows] = (np.int64(long) << 32) | ((digest >> 32) & 0xFFFFFFFF)
+            lengths[rows] = entries - first
+            rows += 1
+        clear(search, reached)
+    return keys[:rows], lengths[:rows], columns[:entries], work
+
+
+@kernel
+def _doubled(entries: Indices) -> Indices:
+    larger = np.empty(2 * len(entries), np.int32)
+    for place in range(len(entries)):
+        larger[place] = entries[place]
+    return larger

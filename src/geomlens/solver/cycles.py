@@ -1,0 +1,80 @@
+"""The oracle for sparse graphs: an edge longer than a path between its ends closes a cycle."""
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+from geomlens.core.arrays import Floats, Indices, Offsets
+from geomlens.core.data import Graph, adjacency
+from geomlens.core.dijkstra import new_search
+from geomlens.core.graphs import edge_closure, node_blocks, shortest_path
+from geomlens.core.run import Run, blocks
+from geomlens.solver.active_set import ONE_TILE, Rows
+from geomlens.solver.cycle_search import violated_cycles
+from geomlens.solver.oracle import RESOLUTION, Found
+
+# The cost of reaching a node, apart from its edges, in visits to a row.
+_VISITS_PER_NODE = 4
+
+
+class CycleOracle:
+    """Runs one short Dijkstra search per node, in memory that follows the number of edges.
+
+    Nodes are renumbered so that neighbors lie close in memory, and edges are sorted to match:
+    variable e is edge ``order[e]`` of the graph.
+    """
+
+    tiles = ONE_TILE
+
+    def __init__(self, graph: Graph) -> None:
+        ends = (graph.sources, graph.targets)
+        links = csr_array((np.ones(len(ends[0]), np.bool_), ends), shape=(len(graph), len(graph)))
+        number = np.argsort(reverse_cuthill_mckee(links)).astype(np.int32)
+        low = np.minimum(number[graph.sources], number[graph.targets])
+        high = np.maximum(number[graph.sources], number[graph.targets])
+        self.order = np.argsort(low, kind="stable").astype(np.int32)
+        self.first, self.second = graph.sources[self.order], graph.targets[self.order]
+        self._graph = Graph(names=graph.names, sources=low[self.order], targets=high[self.order])
+        self._other_end = self._graph.sources ^ self._graph.targets
+        self._searched: tuple[Floats, Floats] | None = None
+
+    def find(self, x: Floats, run: Run) -> Found:
+        self._searched = None
+        found, shortest = self._search(x, np.arange(len(self._graph), dtype=np.int32), run)
+        self._searched = x.copy(), shortest
+        return found
+
+    def sample(self, x: Floats, share: float, generator: np.random.Generator, run: Run) -> Found:
+        """Search only from a random share of the nodes."""
+        nodes = len(self._graph)
+        sources = np.sort(generator.choice(nodes, max(int(share * nodes), 1), replace=False))
+        return self._search(x, sources.astype(np.int32), run)[0]
+
+    def closure(self, x: Floats, run: Run) -> Floats:
+        # The search for violated rows has usually just found it.
+        if self._searched and np.array_equal(self._searched[0], x):
+            return self._searched[1]
+        return edge_closure(self._graph, x, run)
+
+    def path(self, x: Floats, variable: int) -> list[int]:
+        start, end = int(self._graph.sources[variable]), int(self._graph.targets[variable])
+        return shortest_path(self._graph, x, start, end)[1]
+
+    def _search(self, x: Floats, sources: Indices, run: Run) -> tuple[Found, Floats]:
+        links, shortest = adjacency(self._graph), x.copy()
+        least = RESOLUTION * float(np.abs(x).max())
+
+        def search(some: slice) -> tuple[Offsets, Indices, Indices, int]:
+            keys, lengths, columns, work = violated_cycles(
+                links, self._other_end, x, sources[some], least, new_search(links), shortest
+            )
+            return keys.copy(), lengths.copy(), columns.copy(), work
+
+        parts = run.map(search, blocks(len(sources), node_blocks(self._graph)[0].stop))
+        keys, lengths, columns, work = zip(*parts, strict=True)
+        starts = np.zeros(sum(map(len, keys)) + 1, np.int32)
+        np.cumsum(np.concatenate(lengths), out=starts[1:])
+        # Edges are numbered by source and then by slot, so the keys come out in order.
+        rows = Rows(np.concatenate(keys), starts, np.concatenate(columns))
+        cost = sum(work) * (_VISITS_PER_NODE + len(x) / len(self._graph) / 2)
+        return Found(rows, float(np.abs(x - shortest).max()), cost), shortest

@@ -1,0 +1,166 @@
+"""Project and Forget.
+
+Each round asks the oracle for violated rows, forgets the remembered rows whose multiplier is zero,
+and projects onto the rest. See Sonthalia and Gilbert, "Project and Forget: Solving Large-Scale
+Metric Constrained Problems".
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.arrays import Floats
+from geomlens.core.run import Run
+from geomlens.solver.active_set import NO_ROWS, ActiveSet
+from geomlens.solver.oracle import Found, Oracle
+from geomlens.solver.result import Solved
+
+_MOST_SWEEPS = 400
+_MOST_BALANCED_SWEEPS = 40
+# The loop gives up when this many rounds bring it less than a tenth nearer to its goal.
+_PATIENCE = 100
+
+#: One row of the history.
+Record = tuple[int, int, float, float, float]
+
+
+class Projector(Protocol):
+    """An objective's way to project: it owns the iterate `x`."""
+
+    fewest_sweeps: int
+
+    @property
+    def x(self) -> Floats: ...
+
+    def project(self, active: Sequence[ActiveSet], sweeps: int, violation: float, run: Run) -> None:
+        """Move `x` and the multipliers by about this many sweeps."""
+
+    def assess(self, active: Sequence[ActiveSet]) -> tuple[float, list[float]]:
+        """A lower bound from the multipliers, and each set's largest violation."""
+
+
+class Standing(NamedTuple):
+    """The relative `gap` so far, and the `shortfall`, which is at most 1 when the goal is met."""
+
+    gap: float
+    shortfall: float
+
+
+class Certificate(Protocol):
+    """Decides when the iterate is good enough, and which point to return."""
+
+    def judge(self, x: Floats, violation: float, lower_bound: float, run: Run) -> Standing: ...
+
+    def promising(self, x: Floats, violation: float, lower_bound: float) -> bool:
+        """Whether `judge` might be satisfied, if no violation were larger than this."""
+
+    def answer(self, x: Floats, lower_bound: float, run: Run) -> tuple[Floats, Standing]:
+        """The best point to return, now that the loop has stopped."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The parts that plug into the loop.
+
+    `extra` rows are always remembered. `sample`, a cheap partial search, stands in for the oracle
+    until the end seems near. `on_slow` is called when the violation is slow to fall, and may raise.
+    """
+
+    projector: Projector
+    oracle: Oracle
+    certificate: Certificate
+    extra: ActiveSet | None = None
+    sample: Callable[[Floats], Found] | None = None
+    on_slow: Callable[[ActiveSet], None] | None = None
+
+
+def project_and_forget(
+    problem: Problem, run: Run, task: str, budget: float = math.inf
+) -> tuple[Solved, ActiveSet]:
+    """Solve a problem within the run's time and a `budget` of visits to rows."""
+    projector, certificate = problem.projector, problem.certificate
+    active = ActiveSet(tiles=problem.oracle.tiles)
+    sets = [active] if problem.extra is None else [active, problem.extra]
+    records: list[Record] = []
+    shortfalls: list[float] = []
+    lower_bound, sweeps, stopped_by = -math.inf, 0.0, None
+    with run.task(task) as update:
+        while True:
+            x = projector.x
+            bound, residuals = projector.assess(sets)
+            lower_bound = max(lower_bound, bound)
+            found, thorough = _search(problem, x, max(residuals), lower_bound, len(records), run)
+            violation = max(found.violation, *residuals)
+            gap = records[-1][-1] if records else math.inf
+            if thorough:
+                gap, shortfall = certificate.judge(x, violation, lower_bound, run)
+                shortfalls.append(min([shortfall, *shortfalls[-1:]]))
+            kept = int(np.count_nonzero(active.multipliers))
+            records.append((len(found.rows.keys), kept, violation, lower_bound, gap))
+            if shortfalls[-1] <= 1:
+                break
+            update(_share_done(shortfalls), f"round {len(records)}, gap {gap:.1e}")
+            if problem.on_slow and _slow([record[2] for record in records]):
+                problem.on_slow(active)
+            if stopped_by := _reason_to_stop(shortfalls, budget, run):
+                break
+            active.forget_and_add(found.rows)
+            rows, cost = max(sum(map(len, sets)), 1), found.cost
+            del found
+            # Where the worst row is one already remembered, more sweeps help and the oracle cannot.
+            sweeps *= 1.5 if max(residuals) > 0.5 * violation else 1 / 1.5
+            balanced = min(cost / rows, _MOST_BALANCED_SWEEPS)
+            sweeps = min(max(sweeps, balanced, projector.fewest_sweeps), _MOST_SWEEPS)
+            projector.project(sets, round(sweeps), violation, run)
+            budget -= cost + sweeps * rows
+        x, (gap, shortfall) = certificate.answer(x, lower_bound, run)
+    records[-1] = (*records[-1][:-1], gap)
+    active.forget_and_add(NO_ROWS)
+    return Solved(
+        x, lower_bound, history_table(records), stopped_by if shortfall > 1 else None
+    ), active
+
+
+def history_table(records: Sequence[Record]) -> pd.DataFrame:
+    columns = ["rows_found", "rows_kept", "max_violation", "lower_bound", "gap"]
+    return pd.DataFrame(records, pd.RangeIndex(1, len(records) + 1, name="round"), columns)
+
+
+def _search(
+    problem: Problem, x: Floats, residual: float, lower_bound: float, rounds: int, run: Run
+) -> tuple[Found, bool]:
+    """Violated rows, and whether the search was a full one."""
+    # Regular full searches keep a rare violation from hiding, and the record of progress honest.
+    if problem.sample and rounds % 10 and not run.expired:
+        found = problem.sample(x)
+        if not problem.certificate.promising(x, max(found.violation, residual), lower_bound):
+            return found, False
+    return problem.oracle.find(x, run), True
+
+
+def _slow(violations: list[float]) -> bool:
+    """True on rounds 4, 8, 16 and so on, if the later half did not quarter the violation."""
+    rounds = len(violations)
+    if rounds < 4 or rounds & (rounds - 1):
+        return False
+    return min(violations[rounds // 2 :]) > 0.25 * min(violations[: rounds // 2])
+
+
+def _reason_to_stop(shortfalls: list[float], budget: float, run: Run) -> str | None:
+    if run.expired:
+        return "the time limit"
+    if budget <= 0:
+        return "its work budget"
+    if len(shortfalls) > _PATIENCE and shortfalls[-1] >= 0.9 * shortfalls[-_PATIENCE]:
+        return "a lack of progress"
+    return None
+
+
+def _share_done(shortfalls: list[float]) -> float:
+    """The error falls geometrically, so its logarithm measures progress."""
+    first = next((shortfall for shortfall in shortfalls if shortfall < math.inf), math.inf)
+    return 1 - math.log(shortfalls[-1]) / math.log(first) if first < math.inf else 0.0

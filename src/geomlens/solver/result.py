@@ -1,0 +1,55 @@
+"""What the solver returns, to the problems and to users."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import NamedTuple
+
+import pandas as pd
+
+from geomlens.core.arrays import Floats
+from geomlens.core.errors import InputError, warned
+from geomlens.core.result import Result
+
+
+class Solved(NamedTuple):
+    """Where a solver ended. `stopped_by` says why it fell short, and is None if it did not."""
+
+    x: Floats
+    lower_bound: float
+    history: pd.DataFrame
+    stopped_by: str | None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class SolverResult(Result):
+    """An answer with a proof of its quality.
+
+    No answer has an objective below `lower_bound`, and this one has `objective_value`. It breaks
+    no constraint by more than `max_violation`. `converged` says whether the two met within the
+    tolerance. `history` has one row per round: the violated rows found, the rows kept after
+    forgetting, the largest violation, and the bound and the relative gap so far.
+    """
+
+    objective_value: float
+    lower_bound: float
+    max_violation: float
+    converged: bool
+    history: pd.DataFrame
+
+
+def tolerance(tol: float | None, default: float) -> float:
+    if tol is None:
+        return default
+    if not (isinstance(tol, Real) and 0 < tol < 1):
+        raise InputError(f"tol is a relative gap between 0 and 1, such as 1e-6, not {tol!r}.")
+    return float(tol)
+
+
+def shortfall_notes(stopped_by: str | None, history: pd.DataFrame, tol: float) -> tuple[str, ...]:
+    """A note, which is also a warning, if the solver stopped short of its tolerance."""
+    if stopped_by is None:
+        return ()
+    gap = history["gap"].iloc[-1]
+    return (
+        warned(f"The solver was stopped by {stopped_by}, at a gap of {gap:.2g} (tol {tol:g})."),
+    )

@@ -1,0 +1,156 @@
+"""Entropy, and users' own functions, as terms for the splitting projector."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.optimize.elementwise import find_root
+from scipy.special import kl_div, wrightomega
+
+from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.errors import InputError
+from geomlens.solver.terms import Box
+
+_HUGE = 1e150
+
+
+@dataclass(frozen=True)
+class EntropyTerms:
+    """The sum of ``weights * (x * log(x / rest) - x + rest)``."""
+
+    rest: Floats
+    weights: Floats
+
+    def take(self, places: Offsets) -> Self:
+        return replace(self, rest=self.rest[places], weights=self.weights[places])
+
+    def value(self, x: Floats) -> float:
+        return float(np.sum(self.weights * kl_div(x, self.rest)))
+
+    def minimizer(self, pressure: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.asarray(self.rest * np.exp(-pressure / self.weights))
+
+    def give(self) -> Floats:
+        # A tiny entry gives way more than its curvature says, once it has to grow.
+        return np.asarray(np.maximum(self.rest, self.rest.mean() / 10) / self.weights)
+
+    def first_step(self, violation: float) -> float:
+        return 1.0
+
+    def prox(self, point: Floats, steps: Floats | float) -> Floats:
+        # An entry held by its bounds has no step, and is clipped afterwards.
+        pull = np.where(steps, steps, 1.0) * self.weights
+        return np.asarray(pull * wrightomega(point / pull + np.log(self.rest / pull)), np.float64)
+
+
+@dataclass(frozen=True)
+class UserTerms:
+    """Terms known only by their values and derivatives, over all edges in the user's order.
+
+    These terms are the entries `listed` of that vector. The others are held at `elsewhere`.
+    """
+
+    values: Callable[[Floats], Floats]
+    gradient: Callable[[Floats], Floats]
+    listed: Offsets
+    elsewhere: Floats
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def of(
+        cls,
+        values: Callable[[Floats], Floats],
+        gradient: Callable[[Floats], Floats],
+        listed: Offsets,
+        box: Box,
+    ) -> Self:
+        low = box.clip(np.zeros(len(listed)))
+        high = np.full(len(listed), np.inf) if box.high is None else box.high
+        start = np.empty(len(listed))
+        start[listed] = box.clip(np.ones(len(listed)))
+        terms = cls(values, gradient, listed, start.copy(), low, high)
+        start[listed] = terms.minimizer(np.zeros(len(listed)))
+        if not np.isfinite(start).all():
+            raise InputError(
+                "The objective has no minimum: its gradient never turns positive for some edge. "
+                "Check the gradient, or give an upper bound."
+            )
+        return replace(terms, elsewhere=start)
+
+    @property
+    def rest(self) -> Floats:
+        return self.elsewhere[self.listed]
+
+    def take(self, places: Offsets) -> Self:
+        return replace(
+            self, listed=self.listed[places], low=self.low[places], high=self.high[places]
+        )
+
+    def value(self, x: Floats) -> float:
+        total = float(self._call(self.values, x, self.listed).sum())
+        # Such as 0 * log(0), at the edge of the domain.
+        return self.value(np.maximum(x, 1 / _HUGE)) if np.isnan(total) and x.min() == 0 else total
+
+    def minimizer(self, pressure: Floats) -> Floats:
+        return self._root(np.zeros(len(pressure)), -pressure)
+
+    def give(self) -> Floats:
+        rest = self.rest
+        reach = (float(rest.mean()) or 1.0) / 20
+        below, above = (np.clip(rest + step, self.low, self.high) for step in (-reach, reach))
+        below = np.maximum(below, (self.low + above) / 4)
+        rise = self._slope(above, self.listed) - self._slope(np.minimum(below, above), self.listed)
+        movable = above > below
+        if (rise[movable] <= 0).any():
+            raise InputError(
+                "The objective must be strictly convex, but its gradient does not rise."
+            )
+        give = (above - below) / np.where(movable, rise, 1.0)
+        typical = float(np.median(give[movable])) if movable.any() else 1.0
+        return np.clip(give, typical / 1000, typical * 1000)
+
+    def first_step(self, violation: float) -> float:
+        return 1.0
+
+    def prox(self, point: Floats, steps: Floats | float) -> Floats:
+        pull = np.broadcast_to(1 / np.where(steps, steps, 1.0), point.shape)
+        return self._root(pull, pull * point)
+
+    def _root(self, pull: Floats, goal: Floats) -> Floats:
+        """Where ``pull * x + gradient(x)`` crosses `goal` within the bounds."""
+
+        def excess(x: Floats, place: Offsets) -> Floats:
+            return pull[place] * x + self._slope(x, self.listed[place]) - goal[place]
+
+        everywhere, root = np.arange(len(goal)), self.low.copy()
+        rising = everywhere[excess(root, everywhere) < 0]
+        root[rising] = np.minimum(2 * self.rest + 1 / _HUGE**0.1, self.high)[rising]
+        short = rising
+        while len(short := short[excess(root[short], short) < 0]):
+            at_end = root[short] >= np.minimum(self.high[short], _HUGE)
+            root[short] = np.minimum(np.where(at_end, np.inf, 16 * root[short]), self.high[short])
+            rising, short = np.setdiff1d(rising, short[at_end]), short[~at_end]
+        if len(rising):
+            root[rising] = find_root(excess, (self.low[rising], root[rising]), args=(rising,)).x
+        return root
+
+    def _slope(self, x: Floats, listed: Offsets) -> Floats:
+        slope = self._call(self.gradient, x, listed)
+        if np.isnan(slope[x > 0]).any():
+            raise InputError("The objective's gradient gave NaN. Give bounds that keep it defined.")
+        return np.clip(np.nan_to_num(slope, nan=-_HUGE), -_HUGE, _HUGE)
+
+    def _call(self, function: Callable[[Floats], Floats], x: Floats, listed: Offsets) -> Floats:
+        whole = self.elsewhere.copy()
+        whole[listed] = x
+        with np.errstate(all="ignore"):
+            out = np.asarray(function(whole), np.float64)
+        if out.shape != whole.shape:
+            raise InputError(
+                f"The objective's value and gradient must each give one number per edge: shape "
+                f"{whole.shape}, not {out.shape}. Leave the sum to geomlens."
+            )
+        return out[listed]

@@ -1,0 +1,166 @@
+"""`solve`: any separable, strictly convex objective over the metrics on a graph."""
+
+import math
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.arrays import Floats
+from geomlens.core.errors import InputError, whole_number
+from geomlens.core.neighbors import resolve_points
+from geomlens.core.result import BULK, figure
+from geomlens.core.run import Run
+from geomlens.io import Source, load
+from geomlens.solver.active_set import ActiveSet
+from geomlens.solver.certificates import ClosureGap, ResidualGap
+from geomlens.solver.extra_rows import matrix_of, read_bounds, read_rows, refuse_infeasible
+from geomlens.solver.loop import Problem, project_and_forget
+from geomlens.solver.objectives import Objective, terms_of
+from geomlens.solver.pair_options import PairOptions
+from geomlens.solver.pairs import Pairs
+from geomlens.solver.projectors import dot, projector_for
+from geomlens.solver.result import SolverResult, shortfall_notes, tolerance
+from geomlens.solver.terms import Box, Terms
+
+_ORACLES = ("deterministic", "stochastic")
+_SAMPLED_SHARE = 0.25
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Solution(SolverResult):
+    """The minimizer `x`, a Series over the edges, and the multipliers that prove it.
+
+    `duals` has one multiplier for each row of A. `active` is a sparse matrix of the metric's rows
+    that the solver kept, each a cycle with +1 for its long edge and -1 for the others, and
+    `active_duals` has their multipliers. Away from the bounds, the objective's gradient plus
+    ``A.T @ duals`` plus ``active.T @ active_duals`` is zero.
+    """
+
+    x: "pd.Series[float]" = field(metadata=BULK)
+    duals: Floats = field(metadata=BULK)
+    active: Any = field(metadata=BULK)
+    active_duals: Floats = field(metadata=BULK)
+
+    def __str__(self) -> str:
+        return (
+            f"Objective {figure(self.objective_value)}, at least {figure(self.lower_bound)}, with "
+            f"{len(self.active_duals):,} active rows{'' if self.converged else '; not converged'}."
+        )
+
+
+def solve(
+    objective: Objective,
+    graph: Source,
+    *,
+    A: Any = None,
+    b: Any = None,
+    bounds: tuple[Any, Any] | None = None,
+    oracle: str = "deterministic",
+    tol: float = 1e-6,
+    seed: int = 0,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Solution:
+    """Minimize the objective over x >= 0 with no edge longer than a path between its ends.
+
+    x has one entry per edge of ``read(graph)``, or per known pair of a matrix, in the order of the
+    upper triangle. Without `A` and `bounds` the result is a true metric, also when time runs out.
+    With them, it may break a constraint by `max_violation`.
+
+    Args:
+        objective: A `WeightedSquares`, `PowerSum`, `Entropy` or `Separable`.
+        graph: Anything that `read` takes. Its edge values are the default target.
+        A: With `b`, further rows ``A @ x <= b``, dense or sparse.
+        b: One limit per row of `A`.
+        bounds: The least and the greatest x, each None or given as the objective's target is.
+        oracle: "stochastic" searches a random part of the graph in most rounds, and all of it
+            before it stops.
+        tol: The gap at which to stop, as a share of what the constraints add to the objective.
+        seed: For the stochastic oracle.
+        time_limit: Seconds after which the result so far is returned.
+        threads: The default is every core. The result does not depend on it.
+        progress: Whether to show progress on standard error.
+
+    Raises:
+        InputError: If the constraints cannot all hold.
+
+    Examples:
+        >>> from geomlens import WeightedSquares
+        >>> triangle = [[0, 1, 5], [1, 0, 1], [5, 1, 0]]
+        >>> solve(WeightedSquares(), triangle, bounds=(None, 3)).x.round(3).tolist()
+        [1.5, 3.0, 1.5]
+    """
+    if oracle not in _ORACLES:
+        raise InputError(f"oracle must be {' or '.join(_ORACLES)}, not {oracle!r}.")
+    tol = tolerance(tol, 1e-6)
+    generator = np.random.default_rng(whole_number("seed", seed, least=0))
+    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+        pairs = Pairs(resolve_points(load(graph, for_repair=True), run))
+        options = PairOptions(pairs, graph)
+        box = read_bounds(bounds, options)
+        extra, sizes = (None, np.ones(0)) if A is None and b is None else read_rows(A, b, options)
+        terms = terms_of(objective, options, box)
+        cost = _AddedCost(terms, box, terms.value(box.clip(terms.rest)))
+        limits = 0.0 if extra is None or extra.limits is None else extra.limits
+        size = float(np.abs(box.clip(terms.rest)).max() or np.abs(limits).max(initial=0) or 1.0)
+        plain = extra is None and bounds is None
+        projector = projector_for(terms, box, cost.bound)
+        sample = partial(pairs.oracle.sample, share=_SAMPLED_SHARE, generator=generator, run=run)
+        problem = Problem(
+            projector,
+            pairs.oracle,
+            ClosureGap(cost.value, pairs.oracle, tol)
+            if plain
+            else ResidualGap(cost.value, tol, size),
+            extra=extra,
+            sample=sample if oracle == "stochastic" else None,
+            on_slow=None if plain else partial(refuse_infeasible, extra=extra, box=box, size=size),
+        )
+        (x, bound, history, stopped_by), active = project_and_forget(problem, run, "Solving")
+        violation = max(float((x - pairs.oracle.closure(x, run)).max()), _excess(extra, sizes, x))
+    history["lower_bound"] += cost.least
+    order = np.argsort(pairs.listed)
+    value = terms.value(x)
+    return Solution(
+        names=pairs.data.names,
+        notes=(*pairs.data.notes, *shortfall_notes(stopped_by, history, tol)),
+        x=pd.Series(x[order], pd.MultiIndex.from_frame(pd.DataFrame(pairs.ends(order))), name="x"),
+        duals=np.zeros(0) if extra is None else extra.multipliers / sizes / projector.step,
+        active=matrix_of(active, len(x))[:, order],
+        active_duals=active.multipliers / projector.step,
+        objective_value=value,
+        lower_bound=min(bound + cost.least, value),
+        max_violation=violation,
+        converged=stopped_by is None,
+        history=history,
+    )
+
+
+@dataclass(frozen=True)
+class _AddedCost:
+    """The objective less its `least` value in the box, so that a constant cannot sway the gap."""
+
+    terms: Terms
+    box: Box
+    least: float
+
+    def value(self, x: Floats) -> float:
+        return self.terms.value(x) - self.least
+
+    def bound(self, pressure: Floats, offset: float) -> float:
+        """The Lagrangian's minimum over the box."""
+        x = self.box.clip(self.terms.minimizer(pressure))
+        with np.errstate(over="ignore", invalid="ignore"):
+            bound = self.value(x) + dot(pressure, x) - offset if np.isfinite(x).all() else math.nan
+        return max(bound, 0.0) if math.isfinite(bound) else 0.0
+
+
+def _excess(extra: ActiveSet | None, sizes: Floats, x: Floats) -> float:
+    """The largest violation of the user's rows, in their own units."""
+    if extra is None:
+        return 0.0
+    return float((sizes * (matrix_of(extra, len(x)) @ x - extra.limits)).max(initial=0.0))
