@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from geomlens.core.data import Distances
 from geomlens.core.errors import GeomlensWarning, InputError
-from geomlens.embedding import pivots
+from geomlens.embedding import landmarks, pivots
 from geomlens.embedding.embed import embed
 
 pytestmark = pytest.mark.filterwarnings("ignore:The distances are not a metric")
@@ -92,9 +92,18 @@ def test_the_unit_changes_only_the_scale(unit):
 
 def test_a_sample_of_pivots_places_every_point(monkeypatch):
     monkeypatch.setattr(pivots, "_TABLE_ENTRIES", 1)
+    monkeypatch.setattr(landmarks, "_ENTRIES_PER_BLOCK", 2**14)
     result = embed(sample(600, 1), space="S2")
     assert result.distortion < 1e-4
-    assert any("200 random points" in note for note in result.notes)
+    assert any("to 300 random points" in note for note in result.notes)
+
+
+def test_points_placed_among_pivots_keep_their_distances_to_each_other(monkeypatch):
+    tree = nx.barabasi_albert_graph(3000, 1, seed=0)
+    monkeypatch.setattr(pivots, "_TABLE_ENTRIES", 1)
+    one, two = (embed(tree, space="H2", threads=threads) for threads in (1, 2))
+    assert one.distortion < 0.11
+    np.testing.assert_array_equal(one.coordinates, two.coordinates)
 
 
 @pytest.mark.parametrize("size", [50, 520])

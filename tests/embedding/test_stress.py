@@ -3,6 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from geomlens.core.run import Run
+from geomlens.embedding.householder import leading_eigenpairs
 from geomlens.embedding.landmarks import relax
 from geomlens.embedding.spaces import Layout, centered, from_model, layout_distances, to_model
 from geomlens.embedding.spectral import spectral_layout
@@ -87,3 +88,19 @@ def test_typos_are_found_and_noise_is_not():
         distances[[first, second], [second, first]] *= factor
         planted[[first, second], [second, first]] = True
     np.testing.assert_array_equal(find_typos(distances), planted)
+
+
+@pytest.mark.parametrize("size", [2, 3, 40, 150])
+@pytest.mark.parametrize("kind", ["random", "low rank", "repeated", "diagonal"])
+def test_leading_eigenpairs_match_lapack(size, kind):
+    square = np.random.default_rng(0).normal(size=(size, size))
+    matrix = {
+        "random": square + square.T,
+        "low rank": np.outer(square[0], square[0]),
+        "repeated": np.eye(size) - 1 / size,
+        "diagonal": np.diag(square[0]),
+    }[kind]
+    values, vectors = leading_eigenpairs(matrix, 30)
+    np.testing.assert_allclose(values, np.linalg.eigvalsh(matrix)[::-1][:30], atol=1e-10)
+    np.testing.assert_allclose(vectors @ matrix, values[:, None] * vectors, atol=1e-10)
+    np.testing.assert_allclose(vectors @ vectors.T, np.eye(len(values)), atol=1e-10)

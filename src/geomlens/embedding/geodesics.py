@@ -1,7 +1,7 @@
 """Kernels on model coordinates: distances, and stochastic descent along geodesics."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,20 +14,15 @@ BATCH = 256
 _TYPICAL_ERROR = 0.1
 
 
-class Targets(NamedTuple):
-    """``table[row, point]`` is the distance from ``pivots[row]`` to the point, NaN if unknown."""
-
-    table: NDArray[np.float32]
-    pivots: Indices
+#: Row i holds the distances from point i to every point, NaN where unknown.
+Table: TypeAlias = NDArray[np.float32]
 
 
 class Block(NamedTuple):
-    """A run of points, and the rows of the pivots among them."""
+    """A run of points."""
 
-    first_point: int
-    points: int
-    first_row: int
-    rows: int
+    first: int
+    size: int
 
 
 @kernel
@@ -58,6 +53,16 @@ def _arc(chord: float, sign: int) -> float:
 
 
 @kernel
+def _restore(points: Floats, sign: int, point: int, square: float) -> None:
+    """Put a point back on the model, given its squared length without any time coordinate."""
+    if sign < 0:
+        points[point, 0] = math.sqrt(1 + square)
+    elif sign > 0 and abs(square - 1) > 1e-14:
+        for axis in range(points.shape[1]):
+            points[point, axis] /= math.sqrt(square)
+
+
+@kernel
 def distance_rows(points: Floats, sign: int, unit: float, sources: Indices, rows: Floats) -> None:
     """Fill one row of distances to every point per source."""
     for row in range(len(sources)):
@@ -71,26 +76,30 @@ def descend(
     points: Floats,
     sign: int,
     unit: float,
-    targets: Targets,
+    table: Table,
     one: Block,
     other: Block,
+    anchored: bool,
     rate: float,
     batches: int,
     state: np.uint64,
 ) -> None:
-    """Move random pairs between two blocks toward their distances. No other point is touched."""
+    """Move random pairs between two blocks toward their distances. No other point is touched.
+
+    `one` has rows in the table. Where it is `anchored`, only the points of `other` move.
+    """
+    share = 1.0 if anchored else 0.5
     firsts, seconds = np.empty(BATCH, np.intp), np.empty(BATCH, np.intp)
     wanted = np.empty(BATCH)
     for _ in range(batches):
-        one, other = other, one
         # Reading a batch of targets at once lets their cache misses overlap.
         for slot in range(BATCH):
             state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            row = one.first_row + (np.intp(state >> np.uint64(33)) * one.rows >> 31)
+            row = one.first + (np.intp(state >> np.uint64(33)) * one.size >> 31)
             state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            point = other.first_point + (np.intp(state >> np.uint64(33)) * other.points >> 31)
-            firsts[slot], seconds[slot] = targets.pivots[row], point
-            wanted[slot] = targets.table[row, point]
+            point = other.first + (np.intp(state >> np.uint64(33)) * other.size >> 31)
+            firsts[slot], seconds[slot] = row, point
+            wanted[slot] = table[row, point]
         for slot in range(BATCH):
             a, b, target = firsts[slot], seconds[slot], wanted[slot]
             if math.isnan(target):
@@ -103,28 +112,23 @@ def descend(
             error = unit * _arc(chord, sign) - target
             # Relative error has a slope of 1 / target, however large the error is.
             limit = rate * _TYPICAL_ERROR / target
-            # Each end goes half of the way. The tangent of half of that arc gives its sine and
-            # cosine as ratios, and a step too long for the approximation is only shortened.
-            tangent = max(-limit, min(error, limit)) / (4 * unit)
+            # The tangent of half of the step gives its sine and cosine as ratios, and
+            # a step too long for the approximation is only shortened.
+            tangent = share * max(-limit, min(error, limit)) / (2 * unit)
             if sign < 0:
                 tangent /= math.sqrt(1 + tangent * tangent)
             ratio = 2 * tangent / (1 + sign * tangent * tangent)
             toward = ratio / sine
             keep = 1 - sign * tangent * ratio + toward * bend
-            for axis in range(points.shape[1]):
-                pull = toward * (points[b, axis] - points[a, axis])
-                points[a, axis] = keep * points[a, axis] + pull
-                points[b, axis] = keep * points[b, axis] - pull
-            if sign == 0:
-                continue
-            # Rounding would carry the points off the model.
             square_a = square_b = 0.0
             for axis in range(1 if sign < 0 else 0, points.shape[1]):
-                square_a += points[a, axis] ** 2
-                square_b += points[b, axis] ** 2
-            if sign < 0:
-                points[a, 0], points[b, 0] = math.sqrt(1 + square_a), math.sqrt(1 + square_b)
-            elif abs(square_a - 1) + abs(square_b - 1) > 1e-14:
-                for axis in range(points.shape[1]):
-                    points[a, axis] /= math.sqrt(square_a)
-                    points[b, axis] /= math.sqrt(square_b)
+                at_a, at_b = points[a, axis], points[b, axis]
+                pull = toward * (at_b - at_a)
+                at_a, at_b = keep * at_a + pull, keep * at_b - pull
+                square_a, square_b = square_a + at_a * at_a, square_b + at_b * at_b
+                points[b, axis] = at_b
+                if not anchored:
+                    points[a, axis] = at_a
+            _restore(points, sign, b, square_b)
+            if not anchored:
+                _restore(points, sign, a, square_a)

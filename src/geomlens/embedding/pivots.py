@@ -1,87 +1,80 @@
-"""Extending the landmarks' layout to all points, from the distances to a sample of pivots."""
+"""Extending the landmarks' layout to all points, from the distances to a sample of pivots.
+
+The pivots are fitted to each other, and then hold still while the other points are placed. If both
+moved, pivots and others would drift to opposite sides, since no pair among the others is seen.
+"""
 
 import numpy as np
 
-from geomlens.core.arrays import Floats, Indices
+from geomlens.core.arrays import Indices
+from geomlens.core.data import Distances
 from geomlens.core.run import Run
 from geomlens.core.view import DistanceView
-from geomlens.embedding.anneal import LAST_RATE, anneal
-from geomlens.embedding.geodesics import Targets
+from geomlens.embedding.anneal import anneal, place
+from geomlens.embedding.geodesics import Table
 from geomlens.embedding.landmarks import Landmarks, row_blocks
 from geomlens.embedding.spaces import Layout
 
 # 128 MB, which holds every pair of up to 5,792 points.
 _TABLE_ENTRIES = 2**25
-_LEAST_PIVOTS = 200
-_UPDATES = 8000
-_HURRIED_UPDATES = 100
-
-
-def _nearest_landmarks(
-    view: DistanceView, landmarks: Landmarks, run: Run
-) -> tuple[Indices, Floats]:
-    """For each point, the place of its nearest landmark and the scaled distance to it."""
-    nearest, gaps = np.zeros(len(view), np.int32), np.full(len(view), np.inf)
-    for block in row_blocks(len(landmarks), len(view)):
-        rows = (view.rows(landmarks.nodes[block], run) / landmarks.scale).astype(np.float32)
-        least = rows.min(axis=0)
-        nearer = least < gaps
-        nearest[nearer], gaps[nearer] = block.start + rows.argmin(axis=0)[nearer], least[nearer]
-    return nearest, gaps
+_PIVOT_UPDATES, _PLACING_UPDATES = 8000, 4000
 
 
 def extend(
     view: DistanceView, landmarks: Landmarks, layout: Layout, rng: np.random.Generator, run: Run
 ) -> tuple[Layout, list[str], bool]:
     """A layout of every point at the landmarks' curvature, notes, and whether time ran out."""
-    size, dim = len(view), layout.space.dim
-    order = rng.permutation(size).astype(np.int32)
-    nearest, gaps = _nearest_landmarks(view, landmarks, run)
-    scatter = rng.normal(scale=0.01 / np.sqrt(dim), size=(size, dim)) * np.minimum(gaps, 1)[:, None]
-    layout = Layout((layout.normal[nearest] + scatter)[order], layout.curvature)
-
-    with run.share_of_time(0.5):
-        targets, known_share = _measure_pivots(view, order, landmarks.scale, run)
+    others = np.setdiff1d(np.arange(len(view), dtype=np.int32), landmarks.nodes)
+    order = np.concatenate([landmarks.nodes, rng.permutation(others)])
+    with run.share_of_time(0.3):
+        table = _measure_pivots(view, order, landmarks, run)
         hurried = run.expired
+    nearest = _nearest_landmarks(view, order, landmarks, table, run)
+    pivots = len(table)
     # Drawing an unknown pair moves nothing, and costs little.
-    updates = int(_UPDATES / max(known_share, 0.05))
-    with run.task(f"Embedding in {layout.space}") as update, run.share_of_time(0.8):
-        layout, rate = anneal(layout, targets, rng, run, updates=updates, report=update)
-    if rate > LAST_RATE:
-        # A layout that the time limit caught while it was hot is little more than noise.
-        with Run(threads=run.threads) as overtime:
-            layout, _ = anneal(
-                layout, targets, rng, overtime, updates=_HURRIED_UPDATES, first_rate=min(rate, 1.0)
-            )
-        hurried = True
+    draws = round(1 / max(float(np.isfinite(table[: len(landmarks)]).mean()), 0.05))
+
+    def beside_landmarks(layout: Layout, points: slice) -> Layout:
+        normal = layout.normal[nearest[points]]
+        return Layout(normal + rng.normal(scale=0.003, size=normal.shape), layout.curvature)
+
+    with run.task(f"Embedding in {layout.space}") as update, run.share_of_time(pivots / len(view)):
+        start = beside_landmarks(layout, slice(pivots))
+        layout = anneal(start, table, rng, run, updates=_PIVOT_UPDATES * draws, report=update)
+        hurried |= run.expired
     notes = []
-    if len(targets.pivots) < size:
-        notes.append(
-            f"Each point was placed by its distances to {len(targets.pivots):,} random points."
-        )
-    return Layout(layout.normal[np.argsort(order)], layout.curvature), notes, hurried
+    if pivots < len(view):
+        rest = beside_landmarks(layout, slice(pivots, None))
+        start = Layout(np.concatenate([layout.normal, rest.normal]), layout.curvature)
+        with run.task("Placing the other points") as update:
+            layout = place(start, table, rng, run, updates=_PLACING_UPDATES * draws, report=update)
+        notes.append(f"Each point was placed by its distances to {pivots:,} random points.")
+    return Layout(layout.normal[np.argsort(order)], layout.curvature), notes, hurried or run.expired
 
 
-def _measure_pivots(
-    view: DistanceView, order: Indices, scale: float, run: Run
-) -> tuple[Targets, float]:
-    """The table for points in this order, and the share of its entries that are known."""
+def _has_gaps(view: DistanceView) -> bool:
+    return isinstance(view.data, Distances) and view.paths is not None
+
+
+def _measure_pivots(view: DistanceView, order: Indices, landmarks: Landmarks, run: Run) -> Table:
+    """The rows of the first points in this order: at least the landmarks, and more given time."""
     size = len(view)
-    count = min(max(_TABLE_ENTRIES // size, _LEAST_PIVOTS), size)
-    pivots = (np.arange(count) * size // count).astype(np.int32)
+    # With unknown entries, a point may have no distance to any of a sample.
+    count = size if _has_gaps(view) else min(max(_TABLE_ENTRIES // size, len(landmarks)), size)
     table = np.empty((count, size), np.float32)
-    # Every pass takes pivots from all blocks, so the time limit may end the work after any.
-    passes = min(len(row_blocks(count, size)), count // 32)
-    filled, known = np.zeros(count, np.bool_), 0
     with run.task("Measuring distances") as update:
-        for first in range(passes):
-            rows = view.known_rows(order[pivots[first::passes]], run)
-            known += int(np.isfinite(rows).sum())
-            table[first::passes] = np.take(rows, order, axis=1) / scale
-            filled[first::passes] = True
-            update((first + 1) / passes)
-            if run.expired:
-                break
-    if not filled.all():
-        table, pivots = table[filled], pivots[filled]
-    return Targets(table, pivots), known / table.size
+        for block in row_blocks(count, size):
+            table[block] = np.take(view.known_rows(order[block], run), order, 1) / landmarks.scale
+            update(block.stop / count)
+            if run.expired and block.stop >= len(landmarks):
+                return table[: block.stop]
+    return table
+
+
+def _nearest_landmarks(
+    view: DistanceView, order: Indices, landmarks: Landmarks, table: Table, run: Run
+) -> Indices:
+    """For each point in this order, the place of its nearest landmark."""
+    rows = view.rows(landmarks.nodes, run)[:, order] if _has_gaps(view) else table[: len(landmarks)]
+    parts = [rows[:, block].argmin(axis=0) for block in row_blocks(len(view), len(landmarks))]
+    return np.concatenate(parts).astype(np.int32)

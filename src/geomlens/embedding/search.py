@@ -6,7 +6,6 @@ import numpy as np
 
 from geomlens.core.run import Run
 from geomlens.embedding.anneal import anneal
-from geomlens.embedding.geodesics import Targets
 from geomlens.embedding.landmarks import Landmarks, relax
 from geomlens.embedding.spaces import FLAT, HYPERBOLIC, SPHERICAL, Layout, Space
 from geomlens.embedding.spectral import spectral_layout, spectral_restart
@@ -45,14 +44,13 @@ def best_layouts(
     run: Run,
 ) -> list[Layout]:
     """The layout of least distortion that equal effort finds in each space."""
-    known = np.where(landmarks.known, landmarks.distances, np.nan).astype(np.float32)
-    targets = Targets(known, np.arange(len(landmarks), dtype=np.int32))
+    table = np.where(landmarks.known, landmarks.distances, np.nan).astype(np.float32)
 
     def attempt(task: tuple[Space, float, np.random.Generator]) -> tuple[Layout, Layout]:
         space, curvature, own_rng = task
         curvature = float(np.clip(curvature, *curvature_bounds(space.sign, lowest)))
         start = spectral_layout(landmarks.distances, space.dim, curvature)
-        return start, anneal(start, targets, own_rng, run, updates=_UPDATES)[0]
+        return start, anneal(start, table, own_rng, run, updates=_UPDATES)
 
     def finish(start: Layout) -> Layout:
         return polish(landmarks, start, lowest, run, steps=60)

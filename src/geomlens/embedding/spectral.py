@@ -4,6 +4,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from geomlens.core.arrays import Floats
+from geomlens.embedding.householder import leading_eigenpairs
 from geomlens.embedding.spaces import Layout, directions, from_model, layout_distances, model_unit
 
 _SEARCHED_POINTS = 60
@@ -58,8 +59,8 @@ def spectral_restart(distances: Floats, fitted: Layout) -> Layout:
 
 def _factor(gram: Floats, columns: int) -> Floats:
     """The points whose inner products are nearest to `gram`."""
-    values, vectors = np.linalg.eigh(gram)
-    points = (vectors * np.sqrt(np.maximum(values, 0.0)))[:, ::-1][:, :columns]
+    values, vectors = leading_eigenpairs(gram, columns)
+    points = vectors.T * np.sqrt(np.maximum(values, 0.0))
     # A cap must surround the origin, and not the point opposite it.
     points = points * np.where(points.sum(axis=0) < 0, -1.0, 1.0)
     return np.pad(points, ((0, 0), (0, columns - points.shape[1])))
