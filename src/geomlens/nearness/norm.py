@@ -61,9 +61,10 @@ def _holder(terms: Powers, box: Box, pressure: Floats) -> tuple[float, float]:
     total = dot(pressure, terms.target)
     for limit, keep in ((box.low, np.minimum), (box.high, np.maximum)):
         if limit is not None:
-            room = limit - terms.target
-            kept = keep(pressure, -terms.slope(room))
-            total += dot(pressure - kept, np.where(np.isfinite(room), room, 0.0))
+            bounded = np.isfinite(limit)
+            room = np.where(bounded, limit - terms.target, 0.0)
+            kept = np.where(bounded, keep(pressure, -terms.slope(room)), pressure)
+            total += dot(pressure - kept, room)
             pressure = kept
     conjugate = math.inf if terms.p == 1 else terms.p / (terms.p - 1)
     size = norm(pressure if terms.rates is None else pressure / terms.rates, conjugate)

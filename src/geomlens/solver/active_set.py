@@ -79,6 +79,13 @@ class ActiveSet:
             rows.starts, rows.columns, self.coefficients, self.limits, self.multipliers, x, pressure
         )
 
+    def mean_of(self, entries: Floats, numbering: Indices) -> Floats:
+        """Each row's mean of the entries for its variables, which `numbering` finds."""
+        lengths = np.diff(self.rows.starts)
+        rows = np.repeat(np.arange(len(self)), lengths)
+        sums = np.bincount(rows, entries[numbering[self.rows.columns]], len(self))
+        return np.asarray(sums / np.maximum(lengths, 1), np.float64)
+
     def sweeper(
         self,
         variables: Variables,

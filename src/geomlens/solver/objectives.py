@@ -29,7 +29,7 @@ class WeightedSquares:
 
 @dataclass(frozen=True, eq=False)
 class PowerSum:
-    """The sum of ``weights * abs(x - target) ** p``, for p above 1."""
+    """The sum of ``weights * abs(x - target) ** p``, for p above 1 and up to 10."""
 
     target: Any = None
     _: KW_ONLY
@@ -78,8 +78,8 @@ def terms_of(objective: Objective, options: PairOptions, box: Box) -> Terms:
             raise InputError(f"Entropy needs a positive target, which {pair} lack.")
         return EntropyTerms(target, np.ones(len(target)) if weights is None else weights)
     p = objective.p if isinstance(objective, PowerSum) else 2.0
-    if not (isinstance(p, Real) and 1 < p <= 20):
-        raise InputError(f"p must be above 1 and at most 20, not {p!r}. `repair` takes any p.")
+    if not (isinstance(p, Real) and 1 < p <= 10):
+        raise InputError(f"p must be above 1 and at most 10, not {p!r}. `repair` takes any p.")
     weights, heaviest = relative_weights(weights)
     rates = None if weights is None else weights ** (1 / p)
     return Powers(target, float(p), rates, heaviest ** (1 / p))

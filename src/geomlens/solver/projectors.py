@@ -9,7 +9,7 @@ from geomlens.core.kernel import kernel, reordered_kernel
 from geomlens.core.run import Run
 from geomlens.solver.active_set import ActiveSet, sweep_all
 from geomlens.solver.sweep import Variables
-from geomlens.solver.terms import Box, DualBound, Powers, Terms, take
+from geomlens.solver.terms import Box, DualBound, Powers, Terms
 
 
 class _Separable:
@@ -44,7 +44,7 @@ class SquaresProjector(_Separable):
         super().__init__(bound)
         self.step = 1 / (2 * terms.rate**2)
         self._box = box
-        self._variables = Variables(terms.target.copy(), _give(terms, box), *box)
+        self._variables = Variables(terms.target.copy(), _give(terms, terms.target, box), *box)
 
     @property
     def x(self) -> Floats:
@@ -70,7 +70,7 @@ class SplittingProjector(_Separable):
     def __init__(self, terms: Terms, box: Box, bound: DualBound) -> None:
         super().__init__(bound)
         self._terms, self._rest, self._box = terms, box.clip(terms.rest), box
-        self._x, self._give = self._rest.copy(), _give(terms, box)
+        self._x = self._rest.copy()
         self.step, self._started = 1.0, False
 
     @property
@@ -89,7 +89,7 @@ class SplittingProjector(_Separable):
         places, numbering = np.flatnonzero(used), np.cumsum(used, dtype=np.int32) - 1
         terms, box = self._terms.take(places), self._box.take(places)
         start, rest, pressure = self._x[places], self._rest[places], pressure[places]
-        give = take(self._give, places)
+        give = _give(terms, start, box, stiff_at_bounds=True)
         steps = self.step if give is None else self.step * give
 
         x = start.copy()
@@ -104,8 +104,8 @@ class SplittingProjector(_Separable):
         before = [rows.multipliers.copy() for rows in active]
         totals, moves = [np.zeros(len(rows)) for rows in active], 0
         offsets = np.zeros(len(x))
-        while moves < sweeps // 2 and not (moves and run.expired):
-            for sweep in sweepers:
+        while 2 * moves * terms.passes_per_prox < sweeps and not (moves and run.expired):
+            for sweep in sweepers * terms.passes_per_prox:
                 sweep(1)
             for total, rows in zip(totals, active, strict=True):
                 total += rows.multipliers
@@ -119,10 +119,12 @@ class SplittingProjector(_Separable):
         shift = end - start
         primal = dot(shift, shift if give is None else shift / np.where(give > 0, give, 1.0))
         dual = 0.0
-        for total, earlier in zip(totals, before, strict=True):
+        for rows, total, earlier in zip(active, totals, before, strict=True):
             total /= moves
             earlier -= total
-            dual += (1.0 if give is None else float(give.mean())) * dot(earlier, earlier)
+            dual += dot(
+                earlier, earlier if give is None else earlier * rows.mean_of(give, numbering)
+            )
         change = self._step_change(primal, dual)
         self.step *= change
         for rows, total in zip(active, totals, strict=True):
@@ -144,9 +146,12 @@ def projector_for(
     return SplittingProjector(terms, box, bound)
 
 
-def _give(terms: Terms, box: Box) -> Floats | None:
+def _give(terms: Terms, x: Floats, box: Box, *, stiff_at_bounds: bool = False) -> Floats | None:
     """The terms' give, with none for a variable that its bounds hold in place."""
-    give = terms.give()
+    give = terms.give(x)
+    if stiff_at_bounds and give is not None and len(give):
+        # However flat its term, a variable pressed against a bound does not move.
+        give = np.where((x == box.low) | (x == box.high), give.min(), give)
     if box.low is not None and box.high is not None and (held := box.low == box.high).any():
         return np.where(held, 0.0, 1.0 if give is None else give)
     return give

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.optimize.elementwise import find_root
@@ -19,6 +19,8 @@ _HUGE = 1e150
 class EntropyTerms:
     """The sum of ``weights * (x * log(x / rest) - x + rest)``."""
 
+    passes_per_prox: ClassVar[int] = 2
+
     rest: Floats
     weights: Floats
 
@@ -32,9 +34,8 @@ class EntropyTerms:
         with np.errstate(over="ignore"):
             return np.asarray(self.rest * np.exp(-pressure / self.weights))
 
-    def give(self) -> Floats:
-        # A tiny entry gives way more than its curvature says, once it has to grow.
-        return np.asarray(np.maximum(self.rest, self.rest.mean() / 10) / self.weights)
+    def give(self, x: Floats) -> Floats:
+        return np.asarray(np.maximum(x, self.rest / 10) / self.weights)
 
     def first_step(self, violation: float) -> float:
         return 1.0
@@ -51,6 +52,8 @@ class UserTerms:
 
     These terms are the entries `listed` of that vector. The others are held at `elsewhere`.
     """
+
+    passes_per_prox: ClassVar[int] = 5
 
     values: Callable[[Floats], Floats]
     gradient: Callable[[Floats], Floats]
@@ -97,10 +100,9 @@ class UserTerms:
     def minimizer(self, pressure: Floats) -> Floats:
         return self._root(np.zeros(len(pressure)), -pressure)
 
-    def give(self) -> Floats:
-        rest = self.rest
-        reach = (float(rest.mean()) or 1.0) / 20
-        below, above = (np.clip(rest + step, self.low, self.high) for step in (-reach, reach))
+    def give(self, x: Floats) -> Floats:
+        reach = (float(x.max(initial=0.0)) or 1.0) / 100
+        below, above = (np.clip(x + step, self.low, self.high) for step in (-reach, reach))
         below = np.maximum(below, (self.low + above) / 4)
         rise = self._slope(above, self.listed) - self._slope(np.minimum(below, above), self.listed)
         movable = above > below
@@ -134,7 +136,8 @@ class UserTerms:
             root[short] = np.minimum(np.where(at_end, np.inf, 16 * root[short]), self.high[short])
             rising, short = np.setdiff1d(rising, short[at_end]), short[~at_end]
         if len(rising):
-            root[rising] = find_root(excess, (self.low[rising], root[rising]), args=(rising,)).x
+            bracket = (self.low[rising], root[rising])
+            root[rising] = find_root(excess, bracket, args=(rising,), tolerances={"xrtol": 1e-13}).x
         return root
 
     def _slope(self, x: Floats, listed: Offsets) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol, Self
+from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from geomlens.core.kernel import kernel
 
 #: A lower bound on the optimum, from the pressure (A transposed times y) and from b times y.
 DualBound = Callable[[Floats, float], float]
+
+# A wider range of stiffness than this unsettles problems with weights or bounds.
+_LEAST_STIFFNESS = 1e-2
 
 
 class Box(NamedTuple):
@@ -34,6 +37,9 @@ def take(entries: Floats | None, places: Offsets) -> Floats | None:
 class Terms(Protocol):
     """A sum of convex functions f, one for each variable."""
 
+    #: How many passes over the rows are worth making for each call of `prox`, given its cost.
+    passes_per_prox: ClassVar[int]
+
     @property
     def rest(self) -> Floats:
         """Where f is least."""
@@ -46,8 +52,8 @@ class Terms(Protocol):
     def minimizer(self, pressure: Floats) -> Floats:
         """Where ``f(x) + pressure * x`` is least."""
 
-    def give(self) -> Floats | None:
-        """About how far each variable moves under a unit push, relative to the others."""
+    def give(self, x: Floats) -> Floats | None:
+        """About how far each variable moves from x under a unit push, relative to the others."""
 
     def first_step(self, violation: float) -> float:
         """The factor on `give` that suits changes of about this size."""
@@ -59,6 +65,8 @@ class Terms(Protocol):
 @dataclass(frozen=True)
 class Powers:
     """The sum of ``(rate * rates * |x - target|) ** p``, with `rates` 1 where None."""
+
+    passes_per_prox: ClassVar[int] = 1
 
     target: Floats
     p: float
@@ -93,8 +101,13 @@ class Powers:
             size = (np.abs(pressure) / (self.p * rates)) ** (1 / (self.p - 1)) / rates
         return self.target - np.sign(pressure) * size
 
-    def give(self) -> Floats | None:
-        return None if self.rates is None else self.rates ** -min(self.p, 2.0)
+    def give(self, x: Floats) -> Floats | None:
+        give = None if self.rates is None else self.rates ** -min(self.p, 2.0)
+        if self.p <= 2 or not (sizes := self.all_rates * np.abs(x - self.target)).any():
+            return give
+        # High powers are nearly flat where the change is small.
+        stiffness = np.maximum((sizes / sizes.max()) ** (self.p - 2), _LEAST_STIFFNESS)
+        return (1.0 if give is None else give) / stiffness
 
     def first_step(self, violation: float) -> float:
         change = self.typical or violation / (10 if self.p < 2 else 3)
