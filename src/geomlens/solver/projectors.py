@@ -149,9 +149,9 @@ def projector_for(
 def _give(terms: Terms, x: Floats, box: Box, *, stiff_at_bounds: bool = False) -> Floats | None:
     """The terms' give, with none for a variable that its bounds hold in place."""
     give = terms.give(x)
-    if stiff_at_bounds and give is not None and len(give):
+    if stiff_at_bounds and give is not None and give.any():
         # However flat its term, a variable pressed against a bound does not move.
-        give = np.where((x == box.low) | (x == box.high), give.min(), give)
+        give = np.where((x == box.low) | (x == box.high), give[give > 0].min(initial=np.inf), give)
     if box.low is not None and box.high is not None and (held := box.low == box.high).any():
         return np.where(held, 0.0, 1.0 if give is None else give)
     return give

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize.elementwise import find_root
 from scipy.special import kl_div, wrightomega
 
-from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.core.errors import InputError
 from geomlens.solver.terms import Box
 
@@ -81,7 +81,12 @@ class UserTerms:
                 "The objective has no minimum: its gradient never turns positive for some edge. "
                 "Check the gradient, or give an upper bound."
             )
-        return replace(terms, elsewhere=start)
+        terms = replace(terms, elsewhere=start)
+        if (terms._secants(terms.rest)[1] <= 0).any():
+            raise InputError(
+                "The objective must be strictly convex, but its gradient does not rise."
+            )
+        return terms
 
     @property
     def rest(self) -> Floats:
@@ -101,18 +106,21 @@ class UserTerms:
         return self._root(np.zeros(len(pressure)), -pressure)
 
     def give(self, x: Floats) -> Floats:
+        movable, slopes = self._secants(x)
+        give = np.zeros(len(x))
+        if movable.any():
+            typical = float(np.median(slopes)) or 1.0
+            give[movable] = 1 / np.clip(slopes, typical / 100, typical * 100)
+        return give
+
+    def _secants(self, x: Floats) -> tuple[Flags, Floats]:
+        """Which variables their bounds let move, and the second derivatives of those near x."""
         reach = (float(x.max(initial=0.0)) or 1.0) / 100
-        below, above = (np.clip(x + step, self.low, self.high) for step in (-reach, reach))
-        below = np.maximum(below, (self.low + above) / 4)
-        rise = self._slope(above, self.listed) - self._slope(np.minimum(below, above), self.listed)
+        above = np.minimum(x + reach, self.high)
+        below = np.maximum(x - reach, self.low + (above - self.low) / 100)
+        rise = self._slope(above, self.listed) - self._slope(below, self.listed)
         movable = above > below
-        if (rise[movable] <= 0).any():
-            raise InputError(
-                "The objective must be strictly convex, but its gradient does not rise."
-            )
-        give = (above - below) / np.where(movable, rise, 1.0)
-        typical = float(np.median(give[movable])) if movable.any() else 1.0
-        return np.clip(give, typical / 1000, typical * 1000)
+        return movable, rise[movable] / (above - below)[movable]
 
     def first_step(self, violation: float) -> float:
         return 1.0

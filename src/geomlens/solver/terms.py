@@ -107,7 +107,7 @@ class Powers:
             return give
         # High powers are nearly flat where the change is small.
         stiffness = np.maximum((sizes / sizes.max()) ** (self.p - 2), _LEAST_STIFFNESS)
-        return (1.0 if give is None else give) / stiffness
+        return np.asarray((1.0 if give is None else give) / stiffness)
 
     def first_step(self, violation: float) -> float:
         change = self.typical or violation / (10 if self.p < 2 else 3)
