@@ -123,6 +123,7 @@ def test_typos_leave_the_radius_alone_and_come_out_as_the_worst_pairs():
     assert result.curvatures == pytest.approx((1,), rel=1e-4)
     worst = result.worst_pairs[["source", "target"]].head(2)
     assert worst.to_numpy().tolist() == [[7, 9], [3, 4]]
+    assert "worst pair is 7 and 9:" in str(result)
 
 
 @pytest.mark.parametrize("space", ["auto", "S2", "H2", "E5"])

@@ -14,7 +14,7 @@ CURVATURES = [-9.0, -0.5, -1e-5, 0.0, 1e-5, 0.5, 2.0]
 
 
 def law_of_cosines(normal, curvature):
-    if abs(curvature) == 0:
+    if curvature == 0:
         return cdist(normal, normal)
     reach = np.linalg.norm(normal, axis=1)
     cosines = normal @ normal.T / np.outer(reach, reach)

@@ -57,7 +57,7 @@ class Landmarks:
         pairs = counted(int(self.typos.sum()) // 2, "distance")
         return [
             warned(
-                f"The curvature was fitted without {pairs} that grossly broke the triangle "
+                f"The geometry was fitted without {pairs} that grossly broke the triangle "
                 "inequality. `geomlens repair` finds and corrects such entries."
             )
         ]

@@ -6,7 +6,7 @@ moved, pivots and others would drift to opposite sides, since no pair among the 
 
 import numpy as np
 
-from geomlens.core.arrays import Indices
+from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Distances
 from geomlens.core.run import Run
 from geomlens.core.view import DistanceView
@@ -29,7 +29,8 @@ def extend(
     with run.share_of_time(0.3):
         table = _measure_pivots(view, order, landmarks, run)
         hurried = run.expired
-    nearest = _nearest_landmarks(view, order, landmarks, table, run)
+    rows = view.rows(landmarks.nodes, run)[:, order] if _has_gaps(view) else table[: len(landmarks)]
+    nearest = _nearest_rows(rows, rng)
     pivots = len(table)
     # Drawing an unknown pair moves nothing, and costs little.
     draws = round(1 / max(float(np.isfinite(table[: len(landmarks)]).mean()), 0.05))
@@ -71,10 +72,10 @@ def _measure_pivots(view: DistanceView, order: Indices, landmarks: Landmarks, ru
     return table
 
 
-def _nearest_landmarks(
-    view: DistanceView, order: Indices, landmarks: Landmarks, table: Table, run: Run
-) -> Indices:
-    """For each point in this order, the place of its nearest landmark."""
-    rows = view.rows(landmarks.nodes, run)[:, order] if _has_gaps(view) else table[: len(landmarks)]
-    parts = [rows[:, block].argmin(axis=0) for block in row_blocks(len(view), len(landmarks))]
+def _nearest_rows(rows: Floats | Table, rng: np.random.Generator) -> Indices:
+    """The row of each column's least entry. Ties fall at random, so that leaves do not pile up."""
+    parts = [
+        (part * rng.uniform(1, 1.001, part.shape)).argmin(axis=0)
+        for part in (rows[:, block] for block in row_blocks(rows.shape[1], len(rows)))
+    ]
     return np.concatenate(parts).astype(np.int32)

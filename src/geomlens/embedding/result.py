@@ -92,11 +92,12 @@ class Embedding(Result):
             f"Nearest neighbors are kept with a score of {self.mean_average_precision:.2f} "
             "out of 1 (mean average precision).",
         ]
-        for first, second, given, embedded, error in self.worst_pairs.head(1).to_numpy():
-            if error >= 1e-4:
+        for worst in self.worst_pairs.head(1).to_dict("records"):
+            if worst["relative_error"] >= 1e-4:
                 lines.append(
-                    f"The worst pair is {first} and {second}: "
-                    f"{figure(given)} apart in the data, and {figure(embedded)} here."
+                    f"The worst pair is {worst['source']} and {worst['target']}: "
+                    f"{figure(worst['distance'])} apart in the data, "
+                    f"and {figure(worst['embedded'])} here."
                 )
         return "\n".join(lines)
 
