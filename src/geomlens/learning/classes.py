@@ -1,6 +1,5 @@
 """Class labels, and random pairs within and between classes."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -33,23 +32,17 @@ def class_numbers(points: Points, classes: Any) -> tuple[Offsets, tuple[str, ...
     return numbers, notes
 
 
-def class_sampler(
-    numbers: Offsets, columns: int, generator: np.random.Generator
-) -> Callable[[], Offsets]:
-    """A function that draws as many pairs within classes as between them, from all pairs."""
+def class_pairs(numbers: Offsets, columns: int, generator: np.random.Generator) -> Offsets:
+    """The keys of as many pairs within classes as between them, drawn without listing all pairs."""
     members = np.argsort(numbers, kind="stable")[np.count_nonzero(numbers < 0) :]
     sizes = np.bincount(numbers[members])
-    size, start = sizes[numbers[members]], (np.cumsum(sizes) - sizes)[numbers[members]]
-    count = 200 + 10 * max(columns, len(sizes))
-
-    def draw() -> Offsets:
-        first = generator.integers(len(members), size=count)
-        within = start[first] + generator.integers(size[first])
-        between = generator.integers(len(members) - size[first])
-        between += np.where(between >= start[first], size[first], 0)
-        return np.union1d(
-            pair_keys(members[first], members[within], False, len(numbers)),
-            pair_keys(members[first], members[between], True, len(numbers)),
-        )
-
-    return draw
+    first = generator.integers(len(members), size=1000 + 50 * max(columns, len(sizes)))
+    own = numbers[members[first]]
+    size, start = sizes[own], (np.cumsum(sizes) - sizes)[own]
+    within = start + generator.integers(size)
+    between = generator.integers(len(members) - size)
+    between += np.where(between >= start, size, 0)
+    return np.union1d(
+        pair_keys(members[first], members[within], False, len(numbers)),
+        pair_keys(members[first], members[between], True, len(numbers)),
+    )

@@ -37,7 +37,7 @@ def learn_metric(
     *,
     prior: Source | None = None,
     balance: float = 0.5,
-    pull: float = 0.1,
+    pull: float | None = None,
     tol: float = 1e-4,
     time_limit: float | None = None,
     threads: int | None = None,
@@ -59,13 +59,16 @@ def learn_metric(
         prior: Anything that `read` takes, whose distances the result is pulled towards. By default
             the points are those in the pairs, all 1 apart.
         balance: From 0 to 1, the weight of the similar pairs against the dissimilar ones.
-        pull: How strongly the prior counts. The default ranked held-out pairs best.
+        pull: How strongly the prior counts. The defaults, 0.3 with a prior and 0.01 without,
+            ranked held-out pairs best.
         tol: The relative gap at which to stop, on the distance to the unconstrained minimum.
         time_limit: Seconds after which the best metric so far is returned.
         threads: The default is every core. The result does not depend on it.
         progress: Whether to show progress on standard error.
     """
     balance = number_between("balance", balance, 0, 1)
+    if pull is None:
+        pull = 0.01 if prior is None else 0.3
     pull, tol = number_between("pull", pull, 1e-6, 1e6), tolerance(tol, 1e-4)
     near, far = named_pairs("similar", similar), named_pairs("dissimilar", dissimilar)
     if not near and not far:

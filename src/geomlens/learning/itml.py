@@ -6,7 +6,7 @@ See Davis, Kulis, Jain, Sra and Dhillon, "Information-Theoretic Metric Learning"
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -28,9 +28,7 @@ def pair_keys(first: Offsets, second: Offsets, dissimilar: bool, points: int) ->
 class Itml:
     """The projector, the oracle and the certificate, which share the matrix and its factor.
 
-    `draw` gives the sorted keys of the pairs to examine. Where those are the same in every round,
-    the rule for stopping is the duality gap. Where they are `sampled` it is that a round of fresh
-    pairs hardly moves the matrix.
+    Any matrix is feasible with the right slack, so the rule for stopping is the duality gap.
     """
 
     tiles = ONE_TILE
@@ -40,18 +38,17 @@ class Itml:
         self,
         points: Floats,
         limits: Floats,
-        draw: Callable[[], Offsets],
+        keys: Offsets,
         *,
-        sampled: bool,
         slack: float,
         tol: float,
         generator: np.random.Generator,
     ) -> None:
-        self._points, self._limits, self._draw = points, limits, draw
-        self._sampled, self._slack, self._tol = sampled, slack, tol
+        self._points, self._limits, self._keys = points, limits, keys
+        self._slack, self._tol = slack, tol
         self._generator = generator
         self.matrix = np.eye(points.shape[1])
-        self._mapped, self._before = points, self.matrix.copy()
+        self._mapped = points
         self._remembered = np.empty(0, np.int64)
         self._divergence = self._value = 0.0
         self._standing = Standing(math.inf, math.inf)
@@ -74,7 +71,7 @@ class Itml:
         return float(lagrangian), [float((excess / relaxed).max(initial=0.0))]
 
     def find(self, x: Floats, run: Run) -> Found:
-        keys = self._draw()
+        keys = self._keys
         ends = np.column_stack(np.divmod(keys >> 1, len(self._points))).astype(np.int32)
         ratio = squared_lengths(self._mapped, ends.ravel()) / self._limits[keys & 1]
         # No matrix can part two identical points.
@@ -89,7 +86,6 @@ class Itml:
 
     def project(self, active: Sequence[ActiveSet], sweeps: int, violation: float, run: Run) -> None:
         (rows,) = active
-        self._before = self.matrix.copy()
         for _ in range(sweeps):
             # Pairs far outnumber dimensions, and then a random order converges much faster.
             order = self._generator.permutation(len(rows))
@@ -107,9 +103,6 @@ class Itml:
 
     def judge(self, x: Floats, violation: float, lower_bound: float, run: Run) -> Standing:
         gap = max(relative_gap(self._value, lower_bound), 0.0)
-        if self._sampled and len(self._remembered):
-            stretch = np.linalg.eigvals(np.linalg.solve(self._before, self.matrix)).real
-            gap = float(np.sqrt(np.mean(np.log(stretch) ** 2)))
         self._standing = Standing(gap, gap / self._tol)
         return self._standing
 

@@ -1,6 +1,5 @@
 """`learn_mahalanobis`: a linear map under which classes or similar pairs lie close together."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +12,7 @@ from geomlens.core.errors import InputError, number_between, whole_number
 from geomlens.core.result import Result
 from geomlens.core.run import Run
 from geomlens.io import Source, load
-from geomlens.learning.classes import class_numbers, class_sampler
+from geomlens.learning.classes import class_numbers, class_pairs
 from geomlens.learning.itml import Itml, pair_keys, squared_lengths
 from geomlens.solver.loop import Problem, project_and_forget
 from geomlens.solver.named_pairs import named_pairs, numbered
@@ -60,7 +59,7 @@ def learn_mahalanobis(
     dissimilar: Any = None,
     prior: Any = None,
     slack: float = 1.0,
-    tol: float | None = None,
+    tol: float = 1e-3,
     seed: int = 0,
     time_limit: float | None = None,
     threads: int | None = None,
@@ -75,25 +74,20 @@ def learn_mahalanobis(
     Args:
         points: A table of points, in any form that `read` takes.
         classes: One label per point, or the title of the column that holds them. Pairs are
-            drawn afresh in each round from all pairs. A point with a missing label is in no pair.
+            drawn at random from all pairs. A point with a missing label is in no pair.
         similar: In place of `classes`, pairs of names or, for an array, of row numbers.
         dissimilar: The same.
         prior: A positive definite matrix. The default divides each column by its range.
         slack: The weight of each pair against the prior.
-        tol: With pairs, the relative gap at which to stop (default 1e-3). With classes, how little
-            a round must change the matrix, as a relative amount (default 0.02).
+        tol: The relative duality gap at which to stop.
         seed: For the draws, and the order of the projections.
         time_limit: Seconds after which the matrix so far is returned.
         threads: Accepted for uniformity: the projections run one after another.
         progress: Whether to show progress on standard error.
     """
-    sampled = classes is not None
-    if sampled == (similar is not None or dissimilar is not None):
+    if (classes is None) == (similar is None and dissimilar is None):
         raise InputError("Give either classes, or similar and dissimilar pairs.")
-    slack, tol = (
-        number_between("slack", slack, 1e-9, 1e9),
-        tolerance(tol, 0.02 if sampled else 1e-3),
-    )
+    slack, tol = number_between("slack", slack, 1e-9, 1e9), tolerance(tol, 1e-3)
     generator = np.random.default_rng(whole_number("seed", seed, least=0))
     label_column = classes if isinstance(classes, str) else None
     data = _points(points, label_column)
@@ -103,15 +97,16 @@ def learn_mahalanobis(
             "first, such as by principal components."
         )
     notes = data.notes
-    if sampled:
+    if classes is not None:
         numbers, notes = class_numbers(data, classes)
-        draw = class_sampler(numbers, data.coordinates.shape[1], generator)
+        keys = class_pairs(numbers, columns, generator)
+        notes += (f"The metric was fitted to {len(keys):,} pairs, drawn at random by class.",)
     else:
-        draw = _listed(data, similar, dissimilar)
+        keys = _listed(data, similar, dissimilar)
     root = _prior_root(prior, data.coordinates)
     whitened = (data.coordinates - data.coordinates.mean(axis=0)) @ root
     limits = _limits(whitened, generator)
-    itml = Itml(whitened, limits, draw, sampled=sampled, slack=slack, tol=tol, generator=generator)
+    itml = Itml(whitened, limits, keys, slack=slack, tol=tol, generator=generator)
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
         solved, _ = project_and_forget(Problem(itml, itml, itml), run, "Learning the metric")
     scales, axes = np.linalg.eigh(itml.matrix)
@@ -134,7 +129,7 @@ def _points(source: Source, label_column: str | None) -> Points:
     return data
 
 
-def _listed(data: Points, similar: Any, dissimilar: Any) -> Callable[[], Offsets]:
+def _listed(data: Points, similar: Any, dissimilar: Any) -> Offsets:
     parts = [
         pair_keys(*numbered(option, named_pairs(option, given), data.names), far, len(data))
         for option, given, far in (("similar", similar, False), ("dissimilar", dissimilar, True))
@@ -143,7 +138,7 @@ def _listed(data: Points, similar: Any, dissimilar: Any) -> Callable[[], Offsets
     keys = np.unique(np.concatenate(parts))
     if not len(keys):
         raise InputError("There are no pairs to learn from. Give similar or dissimilar ones.")
-    return lambda: keys
+    return keys
 
 
 def _prior_root(prior: Any, coordinates: Floats) -> Floats:

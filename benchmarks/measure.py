@@ -1,0 +1,40 @@
+"""Time and peak memory, as every benchmark takes them."""
+
+import multiprocessing
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+
+def timed(call, repeats=1):
+    """The median seconds of a call, and its value."""
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        value = call()
+        seconds.append(time.perf_counter() - start)
+    return sorted(seconds)[repeats // 2], value
+
+
+def alone(function, *arguments):
+    """A function's value in a new process, and that whole process's peak memory in MB."""
+    # A spawned process would start out with its parent's peak.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+        return pool.submit(_with_peak, function, *arguments).result()
+
+
+def _with_peak(function, *arguments):
+    value = function(*arguments)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return value, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+
+
+def run_parts(*parts):
+    """Run the parts that the command line names, or all of them."""
+    known = {part.__name__: part for part in parts}
+    for name in sys.argv[1:] or known:
+        if name not in known:
+            sys.exit(f"The parts are: {', '.join(known)}.")
+        print(f"\n{known[name].__doc__}", flush=True)
+        known[name]()
