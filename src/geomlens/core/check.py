@@ -6,9 +6,10 @@ import numpy as np
 
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Data, Distances, Graph, Names
+from geomlens.core.detours import Grid
 from geomlens.core.errors import warned
 from geomlens.core.graphs import edge_closure, shortest_path
-from geomlens.core.minplus import bands, best_stops, closure, grid_scale, padded
+from geomlens.core.minplus import closure
 from geomlens.core.result import figure
 from geomlens.core.run import Run
 from geomlens.core.view import DistanceView, known_pairs, submatrix, view_distances
@@ -54,22 +55,19 @@ def worst_violation(data: Graph | Distances, run: Run) -> Violation | None:
 
 def worst_triangle(matrix: Floats, run: Run) -> tuple[float, list[int]]:
     """The largest violation in a complete matrix, and its detour."""
-    points = len(matrix)
-    grid = padded(points)
-    scale = grid_scale(max(matrix.max(), -matrix.min()), len(grid))
-    np.rint(matrix * scale, out=grid[:points, :points])
+    grid = Grid(len(matrix))
+    grid.entries[: len(matrix), : len(matrix)] = np.rint(matrix * grid.fit(matrix))
 
     def worst_in(band: slice) -> tuple[float, list[int]]:
-        rows, columns = matrix[band], np.arange(band.start, points)
-        stops = best_stops(grid, band)[: len(rows), band.start : points]
-        excess = rows[:, columns] - np.take_along_axis(rows, stops, 1) - matrix[stops, columns]
-        # With i = j the detour is there and back, which only a negative entry can shorten.
-        excess[np.diag_indices(len(rows))] = 0.0
-        i, j = np.unravel_index(excess.argmax(), excess.shape)
-        return float(excess[i, j]), [band.start + int(i), int(stops[i, j]), int(columns[j])]
+        savings, stops = grid.shortcuts(band)
+        row, j = divmod(int(savings.argmax()), savings.shape[1])
+        if not savings[row, j]:
+            return 0.0, []
+        i, k = band.start + row, int(stops[row, j])
+        return float(matrix[i, j] - matrix[i, k] - matrix[k, j]), [i, k, j]
 
-    negative = (float(-matrix.min()), list(divmod(int(matrix.argmin()), points)))
-    return max(negative, *run.each("Checking triangles", worst_in, bands(len(grid))))
+    negative = (float(-matrix.min()), list(divmod(int(matrix.argmin()), len(matrix))))
+    return max(negative, *run.each("Checking triangles", worst_in, grid.bands))
 
 
 def _worst_cycle(data: Graph | Distances, graph: Graph, run: Run) -> tuple[float, list[int]]:

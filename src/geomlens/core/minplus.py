@@ -1,20 +1,25 @@
-"""The min-plus matrix product, and the detours and shortest paths that it finds."""
+"""The min-plus matrix product, and the shortest paths that it finds."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
-from geomlens.core.arrays import Floats, Indices
+from geomlens.core.arrays import Floats
 from geomlens.core.kernel import kernel
 from geomlens.core.run import Run, blocks
 
+#: 64-bit floats or 32-bit integers.
+Entries: TypeAlias = NDArray[Any]
+
 # A tile of the output stays in vector registers, a strip of the right factor in the first-level
 # cache, and a band of the left factor in the second.
-_TILE_ROWS, _TILE_COLUMNS = 4, 8
+_TILE_ROWS, _TILE_BYTES = 4, 64
+_SIDE_STEP = 16
 _DEPTH = 256
 _BAND = 128
 
@@ -27,8 +32,10 @@ def _relax_tile(_: Any, left: Any, strip: Any, out: Any, corner: Any) -> Any:
     """
 
     def generate(context: Any, build: Any, signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(ir.DoubleType(), _TILE_COLUMNS)
-        first_lane = ir.VectorType(ir.IntType(32), _TILE_COLUMNS)(None)
+        entry, lanes = context.get_value_type(out.dtype), 8 * _TILE_BYTES // out.dtype.bitwidth
+        whole = isinstance(out.dtype, types.Integer)
+        add, compare = (build.add, build.icmp_signed) if whole else (build.fadd, build.fcmp_ordered)
+        vector, first_lane = ir.VectorType(entry, lanes), ir.VectorType(ir.IntType(32), lanes)(None)
         kinds = signature.args[:3]
         arrays = [context.make_array(kinds[n])(context, build, arguments[n]) for n in range(3)]
         top, column, first = cgutils.unpack_tuple(build, arguments[3])
@@ -41,36 +48,39 @@ def _relax_tile(_: Any, left: Any, strip: Any, out: Any, corner: Any) -> Any:
             return build.bitcast(at, kind.as_pointer())
 
         homes = [address(2, build.add(top, number(r)), column) for r in range(_TILE_ROWS)]
-        bests = [cgutils.alloca_once_value(build, build.load(home, align=8)) for home in homes]
+        bests = [cgutils.alloca_once_value(build, build.load(home, align=4)) for home in homes]
         with cgutils.for_range(build, build.extract_value(arrays[1].shape, 0)) as loop:
-            onward = build.load(address(1, loop.index, number(0)), align=8)
+            onward = build.load(address(1, loop.index, number(0)), align=4)
             for offset, best in enumerate(bests):
                 row, k = build.add(top, number(offset)), build.add(first, loop.index)
-                step = build.load(address(0, row, k, ir.DoubleType()))
+                step = build.load(address(0, row, k, entry))
                 steps = build.insert_element(vector(None), step, number(0))
-                sums = build.fadd(build.shuffle_vector(steps, steps, first_lane), onward)
+                sums = add(build.shuffle_vector(steps, steps, first_lane), onward)
                 old = build.load(best)
-                build.store(build.select(build.fcmp_ordered("<", old, sums), old, sums), best)
+                build.store(build.select(compare("<", old, sums), old, sums), best)
         for home, best in zip(homes, bests, strict=True):
-            build.store(build.load(best), home, align=8)
+            build.store(build.load(best), home, align=4)
 
     return types.void(left, strip, out, corner), generate
 
 
 @kernel
-def relax(left: Floats, right: Floats, tags: Floats, out: Floats, first_column: int) -> None:
-    """Lower ``out[i, j]`` to the least ``left[i, k] + right[k, j] + tags[k]``, from a column on.
+def relax(
+    left: Entries, right: Entries, factor: int, tags: Entries, out: Entries, first_column: int
+) -> None:
+    """Lower ``out[i, j]`` to the least ``left[i, k] + factor * right[k, j] + tags[k]``.
 
-    Every side of `out`, and `first_column`, is a multiple of eight.
+    Columns before `first_column` are skipped. It, and each side of `out`, is a multiple of 16.
     """
-    space = np.empty((_DEPTH, _TILE_COLUMNS))
+    lanes = _TILE_BYTES // out.itemsize
+    space = np.empty((_DEPTH, lanes), out.dtype)
     for first in range(0, len(right), _DEPTH):
         strip = space[: min(_DEPTH, len(right) - first)]
-        for column in range(first_column, out.shape[1], _TILE_COLUMNS):
+        for column in range(first_column, out.shape[1], lanes):
             for k in range(len(strip)):
                 source, tag = right[first + k, column:], tags[first + k]
-                for lane in range(_TILE_COLUMNS):
-                    strip[k, lane] = source[lane] + tag
+                for lane in range(lanes):
+                    strip[k, lane] = factor * source[lane] + tag
             for row in range(0, len(out), _TILE_ROWS):
                 _relax_tile(left, strip, out, (row, column, first))
 
@@ -87,21 +97,21 @@ def _close_block(block: Floats) -> None:
                     row[j] = min(row[j], step + onward[j])
 
 
-def padded(points: int) -> Floats:
-    """A square matrix of infinities with room for `points`, of a size that `relax` takes."""
-    side = -(-points // _TILE_COLUMNS) * _TILE_COLUMNS
-    return np.full((side, side), np.inf)
+def padded(points: int, filler: np.generic) -> Entries:
+    """A square matrix of `filler` with room for `points`, of a size that `relax` takes."""
+    side = -(-points // _SIDE_STEP) * _SIDE_STEP
+    return np.full((side, side), filler)
 
 
 def bands(side: int) -> list[slice]:
     """Bands of rows, the longest part of the upper triangle first, and enough to share out."""
-    return blocks(side, min(_BAND, max(side // 64, 4) * _TILE_COLUMNS))
+    return blocks(side, min(_BAND, max(side // 128, 2) * _SIDE_STEP))
 
 
 def closure(matrix: Floats, run: Run) -> Floats:
     """Shortest paths through a symmetric matrix, in which NaN is no link and negatives are zero."""
     points = len(matrix)
-    paths = padded(points)
+    paths = padded(points, np.float64(np.inf))
     np.fmin(np.maximum(matrix, 0.0), np.inf, out=paths[:points, :points])
     tags = np.zeros(_BAND)
 
@@ -110,41 +120,10 @@ def closure(matrix: Floats, run: Run) -> Floats:
         panel = np.minimum(paths[stops], paths[:, stops].T, order="C")
         among = panel[:, stops].copy()
         _close_block(among)
-        relax(among, panel.copy(), tags, panel, 0)
+        relax(among, panel.copy(), 1, tags, panel, 0)
         toward = panel.T.copy()
-        run.map(lambda b: relax(toward[b], panel, tags, paths[b], b.start), bands(len(paths)))
+        run.map(lambda b: relax(toward[b], panel, 1, tags, paths[b], b.start), bands(len(paths)))
 
     for stops in bands(len(paths)):
         pass_through(stops)
     return np.minimum(paths[:points, :points], paths.T[:points, :points], order="C")
-
-
-def grid_scale(largest: float, side: int) -> float:
-    """The factor that turns entries into whole numbers that `best_stops` can add exactly.
-
-    It leaves over 36 bits for up to 32,768 points, so a best detour is right to 3e-11 of the
-    largest entry.
-    """
-    return 2.0 ** (51 - side.bit_length()) / largest if largest > 0 else 1.0
-
-
-def best_stops(grid: Floats, band: slice) -> Indices:
-    """For rows i of `band` and columns j from its start on, the k with the least detour i, k, j.
-
-    `grid` is a `padded` matrix of whole numbers made with `grid_scale`. Each sum carries its k in
-    its fraction, so the minimum names its own place at no cost.
-    """
-    slots = 1 << len(grid).bit_length()
-    sums = np.full((band.stop - band.start, len(grid)), np.inf)
-    relax(grid[band], grid, np.arange(len(grid)) / slots, sums, band.start)
-    stops = np.zeros(sums.shape, np.int32)
-    _read_fractions(sums, slots, band.start, stops)
-    return stops
-
-
-@kernel
-def _read_fractions(sums: Floats, slots: int, first_column: int, stops: Indices) -> None:
-    for i in range(len(sums)):
-        for j in range(first_column, sums.shape[1]):
-            if sums[i, j] < np.inf:
-                stops[i, j] = int(sums[i, j] * slots) & (slots - 1)

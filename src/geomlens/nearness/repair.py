@@ -167,7 +167,7 @@ def repair_pairs(
 
 def _changes(pairs: Pairs, before: Floats, after: Floats, change: Floats) -> pd.DataFrame:
     changed = np.flatnonzero(change)
-    changed = changed[np.argsort(-np.abs(change[changed]), kind="stable")]
+    changed = changed[np.argsort(-np.abs(change[changed]))]
     sizes = {"before": before[changed], "after": after[changed], "change": change[changed]}
     return pd.DataFrame(pairs.ends(changed) | sizes, copy=False)
 

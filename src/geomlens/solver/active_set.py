@@ -6,30 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices, Offsets
-from geomlens.core.kernel import kernel
 from geomlens.core.run import Run
+from geomlens.solver.rows import NO_ROWS, Rows, merged
 from geomlens.solver.sweep import Schedule, Variables, measure_rows, sweep_rows, sweep_triangles
 from geomlens.solver.tickets import share_tasks
+
+__all__ = ["NO_ROWS", "ONE_TILE", "ActiveSet", "Rows", "Tiles", "sweep_all"]
 
 # Below this many visits to rows, waking another thread costs more than it saves.
 _VISITS_PER_THREAD = 40_000
 # Visits between two looks at the clock.
 _VISITS_PER_CALL = 50_000_000
-
-
-class Rows(NamedTuple):
-    """Inequalities in order of `keys`, where equal keys mean equal rows.
-
-    Row r holds the variables ``columns[starts[r]:starts[r + 1]]``. Unless the active set gives
-    coefficients, it says that the first is at most the sum of the others.
-    """
-
-    keys: Offsets
-    starts: Indices
-    columns: Indices
-
-
-NO_ROWS = Rows(np.empty(0, np.int64), np.zeros(1, np.int32), np.empty(0, np.int32))
 
 
 class Tiles(NamedTuple):
@@ -60,17 +47,9 @@ class ActiveSet:
     def __len__(self) -> int:
         return len(self.multipliers)
 
-    def forget_and_add(self, found: Rows) -> None:
+    def forget_and_add(self, found: Rows, run: Run | None = None) -> None:
         """Drop the rows whose multiplier is zero, and take in the found ones that are new."""
-        count, entries = len(self) + len(found.keys), len(self.rows.columns) + len(found.columns)
-        merged = Rows(
-            np.empty(count, np.int64), np.empty(count + 1, np.int32), np.empty(entries, np.int32)
-        )
-        multipliers = np.empty(count)
-        count = _merge(self.rows, self.multipliers, found, merged, multipliers)
-        entries = merged.starts[count]
-        self.rows = Rows(merged.keys[:count], merged.starts[: count + 1], merged.columns[:entries])
-        self.multipliers = multipliers[:count]
+        self.rows, self.multipliers = merged(self.rows, self.multipliers, found, run)
 
     def measure(self, x: Floats, pressure: Floats) -> float:
         """Add the transpose of A times y to `pressure`; return the largest violation at `x`."""
@@ -78,6 +57,11 @@ class ActiveSet:
         return measure_rows(
             rows.starts, rows.columns, self.coefficients, self.limits, self.multipliers, x, pressure
         )
+
+    def sampled_violation(self, x: Floats) -> float:
+        """The largest violation among some thousands of evenly spread triangles."""
+        long, left, right = x[self.rows.columns.reshape(-1, 3)[:: len(self) // 8192 + 1]].T
+        return float((long - left - right).max(initial=0.0))
 
     def mean_of(self, entries: Floats, numbering: Indices) -> Floats:
         """Each row's mean of the entries for its variables, which `numbering` finds."""
@@ -144,32 +128,3 @@ def sweep_all(
             sweep(min(at_once, sweeps - done))
         if run.expired:
             return
-
-
-@kernel
-def _merge(old: Rows, old_multipliers: Floats, found: Rows, out: Rows, multipliers: Floats) -> int:
-    count = entries = kept = new = 0
-    out.starts[0] = 0
-    while kept < len(old.keys) or new < len(found.keys):
-        if kept < len(old.keys) and old_multipliers[kept] <= 0:
-            kept += 1
-            continue
-        if new == len(found.keys) or (kept < len(old.keys) and old.keys[kept] <= found.keys[new]):
-            key = old.keys[kept]
-            multipliers[count] = old_multipliers[kept]
-            for entry in range(old.starts[kept], old.starts[kept + 1]):
-                out.columns[entries] = old.columns[entry]
-                entries += 1
-            kept += 1
-            new += new < len(found.keys) and found.keys[new] == key
-        else:
-            key = found.keys[new]
-            multipliers[count] = 0.0
-            for entry in range(found.starts[new], found.starts[new + 1]):
-                out.columns[entries] = found.columns[entry]
-                entries += 1
-            new += 1
-        out.keys[count] = key
-        count += 1
-        out.starts[count] = entries
-    return count

@@ -108,7 +108,7 @@ def project_and_forget(
                 problem.on_slow(active)
             if stopped_by := _reason_to_stop(shortfalls, budget, run):
                 break
-            active.forget_and_add(found.rows)
+            active.forget_and_add(found.rows, run)
             rows, cost = max(sum(map(len, sets)), 1), found.cost
             del found
             # Where the worst row is one already remembered, more sweeps help and the oracle cannot.
@@ -119,7 +119,7 @@ def project_and_forget(
             budget -= cost + sweeps * rows
         x, (gap, shortfall) = certificate.answer(x, lower_bound, run)
     records[-1] = (*records[-1][:-1], gap)
-    active.forget_and_add(NO_ROWS)
+    active.forget_and_add(NO_ROWS, run)
     return Solved(
         x, lower_bound, history_table(records), stopped_by if shortfall > 1 else None
     ), active

@@ -7,7 +7,7 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.core.kernel import kernel, reordered_kernel
 from geomlens.core.run import Run
-from geomlens.solver.active_set import ActiveSet, sweep_all
+from geomlens.solver.active_set import ONE_TILE, ActiveSet, sweep_all
 from geomlens.solver.sweep import Variables
 from geomlens.solver.terms import Box, DualBound, Powers, Terms
 
@@ -43,12 +43,20 @@ class SquaresProjector(_Separable):
     def __init__(self, terms: Powers, box: Box, bound: DualBound) -> None:
         super().__init__(bound)
         self.step = 1 / (2 * terms.rate**2)
-        self._box = box
+        self._box, self._target = box, terms.target
         self._variables = Variables(terms.target.copy(), _give(terms, terms.target, box), *box)
 
     @property
     def x(self) -> Floats:
         return self._box.clip(self._variables.free)
+
+    def assess(self, active: Sequence[ActiveSet]) -> tuple[float, list[float]]:
+        if len(active) > 1 or active[0].tiles is ONE_TILE or self._variables.give is not None:
+            return super().assess(active)
+        # The displacement is the pressure, which spares a pass over the rows. The oracle measures
+        # the violation exactly, and the loop needs this one only to choose the number of sweeps.
+        pressure = (self._target - self._variables.free) / self.step
+        return self._bound(pressure, 0.0), [active[0].sampled_violation(self.x)]
 
     def project(self, active: Sequence[ActiveSet], sweeps: int, violation: float, run: Run) -> None:
         sweep_all(active, self._variables, self._RELAXATION, sweeps, run)

@@ -6,7 +6,9 @@ A row's key holds, from the top: its tile, the two ends of its long side, and th
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices, Offsets
+from geomlens.core.detours import ROUNDING_STEPS, Savings, Stops
 from geomlens.core.kernel import kernel
+from geomlens.core.minplus import Entries
 
 POINT_BITS = 15
 TILE_SHIFT = 3 * POINT_BITS
@@ -14,61 +16,61 @@ _POINT_MASK = (1 << POINT_BITS) - 1
 
 
 @kernel
-def spread(x: Floats, pair: Indices, scale: float, first: int, last: int, grid: Floats) -> None:
+def spread(x: Floats, pair: Indices, scale: float, first: int, last: int, grid: Entries) -> None:
     """Write these rows of the square matrix of x, as whole numbers."""
     for i in range(first, last):
         variables, row = pair[i].view(np.uint32), grid[i]
         for j in range(len(variables)):
             row[j] = np.rint(x[variables[j]] * scale)
-        row[i] = 0.0
+        row[i] = 0
 
 
 @kernel
-def excess_by_stops(
-    x: Floats, pair: Indices, first: int, stops: Indices, excess: Floats, via: Indices
-) -> None:
-    """For each pair in the rows from `first` on, note its stop and how much shorter that way is."""
-    for i in range(first, min(first + len(stops), len(pair))):
-        for j in range(i + 1, len(pair)):
-            k, variable = stops[i - first, j], pair[i, j]
-            via[variable] = k
-            direct = k in (i, j)
-            excess[variable] = 0.0 if direct else x[variable] - x[pair[i, k]] - x[pair[j, k]]
+def key_of(i: int, j: int, k: int, group: Indices, tile: Offsets) -> np.int64:
+    corners = (((np.int64(i) << POINT_BITS) | j) << POINT_BITS) | k
+    return np.int64((tile[group[i], group[j], group[k]] << TILE_SHIFT) | corners)
 
 
 @kernel
-def scan_pairs(
-    grid: Floats, first: Indices, second: Indices, points: int, parts: int
-) -> tuple[Offsets, Indices]:
-    """For each pair and each of `parts` ranges of stops, the best stop if it is a shortcut."""
-    places = np.empty(len(first) * parts, np.int64)
-    stops = np.empty(len(first) * parts, np.int32)
-    count = 0
-    for place in range(len(first)):
-        out, back = grid[first[place]], grid[second[place]]
+def keys_between(
+    savings: Savings,
+    stops: Stops,
+    first: int,
+    most: float,
+    group: Indices,
+    tile: Offsets,
+) -> tuple[Offsets, Offsets]:
+    """The keys of a band's shortcuts: those that save less than `most`, and the others."""
+    keys = np.empty(savings.size + 1, np.int64)
+    small, large = 0, len(keys)
+    for i in range(first, min(first + len(savings), len(group))):
+        for j in range(i + 1, len(group)):
+            saving, key = savings[i - first, j], key_of(i, j, stops[i - first, j], group, tile)
+            # Writing at both ends, and keeping at most one, avoids unpredictable branches.
+            keys[small] = keys[large - 1] = key
+            small += (saving > ROUNDING_STEPS) & (saving < most)
+            large -= (saving > ROUNDING_STEPS) & (saving >= most)
+    return keys[:small].copy(), keys[large:].copy()
+
+
+@kernel
+def scan_pairs(grid: Entries, pairs: Offsets, parts: int, group: Indices, tile: Offsets) -> Offsets:
+    """For each key's long side and each of `parts` ranges of stops, the best shortcut's key."""
+    keys = np.empty(len(pairs) * parts + 1, np.int64)
+    count, points = 0, len(group)
+    for pair in pairs:
+        i, j = (pair >> (2 * POINT_BITS)) & _POINT_MASK, (pair >> POINT_BITS) & _POINT_MASK
+        out, back = grid[i], grid[j]
         for part in range(parts):
-            start, end = part * points // parts, (part + 1) * points // parts
-            best, stop = out[second[place]], -1
-            for k in range(np.uint32(start), np.uint32(end)):
-                if out[k] + back[k] < best:
-                    best, stop = out[k] + back[k], k
-            if stop >= 0:
-                places[count], stops[count] = place, stop
-                count += 1
-    return places[:count], stops[:count]
-
-
-@kernel
-def encode(
-    variables: Offsets, stops: Indices, ends: tuple[Indices, Indices], group: Indices, tile: Offsets
-) -> Offsets:
-    """The keys of the triangles with these long sides and third points."""
-    keys = np.empty(len(variables), np.int64)
-    for row in range(len(keys)):
-        i, j, k = np.int64(ends[0][variables[row]]), ends[1][variables[row]], stops[row]
-        corners = (((i << POINT_BITS) | j) << POINT_BITS) | k
-        keys[row] = (tile[group[i], group[j], group[k]] << TILE_SHIFT) | corners
-    return keys
+            # As in the product, each sum carries its stop in its lowest bits.
+            best = np.int64(out[j]) << POINT_BITS
+            for k in range(
+                np.uint32(part * points // parts), np.uint32((part + 1) * points // parts)
+            ):
+                best = min(best, (np.int64(out[k] + back[k]) << POINT_BITS) | np.int64(k))
+            keys[count] = key_of(i, j, int(best & _POINT_MASK), group, tile)
+            count += best >> POINT_BITS < out[j]
+    return keys[:count].copy()
 
 
 @kernel

@@ -5,15 +5,16 @@ from itertools import combinations_with_replacement, permutations
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices, Offsets
-from geomlens.core.minplus import bands, best_stops, closure, grid_scale, padded
+from geomlens.core.detours import ROUNDING_STEPS, Grid
+from geomlens.core.minplus import closure
 from geomlens.core.run import Run, blocks
 from geomlens.solver.active_set import Rows, Tiles
-from geomlens.solver.oracle import RESOLUTION, Found
+from geomlens.solver.oracle import Found
 from geomlens.solver.triangle_search import (
+    POINT_BITS,
     TILE_SHIFT,
     decode,
-    encode,
-    excess_by_stops,
+    keys_between,
     scan_pairs,
     spread,
 )
@@ -23,8 +24,10 @@ from geomlens.solver.triangle_search import (
 _SCANNED_SHARE = 1 / 32
 _SCANNED_VIOLATION = 0.05
 _SCANNED_ROWS_PER_PAIR = 0.5
-# Sums of the min-plus product, and of a scan, in the time of one visit to a row.
-_PRODUCT_SPEED, _SCAN_SPEED = 30, 4
+# The coarse grid serves while the worst violation spans this many of its steps.
+_COARSE_STEPS = 512
+# Sums of the fine and the coarse product, and of a scan, in the time of one visit to a row.
+_PRODUCT_SPEED, _SCAN_SPEED = (40, 120), 8
 _PAIRS_PER_BLOCK = 2**15
 
 
@@ -37,13 +40,13 @@ class TriangleOracle:
     """
 
     def __init__(self, points: int) -> None:
-        groups = int(np.clip(round(points**0.5 / 4), 1, 16))
+        groups = int(np.clip(round(points**0.5 / 2.5), 1, 24))
         self._group = (np.arange(points) * groups // points).astype(np.int32)
         self.first, self.second = _pairs_by_group(self._group)
         self._pair = np.zeros((points, points), np.int32)
         variables = np.arange(len(self.first), dtype=np.int32)
         self._pair[self.first, self.second] = self._pair[self.second, self.first] = variables
-        self._grid = padded(points)
+        self._grid, self._coarse = Grid(points, coarse=True), True
 
         triples = list(combinations_with_replacement(range(groups), 3))
         triples.sort(key=lambda triple: sum(triple) % groups)
@@ -54,32 +57,38 @@ class TriangleOracle:
         self.tiles = Tiles(np.arange(len(triples)) << TILE_SHIFT, np.sum(triples, axis=1) % groups)
 
     def find(self, x: Floats, run: Run) -> Found:
-        points, largest = len(self._pair), self._fill_grid(x, run)
-        excess, via = np.empty(len(x)), np.empty(len(x), np.int32)
+        for coarse in (True, False)[not self._coarse :]:
+            grid, scale = self._fill_grid(x, coarse, run)
+            shortcuts = run.map(grid.shortcuts, grid.bands)
+            largest = max(float(savings.max()) for savings, _ in shortcuts)
+            self._coarse = coarse and largest > _COARSE_STEPS
+            if largest > _COARSE_STEPS / 16:
+                break
+        sample = np.concatenate([savings.ravel()[::61] for savings, _ in shortcuts])
+        # Half of each band lies below the diagonal, and holds zeros.
+        cut = max(float(np.quantile(sample, 1 - _SCANNED_SHARE / 2)), _SCANNED_VIOLATION * largest)
 
-        def search(band: slice) -> None:
-            excess_by_stops(x, self._pair, band.start, best_stops(self._grid, band), excess, via)
+        def keys_of(band: int) -> tuple[Offsets, Offsets]:
+            first = grid.bands[band].start
+            return keys_between(*shortcuts[band], first, cut, self._group, self._tile)
 
-        run.map(search, bands(len(self._grid)))
-        violation = float(excess.max())
-        worst = _worst_pairs(excess, max(_SCANNED_VIOLATION * violation, RESOLUTION * largest))
-        excess[worst] = 0.0
-
-        def keys_of(pairs: slice) -> Offsets:
-            violated = np.flatnonzero(excess[pairs] > RESOLUTION * largest) + pairs.start
-            return self._encode(violated, via[violated])
-
-        keys = run.map(keys_of, blocks(len(x), _PAIRS_PER_BLOCK)) + self._scan(worst, run)
-        cost = len(x) * (points / _PRODUCT_SPEED + 4) + len(worst) * points / _SCAN_SPEED
-        return Found(self._rows(keys, run), max(violation, 0.0), cost)
+        single, worst = zip(*run.map(keys_of, range(len(shortcuts))), strict=True)
+        pairs = np.concatenate(worst)
+        # Ties at the cut may be many.
+        scanned = np.arange(len(pairs)) % max(int(len(pairs) / (_SCANNED_SHARE * len(x))), 1) == 0
+        keys = [*single, pairs[~scanned], *self._scan(grid, pairs[scanned], run)]
+        work = len(x) / _PRODUCT_SPEED[coarse] + np.count_nonzero(scanned) / _SCAN_SPEED
+        violation = (largest + coarse * ROUNDING_STEPS) / scale
+        return Found(self._rows(keys, run), violation, work * len(self._pair) + 2 * len(x))
 
     def sample(self, x: Floats, share: float, generator: np.random.Generator, run: Run) -> Found:
         """Search only the triangles of a random share of the pairs."""
-        self._fill_grid(x, run)
+        grid, _ = self._fill_grid(x, False, run)
         # A scan costs several times the product per pair, so it takes fewer pairs.
-        count = max(int(len(x) * share * _SCAN_SPEED / _PRODUCT_SPEED), min(len(x), 64))
-        pairs = np.sort(generator.choice(len(x), count, replace=False))
-        rows = self._rows(self._scan(pairs, run), run)
+        count = max(int(len(x) * share * _SCAN_SPEED / _PRODUCT_SPEED[False]), min(len(x), 64))
+        pairs = generator.choice(len(x), count, replace=False)
+        ends = (self.first[pairs].astype(np.int64) << POINT_BITS) | self.second[pairs]
+        rows = self._rows(self._scan(grid, np.sort(ends) << POINT_BITS, run), run)
         long, left, right = x[rows.columns].reshape(-1, 3).T
         violation = float((long - left - right).max(initial=0.0))
         return Found(rows, violation, len(x) + count * len(self._pair) / _SCAN_SPEED)
@@ -110,35 +119,29 @@ class TriangleOracle:
         np.fill_diagonal(matrix, 0.0)
         return matrix
 
-    def _fill_grid(self, x: Floats, run: Run) -> float:
-        """Put x into the grid, and return its largest magnitude."""
-        largest = float(max(x.max(), -x.min()))
-        scale, points = grid_scale(largest, len(self._grid)), len(self._pair)
+    def _fill_grid(self, x: Floats, coarse: bool, run: Run) -> tuple[Grid, float]:
+        """A grid that holds x, and the factor that put it there."""
+        points = len(self._pair)
+        if self._grid.coarse != coarse:
+            self._grid = Grid(points, coarse=coarse)
+        grid, scale = self._grid, self._grid.fit(x)
         run.map(
-            lambda rows: spread(x, self._pair, scale, rows.start, rows.stop, self._grid),
+            lambda rows: spread(x, self._pair, scale, rows.start, rows.stop, grid.entries),
             blocks(points, 4 * _PAIRS_PER_BLOCK // points + 1),
         )
-        return largest
+        return grid, scale
 
-    def _scan(self, pairs: Offsets, run: Run) -> list[Offsets]:
+    def _scan(self, grid: Grid, pairs: Offsets, run: Run) -> list[Offsets]:
         points = len(self._pair)
         allowed = _SCANNED_ROWS_PER_PAIR * len(self.first) / max(len(pairs), 1)
         parts = int(np.clip(allowed, 1, points))
-
-        def scan(block: slice) -> Offsets:
-            some = pairs[block]
-            places, stops = scan_pairs(
-                self._grid, self.first[some], self.second[some], points, parts
-            )
-            return self._encode(some[places], stops)
-
-        return run.map(scan, blocks(len(pairs), 16 * _PAIRS_PER_BLOCK // points + 1))
-
-    def _encode(self, variables: Offsets, stops: Indices) -> Offsets:
-        return encode(variables, stops, (self.first, self.second), self._group, self._tile)
+        return run.map(
+            lambda some: scan_pairs(grid.entries, pairs[some], parts, self._group, self._tile),
+            blocks(len(pairs), 32 * _PAIRS_PER_BLOCK // points + 1),
+        )
 
     def _rows(self, parts: list[Offsets], run: Run) -> Rows:
-        keys = np.concatenate(parts)
+        keys = np.concatenate([np.empty(0, np.int64), *parts])
         keys.sort()
         sides = np.empty((len(keys), 3), np.int32)
         run.map(
@@ -156,12 +159,3 @@ def _pairs_by_group(group: Indices) -> tuple[Indices, Indices]:
         firsts.append(first[first < second])
         seconds.append(second[first < second])
     return np.concatenate(firsts), np.concatenate(seconds)
-
-
-def _worst_pairs(excess: Floats, least: float) -> Offsets:
-    """The pairs violated by more than `least`, thinned to about the share that may be scanned."""
-    sample = excess[:: max(len(excess) // 4096, 1)]
-    cut = max(least, float(np.quantile(sample, 1 - _SCANNED_SHARE)))
-    worst = np.flatnonzero(excess >= cut) if cut > 0 else np.empty(0, np.int64)
-    # Ties at the cut may be many.
-    return worst[:: max(int(len(worst) / (_SCANNED_SHARE * len(excess))), 1)]
