@@ -50,10 +50,12 @@ def test_nearly_equidistant_points_in_many_flat_dimensions_are_no_tree(rng):
     assert diagnose(flat(rng, 40, 500, "gaussian")).geometry == "euclidean"
 
 
-def test_a_wide_hyperbolic_disk_is_not_given_a_third_dimension(rng):
-    result = diagnose(ball(rng, 80, 2, 8))
+@pytest.mark.parametrize(("size", "noise", "tolerance"), [(80, 0, 1e-3), (300, 0.01, 0.1)])
+def test_a_wide_hyperbolic_disk_is_not_given_a_third_dimension(size, noise, tolerance):
+    rng = np.random.default_rng(0)
+    result = diagnose(noisy(rng, ball(rng, size, 2, 8), noise))
     assert result.space == "H2"
-    assert result.curvature == pytest.approx(-1, rel=1e-3)
+    assert result.curvature == pytest.approx(-1, rel=tolerance)
 
 
 @pytest.mark.parametrize(

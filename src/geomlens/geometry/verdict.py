@@ -78,9 +78,8 @@ def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0) -> Diagnosis:
 
     pool = _rigid(pool, _PAIRS_PER_COORDINATE * space.dim)
     lowest = lowest_curvature(pool)
-    rivals = tuple(Space(each, space.dim) for each in SIGNS)
-    layouts = best_layouts(pool, rivals, lowest, rng, run)
-    layout = layouts[rivals.index(space)]
+    layouts = _rival_layouts(pool, space, rng, run)
+    layout = layouts[SIGNS.index(sign)]
 
     def refit(place: int) -> float:
         start = Layout(layout.normal[parts[place]], layout.curvature)
@@ -99,8 +98,8 @@ def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0) -> Diagnosis:
         curvature=curvature,
         curvature_range=(min(spread) / pool.scale**2, max(spread) / pool.scale**2),
         radius=None if sign == FLAT else model_unit(curvature),
-        dimension=space.dim,
-        space=str(space),
+        dimension=layout.space.dim,
+        space=str(layout.space),
         fits=_fits(pool, layouts),
         growth=score_growth(as_graph(view.data, run), run, radius=3),
     )
@@ -147,6 +146,24 @@ def _gather_votes(
         if not run.expired:
             votes += more
     return votes
+
+
+def _rival_layouts(
+    pool: Landmarks, space: Space, rng: np.random.Generator, run: Run
+) -> list[Layout]:
+    """The best layout of each sign, in this space's dimension or in the plane if that will do."""
+
+    def fit(signs: tuple[int, ...], dim: int) -> list[Layout]:
+        spaces = tuple(Space(sign, dim) for sign in signs)
+        return best_layouts(pool, spaces, lowest_curvature(pool), rng, run)
+
+    layouts = fit(SIGNS, space.dim)
+    if space == Space(HYPERBOLIC, 3):
+        # The votes' quick fits tangle in a wide hyperbolic plane, where annealing does not.
+        (plane,) = fit((HYPERBOLIC,), 2)
+        if pool.distortion(plane) <= pool.distortion(layouts[-1]):
+            return [*fit(SIGNS[:-1], 2), plane]
+    return layouts
 
 
 def _fits(pool: Landmarks, layouts: list[Layout]) -> pd.DataFrame:
