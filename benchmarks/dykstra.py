@@ -8,7 +8,9 @@ import time
 
 import numpy as np
 from numba import njit
-from scipy.sparse.csgraph import csgraph_from_dense, floyd_warshall
+
+from geomlens.core.minplus import closure
+from geomlens.core.run import Run
 
 
 @njit(cache=True, inline="always")
@@ -66,8 +68,8 @@ def gap(x, given):
     upper = np.triu_indices(len(x), 1)
     pressure = (given - x)[upper]
     bound = pressure @ given[upper] / np.linalg.norm(pressure)
-    lengths = np.maximum(np.triu(x, 1), 0)
-    metric = floyd_warshall(csgraph_from_dense(lengths + lengths.T, null_value=np.inf))
+    with Run() as run:
+        metric = closure(np.triu(x, 1) + np.triu(x, 1).T, run)
     return 1 - bound / np.linalg.norm((metric - given)[upper])
 
 

@@ -26,8 +26,11 @@ def alone(function, *arguments):
 
 def _with_peak(function, *arguments):
     value = function(*arguments)
-    unit = 1 if sys.platform == "darwin" else 1024
-    return value, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+    return value, megabytes(resource.getrusage(resource.RUSAGE_SELF))
+
+
+def megabytes(usage):
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def run_parts(*parts):

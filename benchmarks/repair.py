@@ -10,6 +10,8 @@ from scipy.spatial.distance import squareform
 
 import geomlens as gl
 from dykstra import dykstra
+from geomlens.core.detours import Grid
+from geomlens.core.minplus import relax
 from inputs import corrupted_neighbors, matrix
 from measure import alone, run_parts, timed
 
@@ -42,12 +44,12 @@ def gaussian500():
 def dense1000():
     """p = 2 to a gap of 1e-6, against the faster kind of cyclic Dykstra."""
     against_dykstra("gaussian", 1000, 120)
-    against_dykstra("binary", 1000, 120)
+    against_dykstra("binary", 1000, 60)
 
 
 def labels500():
     """p = 2 to a gap of 1e-6 on the labels input."""
-    against_dykstra("labels", 500, 30)
+    against_dykstra("labels", 500, 20)
 
 
 def highs_repair(given):
@@ -77,6 +79,22 @@ def highs():
             f"relative difference {abs(result.objective_value / optimum - 1):.0e}",
             flush=True,
         )
+
+
+def oracle():
+    """The min-plus product on one core, against its inner loop on cached data."""
+    lengths = matrix("noisy", 2000)
+    for coarse in (True, False):
+        grid = Grid(len(lengths), coarse=coarse)
+        grid.entries[:] = np.rint(lengths * grid.fit(lengths))
+        left, right, out = (
+            np.ones(shape, grid.entries.dtype) for shape in ((128, 256), (256, 16), (128, 16))
+        )
+        inner = partial(relax, left, right, 1, left[0], out, 0)
+        peak = left.size * 16 / min(timed(inner)[0] for _ in range(2000))
+        seconds, _ = timed(lambda grid=grid: list(map(grid.shortcuts, grid.bands)), repeats=3)
+        speed = len(lengths) ** 3 / 2 / seconds
+        print(f"{grid.entries.dtype}: {speed / 1e9:.1f} billion sums a second, of {peak / 1e9:.1f}")
 
 
 def solve(make, size, small, options):
@@ -112,4 +130,4 @@ def million():
 
 
 if __name__ == "__main__":
-    run_parts(gaussian500, dense1000, labels500, highs, memory, graphs, million)
+    run_parts(gaussian500, dense1000, labels500, highs, oracle, memory, graphs, million)

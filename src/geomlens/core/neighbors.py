@@ -4,8 +4,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Data, Distances, Graph, Points, counted
@@ -64,6 +62,9 @@ def _smallest(rows: Floats, owners: Offsets, count: int) -> tuple[Offsets, Offse
 
 
 def _between(points: Points, first: Offsets, second: Offsets) -> Floats:
+    # Only points need scipy.spatial, which is slow to load.
+    from scipy.spatial.distance import cdist
+
     found: Floats = cdist(points.coordinates[first], points.coordinates[second], points.metric)  # type: ignore[call-overload]
     if not np.isfinite(found).all():
         row, column = np.argwhere(~np.isfinite(found))[0]
@@ -78,6 +79,8 @@ def _nearest(
     points: Points, askers: Offsets, among: Offsets, count: int, run: Run
 ) -> tuple[Floats, Offsets]:
     """For each asker, the distances and numbers of its `count` nearest points `among` these."""
+    from scipy.spatial import KDTree
+
     norm = _TREE_NORMS.get(points.metric)
     if norm and points.coordinates.shape[1] <= _TREE_DIMENSIONS:
         tree = KDTree(points.coordinates[among])

@@ -1,8 +1,10 @@
 """The threads, the deadline and the progress display of one call."""
 
+import itertools
 import math
 import os
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -31,7 +33,7 @@ class Run:
         self.threads = _cores() if threads is None else whole_number("threads", threads, least=1)
         self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
         self._display = Display() if progress else None
-        self._pool = ThreadPoolExecutor(self.threads)
+        self._pool = ThreadPoolExecutor(max(self.threads - 1, 1))
         self._open = ExitStack()
 
     def __enter__(self) -> Self:
@@ -59,26 +61,43 @@ class Run:
             self._deadline = deadline
 
     def map(self, work: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
-        """Apply `work` to each item on the run's threads, and return the values in order.
+        """Apply `work` to each item on the run's threads, and return the values in order."""
+        waiting = deque(enumerate(items))
+        values: dict[int, Value] = {}
 
-        `work` must not call `map` itself, since it would wait for the threads that it occupies.
-        """
-        return list(self._values(work, list(items)))
+        def take_turns() -> None:
+            try:
+                while True:
+                    try:
+                        place, item = waiting.popleft()
+                    except IndexError:
+                        return
+                    values[place] = work(item)
+            finally:
+                # After an error or Ctrl-C, no thread starts anything new.
+                waiting.clear()
+
+        # The caller works too: waking a thread takes longer than many items do.
+        others = [self._pool.submit(take_turns) for _ in range(min(self.threads, len(waiting)) - 1)]
+        take_turns()
+        for other in others:
+            if not other.cancel():
+                other.result()
+        return [values[place] for place in range(len(values))]
 
     def each(
         self, description: str, work: Callable[[Item], Value], items: Iterable[Item]
     ) -> list[Value]:
         """As `map`, shown as a task."""
-        items, values = list(items), []
+        items, done = list(items), itertools.count(1)
         with self.task(description) as update:
-            for value in self._values(work, items):
-                values.append(value)
-                update(len(values) / len(items))
-        return values
 
-    def _values(self, work: Callable[[Item], Value], items: list[Item]) -> Iterator[Value]:
-        alone = self.threads == 1 or len(items) == 1
-        return map(work, items) if alone else self._pool.map(work, items)
+            def work_and_report(item: Item) -> Value:
+                value = work(item)
+                update(next(done) / len(items))
+                return value
+
+            return self.map(work_and_report, items)
 
     @contextmanager
     def task(self, description: str) -> Iterator[Update]:

@@ -56,7 +56,9 @@ def cast_vote(landmarks: Landmarks, run: Run) -> Vote:
         return Vote(int(np.sign(best.curvature)), max(rung.dim, 2 if best.curvature < 0 else 1))
     if flat_error <= _PRECISE and best.error > 0.85 * flat_error:
         # Flat space explains nearly everything. Lines and tight clusters fit any curvature.
-        return Vote(FLAT, next(each.dim for each in rungs if each.flat_error <= 1.1 * flat_error))
+        # Further dimensions also absorb part of a single wrong entry, which is no reason for them.
+        allowed = flat_error * (1.5 if flat_error < _SLIGHT else 1.1)
+        return Vote(FLAT, next(each.dim for each in rungs if each.flat_error <= allowed))
     sign, left = int(np.sign(rung.curvature)), rung.error / rung.flat_error
     if sign != FLAT and left <= _LEAST_GAIN and abs(rung.curvature) >= _STRONG[sign] * left:
         return Vote(sign, rung.dim)

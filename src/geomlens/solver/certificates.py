@@ -49,7 +49,7 @@ class ClosureGap:
         exact, self._exact = self._exact, _EXACT
         if violation <= exact * x.max():
             self._offer(np.maximum(x, 0.0))
-        elif hope <= self._tol:
+        elif hope <= self._tol or self._oracle.closure_is_free:
             closed = self._offer(self._oracle.closure(x, run))
             self._ratio = min(abs(closed - here) / abs(shifted - here), 1) if shifted != here else 1
         gap, shortfall = self._standing(lower_bound)

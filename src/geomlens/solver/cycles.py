@@ -25,6 +25,7 @@ class CycleOracle:
     """
 
     tiles = ONE_TILE
+    closure_is_free = True
 
     def __init__(self, graph: Graph) -> None:
         ends = (graph.sources, graph.targets)

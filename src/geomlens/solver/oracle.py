@@ -32,6 +32,8 @@ class MetricOracle(Oracle, Protocol):
 
     first: Indices
     second: Indices
+    #: Whether `find` computes the closure on its way.
+    closure_is_free: bool
 
     def closure(self, x: Floats, run: Run) -> Floats:
         """Shortest paths through max(x, 0): the largest metric below it."""

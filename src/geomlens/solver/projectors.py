@@ -37,7 +37,7 @@ class _Separable:
 class SquaresProjector(_Separable):
     """Bregman projections for a weighted sum of squares, which have a closed form."""
 
-    fewest_sweeps = 8
+    fewest_sweeps = 14
     _RELAXATION = 1.5
 
     def __init__(self, terms: Powers, box: Box, bound: DualBound) -> None:

@@ -8,7 +8,8 @@ from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.kernel import kernel
 from geomlens.core.run import Run
 
-_ROWS_PER_PART = 2**16
+_ROWS_PER_PART = 2**15
+_PAST_THE_END = 2**63 - 1
 
 
 class Rows(NamedTuple):
@@ -32,73 +33,75 @@ def merged(old: Rows, multipliers: Floats, found: Rows, run: Run | None) -> tupl
     olds, news = ([0, *rows.keys.searchsorted(cuts), len(rows.keys)] for rows in (old, found))
     spread = run.map if run else lambda work, parts: list(map(work, parts))
 
-    def pick(part: int) -> tuple[Indices, int]:
-        return _pick(old, multipliers, found, *olds[part : part + 2], *news[part : part + 2])
+    def plan(part: int) -> tuple[Indices, int, int, int]:
+        return _plan(old, multipliers, found, *olds[part : part + 2], *news[part : part + 2])
 
-    picks, sizes = zip(*spread(pick, range(len(cuts) + 1)), strict=True)
-    firsts, entries = np.cumsum([0, *map(len, picks)]), np.cumsum([0, *sizes])
-    starts = np.full(firsts[-1] + 1, entries[-1], np.int32)
+    plans = spread(plan, range(len(cuts) + 1))
+    firsts = np.cumsum([0, *(kept + new for _, kept, new, _ in plans)])
+    entries = np.cumsum([0, *(size for *_, size in plans)])
+    starts = np.empty(firsts[-1] + 1, np.int32)
+    starts[-1] = entries[-1]
     out = Rows(np.empty(firsts[-1], np.int64), starts, np.empty(entries[-1], np.int32))
-    kept = np.empty(firsts[-1])
+    out_multipliers = np.empty(firsts[-1])
 
-    def gather(part: int) -> None:
-        _gather(old, multipliers, found, picks[part], firsts[part], entries[part], out, kept)
+    def carry_out(part: int) -> None:
+        moves, kept, new, _ = plans[part]
+        place = (firsts[part], entries[part], out, out_multipliers)
+        _move(old, multipliers, moves[:kept], *place)
+        _move(found, multipliers[:0], moves[len(moves) - new :], *place)
 
-    spread(gather, range(len(picks)))
-    return out, kept
-
-
-@kernel
-def _pick(
-    old: Rows, multipliers: Floats, found: Rows, kept: int, last_kept: int, new: int, last_new: int
-) -> tuple[Indices, int]:
-    """The merged rows' origins, with found row r as ~r, and the number of their entries."""
-    picks = np.empty(last_kept - kept + last_new - new + 1, np.int32)
-    count = entries = 0
-    while kept < last_kept and new < last_new:
-        # Which list comes next cannot be predicted, so nothing here branches on it.
-        key, new_key = old.keys[kept], found.keys[new]
-        from_old = key < new_key or (key == new_key and multipliers[kept] > 0)
-        taken = (not from_old) | (multipliers[kept] > 0)
-        picks[count] = kept if from_old else ~new
-        old_size = old.starts[kept + 1] - old.starts[kept]
-        new_size = found.starts[new + 1] - found.starts[new]
-        entries += taken * (old_size if from_old else new_size)
-        count += taken
-        kept += key <= new_key
-        new += new_key <= key
-    for row in range(kept, last_kept):
-        if multipliers[row] > 0:
-            picks[count] = row
-            entries += old.starts[row + 1] - old.starts[row]
-            count += 1
-    for row in range(new, last_new):
-        picks[count] = ~row
-        count += 1
-    return picks[:count], entries + found.starts[last_new] - found.starts[new]
+    spread(carry_out, range(len(plans)))
+    return out, out_multipliers
 
 
 @kernel
-def _gather(
-    old: Rows,
+def _plan(
+    old: Rows, multipliers: Floats, found: Rows, row: int, last: int, new_row: int, new_last: int
+) -> tuple[Indices, int, int, int]:
+    """Moves (row, merged row, merged entry): old rows' from the front, found ones' from the end.
+
+    Also returns how many there are of each, and the number of merged entries.
+    """
+    moves = np.empty((last - row + new_last - new_row + 1, 3), np.int32)
+    kept = new = entries = 0
+    while row < last or new_row < new_last:
+        key = size = new_key = new_size = _PAST_THE_END
+        pushing = False
+        if row < last:
+            at = np.uint32(row)
+            key, size, pushing = (
+                old.keys[at],
+                old.starts[at + 1] - old.starts[at],
+                multipliers[at] > 0,
+            )
+        if new_row < new_last:
+            at = np.uint32(new_row)
+            new_key, new_size = found.keys[at], found.starts[at + 1] - found.starts[at]
+        # Which list comes next cannot be predicted, so both moves are written and one is counted.
+        front, back = np.uint32(kept), np.uint32(len(moves) - 1 - new)
+        moves[front, 0], moves[front, 1], moves[front, 2] = row, kept + new, entries
+        moves[back, 0], moves[back, 1], moves[back, 2] = new_row, kept + new, entries
+        keep, add = (key == new_key) | ((key < new_key) & pushing), new_key < key
+        kept, new, entries = kept + keep, new + add, entries + keep * size + add * new_size
+        row, new_row = row + (key <= new_key), new_row + (new_key <= key)
+    return moves, kept, new, entries
+
+
+@kernel
+def _move(
+    rows: Rows,
     multipliers: Floats,
-    found: Rows,
-    picks: Indices,
-    row: int,
-    entry: int,
+    moves: Indices,
+    first_row: int,
+    first_entry: int,
     out: Rows,
-    kept: Floats,
+    out_multipliers: Floats,
 ) -> None:
-    for pick in picks:
-        out.starts[row] = entry
-        if pick >= 0:
-            out.keys[row], kept[row] = old.keys[pick], multipliers[pick]
-            for source in range(old.starts[pick], old.starts[pick + 1]):
-                out.columns[np.uint32(entry)] = old.columns[np.uint32(source)]
-                entry += 1
-        else:
-            out.keys[row], kept[row] = found.keys[~pick], 0.0
-            for source in range(found.starts[~pick], found.starts[~pick + 1]):
-                out.columns[np.uint32(entry)] = found.columns[np.uint32(source)]
-                entry += 1
-        row += 1
+    """Copy rows to their places. Without multipliers they start at zero."""
+    for move in range(len(moves)):
+        row, place = np.uint32(moves[move, 0]), np.uint32(first_row + moves[move, 1])
+        source, entry = np.uint32(rows.starts[row]), np.uint32(first_entry + moves[move, 2])
+        out.keys[place], out.starts[place] = rows.keys[row], entry
+        out_multipliers[place] = multipliers[row] if len(multipliers) else 0.0
+        for offset in range(np.uint32(rows.starts[row + 1] - source)):
+            out.columns[entry + offset] = rows.columns[source + offset]

@@ -116,7 +116,7 @@ class Powers:
     def prox(self, point: Floats, steps: Floats | float) -> Floats:
         rates = self.all_rates
         if self.p == 1:
-            return _shrink(point, self.target, np.broadcast_to(steps * rates, point.shape))
+            return _shrink(point, self.target, np.atleast_1d(steps * rates))
         change = (point - self.target) * rates
         _shrink_power(change, np.broadcast_to(steps * self.p * rates**2, point.shape), self.p)
         return self.target + change / rates
@@ -124,10 +124,11 @@ class Powers:
 
 @kernel
 def _shrink(point: Floats, target: Floats, by: Floats) -> Floats:
+    """Move each point towards its target by its own amount, or all by the one given."""
     out = np.empty(len(point))
     for place in range(len(point)):
-        change = point[place] - target[place]
-        out[place] = target[place] + (change - min(max(change, -by[place]), by[place]))
+        change, most = point[place] - target[place], by[min(place, len(by) - 1)]
+        out[place] = target[place] + (change - min(max(change, -most), most))
     return out
 
 

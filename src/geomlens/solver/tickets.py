@@ -78,4 +78,7 @@ def share_tasks(work: Callable[[Offsets], int], threads: int, run: Run) -> None:
         while work(board) == BLOCKED:
             time.sleep(1e-4)
 
-    run.map(persist, range(threads))
+    if threads == 1:
+        work(board)
+    else:
+        run.map(persist, range(threads))

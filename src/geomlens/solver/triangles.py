@@ -21,9 +21,9 @@ from geomlens.solver.triangle_search import (
 
 # One row per pair and round is too few for a long pair that hundreds of triangles must hold down.
 # So the worst pairs, up to this share of all, are scanned for more rows.
-_SCANNED_SHARE = 1 / 32
+_SCANNED_SHARE = 1 / 20
 _SCANNED_VIOLATION = 0.05
-_SCANNED_ROWS_PER_PAIR = 0.5
+_SCANNED_ROWS_PER_PAIR = 0.75
 # The coarse grid serves while the worst violation spans this many of its steps.
 _COARSE_STEPS = 512
 # Sums of the fine and the coarse product, and of a scan, in the time of one visit to a row.
@@ -38,6 +38,8 @@ class TriangleOracle:
     all three, modulo their number, fix the third. So tiles with equal sums share no pair, and can
     be swept at once. Pairs are numbered by their groups, which keeps a tile's pairs together.
     """
+
+    closure_is_free = False
 
     def __init__(self, points: int) -> None:
         groups = int(np.clip(round(points**0.5 / 2.5), 1, 24))
@@ -142,12 +144,17 @@ class TriangleOracle:
 
     def _rows(self, parts: list[Offsets], run: Run) -> Rows:
         keys = np.concatenate([np.empty(0, np.int64), *parts])
-        keys.sort()
         sides = np.empty((len(keys), 3), np.int32)
-        run.map(
-            lambda rows: decode(keys[rows], self._pair, sides[rows]),
-            blocks(len(keys), 2 * _PAIRS_PER_BLOCK),
-        )
+        # Once split at their median, the halves sort side by side.
+        halves = blocks(len(keys), max(len(keys) // min(run.threads, 2) + 1, _PAIRS_PER_BLOCK))
+        if len(halves) > 1:
+            keys.partition(halves[1].start)
+
+        def finish(half: slice) -> None:
+            keys[half].sort()
+            decode(keys[half], self._pair, sides[half])
+
+        run.map(finish, halves)
         return Rows(keys, np.arange(0, sides.size + 1, 3, dtype=np.int32), sides.ravel())
 
 

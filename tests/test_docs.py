@@ -1,0 +1,41 @@
+import doctest
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import geomlens as gl
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("[be]*/README.md"))]
+
+
+@pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_the_code_runs_and_the_links_lead_somewhere(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("examples").symlink_to(ROOT / "examples")
+    text, names = page.read_text(encoding="utf-8"), {}
+    for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(code, names)
+    links = re.findall(r"\]\(([^)#:]+)[)#]", text)
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("name", gl.__all__)
+def test_public_names_have_docstrings_whose_examples_hold(name):
+    public = getattr(gl, name)
+    assert public.__doc__
+    for test in doctest.DocTestFinder(recurse=False).find(public):
+        assert not doctest.DocTestRunner().run(test).failed
+
+
+def test_repair_rescues_the_swiss_roll(tmp_path):
+    options = ["--points", "1000", "--neighbors", "12", "--picture", tmp_path / "roll.png"]
+    command = [sys.executable, ROOT / "examples/swiss_roll.py", *options]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    clean, noisy, *repaired = map(float, re.findall(r"disparity (\S+)", printed))
+    assert max(clean, *repaired) < 0.05 < noisy and len(repaired) == 2
+    assert (tmp_path / "roll.png").read_bytes().startswith(b"\x89PNG")
