@@ -44,12 +44,12 @@ def gaussian500():
 def dense1000():
     """p = 2 to a gap of 1e-6, against the faster kind of cyclic Dykstra."""
     against_dykstra("gaussian", 1000, 120)
-    against_dykstra("binary", 1000, 60)
+    against_dykstra("binary", 1000, 35)
 
 
 def labels500():
     """p = 2 to a gap of 1e-6 on the labels input."""
-    against_dykstra("labels", 500, 20)
+    against_dykstra("labels", 500, 15)
 
 
 def highs_repair(given):
@@ -110,9 +110,13 @@ def report(title, make, size, **options):
 
 
 def memory():
-    """Complete matrices: the whole process's peak, input included."""
+    """The whole process's peak, input included."""
     gl.repair(matrix("gaussian", 20), p=2)
     report("gaussian", partial(matrix, "gaussian"), 1000, p=2)
+
+
+def large():
+    """A large complete matrix, to a gap of 1e-3."""
     report("noisy", partial(matrix, "noisy"), 5000, p=2, tol=1e-3)
 
 
@@ -130,4 +134,4 @@ def million():
 
 
 if __name__ == "__main__":
-    run_parts(gaussian500, dense1000, labels500, highs, oracle, memory, graphs, million)
+    run_parts(gaussian500, dense1000, labels500, highs, oracle, memory, large, graphs, million)

@@ -48,7 +48,9 @@ def test_the_saved_files_bear_out_the_summary(cities, tmp_path):
     assert pd.read_csv(tmp_path / "out/changes.csv").change.abs().sum() == pytest.approx(change)
     points = pd.read_csv(tmp_path / "out/coordinates.csv", index_col=0).loc[repaired.index]
     embedded = np.arccos(1 - pdist(points, "cosine")) / summary["embedding"]["curvatures"][0] ** 0.5
-    distortion = np.abs(embedded / squareform(repaired, checks=False) - 1).mean()
+    fitted = squareform((repaired - given).abs() <= repaired / 10, checks=False)
+    assert (~fitted).sum() == 6 and any("6 distances" in note for note in summary["notes"])
+    distortion = np.abs(embedded / squareform(repaired, checks=False) - 1)[fitted].mean()
     assert summary["embedding"]["distortion"] == pytest.approx(distortion)
 
 

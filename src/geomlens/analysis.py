@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from geomlens.core.data import Distances, Graph
+from geomlens.core.data import Distances, Graph, counted
 from geomlens.core.errors import warned, whole_number
 from geomlens.core.neighbors import resolve_points
 from geomlens.core.result import Result
@@ -31,6 +31,7 @@ SUMMARY, COORDINATES, REPAIRED, CHANGES = FILES = (
 _MOST_REPAIRED_POINTS, _MOST_REPAIRED_WITH_UNKNOWNS = 3000, 1000
 # In visits to a row: about half a minute.
 _REPAIR_BUDGET = 1e10
+_TYPO_SHARE = 0.1
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -104,7 +105,9 @@ def analyze(
                     repair = repair_pairs(
                         Pairs(resolved), run, p=1.0, tol=1e-3, budget=_REPAIR_BUDGET
                     )
-        view = view_distances(_repaired(resolved, repair), run)
+                resolved, left_unfitted = _to_fit(resolved, repair)
+                notes += left_unfitted
+        view = view_distances(resolved, run)
         with run.share_of_time(0.4):
             diagnosis = diagnose_view(view, run, seed=seed)
         embedding = embed_view(view, run, space=diagnosis.space, seed=seed)
@@ -132,12 +135,15 @@ def _reason_to_skip_repair(data: Graph | Distances, inspection: Inspection) -> s
     )
 
 
-def _repaired(data: Graph | Distances, repair: Repair | None) -> Graph | Distances:
-    """The repaired data, with unknown entries unknown again, so that they are not fitted."""
-    if repair is None:
-        return data
-    if isinstance(data, Distances) and isinstance(repair.distances, Distances):
-        return replace(
-            data, matrix=np.where(np.isnan(data.matrix), np.nan, repair.distances.matrix)
-        )
-    return repair.distances
+def _to_fit(data: Graph | Distances, repair: Repair) -> tuple[Graph | Distances, tuple[str, ...]]:
+    """The repaired data without the entries whose true value is not known, and a note."""
+    if isinstance(data, Graph) or isinstance(repair.distances, Graph):
+        return repair.distances, ()
+    matrix = np.where(np.isnan(data.matrix), np.nan, repair.distances.matrix)
+    # A repaired typo is consistent but still wrong, and would pass for another dimension.
+    typos = np.abs(matrix - data.matrix) > _TYPO_SHARE * matrix
+    count = int(typos.sum()) // 2
+    if not 0 < count <= len(data) / 4 or len(data) > _MOST_REPAIRED_WITH_UNKNOWNS:
+        return replace(data, matrix=matrix), ()
+    note = f"The fits leave out the {counted(count, 'distance')} that changed by over a tenth."
+    return replace(data, matrix=np.where(typos, np.nan, matrix)), (note,)

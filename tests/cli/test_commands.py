@@ -81,7 +81,7 @@ def test_names_stay_text_in_coordinates(geomlens):
 
 
 def test_learn_metric_from_marked_pairs(geomlens):
-    Path("pairs.csv").write_text("source,target,mark\na,b,+1\nb,c,1\nc,d,-1\n")
+    Path("pairs.csv").write_text("source,target,distance,label\na,b,1,+1\nb,c,1,1\nc,d,1,-1\n")
     geomlens("learn-metric", "pairs.csv", "-o", "learned.csv")
     learned = gl.read("learned.csv").to_frame()
     assert learned.loc["a", "c"] < learned.loc["a", "d"]

@@ -94,3 +94,11 @@ def test_a_column_of_numbers_can_hold_the_classes():
 def test_bad_input_is_refused(options, message):
     with pytest.raises(gl.InputError, match=message):
         gl.learn_mahalanobis(hidden_classes(20)[0], **options)
+
+
+def test_pandas_labels_are_matched_by_name():
+    points, classes = hidden_classes(80)
+    table = pd.DataFrame(points, columns=list("abcdefgh"))
+    result = gl.learn_mahalanobis(table, classes=pd.Series(classes)[::-1])
+    expected = gl.learn_mahalanobis(points, classes=classes).transform(points)
+    np.testing.assert_allclose(result.transform(table[list("hgfedcba")]), expected)

@@ -5,6 +5,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
@@ -163,6 +164,10 @@ def test_options_follow_names():
         {"fixed": nx.Graph([("c", "a"), ("a", "b")])},
         {"pair_weights": {("c", "b"): 0.1}},
         {"pair_weights": shuffled},
+        {"fixed": {("a", "c"): True, ("a", "b"): True, ("b", "c"): False}},
+        {"fixed": csr_array([[0, 1, 1], [0, 0, 0], [0, 0, 0]])},
+        {"pair_weights": csr_array([[0, 0, 0], [0, 0, 0.1], [0, 0.1, 0]])},
+        {"pair_weights": nx.Graph([("b", "c", {"weight": 0.1})])},
     ):
         changes = gl.repair(TRIANGLE, tol=1e-8, **options).changes.round(5).query("change != 0")
         assert changes.to_numpy().tolist() == [["b", "c", 1, 4, 3]]
@@ -181,6 +186,7 @@ def test_options_follow_names():
         ({"pair_weights": [1, 1]}, "shape"),
         ({"pair_weights": np.triu(np.ones((3, 3))) + 1}, "not symmetric"),
         ({"fixed": [("a", "z")]}, "z, which is not in the data"),
+        ({"pair_weights": {("a", "b"): 1, ("b", "a"): 2}}, "two values"),
         ({"fixed": ["ab"]}, "pairs of names"),
         ({"fixed": np.ones((3, 3), bool)}, "No metric fits.*a and c"),
         ({"fixed": [("a", "c")], "direction": "lower"}, "No metric fits"),
@@ -201,3 +207,34 @@ def test_the_input_is_left_alone():
     data = gl.read(matrix)
     gl.repair(matrix, p=2), gl.repair(data)
     assert np.array_equal(matrix, random_lengths(10, 0)) and np.array_equal(data, matrix)
+
+
+@pytest.mark.parametrize("code", [999999, 999999999])
+def test_an_absurd_entry_does_not_hide_a_typo(code):
+    matrix = squareform(pdist(np.random.default_rng(0).random((30, 2))))
+    matrix[0, 1] = matrix[1, 0] = code
+    matrix[4, 9] = matrix[9, 4] = matrix[4, 9] / 10
+    with pytest.warns(gl.GeomlensWarning, match="stands for an unknown"):
+        changes = gl.repair(matrix).changes
+    assert changes[["source", "target"]].head(2).to_numpy().tolist() == [[0, 1], [4, 9]]
+    assert changes.change[2:].abs().sum() < 0.01
+
+
+@pytest.mark.parametrize("options", [{"p": np.inf}, {"direction": "lower"}])
+def test_rounding_alone_changes_nothing(options):
+    line = squareform(pdist(np.random.default_rng(0).random((20, 1))).round(10))
+    assert gl.repair(line, **options).changes.empty
+
+
+def test_one_table_can_hold_lengths_and_weights():
+    edges = pd.DataFrame({"source": list("aab"), "target": list("bcc"), "length": [1.0, 5, 1]})
+    edges["weight"] = [9.0, 9, 1]
+    repaired = gl.repair(edges, pair_weights=edges, tol=1e-8).distances
+    assert repaired.to_frame().loc["b", "c"] == pytest.approx(4)
+
+
+def test_similarities_are_not_taken_as_lengths_in_silence():
+    edges = pd.DataFrame({"source": list("aac"), "target": list("bcd"), "similarity": 0.5})
+    with pytest.warns(gl.GeomlensWarning, match="--weights similarity"):
+        repaired = gl.repair(edges).distances.to_frame()
+    assert repaired.to_numpy().tolist() == [["a", "b", 0.5], ["a", "c", 0.5], ["c", "d", 0.5]]

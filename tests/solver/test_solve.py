@@ -163,3 +163,10 @@ def test_vectors_are_refused_where_their_order_is_in_doubt():
 def test_bad_problems_are_refused(objective, options, message):
     with pytest.raises(gl.InputError, match=message):
         gl.solve(objective, nx.complete_graph(3), **options)
+
+
+def test_a_minimum_that_is_a_metric_comes_back_at_once():
+    objective = gl.Separable(lambda x: x * np.log(x), lambda x: np.log(x) + 1)
+    result = gl.solve(objective, gl.read(nx.cycle_graph(4)))
+    assert result.converged and len(result.history) == 1
+    assert result.x.tolist() == pytest.approx([1 / np.e] * 4)

@@ -134,7 +134,9 @@ def learn_metric(
     result: gl.Mahalanobis | gl.LearnedMetric
     learned: gl.Points | gl.Distances
     if classes is None:
-        similar, dissimilar = split_by_sign(job.read(kind="graph", for_repair=True), job.file)
+        similar, dissimilar = split_by_sign(
+            job.read(kind="graph", weights="length", values_for="marks"), job.file
+        )
         result = gl.learn_metric(similar, dissimilar, prior=prior, balance=balance, **job.running)
         learned = result.distances
     else:

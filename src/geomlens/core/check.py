@@ -38,10 +38,35 @@ class Violation:
         return f"{first} to {last} is {figure(self.size)} longer than the way through {way}"
 
 
+def entries_of(data: Graph | Distances) -> Floats:
+    """The matrix, or the edge lengths if there are any."""
+    if isinstance(data, Distances):
+        return data.matrix
+    return np.empty(0) if data.lengths is None else data.lengths
+
+
+def outsized_notes(data: Graph | Distances) -> tuple[str, ...]:
+    """A warning where the largest entry looks like a code for "unknown"."""
+    entries = entries_of(data).ravel()
+    sample = entries[:: entries.size // 100_003 + 1]
+    if not (positive := sample[sample > 0]).size:
+        return ()
+    largest = float(np.nanmax(entries))
+    all_nines = largest >= 999 and set(f"{largest:.17g}") == {"9"}
+    if not all_nines or largest < 10 * np.median(positive):
+        return ()
+    return (
+        warned(
+            f"The largest distance, {largest:.0f}, is taken at its word. If it stands for an "
+            "unknown one, leave those cells empty: beside it, real faults can pass as rounding."
+        ),
+    )
+
+
 def worst_violation(data: Graph | Distances, run: Run) -> Violation | None:
     """The most broken triangle, or the most broken cycle where not every pair has a distance."""
-    entries = data.lengths if isinstance(data, Graph) else data.matrix
-    if entries is None or not entries.size:
+    entries = entries_of(data)
+    if not entries.size:
         return None
     graph = data if isinstance(data, Graph) else known_pairs(data)
     if graph is None:

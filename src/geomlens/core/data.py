@@ -75,6 +75,12 @@ class Graph(_Data):
         edges = order % max(len(self.sources), 1)
         return Adjacency(starts, heads[order].astype(np.int32), edges.astype(np.int32))
 
+    def to_frame(self) -> pd.DataFrame:
+        """The edges, with the columns source, target and, where there are lengths, length."""
+        names = name_index(self.names)
+        table = pd.DataFrame({"source": names[self.sources], "target": names[self.targets]})
+        return table if self.lengths is None else table.assign(length=self.lengths)
+
     def __str__(self) -> str:
         size = f"a graph of {counted(len(self), 'node')} and {counted(len(self.sources), 'edge')}"
         return size if self.lengths is None else f"{size} with lengths"
@@ -112,12 +118,14 @@ class Points(_Data):
     """Rows of `coordinates`, as made by `read`.
 
     Their distances are shortest paths through each point's nearest `neighbors` under `metric`, or
-    all direct distances where `neighbors` is 0. `attributes` holds the input's text columns.
+    all direct distances where `neighbors` is 0. `columns` are the coordinates' titles, if they had
+    any, and `attributes` holds the input's text columns.
     """
 
     kind: ClassVar[str] = "points"
 
     coordinates: Floats
+    columns: Names | None = None
     attributes: pd.DataFrame | None = None
     neighbors: int = 15
     metric: str = "euclidean"

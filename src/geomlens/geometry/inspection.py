@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geomlens.core.check import Violation, sample_for_check, worst_violation
+from geomlens.core.check import Violation, outsized_notes, sample_for_check, worst_violation
 from geomlens.core.data import Data, Distances, Graph, Names, Points, counted
 from geomlens.core.graphs import component_labels
 from geomlens.core.neighbors import resolve_points
@@ -29,6 +29,7 @@ class Inspection(Result):
     is_metric: bool
     worst_violation: float
     witness: Names
+    _counts_hops: bool
 
     def __str__(self) -> str:
         node, edge = {
@@ -39,6 +40,8 @@ class Inspection(Result):
         size = f"{counted(self.nodes, node)} and {counted(self.edges, edge)}"
         if self.components > 1:
             size += f" in {self.components:,} components"
+        if self._counts_hops:
+            return f"{size}, with no lengths in use. Hop counts are always a metric."
         if self.is_metric:
             return f"{size}: consistent (a metric)."
         return f"{size}: not a metric, since {Violation(self.worst_violation, self.witness)}."
@@ -59,7 +62,7 @@ def inspect_data(
     data: Data, resolved: Graph | Distances, run: Run, *, sampled: bool = False
 ) -> Inspection:
     """`inspect`, given the data as it was read and with points resolved."""
-    checked, notes = resolved, resolved.notes
+    checked, notes = resolved, (*resolved.notes, *outsized_notes(resolved))
     if sampled and isinstance(resolved, Distances):
         checked, sample_notes = sample_for_check(resolved)
         notes += sample_notes
@@ -77,4 +80,5 @@ def inspect_data(
         is_metric=violation is None,
         worst_violation=violation.size if violation else 0.0,
         witness=violation.detour if violation else (),
+        _counts_hops=isinstance(resolved, Graph) and resolved.lengths is None,
     )

@@ -58,6 +58,7 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
         lengths = [column for column in named if titles.is_similarity(table.title(column))]
     others = [column for column in numeric if not titles.is_group(table.title(column))]
     chosen = next(iter([c for c in lengths if c in numeric] + named + lengths + others), None)
+    chosen = next(iter(_wanted(table, numeric, options.values_for)), chosen)
     if skipped := [table.describe(column) for column in columns if column != chosen]:
         more = f" and {len(skipped) - 5:,} more" if len(skipped) > 5 else ""
         source = "" if chosen is None else f"; edge values come from {table.describe(chosen)}"
@@ -67,6 +68,16 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
     if chosen is None:
         return arcs
     return replace(arcs, values=table.numbers([chosen])[:, 0], title=table.title(chosen))
+
+
+def _wanted(table: Table, numeric: Sequence[int], purpose: str | None) -> list[int]:
+    """The columns that suit a purpose, best first."""
+    if purpose == "weights":
+        return [column for column in numeric if "weight" in str(table.title(column)).lower()]
+    if purpose == "marks":
+        found = {column: set(np.unique(table.numbers([column]))) for column in numeric}
+        return sorted((c for c in numeric if found[c] <= {-1, 1}), key=lambda c: -len(found[c]))
+    return []
 
 
 def from_entries(
@@ -97,6 +108,13 @@ def from_arcs(arcs: Arcs, options: Options) -> Graph | Distances:
         raise InputError(f"{arcs.where} has no nodes. Give at least one edge.")
     notes = list(arcs.notes)
     meaning = _meaning(arcs, options)
+    if meaning == "length" and not options.weights and titles.is_similarity(arcs.title):
+        notes.append(
+            warned(
+                f"The column {arcs.title} was read as lengths; give --weights similarity if "
+                "larger values mean nearer."
+            )
+        )
     values = None if meaning == "ignore" else arcs.values
     kept = arcs.first != arcs.second
     if loops := len(kept) - int(np.count_nonzero(kept)):

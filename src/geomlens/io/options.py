@@ -24,6 +24,8 @@ class Options:
     for_repair: bool = False
     #: The title of a column of a point table that holds labels, whatever it looks like.
     label_column: str | None = None
+    #: What edge values are wanted for, where that picks their column: "marks" or "weights".
+    values_for: str | None = None
 
     def __post_init__(self) -> None:
         _check_choice("--kind", self.kind, KINDS)

@@ -62,7 +62,11 @@ def from_rows(table: Table, label_column: str | None) -> Points:
         more = f" and {len(text) - 5:,} more" if len(text) > 5 else ""
         notes.append(f"Kept {listed}{more} as labels, and not as coordinates.")
     return Points(
-        names=tuple(names), coordinates=coordinates, attributes=attributes, notes=tuple(notes)
+        names=tuple(names),
+        coordinates=coordinates,
+        columns=None if marked or table.header is None else tuple(map(table.title, axes)),
+        attributes=attributes,
+        notes=tuple(notes),
     )
 
 

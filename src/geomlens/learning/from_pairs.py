@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from geomlens.core.data import Distances, Names, counted
-from geomlens.core.errors import InputError, number_between
+from geomlens.core.errors import InputError, number_between, warned
 from geomlens.core.result import BULK, figure
 from geomlens.core.run import Run
 from geomlens.core.view import view_distances
@@ -55,7 +55,7 @@ def learn_metric(
 
     Args:
         similar: Pairs of names: a list, an array of two columns, a graph or an edge list's file.
-        dissimilar: The same. Either may be empty.
+        dissimilar: The same. Either may be empty or None.
         prior: Anything that `read` takes, whose distances the result is pulled towards. By default
             the points are those in the pairs, all 1 apart.
         balance: From 0 to 1, the weight of the similar pairs against the dissimilar ones.
@@ -77,12 +77,13 @@ def learn_metric(
         start, left_out = _prior(prior, tuple(dict.fromkeys(n for p in near + far for n in p)), run)
         count = len(start) * (len(start) - 1)
         unit = float(start.matrix.sum() / count)
-        cost = np.zeros_like(start.matrix)
+        cost, contested = np.zeros_like(start.matrix), 0
         for option, named, weight in (("similar", near, balance), ("dissimilar", far, balance - 1)):
             low, high = numbered(option, named, start.names)
             if (same := low == high).any():
                 name = start.names[low[same.argmax()]]
                 raise InputError(f"{option} pairs {name} with itself. Remove that pair.")
+            contested += int(np.count_nonzero(cost[low, high]))
             cost[low, high] += weight
         cost += cost.T
         # Completing the square leaves a repair with p = 2.
@@ -93,11 +94,14 @@ def learn_metric(
     def objective(distance: Any) -> Any:
         return constant + pull / 2 * (distance / unit) ** 2
 
+    notes = (*start.notes, *repair.notes)
+    if contested:
+        notes += (warned(f"Both lists hold {counted(contested, 'pair')}, whose pulls offset."),)
     assert isinstance(repair.distances, Distances)
     return LearnedMetric(
         names=start.names,
         left_out=left_out,
-        notes=(*start.notes, *repair.notes),
+        notes=notes,
         distances=repair.distances,
         objective_value=objective(repair.objective_value),
         lower_bound=objective(repair.lower_bound),

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats, Offsets
-from geomlens.core.data import Points, counted
+from geomlens.core.data import Names, Points, counted
 from geomlens.core.errors import InputError, number_between, whole_number
 from geomlens.core.result import Result
 from geomlens.core.run import Run
@@ -32,11 +32,17 @@ class Mahalanobis(Result):
     converged: bool
     history: pd.DataFrame
     _factor: Floats
+    _columns: Names | None
     _label_column: str | None
 
     def transform(self, points: Source) -> Floats:
         """New coordinates, whose Euclidean distances are the learned ones."""
-        coordinates = _points(points, self._label_column).coordinates
+        data = _points(points, self._label_column)
+        coordinates, own, given = data.coordinates, self._columns, data.columns
+        if own and given and own != given and set(own) & set(given):
+            if sorted(map(str, own)) != sorted(map(str, set(given))):
+                raise InputError(f"The columns must be {', '.join(map(str, own))}.")
+            coordinates = coordinates[:, [given.index(title) for title in own]]
         if coordinates.shape[1] != len(self.matrix):
             raise InputError(
                 f"The metric was learned on {counted(len(self.matrix), 'column')}, but these "
@@ -98,6 +104,8 @@ def learn_mahalanobis(
         )
     notes = data.notes
     if classes is not None:
+        if isinstance(classes, pd.Series) and isinstance(points, pd.DataFrame):
+            classes = _aligned(classes, points)
         numbers, notes = class_numbers(data, classes)
         keys = class_pairs(numbers, columns, generator)
         notes += (f"The metric was fitted to {len(keys):,} pairs, drawn at random by class.",)
@@ -119,6 +127,7 @@ def learn_mahalanobis(
         converged=solved.stopped_by is None,
         history=solved.history,
         _factor=factor,
+        _columns=data.columns,
         _label_column=label_column,
     )
 
@@ -129,11 +138,18 @@ def _points(source: Source, label_column: str | None) -> Points:
     return data
 
 
+def _aligned(classes: "pd.Series[Any]", points: pd.DataFrame) -> "pd.Series[Any]":
+    if classes.index.equals(points.index):
+        return classes
+    if not (classes.index.is_unique and points.index.isin(classes.index).all()):
+        raise InputError("classes and the points have different indexes. Give labels as a list.")
+    return classes.reindex(points.index)
+
+
 def _listed(data: Points, similar: Any, dissimilar: Any) -> Offsets:
     parts = [
         pair_keys(*numbered(option, named_pairs(option, given), data.names), far, len(data))
         for option, given, far in (("similar", similar, False), ("dissimilar", dissimilar, True))
-        if given is not None
     ]
     keys = np.unique(np.concatenate(parts))
     if not len(keys):

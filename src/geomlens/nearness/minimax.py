@@ -8,6 +8,7 @@ least t at which it would pass, and that t is a lower bound.
 import numpy as np
 
 from geomlens.core.arrays import Floats
+from geomlens.core.check import TOLERANCE
 from geomlens.core.run import Run
 from geomlens.solver.loop import Record, history_table
 from geomlens.solver.oracle import MetricOracle
@@ -19,7 +20,10 @@ _ROUNDING = 1e-13
 def least_largest_change(
     given: Floats, up: Floats, down: Floats, oracle: MetricOracle, run: Run
 ) -> Solved:
-    """Entry e may rise by ``t * up[e]`` and fall by ``t * down[e]``. Some t must be enough."""
+    """Entry e may rise by ``t * up[e]`` and fall by ``t * down[e]``. Some t must be enough.
+
+    The largest entry of `given` has size 1.
+    """
     negative = given < 0
     change = float((-given[negative] / up[negative]).max(initial=0.0))
     records: list[Record] = []
@@ -29,7 +33,9 @@ def least_largest_change(
             raised = given + change * up
             metric = oracle.closure(raised, run)
             excess = given - change * down - metric
-            failing = np.flatnonzero(excess > _ROUNDING * np.abs(given).max())
+            if change == 0 and excess.max() <= TOLERANCE:
+                return Solved(given, 0.0, history_table([(0, 0, excess.max(), 0.0, 0.0)]), None)
+            failing = np.flatnonzero(excess > _ROUNDING)
             with np.errstate(divide="ignore", invalid="ignore"):
                 reached = float(((given - metric)[failing] / down[failing]).max(initial=change))
             gap = 1 - change / reached if reached else 0.0

@@ -33,10 +33,27 @@ class Nearness:
     no_fall: Flags | None
 
     def solve(self, tol: float, budget: float, run: Run) -> Solved:
+        solved = self._solve(tol, budget, run)
+        if self.p > 1 or solved.stopped_by:
+            return solved
+        # One absurd entry, such as 999999, can make up so much of the total that the rest hides in
+        # the gap. For p = 1 it pulls no harder than a merely large one, so it is capped and the
+        # rest solved again. The first bound still holds.
+        size = ChangeNorm(Powers(self.given, 1.0, self.weights), Box())
+        cap = 2 * float(solved.x.max())
+        capped = np.minimum(self.given, cap)
+        if cap <= 0 or 2 * size.value(capped) <= size.value(solved.x):
+            return solved
+        again = replace(self, given=capped / cap)._solve(tol, budget, run)
+        better = not again.stopped_by and size.value(again.x * cap) <= size.value(solved.x)
+        return solved._replace(x=again.x * cap) if better else solved
+
+    def _solve(self, tol: float, budget: float, run: Run) -> Solved:
         if self.no_rise is not None:
             highest = self._highest_metric(self.no_rise, run)
             if self.no_rise.all():
                 # Every other metric below the lengths lies below this one too.
+                highest = self.given if (self.given - highest).max() <= TOLERANCE else highest
                 least = ChangeNorm(Powers(self.given, self.p, self.weights), Box()).value(highest)
                 return Solved(highest, least, history_table([(0, 0, 0.0, least, 0.0)]), None)
         if self.p == math.inf:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Flags, Floats
-from geomlens.core.check import worst_triangle
+from geomlens.core.check import TOLERANCE, entries_of, outsized_notes, worst_triangle
 from geomlens.core.data import Distances, Graph, counted
 from geomlens.core.errors import InputError, number_between, warned
 from geomlens.core.neighbors import resolve_points
@@ -19,7 +19,7 @@ from geomlens.nearness.nearest import Nearness
 from geomlens.nearness.norm import norm
 from geomlens.solver.pair_options import PairOptions, relative_weights
 from geomlens.solver.pairs import Pairs
-from geomlens.solver.result import SolverResult, shortfall_notes, tolerance
+from geomlens.solver.result import SolverResult, reported_bound, shortfall_notes, tolerance
 
 _DIRECTIONS = ("both", "raise", "lower")
 # Changes below this share of the largest distance are rounding, and are undone.
@@ -45,7 +45,7 @@ class Repair(SolverResult):
 
     def __str__(self) -> str:
         if self.changes.empty and self.converged:
-            return "The distances are a metric already: nothing was changed."
+            return "The given distances are consistent already: none was changed."
         size = (
             "total" if self.p == 1 else "largest" if self.p == math.inf else f"{self.p:g}-norm of"
         )
@@ -53,8 +53,13 @@ class Repair(SolverResult):
             f"Repair changed {counted(len(self.changes), 'distance')}: {size} change "
             f"{figure(self.objective_value)}, where no repair can do with less than "
             f"{figure(self.lower_bound)}.",
-            "The largest changes, and so the main suspects:",
         ]
+        if self.max_violation > TOLERANCE * np.nanmax(entries_of(self.distances)):
+            lines.append(
+                f"They still break the triangle inequality by {figure(self.max_violation)}."
+            )
+        if not self.changes.empty:
+            lines.append(f"The largest changes{', and so the main suspects' * (self.p <= 2)}:")
         for source, target, before, after, _ in self.changes.to_numpy(object)[:_CHANGES_SHOWN]:
             lines.append(f"  {source} - {target}: {figure(before)} -> {figure(after)}")
         return "\n".join(lines)
@@ -151,6 +156,7 @@ def repair_pairs(
         names=data.names,
         notes=(
             *data.notes,
+            *outsized_notes(data),
             *_filling_notes(data, repaired),
             *shortfall_notes(solved.stopped_by, history, tol),
         ),
@@ -158,7 +164,7 @@ def repair_pairs(
         distances=repaired,
         changes=_changes(pairs, given, x, change),
         objective_value=size,
-        lower_bound=min(solved.lower_bound * unit * heaviest, size),
+        lower_bound=reported_bound(solved.lower_bound * unit * heaviest, size, solved.stopped_by),
         max_violation=_violation(pairs, repaired, x, run),
         converged=solved.stopped_by is None,
         history=history,
@@ -174,7 +180,7 @@ def _changes(pairs: Pairs, before: Floats, after: Floats, change: Floats) -> pd.
 
 def _violation(pairs: Pairs, repaired: Graph | Distances, x: Floats, run: Run) -> float:
     if pairs.complete and isinstance(repaired, Distances):
-        return max(worst_triangle(repaired.matrix, run)[0], 0.0)
+        return max(0.0, worst_triangle(repaired.matrix, run)[0])
     return float((x - pairs.oracle.closure(x, run)).max())
 
 

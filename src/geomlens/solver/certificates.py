@@ -16,7 +16,7 @@ _EXACT = 1e-11
 
 
 def relative_gap(value: float, lower_bound: float) -> float:
-    if value == lower_bound:
+    if value == lower_bound or value == 0 < lower_bound:
         return 0.0
     return (value - lower_bound) / abs(value) if value and math.isfinite(value) else math.inf
 

@@ -18,10 +18,10 @@ _SECONDS_FOR_PROOF = 20.0
 
 def read_bounds(bounds: Any, options: PairOptions) -> Box:
     """The user's bounds, together with x >= 0."""
-    try:
-        low, high = (None, None) if bounds is None else bounds
-    except (TypeError, ValueError):
-        raise InputError("bounds must be a pair (low, high), where None is no bound.") from None
+    # A list could be SciPy's form, which has one pair per variable.
+    if bounds is not None and not (isinstance(bounds, tuple) and len(bounds) == 2):
+        raise InputError("bounds must be a tuple (low, high), where None is no bound.")
+    low, high = bounds or (None, None)
     low = np.maximum(options.numbers("The lower bound", 0.0 if low is None else low, 0.0), 0.0)
     if high is not None:
         high = options.numbers("The upper bound", high, np.inf)

@@ -22,8 +22,12 @@ def edges_of(graph: Graph) -> list[Pair]:
 
 def named_pairs(option: str, given: Any) -> list[Pair]:
     """The pairs in a list, an array or table of two columns, a graph, or an edge list's file."""
+    if given is None:
+        return []
     if isinstance(given, pd.DataFrame) and given.shape[1] == 2:
         given = given.to_numpy(object)
+    if isinstance(given, pd.DataFrame) and not given.select_dtypes("bool").empty:
+        raise InputError(f"{option} takes every row of a table. Select the rows that you mean.")
     if isinstance(given, str | os.PathLike | pd.DataFrame | Graph) or hasattr(given, "edges"):
         graph = load(given, kind="graph", weights="ignore")
         assert isinstance(graph, Graph)
@@ -31,7 +35,7 @@ def named_pairs(option: str, given: Any) -> list[Pair]:
     try:
         rows = given.tolist() if isinstance(given, np.ndarray) else list(given)
         if not any(isinstance(row, str) for row in rows):
-            return [(first, second) for first, second in rows]
+            return list(dict.fromkeys((first, second) for first, second in rows))
     except (TypeError, ValueError):
         pass
     raise InputError(f"{option} must list pairs of names, such as [('a', 'b'), ('a', 'c')].")

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.core.data import Distances, Graph, Points, name_index
@@ -32,7 +33,9 @@ class PairOptions:
         if isinstance(given, Mapping):
             values = _floats(option, list(given.values()))
             found = self._scattered(option, named_pairs(option, given), values)
-        elif isinstance(given, str | os.PathLike | pd.DataFrame | Graph | Distances):
+        elif isinstance(given, str | os.PathLike | pd.DataFrame | Graph | Distances) or hasattr(
+            given, "edges"
+        ):
             found = self._from_data(option, given)
         else:
             found = self._from_array(option, given)
@@ -56,7 +59,9 @@ class PairOptions:
     def flags(self, option: str, given: Any) -> Flags:
         """One flag per variable, from pairs of names or from a Boolean mask."""
         if hasattr(given, "toarray"):
-            given = given.toarray() != 0
+            return self._from_array(option, (given != 0) + (given != 0).T) > 0
+        if isinstance(given, Mapping):
+            given = [pair for pair, chosen in given.items() if chosen]
         if not _is_mask(given):
             return self._scattered(option, named_pairs(option, given), 1.0) > 0
         if isinstance(given, pd.DataFrame):
@@ -98,11 +103,12 @@ class PairOptions:
 
     def _from_array(self, option: str, given: Any) -> Floats:
         pairs, points = self.pairs, len(self.pairs.data)
-        array = _floats(option, given.toarray() if hasattr(given, "toarray") else given)
+        sparse = hasattr(given, "toarray")
+        array: Any = csr_array(given, dtype=np.float64) if sparse else _floats(option, given)
         if array.ndim == 0:
             return np.full(len(pairs), float(array))
         if array.shape == (len(pairs),):
-            return array[self.listed(option)]
+            return _floats(option, array[self.listed(option)])
         if array.shape != (points, points):
             raise InputError(
                 f"{option} has shape {array.shape}. Give a {points}-by-{points} matrix, or one "
@@ -111,13 +117,14 @@ class PairOptions:
         upper, lower = array[pairs.first, pairs.second], array[pairs.second, pairs.first]
         differ = ~np.isclose(upper, lower, rtol=1e-9, atol=0, equal_nan=True)
         self._refuse(differ, f"{option} is not symmetric: it has two values")
-        return upper
+        # A sparse matrix leaves out the pairs that it does not hold.
+        return np.where(sparse & (upper == 0), np.nan, upper)
 
     def _from_data(self, option: str, given: Any) -> Floats:
         if isinstance(given, pd.DataFrame) and set(given.index) == set(given.columns):
             # The diagonal of a table of weights means nothing, whatever it holds.
             given = given[given.index].mask(np.eye(len(given), dtype=np.bool_), 0)
-        data = load(given, for_repair=True)
+        data = load(given, for_repair=True, weights="length", values_for="weights")
         if isinstance(data, Graph) and data.lengths is not None:
             return self._scattered(option, edges_of(data), data.lengths)
         if not isinstance(data, Distances):
@@ -134,6 +141,9 @@ class PairOptions:
             raise InputError(f"{option} names {first} and {second}, which have no distance given.")
         found = np.full(len(self.pairs), np.nan)
         found[variables] = values
+        if (twice := (found[variables] != values) & ~np.isnan(values)).any():
+            first, second = named[int(twice.argmax())]
+            raise InputError(f"{option} has two values for {first} and {second}.")
         return found
 
     def _refuse(self, faulty: Flags, problem: str) -> None:

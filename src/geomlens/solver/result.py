@@ -49,7 +49,13 @@ def shortfall_notes(stopped_by: str | None, history: pd.DataFrame, tol: float) -
     """A note, which is also a warning, if the solver stopped short of its tolerance."""
     if stopped_by is None:
         return ()
-    gap = history["gap"].iloc[-1]
-    return (
-        warned(f"The solver was stopped by {stopped_by}, at a gap of {gap:.2g} (tol {tol:g})."),
+    gap, violation = history[["gap", "max_violation"]].iloc[-1]
+    state = (
+        f"a gap of {gap:.2g} (tol {tol:g}), and a violation of {violation:.3g} in its last round"
     )
+    return (warned(f"The solver was stopped by {stopped_by}, with {state}."),)
+
+
+def reported_bound(bound: float, value: float, stopped_by: str | None) -> float:
+    """A converged point may cost a hair less than the bound, by rounding or its own violation."""
+    return bound if stopped_by else min(bound, value)

@@ -22,7 +22,7 @@ from geomlens.solver.objectives import Objective, terms_of
 from geomlens.solver.pair_options import PairOptions
 from geomlens.solver.pairs import Pairs
 from geomlens.solver.projectors import dot, projector_for
-from geomlens.solver.result import SolverResult, shortfall_notes, tolerance
+from geomlens.solver.result import SolverResult, reported_bound, shortfall_notes, tolerance
 from geomlens.solver.terms import Box, Terms
 
 _ORACLES = ("deterministic", "stochastic")
@@ -133,7 +133,7 @@ def solve(
         active=matrix_of(active, len(x))[:, order],
         active_duals=active.multipliers / projector.step,
         objective_value=value,
-        lower_bound=min(bound + cost.least, value),
+        lower_bound=reported_bound(bound + cost.least, value, stopped_by),
         max_violation=violation,
         converged=stopped_by is None,
         history=history,
