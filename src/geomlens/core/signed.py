@@ -1,0 +1,33 @@
+"""Pairs of nodes with evidence for and against their being alike."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from geomlens.core.arrays import Floats, Indices
+from geomlens.core.data import _Data, counted
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class SignedGraph(_Data):
+    """Scored pairs: a positive score says alike, a negative one unlike, and its size how surely.
+
+    Pair e joins ``names[sources[e]]`` and ``names[targets[e]]``. Pairs are sorted and unique, with
+    source < target. A listed pair may score 0, and then costs nothing either way.
+
+    Every pair that is not listed scores `unlisted`: 0 where such pairs are unknown, and otherwise
+    a negative number. `constant` is the cost that no clustering avoids, which arises where a pair
+    has separate weights for and against.
+    """
+
+    kind: ClassVar[str] = "signed"
+
+    sources: Indices
+    targets: Indices
+    scores: Floats
+    unlisted: float = 0.0
+    constant: float = 0.0
+
+    def __str__(self) -> str:
+        alike, unlike = int((self.scores > 0).sum()), int((self.scores < 0).sum())
+        pairs = f"{counted(len(self.scores), 'scored pair')} ({alike:,} alike, {unlike:,} unlike)"
+        return f"{counted(len(self), 'node')} and {pairs}"
