@@ -1,0 +1,69 @@
+"""`jaccard_signs`: scores for and against, from a graph that has only edges."""
+
+import math
+
+import numpy as np
+from scipy.sparse import csr_array, triu, vstack
+
+from geomlens.core.data import Graph, adjacency
+from geomlens.core.errors import InputError
+from geomlens.core.run import blocks
+from geomlens.core.signed import SignedGraph
+from geomlens.io import Source, load
+
+# The Jaccard index that speaks neither for nor against a pair, and the least weight of a pair.
+_NEUTRAL = 0.05
+_MARGIN = 0.01
+_MOST_PAIRS = 30_000_000
+_ROWS_PER_BLOCK = 512
+
+
+def jaccard_signs(graph: Source) -> SignedGraph:
+    """Score each pair of nodes by the share of their neighbors that they have in common.
+
+    With J the Jaccard index of two open neighborhoods, S = ln((0.95 + J) / (1.05 - J)). A pair
+    with a common neighbor scores S + 0.01 sign(S); where S = 0, adjacency gives the sign. Every
+    other pair, adjacent or not, is unlisted and scores ln(0.95 / 1.05). Edge values are ignored.
+
+    Examples:
+        >>> jaccard_signs([("a", "b"), ("b", "c"), ("c", "d")]).scores.round(2)
+        array([0.98, 0.98])
+    """
+    data = load(graph, kind="graph", weights="ignore")
+    assert isinstance(data, Graph)
+    starts, neighbors, _ = adjacency(data)
+    links = csr_array(
+        (np.ones(len(neighbors), np.int32), neighbors, starts), shape=(len(data), len(data))
+    )
+    common = _common_neighbors(links).tocoo()
+    sources, targets = common.row.astype(np.int32), common.col.astype(np.int32)
+    degrees = np.diff(starts)
+    excess = common.data / (degrees[sources] + degrees[targets] - common.data) - _NEUTRAL
+    signs = np.sign(excess)
+    if (tied := signs == 0).any():
+        signs[tied] = 2 * links[sources[tied], targets[tied]] - 1
+    return SignedGraph(
+        names=data.names,
+        notes=data.notes,
+        sources=sources,
+        targets=targets,
+        scores=np.log((1 + excess) / (1 - excess)) + _MARGIN * signs,
+        unlisted=math.log((1 - _NEUTRAL) / (1 + _NEUTRAL)),
+    )
+
+
+def _common_neighbors(links: "csr_array[np.int32]") -> "csr_array[np.int32]":
+    """The counts above the diagonal, made in blocks so that an oversized graph is refused early."""
+    parts, pairs = [], 0
+    for rows in blocks(links.shape[0], _ROWS_PER_BLOCK):
+        parts.append(triu(links[rows] @ links, rows.start + 1, format="csr"))
+        pairs += parts[-1].nnz
+        if pairs > _MOST_PAIRS:
+            raise InputError(
+                f"Over {_MOST_PAIRS:,} pairs of nodes have a common neighbor, which is too many "
+                "for Jaccard scores. Remove the largest hubs, or cluster the edges themselves "
+                "with --missing negative."
+            )
+    counts = vstack(parts, format="csr")
+    counts.sort_indices()
+    return counts
