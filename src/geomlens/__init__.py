@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from geomlens.analysis import Analysis, analyze
+    from geomlens.clustering.cluster import Clustering, cluster
+    from geomlens.clustering.jaccard import jaccard_signs
     from geomlens.core.data import Distances, Graph, Points
     from geomlens.core.errors import GeomlensWarning, InputError
+    from geomlens.core.signed import SignedGraph
     from geomlens.embedding.embed import embed
     from geomlens.embedding.result import Embedding
     from geomlens.geometry.growth import GrowthScore, growth_score
@@ -25,6 +28,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Analysis": "analysis",
+    "Clustering": "clustering.cluster",
     "Diagnosis": "geometry.verdict_result",
     "Distances": "core.data",
     "Embedding": "embedding.result",
@@ -40,13 +44,16 @@ _HOMES = {
     "PowerSum": "solver.objectives",
     "Repair": "nearness.repair",
     "Separable": "solver.objectives",
+    "SignedGraph": "core.signed",
     "Solution": "solver.solve",
     "WeightedSquares": "solver.objectives",
     "analyze": "analysis",
+    "cluster": "clustering.cluster",
     "diagnose": "geometry.verdict",
     "embed": "embedding.embed",
     "growth_score": "geometry.growth",
     "inspect": "geometry.inspection",
+    "jaccard_signs": "clustering.jaccard",
     "learn_mahalanobis": "learning.mahalanobis",
     "learn_metric": "learning.from_pairs",
     "read": "io",
@@ -57,6 +64,7 @@ _HOMES = {
 
 __all__ = [
     "Analysis",
+    "Clustering",
     "Diagnosis",
     "Distances",
     "Embedding",
@@ -72,13 +80,16 @@ __all__ = [
     "PowerSum",
     "Repair",
     "Separable",
+    "SignedGraph",
     "Solution",
     "WeightedSquares",
     "analyze",
+    "cluster",
     "diagnose",
     "embed",
     "growth_score",
     "inspect",
+    "jaccard_signs",
     "learn_mahalanobis",
     "learn_metric",
     "read",

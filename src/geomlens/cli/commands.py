@@ -103,6 +103,46 @@ def repair(
 
 @app.command()
 @with_job
+def cluster(
+    job: Job,
+    output: Annotated[Path | None, _output("The file for each name's cluster.")] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="Values are probabilities; above this, a pair is alike.")
+    ] = None,
+    missing: Annotated[
+        str | None,
+        typer.Option(help="Unlisted pairs are: unknown (default), negative, or this score."),
+    ] = None,
+    jaccard: Annotated[
+        bool, typer.Option("--jaccard", help="Score a plain graph by shared neighbors.")
+    ] = False,
+    gamma: Annotated[
+        float | None, typer.Option(help="Regularize the relaxation; the bound gets weaker.")
+    ] = None,
+) -> None:
+    """Group nodes by signed scores or match probabilities, and bound how good any grouping is."""
+    from geomlens.io.cells import is_number
+    from geomlens.io.signed import load_signed
+
+    job.will_write(output)
+    unlisted = float(missing.replace(",", ".")) if missing and is_number(missing) else missing
+    if jaccard:
+        if threshold is not None:
+            raise gl.InputError("--jaccard ignores the edge values. Leave out --threshold.")
+        graph = job.read(kind=job.kind or "graph", weights="ignore")
+        signed = load_signed(gl.jaccard_signs(graph), missing=unlisted)
+    else:
+        signed = load_signed(job.file, missing=unlisted, threshold=threshold, **job.reading)
+        job.announce(signed)
+    result = gl.cluster(signed, gamma=gamma, seed=job.seed, **job.running)
+    with job.outputs() as outputs:
+        if output:
+            outputs.table(result.labels.to_frame(), output, index=True)
+    job.show(result, output)
+
+
+@app.command()
+@with_job
 def embed(
     job: Job,
     output: Annotated[Path | None, _output("The file for the coordinates.")] = None,

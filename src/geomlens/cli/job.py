@@ -17,6 +17,7 @@ from geomlens.core.errors import GeomlensWarning, InputError
 if TYPE_CHECKING:
     from geomlens.core.data import Data
     from geomlens.core.result import Result
+    from geomlens.core.signed import SignedGraph
     from geomlens.io import Outputs
 
 BAD_INPUT, STOPPED_SHORT = 2, 3
@@ -63,15 +64,23 @@ class Job:
         """The options that every long call takes."""
         return {"threads": self.threads, "time_limit": self.time_limit, "progress": not self.quiet}
 
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The options of `read`."""
+        flags = ("kind", "format", "weights", "encoding", "header", "neighbors", "metric")
+        return {flag: getattr(self, flag) for flag in flags}
+
     def read(self, **settings: Any) -> "Data":
         """Read the file, and say what it held."""
         from geomlens.io import load
 
-        flags = ("kind", "format", "weights", "encoding", "header", "neighbors", "metric")
-        data = load(self.file, **{flag: getattr(self, flag) for flag in flags} | settings)
+        data = load(self.file, **self.reading | settings)
+        self.announce(data)
+        return data
+
+    def announce(self, data: "Data | SignedGraph") -> None:
         self._told.update(data.notes)
         self.tell(" ".join((f"Read {self.file}: {data}.", *data.notes)))
-        return data
 
     def will_write(
         self, *paths: Path | None, table: bool = True, reading: Iterable[Path | None] = ()

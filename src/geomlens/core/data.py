@@ -55,7 +55,8 @@ class Graph(_Data):
 
     Edge e joins ``names[sources[e]]`` and ``names[targets[e]]``, with the source first in `names`.
     `lengths` is None where every edge counts as one hop. `values` keeps edge values whose meaning
-    the input did not declare: only `repair` takes them as lengths.
+    the input did not declare: only `repair` takes them as lengths. Where values were averaged,
+    `repeats` says over how many rows, so that `cluster` can sum them instead.
     """
 
     kind: ClassVar[str] = "graph"
@@ -64,6 +65,7 @@ class Graph(_Data):
     targets: Indices
     lengths: Floats | None = None
     values: Floats | None = None
+    repeats: Indices | None = None
 
     @cached_property
     def _adjacency(self) -> Adjacency:

@@ -50,6 +50,7 @@ def subgraph(graph: Graph, kept: Flags) -> Graph:
         targets=number[graph.targets[edges]],
         lengths=None if graph.lengths is None else graph.lengths[edges],
         values=None if graph.values is None else graph.values[edges],
+        repeats=None if graph.repeats is None else graph.repeats[edges],
     )
 
 

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import _Data, counted
+from geomlens.core.data import Graph, _Data, counted
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -27,7 +29,18 @@ class SignedGraph(_Data):
     unlisted: float = 0.0
     constant: float = 0.0
 
+    @property
+    def pairs(self) -> Graph:
+        """The listed pairs as a graph, without their scores."""
+        return Graph(names=self.names, sources=self.sources, targets=self.targets)
+
     def __str__(self) -> str:
         alike, unlike = int((self.scores > 0).sum()), int((self.scores < 0).sum())
         pairs = f"{counted(len(self.scores), 'scored pair')} ({alike:,} alike, {unlike:,} unlike)"
         return f"{counted(len(self), 'node')} and {pairs}"
+
+
+def typical_weight(signed: SignedGraph) -> float:
+    """The median size of the scores that are not zero."""
+    sizes = np.abs(signed.scores[signed.scores != 0])
+    return float(np.quantile(sizes, 0.5, method="lower")) if len(sizes) else 1.0

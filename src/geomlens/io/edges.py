@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from geomlens.core.arrays import Floats
+from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Distances, Graph, Names, counted
 from geomlens.core.errors import InputError, warned
 from geomlens.core.limits import refuse_large_matrix
@@ -15,6 +15,7 @@ from geomlens.core.result import figure
 from geomlens.io import titles
 from geomlens.io.cells import shown
 from geomlens.io.options import Options
+from geomlens.io.scores import sum_scores, with_scores
 from geomlens.io.table import Table
 
 IGNORED = (
@@ -29,6 +30,7 @@ class Arcs:
     """Pairs of node numbers as the input lists them, with loops and repeats.
 
     `title` is that of the values. Only a list of pairs `may_be_distances` without being told so.
+    For clustering, values may be weights for a pair, beside weights `against` it.
     """
 
     where: str
@@ -36,6 +38,7 @@ class Arcs:
     first: NDArray[np.integer[Any]]
     second: NDArray[np.integer[Any]]
     values: Floats | None = None
+    against: Floats | None = None
     title: Hashable = ""
     may_be_distances: bool = False
     place: Callable[[int], str] | None = None
@@ -51,6 +54,8 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
     """Add the values of the likeliest of these columns, and say which ones were skipped."""
     if options.weights == "ignore":
         return arcs
+    if options.for_scores:
+        return with_scores(arcs, table, columns, options)
     numeric = [column for column in columns if table.role(column) in ("integer", "number")]
     lengths = [c for c in columns if titles.is_length(table.title(c)) and table.role(c) != "empty"]
     named = [column for column in numeric if titles.is_value(table.title(column))]
@@ -86,7 +91,7 @@ def from_entries(
         upper = rows <= columns
         rows, columns, values = rows[upper], columns[upper], values[upper]
     wanted = options.weights or options.for_repair or options.kind == "distances"
-    only_marks = not wanted and bool((values == 1).all())
+    only_marks = not wanted and not options.for_scores and bool((values == 1).all())
     arcs = Arcs(where=where, names=names, first=rows, second=columns, notes=notes)
     return from_arcs(arcs if only_marks else replace(arcs, values=values), options)
 
@@ -95,6 +100,8 @@ def from_arcs(arcs: Arcs, options: Options) -> Graph | Distances:
     """Drop loops, merge repeats, and give the values the meaning that was declared."""
     if not arcs.names:
         raise InputError(f"{arcs.where} has no nodes. Give at least one edge.")
+    if options.for_scores:
+        return sum_scores(replace(arcs, values=None) if options.weights else arcs, options)
     notes = list(arcs.notes)
     meaning = _meaning(arcs, options)
     values = None if meaning == "ignore" else arcs.values
@@ -164,10 +171,12 @@ def _merged(
         order = np.argsort(keys, kind="stable")
         keys, values = keys[order], values[kept][order]
     starts = np.flatnonzero(np.diff(keys, prepend=-1))
+    counts = None
     if repeats := len(keys) - len(starts):
         note = f"Merged {counted(repeats, 'repeated or reversed edge')}."
         if values is not None:
-            values, differing, spread = _means(values, starts)
+            counts = np.add.reduceat(~np.isnan(values), starts, dtype=np.int32)
+            values, differing, spread = _means(values, starts, counts)
             if differing:
                 note = (
                     f"{note[:-1]}, and averaged the values of {counted(differing, 'pair')}, with "
@@ -182,14 +191,14 @@ def _merged(
         sources=sources.astype(np.int32),
         targets=targets.astype(np.int32),
         values=values,
+        repeats=counts,
     )
 
 
-def _means(values: Floats, starts: NDArray[np.intp]) -> tuple[Floats, int, float]:
+def _means(values: Floats, starts: NDArray[np.intp], counts: Indices) -> tuple[Floats, int, float]:
     """The mean of each run of values, how many runs disagree, and the widest disagreement."""
     least = np.fmin.reduceat(values, starts)
     spread = np.nan_to_num(np.fmax.reduceat(values, starts) - least)
-    counts = np.add.reduceat(~np.isnan(values), starts, dtype=np.int64)
     means = np.add.reduceat(np.nan_to_num(values), starts) / np.maximum(counts, 1)
     # Equal values stay exact, which their sum over their count need not be.
     return np.where(spread > 0, means, least), int(np.count_nonzero(spread)), float(spread.max())

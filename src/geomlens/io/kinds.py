@@ -149,6 +149,11 @@ def _check_declared_edges(table: Table, options: Options) -> None:
     fractions = not all(_holds_ids(table, column) for column in ends) and not _has_whole_floats(
         table
     )
+    if options.for_scores and fractions:
+        raise InputError(
+            f"{table.where} is not a square matrix of scores, and its first two columns are not "
+            "names. Title the two columns of a list of pairs source and target."
+        )
     if wide or (fractions and (options.kind != "graph" or len(table.columns) > MOST_EDGE_COLUMNS)):
         raise InputError(
             f"{table.where} has {counted(len(table), 'row')} and "

@@ -18,6 +18,8 @@ _ROUNDING = 1e-9
 
 def from_square(square: Square, options: Options) -> Graph | Distances:
     """Distances, unless the options say that the matrix holds edges. Overwrites the matrix."""
+    if options.for_scores:
+        return _scores(square, options)
     matrix = square.matrix
     has_diagonal = off_zero(matrix)
     as_edges = options.weights in ("similarity", "ignore")
@@ -66,6 +68,21 @@ def _adjacency(square: Square, options: Options) -> Graph | Distances:
     rows, columns = np.nonzero(np.isfinite(square.matrix) & (square.matrix != 0))
     values = square.matrix[rows, columns]
     return from_entries(square.names, rows, columns, values, square.where, square.notes, options)
+
+
+def _scores(square: Square, options: Options) -> Graph | Distances:
+    """A zero is a pair that is not listed, unless the entries are probabilities."""
+    matrix = square.matrix
+    np.fill_diagonal(matrix, np.nan)
+    notes = (*square.notes, *filter(None, [_mirror_triangle(matrix)]))
+    if np.allclose(matrix, matrix.T, rtol=_ROUNDING, atol=0, equal_nan=True):
+        matrix[np.tri(len(matrix), dtype=np.bool_)] = np.nan
+    rows, columns = np.nonzero(
+        ~np.isnan(matrix) & ((matrix != 0) | (options.threshold is not None))
+    )
+    return from_entries(
+        square.names, rows, columns, matrix[rows, columns], square.where, notes, options
+    )
 
 
 def _mirror_triangle(matrix: Floats) -> str | None:

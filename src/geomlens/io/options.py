@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from numbers import Real
 
 from geomlens.core.errors import InputError, whole_number
 
@@ -22,6 +23,9 @@ class Options:
     metric: str | None = None
     header: bool | None = None
     for_repair: bool = False
+    #: Whether edge values are scores for clustering, or probabilities if there is a `threshold`.
+    for_scores: bool = False
+    threshold: float | None = None
     #: The title of a column of a point table that holds labels, whatever it looks like.
     label_column: str | None = None
 
@@ -33,6 +37,12 @@ class Options:
             whole_number("--neighbors", self.neighbors, least=0)
         if self.metric is not None:
             _check_metric(self.metric)
+        if self.threshold is not None and not (
+            isinstance(self.threshold, Real) and 0 < self.threshold < 1
+        ):
+            raise InputError(
+                f"--threshold must be between 0 and 1, such as 0.5, not {self.threshold!r}."
+            )
         if self.header not in (None, True, False):
             raise InputError(f"header must be True, False or None, not {self.header!r}.")
 

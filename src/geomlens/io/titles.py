@@ -35,6 +35,9 @@ _SIMILARITIES = {
     *("score", "count", "frequency", "sign", "rating"),
 }
 _VALUES = {"weight", "weights", "value"}
+_SCORES = {"score", "sign", "rating"}
+_PROBABILITIES = {"probability", "probabilities", "prob", "proba", "p", "confidence"}
+_SIDES = {1: {"positive", "pos", "plus"}, -1: {"negative", "neg", "minus"}}
 
 
 class Ends(NamedTuple):
@@ -95,3 +98,17 @@ def is_similarity(title: Hashable) -> bool:
 
 def is_value(title: Hashable) -> bool:
     return is_length(title) or is_similarity(title) or not _VALUES.isdisjoint(_words(title))
+
+
+def is_score(title: Hashable) -> bool:
+    return not _SCORES.isdisjoint(_words(title))
+
+
+def is_probability(title: Hashable) -> bool:
+    return not _PROBABILITIES.isdisjoint(_words(title))
+
+
+def side(title: Hashable) -> int:
+    """1 for the weights in favor of a pair, such as w+, -1 for those against it, and else 0."""
+    spelled = re.sub(r"[-\u207b\u2212]$", " minus", re.sub(r"[+\u207a]$", " plus", str(title)))
+    return sum(sign for sign, words in _SIDES.items() if not words.isdisjoint(_words(spelled)))

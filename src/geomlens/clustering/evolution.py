@@ -1,0 +1,93 @@
+"""A population of clusterings that improve by annealing, restarts and recombination."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from geomlens.clustering.levels import finest_level, renumber, worth
+from geomlens.clustering.multilevel import recombine, v_cycle
+from geomlens.core.arrays import Indices
+from geomlens.core.run import Run
+from geomlens.core.signed import SignedGraph
+
+# The size is fixed, so that the result does not depend on the number of threads.
+MEMBERS = 4
+# The range of starting temperatures, in typical weights. Inputs differ in which end helps.
+_COOLEST, _HOTTEST = 0.3, 8.0
+_SWEEPS = 30
+_FRESH_SHARE = 0.2
+# The population starts anew after this many generations without a gain.
+_PATIENCE = 10
+
+
+class Member(NamedTuple):
+    worth: float
+    labels: Indices
+
+
+class Evolution:
+    """The search's state. `best` outlives each population, and takes up what it can from all."""
+
+    def __init__(self, signed: SignedGraph, rng: np.random.Generator) -> None:
+        self._level, self._rng = finest_level(signed), rng
+        self._alone = np.arange(len(signed), dtype=np.int32)
+        self._members: list[Member | None] = [None] * MEMBERS
+        self._record, self._idle = -math.inf, 0
+        self.best = self._member(v_cycle(self._level, self._alone, rng))
+
+    def adopt(self, starts: Sequence[Indices], run: Run) -> None:
+        """Improve clusterings from elsewhere, and cross the members with them."""
+
+        def improved(task: tuple[Indices, Member | None, np.random.Generator]) -> Member | None:
+            labels, member, rng = task
+            if run.expired:
+                return member
+            renumber(labels)
+            found = self._member(v_cycle(self._level, labels, rng))
+            return self._crossed(found, member, rng) if member else found
+
+        tasks = zip(starts, self._members, self._rng.spawn(MEMBERS), strict=True)
+        self._advance(run.map(improved, tasks))
+
+    def breed(self, run: Run) -> None:
+        """One generation: each member is crossed with a mutant of itself, and then with a mate."""
+        if self._idle >= _PATIENCE:
+            self._members, self._record = [None] * MEMBERS, -math.inf
+        shift = int(self._rng.integers(1, MEMBERS))
+        mates = self._members[shift:] + self._members[:shift]
+
+        def child(task: tuple[Member | None, Member | None, np.random.Generator]) -> Member | None:
+            parent, mate, rng = task
+            if run.expired:
+                return parent
+            start = parent.labels if parent and rng.random() > _FRESH_SHARE else self._alone
+            heat = _COOLEST * (_HOTTEST / _COOLEST) ** rng.random()
+            temperatures = heat * np.linspace(1, 0, _SWEEPS) ** 2
+            found = self._member(v_cycle(self._level, start, rng, temperatures))
+            if parent:
+                found = self._crossed(found, parent, rng)
+            if mate and not run.expired:
+                # Starting from the child even where its mate is better keeps the members apart.
+                found = self._member(recombine(self._level, found.labels, mate.labels, rng))
+            return found
+
+        tasks = zip(self._members, mates, self._rng.spawn(MEMBERS), strict=True)
+        self._advance(run.map(child, tasks))
+
+    def _advance(self, members: list[Member | None]) -> None:
+        self._members = members
+        leader = max(filter(None, members), key=lambda member: member.worth, default=self.best)
+        self._idle = 0 if leader.worth > self._record else self._idle + 1
+        self._record = max(self._record, leader.worth)
+        self.best = self._crossed(leader, self.best, self._rng)
+
+    def _crossed(self, one: Member, other: Member, rng: np.random.Generator) -> Member:
+        """A recombination that is no worse than either."""
+        if other.worth > one.worth:
+            one, other = other, one
+        return self._member(recombine(self._level, one.labels, other.labels, rng))
+
+    def _member(self, labels: Indices) -> Member:
+        return Member(worth(self._level, labels), labels)

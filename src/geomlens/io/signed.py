@@ -1,0 +1,116 @@
+"""`load_signed`: from anything that a user has to a signed graph."""
+
+import math
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from geomlens.core.data import Distances, Graph, Points
+from geomlens.core.errors import InputError
+from geomlens.core.result import figure
+from geomlens.core.signed import SignedGraph, typical_weight
+from geomlens.io.edges import IGNORED, Arcs
+from geomlens.io.options import Options
+from geomlens.io.reader import Source, load
+from geomlens.io.scores import Scored, sum_scores
+
+
+def load_signed(
+    source: Source | SignedGraph,
+    *,
+    missing: str | float | None = None,
+    threshold: float | None = None,
+    **given: Any,
+) -> SignedGraph:
+    """Read edge values as scores. The other options are those of `read`."""
+    is_score = isinstance(missing, Real) and -math.inf < float(missing) < 0
+    if not is_score and missing not in (None, "unknown", "negative"):
+        raise InputError(
+            f"--missing must be unknown, negative or a negative score, not {missing!r}."
+        )
+    if isinstance(source, SignedGraph):
+        if threshold is not None:
+            raise InputError(f"{source!r} has scores already. Leave out --threshold.")
+        return _with_missing(_checked(source), missing)
+    if given.get("kind") not in (None, "graph") or given.get("weights") not in (None, "ignore"):
+        raise InputError("Clustering reads edge values as scores. Leave out --kind and --weights.")
+    found = _scored(source, given | {"kind": "graph", "for_scores": True, "threshold": threshold})
+    if not found.two_sided and missing in (None, "unknown"):
+        raise InputError(
+            f"{found.where} has no negative score, so nothing speaks against one cluster for all. "
+            "Give --threshold if the values are probabilities, --missing negative if pairs that "
+            "are not listed are unlike, or --jaccard (in Python, jaccard_signs) for a plain graph."
+        )
+    signed = SignedGraph(
+        names=found.names,
+        notes=found.notes,
+        sources=found.sources,
+        targets=found.targets,
+        scores=found.scores,
+        constant=found.constant,
+    )
+    return _with_missing(_checked(signed), missing)
+
+
+def _scored(source: Source, settings: dict[str, Any]) -> Scored:
+    if not isinstance(source, Graph | Distances | Points):
+        found = load(source, **settings)
+        if isinstance(found, Scored):
+            return found
+        source = found
+    options = Options(**settings)
+    if isinstance(source, Graph):
+        arcs = _arcs(source, source.sources, source.targets)
+        if source.lengths is None:
+            return sum_scores(replace(arcs, values=source.values), options, source.repeats)
+        lengths = replace(arcs, values=source.lengths, title="length")
+        return sum_scores(lengths, options, source.repeats)
+    # `read` takes a square table, or a list of all pairs, for distances even if it holds scores.
+    if isinstance(source, Distances) and (source.matrix < 0).any():
+        first, second = np.nonzero(np.triu(np.nan_to_num(source.matrix), 1))
+        arcs = _arcs(source, first, second)
+        return sum_scores(replace(arcs, values=source.matrix[first, second]), options)
+    raise InputError(
+        f"{source!r} holds no scores. Give pairs or a matrix of scores or probabilities directly, "
+        "without `read`. They must be larger for pairs that are more alike."
+    )
+
+
+def _arcs(data: Graph | Distances, first: Any, second: Any) -> Arcs:
+    notes = tuple(note for note in data.notes if note != IGNORED)
+    return Arcs(where=repr(data), names=data.names, first=first, second=second, notes=notes)
+
+
+def _checked(signed: SignedGraph) -> SignedGraph:
+    """Kernels trust the arrays, and users may have made them."""
+    sources, targets = (np.array(ends, np.int32) for ends in (signed.sources, signed.targets))
+    scores = np.array(signed.scores, np.float64)
+    if not (
+        len(signed) > 0
+        and sources.shape == targets.shape == scores.shape == (scores.size,)
+        and ((sources >= 0) & (sources < targets) & (targets < len(signed))).all()
+        and (np.diff(sources.astype(np.int64) * len(signed) + targets) > 0).all()
+        and signed.unlisted <= 0
+    ):
+        raise InputError(
+            "A SignedGraph needs nodes, sorted and distinct pairs with source < target, a score "
+            "for each, and an unlisted score of at most 0. Give a list of pairs instead."
+        )
+    with np.errstate(over="ignore"):
+        if not math.isfinite(np.abs(scores).sum() + signed.unlisted + signed.constant):
+            raise InputError("The scores do not add up to a finite number. Scale them down.")
+    return replace(
+        signed, sources=sources, targets=targets, scores=scores, unlisted=float(signed.unlisted)
+    )
+
+
+def _with_missing(signed: SignedGraph, missing: str | float | None) -> SignedGraph:
+    if missing is None or (missing == "negative" and signed.unlisted < 0):
+        return signed
+    if missing != "negative":
+        return replace(signed, unlisted=0.0 if missing == "unknown" else float(missing))
+    unlisted = -typical_weight(signed)
+    note = f"Each unlisted pair scores {figure(unlisted)}; --missing also takes a score."
+    return replace(signed, unlisted=unlisted, notes=(*signed.notes, note))
