@@ -42,12 +42,12 @@ class Clustering(Result):
     def __str__(self) -> str:
         sizes = np.bincount(self.labels)
         found = (
-            f"{counted(len(sizes), 'cluster')} of {counted(len(self.labels), 'node')}: the "
-            f"largest has {sizes[0]:,}, and {np.count_nonzero(sizes == 1):,} have only one."
+            f"{counted(len(self.labels), 'node')} in {counted(len(sizes), 'cluster')}, with "
+            f"{sizes[0]:,} in the largest and {np.count_nonzero(sizes == 1):,} alone."
         )
         if self.cost == 0:
-            return f"{found}\nThey agree with every score, which is optimal."
-        wrong = f"The pairs that they get wrong weigh {figure(self.cost)}"
+            return f"{found}\nEvery pair is on the side that its score favors, which is optimal."
+        wrong = f"The pairs on the wrong side weigh {figure(self.cost)}"
         if self.optimal:
             return f"{found}\n{wrong}, which is optimal: no clustering does better."
         # Rounded up, so that the claim stays true.

@@ -7,19 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.clustering.levels import finest_level, renumber, worth
-from geomlens.clustering.multilevel import recombine, v_cycle
+from geomlens.clustering.multilevel import cooling, recombine, v_cycle
 from geomlens.core.arrays import Indices
 from geomlens.core.run import Run
 from geomlens.core.signed import SignedGraph
 
 # The size is fixed, so that the result does not depend on the number of threads.
 MEMBERS = 4
-# The range of starting temperatures, in typical weights. Inputs differ in which end helps.
-_COOLEST, _HOTTEST = 0.3, 8.0
-_SWEEPS = 30
-_FRESH_SHARE = 0.2
+# Frustrated inputs want slow cooling, so each generation may anneal for more sweeps than the last.
+_FIRST_SWEEPS, _MORE_SWEEPS, _MOST_SWEEPS = 15, 5, 500
+# This share of the mutants start from lone nodes, and so owe nothing to their parent.
+_FRESH_SHARE = 0.5
 # The population starts anew after this many generations without a gain.
-_PATIENCE = 10
+_PATIENCE = 6
 
 
 class Member(NamedTuple):
@@ -34,7 +34,7 @@ class Evolution:
         self._level, self._rng = finest_level(signed), rng
         self._alone = np.arange(len(signed), dtype=np.int32)
         self._members: list[Member | None] = [None] * MEMBERS
-        self._record, self._idle = -math.inf, 0
+        self._record, self._idle, self._sweeps = -math.inf, 0, _FIRST_SWEEPS
         self.best = self._member(v_cycle(self._level, self._alone, rng))
 
     def adopt(self, starts: Sequence[Indices], run: Run) -> None:
@@ -55,6 +55,7 @@ class Evolution:
         """One generation: each member is crossed with a mutant of itself, and then with a mate."""
         if self._idle >= _PATIENCE:
             self._members, self._record = [None] * MEMBERS, -math.inf
+        self._sweeps = min(self._sweeps + _MORE_SWEEPS, _MOST_SWEEPS)
         shift = int(self._rng.integers(1, MEMBERS))
         mates = self._members[shift:] + self._members[:shift]
 
@@ -63,9 +64,7 @@ class Evolution:
             if run.expired:
                 return parent
             start = parent.labels if parent and rng.random() > _FRESH_SHARE else self._alone
-            heat = _COOLEST * (_HOTTEST / _COOLEST) ** rng.random()
-            temperatures = heat * np.linspace(1, 0, _SWEEPS) ** 2
-            found = self._member(v_cycle(self._level, start, rng, temperatures))
+            found = self._member(v_cycle(self._level, start, rng, cooling(rng, self._sweeps)))
             if parent:
                 found = self._crossed(found, parent, rng)
             if mate and not run.expired:

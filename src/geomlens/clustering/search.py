@@ -19,8 +19,8 @@ from geomlens.core.signed import SignedGraph
 TOLERANCE = 1e-6
 _ROUNDING = 1e-9
 # By default, the generations together pass over about this many nodes and pairs.
-_SEARCH_WORK = 4_000_000
-_FEWEST_GENERATIONS, _MOST_GENERATIONS = 4, 40
+_SEARCH_WORK = 1_500_000
+_FEWEST_GENERATIONS, _MOST_GENERATIONS = 2, 24
 # The relaxation's default budget, in visits to rows.
 _VISITS_PER_PAIR, _MOST_VISITS = 20_000, 1e9
 _RADII = np.linspace(0.2, 0.49, MEMBERS)
