@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import coo_array
-from scipy.spatial.distance import squareform
+from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
 from geomlens.clustering import components
@@ -110,6 +110,7 @@ def test_a_fractional_bound_is_not_called_optimal():
 
 @pytest.mark.usefixtures("without_exact_search")
 @pytest.mark.parametrize("unit", [1, 0.1])
+@pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
 def test_the_bound_rounds_up_to_a_cost_that_is_possible(unit):
     # With three leaves the relaxation gives 1.5, and every cost is a whole number.
     result = gl.cluster([(0, leaf, unit) for leaf in (1, 2, 3)], missing=-unit)
@@ -181,7 +182,7 @@ def test_jaccard_signs_follow_their_definition():
     signed = gl.jaccard_signs(graph)
     listed = dict(zip(zip(signed.sources, signed.targets, strict=True), signed.scores, strict=True))
     ties = set()
-    for first, second, index in nx.jaccard_coefficient(graph, combinations(graph, 2)):
+    for first, second, index in nx.jaccard_coefficient(graph, list(combinations(graph, 2))):
         score = math.log((1 + index - 0.05) / (1 - index + 0.05))
         if index == 0.05:
             score = 0.01 if graph.has_edge(first, second) else -0.01
@@ -190,6 +191,26 @@ def test_jaccard_signs_follow_their_definition():
             score += math.copysign(0.01, score)
         assert listed.get((first, second), signed.unlisted) == pytest.approx(score)
     assert len(ties) == 2
+
+
+def test_jaccard_signs_join_points_and_distances_to_their_nearest_neighbors():
+    points = np.random.default_rng(0).normal(size=(40, 2)) + np.repeat([[0], [50]], 20, axis=0)
+    matrix = squareform(pdist(points))
+    for data in (points, gl.read(matrix)):
+        labels = gl.cluster(gl.jaccard_signs(data)).labels
+        assert set(labels[:20]).isdisjoint(labels[20:]) and labels.nunique() < 20
+    with pytest.raises(gl.InputError, match="--kind distances"):
+        gl.jaccard_signs(matrix)
+
+
+@pytest.mark.parametrize("huge", [1e5, 1e18])
+def test_a_huge_score_binds_its_pair_and_hides_no_other(huge):
+    matrix = random_scores(10, 4)
+    matrix[0, 1] = matrix[1, 0] = 1e3
+    optimum = integer_optimum(matrix)
+    matrix[0, 1] = matrix[1, 0] = huge
+    result = gl.cluster(matrix)
+    assert result.cost == pytest.approx(optimum) and result.lower_bound <= optimum + 1e-9
 
 
 @pytest.mark.parametrize(

@@ -103,6 +103,7 @@ def test_probabilities_taken_as_scores_get_a_warning():
         ("a,b,1\nb,c,-inf\nc,d,-1\n", {}, "line 2.*infinite"),
         ("from,to,w+,w-\na,b,1,0\nb,c,0,-2\n", {}, "line 3.*negative weight"),
         ("from,to,distance\na,b,0.1\nb,c,0.9\n", {"threshold": 0.5}, "has lengths"),
+        ("score,a,b\n1,5,6\n2,6,7\n1,7,8\n2,5,8\n", {"missing": "negative"}, "not names"),
         ("0.5,1.5,-1\n2.5,0.1,2\n1.5,1.1,1\n0.2,0.3,1\n", {}, "not names"),
     ],
 )

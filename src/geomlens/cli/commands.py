@@ -129,7 +129,7 @@ def cluster(
     if jaccard:
         if threshold is not None:
             raise gl.InputError("--jaccard ignores the edge values. Leave out --threshold.")
-        graph = job.read(kind=job.kind or "graph", weights="ignore")
+        graph = job.read(weights=None if job.kind == "distances" else "ignore")
         signed = load_signed(gl.jaccard_signs(graph), missing=unlisted)
     else:
         signed = load_signed(job.file, missing=unlisted, threshold=threshold, **job.reading)

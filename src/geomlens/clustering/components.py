@@ -4,17 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from geomlens.clustering.levels import relative_scores
 from geomlens.clustering.russian_dolls import solve_blocks
 from geomlens.core.arrays import Flags, Indices
 from geomlens.core.data import Graph
 from geomlens.core.graphs import chosen, component_labels
 from geomlens.core.run import Run
-from geomlens.core.signed import SignedGraph, typical_weight
+from geomlens.core.signed import SignedGraph
 
 _MOST_EXACT_NODES = 64
-# Branch and bound may take this many steps for each entry of a component's matrix, and the
-# components share some more. A step takes about a nanosecond.
-_STEPS_PER_ENTRY, _SHARED_STEPS = 5_000, 200_000_000
+# Branch and bound may take this many steps for each entry of a component's matrix. Those that it
+# leaves open share some more in a second attempt. A step takes about a nanosecond.
+_STEPS_PER_ENTRY, _SHARED_STEPS = 5_000, 400_000_000
 _ENTRIES_PER_BATCH = 2**16
 
 
@@ -50,19 +51,22 @@ def settle(signed: SignedGraph, components: Indices, run: Run) -> tuple[Indices,
     if signed.unlisted < 0:
         conflicted |= np.bincount(owners[inside], minlength=len(sizes)) < sizes * (sizes - 1) // 2
     labels, settled = np.zeros(len(signed), np.int32), ~conflicted[components]
-    small = (conflicted & (sizes <= _MOST_EXACT_NODES))[components]
-    if small.any():
-        _, numbers = np.unique(components[small], return_inverse=True)
-        part = within_components(signed, components, small)
-        labels[small], settled[small] = _solve_exactly(part, numbers.astype(np.int32), run)
+    for shared_steps in (0, _SHARED_STEPS):
+        small = ~settled & (sizes <= _MOST_EXACT_NODES)[components]
+        if small.any():
+            numbers = np.unique(components[small], return_inverse=True)[1].astype(np.int32)
+            part = within_components(signed, components, small)
+            labels[small], settled[small] = _solve_exactly(part, numbers, shared_steps, run)
     return labels, settled
 
 
-def _solve_exactly(signed: SignedGraph, components: Indices, run: Run) -> tuple[Indices, Flags]:
+def _solve_exactly(
+    signed: SignedGraph, components: Indices, shared_steps: int, run: Run
+) -> tuple[Indices, Flags]:
     sizes = np.bincount(components)
     starts, corners = (np.append(0, np.cumsum(counts)) for counts in (sizes, sizes**2))
     # Placing the heaviest nodes first prunes most. Single precision keeps ties in any unit.
-    weights = np.tile(np.abs(signed.scores) / typical_weight(signed), 2)
+    weights = np.tile(np.abs(relative_scores(signed)[:-1]), 2)
     strengths = np.bincount(np.append(signed.sources, signed.targets), weights)
     ranks = np.argsort(np.lexsort((-strengths.astype(np.float32), components)))
     places = ranks - starts[components]
@@ -71,7 +75,7 @@ def _solve_exactly(signed: SignedGraph, components: Indices, run: Run) -> tuple[
     by_owner = np.argsort(owners, kind="stable")
     entries = (corners[owners] + rows * sizes[owners] + columns)[by_owner]
     first_pairs = np.append(0, np.cumsum(np.bincount(owners)))
-    allowances = _STEPS_PER_ENTRY * sizes**2 + _SHARED_STEPS // len(sizes)
+    allowances = _STEPS_PER_ENTRY * sizes**2 + shared_steps // len(sizes)
     labels, solved = np.zeros(len(signed), np.int32), np.zeros(len(sizes), np.bool_)
 
     def solve(batch: slice) -> None:

@@ -5,9 +5,10 @@ import math
 import numpy as np
 from scipy.sparse import csr_array, triu, vstack
 
-from geomlens.core.data import Graph, adjacency
+from geomlens.core.data import Distances, Graph, adjacency
 from geomlens.core.errors import InputError
-from geomlens.core.run import blocks
+from geomlens.core.neighbors import as_graph, resolve_points
+from geomlens.core.run import Run, blocks
 from geomlens.core.signed import SignedGraph
 from geomlens.io import Source, load
 
@@ -24,13 +25,13 @@ def jaccard_signs(graph: Source) -> SignedGraph:
     With J the Jaccard index of two open neighborhoods, S = ln((0.95 + J) / (1.05 - J)). A pair
     with a common neighbor scores S + 0.01 sign(S); where S = 0, adjacency gives the sign. Every
     other pair, adjacent or not, is unlisted and scores ln(0.95 / 1.05). Edge values are ignored.
+    Points, and `Distances` from `read`, are first joined to their nearest neighbors.
 
     Examples:
         >>> jaccard_signs([("a", "b"), ("b", "c"), ("c", "d")]).scores.round(2)
         array([0.98, 0.98])
     """
-    data = load(graph, kind="graph", weights="ignore")
-    assert isinstance(data, Graph)
+    data = _plain_graph(graph)
     starts, neighbors, _ = adjacency(data)
     links = csr_array(
         (np.ones(len(neighbors), np.int32), neighbors, starts), shape=(len(data), len(data))
@@ -50,6 +51,18 @@ def jaccard_signs(graph: Source) -> SignedGraph:
         scores=np.log((1 + excess) / (1 - excess)) + _MARGIN * signs,
         unlisted=math.log((1 - _NEUTRAL) / (1 + _NEUTRAL)),
     )
+
+
+def _plain_graph(source: Source) -> Graph:
+    data = source if isinstance(source, Distances) else load(source, weights="ignore")
+    with Run() as run:
+        graph = as_graph(resolve_points(data, run), run)
+    if len(graph) > 3 and 2 * len(graph.sources) == len(graph) * (len(graph) - 1):
+        raise InputError(
+            "Every pair of nodes is an edge, so shared neighbors tell none apart. If the values "
+            "are distances, give --kind distances (in Python, to `read`)."
+        )
+    return graph
 
 
 def _common_neighbors(links: "csr_array[np.int32]") -> "csr_array[np.int32]":

@@ -12,6 +12,8 @@ from geomlens.core.signed import SignedGraph, typical_weight
 
 # Multiples of one power of two add up without rounding while they stay below 2**53 of it.
 _EXACT_BITS = 50
+# Heavier pairs count as this heavy while searching, so that they do not round the others away.
+_HEAVIEST = 2.0**30
 
 
 class Level(NamedTuple):
@@ -28,12 +30,20 @@ class Level(NamedTuple):
     penalty: float
 
 
+def relative_scores(signed: SignedGraph) -> Floats:
+    """The scores and then the unlisted one, in typical weights."""
+    unit = typical_weight(signed)
+    return (
+        np.append(signed.scores, signed.unlisted).clip(-_HEAVIEST * unit, _HEAVIEST * unit) / unit
+    )
+
+
 def finest_level(signed: SignedGraph) -> Level:
     """The input in units of its typical weight, rounded so that every sum is exact.
 
     Ties are then true ties, no search can cycle on rounding errors, and the unit does not matter.
     """
-    scores = np.append(signed.scores, signed.unlisted) / typical_weight(signed)
+    scores = relative_scores(signed)
     total = np.abs(scores).sum() - scores[-1] * len(signed) ** 2
     step = 2.0 ** (math.frexp(total)[1] - _EXACT_BITS)
     mantissas, exponents = np.frexp(scores)

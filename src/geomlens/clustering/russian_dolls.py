@@ -6,11 +6,12 @@ what the nodes that are not yet placed can gain among themselves in the searches
 
 import numpy as np
 
+from geomlens.clustering.cost import TOLERANCE
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.core.kernel import kernel
 
-# Gains closer than this share of all the weight are ties that rounding has split.
-_ROUNDING = 1e-13
+# Gains closer than this share of the positive weight are ties that rounding has split.
+_ROUNDING = 1e-14
 
 
 @kernel
@@ -33,9 +34,10 @@ def solve_blocks(
 def _solve(scores: Floats, best: Indices, allowance: int) -> bool:
     """Maximize the score inside clusters. Only entries above the diagonal are read."""
     size = len(best)
-    margin = 0.0
+    positive = 0.0
     for score in scores:
-        margin += _ROUNDING * abs(score)
+        positive += max(score, 0.0)
+    margin = _ROUNDING * positive
     optima = np.zeros(size + 1)
     # pull[v, c] is node v's score with the placed nodes of cluster c.
     pull, undo = np.zeros((size, size + 1)), np.zeros((size, size + 1))
@@ -78,7 +80,8 @@ def _solve(scores: Floats, best: Indices, allowance: int) -> bool:
                 for placed in range(first, size):
                     best[placed] = chosen[placed]
         optima[first] = record
-    return True
+    # Beside a huge score, rounding could hide a real gain, and then nothing is proved.
+    return bool(size * margin <= TOLERANCE * (positive - optima[0]))
 
 
 @kernel

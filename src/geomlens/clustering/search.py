@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.clustering.cost import cost_of, grain_of
+from geomlens.clustering.cost import TOLERANCE, cost_of, grain_of
 from geomlens.clustering.evolution import MEMBERS, Evolution
 from geomlens.clustering.relaxation import relax
 from geomlens.clustering.rounding import grow_balls
@@ -15,8 +15,6 @@ from geomlens.core.result import figure
 from geomlens.core.run import Run
 from geomlens.core.signed import SignedGraph
 
-#: A bound within this share of the cost has met it.
-TOLERANCE = 1e-6
 _ROUNDING = 1e-9
 # By default, the generations together pass over about this many nodes and pairs.
 _SEARCH_WORK = 1_500_000

@@ -149,7 +149,10 @@ def _check_declared_edges(table: Table, options: Options) -> None:
     fractions = not all(_holds_ids(table, column) for column in ends) and not _has_whole_floats(
         table
     )
-    if options.for_scores and fractions:
+    named = (table.title(column) for column in ends)
+    if options.for_scores and (
+        fractions or any(titles.is_score(name) or titles.is_probability(name) for name in named)
+    ):
         raise InputError(
             f"{table.where} is not a square matrix of scores, and its first two columns are not "
             "names. Title the two columns of a list of pairs source and target."
