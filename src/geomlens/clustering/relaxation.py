@@ -3,18 +3,21 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
+from geomlens.clustering.conflict_oracles import BallOracle, ConflictOracle, PairOracle
+from geomlens.clustering.conflicts import Pairs
+from geomlens.clustering.cost import grain_of
+from geomlens.clustering.packing import greedy_packing
+from geomlens.clustering.relaxation_projector import ConflictProjector
 from geomlens.core.arrays import Floats
-from geomlens.core.data import Graph
 from geomlens.core.run import Run
 from geomlens.core.signed import SignedGraph
-from geomlens.solver.certificates import ClosureGap
-from geomlens.solver.cycles import CycleOracle
-from geomlens.solver.loop import Problem, project_and_forget
-from geomlens.solver.projectors import SplittingProjector
-from geomlens.solver.terms import Box, Powers
+from geomlens.solver.certificates import relative_gap
+from geomlens.solver.loop import Problem, Standing, project_and_forget
+
+# A bound this near to the goal differs from it by rounding alone.
+_ROUNDING = 1e-10
 
 
 @dataclass(frozen=True)
@@ -24,11 +27,15 @@ class Relaxed:
     `x` is a metric in [0, 1] on the listed pairs, and the relaxation's optimum lies between
     `dual_value` and its `value`. No clustering costs less than `lower_bound`. `stopped_by` says
     why the solver fell short of its tolerance and its goal, and is None if it did not.
+
+    `linear_value` is `value` without its squares. `max_violation` is the largest that the last
+    search saw at the solver's iterate. `history` has the solver's columns, with both bounds.
     """
 
     x: Floats
     lower_bound: float
     value: float
+    linear_value: float
     dual_value: float
     max_violation: float
     history: pd.DataFrame
@@ -43,23 +50,75 @@ def relax(
     budget: float = math.inf,
     goal: float = math.inf,
     tol: float = 1e-3,
+    violation: float = 0.01,
 ) -> Relaxed:
-    """Solve the relaxation within a `budget` of visits to rows."""
-    oracle = CycleOracle(Graph(names=signed.names, sources=signed.sources, targets=signed.targets))
-    scores = signed.scores[oracle.order]
-    weights, unlike = np.maximum(np.abs(scores), 1e-12), (scores < 0).astype(float)
-    terms = Powers(unlike, 1.0, weights)
+    """Minimize the sum of ``w * (e + e**2 / gamma)`` over metrics x in [0, 1].
 
-    def bound(pressure: Floats, _: float) -> float:
-        return float(np.minimum(weights * unlike, weights * (1 - unlike) + pressure).sum())
+    A pair's weight w is the size of its score. Its error e is x if it is alike, and 1 - x if not.
+    With `gamma` None the squares are left out, which gives the linear program.
 
-    projector = SplittingProjector(terms, Box(np.zeros(len(scores)), np.ones(len(scores))), bound)
-    problem = Problem(projector, oracle, ClosureGap(terms.value, oracle, tol))
+    The run ends when the relative gap is within `tol` and, in the regularized form, no conflict is
+    violated by more than `violation`. It also ends when the bound reaches `goal`, a known
+    clustering's cost, or after the round that uses up the `budget`, which counts visits to rows.
+    """
+    pairs = Pairs(signed, gamma)
+    packing = greedy_packing(pairs, run)
+    projector = ConflictProjector(pairs, packing)
+    oracle = (BallOracle if signed.unlisted else PairOracle)(pairs, packing, projector)
+    del packing
+    wanted = 0.0 if gamma is None else violation
+    certificate = _Bracket(projector, oracle, grain_of(signed), goal, tol, wanted)
+    problem = Problem(projector, oracle, certificate)
     solved, _ = project_and_forget(problem, run, "Bounding the cost", budget)
-    x = np.empty(len(scores))
-    x[oracle.order] = solved.x
-    violation = float(solved.history["max_violation"].iloc[-1])
-    least = solved.lower_bound
-    return Relaxed(
-        x, least, terms.value(solved.x), least, violation, solved.history, solved.stopped_by
+    history = solved.history.assign(
+        lower_bound=[certificate.rounded_up(bound) for bound in projector.cost_bounds],
+        dual_value=solved.history["lower_bound"],
     )
+    return Relaxed(
+        x=solved.x,
+        lower_bound=float(history["lower_bound"].iloc[-1]),
+        value=oracle.best.value,
+        linear_value=oracle.best.linear_value,
+        dual_value=solved.lower_bound,
+        max_violation=float(history["max_violation"].iloc[-1]),
+        history=history,
+        stopped_by=solved.stopped_by,
+    )
+
+
+@dataclass
+class _Bracket:
+    """Stops on the gap between the oracle's best metric and the dual value, or at the goal."""
+
+    projector: ConflictProjector
+    oracle: ConflictOracle
+    grain: float
+    goal: float
+    tol: float
+    wanted: float  # The largest violation allowed, or 0 where only the gap counts.
+    violation: float = math.inf
+
+    def rounded_up(self, bound: float) -> float:
+        """Every cost is a whole multiple of the grain, if there is one."""
+        if not self.grain:
+            return bound
+        return max(bound, math.ceil(bound / self.grain * (1 - _ROUNDING)) * self.grain)
+
+    def promising(self, x: Floats, violation: float, lower_bound: float) -> bool:
+        return True
+
+    def judge(self, x: Floats, violation: float, lower_bound: float, run: Run) -> Standing:
+        # A rough search may have missed the worst row, so it cannot end the run.
+        self.violation = violation if self.oracle.exact else max(violation, 1.5 * self.wanted)
+        return self._standing(lower_bound)
+
+    def answer(self, x: Floats, lower_bound: float, run: Run) -> tuple[Floats, Standing]:
+        return self.oracle.best.x, self._standing(lower_bound)
+
+    def _standing(self, dual_value: float) -> Standing:
+        gap = max(relative_gap(self.oracle.best.value, dual_value), 0.0)
+        if self.rounded_up(self.projector.cost_bounds[-1]) >= self.goal * (1 - _ROUNDING):
+            return Standing(gap, 0.0)
+        return Standing(
+            gap, max(gap / self.tol, self.violation / self.wanted if self.wanted else 0)
+        )

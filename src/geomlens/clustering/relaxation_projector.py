@@ -1,0 +1,109 @@
+"""Projections for the relaxation, whose variables come and go with its rows.
+
+In terms of errors, a conflict says that those of its pairs sum to at least 1. A pair's load is the
+sum of its conflicts' multipliers, and its error is ``center + give * (load - weight)``, or zero
+where that is negative. The regularized form has its center at zero. The linear program is solved by
+proximal steps, which move the center to the errors again and again, and keep the multipliers.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from geomlens.clustering.conflicts import Pairs
+from geomlens.clustering.packing import Packing, packed_bound
+from geomlens.core.arrays import Floats, Indices
+from geomlens.core.kernel import kernel
+from geomlens.core.run import Run
+from geomlens.solver.active_set import ActiveSet
+from geomlens.solver.projectors import dot
+
+#: The columns of `ConflictProjector.state`: the error before it is clipped at zero, and the give.
+FREE, GIVE = 0, 1
+_RELAXATION = 1.5
+# Small steps spread the load while rows are still missing, and large ones finish quickly.
+_FIRST_STEP, _STEP_GROWTH, _LARGEST_STEP = 0.5, 1.15, 4.0
+# Tying the moves to the sweeps makes each more exact when the loop asks for more sweeps.
+_MOVES_PER_ROUND = 3
+# Visits to rows between two looks at the clock.
+_VISITS_PER_CALL = 5_000_000
+
+
+class ConflictProjector:
+    """Starts from a packing. `cost_bounds` has each round's bound on a clustering's cost."""
+
+    def __init__(self, pairs: Pairs, packing: Packing) -> None:
+        pairs.adopt(packing.rows)
+        self._pairs, self._shares = pairs, packing.shares
+        self._linear = not pairs.curvature
+        self._step = _FIRST_STEP if self._linear else 0.5 / pairs.curvature
+        self._cost_bound = packed_bound(packing.rows, packing.shares, pairs.weights)
+        self.fewest_sweeps = 10 * _MOVES_PER_ROUND if self._linear else 8
+        self.cost_bounds: list[float] = []
+        self.x = pairs.rest.copy()
+        self.state = np.zeros((len(self.x), 2))
+
+    def project(self, active: Sequence[ActiveSet], sweeps: int, violation: float, run: Run) -> None:
+        (conflicts,), pairs = active, self._pairs
+        if len(self._shares):
+            conflicts.multipliers[:], self._shares = self._shares, np.empty(0)
+        codes = pairs.made_codes
+        pairs.adopt(conflicts.rows)
+        center = pairs.carried(self.state[:, FREE].clip(0, 1), codes) if self._linear else 0.0
+        pressure = np.zeros(len(pairs.rest))
+        conflicts.measure(pairs.rest, pressure)
+        self.state = np.empty((len(pressure), 2))
+        free, give = self.state[:, FREE], self.state[:, GIVE]
+        give[:] = self._step / np.where(pairs.weights > 0, pairs.weights, np.inf)
+        free[:] = center + give * (np.abs(pressure) - pairs.weights)
+        moves = _MOVES_PER_ROUND if self._linear else 1
+        for move in range(moves):
+            if move:
+                errors = free.clip(0, 1)
+                free += errors - center
+                center = errors
+            self._sweep(conflicts, sweeps // moves, run)
+        self.x = np.abs(pairs.rest - free.clip(0, 1))
+        if self._linear:
+            self._step = min(self._step * _STEP_GROWTH, _LARGEST_STEP)
+
+    def assess(self, active: Sequence[ActiveSet]) -> tuple[float, list[float]]:
+        (conflicts,), pairs = active, self._pairs
+        bound = packed_bound(conflicts.rows, conflicts.multipliers, pairs.weights)
+        self._cost_bound = dual_value = max(self._cost_bound, bound)
+        self.cost_bounds.append(self._cost_bound)
+        pressure = np.zeros(len(self.x))
+        violation = conflicts.measure(self.x, pressure)
+        if not self._linear:
+            # x minimizes the Lagrangian, so its value there is the dual function's.
+            dual_value = max(dual_value, pairs.value(self.x) + dot(pressure, self.x))
+        return dual_value, [violation]
+
+    def _sweep(self, conflicts: ActiveSet, sweeps: int, run: Run) -> None:
+        at_once = max(_VISITS_PER_CALL // max(len(conflicts), 1), 1)
+        _, starts, columns = conflicts.rows
+        for done in range(0, sweeps, at_once):
+            if not run.expired:
+                passes = min(at_once, sweeps - done)
+                _sweep_conflicts(starts, columns, conflicts.multipliers, self.state, passes)
+
+
+@kernel
+def _sweep_conflicts(
+    starts: Indices, columns: Indices, multipliers: Floats, state: Floats, passes: int
+) -> None:
+    """The solver's sweep in terms of errors, which needs no signs and one cache line for a pair."""
+    for _ in range(passes):
+        for row in range(len(multipliers)):
+            first, last = np.uint32(starts[row]), np.uint32(starts[row + 1])
+            lack, give = 1.0, 0.0
+            for entry in range(first, last):
+                pair = np.uint32(columns[entry])
+                lack -= max(state[pair, FREE], 0.0)
+                give += state[pair, GIVE]
+            # A slack row gives back what it pushed earlier, and no more.
+            step = max(lack * (_RELAXATION / give), -multipliers[row])
+            multipliers[row] += step
+            for entry in range(first, last):
+                pair = np.uint32(columns[entry])
+                state[pair, FREE] += step * state[pair, GIVE]
