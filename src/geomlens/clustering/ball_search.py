@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from geomlens.clustering.conflict_paths import Frontiers, Links, pop, push
+from geomlens.clustering.conflict_paths import Frontiers, Links, pop, push, wide
 from geomlens.clustering.conflicts import UNLISTED, Conflicts, scrambled, with_room
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Adjacency
@@ -51,7 +51,7 @@ def search_balls(
         distance[source], reached[0], keys[0], heap[0] = 0.0, source, 0.0, source
         count, size, last_row = 1, 1, rows + quotas[source]
         while size and (finish or rows < last_row):
-            key, node = keys[0], np.int64(heap[0])
+            key, node = keys[0], wide(heap[0])
             size -= 1
             pop(keys, heap, size)
             if key > distance[node]:
@@ -85,10 +85,10 @@ def search_balls(
                         count += 1
                     distance[neighbor] = length
                     arrival[neighbor], parent[neighbor] = edges[link], node
-                    push(keys, heap, size, length, np.int64(neighbor))
+                    push(keys, heap, size, length, wide(neighbor))
                     size += 1
                 link += np.uint64(1)
-            work += np.int64(link) - starts[node] + _LINKS_PER_NODE
+            work += wide(link) - starts[node] + _LINKS_PER_NODE
         filled += rows == last_row
         for place in range(listed.starts[source], listed.starts[source + 1]):
             if listed.neighbors[place] > source:

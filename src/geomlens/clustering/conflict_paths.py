@@ -41,6 +41,12 @@ def new_frontiers(links: Links) -> Frontiers:
 
 
 @kernel
+def wide(number: int | np.integer) -> int:
+    """A 64-bit integer, so that the kernels that it is passed to compile only once."""
+    return int(np.int64(number))
+
+
+@kernel
 def links_of(nodes: int, first: Indices, second: Indices, x: Floats, edges: Offsets) -> Links:
     """The lists of these edges, in the order given."""
     starts = np.zeros(nodes + 2, np.int64)
@@ -128,7 +134,7 @@ def shortest_between(
                     count[side] += 1
                 distance[side, neighbor] = length
                 arrival[side, neighbor], parent[side, neighbor] = edges[slot], node
-                push(keys[side], nodes[side], size[side], length, np.int64(neighbor))
+                push(keys[side], nodes[side], size[side], length, wide(neighbor))
                 size[side] += 1
                 if length + distance[1 - side, neighbor] < best:
                     best, meeting = length + distance[1 - side, neighbor], neighbor

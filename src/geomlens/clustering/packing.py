@@ -15,6 +15,7 @@ from geomlens.clustering.conflict_paths import (
     links_of,
     new_frontiers,
     trace,
+    wide,
 )
 from geomlens.clustering.conflicts import UNLISTED, Conflicts, Pairs, with_room
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
@@ -117,7 +118,7 @@ def _pack_paths(
     codes, sizes, shares = [], [], []
     columns, entries, work = np.empty(nodes, np.int32), 0, 0
     for pair in unlike:
-        start, end = np.int64(ends[0][pair]), np.int64(ends[1][pair])
+        start, end = wide(ends[0][pair]), wide(ends[1][pair])
         while spare[pair] > 0 and component[start] == component[end]:
             meeting, steps, cut_off = fewest_hops_between(
                 links, spare, start, end, most_hops, search
@@ -159,7 +160,8 @@ def _pack_triangles(
     # What the pair from the present source to each node can still take, and its variable.
     room, variable = np.zeros(nodes), np.empty(nodes, np.int32)
     known_to = np.full(nodes, -1, np.int32)
-    codes, shares = [], []
+    codes: list[int] = []
+    shares = []
     columns, work = np.empty(nodes, np.int32), 0
     for source in range(first, last):
         for pair in range(own[source], own[source + 1]):
@@ -213,8 +215,8 @@ def _fit_shares(starts: Indices, columns: Indices, multipliers: Floats, weights:
     for row in range(len(shares)):
         more = np.inf
         for entry in range(starts[row], starts[row + 1]):
-            pair = np.uint32(columns[np.uint32(entry)])
-            more = min(more, weights[pair] - load[pair])
+            held = np.uint32(columns[np.uint32(entry)])
+            more = min(more, weights[held] - load[held])
         if more > 0:
             for entry in range(starts[row], starts[row + 1]):
                 load[np.uint32(columns[np.uint32(entry)])] += more

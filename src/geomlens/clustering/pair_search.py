@@ -10,6 +10,7 @@ from geomlens.clustering.conflict_paths import (
     fewest_hops_between,
     shortest_between,
     trace,
+    wide,
 )
 from geomlens.clustering.conflicts import Conflicts, with_room
 from geomlens.clustering.relaxation_projector import FREE, GIVE
@@ -51,7 +52,7 @@ def route_pairs(
     columns, violation = np.empty(nodes, np.int32), 0.0
     rows = entries = work = 0
     for pair in pairs:
-        start, end = np.int64(ends[0][pair]), np.int64(ends[1][pair])
+        start, end = wide(ends[0][pair]), wide(ends[1][pair])
         limit = x[pair] - least + 4 * hop
         _, meeting, cost = shortest_between(links, extra, start, end, limit, most_work, search)
         work += cost
@@ -98,20 +99,20 @@ def search_pairs(
     rows = entries = work = steps = 0
     known, distance = (-1, -1, 0.0), 0.0
     for pair in pairs:
-        start, end = np.int64(ends[0][pair]), np.int64(ends[1][pair])
+        start, end = wide(ends[0][pair]), wide(ends[1][pair])
         code = start * nodes + end
         if group[start] > group[end]:
             start, end = end, start
-        low, high = np.int64(group[start]), np.int64(group[end])
+        low, high = wide(group[start]), wide(group[end])
         if (low, high, limits[pair]) != known:
             known, distance, steps = (low, high, limits[pair]), 0.0, 0
             if low != high:
                 distance, meeting, cost = shortest_between(
-                    between, no_extra, low, high, limits[pair], np.int64(_ANY_WORK), outer
+                    between, no_extra, low, high, limits[pair], wide(_ANY_WORK), outer
                 )
                 work += cost
                 if meeting >= 0:
-                    steps = trace(outer, low, meeting, high, crossings, np.int64(0))
+                    steps = trace(outer, low, meeting, high, crossings, wide(0))
         shortest[pair] = distance
         if unlike_x[pair] - distance <= least:
             continue

@@ -67,7 +67,8 @@ def relax(
     oracle = (BallOracle if signed.unlisted else PairOracle)(pairs, packing, projector)
     del packing
     wanted = 0.0 if gamma is None else violation
-    certificate = _Bracket(projector, oracle, grain_of(signed), goal, tol, wanted)
+    grain = grain_of(signed) if signed.scores.any() else 0.0
+    certificate = _Bracket(projector, oracle, grain, goal, tol, wanted)
     problem = Problem(projector, oracle, certificate)
     solved, _ = project_and_forget(problem, run, "Bounding the cost", budget)
     history = solved.history.assign(
