@@ -2,9 +2,10 @@
 
     pip install chszlablib
     python benchmarks/clustering.py DATA
+    python benchmarks/clustering.py DATA --only slashdot-sized epinions-sized --seconds 0
 
 DATA holds signed/*.csv, with rows of source, target and a whole-number score. Both programs get
-the same summed scores, and one function prices the labels of both.
+the same summed scores, and one function prices the labels of both. The stand-ins are generated.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from chszlablib import Decomposition, Graph
 
 import geomlens as gl
 from geomlens.io.signed import load_signed
+from relaxation import STAND_INS, stand_in
 
 MULTILEVEL_RUNS = 5
 
@@ -50,6 +52,8 @@ def compare(signed, seed, seconds, threads):
     runs, took = timed(scc_multilevel, graph, seed)
     best = min(price(signed, run.assignment) for run in runs)
     yield "default", best, took, *timed(gl.cluster, signed, seed=seed, threads=threads)
+    if not seconds:
+        return
     memetic = Decomposition.evolutionary_correlation_clustering
     run, took = timed(memetic, graph, seed=seed, time_limit=seconds)
     ours = timed(gl.cluster, signed, seed=seed, time_limit=seconds, threads=threads)
@@ -59,9 +63,9 @@ def compare(signed, seed, seconds, threads):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder with signed/")
-    parser.add_argument("--only", nargs="+", help="the names of some files, without .csv")
+    parser.add_argument("--only", nargs="+", help="names of files without .csv, or of stand-ins")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
-    parser.add_argument("--seconds", type=float, default=15)
+    parser.add_argument("--seconds", type=float, default=15, help="0 skips the timed runs")
     parser.add_argument("--threads", type=int)
     options = parser.parse_args()
     files = sorted((options.data / "signed").glob("*.csv"), key=lambda file: file.stat().st_size)
@@ -70,10 +74,11 @@ def main():
     gl.cluster([(0, 1, 1), (1, 2, 1), (0, 2, -1)])
     print("| Data | Seed | Run | SCC | Seconds | geomlens | Seconds | Lower bound | Gap |")
     print("|---|---|---|---|---|---|---|---|---|")
-    for file in files:
-        if options.only and file.stem not in options.only:
-            continue
-        signed = load_signed(file)
+    for name in options.only or [file.stem for file in files]:
+        if name in STAND_INS:
+            signed = stand_in(*STAND_INS[name])
+        else:
+            signed = load_signed(options.data / f"signed/{name}.csv")
         for seed in options.seeds:
             for run, theirs, their_time, result, our_time in compare(
                 signed, seed, options.seconds, options.threads
@@ -81,7 +86,7 @@ def main():
                 ours = price(signed, result.labels)
                 gap = "optimal" if result.optimal else f"{1 - result.lower_bound / ours:.2%}"
                 print(
-                    f"| {file.stem} | {seed} | {run} | {theirs:,.0f} | {their_time:.2f} "
+                    f"| {name} | {seed} | {run} | {theirs:,.0f} | {their_time:.2f} "
                     f"| {ours:,.0f} | {our_time:.2f} | {result.lower_bound:,.0f} | {gap} |",
                     flush=True,
                 )

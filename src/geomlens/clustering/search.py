@@ -7,9 +7,9 @@ import numpy as np
 
 from geomlens.clustering.cost import TOLERANCE, cost_of, grain_of
 from geomlens.clustering.evolution import MEMBERS, Evolution
-from geomlens.clustering.relaxation import relax
+from geomlens.clustering.relaxation import Relaxed, relax
 from geomlens.clustering.rounding import grow_balls
-from geomlens.core.arrays import Indices
+from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import adjacency
 from geomlens.core.result import figure
 from geomlens.core.run import Run
@@ -20,7 +20,11 @@ _ROUNDING = 1e-9
 _SEARCH_WORK = 1_500_000
 _FEWEST_GENERATIONS, _MOST_GENERATIONS = 2, 24
 # The relaxation's default budget, in visits to rows.
-_VISITS_PER_PAIR, _MOST_VISITS = 20_000, 1e9
+_VISITS_PER_PAIR, _FEWEST_VISITS, _MOST_VISITS = 5_000, 2e7, 1e9
+# Past this many nodes its path searches miss the cache, and a visit takes ever longer.
+_CACHED_NODES = 10_000
+# The relaxation's own gap. A finer one is tried only where it might prove the clusters optimal.
+_FIRST_GAP = 1e-3
 _RADII = np.linspace(0.2, 0.49, MEMBERS)
 
 
@@ -40,7 +44,6 @@ class Search:
     def __init__(self, signed: SignedGraph, rng: np.random.Generator, run: Run) -> None:
         self._signed, self._rng, self._run = signed, rng, run
         self._evolution = Evolution(signed, rng)
-        self._grain = grain_of(signed)
         self.labels: Indices = self._evolution.best.labels
         self.cost, self.lower_bound = math.inf, 0.0
         self.history: list[Step] = []
@@ -50,54 +53,64 @@ class Search:
     def optimal(self) -> bool:
         return self.lower_bound >= (1 - TOLERANCE) * self.cost
 
+    @property
+    def _finished(self) -> bool:
+        return self.optimal or self._run.expired
+
     def solve(self, gamma: float | None, *, timed: bool) -> None:
         """Search, bound, round, and search again: until time is up if `timed`, else on a budget.
 
         The search goes first, so that the relaxation can stop once it has proved that cost.
         """
-        pairs = len(self._signed.scores)
-        generations = _SEARCH_WORK // (pairs + len(self._signed))
-        half = min(max(generations, _FEWEST_GENERATIONS), _MOST_GENERATIONS) // 2
+        generations = _SEARCH_WORK // (len(self._signed.scores) + len(self._signed))
+        generations = min(max(generations, _FEWEST_GENERATIONS), _MOST_GENERATIONS)
+        first = math.ceil(generations / 4)
+        budget = math.inf if timed else _default_visits(self._signed)
         with self._run.share_of_time(0.25):
-            self._breed(half)
-        if not self.optimal:
-            self._relax(gamma, math.inf if timed else min(_VISITS_PER_PAIR * pairs, _MOST_VISITS))
-        self._breed(math.inf if timed else half)
+            self._breed(first)
+        if self.optimal:
+            return
+        relaxed = self._relax(gamma, budget, _FIRST_GAP)
+        self._round(relaxed.x)
+        self._breed(generations - first)
+        if gamma is None and self._proof_in_reach(relaxed):
+            self._round(self._relax(None, budget, TOLERANCE / 2).x)
+        if timed:
+            self._breed(math.inf)
 
     def _breed(self, generations: float) -> None:
         with self._run.task("Searching for clusters") as update:
             done = 0
-            while done < generations and not self.optimal and not self._run.expired:
+            while done < generations and not self._finished:
                 self._evolution.breed(self._run)
                 self._take_best("search")
                 done += 1
                 state = f"generation {done:,}, cost {figure(self.cost)}"
                 update(done / generations, state)
 
-    def _relax(self, gamma: float | None, budget: float) -> None:
-        signed = self._signed
-        # A bound above the next lower multiple of the grain is as good as the cost itself.
-        goal = min(self.cost * (1 + 2 * _ROUNDING) - self._grain, (1 - TOLERANCE) * self.cost)
+    def _relax(self, gamma: float | None, budget: float, tol: float) -> Relaxed:
+        goal = (1 - TOLERANCE / 2) * self.cost
         with self._run.share_of_time(0.7):
-            relaxed = relax(signed, self._run, gamma=gamma, budget=budget, goal=goal)
+            relaxed = relax(self._signed, self._run, gamma=gamma, budget=budget, goal=goal, tol=tol)
         rounds = relaxed.history[["rows_kept", "max_violation", "lower_bound"]]
         for rows_kept, violation, bound in rounds.itertuples(index=False):
-            self._raise_bound(bound)
+            self.lower_bound = max(self.lower_bound, bound)
             self._record("relaxation", rows_kept=rows_kept, max_violation=violation)
-        self._raise_bound(relaxed.lower_bound)
-        if not self.optimal and not self._run.expired:
-            links = adjacency(signed.pairs)
-            balls = [
-                grow_balls(links, relaxed.x, self._rng.permutation(len(signed)), radius)
-                for radius in _RADII
-            ]
-            self._evolution.adopt(balls, self._run)
-            self._take_best("rounding")
+        return relaxed
 
-    def _raise_bound(self, bound: float) -> None:
-        if self._grain and bound > 0:
-            bound = self._grain * math.ceil(bound / self._grain * (1 - _ROUNDING))
-        self.lower_bound = max(self.lower_bound, bound)
+    def _proof_in_reach(self, relaxed: Relaxed) -> bool:
+        """Whether the relaxation stopped at its tolerance, and a finer one might meet the cost."""
+        if self._finished or relaxed.stopped_by:
+            return False
+        return relaxed.value >= (1 - TOLERANCE) * self.cost - grain_of(self._signed)
+
+    def _round(self, lengths: Floats) -> None:
+        if self._finished:
+            return
+        links, nodes = adjacency(self._signed.pairs), len(self._signed)
+        balls = [grow_balls(links, lengths, self._rng.permutation(nodes), r) for r in _RADII]
+        self._evolution.adopt(balls, self._run)
+        self._take_best("rounding")
 
     def _take_best(self, stage: str) -> None:
         labels = self._evolution.best.labels
@@ -107,3 +120,8 @@ class Search:
 
     def _record(self, stage: str, **details: float) -> None:
         self.history.append(Step(stage, self.cost, min(self.lower_bound, self.cost), **details))
+
+
+def _default_visits(signed: SignedGraph) -> float:
+    most = _MOST_VISITS * min(_CACHED_NODES / len(signed), 1.0)
+    return max(min(_VISITS_PER_PAIR * len(signed.scores), most), _FEWEST_VISITS)
