@@ -33,9 +33,8 @@ class Level(NamedTuple):
 def relative_scores(signed: SignedGraph) -> Floats:
     """The scores and then the unlisted one, in typical weights."""
     unit = typical_weight(signed)
-    return (
-        np.append(signed.scores, signed.unlisted).clip(-_HEAVIEST * unit, _HEAVIEST * unit) / unit
-    )
+    scores: Floats = np.append(signed.scores, signed.unlisted)
+    return scores.clip(-_HEAVIEST * unit, _HEAVIEST * unit) / unit
 
 
 def finest_level(signed: SignedGraph) -> Level:

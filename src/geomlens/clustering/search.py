@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geomlens.clustering.components import connected_parts
 from geomlens.clustering.cost import TOLERANCE, cost_of, grain_of
 from geomlens.clustering.evolution import MEMBERS, Evolution
 from geomlens.clustering.relaxation import Relaxed, relax
@@ -21,8 +22,9 @@ _SEARCH_WORK = 1_500_000
 _FEWEST_GENERATIONS, _MOST_GENERATIONS = 2, 24
 # The relaxation's default budget, in visits to rows.
 _VISITS_PER_PAIR, _FEWEST_VISITS, _MOST_VISITS = 5_000, 2e7, 1e9
-# Past this many nodes its path searches miss the cache, and a visit takes ever longer.
-_CACHED_NODES = 10_000
+# In a component past the first size, path searches miss the cache and a visit takes ever longer.
+# Past the second, one round of them takes about a minute, so the greedy first bound has to do.
+_CACHED_NODES, _MOST_SEARCHED_NODES = 10_000, 40_000
 # The relaxation's own gap. A finer one is tried only where it might prove the clusters optimal.
 _FIRST_GAP = 1e-3
 _RADII = np.linspace(0.2, 0.49, MEMBERS)
@@ -123,5 +125,8 @@ class Search:
 
 
 def _default_visits(signed: SignedGraph) -> float:
-    most = _MOST_VISITS * min(_CACHED_NODES / len(signed), 1.0)
+    largest = int(np.bincount(connected_parts(signed, np.zeros(len(signed), np.int32))).max())
+    if largest > _MOST_SEARCHED_NODES and not signed.unlisted:
+        return 0.0
+    most = _MOST_VISITS * min(_CACHED_NODES / largest, 1.0)
     return max(min(_VISITS_PER_PAIR * len(signed.scores), most), _FEWEST_VISITS)
