@@ -132,3 +132,16 @@ def test_the_command_clusters_a_plain_graph_only_when_told_how(file):
     for flags in (["--jaccard"], ["--missing", "negative"], ["--missing", "-0.5"]):
         summary = json.loads(command(path, "--json", *flags).stdout)
         assert (summary["clusters"], summary["optimal"]) == (2, True)
+
+
+def test_probabilities_that_all_pass_the_threshold_get_a_warning():
+    with pytest.warns(gl.GeomlensWarning, match="just the connected components"):
+        result = gl.cluster([("a", "b", 0.9), ("b", "c", 0.6), ("d", "e", 0.7)], threshold=0.5)
+    assert result.labels.nunique() == 2
+
+
+def test_left_and_right_columns_are_the_ends(tmp_path):
+    path = tmp_path / "pairs.csv"
+    path.write_text("pair_id,left_id,right_id,score\n1,a,b,2\n2,b,c,-1\n3,c,d,1\n")
+    with pytest.warns(gl.GeomlensWarning, match="Skipped.*pair_id"):
+        assert gl.cluster(path).labels.to_dict() == {"a": 0, "b": 0, "c": 1, "d": 1}

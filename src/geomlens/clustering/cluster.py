@@ -88,7 +88,7 @@ def cluster(
             solve and gives a weaker bound. The default is the plain linear program.
         seed: For the search's random choices.
         time_limit: Seconds to keep searching, unless the clusters are proved optimal sooner.
-            Without it, the work done depends on the size of the input.
+            Without a finite one, the work done depends on the size of the input.
         threads: The default is every core. The result does not depend on it.
         progress: Whether to show progress on standard error.
 

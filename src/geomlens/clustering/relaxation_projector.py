@@ -13,10 +13,10 @@ import numpy as np
 from geomlens.clustering.conflicts import Pairs
 from geomlens.clustering.packing import Packing, packed_bound
 from geomlens.core.arrays import Floats, Indices
+from geomlens.core.dot import dot
 from geomlens.core.kernel import kernel
 from geomlens.core.run import Run
 from geomlens.solver.active_set import ActiveSet
-from geomlens.solver.projectors import dot
 
 #: The columns of `ConflictProjector.state`: the error before it is clipped at zero, and the give.
 FREE, GIVE = 0, 1

@@ -7,19 +7,12 @@ and takes no preconditioner.
 import numpy as np
 
 from geomlens.core.arrays import Floats
+from geomlens.core.dot import dot
 from geomlens.core.kernel import reordered_kernel
 from geomlens.embedding.stress import Stress, evaluate
 
 _MEMORY = 8
 _PATIENCE = 10
-
-
-@reordered_kernel
-def _dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for place in range(len(left)):
-        total += left[place] * right[place]
-    return total
 
 
 @reordered_kernel
@@ -51,18 +44,18 @@ def minimize(
         oldest = max(kept - _MEMORY, 0)
         for age in range(kept - 1, oldest - 1, -1):
             slot = age % _MEMORY
-            shares[slot] = _dot(moves[slot], uphill) / overlaps[slot]
+            shares[slot] = dot(moves[slot], uphill) / overlaps[slot]
             _combine(uphill, uphill, -shares[slot], turns[slot])
         for place in range(size):
             uphill[place] *= reach / stiffness[place]
         for age in range(oldest, kept):
             slot = age % _MEMORY
-            share = shares[slot] - _dot(turns[slot], uphill) / overlaps[slot]
+            share = shares[slot] - dot(turns[slot], uphill) / overlaps[slot]
             _combine(uphill, uphill, share, moves[slot])
         if pinned:
             uphill[-1] = 0.0
 
-        slope, length, found = _dot(gradient, uphill), 1.0, value
+        slope, length, found = dot(gradient, uphill), 1.0, value
         while slope > 0 and length > 1e-8:
             _combine(trial, unknowns, -length, uphill)
             trial[-1] = max(lowest, min(trial[-1], highest))
@@ -81,7 +74,7 @@ def minimize(
         _combine(gradient, trial_gradient, -1.0, gradient)
         if pinned:
             gradient[-1] = 0.0
-        overlap = _dot(uphill, gradient)
+        overlap = dot(uphill, gradient)
         if overlap > 0:
             slot, spread = kept % _MEMORY, 0.0
             for place in range(size):

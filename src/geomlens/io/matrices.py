@@ -13,6 +13,7 @@ from geomlens.io.options import Options
 from geomlens.io.square import Square, off_zero
 
 # An asymmetry below this share of the largest entry is rounding, and changes no result.
+_SINGLE_ROUNDING = 1e-6
 _ROUNDING = 1e-9
 
 
@@ -75,8 +76,10 @@ def _scores(square: Square, options: Options) -> Graph | Distances:
     matrix = square.matrix
     np.fill_diagonal(matrix, np.nan)
     notes = (*square.notes, *filter(None, [_mirror_triangle(matrix)]))
-    if np.allclose(matrix, matrix.T, rtol=_ROUNDING, atol=0, equal_nan=True):
+    if np.allclose(matrix, matrix.T, rtol=_SINGLE_ROUNDING, atol=0, equal_nan=True):
         matrix[np.tri(len(matrix), dtype=np.bool_)] = np.nan
+    else:
+        notes += (warned("The matrix is not symmetric, so each pair's two entries are summed."),)
     rows, columns = np.nonzero(
         ~np.isnan(matrix) & ((matrix != 0) | (options.threshold is not None))
     )

@@ -48,13 +48,18 @@ def with_scores(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
         named += [c for c in numeric if titles.is_value(table.title(c))]
         labels = [c for c in columns if table.role(c) in ("integer", "number")]
         used = (named + numeric + labels)[:1]
+    if sides[1] and used == sides[1][:1]:
+        raise InputError(
+            f"{arcs.where}: {table.describe(used[0])} holds weights against, and no column holds "
+            "weights for. Add one titled positive, or give signed values titled score."
+        )
     if skipped := [column for column in columns if column not in used]:
         source = " and ".join(map(table.describe, used))
         note = f"Skipped {', '.join(map(table.describe, skipped[:5]))}"
         note += f" and {len(skipped) - 5:,} more" if len(skipped) > 5 else ""
         note += f"; scores come from {source}." if used else ", so every listed pair scores 1."
-        in_doubt = not used or not set(skipped).isdisjoint(numeric)
-        arcs = replace(arcs, notes=(*arcs.notes, warned(note) if in_doubt else note))
+        # Any of them could hold the signs, or the true ends of the pairs.
+        arcs = replace(arcs, notes=(*arcs.notes, warned(note)))
     if not used:
         return arcs
     values = table.numbers(used)

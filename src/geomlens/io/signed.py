@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from geomlens.core.data import Distances, Graph, Points
-from geomlens.core.errors import InputError
+from geomlens.core.errors import InputError, warned
 from geomlens.core.result import figure
 from geomlens.core.signed import SignedGraph, typical_weight
 from geomlens.io.edges import IGNORED, Arcs
@@ -43,9 +43,17 @@ def load_signed(
             "Give --threshold if the values are probabilities, --missing negative if pairs that "
             "are not listed are unlike, or --jaccard (in Python, jaccard_signs) for a plain graph."
         )
+    notes = found.notes
+    if missing in (None, "unknown") and not (found.scores < 0).any():
+        notes += (
+            warned(
+                "No pair scores below zero, so the clusters are just the connected components. If "
+                "unlikely pairs were filtered out, give --missing negative or a higher --threshold."
+            ),
+        )
     signed = SignedGraph(
         names=found.names,
-        notes=found.notes,
+        notes=notes,
         sources=found.sources,
         targets=found.targets,
         scores=found.scores,
@@ -62,6 +70,15 @@ def _scored(source: Source, settings: dict[str, Any]) -> Scored:
         source = found
     options = Options(**settings)
     if isinstance(source, Graph):
+        if (
+            options.threshold is not None
+            and source.repeats is not None
+            and source.repeats.max() > 1
+        ):
+            raise InputError(
+                f"{source!r} has averaged the probabilities of repeated pairs, which changes their "
+                "scores. Give the file or table directly, without `read`."
+            )
         arcs = _arcs(source, source.sources, source.targets)
         if source.lengths is None:
             return sum_scores(replace(arcs, values=source.values), options, source.repeats)
@@ -70,7 +87,11 @@ def _scored(source: Source, settings: dict[str, Any]) -> Scored:
     # `read` takes a square table, or a list of all pairs, for distances even if it holds scores.
     if isinstance(source, Distances) and (source.matrix < 0).any():
         first, second = np.nonzero(np.triu(np.nan_to_num(source.matrix), 1))
-        arcs = _arcs(source, first, second)
+        note = warned(
+            "The scores were first read as distances, so repeats are averaged and zeros count as "
+            "unlisted. Give the file or table directly, without `read`, to sum them."
+        )
+        arcs = _arcs(replace(source, notes=(*source.notes, note)), first, second)
         return sum_scores(replace(arcs, values=source.matrix[first, second]), options)
     raise InputError(
         f"{source!r} holds no scores. Give pairs or a matrix of scores or probabilities directly, "
@@ -92,11 +113,12 @@ def _checked(signed: SignedGraph) -> SignedGraph:
         and sources.shape == targets.shape == scores.shape == (scores.size,)
         and ((sources >= 0) & (sources < targets) & (targets < len(signed))).all()
         and (np.diff(sources.astype(np.int64) * len(signed) + targets) > 0).all()
-        and signed.unlisted <= 0
+        and np.array_equal([sources, targets], [signed.sources, signed.targets])
+        and signed.unlisted <= 0 <= signed.constant
     ):
         raise InputError(
             "A SignedGraph needs nodes, sorted and distinct pairs with source < target, a score "
-            "for each, and an unlisted score of at most 0. Give a list of pairs instead."
+            "for each, and unlisted <= 0 <= constant. Give a list of pairs instead."
         )
     with np.errstate(over="ignore"):
         if not math.isfinite(np.abs(scores).sum() + signed.unlisted + signed.constant):

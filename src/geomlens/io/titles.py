@@ -17,6 +17,7 @@ _LIKELY_ENDS = (
     ("src", "dest"),
     ("parent", "child"),
     ("head", "tail"),
+    ("left", "right"),
     ("u", "v"),
     ("i", "j"),
 )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from geomlens.core.arrays import Floats
-from geomlens.solver.projectors import dot
+from geomlens.core.dot import dot
 from geomlens.solver.terms import Box, Powers
 
 

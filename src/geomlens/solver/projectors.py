@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from geomlens.core.arrays import Floats
-from geomlens.core.kernel import kernel, reordered_kernel
+from geomlens.core.dot import dot
+from geomlens.core.kernel import kernel
 from geomlens.core.run import Run
 from geomlens.solver.active_set import ONE_TILE, ActiveSet, sweep_all
 from geomlens.solver.sweep import Variables
@@ -174,12 +175,3 @@ def _move_anchor(
         anchor[place] += move
         x[place] += move
         offsets[place] += proximal[place] - rest[place]
-
-
-@reordered_kernel
-def dot(left: Floats, right: Floats) -> float:
-    """An inner product that, unlike BLAS, wakes no threads and always rounds the same way."""
-    total = 0.0
-    for place in range(len(left)):
-        total += left[place] * right[place]
-    return total

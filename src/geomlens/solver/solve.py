@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats
+from geomlens.core.dot import dot
 from geomlens.core.errors import InputError, whole_number
 from geomlens.core.neighbors import resolve_points
 from geomlens.core.result import BULK, figure
@@ -21,7 +22,7 @@ from geomlens.solver.loop import Problem, project_and_forget
 from geomlens.solver.objectives import Objective, terms_of
 from geomlens.solver.pair_options import PairOptions
 from geomlens.solver.pairs import Pairs
-from geomlens.solver.projectors import dot, projector_for
+from geomlens.solver.projectors import projector_for
 from geomlens.solver.result import SolverResult, reported_bound, shortfall_notes, tolerance
 from geomlens.solver.terms import Box, Terms
 
