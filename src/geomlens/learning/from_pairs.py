@@ -60,7 +60,7 @@ def learn_metric(
             the points are those in the pairs, all 1 apart.
         balance: From 0 to 1, the weight of the similar pairs against the dissimilar ones.
         pull: How strongly the prior counts. The defaults, 0.3 with a prior and 0.01 without,
-            ranked held-out pairs best.
+            ranked held-out pairs about best.
         tol: The relative gap at which to stop, on the distance to the unconstrained minimum.
         time_limit: Seconds after which the best metric so far is returned.
         threads: The default is every core. The result does not depend on it.
