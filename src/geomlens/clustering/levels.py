@@ -34,7 +34,7 @@ def relative_scores(signed: SignedGraph) -> Floats:
     """The scores and then the unlisted one, in typical weights."""
     unit = typical_weight(signed)
     scores: Floats = np.append(signed.scores, signed.unlisted)
-    return scores.clip(-_HEAVIEST * unit, _HEAVIEST * unit) / unit
+    return np.asarray(scores.clip(-_HEAVIEST * unit, _HEAVIEST * unit) / unit, np.float64)
 
 
 def finest_level(signed: SignedGraph) -> Level:
