@@ -42,8 +42,8 @@ def gaussian500():
 
 
 def dense1000():
-    """p = 2 to a gap of 1e-6, against the faster kind of cyclic Dykstra."""
-    against_dykstra("gaussian", 1000, 120)
+    """p = 2 to a gap of 1e-6, against cyclic Dykstra. The textbook kind needs 4 GB."""
+    against_dykstra("gaussian", 1000, 150, ways=(True, False))
     against_dykstra("binary", 1000, 35)
 
 
