@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from geomlens.core.data import Distances
 from geomlens.core.errors import GeomlensWarning, InputError
-from geomlens.embedding import landmarks, pivots
+from geomlens.embedding import pivots
 from geomlens.embedding.embed import embed
 
 pytestmark = pytest.mark.filterwarnings("ignore:The distances are not a metric")
@@ -92,7 +92,7 @@ def test_the_unit_changes_only_the_scale(unit):
 
 def test_a_sample_of_pivots_places_every_point(monkeypatch):
     monkeypatch.setattr(pivots, "_TABLE_ENTRIES", 1)
-    monkeypatch.setattr(landmarks, "_ENTRIES_PER_BLOCK", 2**14)
+    monkeypatch.setattr("geomlens.core.run._ENTRIES_PER_BLOCK", 2**14)
     result = embed(sample(600, 1), space="S2")
     assert result.distortion < 1e-4
     assert any("to 300 random points" in note for note in result.notes)

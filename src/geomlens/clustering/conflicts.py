@@ -13,7 +13,7 @@ import numpy as np
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.kernel import kernel
 from geomlens.core.signed import SignedGraph
-from geomlens.solver.active_set import NO_ROWS, Rows
+from geomlens.solver.rows import NO_ROWS, Rows
 
 #: Stands for the variable of an unlisted pair, until `Pairs.adopt` numbers it.
 UNLISTED = -1

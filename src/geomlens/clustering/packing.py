@@ -24,7 +24,7 @@ from geomlens.core.graphs import component_labels
 from geomlens.core.kernel import kernel
 from geomlens.core.run import Run, blocks
 from geomlens.core.signed import SignedGraph
-from geomlens.solver.active_set import Rows
+from geomlens.solver.rows import Rows
 
 _EPSILON = float(np.finfo(np.float64).eps)
 _SHORT_PATHS = (2, 3, 4, 5)

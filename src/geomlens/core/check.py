@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from geomlens.core.arrays import Floats
-from geomlens.core.data import Data, Distances, Graph, Names
+from geomlens.core.data import Data, Distances, Graph, Names, entries_of
 from geomlens.core.detours import Grid
 from geomlens.core.errors import warned
 from geomlens.core.graphs import edge_closure, shortest_path
@@ -36,13 +36,6 @@ class Violation:
             return f"the distance between {first} and {last} is negative ({figure(-self.size)})"
         way = ", ".join(map(str, stops)) if len(stops) <= 3 else f"{len(stops)} other points"
         return f"{first} to {last} is {figure(self.size)} longer than the way through {way}"
-
-
-def entries_of(data: Graph | Distances) -> Floats:
-    """The matrix, or the edge lengths if there are any."""
-    if isinstance(data, Distances):
-        return data.matrix
-    return np.empty(0) if data.lengths is None else data.lengths
 
 
 def outsized_notes(data: Graph | Distances) -> tuple[str, ...]:

@@ -137,3 +137,10 @@ class Points(_Data):
 
 
 Data: TypeAlias = Graph | Distances | Points
+
+
+def entries_of(data: Graph | Distances) -> Floats:
+    """The matrix, or the edge lengths if there are any."""
+    if isinstance(data, Distances):
+        return data.matrix
+    return np.empty(0) if data.lengths is None else data.lengths

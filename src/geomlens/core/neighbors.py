@@ -10,9 +10,8 @@ from geomlens.core.data import Data, Distances, Graph, Points, counted
 from geomlens.core.errors import InputError
 from geomlens.core.graphs import component_labels, graph_of_pairs
 from geomlens.core.limits import refuse_large_matrix
-from geomlens.core.run import Run, blocks
+from geomlens.core.run import Run, row_blocks
 
-_ENTRIES_PER_BLOCK = 2**21
 # A k-d tree beats brute force only in few dimensions.
 _TREE_DIMENSIONS = 12
 _TREE_NORMS = {"euclidean": 2.0, "cityblock": 1.0, "chebyshev": math.inf}
@@ -41,14 +40,8 @@ def as_graph(data: Graph | Distances, run: Run) -> Graph:
         rows = np.nan_to_num(data.matrix[block], nan=np.inf)
         return _smallest(rows, np.arange(size)[block], count)
 
-    first, second = map(
-        np.concatenate, zip(*run.map(nearest, _row_blocks(size, size)), strict=True)
-    )
+    first, second = map(np.concatenate, zip(*run.map(nearest, row_blocks(size, size)), strict=True))
     return replace(graph_of_pairs(data.names, first, second), notes=data.notes)
-
-
-def _row_blocks(rows: int, columns: int) -> list[slice]:
-    return blocks(rows, max(_ENTRIES_PER_BLOCK // columns, 1))
 
 
 def _smallest(rows: Floats, owners: Offsets, count: int) -> tuple[Offsets, Offsets]:
@@ -93,7 +86,7 @@ def _nearest(
         places = np.argpartition(rows, count - 1, axis=1)[:, :count]
         return np.take_along_axis(rows, places, axis=1), among[places]
 
-    parts = run.map(scan, _row_blocks(len(askers), len(among)))
+    parts = run.map(scan, row_blocks(len(askers), len(among)))
     return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
 
 

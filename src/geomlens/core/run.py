@@ -17,6 +17,8 @@ from geomlens.core.progress import Display, Update
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
+_ENTRIES_PER_BLOCK = 2**22
+
 
 class Run:
     """A context in which stages share threads, a deadline and a progress display.
@@ -115,6 +117,11 @@ def blocks(count: int, size: int) -> list[slice]:
     Never let `size` depend on the number of threads where it could change a sum's rounding.
     """
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def row_blocks(rows: int, columns: int) -> list[slice]:
+    """Slices of rows whose distances fit in a few tens of megabytes."""
+    return blocks(rows, max(_ENTRIES_PER_BLOCK // columns, 1))
 
 
 def _cores() -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from geomlens.core.arrays import Flags, Floats, Indices
-from geomlens.core.data import Data, Distances, Graph, Names, counted
+from geomlens.core.data import Data, Distances, Graph, Names, counted, entries_of
 from geomlens.core.errors import InputError, warned
 from geomlens.core.graphs import (
     chosen,
@@ -72,8 +72,8 @@ def view_distances(data: Data, run: Run) -> DistanceView:
             )
     if len(data) < 2:
         raise InputError("The data has no two points with a distance between them.")
-    entries = data.lengths if isinstance(data, Graph) else data.matrix
-    if entries is not None and not (entries > 0).any():
+    entries = entries_of(data)
+    if entries.size and not (entries > 0).any():
         raise InputError("Every distance is zero, so the data has no geometry.")
     return DistanceView(data, paths, left_out, tuple(notes))
 
@@ -88,8 +88,8 @@ def known_pairs(distances: Distances) -> Graph | None:
 
 
 def refuse_negative(data: Graph | Distances) -> None:
-    entries = data.lengths if isinstance(data, Graph) else data.matrix.ravel()
-    if entries is None or not (negative := entries < 0).any():
+    entries = entries_of(data).ravel()
+    if not (negative := entries < 0).any():
         return
     place = int(negative.argmax())
     if isinstance(data, Graph):

@@ -7,14 +7,13 @@ import numpy as np
 from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import Distances, counted
 from geomlens.core.errors import InputError, warned
-from geomlens.core.run import Run, blocks
+from geomlens.core.run import Run, blocks, row_blocks
 from geomlens.core.view import DistanceView
 from geomlens.embedding.lbfgs import minimize
 from geomlens.embedding.spaces import Layout, layout_distances
 from geomlens.embedding.stress import Stress
 from geomlens.embedding.typos import find_typos
 
-_ENTRIES_PER_BLOCK = 2**22
 # About half a second of one kernel call, in pairs times axes.
 _WORK_PER_CALL = 4e8
 
@@ -61,11 +60,6 @@ class Landmarks:
                 "inequality. `geomlens repair` finds and corrects such entries."
             )
         ]
-
-
-def row_blocks(rows: int, columns: int) -> list[slice]:
-    """Slices of rows whose distances fit in a few tens of megabytes."""
-    return blocks(rows, max(_ENTRIES_PER_BLOCK // columns, 1))
 
 
 def draw_landmarks(view: DistanceView, count: int, rng: np.random.Generator, run: Run) -> Landmarks:

@@ -8,11 +8,11 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Distances
-from geomlens.core.run import Run
+from geomlens.core.run import Run, row_blocks
 from geomlens.core.view import DistanceView
 from geomlens.embedding.anneal import anneal, place
 from geomlens.embedding.geodesics import Table
-from geomlens.embedding.landmarks import Landmarks, row_blocks
+from geomlens.embedding.landmarks import Landmarks
 from geomlens.embedding.spaces import Layout
 
 # 128 MB, which holds every pair of up to 5,792 points.

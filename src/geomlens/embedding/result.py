@@ -10,7 +10,7 @@ from geomlens.core.data import counted, name_index
 from geomlens.core.errors import InputError
 from geomlens.core.limits import refuse_large_matrix
 from geomlens.core.result import BULK, Result, figure
-from geomlens.embedding.landmarks import row_blocks
+from geomlens.core.run import row_blocks
 from geomlens.embedding.spaces import (
     FLAT,
     HYPERBOLIC,

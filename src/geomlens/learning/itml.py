@@ -13,10 +13,11 @@ import numpy as np
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.kernel import reordered_kernel
 from geomlens.core.run import Run
-from geomlens.solver.active_set import ONE_TILE, ActiveSet, Rows
+from geomlens.solver.active_set import ONE_TILE, ActiveSet
 from geomlens.solver.certificates import relative_gap
 from geomlens.solver.loop import Standing
 from geomlens.solver.oracle import Found
+from geomlens.solver.rows import Rows
 
 
 def pair_keys(first: Offsets, second: Offsets, dissimilar: bool, points: int) -> Offsets:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Flags, Floats
-from geomlens.core.check import TOLERANCE, entries_of, outsized_notes, worst_triangle
-from geomlens.core.data import Distances, Graph, counted
+from geomlens.core.check import TOLERANCE, outsized_notes, worst_triangle
+from geomlens.core.data import Distances, Graph, counted, entries_of
 from geomlens.core.errors import InputError, number_between, warned
 from geomlens.core.neighbors import resolve_points
 from geomlens.core.result import BULK, figure

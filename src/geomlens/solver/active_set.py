@@ -11,8 +11,6 @@ from geomlens.solver.rows import NO_ROWS, Rows, merged
 from geomlens.solver.sweep import Schedule, Variables, measure_rows, sweep_rows, sweep_triangles
 from geomlens.solver.tickets import share_tasks
 
-__all__ = ["NO_ROWS", "ONE_TILE", "ActiveSet", "Rows", "Tiles", "sweep_all"]
-
 # Below this many visits to rows, waking another thread costs more than it saves.
 _VISITS_PER_THREAD = 40_000
 # Visits between two looks at the clock.
@@ -47,7 +45,7 @@ class ActiveSet:
     def __len__(self) -> int:
         return len(self.multipliers)
 
-    def forget_and_add(self, found: Rows, run: Run | None = None) -> None:
+    def forget_and_add(self, found: Rows, run: Run) -> None:
         """Drop the rows whose multiplier is zero, and take in the found ones that are new."""
         self.rows, self.multipliers = merged(self.rows, self.multipliers, found, run)
 

@@ -9,9 +9,10 @@ from geomlens.core.data import Graph, adjacency
 from geomlens.core.dijkstra import new_search
 from geomlens.core.graphs import edge_closure, node_blocks, shortest_path
 from geomlens.core.run import Run, blocks
-from geomlens.solver.active_set import ONE_TILE, Rows
+from geomlens.solver.active_set import ONE_TILE
 from geomlens.solver.cycle_search import violated_cycles
 from geomlens.solver.oracle import RESOLUTION, Found
+from geomlens.solver.rows import Rows
 
 # The cost of reaching a node, apart from its edges, in visits to a row.
 _VISITS_PER_NODE = 4

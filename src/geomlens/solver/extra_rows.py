@@ -8,8 +8,9 @@ from scipy.sparse import csr_array, diags_array, vstack
 
 from geomlens.core.arrays import Floats
 from geomlens.core.errors import InputError
-from geomlens.solver.active_set import ActiveSet, Rows
+from geomlens.solver.active_set import ActiveSet
 from geomlens.solver.pair_options import PairOptions
+from geomlens.solver.rows import Rows
 from geomlens.solver.terms import Box
 
 _INFEASIBLE = 2

@@ -15,9 +15,10 @@ import pandas as pd
 
 from geomlens.core.arrays import Floats
 from geomlens.core.run import Run
-from geomlens.solver.active_set import NO_ROWS, ActiveSet
+from geomlens.solver.active_set import ActiveSet
 from geomlens.solver.oracle import Found, Oracle
 from geomlens.solver.result import Solved
+from geomlens.solver.rows import NO_ROWS
 
 _MOST_SWEEPS = 400
 _MOST_BALANCED_SWEEPS = 40

@@ -4,7 +4,8 @@ from typing import NamedTuple, Protocol
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.run import Run
-from geomlens.solver.active_set import Rows, Tiles
+from geomlens.solver.active_set import Tiles
+from geomlens.solver.rows import Rows
 
 #: Violations below this share of the largest entry are rounding, and no row is made for them.
 RESOLUTION = 1e-14

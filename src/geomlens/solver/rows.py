@@ -27,16 +27,15 @@ class Rows(NamedTuple):
 NO_ROWS = Rows(np.empty(0, np.int64), np.zeros(1, np.int32), np.empty(0, np.int32))
 
 
-def merged(old: Rows, multipliers: Floats, found: Rows, run: Run | None) -> tuple[Rows, Floats]:
+def merged(old: Rows, multipliers: Floats, found: Rows, run: Run) -> tuple[Rows, Floats]:
     """The old rows with a positive multiplier and the found ones, once each, with multipliers."""
     cuts = max(old.keys, found.keys, key=len)[_ROWS_PER_PART::_ROWS_PER_PART]
     olds, news = ([0, *rows.keys.searchsorted(cuts), len(rows.keys)] for rows in (old, found))
-    spread = run.map if run else lambda work, parts: list(map(work, parts))
 
     def plan(part: int) -> tuple[Indices, int, int, int]:
         return _plan(old, multipliers, found, *olds[part : part + 2], *news[part : part + 2])
 
-    plans = spread(plan, range(len(cuts) + 1))
+    plans = run.map(plan, range(len(cuts) + 1))
     firsts = np.cumsum([0, *(kept + new for _, kept, new, _ in plans)])
     entries = np.cumsum([0, *(size for *_, size in plans)])
     starts = np.empty(firsts[-1] + 1, np.int32)
@@ -50,7 +49,7 @@ def merged(old: Rows, multipliers: Floats, found: Rows, run: Run | None) -> tupl
         _move(old, multipliers, moves[:kept], *place)
         _move(found, multipliers[:0], moves[len(moves) - new :], *place)
 
-    spread(carry_out, range(len(plans)))
+    run.map(carry_out, range(len(plans)))
     return out, out_multipliers
 
 

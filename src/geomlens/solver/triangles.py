@@ -8,8 +8,9 @@ from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.detours import ROUNDING_STEPS, Grid
 from geomlens.core.minplus import closure
 from geomlens.core.run import Run, blocks
-from geomlens.solver.active_set import Rows, Tiles
+from geomlens.solver.active_set import Tiles
 from geomlens.solver.oracle import Found
+from geomlens.solver.rows import Rows
 from geomlens.solver.triangle_search import (
     POINT_BITS,
     TILE_SHIFT,
