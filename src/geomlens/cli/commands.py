@@ -2,18 +2,14 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import geomlens as gl
-from geomlens.cli.job import Job, with_job
+from geomlens.cli.job import Job, output_option, with_job
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-
-
-def _output(text: str) -> Any:
-    return typer.Option("--output", "-o", help=text, show_default=False)
 
 
 def _show_version(asked: bool) -> None:
@@ -37,7 +33,9 @@ def _geomlens(
 @with_job
 def analyze(
     job: Job,
-    output: Annotated[Path | None, _output("The folder to write (default: NAME-geomlens).")] = None,
+    output: Annotated[
+        Path | None, output_option("The folder to write (default: NAME-geomlens).")
+    ] = None,
 ) -> None:
     """Check and repair the distances, find their geometry, and embed them in it."""
     from geomlens.analysis import FILES
@@ -67,7 +65,7 @@ def diagnose(job: Job) -> None:
 @with_job
 def repair(
     job: Job,
-    output: Annotated[Path | None, _output("The file for the repaired distances.")] = None,
+    output: Annotated[Path | None, output_option("The file for the repaired distances.")] = None,
     changes: Annotated[Path | None, typer.Option(help="The file for the list of changes.")] = None,
     p: Annotated[float, typer.Option("--p", help="The norm, from 1 (finds typos) to inf.")] = 1,
     direction: Annotated[str, typer.Option(help="both, or only raise or lower entries.")] = "both",
@@ -105,7 +103,7 @@ def repair(
 @with_job
 def cluster(
     job: Job,
-    output: Annotated[Path | None, _output("The file for each name's cluster.")] = None,
+    output: Annotated[Path | None, output_option("The file for each name's cluster.")] = None,
     threshold: Annotated[
         float | None, typer.Option(help="Values are probabilities; above this, a pair is alike.")
     ] = None,
@@ -145,7 +143,7 @@ def cluster(
 @with_job
 def embed(
     job: Job,
-    output: Annotated[Path | None, _output("The file for the coordinates.")] = None,
+    output: Annotated[Path | None, output_option("The file for the coordinates.")] = None,
     space: Annotated[str, typer.Option(help="auto, or a space such as E2, S2 or H10.")] = "auto",
     dim: Annotated[int | None, typer.Option(help="The dimension for auto (default 2).")] = None,
 ) -> None:
@@ -162,7 +160,9 @@ def embed(
 @with_job
 def learn_metric(
     job: Job,
-    output: Annotated[Path | None, _output("The file for the distances or the new points.")] = None,
+    output: Annotated[
+        Path | None, output_option("The file for the distances or the new points.")
+    ] = None,
     classes: Annotated[str | None, typer.Option(help="The column of a point's class.")] = None,
     prior: Annotated[Path | None, typer.Option(help="With pairs: distances to stay near.")] = None,
     balance: Annotated[float, typer.Option(help="With pairs: the weight of similar ones.")] = 0.5,

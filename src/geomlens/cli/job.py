@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 BAD_INPUT, STOPPED_SHORT = 2, 3
 
 
+def output_option(text: str) -> Any:
+    return typer.Option("--output", "-o", help=text, show_default=False)
+
+
 def _reading(text: str, *names: str) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="Reading", show_default=False)
 
