@@ -12,11 +12,12 @@ import numpy as np
 
 from geomlens.clustering.conflicts import Pairs
 from geomlens.clustering.packing import Packing, packed_bound
-from geomlens.core.arrays import Floats, Indices
+from geomlens.core.arrays import Floats
 from geomlens.core.dot import dot
 from geomlens.core.kernel import kernel
 from geomlens.core.run import Run
 from geomlens.solver.active_set import ActiveSet
+from geomlens.solver.rows import Rows
 
 #: The columns of `ConflictProjector.state`: the error before it is clipped at zero, and the give.
 FREE, GIVE = 0, 1
@@ -27,6 +28,9 @@ _FIRST_STEP, _STEP_GROWTH, _LARGEST_STEP = 0.5, 1.15, 4.0
 _MOVES_PER_ROUND = 3
 # Visits to rows between two looks at the clock.
 _VISITS_PER_CALL = 5_000_000
+# Most rows barely move. Between full sweeps, only those that moved by this share of the violation
+# are visited.
+_PASSES_PER_FULL_SWEEP, _RESTLESS_SHARE = 6, 0.02
 
 
 class ConflictProjector:
@@ -62,7 +66,7 @@ class ConflictProjector:
                 errors = free.clip(0, 1)
                 free += errors - center
                 center = errors
-            self._sweep(conflicts, sweeps // moves, run)
+            self._sweep(conflicts, sweeps // moves, _RESTLESS_SHARE * violation, run)
         self.x = np.abs(pairs.rest - free.clip(0, 1))
         if self._linear:
             self._step = min(self._step * _STEP_GROWTH, _LARGEST_STEP)
@@ -79,22 +83,31 @@ class ConflictProjector:
             dual_value = max(dual_value, pairs.value(self.x) + dot(pressure, self.x))
         return dual_value, [violation]
 
-    def _sweep(self, conflicts: ActiveSet, sweeps: int, run: Run) -> None:
-        at_once = max(_VISITS_PER_CALL // max(len(conflicts), 1), 1)
-        _, starts, columns = conflicts.rows
+    def _sweep(self, conflicts: ActiveSet, sweeps: int, settled: float, run: Run) -> None:
+        groups = max(_VISITS_PER_CALL // max(_PASSES_PER_FULL_SWEEP * len(conflicts), 1), 1)
+        at_once = groups * _PASSES_PER_FULL_SWEEP
         for done in range(0, sweeps, at_once):
             if not run.expired:
-                passes = min(at_once, sweeps - done)
-                _sweep_conflicts(starts, columns, conflicts.multipliers, self.state, passes)
+                passes = min(at_once, sweeps - done), _PASSES_PER_FULL_SWEEP
+                _sweep_conflicts(conflicts.rows, conflicts.multipliers, self.state, passes, settled)
 
 
 @kernel
 def _sweep_conflicts(
-    starts: Indices, columns: Indices, multipliers: Floats, state: Floats, passes: int
+    rows: Rows, multipliers: Floats, state: Floats, passes: tuple[int, int], settled: float
 ) -> None:
-    """The solver's sweep in terms of errors, which needs no signs and one cache line for a pair."""
-    for _ in range(passes):
-        for row in range(len(multipliers)):
+    """The solver's sweep in terms of errors, which needs no signs and one cache line for a pair.
+
+    `passes` are how many to make, and how often one is full. A row that a full pass moves by less
+    than `settled` waits for the next.
+    """
+    _, starts, columns = rows
+    restless, count = np.empty(len(multipliers) + 1, np.uint32), 0
+    for done in range(passes[0]):
+        full = done % passes[1] == 0
+        visits, count = (len(multipliers), 0) if full else (count, count)
+        for visit in range(visits):
+            row = np.uint32(visit) if full else restless[visit]
             first, last = np.uint32(starts[row]), np.uint32(starts[row + 1])
             lack, give = 1.0, 0.0
             for entry in range(first, last):
@@ -107,3 +120,6 @@ def _sweep_conflicts(
             for entry in range(first, last):
                 pair = np.uint32(columns[entry])
                 state[pair, FREE] += step * state[pair, GIVE]
+            if full:
+                restless[count] = row
+                count += abs(step * give) > settled
