@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from geomlens.core.data import Distances, Graph, Points
     from geomlens.core.errors import GeomlensWarning, InputError
     from geomlens.core.signed import SignedGraph
+    from geomlens.core.tree import Tree
     from geomlens.embedding.embed import embed
     from geomlens.embedding.result import Embedding
     from geomlens.geometry.growth import GrowthScore, growth_score
@@ -46,6 +47,7 @@ _HOMES = {
     "Separable": "solver.objectives",
     "SignedGraph": "core.signed",
     "Solution": "solver.solve",
+    "Tree": "core.tree",
     "WeightedSquares": "solver.objectives",
     "analyze": "analysis",
     "cluster": "clustering.cluster",
@@ -82,6 +84,7 @@ __all__ = [
     "Separable",
     "SignedGraph",
     "Solution",
+    "Tree",
     "WeightedSquares",
     "analyze",
     "cluster",

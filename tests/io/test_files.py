@@ -48,7 +48,7 @@ def test_the_size_line_of_matrix_market_is_not_an_edge(read_text, edges_of):
         ("a.xlsx", b"PK\x03\x04", "not supported. Save it as CSV"),
         ("a.txt", '<?xml version="1.0"?><graphml/>', "not supported"),
         ("a.txt", "*Vertices 2\n1 a\n2 b\n", "Pajek"),
-        ("a.txt", "((a:1,b:2):1,c:3);\n", "Newick"),
+        ("a.txt", "#NEXUS\nbegin trees;\n", "NEXUS"),
         ("a.obj", "v 0.5 1 2\nv 1 2 3\n", "mesh"),
         ("a.mtx", "3 3 2\n1 2 1\n2 3 1\n", "--format text"),
         ("a.mtx", f"%%MatrixMarket matrix coordinate real general\n{10**9} {10**9} 0\n", "claims"),

@@ -51,7 +51,7 @@ def analyze(
 @with_job
 def inspect(job: Job) -> None:
     """Say what the file holds, and whether it is a metric."""
-    job.show(gl.inspect(job.read(), threads=job.threads, progress=not job.quiet))
+    job.show(gl.inspect(job.read_as_given(), threads=job.threads, progress=not job.quiet))
 
 
 @app.command()

@@ -15,9 +15,9 @@ import typer
 from geomlens.core.errors import GeomlensWarning, InputError
 
 if TYPE_CHECKING:
-    from geomlens.core.data import Data
+    from geomlens.core.data import Data, Named
     from geomlens.core.result import Result
-    from geomlens.core.signed import SignedGraph
+    from geomlens.core.tree import Tree
     from geomlens.io import Outputs
 
 BAD_INPUT, STOPPED_SHORT = 2, 3
@@ -39,11 +39,9 @@ def _running(text: str, *names: str) -> Any:
 class Job:
     """One run of a command. Its fields are the flags that all commands take."""
 
-    file: Annotated[
-        Path, typer.Argument(help="An edge list, a distance matrix or a table of points.")
-    ]
-    kind: Annotated[str | None, _reading("graph, distances or points.")] = None
-    format: Annotated[str | None, _reading("csv, tsv, text, phylip or mtx.")] = None
+    file: Annotated[Path, typer.Argument(help="An edge list, a distance matrix, points or a tree.")]
+    kind: Annotated[str | None, _reading("graph, distances, points or tree.")] = None
+    format: Annotated[str | None, _reading("csv, tsv, text, phylip, mtx or newick.")] = None
     weights: Annotated[str | None, _reading("Edge values are: length, similarity or ignore.")] = (
         None
     )
@@ -75,14 +73,19 @@ class Job:
         return {flag: getattr(self, flag) for flag in flags}
 
     def read(self, **settings: Any) -> "Data":
-        """Read the file, and say what it held."""
+        """Read the file, say what it held, and give a tree as its graph or its distances."""
         from geomlens.io import load
 
-        data = load(self.file, **self.reading | settings)
+        return load(self.read_as_given(**settings))
+
+    def read_as_given(self, **settings: Any) -> "Data | Tree":
+        from geomlens.io import load_as_given
+
+        data = load_as_given(self.file, **self.reading | settings)
         self.announce(data)
         return data
 
-    def announce(self, data: "Data | SignedGraph") -> None:
+    def announce(self, data: "Named") -> None:
         self._told.update(data.notes)
         self.tell(" ".join((f"Read {self.file}: {data}.", *data.notes)))
 

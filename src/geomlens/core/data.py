@@ -35,7 +35,9 @@ class Adjacency(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class _Data:
+class Named:
+    """What every kind of data has: the `names` of its points, and `notes` on how it was read."""
+
     names: Names
     notes: tuple[str, ...] = ()
 
@@ -50,7 +52,7 @@ class _Data:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Graph(_Data):
+class Graph(Named):
     """A simple undirected graph, as made by `read`.
 
     Edge e joins ``names[sources[e]]`` and ``names[targets[e]]``, with the source first in `names`.
@@ -94,7 +96,7 @@ def adjacency(graph: Graph) -> Adjacency:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Distances(_Data):
+class Distances(Named):
     """A symmetric `matrix` with a zero diagonal, as made by `read`. NaN marks an unknown entry."""
 
     kind: ClassVar[str] = "distances"
@@ -116,7 +118,7 @@ class Distances(_Data):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Points(_Data):
+class Points(Named):
     """Rows of `coordinates`, as made by `read`.
 
     Their distances are shortest paths through each point's nearest `neighbors` under `metric`, or

@@ -6,11 +6,11 @@ from typing import ClassVar
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import Graph, _Data, counted
+from geomlens.core.data import Graph, Named, counted
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class SignedGraph(_Data):
+class SignedGraph(Named):
     """Scored pairs: a positive score says alike, a negative one unlike, and its size how surely.
 
     Pair e joins ``names[sources[e]]`` and ``names[targets[e]]``. Pairs are sorted and unique, with

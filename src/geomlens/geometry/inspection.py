@@ -10,8 +10,9 @@ from geomlens.core.graphs import component_labels
 from geomlens.core.neighbors import resolve_points
 from geomlens.core.result import Result
 from geomlens.core.run import Run
+from geomlens.core.tree import Tree
 from geomlens.core.view import known_pairs
-from geomlens.io import Source, load
+from geomlens.io import Source, load_as_given
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -36,6 +37,7 @@ class Inspection(Result):
             "graph": ("node", "edge"),
             "distances": ("point", "known distance"),
             "points": ("point", "link"),
+            "tree": ("point", "tree edge"),
         }[self.kind]
         size = f"{counted(self.nodes, node)} and {counted(self.edges, edge)}"
         if self.components > 1:
@@ -54,8 +56,25 @@ def inspect(data: Source, *, threads: int | None = None, progress: bool = False)
     distance counts as rounding. A graph without lengths is always a metric.
     """
     with Run(threads=threads, progress=progress) as run:
-        data = load(data)
+        data = load_as_given(data)
+        if isinstance(data, Tree):
+            return _inspect_tree(data)
         return inspect_data(data, resolve_points(data, run), run)
+
+
+def _inspect_tree(tree: Tree) -> Inspection:
+    return Inspection(
+        names=tree.names,
+        notes=tree.notes,
+        kind=tree.kind,
+        nodes=len(tree),
+        edges=len(tree.parents) - 1,
+        components=1,
+        is_metric=True,
+        worst_violation=0.0,
+        witness=(),
+        _counts_hops=False,
+    )
 
 
 def inspect_data(

@@ -20,7 +20,7 @@ _UNSUPPORTED = (
     ("DIMACS", ".gr .col .dimacs", rb"(c\b.*\n)*p (edge|sp|col) \d", _EDGES),
     ("adjacency list", ".adjlist .metis", None, _EDGES),
     ("mesh", ".obj .ply .off .stl", rb"(?s)ply\s+format|OFF\s|(.*\n)?v [-\d].*\nf \d", _EDGES),
-    ("Newick or NEXUS", ".nwk .newick .tre .tree .nex .nexus", rb"#NEXUS|\(.*\).*;\s*$", _EDGES),
+    ("NEXUS", ".nex .nexus", rb"(?i)\s*#NEXUS", "Newick"),
     ("JSON", ".json .jsonl", rb'\s*(\{\s*"|\[\s*[\[{])', _TABLE),
     ("Parquet", ".parquet", rb"PAR1[\x00-\x08\x15]", _TABLE),
     ("HDF5 (AnnData)", ".h5ad .h5 .hdf5", rb"\x89HDF", _TABLE),

@@ -6,9 +6,9 @@ from numbers import Real
 
 from geomlens.core.errors import InputError, whole_number
 
-KINDS = ("graph", "distances", "points")
+KINDS = ("graph", "distances", "points", "tree")
 WEIGHTS = ("length", "similarity", "ignore")
-FORMATS = ("csv", "tsv", "text", "phylip", "mtx")
+FORMATS = ("csv", "tsv", "text", "phylip", "mtx", "newick")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""`read` and `load`: from anything that a user has to a graph, distances or points."""
+"""`read` and `load`: from anything that a user has to a graph, distances, points or a tree."""
 
 from __future__ import annotations
 
@@ -15,7 +15,9 @@ import pandas as pd
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Data, Distances, Graph, Points
 from geomlens.core.errors import InputError
-from geomlens.io import objects
+from geomlens.core.tree import Tree, flattened, is_tree, tree_of_graph
+from geomlens.core.view import refuse_negative
+from geomlens.io import newick, objects
 from geomlens.io.edges import IGNORED, Arcs, from_arcs
 from geomlens.io.files import suffix_of, text_of
 from geomlens.io.kinds import from_table
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
         str
         | os.PathLike[str]
         | Data
+        | Tree
         | np.ndarray[Any, Any]
         | list[Any]
         | tuple[Any, ...]
@@ -57,8 +60,8 @@ def read(
     neighbors: int | None = None,
     metric: str | None = None,
     header: bool | None = None,
-) -> Data:
-    """Read a file or an object as a `Graph`, `Distances` or `Points`, without changing it.
+) -> Data | Tree:
+    """Read a file or an object as a `Graph`, `Distances`, `Points` or `Tree`, without changing it.
 
     Columns titled source and target are edges. A square table with a zero or empty diagonal, or a
     triangle, is distances. Two leading columns of ids, in up to four columns, are edges. Any other
@@ -67,13 +70,13 @@ def read(
     Parameters
     ----------
     source
-        The path of a CSV, TSV, whitespace-separated, PHYLIP or Matrix Market file, which may be
-        gzipped; or a NumPy array, nested lists, a SciPy sparse matrix, a DataFrame, a NetworkX
-        graph or a geomlens object.
+        The path of a CSV, TSV, whitespace-separated, PHYLIP, Matrix Market or Newick file, which
+        may be gzipped; or a NumPy array, nested lists, a SciPy sparse matrix, a DataFrame, a
+        NetworkX graph or a geomlens object.
     kind
-        "graph", "distances" or "points", in place of the rules above.
+        "graph", "distances", "points" or "tree", in place of the rules above.
     format
-        "csv", "tsv", "text", "phylip" or "mtx", in place of what the content shows.
+        "csv", "tsv", "text", "phylip", "mtx" or "newick", in place of what the content shows.
     weights
         What edge values are: "length", "similarity" (length = 1 / value) or "ignore". By default
         they are lengths if titled distance, length or cost, and else ignored with a warning.
@@ -95,7 +98,7 @@ def read(
     >>> read([("a", "b"), ("b", "c"), ("c", "d")])
     <Graph: a graph of 4 nodes and 3 edges>
     """
-    return load(
+    return load_as_given(
         source,
         kind=kind,
         format=format,
@@ -107,14 +110,24 @@ def read(
     )
 
 
-def load(source: Source, *, for_repair: bool = False, **given: Any) -> Data:
-    """What every stage calls: `read`, with the same options.
+def load(source: Source, **given: Any) -> Data:
+    """What most stages call: `load_as_given`, with a tree as its graph or its distances."""
+    data = load_as_given(source, **given)
+    return flattened(data) if isinstance(data, Tree) else data
+
+
+def load_as_given(source: Source, *, for_repair: bool = False, **given: Any) -> Data | Tree:
+    """`read`, with the same options.
 
     With `for_repair`, edge values of undeclared meaning are lengths, a graph with a length for
     every pair is distances, and so is any square table with a zero diagonal.
     """
     options = Options(for_repair=for_repair, **given)
+    if options.kind == "tree":
+        return _as_tree(_from_source(source, replace(options, kind="graph")))
     data = _from_source(source, options)
+    if isinstance(data, Tree) and options.kind is not None:
+        data = _from_data(flattened(data), options)
     if not isinstance(data, Points):
         return data
     neighbors = data.neighbors if options.neighbors is None else int(options.neighbors)
@@ -124,8 +137,24 @@ def load(source: Source, *, for_repair: bool = False, **given: Any) -> Data:
     return replace(data, neighbors=neighbors, metric=metric)
 
 
-def _from_source(source: object, options: Options) -> Data:
+def _as_tree(data: Data | Tree) -> Tree:
+    if isinstance(data, Tree):
+        return data
+    if not (isinstance(data, Graph) and is_tree(data)):
+        raise InputError(
+            f"The input is {data}, and not a tree: that is a connected graph without cycles. "
+            "`geomlens tree` (fit_tree in Python) fits a tree to it."
+        )
+    refuse_negative(data)
+    return tree_of_graph(data)
+
+
+def _from_source(source: object, options: Options) -> Data | Tree:
     match source:
+        case Tree() if options.weights == "ignore":
+            return replace(source, lengths=(source.parents >= 0).astype(np.float64))
+        case Tree():
+            return source
         case str() | os.PathLike():
             return _from_file(Path(source), options)
         case Graph() | Distances() | Points():
@@ -147,7 +176,7 @@ def _from_source(source: object, options: Options) -> Data:
     )
 
 
-def _from_file(path: Path, options: Options) -> Data:
+def _from_file(path: Path, options: Options) -> Data | Tree:
     try:
         return _from_text(path, options)
     except (csv.Error, pd.errors.ParserError):
@@ -159,9 +188,14 @@ def _from_file(path: Path, options: Options) -> Data:
         raise InputError(f"{path} does not fit in memory. Use a part of it.") from None
 
 
-def _from_text(path: Path, options: Options) -> Data:
+def _from_text(path: Path, options: Options) -> Data | Tree:
     where, format, suffix = str(path), options.format, suffix_of(path)
     content = text_of(path, options.encoding, any_suffix=format is not None)
+    looks_like_tree = suffix in newick.SUFFIXES or newick.is_newick(content)
+    if format == "newick" or (format is None and looks_like_tree):
+        if options.weights == "similarity":
+            raise InputError(f"{where}: a tree's values are lengths. Leave out --weights.")
+        return newick.from_newick(content.decode(), where, hops=options.weights == "ignore")
     has_banner = content[: len(BANNER)].lower() == BANNER
     if has_banner or format == "mtx" or (format is None and suffix == ".mtx"):
         return from_matrix_market(content, where, options)

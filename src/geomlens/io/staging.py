@@ -16,6 +16,8 @@ import pandas as pd
 
 from geomlens.core.data import Data
 from geomlens.core.errors import InputError
+from geomlens.core.tree import Tree
+from geomlens.io.files import suffix_of
 from geomlens.io.frames import frame_of
 from geomlens.io.rendering import dialect_of, render_table
 
@@ -42,6 +44,11 @@ def check_writable(path: Destination, *, folder: bool = False, table: bool = Fal
         if not nearest.is_dir():
             raise InputError(f"{path} cannot be made, as {nearest} is a file. Give another path.")
         tempfile.TemporaryFile(dir=nearest).close()
+
+
+def check_tree_ending(path: Destination) -> None:
+    if suffix_of(Path(path)) in (".csv", ".tsv"):
+        raise InputError(f"{path}: trees are written as Newick text. Use the ending .nwk.")
 
 
 class Outputs:
@@ -75,8 +82,13 @@ class Outputs:
                 with suppress(OSError):
                     folder.rmdir()
 
-    def data(self, data: Data, path: Destination) -> None:
-        """Add a graph, distances or points, in the form that `read` gets back."""
+    def data(self, data: Data | Tree, path: Destination) -> None:
+        """Add a graph, distances, points or a tree, in the form that `read` gets back."""
+        if isinstance(data, Tree):
+            check_tree_ending(path)
+            with self.open(path) as stream:
+                stream.write(data.to_newick() + "\n")
+            return
         frame, index = frame_of(data)
         self.table(frame, path, index=index)
 
