@@ -63,6 +63,18 @@ def test_files_of_an_earlier_run_are_kept_and_pointed_out(cities, tmp_path):
     assert (tmp_path / "repaired.csv").exists()
 
 
+def test_only_hyperbolic_data_gets_a_tree(cities, tmp_path):
+    graph = nx.balanced_tree(3, 4)
+    graph.add_edge(40, 41)
+    result = gl.analyze(graph)
+    result.save(tmp_path)
+    names, tree = [str(node) for node in graph], gl.read(tmp_path / "tree.nwk")
+    paths = [[tree.distance(first, second) for first in names] for second in names]
+    errors = squareform(paths, checks=False) / squareform(nx.floyd_warshall_numpy(graph)) - 1
+    assert result.to_dict()["tree"]["distortion"] == pytest.approx(np.abs(errors).mean())
+    assert result.tree.distortion < 0.01 and cities.tree is None
+
+
 def test_unknown_entries_and_a_typo():
     matrix = squareform(pdist(np.random.default_rng(0).random((60, 2))))
     matrix[squareform(np.random.default_rng(1).random(1770) < 0.3)] = np.nan

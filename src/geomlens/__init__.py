@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from geomlens.core.tree import Tree
     from geomlens.embedding.embed import embed
     from geomlens.embedding.result import Embedding
+    from geomlens.embedding.sarkar import embed_tree
     from geomlens.geometry.growth import GrowthScore, growth_score
     from geomlens.geometry.inspection import Inspection, inspect
     from geomlens.geometry.verdict import diagnose
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from geomlens.nearness.repair import Repair, repair
     from geomlens.solver.objectives import Entropy, PowerSum, Separable, WeightedSquares
     from geomlens.solver.solve import Solution, solve
+    from geomlens.trees.fit import TreeFit, fit_tree
+    from geomlens.trees.nearest import HyperbolicMetric, nearest_hyperbolic
 
 _HOMES = {
     "Analysis": "analysis",
@@ -37,6 +40,7 @@ _HOMES = {
     "GeomlensWarning": "core.errors",
     "Graph": "core.data",
     "GrowthScore": "geometry.growth",
+    "HyperbolicMetric": "trees.nearest",
     "InputError": "core.errors",
     "Inspection": "geometry.inspection",
     "LearnedMetric": "learning.from_pairs",
@@ -48,16 +52,20 @@ _HOMES = {
     "SignedGraph": "core.signed",
     "Solution": "solver.solve",
     "Tree": "core.tree",
+    "TreeFit": "trees.fit",
     "WeightedSquares": "solver.objectives",
     "analyze": "analysis",
     "cluster": "clustering.cluster",
     "diagnose": "geometry.verdict",
     "embed": "embedding.embed",
+    "embed_tree": "embedding.sarkar",
+    "fit_tree": "trees.fit",
     "growth_score": "geometry.growth",
     "inspect": "geometry.inspection",
     "jaccard_signs": "clustering.jaccard",
     "learn_mahalanobis": "learning.mahalanobis",
     "learn_metric": "learning.from_pairs",
+    "nearest_hyperbolic": "trees.nearest",
     "read": "io",
     "repair": "nearness.repair",
     "solve": "solver.solve",
@@ -74,6 +82,7 @@ __all__ = [
     "GeomlensWarning",
     "Graph",
     "GrowthScore",
+    "HyperbolicMetric",
     "InputError",
     "Inspection",
     "LearnedMetric",
@@ -85,16 +94,20 @@ __all__ = [
     "SignedGraph",
     "Solution",
     "Tree",
+    "TreeFit",
     "WeightedSquares",
     "analyze",
     "cluster",
     "diagnose",
     "embed",
+    "embed_tree",
+    "fit_tree",
     "growth_score",
     "inspect",
     "jaccard_signs",
     "learn_mahalanobis",
     "learn_metric",
+    "nearest_hyperbolic",
     "read",
     "repair",
     "solve",

@@ -20,12 +20,15 @@ from geomlens.geometry.verdict_result import Diagnosis
 from geomlens.io import Outputs, Source, load
 from geomlens.nearness.repair import Repair, repair_pairs
 from geomlens.solver.pairs import Pairs
+from geomlens.trees.fit import TreeFit, fit_view
+from geomlens.trees.search import BRIEF
 
-SUMMARY, COORDINATES, REPAIRED, CHANGES = FILES = (
+SUMMARY, COORDINATES, REPAIRED, CHANGES, TREE = FILES = (
     "summary.json",
     "coordinates.csv",
     "repaired.csv",
     "changes.csv",
+    "tree.nwk",
 )
 # Past these sizes one round of repair takes seconds. Unknown entries call for the slower oracle.
 _MOST_REPAIRED_POINTS, _MOST_REPAIRED_WITH_UNKNOWNS = 3000, 1000
@@ -36,33 +39,40 @@ _TYPO_SHARE = 0.1
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Analysis(Result):
-    """The result of each stage. `repair` is None where none was needed, or it was skipped."""
+    """The result of each stage.
+
+    `repair` is None where none was needed, or it was skipped. Only hyperbolic data gets a `tree`.
+    """
 
     inspection: Inspection
     repair: Repair | None
     diagnosis: Diagnosis
     embedding: Embedding
+    tree: TreeFit | None = None
 
     def save(self, folder: str | os.PathLike[str], *, raw_names: bool = False) -> None:
-        """Write summary.json, coordinates.csv and, after a repair, repaired.csv and changes.csv.
+        """Write summary.json, coordinates.csv and, where they apply, the repair and the tree.
 
         Either every file is written or none is. `raw_names` is as in `write`.
         """
         folder = Path(folder)
-        written = FILES if self.repair else (SUMMARY, COORDINATES)
+        written = [SUMMARY, COORDINATES]
+        written += [REPAIRED, CHANGES] * bool(self.repair) + [TREE] * bool(self.tree)
         with Outputs(raw_names=raw_names) as outputs:
             outputs.json({**self.to_dict(), "files": written}, folder / SUMMARY)
             outputs.table(self.embedding.to_frame(), folder / COORDINATES, index=True)
             if self.repair:
                 outputs.data(self.repair.distances, folder / REPAIRED)
                 outputs.table(self.repair.changes, folder / CHANGES, index=False)
+            if self.tree:
+                outputs.data(self.tree.tree, folder / TREE)
         for note in dict.fromkeys(outputs.notes):
             warned(note)
         if stale := [name for name in FILES if name not in written and (folder / name).exists()]:
             warned(f"{folder} still holds {' and '.join(stale)} from an earlier run.")
 
     def __str__(self) -> str:
-        stages = (self.inspection, self.repair, self.diagnosis, self.embedding)
+        stages = (self.inspection, self.repair, self.diagnosis, self.embedding, self.tree)
         return "\n\n".join(str(stage) for stage in stages if stage)
 
     def __repr__(self) -> str:
@@ -79,8 +89,8 @@ def analyze(
 ) -> Analysis:
     """Check the data, repair it if it is no metric, find its geometry, and embed it there.
 
-    The repair has p = 1, which finds typos. The work is cut to the input's size, and the result's
-    `notes` say what was sampled or skipped.
+    The repair has p = 1, which finds typos. Hyperbolic data also gets a tree. The work is cut to
+    the input's size, and the result's `notes` say what was sampled or skipped.
 
     Args:
         data: A path, or anything that `read` takes.
@@ -110,8 +120,12 @@ def analyze(
         view = view_distances(resolved, run)
         with run.share_of_time(0.4):
             diagnosis = diagnose_view(view, run, seed=seed)
+        tree = None
+        if diagnosis.geometry == "hyperbolic":
+            with run.share_of_time(0.3):
+                tree = fit_view(view, run, seed=seed, effort=BRIEF)
         embedding = embed_view(view, run, space=diagnosis.space, seed=seed)
-    for stage in (inspection, repair, diagnosis, embedding):
+    for stage in (inspection, repair, diagnosis, embedding, tree):
         notes += stage.notes if stage else ()
     return Analysis(
         names=view.names,
@@ -121,6 +135,7 @@ def analyze(
         repair=repair,
         diagnosis=diagnosis,
         embedding=embedding,
+        tree=tree,
     )
 
 

@@ -6,25 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import geomlens as gl
-from geomlens.cli.commands import app
 from independent import broken_by
 
 CITIES = Path(__file__).parents[2] / "examples/cities.csv"
-
-
-@pytest.fixture
-def geomlens(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*words, status=0):
-        result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result
-
-    return run
 
 
 def test_help_loads_nothing_heavy():

@@ -8,6 +8,7 @@ import typer
 
 import geomlens as gl
 from geomlens.cli.job import Job, output_option, with_job
+from geomlens.cli.trees import nearest_hyperbolic, tree
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -112,7 +113,7 @@ def cluster(
         typer.Option(help="Unlisted pairs are: unknown (default), negative, or this score."),
     ] = None,
     jaccard: Annotated[
-        bool, typer.Option("--jaccard", help="Score a plain graph by shared neighbors.")
+        bool, typer.Option("--jaccard", help="Score by shared neighbors; ignore edge values.")
     ] = False,
     gamma: Annotated[
         float | None, typer.Option(help="Regularize the relaxation; the bound gets weaker.")
@@ -190,3 +191,7 @@ def learn_metric(
         if output:
             outputs.data(learned, output)
     job.show(result, output, converged=result.converged)
+
+
+app.command()(tree)
+app.command()(nearest_hyperbolic)

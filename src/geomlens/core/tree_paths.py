@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import breadth_first_order
+from scipy.sparse.csgraph import breadth_first_order, connected_components
 
-from geomlens.core.arrays import Floats, Indices
+from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.kernel import kernel
 
 NO_PARENT = -1
@@ -40,6 +40,18 @@ def edges_of(branches: Branches) -> tuple[Indices, Indices, Floats]:
     """The parent, the child and the length of every edge."""
     children = np.flatnonzero(branches.parents != NO_PARENT).astype(np.int32)
     return branches.parents[children], children, branches.lengths[children]
+
+
+def contracted(branches: Branches, short: Flags) -> tuple[tuple[Indices, Indices, Floats], Indices]:
+    """The edges left when each `short` node merges with its parent, and every node's new number.
+
+    Merged nodes are numbered in the order of their lowest members.
+    """
+    upper, lower, lengths = edges_of(branches)
+    gone = short[lower]
+    links = coo_array((np.ones(gone.sum()), (upper[gone], lower[gone])), (len(short), len(short)))
+    merged = connected_components(links, directed=False)[1]
+    return (merged[upper[~gone]], merged[lower[~gone]], lengths[~gone]), merged
 
 
 def top_down(branches: Branches) -> Indices:

@@ -36,16 +36,17 @@ class ChangeNorm:
     def bound(self, pressure: Floats, offset: float = 0.0) -> float:
         """A lower bound from any pressure s, the rows weighted by non-negative multipliers.
 
-        Every metric x has s.x <= 0, so s.d <= s.(d - x), and Holder's inequality bounds the change.
+        Every feasible x has s.x <= offset, which is 0 for the rows of a metric. So s.d - offset is
+        at most s.(d - x), and Holder's inequality bounds the change.
         """
         terms, box = self.terms, self.box
         if terms.p == 2 and box.low is None and box.high is None:
-            return _holder(terms, box, pressure)[0]
+            return _holder(terms, box, pressure, offset)[0]
         given = terms.target
         places = np.flatnonzero((pressure != 0) | (given < 0))
         terms, box, pressure = terms.take(places), box.take(places), pressure[places]
-        best, size = _holder(terms, box, pressure)
-        if terms.p > 1 or size == 0:
+        best, size = _holder(terms, box, pressure, offset)
+        if terms.p > 1 or size == 0 or offset:
             return best
         # For p = 1 one pair with too much pressure would scale the whole bound down. But some
         # optimum lies between 0 and the largest entry, which limits each pair's harm by itself.
@@ -53,12 +54,12 @@ class ChangeNorm:
         box = Box(box.clip(nothing), box.clip(largest))
         overshoot = size / terms.rate - 1
         scaled = (pressure / (1 + share * overshoot) for share in (0.0, 0.1, 0.3))
-        return max(best, *(_holder(terms, box, trial)[0] for trial in scaled))
+        return max(best, *(_holder(terms, box, trial, 0.0)[0] for trial in scaled))
 
 
-def _holder(terms: Powers, box: Box, pressure: Floats) -> tuple[float, float]:
+def _holder(terms: Powers, box: Box, pressure: Floats, offset: float) -> tuple[float, float]:
     """The bound, and the dual norm of the pressure that the box does not take up."""
-    total = dot(pressure, terms.target)
+    total = dot(pressure, terms.target) - offset
     for limit, keep in ((box.low, np.minimum), (box.high, np.maximum)):
         if limit is not None:
             bounded = np.isfinite(limit)

@@ -69,6 +69,7 @@ class Problem:
 
     `extra` rows are always remembered. `sample`, a cheap partial search, stands in for the oracle
     until the end seems near. `on_slow` is called when the violation is slow to fall, and may raise.
+    `remembered` is an empty set for the oracle's rows, where they are not all cycles.
     """
 
     projector: Projector
@@ -77,6 +78,7 @@ class Problem:
     extra: ActiveSet | None = None
     sample: Callable[[Floats], Found] | None = None
     on_slow: Callable[[ActiveSet], None] | None = None
+    remembered: ActiveSet | None = None
 
 
 def project_and_forget(
@@ -84,7 +86,9 @@ def project_and_forget(
 ) -> tuple[Solved, ActiveSet]:
     """Solve a problem within the run's time and a `budget` of visits to rows."""
     projector, certificate = problem.projector, problem.certificate
-    active = ActiveSet(tiles=problem.oracle.tiles)
+    active = problem.remembered
+    if active is None:
+        active = ActiveSet(tiles=problem.oracle.tiles)
     sets = [active] if problem.extra is None else [active, problem.extra]
     records: list[Record] = []
     shortfalls: list[float] = []

@@ -1,0 +1,129 @@
+"""Trees: distortion on public data, speed beside scikit-bio, and the nearest hyperbolic metric.
+
+    python benchmarks/trees.py DATA [distortion] [speed] [large] [hyperbolic] [seeds]
+
+DATA holds distances/sarich.csv, and the graphs in graphs/. `speed` needs scikit-bio.
+"""
+
+import sys
+import warnings
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+from scipy.spatial.distance import pdist, squareform
+
+import geomlens as gl
+from geomlens.core.run import Run
+from geomlens.core.tree_paths import tree_rows, walk_of
+from geomlens.core.view import view_distances
+from geomlens.io import load
+from geomlens.trees.four_points import largest_gap
+from geomlens.trees.joining import neighbor_joining
+from geomlens.trees.shapes import tidy
+from geomlens.trees.treerep import treerep
+from measure import alone, run_parts, timed
+
+FILES = {
+    "sarich": "distances/sarich.csv",
+    "celegans": "graphs/celegans.edges",
+    "diseasome": "graphs/diseasome.edges",
+    "phd": "graphs/phd.edges",
+    "yeast": "graphs/yeast.edges",
+    "CA-GrQc": "graphs/CA-GrQc.txt",
+}
+warnings.simplefilter("ignore", gl.GeomlensWarning)
+
+
+def data(file):
+    return DATA / file
+
+
+def compile_kernels():
+    gl.fit_tree(nx.karate_club_graph())
+
+
+def distortion():
+    """Data | points | TreeRep | neighbor joining | default | its MAP | its seconds"""
+    compile_kernels()
+    for name, file in FILES.items():
+        given = gl.read(data(file))
+        plain = [gl.fit_tree(given, method=method, refit=False) for method in ("treerep", "nj")]
+        seconds, fit = timed(lambda given=given: gl.fit_tree(given))
+        errors = " | ".join(f"{each.distortion:.4f}" for each in (*plain, fit))
+        row = f"{len(fit.names):,} | {errors} | {fit.mean_average_precision:.2f} | {seconds:.1f}"
+        print(f"| {name} | {row} |", flush=True)
+
+
+def speed():
+    """Seconds from CA-GrQc's distance matrix to a tree."""
+    import skbio
+
+    compile_kernels()
+    with Run() as run:
+        view = view_distances(load(data(FILES["CA-GrQc"])), run)
+        points = len(view)
+        hops = view.rows(np.arange(points, dtype=np.int32), run)
+        rng = np.random.default_rng(0)
+        untied = hops * (1 + 1e-3 * squareform(rng.random(points * (points - 1) // 2)))
+        names = list(map(str, range(points)))
+        for title, matrix in (("Hops", hops), ("With 0.1% noise, and so no ties", untied)):
+            given = skbio.DistanceMatrix(matrix, names)
+            peer, expected = timed(lambda given=given: skbio.tree.nj(given))
+            grown, _ = timed(lambda m=matrix: tidy(treerep(m, rng, run)[0], points), repeats=9)
+            joined, tree = timed(lambda m=matrix: tidy(neighbor_joining(m, run), points), repeats=3)
+            found = tree_rows(walk_of(tree), np.arange(points), points)
+            apart = np.abs(found - expected.cophenet(names).data).max()
+            print(
+                f"{title}: scikit-bio {skbio.__version__} {peer:.2f}, TreeRep {grown:.4f} "
+                f"({peer / grown:.0f}x), neighbor joining {joined:.2f} ({peer / joined:.1f}x), "
+                f"whose paths differ from the peer's by up to {apart:.1g}"
+            )
+    whole, _ = timed(lambda: gl.fit_tree(view.data, method="treerep", refit=False))
+    print(f"fit_tree with plain TreeRep, from the graph to the measured quality: {whole:.2f}")
+
+
+def _fit_file(file):
+    compile_kernels()
+    graph = gl.read(file)
+    seconds, fit = timed(lambda: gl.fit_tree(graph))
+    return f"{seconds:.0f} s, distortion {fit.distortion:.3f}. {' '.join(fit.notes)}"
+
+
+def large():
+    """The default fit of wordnet."""
+    text, peak = alone(_fit_file, data("graphs/wordnet.edges"))
+    print(f"{peak:.0f} MB, {text}")
+
+
+def hyperbolic():
+    """Generated input of 300 points | delta | seconds | change | bound"""
+    gl.nearest_hyperbolic(nx.cycle_graph(12), delta=1)
+    inputs = {
+        "Cycle": nx.floyd_warshall_numpy(nx.cycle_graph(300)),
+        "Uniform in a square": squareform(pdist(np.random.default_rng(0).random((300, 2)))),
+    }
+    for name, matrix in inputs.items():
+        with Run() as run:
+            half = largest_gap(matrix, run) / 4
+        for delta in (half, 0):
+            seconds, found = timed(lambda m=matrix, d=delta: gl.nearest_hyperbolic(m, delta=d))
+            bounds = f"{found.objective_value:.5g} | {found.lower_bound:.5g}"
+            print(f"| {name} | {delta:.3g} | {seconds:.1f} | {bounds} |", flush=True)
+
+
+def seeds():
+    """The shortest edge of plain TreeRep over three seeds, on every graph in the folder."""
+    for file in sorted(data("graphs").iterdir()):
+        with Run() as run:
+            graph = view_distances(load(file), run).data
+            trees = run.map(
+                lambda rng, graph=graph: tidy(treerep(graph, rng, run)[0], len(graph)),
+                np.random.default_rng(0).spawn(3),
+            )
+        print(file.name, min(tree.lengths.min() for tree in trees), flush=True)
+
+
+if __name__ == "__main__":
+    DATA = Path(sys.argv.pop(1))
+    run_parts(distortion, speed, large, hyperbolic, seeds)

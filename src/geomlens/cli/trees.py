@@ -1,0 +1,65 @@
+"""The commands that fit trees and hyperbolic metrics."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import geomlens as gl
+from geomlens.cli.job import Job, output_option, with_job
+
+Tips = Annotated[
+    bool, typer.Option("--tips", help="Hang points that are inner nodes as tips of length zero.")
+]
+
+
+@with_job
+def tree(
+    job: Job,
+    output: Annotated[Path | None, output_option("The Newick file for the tree.")] = None,
+    method: Annotated[str, typer.Option(help="best, treerep or nj (neighbor joining).")] = "best",
+    refit: Annotated[bool, typer.Option(help="Fit the edge lengths to the loss.")] = True,
+    loss: Annotated[str, typer.Option(help="relative or squared.")] = "relative",
+    tips: Tips = False,
+) -> None:
+    """Fit a tree whose paths match the distances."""
+    from geomlens.core.tree import with_tips
+    from geomlens.io.staging import check_tree_ending
+
+    job.will_write(output, table=False)
+    if output:
+        check_tree_ending(output)
+    options = {"method": method, "refit": refit, "loss": loss, "seed": job.seed, **job.running}
+    result = gl.fit_tree(job.read(), **options)
+    with job.outputs() as outputs:
+        if output:
+            outputs.data(with_tips(result.tree) if tips else result.tree, output)
+    job.show(result, output)
+
+
+@with_job
+def nearest_hyperbolic(
+    job: Job,
+    output: Annotated[Path | None, output_option("The file for the new distances.")] = None,
+    delta: Annotated[float, typer.Option(help="Gromov's delta; 0 gives a tree metric.")] = 0.0,
+    tree: Annotated[Path | None, typer.Option(help="With delta 0: the Newick file.")] = None,
+    tips: Tips = False,
+    tol: Annotated[float | None, typer.Option(help="The relative gap (default 1e-3).")] = None,
+) -> None:
+    """Find a nearby tree metric or delta-hyperbolic metric."""
+    from geomlens.core.tree import with_tips
+    from geomlens.io.staging import check_tree_ending
+
+    job.will_write(output)
+    job.will_write(output, tree, table=False)
+    if tree:
+        check_tree_ending(tree)
+        if delta:
+            raise gl.InputError("Only --delta 0 gives a tree. Leave out --tree or --delta.")
+    result = gl.nearest_hyperbolic(job.read(), delta=delta, tol=tol, seed=job.seed, **job.running)
+    with job.outputs() as outputs:
+        if output:
+            outputs.data(result.distances, output)
+        if tree and result.tree:
+            outputs.data(with_tips(result.tree) if tips else result.tree, tree)
+    job.show(result, output, tree, converged=result.converged)

@@ -1,0 +1,45 @@
+"""A tree of any size as a source of distances."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from geomlens.core.arrays import Floats, Indices
+from geomlens.core.errors import InputError
+from geomlens.core.graphs import graph_of_pairs
+from geomlens.core.run import Run
+from geomlens.core.tree import Tree, branches_of, point_rows
+from geomlens.core.tree_paths import edges_of, top_down
+from geomlens.core.view import DistanceView
+
+
+@dataclass(frozen=True, eq=False)
+class _TreeView(DistanceView):
+    tree: Tree
+
+    def known_rows(self, sources: Indices, run: Run) -> Floats:
+        return point_rows(self.tree, sources)
+
+
+def view_tree(tree: Tree) -> DistanceView:
+    """Path lengths. Two points are neighbors where an edge joins nodes that are nearest to each."""
+    if not point_rows(tree, np.zeros(1, np.int32)).any():
+        raise InputError("The tree has no two points with a distance between them.")
+    owners = _nearest_points(tree)
+    upper, lower, _ = edges_of(branches_of(tree))
+    apart = owners[upper] != owners[lower]
+    neighbors = graph_of_pairs(tree.names, owners[upper[apart]], owners[lower[apart]])
+    return _TreeView(neighbors, None, (), tree.notes, tree)
+
+
+def _nearest_points(tree: Tree) -> Indices:
+    parents, lengths = tree.parents.tolist(), tree.lengths.tolist()
+    nearest = [(0.0 if node < len(tree) else np.inf, node) for node in range(len(parents))]
+    order = top_down(branches_of(tree))[1:].tolist()
+    upward = ((node, parents[node], lengths[node]) for node in reversed(order))
+    downward = ((parents[node], node, lengths[node]) for node in order)
+    for start, end, length in (*upward, *downward):
+        distance, point = nearest[start]
+        if distance + length < nearest[end][0]:
+            nearest[end] = distance + length, point
+    return np.array([point for _, point in nearest], np.int32)

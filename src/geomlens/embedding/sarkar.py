@@ -1,0 +1,127 @@
+"""`embed_tree`: a tree in hyperbolic space, with a bound on the worst pair's distortion."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from geomlens.core.arrays import Floats
+from geomlens.core.errors import InputError, number_between, warned, whole_number
+from geomlens.core.limits import refuse_large_matrix
+from geomlens.core.quality import measure_quality
+from geomlens.core.result import BULK
+from geomlens.core.run import Run
+from geomlens.core.tree import Tree
+from geomlens.core.tree_view import view_tree
+from geomlens.core.view import DistanceView
+from geomlens.embedding.result import Embedding
+from geomlens.embedding.sarkar_coordinates import FLOAT_BITS, bits_needed, coordinates_of
+from geomlens.embedding.sarkar_layout import TreeLayout, lay_out, layout_rows
+from geomlens.io import Source, load_as_given
+from geomlens.trees.fit import TreeFit, find_tree
+from geomlens.trees.search import Search
+
+MOST_DIMENSIONS = 100
+DEFAULT_EPSILON = 0.1
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class TreeEmbedding(Embedding):
+    """An `Embedding` that keeps its layout for distances, and makes coordinates on first use."""
+
+    coordinates: Floats = field(init=False, metadata=BULK)
+    _layout: TreeLayout
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "coordinates":
+            raise AttributeError(f"An embedding has no attribute {name!r}.")
+        object.__setattr__(self, name, coordinates_of(self._layout))
+        return self.coordinates
+
+    def pairwise(self) -> Floats:
+        refuse_large_matrix(len(self.names), "Compute the pairs that you need from `coordinates`.")
+        rows = layout_rows(self._layout, np.arange(len(self.names), dtype=np.int32))
+        return np.minimum(rows, rows.T)
+
+
+def embed_tree(
+    tree: "Source | TreeFit",
+    *,
+    dim: int = 2,
+    epsilon: float = DEFAULT_EPSILON,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Embedding:
+    """Place a tree in hyperbolic space by Sarkar's construction.
+
+    Every embedded distance lies between its path's length and that over ``1 + epsilon``. The price
+    is precision: where the result's `precision` is over 53 bits, its `coordinates` are mpmath
+    numbers, and lose the distances if rounded. `pairwise()` is exact at any depth without them.
+
+    Args:
+        tree: A `Tree`, the result of `fit_tree`, a Newick file, or a graph without cycles.
+        dim: From 2 up. More dimensions need fewer bits where nodes have many neighbors.
+        epsilon: From 1e-6 to 1. The bits needed grow as ``1 / epsilon``.
+        time_limit: Seconds after which the quality is reported from the pairs measured so far.
+        threads: The default is every core.
+        progress: Whether to show progress on standard error.
+
+    Examples:
+        >>> embed_tree([("a", "b"), ("b", "c"), ("b", "d")]).multiplicative_distortion < 1.1
+        True
+    """
+    dim, epsilon = checked_options(dim, epsilon)
+    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+        given = tree.tree if isinstance(tree, TreeFit) else load_as_given(tree, kind="tree")
+        assert isinstance(given, Tree)
+        return _embedded(given, view_tree(given), dim, epsilon, np.random.default_rng(0), run)
+
+
+def embed_via_tree(
+    view: DistanceView, run: Run, *, dim: int, epsilon: float, seed: int
+) -> Embedding:
+    """Fit a tree and embed it. The quality is measured against the data, and not the tree."""
+    search = Search(view, run, np.random.default_rng(seed), squared=False)
+    with run.share_of_time(0.8):
+        tree, _ = find_tree(search)
+    return _embedded(tree, view, dim, epsilon, search.rng, run, search.notes)
+
+
+def checked_options(dim: object, epsilon: object) -> tuple[int, float]:
+    axes = whole_number("dim", dim, least=2)
+    if axes > MOST_DIMENSIONS:
+        raise InputError(
+            f"A tree is embedded in at most {MOST_DIMENSIONS} dimensions, not {axes:,}."
+        )
+    return axes, number_between("epsilon", epsilon, 1e-6, 1)
+
+
+def _embedded(
+    tree: Tree,
+    view: DistanceView,
+    dim: int,
+    epsilon: float,
+    rng: np.random.Generator,
+    run: Run,
+    notes: tuple[str, ...] = (),
+) -> Embedding:
+    layout = lay_out(tree, dim, epsilon)
+    quality = measure_quality(view, partial(layout_rows, layout), rng, run)
+    if (bits := bits_needed(layout)) > FLOAT_BITS:
+        notes += (
+            warned(
+                f"The coordinates need {bits:,} bits, where ordinary floats have {FLOAT_BITS}. "
+                "They are mpmath numbers, written in full, and lose the distances if rounded."
+            ),
+        )
+    return TreeEmbedding(
+        names=view.names,
+        left_out=view.left_out,
+        space=f"H{dim}",
+        curvatures=(-(layout.scale**2),),
+        precision=bits,
+        _layout=layout,
+        **vars(quality) | {"notes": (*view.notes, *notes, *quality.notes)},
+    )

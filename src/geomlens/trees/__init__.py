@@ -1,0 +1,1 @@
+"""Trees fitted to distances, and the nearest hyperbolic metric."""

@@ -1,0 +1,141 @@
+"""`fit_tree`: a tree whose path lengths match the data's distances."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.arrays import Floats
+from geomlens.core.check import checked_view
+from geomlens.core.data import Graph
+from geomlens.core.errors import InputError, whole_number
+from geomlens.core.quality import measure_quality
+from geomlens.core.result import BULK, Result, figure, percent
+from geomlens.core.run import Run
+from geomlens.core.tree import Tree, is_tree, point_rows, tree_of_graph
+from geomlens.core.view import DistanceView
+from geomlens.io import Source, load
+from geomlens.trees.search import FULL, Effort, Search
+from geomlens.trees.shapes import tidy
+
+_METHODS, _LOSSES = ("best", "treerep", "nj"), ("relative", "squared")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class TreeFit(Result):
+    """A `tree`, and how well its paths keep the distances.
+
+    `method` is what gave its first topology: "treerep", "nj", or "given" for a graph that is a
+    tree already. The measures are those of `Embedding`, with path lengths as embedded distances.
+    """
+
+    tree: Tree = field(metadata=BULK)
+    method: str
+    distortion: float
+    mean_average_precision: float
+    additive_distortion: float
+    multiplicative_distortion: float
+    worst_pairs: pd.DataFrame
+
+    def pairwise(self) -> Floats:
+        """The square matrix of path lengths, in the input's unit."""
+        return self.tree.pairwise()
+
+    def to_newick(self, *, tips: bool = False) -> str:
+        """The tree as Newick text. With `tips`, points that are inner nodes hang as tips."""
+        return self.tree.to_newick(tips=tips)
+
+    def __str__(self) -> str:
+        lines = [f"Fitted {self.tree}: distances are off by {percent(self.distortion)} on average."]
+        for worst in self.worst_pairs.head(1).to_dict("records"):
+            if worst["relative_error"] >= 1e-4:
+                lines.append(
+                    f"The worst pair is {worst['source']} and {worst['target']}: "
+                    f"{figure(worst['distance'])} apart in the data, "
+                    f"and {figure(worst['embedded'])} in the tree."
+                )
+        return "\n".join(lines)
+
+
+def fit_tree(
+    data: Source,
+    *,
+    method: str = "best",
+    refit: bool = True,
+    loss: str = "relative",
+    seed: int = 0,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> TreeFit:
+    """Find a tree with non-negative edge lengths whose paths match the distances.
+
+    A tree metric is recovered exactly. Otherwise the topology is a heuristic's, since the best one
+    is NP-hard to find. Time is about quadratic. Past 6,000 nodes a graph's distances are found as
+    they are needed, and no n-by-n matrix is made.
+
+    Args:
+        data: A path, or anything that `read` takes.
+        method: "treerep", "nj" for neighbor joining, or "best", which starts from both and then
+            moves subtrees to better places.
+        refit: Whether to fit the edge lengths to the `loss`. Without it, trees stay as their
+            algorithms made them, apart from negative lengths, which become zero.
+        loss: "relative" is the mean of ``|tree - given| / given``, and "squared" the sum of
+            ``(tree - given) ** 2``.
+        seed: The same seed gives the same result on any number of threads.
+        time_limit: Seconds after which the best tree so far is returned, with a note.
+        threads: The default is every core.
+        progress: Whether to show progress on standard error.
+
+    Examples:
+        >>> fit_tree([[0, 3, 4], [3, 0, 5], [4, 5, 0]]).to_newick()
+        '(0:1.0,1:2.0,2:3.0);'
+    """
+    for option, value, choices in (("method", method, _METHODS), ("loss", loss, _LOSSES)):
+        if value not in choices:
+            raise InputError(f"{option} must be one of {', '.join(choices)}, not {value!r}.")
+    seed = whole_number("seed", seed, least=0)
+    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+        view = checked_view(load(data), run)
+        return fit_view(view, run, seed=seed, method=method, refit=refit, loss=loss)
+
+
+def fit_view(
+    view: DistanceView,
+    run: Run,
+    *,
+    seed: int,
+    method: str = "best",
+    refit: bool = True,
+    loss: str = "relative",
+    effort: Effort = FULL,
+) -> TreeFit:
+    """`fit_tree`, for data that is already read."""
+    rng = np.random.default_rng(seed)
+    search = Search(view, run, rng, loss == "squared", effort)
+    with run.share_of_time(0.9):
+        tree, method = find_tree(search, method, refit)
+    quality = measure_quality(view, partial(point_rows, tree), rng, run)
+    return TreeFit(
+        names=view.names,
+        left_out=view.left_out,
+        notes=(*view.notes, *search.notes, *quality.notes),
+        tree=tree,
+        method=method,
+        distortion=quality.distortion,
+        mean_average_precision=quality.mean_average_precision,
+        additive_distortion=quality.additive_distortion,
+        multiplicative_distortion=quality.multiplicative_distortion,
+        worst_pairs=quality.worst_pairs,
+    )
+
+
+def find_tree(search: Search, method: str = "best", refit: bool = True) -> tuple[Tree, str]:
+    """The tree, and the method that started it."""
+    data = search.view.data
+    if isinstance(data, Graph) and is_tree(data):
+        return replace(tree_of_graph(data), notes=()), "given"
+    found = search.find(method, refit)
+    parents, lengths = tidy(found.tree, len(data))
+    return Tree(names=data.names, parents=parents, lengths=lengths), found.method

@@ -1,0 +1,179 @@
+"""`nearest_hyperbolic`: the tree metric or delta-hyperbolic metric nearest to given distances."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from geomlens.core.arrays import Floats
+from geomlens.core.check import TOLERANCE, worst_triangle
+from geomlens.core.data import Distances, counted
+from geomlens.core.errors import InputError, number_between, whole_number
+from geomlens.core.result import BULK, figure
+from geomlens.core.run import Run
+from geomlens.core.tree import Tree
+from geomlens.core.tree_paths import Branches, tree_rows, walk_of
+from geomlens.core.view import view_distances
+from geomlens.io import Source, load
+from geomlens.nearness.norm import norm
+from geomlens.solver.certificates import relative_gap
+from geomlens.solver.loop import history_table
+from geomlens.solver.result import Solved, SolverResult, reported_bound, shortfall_notes, tolerance
+from geomlens.solver.triangles import TriangleOracle
+from geomlens.trees.four_points import largest_gap
+from geomlens.trees.hyperbolic import Hyperbolic
+from geomlens.trees.losses import SQUARED
+from geomlens.trees.refit import least_squares_bound, refitted
+from geomlens.trees.search import FULL, Search
+from geomlens.trees.shapes import tidy
+
+#: Each round visits every quadruple: 4e10 of them at this size.
+MOST_POINTS = 1000
+_STEPS_PER_ROUND, _MOST_ROUNDS = 200, 20
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class HyperbolicMetric(SolverResult):
+    """`distances` whose Gromov delta is at most `delta` and, where that is 0, their `tree`.
+
+    `objective_value` is the 2-norm of the change. The problem is not convex, so the result is a
+    local optimum: `lower_bound` holds only for trees of the same topology or, above 0, for metrics
+    in which each quadruple's three sums stand in about the same order.
+    """
+
+    delta: float
+    distances: Distances = field(metadata=BULK)
+    tree: Tree | None = field(metadata=BULK)
+
+    def __str__(self) -> str:
+        goal = f"a {figure(self.delta)}-hyperbolic metric" if self.delta else "a tree metric"
+        if self.objective_value == 0:
+            return f"The distances are {goal} already: none was changed."
+        pairs = len(self.names) * (len(self.names) - 1) // 2
+        rivals = (
+            "whose quadruples pair up in the same way" if self.delta else "of the same topology"
+        )
+        return (
+            f"Found {goal} on {counted(len(self.names), 'point')}: the root mean square change is "
+            f"{figure(self.objective_value / pairs**0.5)}.\n"
+            f"The 2-norm of the change is {figure(self.objective_value)}, where none {rivals} can "
+            f"do with less than {figure(self.lower_bound)}."
+        )
+
+
+def nearest_hyperbolic(
+    distances: Source,
+    *,
+    delta: float = 0.0,
+    tol: float | None = None,
+    seed: int = 0,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> HyperbolicMetric:
+    """Find a metric near the distances in the 2-norm, whose Gromov delta is at most `delta`.
+
+    The result meets that condition also when time runs out. Input that meets it already comes
+    back unchanged. Above 0, a round takes quartic time, and there can be at most 1,000 points.
+
+    Args:
+        distances: A path, or anything that `read` takes. A graph gives its shortest paths.
+        delta: In the unit of the distances. 0 asks for a tree metric.
+        tol: The relative gap to the lower bound at which to stop. The default is 1e-3.
+        seed: The same seed gives the same result on any number of threads.
+        time_limit: Seconds after which the best result so far is returned.
+        threads: The default is every core.
+        progress: Whether to show progress on standard error.
+
+    Examples:
+        >>> square = [[0, 1, 2, 1], [1, 0, 1, 2], [2, 1, 0, 1], [1, 2, 1, 0]]
+        >>> round(nearest_hyperbolic(square).objective_value, 3)
+        1.0
+    """
+    delta, tol = number_between("delta", delta, 0, math.inf), tolerance(tol, 1e-3)
+    rng = np.random.default_rng(whole_number("seed", seed, least=0))
+    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+        view = view_distances(load(distances), run)
+        _refuse_large(len(view), delta)
+        search = Search(view, run, rng, squared=True)
+        given, tree, violation = search.matrix, None, 0.0
+        if delta:
+            solved = _above_zero(search, delta, tol)
+            violation = _violation(solved.x, delta, run)
+        else:
+            solved, tree = _at_zero(search, tol)
+    unchanged = np.abs(solved.x - given).max() <= TOLERANCE * given.max()
+    matrix = given.copy() if unchanged else solved.x
+    change = norm((matrix - given).ravel(), 2) / math.sqrt(2)
+    stopped_by = None if unchanged else solved.stopped_by
+    return HyperbolicMetric(
+        names=view.names,
+        left_out=view.left_out,
+        notes=(*view.notes, *search.notes, *shortfall_notes(stopped_by, solved.history, tol)),
+        delta=delta,
+        distances=Distances(names=view.names, matrix=matrix),
+        tree=tree,
+        objective_value=change,
+        lower_bound=reported_bound(solved.lower_bound, change, stopped_by),
+        max_violation=violation,
+        converged=stopped_by is None,
+        history=solved.history,
+    )
+
+
+def _refuse_large(points: int, delta: float) -> None:
+    most = MOST_POINTS if delta else FULL.matrix_points
+    if points > most:
+        raise InputError(
+            f"{points:,} points are past the limit of {most:,} for delta = {delta:g}. Use a part "
+            "of them, or `geomlens tree --loss squared`, which takes any size."
+        )
+
+
+def _at_zero(search: Search, tol: float) -> tuple[Solved, Tree]:
+    """Refit the best tree until its bound is met. `x` is the square matrix."""
+    run, points = search.run, len(search.view)
+    with run.share_of_time(0.7):
+        branches = search.find("best", refit=True).tree
+    records, stopped_by = [], None
+    while True:
+        errors = _paths(branches, points) - search.matrix
+        bound = least_squares_bound(branches, errors, search.matrix, search.targets, run)
+        exact = np.abs(errors).max() <= TOLERANCE * search.matrix.max()
+        gap = 0.0 if exact else relative_gap(norm(errors.ravel(), 2) / math.sqrt(2), bound)
+        records.append((0, 0, 0.0, bound, max(gap, 0.0)))
+        if gap <= tol:
+            break
+        if run.expired or len(records) > _MOST_ROUNDS:
+            stopped_by = "the time limit" if run.expired else "a lack of progress"
+            break
+        branches = refitted(branches, search.targets, SQUARED, _STEPS_PER_ROUND, run)
+    parents, lengths = tidy(branches, points)
+    tree = Tree(names=search.view.names, parents=parents, lengths=lengths)
+    return Solved(tree.pairwise(), bound, history_table(records), stopped_by), tree
+
+
+def _above_zero(search: Search, delta: float, tol: float) -> Solved:
+    """`x` is the square matrix."""
+    given, run, unit = search.matrix, search.run, float(search.matrix.max())
+    if _violation(given, delta, run) <= TOLERANCE * unit:
+        return Solved(given, 0.0, history_table([(0, 0, 0.0, 0.0, 0.0)]), None)
+    with run.share_of_time(0.1):
+        tree = search.find("best", refit=True).tree
+    triangles = TriangleOracle(len(given))
+    pairs = triangles.first, triangles.second
+    hops = _paths(tree._replace(lengths=np.ones(len(tree.lengths))), len(given))
+    problem = Hyperbolic(triangles, given[pairs] / unit, 2 * delta / unit, search.rng)
+    solved = problem.solve(_paths(tree, len(given))[pairs] / unit, hops[pairs], tol, run)
+    solved.history[["max_violation", "lower_bound"]] *= unit
+    return solved._replace(
+        x=triangles.matrix(solved.x * unit), lower_bound=solved.lower_bound * unit
+    )
+
+
+def _violation(matrix: Floats, delta: float, run: Run) -> float:
+    return max(worst_triangle(matrix, run)[0], largest_gap(matrix, run) - 2 * delta, 0.0)
+
+
+def _paths(tree: Branches, points: int) -> Floats:
+    return tree_rows(walk_of(tree), np.arange(points, dtype=np.int32), points)

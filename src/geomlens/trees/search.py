@@ -1,0 +1,179 @@
+"""Which trees to try, and how long to work on each."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from geomlens.core.arrays import Floats
+from geomlens.core.data import Distances, Graph, counted
+from geomlens.core.errors import warned
+from geomlens.core.limits import refuse_large_matrix
+from geomlens.core.run import Run
+from geomlens.core.tree_paths import Branches, walk_of
+from geomlens.core.view import DistanceView
+from geomlens.trees.joining import neighbor_joining
+from geomlens.trees.losses import SHARP, SQUARED, Targets
+from geomlens.trees.refit import refitted
+from geomlens.trees.regraft import regrafted
+from geomlens.trees.shapes import binary
+from geomlens.trees.treerep import treerep
+
+# Softness of the relative loss in each round of regrafting. The better half of the trees goes on.
+_ROUNDS = ((0.3, 0.3), (0.1, 0.03), (0.03, 0.01))
+_REFIT_SOFTNESS, _LAST_SOFTNESS = (0.1, 0.01), 0.003
+_MOST_STARTS = 24
+_FEWEST_SOURCES, _FEWEST_STEPS, _MOST_STEPS = 64, 12, 2000
+# A tree whose root mean square error is this share of the mean distance is exact.
+_EXACT = 1e-12
+
+
+class Effort(NamedTuple):
+    """How much work a fit may do.
+
+    Up to `matrix_points` it holds all distances and changes the topology. `pairs` is the number of
+    pairs to spend on starts, and of those sampled from a larger input. `treerep_work` is in links.
+    """
+
+    matrix_points: int
+    pairs: int
+    treerep_work: float
+
+
+FULL, BRIEF = Effort(6000, 2**24, 2e10), Effort(1500, 2**21, 3e8)
+
+
+class Candidate(NamedTuple):
+    """A tree, the `method` that started it, and the number of points that it placed in haste."""
+
+    tree: Branches
+    method: str
+    hasty: int = 0
+
+
+@dataclass
+class Search:
+    """One fit's distances and settings. `notes` grow as it goes."""
+
+    view: DistanceView
+    run: Run
+    rng: np.random.Generator
+    squared: bool
+    effort: Effort = FULL
+    notes: tuple[str, ...] = ()
+
+    def find(self, method: str, refit: bool) -> Candidate:
+        with self.run.share_of_time(0.7 if refit else 1.0):
+            starts = self._starts(method)
+        if len(starts) > 1 or refit:
+            shaped = [start._replace(tree=binary(start.tree, len(self.view))) for start in starts]
+            starts = self._ranked(shaped)
+        best = starts[0]
+        if refit and not self._is_exact(best):
+            changes_topology = method == "best" and self._holds_matrix
+            improved = self._regraft(starts) if changes_topology else self._refit(starts)
+            best = self._ranked([self._refit_one(improved, _LAST_SOFTNESS), best])[0]
+            if self.run.expired:
+                self.notes += ("The time limit ended the search for a better tree.",)
+        if best.hasty:
+            self.notes += (
+                warned(
+                    f"TreeRep reached its limit of time or work, and hung "
+                    f"{counted(best.hasty, 'point')} from the nearest node that it had found."
+                ),
+            )
+        return best
+
+    @property
+    def _holds_matrix(self) -> bool:
+        return len(self.view) <= self.effort.matrix_points
+
+    @cached_property
+    def matrix(self) -> Floats:
+        """All distances."""
+        if isinstance(self.view.data, Distances) and self.view.paths is None:
+            return np.ascontiguousarray(self.view.data.matrix)
+        refuse_large_matrix(len(self.view), "Use --method treerep or best, which need no matrix.")
+        return self.view.rows(np.arange(len(self.view), dtype=np.int32), self.run)
+
+    @cached_property
+    def targets(self) -> Targets:
+        """The distances that trees are ranked by and refitted to."""
+        points = len(self.view)
+        if self._holds_matrix:
+            return Targets(np.arange(points, dtype=np.int32), self.matrix)
+        count = min(max(self.effort.pairs // points, _FEWEST_SOURCES), points)
+        sources = self.rng.choice(points, count, replace=False).astype(np.int32)
+        self.notes += (f"The tree was fitted to the distances from {count:,} random points.",)
+        return Targets(sources, self.view.rows(sources, self.run))
+
+    def _starts(self, method: str) -> list[Candidate]:
+        if method == "nj":
+            return [self._joined() or self._in_place_of_joining()]
+        lazy = isinstance(self.view.data, Graph) and not self._holds_matrix
+        distances = self.view.data if lazy else self.matrix
+        assert not isinstance(distances, Distances)
+
+        def grown(rng: np.random.Generator) -> Candidate:
+            tree, hasty = treerep(distances, rng, self.run, self.effort.treerep_work)
+            return Candidate(tree, "treerep", hasty)
+
+        if method == "treerep":
+            return [grown(self.rng)]
+        if not self._holds_matrix:
+            with self.run.task("Growing trees"):
+                return self.run.map(grown, self.rng.spawn(2))
+        count = min(max(self.effort.pairs // len(self.view) ** 2 - 1, 1), _MOST_STARTS)
+        return [*self.run.map(grown, self.rng.spawn(count)), *filter(None, [self._joined()])]
+
+    def _joined(self) -> Candidate | None:
+        tree = neighbor_joining(self.matrix, self.run)
+        return None if tree is None else Candidate(tree, "nj")
+
+    def _in_place_of_joining(self) -> Candidate:
+        self.notes += (warned("The time limit ended neighbor joining, so TreeRep was used."),)
+        return self._starts("treerep")[0]
+
+    def _regraft(self, candidates: list[Candidate]) -> Candidate:
+        matrix, floor = self.matrix, self.targets.floor
+
+        def improve(
+            steps: tuple[float, ...], task: tuple[Candidate, np.random.Generator]
+        ) -> Candidate:
+            candidate, rng = task
+            tree = candidate.tree
+            for softness in steps:
+                tree = regrafted(tree, matrix, self._softness(softness), floor, rng, self.run)
+            return candidate._replace(tree=tree)
+
+        for steps in _ROUNDS:
+            tasks = zip(candidates, self.rng.spawn(len(candidates)), strict=True)
+            candidates = self._ranked(self.run.each("Regrafting", partial(improve, steps), tasks))
+            candidates = candidates[: max(len(candidates) // 2, 2)]
+        return candidates[0]
+
+    def _refit(self, candidates: list[Candidate]) -> Candidate:
+        for softness in _REFIT_SOFTNESS[: 1 if self.squared else None]:
+            candidates = self._ranked([self._refit_one(each, softness) for each in candidates])[:1]
+        return candidates[0]
+
+    def _refit_one(self, candidate: Candidate, softness: float) -> Candidate:
+        steps = min(max(16 * self.effort.pairs // self.targets.pairs, _FEWEST_STEPS), _MOST_STEPS)
+        with self.run.task("Refitting edge lengths"):
+            tree = refitted(candidate.tree, self.targets, self._softness(softness), steps, self.run)
+        return candidate._replace(tree=tree)
+
+    def _ranked(self, candidates: list[Candidate]) -> list[Candidate]:
+        if len(candidates) == 1:
+            return candidates
+        return sorted(candidates, key=lambda each: self._loss(each, self._softness(SHARP)))
+
+    def _is_exact(self, candidate: Candidate) -> bool:
+        return bool((2 * self._loss(candidate, SQUARED)) ** 0.5 <= _EXACT * self.targets.unit)
+
+    def _loss(self, candidate: Candidate, softness: float) -> float:
+        return self.targets.slopes(walk_of(candidate.tree), softness, self.run).loss
+
+    def _softness(self, relative: float) -> float:
+        return SQUARED if self.squared else relative
