@@ -24,7 +24,7 @@ from geomlens.trees.treerep import treerep
 _ROUNDS = ((0.3, 0.3), (0.1, 0.03), (0.03, 0.01))
 _REFIT_SOFTNESS, _LAST_SOFTNESS = (0.1, 0.01), 0.003
 _MOST_STARTS = 24
-_FEWEST_SOURCES, _FEWEST_STEPS, _MOST_STEPS = 64, 12, 2000
+_FEWEST_SOURCES, _FEWEST_STEPS, _MOST_STEPS = 64, 12, 300
 # A tree whose root mean square error is this share of the mean distance is exact.
 _EXACT = 1e-12
 
