@@ -12,7 +12,7 @@ def test_tree_writes_newick_with_points_inside_or_as_tips(geomlens):
     Path("kite.csv").write_text(KITE)
     assert "less than 0.001%" in geomlens("tree", "kite.csv", "-o", "kite.nwk").stdout
     geomlens("tree", "kite.csv", "-o", "tips.nwk", "--tips", "--method", "nj", "--no-refit")
-    assert ")c" in Path("kite.nwk").read_text() and "c:0.0" in Path("tips.nwk").read_text()
+    assert ")'c'" in Path("kite.nwk").read_text() and "c:0.0" in Path("tips.nwk").read_text()
     assert gl.read("kite.nwk").distance("a", "d") == gl.read("tips.nwk").distance("a", "d") == 2
     assert json.loads(geomlens("inspect", "kite.nwk", "--json").stdout)["kind"] == "tree"
     assert "Newick" in geomlens("tree", "kite.csv", "-o", "tree.csv", status=2).stderr

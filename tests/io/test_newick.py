@@ -86,7 +86,9 @@ def test_files_as_programs_save_them(read, text):
 def test_what_the_text_leaves_open_is_noted(read):
     assert read("((a,b),c);", "any.txt").distance("a", "c") == 3
     assert read("((a:5,b),c);", weights="ignore").distance("a", "c") == 3
-    assert read("((1:1,2:1)3:1,4:1)5;").names == ("5", "3", "1", "2", "4")
+    assert read("((1:1,2:1)0.95:1,(4:1,5:1)NA:1)/87;").names == ("1", "2", "4", "5")
+    with pytest.warns(gl.GeomlensWarning, match="2 inner nodes as points, such as 'root'"):
+        assert read("((a,b)Node1,c)root;").names == ("root", "Node1", "a", "b", "c")
     assert read("(Homo sapiens:1,O'Neil:1);").names == ("Homo sapiens", "O'Neil")
     with pytest.warns(gl.GeomlensWarning, match="1 negative branch length to zero"):
         assert read("(a:-0.1,b:1);").distance("a", "b") == 1
@@ -107,7 +109,7 @@ def test_what_the_text_leaves_open_is_noted(read):
         ("(a,(b,a));", "2 nodes are named 'a'"),
         ("(a:0,5,b:1,25);", "no length"),
         ("(,);", "no node"),
-        ("", "no node"),
+        ("a b", "no Newick tree"),
     ],
 )
 @pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")

@@ -144,10 +144,24 @@ def test_the_tree_depends_on_neither_threads_nor_unit():
     assert gl.fit_tree(matrix * 2**-20).distortion == pytest.approx(one.distortion, rel=1e-3)
 
 
-def test_duplicates_stay_together():
+@pytest.mark.parametrize("apart", [0, 1e-15, 1e-12])
+def test_duplicates_stay_together_and_spoil_nothing(apart):
     twice = np.repeat(np.arange(20), 2)
-    found = gl.fit_tree(cloud(20)[np.ix_(twice, twice)]).pairwise()
-    assert found[twice[:, None] == twice].max() < 0.02
+    same = twice[:, None] == twice
+    fit = gl.fit_tree(cloud(20)[np.ix_(twice, twice)] + apart * (same - np.eye(40)))
+    assert fit.pairwise()[same].max() == apart
+    assert fit.distortion < 1.01 * gl.fit_tree(cloud(20)).distortion
+
+
+def test_unknown_entries_are_not_fitted():
+    tree = gl.fit_tree(cloud(20), loss="squared").pairwise()
+    unknown = squareform(np.random.default_rng(0).random(190) < 0.3)
+    assert gl.fit_tree(np.where(unknown, np.nan, tree)).distortion < 1e-3
+
+
+def test_a_fit_has_no_slivers_of_edges():
+    lengths = gl.fit_tree(list(nx.les_miserables_graph().edges)).tree.lengths
+    assert lengths[lengths > 0].min() > 0.02
 
 
 @pytest.mark.parametrize("method", ["best", "treerep", "nj"])

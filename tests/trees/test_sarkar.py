@@ -1,3 +1,4 @@
+import pickle
 import sys
 
 import mpmath
@@ -63,7 +64,8 @@ def test_floats_are_given_only_where_they_keep_the_distances(tmp_path):
     assert check(star, 2, 0.1, tmp_path).coordinates.dtype == np.float64
     with pytest.warns(gl.GeomlensWarning, match="bits"):
         deep = gl.embed_tree(nx.balanced_tree(2, 6))
-    first, second = deep.to_poincare()[[-1, -2]]
+    assert deep.coordinates.dtype == object
+    first, second = pickle.loads(pickle.dumps(deep)).to_poincare()[[-1, -2]]
     # These numbers carry their own precision.
     rooms = (1 - first @ first) * (1 - second @ second)
     distance = np.arccosh(float(1 + 2 * ((first - second) ** 2).sum() / rooms))
@@ -72,9 +74,11 @@ def test_floats_are_given_only_where_they_keep_the_distances(tmp_path):
 
 def test_a_path_of_100000_nodes_and_a_tree_past_the_limit_on_bits():
     path = gl.read(np.c_[np.arange(99_999), np.arange(1, 100_000)], kind="tree")
-    assert gl.embed_tree(path, time_limit=0).distortion < 1e-9
+    with pytest.warns(gl.GeomlensWarning, match="no coordinates"):
+        assert gl.embed_tree(path, time_limit=0).distortion < 1e-9
     edges = pd.DataFrame({"source": [0, 1, 1], "target": [1, 2, 3], "length": [1, 1, 1e-9]})
-    steep = gl.embed_tree(edges)
+    with pytest.warns(gl.GeomlensWarning, match="no coordinates.*1e-09"):
+        steep = gl.embed_tree(edges)
     assert steep.pairwise()[1, 3] == pytest.approx(1e-9)
     with pytest.raises(gl.InputError, match="Raise epsilon"):
         steep.to_frame()

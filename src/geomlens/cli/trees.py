@@ -52,6 +52,8 @@ def nearest_hyperbolic(
 
     job.will_write(output)
     job.will_write(output, tree, table=False)
+    if tips and not tree:
+        raise gl.InputError("--tips shapes the file of --tree. Add that, or leave out --tips.")
     if tree:
         check_tree_ending(tree)
         if delta:

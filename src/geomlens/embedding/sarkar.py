@@ -1,6 +1,6 @@
 """`embed_tree`: a tree in hyperbolic space, with a bound on the worst pair's distortion."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,12 @@ from geomlens.core.tree import Tree
 from geomlens.core.tree_view import view_tree
 from geomlens.core.view import DistanceView
 from geomlens.embedding.result import Embedding
-from geomlens.embedding.sarkar_coordinates import FLOAT_BITS, bits_needed, coordinates_of
+from geomlens.embedding.sarkar_coordinates import (
+    FLOAT_BITS,
+    bits_needed,
+    coordinates_of,
+    too_many_bits,
+)
 from geomlens.embedding.sarkar_layout import TreeLayout, lay_out, layout_rows
 from geomlens.io import Source, load_as_given
 from geomlens.trees.fit import TreeFit, find_tree
@@ -38,6 +43,10 @@ class TreeEmbedding(Embedding):
             raise AttributeError(f"An embedding has no attribute {name!r}.")
         object.__setattr__(self, name, coordinates_of(self._layout))
         return self.coordinates
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Unpickled mpmath numbers would compute in 53 bits, so they are made again instead.
+        return {name: value for name, value in vars(self).items() if name != "coordinates"}
 
     def pairwise(self) -> Floats:
         refuse_large_matrix(len(self.names), "Compute the pairs that you need from `coordinates`.")
@@ -76,7 +85,10 @@ def embed_tree(
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
         given = tree.tree if isinstance(tree, TreeFit) else load_as_given(tree, kind="tree")
         assert isinstance(given, Tree)
-        return _embedded(given, view_tree(given), dim, epsilon, np.random.default_rng(0), run)
+        view = view_tree(given)
+        if isinstance(tree, TreeFit):
+            view = replace(view, left_out=tree.left_out, notes=tree.notes)
+        return _embedded(given, view, dim, epsilon, np.random.default_rng(0), run)
 
 
 def embed_via_tree(
@@ -112,7 +124,8 @@ def _embedded(
     if (bits := bits_needed(layout)) > FLOAT_BITS:
         notes += (
             warned(
-                f"The coordinates need {bits:,} bits, where ordinary floats have {FLOAT_BITS}. "
+                too_many_bits(layout)
+                or f"The coordinates need {bits:,} bits, where ordinary floats have {FLOAT_BITS}. "
                 "They are mpmath numbers, written in full, and lose the distances if rounded."
             ),
         )

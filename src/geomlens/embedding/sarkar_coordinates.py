@@ -22,17 +22,26 @@ def bits_needed(layout: TreeLayout) -> int:
     return max(math.ceil(2 * layout.radius / math.log(2)) + _KEPT_BITS, FLOAT_BITS)
 
 
+def too_many_bits(layout: TreeLayout) -> str | None:
+    """Why the coordinates cannot be made, if they cannot."""
+    bits, (nodes, dim) = bits_needed(layout), layout.mirrors.shape
+    if bits <= MOST_BITS and bits * nodes * (dim + 1) <= MOST_TOTAL_BITS:
+        return None
+    return (
+        f"This tree has distances but no coordinates: they need {bits:,} bits each, and the limits "
+        f"are {MOST_BITS:,} bits and 1 GB in all. The bits follow its depth over its shortest "
+        f"edge, of {layout.lengths[1:].min() / layout.scale:.2g}. Raise epsilon, or set the "
+        "shortest edges to zero."
+    )
+
+
 def coordinates_of(layout: TreeLayout) -> NDArray[Any]:
     """The points on the unit hyperboloid: floats where those suffice, and else mpmath numbers."""
     from mpmath import MPContext
 
     bits, (nodes, dim) = bits_needed(layout), layout.mirrors.shape
-    if bits > MOST_BITS or bits * nodes * (dim + 1) > MOST_TOTAL_BITS:
-        raise InputError(
-            f"The coordinates of this tree need {bits:,} bits each, and the limits are "
-            f"{MOST_BITS:,} bits and 1 GB in all. The bits follow the tree's depth over its "
-            "shortest edge. Raise epsilon, or take distances from pairwise(), which needs none."
-        )
+    if refusal := too_many_bits(layout):
+        raise InputError(refusal)
     # A context of their own gives the numbers their precision wherever they are used.
     numbers = MPContext()
     numbers.prec = bits + _GUARD_BITS

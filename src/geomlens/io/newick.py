@@ -28,6 +28,7 @@ _TOKEN = re.compile(
 )
 # An edge list of tuples, such as "(0, 1) (0, 2)", starts the same way but has no semicolon.
 _LOOKS_LIKE = re.compile(rb"\s*(\[[^\]]*\]\s*)*+\(")
+_QUOTE = "'"
 # Other readers turn an underscore into a space, unless it is quoted.
 _PLAIN = re.compile(r"[A-Za-z0-9.\-]+")
 
@@ -51,19 +52,28 @@ class _Nodes:
         return len(self.parents) - 1
 
 
-def from_newick(text: str, where: str, *, hops: bool) -> Tree:
-    """The one tree in the text. With `hops`, every edge has length 1."""
+def from_newick(text: str, where: str, *, hops: bool, key: str | None = None) -> Tree:
+    """The one tree in the text. With `hops`, every edge has length 1.
+
+    `key` says which labels are points: "tips", "all", or by default all but support values.
+    """
+    if key not in (None, "tips", "all"):
+        raise InputError(f"{where}: for a tree, --key is tips or all, not {shown(key)}.")
     nodes = _parse(text, where)
+    if len(nodes.parents) == 1:
+        raise InputError(f"{where} holds no Newick tree, such as (a:1,b:2); Check its --format.")
     parents = np.array(nodes.parents, np.int32)
     is_inner = np.isin(np.arange(len(parents)), parents)
-    labels, label_notes = _point_labels(nodes.labels, is_inner.tolist())
-    names = [label[1:-1].replace("''", "'") if label[:1] == "'" else label for label in labels]
+    labels, label_notes = _point_labels(nodes.labels, is_inner.tolist(), key)
+    names = [label[1:-1].replace("''", "'") if label[:1] == _QUOTE else label for label in labels]
     is_point = np.array([bool(name) for name in names])
     if not is_point.any():
         raise InputError(f"{where}: no node of the tree has a name. Label its tips.")
     name, count = Counter(filter(None, names)).most_common(1)[0]
     if count > 1:
-        raise InputError(f"{where}: {count:,} nodes are named {shown(name)}. Rename all but one.")
+        raise InputError(
+            f"{where}: {count:,} nodes are named {shown(name)}. Rename all but one, or give --key tips."
+        )
     lengths, length_notes = _lengths(nodes, where, hops)
     order = np.argsort(~is_point, kind="stable")
     number = np.append(np.argsort(order), NO_PARENT).astype(np.int32)
@@ -118,25 +128,32 @@ def _parse(text: str, where: str) -> _Nodes:
     return nodes
 
 
-def _point_labels(labels: list[str], is_inner: list[bool]) -> tuple[list[str], list[str]]:
-    """The labels without those of inner nodes that are support values, and notes."""
-    tips = [label for label, inner in zip(labels, is_inner, strict=True) if not inner]
-    supports = [
-        inner and all(map(is_number, label.split("/")))
-        for label, inner in zip(labels, is_inner, strict=True)
-    ]
+def _point_labels(
+    labels: list[str], is_inner: list[bool], key: str | None
+) -> tuple[list[str], list[str]]:
+    """The labels that name points, with the others blank, and notes."""
+    inner = [node for node, label in enumerate(labels) if label and is_inner[node]]
+    skipped = {node for node in inner if key == "tips" or (not key and _is_support(labels[node]))}
     notes = []
-    if unnamed := tips.count(""):
+    if unnamed := sum(not (label or inner) for label, inner in zip(labels, is_inner, strict=True)):
         notes.append(warned(f"Left out {counted(unnamed, 'tip')} without a name."))
-    given = list(filter(None, labels))
-    all_numbered = all(map(is_number, tips)) and len(set(given)) == len(given)
-    if all_numbered or not any(supports):
-        return labels, notes
-    notes.append(
-        f"Took the numbers at {counted(sum(supports), 'inner node')} for support values, and "
-        "skipped them. Put single quotes around any that name points."
-    )
-    return ["" if skip else label for label, skip in zip(labels, supports, strict=True)], notes
+    if skipped and not key:
+        notes.append(
+            f"Took the labels of {counted(len(skipped), 'inner node')} for support values, and "
+            "skipped them; --key all reads them as points."
+        )
+    if not key and (taken := [labels[node] for node in inner if node not in skipped]):
+        note = (
+            f"Took the labels of {counted(len(taken), 'inner node')} as points, such as "
+            f"{shown(taken[0].strip(_QUOTE))}; --key tips reads only the tips."
+        )
+        # geomlens quotes the points that it writes there. Other programs name clades.
+        notes.append(note if all(label[0] == _QUOTE for label in taken) else warned(note))
+    return ["" if node in skipped else label for node, label in enumerate(labels)], notes
+
+
+def _is_support(label: str) -> bool:
+    return all(part in ("", "NA") or is_number(part) for part in label.split("/"))
 
 
 def _lengths(nodes: _Nodes, where: str, hops: bool) -> tuple[list[float], list[str]]:
@@ -189,6 +206,6 @@ def newick_of(tree: Tree) -> str:
 
 
 def _label(name: str, inner: bool) -> str:
-    if _PLAIN.fullmatch(name) and not (inner and is_number(name)):
+    if _PLAIN.fullmatch(name) and not inner:
         return name
     return "'{}'".format(name.replace("'", "''"))

@@ -8,16 +8,17 @@ import pandas as pd
 
 from geomlens.core.arrays import Floats
 from geomlens.core.check import checked_view
-from geomlens.core.data import Graph
+from geomlens.core.data import Distances, Graph
 from geomlens.core.errors import InputError, whole_number
 from geomlens.core.quality import measure_quality
 from geomlens.core.result import BULK, Result, figure, percent
 from geomlens.core.run import Run
 from geomlens.core.tree import Tree, is_tree, point_rows, tree_of_graph
-from geomlens.core.view import DistanceView
+from geomlens.core.view import DistanceView, submatrix, view_distances
 from geomlens.io import Source, load
 from geomlens.trees.search import FULL, Effort, Search
 from geomlens.trees.shapes import tidy
+from geomlens.trees.twins import first_twins, with_twins
 
 _METHODS, _LOSSES = ("best", "treerep", "nj"), ("relative", "squared")
 
@@ -72,8 +73,8 @@ def fit_tree(
     """Find a tree with non-negative edge lengths whose paths match the distances.
 
     A tree metric is recovered exactly. Otherwise the topology is a heuristic's, since the best one
-    is NP-hard to find. Time is about quadratic. Past 6,000 nodes a graph's distances are found as
-    they are needed, and no n-by-n matrix is made.
+    is NP-hard to find. A matrix's unknown entries are not fitted. Time is about quadratic. Past
+    6,000 nodes a graph's distances are found as they are needed, and no n-by-n matrix is made.
 
     Args:
         data: A path, or anything that `read` takes.
@@ -136,6 +137,20 @@ def find_tree(search: Search, method: str = "best", refit: bool = True) -> tuple
     data = search.view.data
     if isinstance(data, Graph) and is_tree(data):
         return replace(tree_of_graph(data), notes=()), "given"
-    found = search.find(method, refit)
-    parents, lengths = tidy(found.tree, len(data))
+    points = np.arange(len(data), dtype=np.int32)
+    # Where entries are unknown, a twin may have the only known ones.
+    complete = isinstance(data, Graph) or search.view.paths is None
+    firsts = first_twins(search.matrix) if search.holds_matrix and complete else points
+    if (kept := firsts == points).all():
+        found = search.find(method, refit)
+        parents, lengths = tidy(found.tree, len(data))
+    else:
+        whole = (
+            data
+            if isinstance(data, Distances)
+            else Distances(names=data.names, matrix=search.matrix)
+        )
+        distinct = replace(search, view=view_distances(submatrix(whole, kept), search.run))
+        found, search.notes = distinct.find(method, refit), distinct.notes
+        parents, lengths = with_twins(tidy(found.tree, int(kept.sum())), firsts, search.matrix)
     return Tree(names=data.names, parents=parents, lengths=lengths), found.method

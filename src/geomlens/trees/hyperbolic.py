@@ -38,10 +38,11 @@ class Hyperbolic:
         """
         rough = max(tol, _ROUGH_TOL)
         with run.share_of_time(0.3):
-            from_input = self.solve_rows(self.reference(self.given), rough, run)
-        with run.share_of_time(0.4):
-            from_tree = self.solve_rows(self.reference(hops, is_tree=True), rough, run, tree)
-        best = min(from_input, from_tree, key=self._change)
+            best = self.solve_rows(self.reference(hops, is_tree=True), rough, run, tree)
+        if not run.expired:
+            with run.share_of_time(0.4):
+                from_input = self.solve_rows(self.reference(self.given), rough, run)
+            best = min(from_input, best, key=self._change)
         # A result meets the rows that its own order picks, so solving for those can only gain.
         with run.share_of_time(0.5):
             for _ in range(_MOST_RESTARTS):
@@ -51,6 +52,8 @@ class Hyperbolic:
                 best = self.solve_rows(self.reference(best.x), rough, run, best.x)
                 if self._change(best) > (1 - _LEAST_GAIN) * before:
                     break
+        if run.expired:
+            return best._replace(stopped_by="the time limit")
         return self.solve_rows(self.reference(best.x), tol, run, best.x)
 
     def reference(self, x: Floats, *, is_tree: bool = False) -> Reference:

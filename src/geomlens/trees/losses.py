@@ -2,7 +2,7 @@
 
 The relative loss is the mean of |tree - given| / given. Its kink is rounded off within a
 `softness`, as in Huber's loss. Duplicate points count as the least positive distance apart, which
-keeps them together.
+keeps them together. Unknown distances do not count.
 """
 
 from typing import NamedTuple
@@ -33,7 +33,7 @@ class Targets:
 
     def __init__(self, sources: Indices, rows: Floats) -> None:
         self.points = rows.shape[1]
-        self.unit = float(rows.mean())
+        self.unit = float(np.nanmean(rows))
         self.floor = float(rows.min(where=rows > 0, initial=np.inf))
         self.pairs = len(sources) * (self.points - 1)
         self._blocks = [
@@ -96,15 +96,17 @@ def _add_slopes(
         if weights_only:
             for lane in range(lanes):
                 scale = 1.0 if softness == SQUARED else max(given[point, lane], floor)
-                table[node, lane] = 1 / scale**2
+                table[node, lane] = 1 / scale**2 if given[point, lane] >= 0 else 0.0
         elif softness == SQUARED:
             for lane in range(lanes):
-                table[node, lane] -= given[point, lane]
-                loss += table[node, lane] ** 2 / 2
+                error = table[node, lane] - given[point, lane] if given[point, lane] >= 0 else 0.0
+                loss += error**2 / 2
+                table[node, lane] = error
         else:
             for lane in range(lanes):
-                rate = 1 / max(given[point, lane], floor)
-                error = (table[node, lane] - given[point, lane]) * rate
+                wanted = given[point, lane] if given[point, lane] >= 0 else table[node, lane]
+                rate = 1 / max(wanted, floor)
+                error = (table[node, lane] - wanted) * rate
                 slope = min(max(error * (1 / softness), -1.0), 1.0)
                 loss += slope * (error - slope * softness / 2)
                 table[node, lane] = slope * rate

@@ -1,19 +1,19 @@
 """`nearest_hyperbolic`: the tree metric or delta-hyperbolic metric nearest to given distances."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from geomlens.core.arrays import Floats
 from geomlens.core.check import TOLERANCE, worst_triangle
 from geomlens.core.data import Distances, counted
-from geomlens.core.errors import InputError, number_between, whole_number
+from geomlens.core.errors import InputError, number_between, warned, whole_number
 from geomlens.core.result import BULK, figure
 from geomlens.core.run import Run
 from geomlens.core.tree import Tree
 from geomlens.core.tree_paths import Branches, tree_rows, walk_of
-from geomlens.core.view import view_distances
+from geomlens.core.view import DistanceView, view_distances
 from geomlens.io import Source, load
 from geomlens.nearness.norm import norm
 from geomlens.solver.certificates import relative_gap
@@ -36,9 +36,9 @@ _STEPS_PER_ROUND, _MOST_ROUNDS = 200, 20
 class HyperbolicMetric(SolverResult):
     """`distances` whose Gromov delta is at most `delta` and, where that is 0, their `tree`.
 
-    `objective_value` is the 2-norm of the change. The problem is not convex, so the result is a
-    local optimum: `lower_bound` holds only for trees of the same topology or, above 0, for metrics
-    in which each quadruple's three sums stand in about the same order.
+    `objective_value` is the 2-norm of the change. The problem is not convex, so the result is
+    only near a local optimum: `lower_bound` holds for trees of the same topology or, above 0, for
+    the convex part of the problem that was solved last.
     """
 
     delta: float
@@ -50,9 +50,7 @@ class HyperbolicMetric(SolverResult):
         if self.objective_value == 0:
             return f"The distances are {goal} already: none was changed."
         pairs = len(self.names) * (len(self.names) - 1) // 2
-        rivals = (
-            "whose quadruples pair up in the same way" if self.delta else "of the same topology"
-        )
+        rivals = "in the convex part that was solved" if self.delta else "of the same topology"
         return (
             f"Found {goal} on {counted(len(self.names), 'point')}: the root mean square change is "
             f"{figure(self.objective_value / pairs**0.5)}.\n"
@@ -95,7 +93,7 @@ def nearest_hyperbolic(
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
         view = view_distances(load(distances), run)
         _refuse_large(len(view), delta)
-        search = Search(view, run, rng, squared=True)
+        search = Search(_filled(view, run), run, rng, squared=True)
         given, tree, violation = search.matrix, None, 0.0
         if delta:
             solved = _above_zero(search, delta, tol)
@@ -109,7 +107,11 @@ def nearest_hyperbolic(
     return HyperbolicMetric(
         names=view.names,
         left_out=view.left_out,
-        notes=(*view.notes, *search.notes, *shortfall_notes(stopped_by, solved.history, tol)),
+        notes=(
+            *search.view.notes,
+            *search.notes,
+            *shortfall_notes(stopped_by, solved.history, tol),
+        ),
         delta=delta,
         distances=Distances(names=view.names, matrix=matrix),
         tree=tree,
@@ -128,6 +130,18 @@ def _refuse_large(points: int, delta: float) -> None:
             f"{points:,} points are past the limit of {most:,} for delta = {delta:g}. Use a part "
             "of them, or `geomlens tree --loss squared`, which takes any size."
         )
+
+
+def _filled(view: DistanceView, run: Run) -> DistanceView:
+    """The view as a complete matrix."""
+    if view.paths is None:
+        return view
+    notes = view.notes
+    if isinstance(view.data, Distances):
+        notes += (warned("Shortest paths fill the unknown distances, which then count as given."),)
+    matrix = view.rows(np.arange(len(view), dtype=np.int32), run)
+    data = Distances(names=view.names, matrix=np.minimum(matrix, matrix.T))
+    return replace(view, data=data, paths=None, notes=notes)
 
 
 def _at_zero(search: Search, tol: float) -> tuple[Solved, Tree]:

@@ -12,15 +12,22 @@ from geomlens.core.tree_paths import Branches, walk_of
 from geomlens.trees.losses import SQUARED, Targets
 
 
-def refitted(tree: Branches, targets: Targets, softness: float, steps: int, run: Run) -> Branches:
-    """Descend on the loss for at most this many steps. The tree has the binary shape."""
+def refitted(
+    tree: Branches, targets: Targets, softness: float, steps: int, run: Run, shortest: float = 0.0
+) -> Branches:
+    """Descend on the loss for at most this many steps. The tree has the binary shape.
+
+    Edges below `shortest` become zero and stay so, and the others stay above it.
+    """
+    tree = Branches(tree.parents, np.where(tree.lengths < shortest, 0.0, tree.lengths))
     walk = walk_of(tree)
     first_loss = targets.slopes(walk, softness, run).loss
     if first_loss <= 0 or run.expired:
         return tree
     # In these units every edge is equally stiff, and the loss starts at 1 on any data.
     stiffness = targets.stiffness(walk, softness, run) / (1 if softness == SQUARED else softness)
-    reach = np.sqrt(first_loss / np.where(stiffness > 0, stiffness, math.inf))
+    reach = np.sqrt(first_loss / np.where(stiffness > 0, stiffness, stiffness.max()))
+    is_free = walk.lengths >= shortest
 
     def loss_and_slopes(scaled: Floats) -> tuple[float, Floats]:
         loss, slopes = targets.slopes(walk._replace(lengths=scaled * reach), softness, run)
@@ -32,10 +39,10 @@ def refitted(tree: Branches, targets: Targets, softness: float, steps: int, run:
 
     found = minimize(
         loss_and_slopes,
-        np.divide(walk.lengths, reach, out=np.zeros(len(reach)), where=reach > 0),
+        walk.lengths / reach,
         jac=True,
         method="L-BFGS-B",
-        bounds=Bounds(0.0, np.inf),
+        bounds=Bounds(is_free * shortest / reach, np.where(is_free, np.inf, 0.0)),
         callback=check_clock,
         options={"maxiter": steps, "maxfun": 2 * steps, "ftol": 1e-15, "gtol": 1e-10},
     )

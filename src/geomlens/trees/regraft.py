@@ -137,8 +137,9 @@ def _weigh(
             wanted, scale = given[other] - depth, max(given[other], floor)
             relative = 1 / (scale * max(abs(distance[other] - wanted), softness * scale))
             weight = 1.0 if softness == SQUARED else relative
-            weights[other] += weight
-            pulls[other] += weight * wanted
+            is_known = given[other] >= 0
+            weights[other] += weight if is_known else 0.0
+            pulls[other] += weight * wanted if is_known else 0.0
 
 
 @kernel
@@ -183,7 +184,7 @@ def _best_graft(
         outside[lower, 0], outside[lower, 1], outside[lower, 2] = _shifted(far, span)
         # Most edges lose even if the distances to both their ends could be chosen freely.
         slack = near[2] + far[2] - best
-        if slack * near[0] * far[0] < near[1] ** 2 * far[0] + far[1] ** 2 * near[0] or place == 1:
+        if slack * near[0] * far[0] <= near[1] ** 2 * far[0] + far[1] ** 2 * near[0] or place == 1:
             cost, rise, stem = _graft_on_edge(near, far, span)
             if cost < best:
                 best, best_place, best_rise, best_stem = cost, place, rise, stem

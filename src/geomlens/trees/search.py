@@ -24,6 +24,7 @@ from geomlens.trees.treerep import treerep
 _ROUNDS = ((0.3, 0.3), (0.1, 0.03), (0.03, 0.01))
 _REFIT_SOFTNESS, _LAST_SOFTNESS = (0.1, 0.01), 0.003
 _MOST_STARTS = 24
+_SLIVER = 0.5
 _FEWEST_SOURCES, _FEWEST_STEPS, _MOST_STEPS = 64, 12, 300
 # A tree whose root mean square error is this share of the mean distance is exact.
 _EXACT = 1e-12
@@ -71,11 +72,14 @@ class Search:
             starts = self._ranked(shaped)
         best = starts[0]
         if refit and not self._is_exact(best):
-            changes_topology = method == "best" and self._holds_matrix
+            changes_topology = method == "best" and self.holds_matrix
             improved = self._regraft(starts) if changes_topology else self._refit(starts)
-            best = self._ranked([self._refit_one(improved, _LAST_SOFTNESS), best])[0]
-            if self.run.expired:
-                self.notes += ("The time limit ended the search for a better tree.",)
+            # Smoothing leaves slivers of edges. They mean nothing beside the error, and an
+            # embedding of the tree would need vast precision for them.
+            sliver = _SLIVER * min(self._loss(improved, SHARP), 0.1) * self.targets.floor
+            best = self._ranked([self._refit_one(improved, _LAST_SOFTNESS, sliver), best])[0]
+        if self.run.expired:
+            self.notes += ("The time limit ended the search for a better tree.",)
         if best.hasty:
             self.notes += (
                 warned(
@@ -86,32 +90,36 @@ class Search:
         return best
 
     @property
-    def _holds_matrix(self) -> bool:
+    def holds_matrix(self) -> bool:
         return len(self.view) <= self.effort.matrix_points
 
     @cached_property
     def matrix(self) -> Floats:
-        """All distances."""
+        """All distances, with shortest paths for the unknown ones."""
         if isinstance(self.view.data, Distances) and self.view.paths is None:
             return np.ascontiguousarray(self.view.data.matrix)
         refuse_large_matrix(len(self.view), "Use --method treerep or best, which need no matrix.")
         return self.view.rows(np.arange(len(self.view), dtype=np.int32), self.run)
 
+    @property
+    def _known(self) -> Floats:
+        return self.view.data.matrix if isinstance(self.view.data, Distances) else self.matrix
+
     @cached_property
     def targets(self) -> Targets:
         """The distances that trees are ranked by and refitted to."""
         points = len(self.view)
-        if self._holds_matrix:
-            return Targets(np.arange(points, dtype=np.int32), self.matrix)
+        if self.holds_matrix:
+            return Targets(np.arange(points, dtype=np.int32), self._known)
         count = min(max(self.effort.pairs // points, _FEWEST_SOURCES), points)
         sources = self.rng.choice(points, count, replace=False).astype(np.int32)
         self.notes += (f"The tree was fitted to the distances from {count:,} random points.",)
-        return Targets(sources, self.view.rows(sources, self.run))
+        return Targets(sources, self.view.known_rows(sources, self.run))
 
     def _starts(self, method: str) -> list[Candidate]:
         if method == "nj":
             return [self._joined() or self._in_place_of_joining()]
-        lazy = isinstance(self.view.data, Graph) and not self._holds_matrix
+        lazy = isinstance(self.view.data, Graph) and not self.holds_matrix
         distances = self.view.data if lazy else self.matrix
         assert not isinstance(distances, Distances)
 
@@ -121,7 +129,7 @@ class Search:
 
         if method == "treerep":
             return [grown(self.rng)]
-        if not self._holds_matrix:
+        if not self.holds_matrix:
             with self.run.task("Growing trees"):
                 return self.run.map(grown, self.rng.spawn(2))
         count = min(max(self.effort.pairs // len(self.view) ** 2 - 1, 1), _MOST_STARTS)
@@ -136,7 +144,7 @@ class Search:
         return self._starts("treerep")[0]
 
     def _regraft(self, candidates: list[Candidate]) -> Candidate:
-        matrix, floor = self.matrix, self.targets.floor
+        matrix, floor = np.ascontiguousarray(self._known), self.targets.floor
 
         def improve(
             steps: tuple[float, ...], task: tuple[Candidate, np.random.Generator]
@@ -158,10 +166,11 @@ class Search:
             candidates = self._ranked([self._refit_one(each, softness) for each in candidates])[:1]
         return candidates[0]
 
-    def _refit_one(self, candidate: Candidate, softness: float) -> Candidate:
-        steps = min(max(16 * self.effort.pairs // self.targets.pairs, _FEWEST_STEPS), _MOST_STEPS)
+    def _refit_one(self, candidate: Candidate, softness: float, shortest: float = 0.0) -> Candidate:
+        softness, targets = self._softness(softness), self.targets
+        steps = min(max(16 * self.effort.pairs // targets.pairs, _FEWEST_STEPS), _MOST_STEPS)
         with self.run.task("Refitting edge lengths"):
-            tree = refitted(candidate.tree, self.targets, self._softness(softness), steps, self.run)
+            tree = refitted(candidate.tree, targets, softness, steps, self.run, shortest)
         return candidate._replace(tree=tree)
 
     def _ranked(self, candidates: list[Candidate]) -> list[Candidate]:
