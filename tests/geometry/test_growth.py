@@ -4,6 +4,7 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
+from geomlens.geometry import growth_balls
 
 pytestmark = pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
 
@@ -91,3 +92,33 @@ def test_bad_input_is_refused():
         gl.growth_score(nx.cycle_graph(9), radius=2)
     with pytest.raises(gl.InputError, match="no edges"):
         gl.growth_score(nx.empty_graph(9))
+    for radius in ([], [3, 2], "3", 3.5):
+        with pytest.raises(gl.InputError, match="radius"):
+            gl.growth_score(nx.cycle_graph(9), radius=radius)
+
+
+@pytest.mark.parametrize("lengths", [False, True])
+def test_several_radii_agree_with_networkx_and_with_single_ones(lengths):
+    graph, rng = nx.gnm_random_graph(300, 330, seed=0), np.random.default_rng(0)
+    graph.remove_nodes_from(list(nx.isolates(graph)))
+    if lengths:
+        drawn = rng.lognormal(size=330) * (rng.random(330) > 0.1)
+        nx.set_edge_attributes(
+            graph, dict(zip(graph.edges, drawn / drawn.mean(), strict=True)), "length"
+        )
+    distances = nx.floyd_warshall_numpy(graph, weight="length")
+    result = gl.growth_score(graph, radius=[4, 10, 3, 10**6])
+    assert (result.radius, result.score) == (4, result.radii.score[4])
+    for radius, ending in ((4, ""), (10, "_10"), (3, "_3"), (10**6, "_1000000")):
+        single = gl.growth_score(graph, radius=radius, threads=1)
+        assert np.array_equal(result.nodes[f"ball_size{ending}"], (distances <= radius).sum(axis=1))
+        assert result.nodes[f"class{ending}"].equals(single.nodes["class"])
+        assert tuple(result.radii.loc[radius])[:2] == (single.score, single.geometry)
+
+
+def test_a_time_limit_gives_an_estimate_from_some_nodes(monkeypatch):
+    monkeypatch.setattr(growth_balls, "_LEAST_WORK", 1e4)
+    with pytest.warns(gl.GeomlensWarning, match="estimated from"):
+        result = gl.growth_score(nx.cycle_graph(5000), time_limit=0)
+    assert not result.complete and len(result.names) + len(result.left_out) == 5000
+    assert result.score == pytest.approx(7 / 6) and set(result.nodes.ball_size) == {7}

@@ -1,6 +1,7 @@
 """Building graphs, and their components and shortest paths."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,11 +9,13 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from geomlens.core.arrays import Flags, Floats, Indices
-from geomlens.core.data import Graph, Names, adjacency
+from geomlens.core.data import Graph, Names, adjacency, entries_of
 from geomlens.core.dijkstra import explore, hop_rows, length_rows, new_search, shorten_edges
+from geomlens.core.patches import packed
 from geomlens.core.run import Run, blocks
 
-_SOURCES_PER_BLOCK = 16
+_SOURCES_PER_BLOCK, _EDGES_PER_BLOCK = 16, 2**21
+_MOST_NODES_IN_CACHE = 100_000
 
 
 def graph_of_pairs(
@@ -55,21 +58,29 @@ def subgraph(graph: Graph, kept: Flags) -> Graph:
 
 
 def chosen(names: Names, kept: Flags) -> Names:
-    return tuple(name for name, keep in zip(names, kept.tolist(), strict=True) if keep)
+    return tuple(compress(names, kept.tolist()))
 
 
 def path_rows(graph: Graph, sources: Indices, run: Run) -> Floats:
     """Shortest-path distances from each source to every node."""
     rows = np.full((len(sources), len(graph)), np.inf)
-    links = adjacency(graph)
+    links, lengths, place = adjacency(graph), entries_of(graph), None
+    if len(graph) > _MOST_NODES_IN_CACHE:
+        links, lengths, place = packed(graph)
+        sources = place[sources]
 
     def fill(block: slice) -> None:
         if graph.lengths is None:
             hop_rows(links, sources[block], rows[block])
         else:
-            length_rows(links, graph.lengths, sources[block], new_search(links), rows[block])
+            length_rows(links, lengths, sources[block], new_search(links), rows[block])
+        if place is not None:
+            for row in rows[block]:
+                row[:] = row[place]
 
-    run.map(fill, blocks(len(sources), _SOURCES_PER_BLOCK))
+    # On a large graph a few rows are worth sharing out, and many would hold up Ctrl-C.
+    size = min(max(_EDGES_PER_BLOCK // max(len(graph.sources), 1), 1), _SOURCES_PER_BLOCK)
+    run.map(fill, blocks(len(sources), size))
     return rows
 
 

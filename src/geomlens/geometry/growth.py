@@ -1,46 +1,66 @@
 """Weber's 3-regular score: geometry from how fast neighborhoods grow."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Graph, adjacency, counted, name_index
-from geomlens.core.dijkstra import new_search
 from geomlens.core.errors import InputError, warned, whole_number
-from geomlens.core.graphs import chosen, node_blocks, subgraph
-from geomlens.core.neighbors import as_graph, resolve_points
+from geomlens.core.graphs import chosen
+from geomlens.core.patches import packed
 from geomlens.core.result import BULK, Result, figure
 from geomlens.core.run import Run
-from geomlens.core.view import refuse_negative
-from geomlens.geometry.growth_balls import count_by_hops, count_by_length
-from geomlens.io import Source, load
+from geomlens.geometry.as_edges import load_graph, refuse_no_edges, sums_at_nodes
+from geomlens.geometry.growth_balls import Balls, ball_sizes
+from geomlens.geometry.regularize import gadget_sizes
+from geomlens.io import Source
 
-_CLASSES = np.array(["exponential", "linear", "sublinear"])
+_CLASSES = np.array(["exponential", "linear", "sublinear"], object)
 _TOLERANCE = 1e-9
 # Past this share of the graph, a ball's size says more about the graph's size than its growth.
 _FULL_BALL = 0.25
+# Where the score comes beside another answer, it gets about ten seconds of two cores.
+_BUDGET_IN_PASSING = 2e10
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class GrowthScore(Result):
-    """The 3-regular `score` at one `radius`, and the `geometry` that it suggests.
+    """The 3-regular `score` at the first `radius` asked for, and the `geometry` that it suggests.
 
     `nodes` gives each node's ``ball_size`` and growth ``class``: exponential, linear or sublinear.
+    A further radius such as 5 adds the columns ``ball_size_5`` and ``class_5``. `radii` gives every
+    radius its ``score``, its ``geometry`` and the share of the graph ``filled`` by the mean ball.
+    Where the score is not `complete`, it is estimated from the nodes in `names`.
     """
 
     score: float
     geometry: str
     radius: int
+    radii: pd.DataFrame
+    complete: bool
     nodes: pd.DataFrame = field(metadata=BULK)
 
     def __str__(self) -> str:
-        return f"Growth score {figure(self.score)} at radius {self.radius}: {self.geometry}."
+        basis = "" if self.complete else f", estimated from {counted(len(self.names), 'node')}"
+        return "\n".join(
+            f"Growth score {figure(score)} at radius {radius}{basis}: {geometry}."
+            for radius, score, geometry, _ in self.radii.itertuples()
+        )
 
 
 def growth_score(
-    graph: Source, *, radius: int = 3, threads: int | None = None, progress: bool = False
+    graph: Source,
+    *,
+    radius: int | Iterable[int] = 3,
+    seed: int = 0,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    progress: bool = False,
 ) -> GrowthScore:
     """Classify how each node's neighborhood grows, and sum the classes into one signed score.
 
@@ -50,79 +70,108 @@ def growth_score(
     dimension as much as curvature, so use `diagnose` to choose a geometry.
 
     Lengths are divided by their mean, and k is their sum at the node. A distance matrix joins each
-    point to its nearest 5%. Isolated nodes are left out. The cost is one bounded search per node.
+    point to its nearest 5%. Isolated nodes are left out.
+
+    Args:
+        graph: A path, or anything that `read` takes.
+        radius: 3 or more. Several radii cost no more than the largest alone.
+        seed: Orders the nodes, which matters only if the time runs out.
+        time_limit: Seconds after which the score is estimated from the nodes done, with a note.
+        threads: The default is every core.
+        progress: Whether to show progress on standard error.
 
     Reference: M. Weber, "Neighborhood Growth Determines Geometric Priors for Relational
     Representation Learning", 2020.
     """
-    radius = whole_number("radius", radius, least=3)
-    with Run(threads=threads, progress=progress) as run:
-        data = resolve_points(load(graph), run)
-        refuse_negative(data)
-        result = score_growth(replace(as_graph(data, run), notes=()), run, radius=radius)
-    return replace(result, notes=(*data.notes, *map(warned, result.notes)))
-
-
-def score_growth(graph: Graph, run: Run, *, radius: int = 3) -> GrowthScore:
-    """The score of a graph. Its notes are its own, and none is issued as a warning."""
-    if not len(graph.sources):
-        raise InputError("The graph has no edges, so it has no neighborhoods to measure.")
-    notes = []
-    linked = np.diff(adjacency(graph).starts) > 0
-    left_out = chosen(graph.names, ~linked)
-    if left_out:
-        graph = subgraph(graph, linked)
-        notes.append(f"The growth score leaves out {counted(len(left_out), 'isolated node')}.")
-    degrees = np.diff(adjacency(graph).starts)
-    lengths, strengths = None, degrees.astype(np.float64)
-    if graph.lengths is not None:
-        if not graph.lengths.any():
-            raise InputError("Every edge has length zero. Use --weights ignore to count hops.")
-        lengths = graph.lengths / graph.lengths.mean()
-        ends = np.concatenate([graph.sources, graph.targets])
-        strengths = np.asarray(np.bincount(ends, np.tile(lengths, 2)), np.float64)
-    sizes = _ball_sizes(graph, lengths, radius, run)
-
-    reach = (sizes - 1) * (1 + _TOLERANCE)
-    exponential = reach >= strengths * (2.0 ** min(radius, 500) - 1)
-    linear = reach >= strengths * (radius * (radius + 1) / 2)
-    signs = np.where(exponential, -1, np.where(linear, 0, 1))
-    shrinking, flat, growing = (int(sizes[signs == sign].sum()) for sign in (1, 0, -1))
-    geometry = "spherical" if shrinking > growing else "hyperbolic"
-    if flat >= max(shrinking, growing) or shrinking == growing:
-        geometry = "euclidean"
-    if (filled := sizes.mean() / len(graph)) > _FULL_BALL:
-        notes.append(
-            f"Balls of radius {radius} hold {filled:.0%} of the graph on average, "
-            "so the growth score means little."
+    several = isinstance(radius, Iterable) and not isinstance(radius, str)
+    asked: Any = radius if several else [radius]
+    radii = list(dict.fromkeys(whole_number("radius", each, least=3) for each in asked))
+    if not radii:
+        raise InputError("radius is empty. Give one or more whole numbers from 3 up.")
+    seed = whole_number("seed", seed, least=0)
+    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+        linked = load_graph(graph, run)
+        result = score_growth(
+            linked, run, radius=radii[0], further=radii[1:], budget=math.inf, seed=seed
         )
-    table = {"ball_size": sizes, "class": _CLASSES[signs + 1]}
+    return replace(result, notes=(*linked.notes, *map(warned, result.notes)))
+
+
+def score_growth(
+    graph: Graph,
+    run: Run,
+    *,
+    radius: int = 3,
+    further: Iterable[int] = (),
+    budget: float = _BUDGET_IN_PASSING,
+    seed: int = 0,
+) -> GrowthScore:
+    """The score of a graph. Its notes are its own, and none is issued as a warning."""
+    refuse_no_edges(graph)
+    radii, degrees = [radius, *further], np.diff(adjacency(graph).starts)
+    unit, strengths = 1.0, degrees.astype(np.float64)
+    if graph.lengths is not None:
+        unit = float(graph.lengths.mean())
+        strengths = sums_at_nodes(graph, graph.lengths / unit)
+    links, lengths, place = packed(graph)
+    rising = sorted(radii)
+    # No path is longer than the sum of all lengths.
+    limits = np.array([min(each, len(graph.sources)) for each in rising]) * unit * (1 + _TOLERANCE)
+    sizes = ball_sizes(Balls(links, lengths, limits), run, budget, seed)[place]
+
+    linked = int(np.count_nonzero(degrees))
+    kept = (sizes[:, 0] > 0) & (degrees > 0)
+    if not kept.any():
+        raise InputError("The time ran out before any neighborhood was measured. Allow more.")
+    names, notes = chosen(graph.names, kept), []
+    if linked < len(graph):
+        isolated = counted(len(graph) - linked, "isolated node")
+        notes.append(f"The growth score leaves out {isolated}.")
+    if len(names) < linked:
+        notes.append(
+            f"The growth score is estimated from {len(names):,} of the {linked:,} nodes, in random "
+            "patches. `geomlens curvature --method growth` without a time limit measures them all."
+        )
+    regular_edges = 1.5 * int(gadget_sizes(degrees[kept]).sum())
+    columns: dict[str, Any] = {}
+    rows = []
+    for each in radii:
+        size = sizes[kept, rising.index(each)].astype(np.int64)
+        signs = _signs(size, strengths[kept], each)
+        ending = "" if each == radius else f"_{each}"
+        columns |= {f"ball_size{ending}": size, f"class{ending}": _CLASSES[signs + 1]}
+        score = int(signs @ size) / regular_edges
+        rows.append((score, _geometry(signs, size), size.mean() / linked))
+    table = pd.DataFrame(rows, pd.Index(radii, name="radius"), ["score", "geometry", "filled"])
+    if full := [
+        (each, row[2]) for each, row in zip(radii, rows, strict=True) if row[2] > _FULL_BALL
+    ]:
+        notes.append(
+            f"Balls of radius {min(full)[0]} hold {min(full)[1]:.0%} of the graph on average, "
+            f"so the growth score means little{' from there on' * (len(radii) > 1)}."
+        )
     return GrowthScore(
-        names=graph.names,
-        left_out=left_out,
+        names=names,
+        left_out=chosen(graph.names, ~kept),
         notes=tuple(notes),
-        score=(shrinking - growing) / _regular_edges(degrees),
-        geometry=geometry,
+        score=rows[0][0],
+        geometry=rows[0][1],
         radius=radius,
-        nodes=pd.DataFrame(table, index=name_index(graph.names)),
+        radii=table,
+        complete=len(names) == linked,
+        nodes=pd.DataFrame(columns, index=name_index(names)),
     )
 
 
-def _regular_edges(degrees: Offsets) -> float:
-    """The number of edges once every node is replaced by a gadget of degree-3 nodes."""
-    gadgets = np.select([degrees == 1, degrees == 2, degrees == 3], [5, 4, 1], degrees)
-    return 1.5 * int(gadgets.sum())
+def _signs(sizes: Offsets, strengths: Floats, radius: int) -> Offsets:
+    reach = (sizes - 1) * (1 + _TOLERANCE)
+    exponential = reach >= strengths * (2.0 ** min(radius, 500) - 1)
+    linear = reach >= strengths * (radius * (radius + 1) / 2)
+    return np.where(exponential, -1, np.where(linear, 0, 1))
 
 
-def _ball_sizes(graph: Graph, lengths: Floats | None, radius: int, run: Run) -> Offsets:
-    links, sizes = adjacency(graph), np.empty(len(graph), np.int64)
-
-    def count(nodes: slice) -> None:
-        if lengths is None:
-            count_by_hops(links, radius, nodes.start, sizes[nodes])
-        else:
-            limit = radius * (1 + _TOLERANCE)
-            count_by_length(links, lengths, limit, nodes.start, new_search(links), sizes[nodes])
-
-    run.each("Measuring neighborhood growth", count, node_blocks(graph))
-    return sizes
+def _geometry(signs: Offsets, sizes: Offsets) -> str:
+    shrinking, flat, growing = (int(sizes[signs == sign].sum()) for sign in (1, 0, -1))
+    if flat >= max(shrinking, growing) or shrinking == growing:
+        return "euclidean"
+    return "spherical" if shrinking > growing else "hyperbolic"

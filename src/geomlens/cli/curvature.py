@@ -1,0 +1,96 @@
+"""The `curvature` command."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import geomlens as gl
+from geomlens.cli.job import Job, output_option, with_job
+
+
+class Method(StrEnum):
+    OLLIVIER = "ollivier"
+    FORMAN = "forman"
+    GROWTH = "growth"
+    DELTA = "delta"
+
+
+@with_job
+def curvature(
+    job: Job,
+    output: Annotated[
+        Path | None, output_option("The file for each edge's value (growth: each node's).")
+    ] = None,
+    method: Annotated[Method, typer.Option(help="The measure.")] = Method.OLLIVIER,
+    nodes: Annotated[
+        Path | None, typer.Option(help="ollivier, forman: the file for each node's mean.")
+    ] = None,
+    alpha: Annotated[
+        float | None, typer.Option(help="ollivier: the mass that stays on a node (default 0).")
+    ] = None,
+    triangles: Annotated[
+        bool, typer.Option("--triangles", help="forman: add 3 for each triangle.")
+    ] = False,
+    radius: Annotated[
+        list[str] | None, typer.Option(help="growth: one radius, or several as 3,4,5 (default 3).")
+    ] = None,
+) -> None:
+    """Measure where the data is curved: Ricci curvature, the growth score or Gromov's delta."""
+    for flag, given, methods in (
+        ("--nodes", nodes, (Method.OLLIVIER, Method.FORMAN)),
+        ("--alpha", alpha is not None, (Method.OLLIVIER,)),
+        ("--triangles", triangles, (Method.FORMAN,)),
+        ("--radius", radius, (Method.GROWTH,)),
+    ):
+        if given and method not in methods:
+            raise gl.InputError(f"{flag} goes with --method {' or '.join(methods)}, not {method}.")
+    job.will_write(output, nodes)
+    if method == Method.GROWTH:
+        _growth(job, output, ",".join(radius or ["3"]))
+    elif method == Method.DELTA:
+        _delta(job, output)
+    else:
+        if method == Method.OLLIVIER:
+            result = gl.ollivier_ricci(job.read(), alpha=alpha or 0.0, **job.running)
+        else:
+            result = gl.forman_ricci(
+                job.read(), triangles=triangles, threads=job.threads, progress=not job.quiet
+            )
+        with job.outputs() as outputs:
+            if output:
+                outputs.table(result.edges, output, index=False)
+            if nodes:
+                outputs.table(result.nodes.to_frame(), nodes, index=True)
+        job.show(result, output, nodes, converged=result.complete)
+
+
+def _growth(job: Job, output: Path | None, listed: str) -> None:
+    try:
+        radii = [int(radius) for radius in listed.split(",")]
+    except ValueError:
+        raise gl.InputError(
+            f"--radius takes whole numbers such as 3,4,5, not {listed!r}."
+        ) from None
+    result = gl.growth_score(job.read(), radius=radii, seed=job.seed, **job.running)
+    with job.outputs() as outputs:
+        if output:
+            outputs.table(result.nodes, output, index=True)
+    job.show(result, output, converged=result.complete)
+
+
+def _delta(job: Job, output: Path | None) -> None:
+    import pandas as pd
+
+    result = gl.gromov_delta(job.read(), seed=job.seed, **job.running)
+    if not output:
+        job.show(result)
+        return
+    row = {
+        name: getattr(result, name) for name in ("lower", "upper", "exact", "diameter", "relative")
+    }
+    row |= {f"witness_{place}": name for place, name in enumerate(result.witness, 1)}
+    with job.outputs() as outputs:
+        outputs.table(pd.DataFrame([row]), output, index=False)
+    job.show(result, output)

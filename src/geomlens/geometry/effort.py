@@ -1,0 +1,65 @@
+"""Budgets and blocks of counted work, in units of roughly a nanosecond on one core."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from geomlens.core.arrays import Floats
+from geomlens.core.data import Graph
+from geomlens.core.run import Run
+
+Shared = TypeVar("Shared")
+Block = TypeVar("Block")
+Value = TypeVar("Value")
+
+#: Time limits and Ctrl-C take effect between blocks.
+BLOCK_WORK = 2e8
+
+
+@dataclass
+class Effort:
+    """The work that is `left` to a measure, within its run's time."""
+
+    run: Run
+    left: float
+
+    @property
+    def exhausted(self) -> bool:
+        return self.left <= 0 or self.run.expired
+
+    def take(self, work: float) -> bool:
+        """Charge for `work` if there is room for it."""
+        if work > self.left or self.run.expired:
+            return False
+        self.left -= work
+        return True
+
+
+def search_work(graph: Graph) -> float:
+    """The work of one row of distances, and a few passes over it."""
+    per_node = 40 if graph.lengths is None else 150
+    return 2e4 + per_node * len(graph) + 6 * len(graph.sources)
+
+
+def cut_by_work(work: Floats, least: float) -> list[slice]:
+    """Slices of about equal work: enough to share out, each worth `least` and none too long."""
+    total = np.cumsum(work)
+    if not len(total):
+        return []
+    size = min(max(total[-1] / 64, least), BLOCK_WORK)
+    cuts = np.flatnonzero(np.diff(total // size)) + 1
+    return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(work)])]
+
+
+def in_time(
+    run: Run,
+    description: str,
+    work: Callable[[Shared, Block], Value],
+    shared: Shared,
+    blocks: Sequence[Block],
+) -> list[Value | None]:
+    """``work(shared, block)`` for each block, or None for those that the time limit cut off."""
+    return run.each(description, lambda block: None if run.expired else work(shared, block), blocks)

@@ -1,0 +1,179 @@
+"""The cost of transport across edges that have lengths.
+
+A block of close edges shares one table of the distances between its neighborhoods.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from geomlens.core.arrays import Floats, Indices
+from geomlens.core.data import Adjacency, Graph
+from geomlens.core.dijkstra import Search, clear, explore, new_search
+from geomlens.core.kernel import kernel
+from geomlens.core.run import blocks
+from geomlens.geometry.all_distances import all_distances, table_work
+from geomlens.geometry.effort import BLOCK_WORK, Effort, cut_by_work
+from geomlens.geometry.ricci_masses import Moves, net_masses, number_columns
+from geomlens.geometry.ricci_transport import least_cost
+
+_EDGES_PER_BLOCK = 4096
+_MOST_ENTRIES = 2**22
+# All distances between this many nodes take 200 MB.
+_MOST_TABLED_NODES = 5000
+_PROBES = 16
+
+
+class Roads(NamedTuple):
+    """`limits` bounds each node's distance to any within three hops. `table` may be empty."""
+
+    moves: Moves
+    lengths: Floats
+    limits: Floats
+    table: Floats
+
+
+def plan_by_length(graph: Graph, moves: Moves, effort: Effort) -> tuple[Roads, list[slice]] | None:
+    """What the blocks share, and the blocks. None where they would take too much."""
+    assert graph.lengths is not None
+    starts, neighbors, edges = moves.links
+    degrees = np.diff(starts)
+    columns, rows = degrees[moves.owners], degrees[moves.others]
+    solving = 1500 + columns * rows * (25 + rows / 3)
+    if not effort.take(solving.sum()):
+        return None
+    limits = np.zeros(len(graph))
+    for _ in range(3):
+        limits = np.maximum.reduceat(graph.lengths[edges] + limits[neighbors], starts[:-1])
+    roads = Roads(moves, graph.lengths, np.nextafter(limits * (1 + 1e-9), np.inf), np.empty((0, 0)))
+
+    # Where a few hops reach most of a small graph, one table for all blocks is cheaper.
+    tabling = table_work(graph) if len(graph) <= _MOST_TABLED_NODES else np.inf
+    planned, searching = [], 0.0
+    for block, work in _local_blocks(roads, solving):
+        planned.append(block)
+        searching += work
+        if searching > min(tabling, effort.left) or effort.run.expired:
+            break
+    else:
+        effort.left -= searching
+        return roads, planned
+    if not effort.take(tabling):
+        return None
+    table = all_distances(graph, effort.run)
+    return None if table is None else (roads._replace(table=table), cut_by_work(solving, 1e6))
+
+
+def _local_blocks(roads: Roads, solving: Floats) -> Iterator[tuple[slice, float]]:
+    """Blocks whose tables are small and quick, each with the work of its searches."""
+    links, search = roads.moves.links, new_search(roads.moves.links)
+    degrees, each = np.diff(links.starts), 0.0
+    for node in roads.moves.owners[np.linspace(0, len(solving) - 1, _PROBES).astype(np.int64)]:
+        count = explore(links, roads.lengths, node, roads.limits[node], search)
+        each += (80 * count + 4 * int(degrees[search.reached[:count]].sum())) / _PROBES
+        clear(search, count)
+    waiting = blocks(len(solving), _EDGES_PER_BLOCK)[::-1]
+    while waiting:
+        block = waiting.pop()
+        fewer, more = sorted(map(len, _sides(roads.moves, block)))
+        work = fewer * (each + 2 * more)
+        fits = fewer * more <= _MOST_ENTRIES and work + solving[block].sum() <= 3 * BLOCK_WORK
+        if fits or block.stop - block.start == 1:
+            yield block, work
+        else:
+            middle = (block.start + block.stop) // 2
+            waiting += [slice(middle, block.stop), slice(block.start, middle)]
+
+
+def _sides(moves: Moves, edges: slice) -> tuple[Indices, Indices]:
+    """The nodes within a hop of these edges' owners, and of their other ends."""
+
+    def around(ends: Indices) -> Indices:
+        ends = np.flatnonzero(np.bincount(ends - ends.min())).astype(np.int32) + ends.min()
+        firsts = moves.links.starts[ends]
+        counts = moves.links.starts[ends + 1] - firsts
+        slots = np.repeat(firsts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+        return np.union1d(ends, moves.links.neighbors[slots])
+
+    return around(moves.owners[edges]), around(moves.others[edges])
+
+
+def length_costs(roads: Roads, edges: slice) -> Floats:
+    """The cost of transport, and the distance between the ends, for each of these edges."""
+    moves, table = roads.moves, roads.table
+    nodes = len(moves.degrees)
+    # A pair's entry in the flat table is at the sum of its two nodes' offsets.
+    offsets = np.empty((2, nodes), np.int64)
+    if table.size:
+        offsets[:] = np.arange(nodes) * np.array([[nodes], [1]])
+    else:
+        sides = _sides(moves, edges)
+        fewer = int(len(sides[1]) < len(sides[0]))
+        sources, targets = sides[fewer], sides[1 - fewer]
+        table = np.empty((len(sources), len(targets)))
+        _fill_table(
+            moves.links,
+            roads.lengths,
+            roads.limits,
+            sources,
+            targets,
+            new_search(moves.links),
+            table,
+        )
+        offsets[fewer, sources] = np.arange(len(sources)) * len(targets)
+        offsets[1 - fewer, targets] = np.arange(len(targets))
+    found = np.empty((2, edges.stop - edges.start))
+    found[1] = table.ravel()[offsets[0, moves.owners[edges]] + offsets[1, moves.others[edges]]]
+    _fill_costs(moves, edges.start, table.ravel(), offsets, np.zeros(nodes, np.int32), found[0])
+    return found
+
+
+@kernel
+def _fill_table(
+    graph: Adjacency,
+    lengths: Floats,
+    limits: Floats,
+    sources: Indices,
+    targets: Indices,
+    search: Search,
+    table: Floats,
+) -> None:
+    for row in range(len(sources)):
+        count = explore(graph, lengths, sources[row], limits[sources[row]], search)
+        for column in range(len(targets)):
+            table[row, column] = search.distance[targets[column]]
+        clear(search, count)
+
+
+@kernel
+def _fill_costs(
+    moves: Moves,
+    first_edge: int,
+    table: Floats,
+    offsets: Indices,
+    column_of: Indices,
+    found: Floats,
+) -> None:
+    nodes = len(column_of)
+    members, senders = np.empty(nodes, np.int32), np.empty(nodes, np.int32)
+    demand, supply = np.empty(nodes), np.empty(nodes)
+    of_takers, of_senders = np.empty(nodes, np.int64), np.empty(nodes, np.int64)
+    for edge in range(first_edge, first_edge + len(found)):
+        columns = number_columns(moves.links, moves.owners[edge], members, column_of)
+        rows, whole = net_masses(moves, edge, members, column_of, demand[:columns], senders, supply)
+        takers = 0
+        for column in range(columns):
+            if demand[column] > 0:
+                demand[takers], of_takers[takers] = demand[column], offsets[0, members[column]]
+                takers += 1
+        for row in range(rows):
+            of_senders[row] = offsets[1, senders[row]]
+        masses, of_items, room, of_bins = demand[:takers], of_takers, supply[:rows], of_senders
+        if rows > takers:
+            masses, of_items, room, of_bins = room, of_bins, masses, of_items
+        costs = np.empty((len(masses), len(room)))
+        for item in range(len(masses)):
+            for place in range(len(room)):
+                costs[item, place] = table[of_items[item] + of_bins[place]]
+        found[edge - first_edge] = least_cost(costs, masses, room) / whole

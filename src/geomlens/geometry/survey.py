@@ -1,0 +1,78 @@
+"""Every curvature measure that fits in a few seconds, for `analyze`."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from geomlens.core.data import Distances, Graph
+from geomlens.core.neighbors import as_graph
+from geomlens.core.run import Run
+from geomlens.core.view import DistanceView, view_distances
+from geomlens.geometry.as_edges import JOINED
+from geomlens.geometry.delta import GromovDelta, measure_delta
+from geomlens.geometry.effort import Effort
+from geomlens.geometry.growth import GrowthScore, score_growth
+from geomlens.geometry.ricci import RicciCurvature, measure_forman, measure_ollivier
+
+_GROWTH_BUDGET, _OLLIVIER_BUDGET, _DELTA_BUDGET = 6e8, 3e9, 1.5e9
+# Past these sizes, a measure's fixed costs alone would overrun its budget.
+_MOST_JOINED_POINTS = 5000
+_MOST_EDGES = {"growth": 2_000_000, "forman": 2_000_000, "ollivier": 1_000_000, "delta": 500_000}
+_TITLES = {
+    "growth": "the growth score",
+    "forman": "Forman curvature",
+    "ollivier": "Ollivier curvature",
+    "delta": "Gromov's delta",
+}
+
+
+class Survey(NamedTuple):
+    """Each measure, or None where it was skipped. `notes` say why, and hold the measures' own."""
+
+    growth: GrowthScore | None
+    ollivier: RicciCurvature | None
+    forman: RicciCurvature | None
+    delta: GromovDelta | None
+    notes: tuple[str, ...]
+
+
+def survey_curvature(
+    data: Graph | Distances, run: Run, *, seed: int = 0, view: DistanceView | None = None
+) -> Survey:
+    """Measure what fixed budgets of work and the run's time allow.
+
+    The data must be such as `view_distances` accepts. Give its `view`, if there is one, to save
+    making it again. No note is issued as a warning.
+    """
+    graph = None
+    if not run.expired and (isinstance(data, Graph) or len(data) <= _MOST_JOINED_POINTS):
+        graph = as_graph(data, run)
+
+    def fits(method: str) -> bool:
+        return graph is not None and len(graph.sources) <= _MOST_EDGES[method] and not run.expired
+
+    growth = ollivier = forman = delta = None
+    if graph is not None and fits("forman"):
+        forman = measure_forman(graph, run)
+    if graph is not None and fits("growth"):
+        with run.share_of_time(0.3):
+            growth = score_growth(graph, run, budget=_GROWTH_BUDGET, seed=seed)
+    if not run.expired if isinstance(data, Distances) else fits("delta"):
+        with run.share_of_time(0.4):
+            view = view or view_distances(replace(data, notes=()), run)
+            delta = measure_delta(view, Effort(run, _DELTA_BUDGET), seed=seed)
+    if graph is not None and fits("ollivier"):
+        ollivier = measure_ollivier(graph, Effort(run, _OLLIVIER_BUDGET))
+        ollivier = ollivier if ollivier.complete else None
+
+    found = {"growth": growth, "forman": forman, "ollivier": ollivier, "delta": delta}
+    notes = [note for result in found.values() if result for note in result.notes]
+    if isinstance(data, Distances) and (growth or forman or ollivier):
+        notes.insert(0, f"Ricci curvature and the growth score need a graph. {JOINED}")
+    reason = "the time ran out" if run.expired else "it is slow on data of this size"
+    notes += [
+        f"Skipped {_TITLES[method]}, since {reason}. "
+        f"`geomlens curvature --method {method}` measures it."
+        for method, result in found.items()
+        if result is None
+    ]
+    return Survey(growth, ollivier, forman, delta, tuple(notes))
