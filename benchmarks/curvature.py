@@ -70,12 +70,13 @@ def main():
     parser.add_argument("data", type=Path, help="the folder with graphs/")
     parser.add_argument("python", help="the interpreter that has the peers")
     parser.add_argument("measures", nargs="*", help=f"of {', '.join(CASES)} (default: all)")
+    parser.add_argument("--only", default="", help="a word in the names of the graphs to run")
     options = parser.parse_args()
     print("| Measure | Graph | Threads | Peer | geomlens | Ratio | Peer MB | MB | Difference |")
     print("|---" * 9 + "|")
     for measure in options.measures or CASES:
         threads, files = CASES[measure]
-        for name in files:
+        for name in (name for name in files if options.only in name):
             case = measure, options.data / "graphs" / name, threads
             (seconds, value), peak = alone(ours, *case)
             peer_seconds, peer_value, peer_peak = theirs(options.python, *case)

@@ -1,6 +1,6 @@
 """The curvature measures and the verdict on large generated graphs.
 
-    python benchmarks/curvature_scale.py [geometric] [geometric_lengths] [hub] [points]
+    python benchmarks/curvature_scale.py [geometric] [hub] [hub_lengths] [geometric_lengths]
 
 Each line is a new process, whose peak memory includes making the graph. Kernels are compiled on a
 small graph first.
@@ -15,7 +15,7 @@ from scipy.spatial import KDTree
 import geomlens as gl
 from measure import alone, run_parts, timed
 
-EVERY_MEASURE = ("growth_score", "ollivier_ricci", "forman_ricci", "gromov_delta", "regularize")
+EVERY_MEASURE = ["growth_score", "ollivier_ricci", "forman_ricci", "gromov_delta", "regularize"]
 
 
 def as_graph(nodes, first, second, lengths, weights):
@@ -38,10 +38,6 @@ def hub_tree(neighbors, weights):
     )
 
 
-def cube_points(count, _):
-    return gl.read(np.random.default_rng(0).random((count, 3)))
-
-
 def measure(make, size, weights, name):
     warnings.simplefilter("ignore", gl.GeomlensWarning)
     call = getattr(gl, name)
@@ -59,24 +55,23 @@ def report(make, size, weights, names):
 
 def geometric():
     """A geometric graph of a million nodes"""
-    report(geometric_graph, 10**6, "ignore", ["growth_score", "diagnose", "ollivier_ricci"])
-
-
-def geometric_lengths():
-    """The same graph with lengths"""
-    report(geometric_graph, 10**6, "length", ["growth_score", "diagnose"])
+    report(geometric_graph, 10**6, "ignore", ["growth_score", "diagnose"])
 
 
 def hub():
     """A tree with a hub of 50,000 neighbors"""
-    for weights in ("ignore", "length"):
-        report(hub_tree, 50_000, weights, [*EVERY_MEASURE, "diagnose"])
+    report(hub_tree, 50_000, "ignore", EVERY_MEASURE)
 
 
-def points():
-    """Points in a cube, as their neighbor graph"""
-    report(cube_points, 100_000, None, ["ollivier_ricci"])
+def hub_lengths():
+    """That tree with lengths"""
+    report(hub_tree, 50_000, "length", EVERY_MEASURE)
+
+
+def geometric_lengths():
+    """That geometric graph with lengths"""
+    report(geometric_graph, 10**6, "length", ["growth_score", "diagnose"])
 
 
 if __name__ == "__main__":
-    run_parts(geometric, geometric_lengths, hub, points)
+    run_parts(geometric, hub, hub_lengths, geometric_lengths)

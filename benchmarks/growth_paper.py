@@ -1,6 +1,6 @@
 """The experiments of Weber (2020) again, beside the verdict and the space that embeds best.
 
-    python benchmarks/growth_paper.py DATA [--nodes 1000] [--draws 10] [--only WORD]
+    python benchmarks/growth_paper.py DATA [--nodes 1000] [--draws 10] [--fitted 1] [--only WORD]
 
 DATA has the public data in graphs/ and distances/. The paper gives no parameters for its random
 graphs, so those here are choices. E, S and H stand for Euclidean, spherical and hyperbolic.
@@ -68,14 +68,15 @@ def tally(answers):
     return counts[0][0] if len(counts) == 1 else ", ".join(f"{a} {count}" for a, count in counts)
 
 
-def row(graphs, dim):
+def row(graphs, dim, fitted):
     graphs = [gl.read(graph) for graph in graphs]
     scores = [gl.growth_score(graph, radius=RADII).radii for graph in graphs]
     cells = [f"{np.mean([table.score[3] for table in scores]):.2f}"]
     cells += [tally(table.geometry[radius] for table in scores) for radius in RADII]
-    cells.append(tally(gl.diagnose(graph).geometry for graph in graphs))
+    cells.append(tally(gl.diagnose(graph).geometry for graph in graphs[:fitted]))
+    spaces = [f"{kind}{dim}" for kind in "ESH"]
     errors = np.array(
-        [[gl.embed(graph, space=f"{kind}{dim}").distortion for kind in "ESH"] for graph in graphs]
+        [[gl.embed(graph, space=space).distortion for space in spaces] for graph in graphs[:fitted]]
     )
     cells.append(tally("ESH"[best] for best in (errors * [NEAR_TIE, 1, 1]).argmin(axis=1)))
     return [*cells, " / ".join(f"{100 * error:.1f}" for error in errors.mean(axis=0))]
@@ -86,6 +87,7 @@ def main():
     parser.add_argument("data", type=Path, help="the folder with distances/ and graphs/")
     parser.add_argument("--nodes", type=int, default=1000, help="of each generated graph")
     parser.add_argument("--draws", type=int, default=10)
+    parser.add_argument("--fitted", type=int, help="diagnose and embed only this many draws")
     parser.add_argument("--dim", type=int, default=10)
     parser.add_argument("--only", default="", help="a word in the names of the rows to run")
     options = parser.parse_args()
@@ -95,7 +97,8 @@ def main():
     print(f"| {' | '.join(titles)} |\n{'|---' * len(titles)}|")
     for name, answer, graphs in (*generated(options.nodes, options.draws), *public(options.data)):
         if options.only in name:
-            print(f"| {' | '.join([name, answer, *row(graphs, options.dim)])} |", flush=True)
+            cells = row(graphs, options.dim, options.fitted)
+            print(f"| {' | '.join([name, answer, *cells])} |", flush=True)
 
 
 if __name__ == "__main__":

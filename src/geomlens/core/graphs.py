@@ -15,7 +15,7 @@ from geomlens.core.patches import packed
 from geomlens.core.run import Run, blocks
 
 _SOURCES_PER_BLOCK, _EDGES_PER_BLOCK = 16, 2**21
-_MOST_NODES_IN_CACHE = 100_000
+_MOST_NODES_IN_CACHE = 50_000
 
 
 def graph_of_pairs(

@@ -46,7 +46,7 @@ def advance(graph: Adjacency, wave: Wave, count: int) -> int:
     seen, fresh, arriving, reached, frontier, onward, tally = wave
     size = 0
     for place in range(count):
-        node = frontier[place]
+        node = np.uint32(frontier[place])
         bits, first, last = fresh[node], graph.starts[node], graph.starts[node + 1]
         tally[1] += last - first
         for slot in range(np.uint64(first), np.uint64(last)):
@@ -58,7 +58,7 @@ def advance(graph: Adjacency, wave: Wave, count: int) -> int:
             arriving[neighbor] |= new
     known = tally[0]
     for place in range(size):
-        node = frontier[place] = reached[known] = onward[place]
+        node = frontier[place] = reached[known] = np.uint32(onward[place])
         known += seen[node] == 0
         seen[node] |= arriving[node]
         fresh[node], arriving[node] = arriving[node], 0

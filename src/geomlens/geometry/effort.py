@@ -40,8 +40,9 @@ class Effort:
 
 def search_work(graph: Graph) -> float:
     """The work of one row of distances, and a few passes over it."""
-    per_node = 40 if graph.lengths is None else 150
-    return 2e4 + per_node * len(graph) + 6 * len(graph.sources)
+    per_node, per_edge = (40, 6) if graph.lengths is None else (200, 20)
+    cache_misses = 1 + min(len(graph) / 50_000, 2)
+    return 2e4 + (per_node * len(graph) + per_edge * len(graph.sources)) * cache_misses
 
 
 def cut_by_work(work: Floats, least: float) -> list[slice]:

@@ -87,17 +87,32 @@ def _count_by_hops(balls: Balls, firsts: Offsets, wave: Wave, sizes: Indices) ->
             while count and hops + 1 <= balls.radii[column]:
                 count = advance(balls.links, wave, count)
                 hops, visits = hops + 1, visits + count
-                for place in range(count):
-                    carry, digit = wave.fresh[wave.frontier[place]], 0
-                    while carry:
-                        digits[digit], carry = digits[digit] ^ carry, digits[digit] & carry
-                        digit += 1
+                _add_frontier(wave, count, digits)
             for source in range(WORD):
                 size = 1
                 for digit in range(32):
                     size += ((digits[digit] >> source) & 1) << digit
                 sizes[batch, source, column] = size
-    return 3.0 * wave.tally[1] + 25.0 * visits + 2e3 * len(firsts)
+    return 3.0 * wave.tally[1] + 15.0 * visits + 2e3 * len(firsts)
+
+
+@kernel
+def _add_frontier(wave: Wave, count: int, digits: Offsets) -> None:
+    """Add each source's new nodes to its count. Sums of up to 63 stay in registers."""
+    for first in range(0, count, 63):
+        d0 = d1 = d2 = d3 = d4 = d5 = 0
+        for place in range(np.uint32(first), np.uint32(min(first + 63, count))):
+            carry = wave.fresh[np.uint32(wave.frontier[place])]
+            d0, carry = d0 ^ carry, d0 & carry
+            d1, carry = d1 ^ carry, d1 & carry
+            d2, carry = d2 ^ carry, d2 & carry
+            d3, carry = d3 ^ carry, d3 & carry
+            d4, d5 = d4 ^ carry, d5 ^ (d4 & carry)
+        carry = 0
+        for digit in range(32):
+            old = digits[digit]
+            digits[digit], carry = old ^ d0 ^ carry, (old & d0) | (carry & (old ^ d0))
+            d0, d1, d2, d3, d4, d5 = d1, d2, d3, d4, d5, 0
 
 
 @kernel
@@ -126,7 +141,7 @@ def _count_by_length(
             for lane in range(_LANES):
                 here[lane] = distances[row_of[node], lane]
                 nearest = min(nearest, here[lane])
-            work += 30.0 + 15.0 * (starts[node + 1] - starts[node])
+            work += 50.0 + 25.0 * (starts[node + 1] - starts[node])
             for slot in range(starts[node], starts[node + 1]):
                 neighbor, length = neighbors[slot], lengths[slot]
                 if nearest + length > limit:

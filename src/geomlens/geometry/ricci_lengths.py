@@ -40,7 +40,7 @@ def plan_by_length(graph: Graph, moves: Moves, effort: Effort) -> tuple[Roads, l
     starts, neighbors, edges = moves.links
     degrees = np.diff(starts)
     columns, rows = degrees[moves.owners], degrees[moves.others]
-    solving = 1500 + columns * rows * (25 + rows / 3)
+    solving = 3000 + columns * rows * (90 + rows / 2)
     if not effort.take(solving.sum()):
         return None
     limits = np.zeros(len(graph))

@@ -34,9 +34,11 @@ def least_cost(costs: Floats, masses: Floats, room: Floats) -> float:
     parent, carried = np.empty(bins, np.int64), np.empty(bins, np.int64)
     steps = np.empty(bins, np.int64)
     for here in range(bins):
-        price[here], holds[here] = 0.0, 0
+        # Any prices are a valid start. These keep every item from preferring one central bin.
+        summed = 0.0
         for item in range(items):
-            held[here, item] = 0.0
+            held[here, item], summed = 0.0, summed + costs[item, here]
+        price[here], holds[here] = -np.rint(summed / items), 0
         for there in range(bins):
             shift[here, there], shifted[here, there] = np.inf, -1
     total, unfilled = 0.0, bins

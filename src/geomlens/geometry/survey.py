@@ -13,7 +13,7 @@ from geomlens.geometry.effort import Effort
 from geomlens.geometry.growth import GrowthScore, score_growth
 from geomlens.geometry.ricci import RicciCurvature, measure_forman, measure_ollivier
 
-_GROWTH_BUDGET, _OLLIVIER_BUDGET, _DELTA_BUDGET = 6e8, 3e9, 1.5e9
+_GROWTH_BUDGET, _OLLIVIER_BUDGET, _DELTA_BUDGET = 5e8, 4.8e9, 3e9
 # Past these sizes, a measure's fixed costs alone would overrun its budget.
 _MOST_JOINED_POINTS = 5000
 _MOST_EDGES = {"growth": 2_000_000, "forman": 2_000_000, "ollivier": 1_000_000, "delta": 500_000}
@@ -51,24 +51,29 @@ def survey_curvature(
         return graph is not None and len(graph.sources) <= _MOST_EDGES[method] and not run.expired
 
     growth = ollivier = forman = delta = None
+    hurried = False
     if graph is not None and fits("forman"):
         forman = measure_forman(graph, run)
     if graph is not None and fits("growth"):
         with run.share_of_time(0.3):
             growth = score_growth(graph, run, budget=_GROWTH_BUDGET, seed=seed)
-    if not run.expired if isinstance(data, Distances) else fits("delta"):
-        with run.share_of_time(0.4):
-            view = view or view_distances(replace(data, notes=()), run)
-            delta = measure_delta(view, Effort(run, _DELTA_BUDGET), seed=seed)
+    effort = Effort(run, _OLLIVIER_BUDGET)
     if graph is not None and fits("ollivier"):
-        ollivier = measure_ollivier(graph, Effort(run, _OLLIVIER_BUDGET))
+        with run.share_of_time(0.7):
+            ollivier = measure_ollivier(graph, effort)
+            hurried = run.expired
         ollivier = ollivier if ollivier.complete else None
+    if not run.expired if isinstance(data, Distances) else fits("delta"):
+        # Delta can use any amount, so it comes last and gets what Ollivier curvature left over.
+        budget = min(effort.left + _DELTA_BUDGET / 8, _DELTA_BUDGET) if ollivier else _DELTA_BUDGET
+        view = view or view_distances(replace(data, notes=()), run)
+        delta = measure_delta(view, Effort(run, budget), seed=seed)
 
     found = {"growth": growth, "forman": forman, "ollivier": ollivier, "delta": delta}
     notes = [note for result in found.values() if result for note in result.notes]
     if isinstance(data, Distances) and (growth or forman or ollivier):
         notes.insert(0, f"Ricci curvature and the growth score need a graph. {JOINED}")
-    reason = "the time ran out" if run.expired else "it is slow on data of this size"
+    reason = "the time ran out" if hurried or run.expired else "it is slow on data of this size"
     notes += [
         f"Skipped {_TITLES[method]}, since {reason}. "
         f"`geomlens curvature --method {method}` measures it."
