@@ -78,7 +78,8 @@ def _label_pieces(graph: Adjacency) -> tuple[Indices, Indices, Indices]:
                 if node >= 0:
                     low[node] = min(low[node], low[child])
     pieces = 0
-    for node in order:
+    for place in range(nodes):
+        node = order[place]
         if parent[node] >= 0:
             piece[node] = piece[parent[node]]
             if low[node] >= rank[parent[node]]:

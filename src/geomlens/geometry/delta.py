@@ -29,7 +29,7 @@ class GromovDelta(Result):
 
     The `witness` is four nodes a, b, c, d whose delta is `lower`: d(a, b) + d(c, d) exceeds both
     other sums by twice that. It is empty where there are fewer than four. `relative` is
-    ``2 * lower / diameter``: 0 for a tree, and 1 for a circle.
+    ``2 * lower / diameter``: 0 for a tree, and 1 for a circle, which no metric exceeds.
     """
 
     lower: float
@@ -103,7 +103,8 @@ def measure_delta(view: DistanceView, effort: Effort, *, seed: int = 0) -> Gromo
     else:
         diameter = at_most = float(view.rows(np.arange(len(view), dtype=np.int32), run).max())
 
-    gap, witness = 0.0, ()
+    gap = 0.0
+    witness: Names = ()
     if len(view) >= 4:
         gap, witness = _measure_witness(view, best.points or (0, 1, 2, 3), run)
     if gap < ROUNDING * diameter / 100:

@@ -125,7 +125,8 @@ def _pairs_from(table: Table, dead_end: Flags | None, least: float, run: Run) ->
         if dead_end is not None:
             kept &= dead_end[rows, rows.start :]
         first, second = np.divmod(np.flatnonzero(kept), kept.shape[1])
-        ends = np.column_stack([first, second])[first < second].astype(np.int32) + rows.start
+        ends: Indices = np.column_stack([first, second])[first < second].astype(np.int32)
+        ends += rows.start
         return ends if dead_end is None else ends[dead_end[ends[:, 1], ends[:, 0]]]
 
     return np.concatenate(run.map(among, blocks(len(table), 128)))

@@ -126,7 +126,7 @@ def _search(
             # One point of the other pair must be this far from the center.
             if apart + from_center[v] + from_center[v] - a - b < need:
                 continue
-            widest, partner = need - need, 0
+            widest, partner = need - need, np.uint32(0)
             if count < starts[v + 1] - starts[v]:
                 work += 20 + 2 * count
                 for other in range(count):

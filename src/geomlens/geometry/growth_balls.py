@@ -93,7 +93,7 @@ def _count_by_hops(balls: Balls, firsts: Offsets, wave: Wave, sizes: Indices) ->
                 for digit in range(32):
                     size += ((digits[digit] >> source) & 1) << digit
                 sizes[batch, source, column] = size
-    return 3.0 * wave.tally[1] + 15.0 * visits + 2e3 * len(firsts)
+    return float(3.0 * wave.tally[1] + 15.0 * visits + 2e3 * len(firsts))
 
 
 @kernel

@@ -55,12 +55,13 @@ class RicciCurvature(Result):
         name += (
             f" (alpha {self.alpha:g})" if self.alpha else " with triangles" * bool(self.triangles)
         )
-        measured = int(self.edges["curvature"].count())
+        values = self.edges["curvature"]
+        measured = int(values.count())
         if not measured:
             return f"{name}: no edge has a value."
         lines = [
-            f"{name}: mean {figure(self.mean)} over {counted(measured, 'edge')}, of which "
-            f"{self.negative_share:.0%} are negative and {self.positive_share:.0%} positive."
+            f"{name}: mean {figure(self.mean)} over {counted(measured, 'edge')} "
+            f"({(values < 0).sum():,} negative, {(values > 0).sum():,} positive)."
         ]
         if self.lowest["curvature"].iloc[0] < self.highest["curvature"].iloc[0]:
             for title, table in (("Lowest", self.lowest), ("Highest", self.highest)):
@@ -175,8 +176,8 @@ def _summarize(
         mean=float(measured.mean()),
         negative_share=float((measured < 0).mean()),
         positive_share=float((measured > 0).mean()),
-        lowest=edges.take(measured.nsmallest(_EXTREMES).index),
-        highest=edges.take(measured.nlargest(_EXTREMES).index),
+        lowest=edges.take(measured.nsmallest(_EXTREMES).index.to_numpy()),
+        highest=edges.take(measured.nlargest(_EXTREMES).index.to_numpy()),
         complete=not missed,
         edges=edges,
         nodes=pd.Series(means, names, name="curvature"),

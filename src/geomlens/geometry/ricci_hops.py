@@ -7,7 +7,7 @@ the first flow's minimum cut has been paid 1 (the decomposition theorem of Kao, 
 
 import numpy as np
 
-from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.arrays import Floats, Indices
 from geomlens.core.bits import WORD
 from geomlens.core.kernel import kernel
 from geomlens.geometry.ricci_flow import max_flow
@@ -33,7 +33,7 @@ def hop_costs(moves: Moves, edges: slice) -> Floats:
 
 
 @kernel
-def _fill_costs(moves: Moves, first_edge: int, marks: Offsets, costs: Floats) -> None:
+def _fill_costs(moves: Moves, first_edge: int, marks: Indices, costs: Floats) -> None:
     starts, neighbors, _ = moves.links
     nodes, slots = len(starts) - 1, len(neighbors)
     members, senders = np.empty(nodes, np.int32), np.empty(nodes, np.int32)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.core.arrays import Floats, Indices
+from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Adjacency, Graph
 from geomlens.core.dijkstra import Search, clear, explore, new_search
 from geomlens.core.kernel import kernel
@@ -40,7 +40,7 @@ def plan_by_length(graph: Graph, moves: Moves, effort: Effort) -> tuple[Roads, l
     starts, neighbors, edges = moves.links
     degrees = np.diff(starts)
     columns, rows = degrees[moves.owners], degrees[moves.others]
-    solving = 3000 + columns * rows * (90 + rows / 2)
+    solving = 3000 + columns * rows * (130 + rows / 2)
     if not effort.take(solving.sum()):
         return None
     limits = np.zeros(len(graph))
@@ -151,7 +151,7 @@ def _fill_costs(
     moves: Moves,
     first_edge: int,
     table: Floats,
-    offsets: Indices,
+    offsets: Offsets,
     column_of: Indices,
     found: Floats,
 ) -> None:
