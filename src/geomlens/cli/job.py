@@ -41,16 +41,27 @@ class Job:
 
     file: Annotated[Path, typer.Argument(help="An edge list, a distance matrix, points or a tree.")]
     kind: Annotated[str | None, _reading("graph, distances, points or tree.")] = None
-    format: Annotated[str | None, _reading("csv, tsv, text, phylip, mtx or newick.")] = None
+    format: Annotated[str | None, _reading("Such as csv, text, xlsx, phylip or pajek.")] = None
     weights: Annotated[str | None, _reading("Edge values are: length, similarity or ignore.")] = (
         None
     )
     encoding: Annotated[str | None, _reading("The file's encoding, if not UTF-8.")] = None
     header: Annotated[bool | None, _reading("Whether the first row holds titles.")] = None
+    source_column: Annotated[
+        str | None,
+        _reading("The column where edges start: a title, or a number from 1.", "--source"),
+    ] = None
+    target_column: Annotated[str | None, _reading("The column where they end.", "--target")] = None
+    value_column: Annotated[
+        str | None, _reading("The column or attribute of edge values.", "--value")
+    ] = None
+    key: Annotated[str | None, _reading("The array or sheet, in a file with several.")] = None
     neighbors: Annotated[
         int | None, _reading("Join each point to this many (default 15; 0 for all pairs).")
     ] = None
-    metric: Annotated[str | None, _reading("Between points: euclidean, cosine, and so on.")] = None
+    metric: Annotated[
+        str | None, _reading("Between points: euclidean, cosine, great-circle, and so on.")
+    ] = None
     seed: Annotated[int, _running("For random choices (default 0).")] = 0
     threads: Annotated[int | None, _running("Default: every core.")] = None
     time_limit: Annotated[float | None, _running("Seconds, then the best result so far.")] = None
@@ -70,7 +81,8 @@ class Job:
     def reading(self) -> dict[str, Any]:
         """The options of `read`."""
         flags = ("kind", "format", "weights", "encoding", "header", "neighbors", "metric")
-        return {flag: getattr(self, flag) for flag in flags}
+        choices = ("source_column", "target_column", "value_column", "key")
+        return {flag: getattr(self, flag) for flag in (*flags, *choices)}
 
     def read(self, **settings: Any) -> "Data":
         """Read the file, say what it held, and give a tree as its graph or its distances."""
@@ -90,14 +102,25 @@ class Job:
         self.tell(" ".join((f"Read {self.file}: {data}.", *data.notes)))
 
     def will_write(
-        self, *paths: Path | None, table: bool = True, reading: Iterable[Path | None] = ()
+        self,
+        *paths: Path | None,
+        table: bool = True,
+        data: Path | None = None,
+        reading: Iterable[Path | None] = (),
     ) -> None:
-        """Refuse outputs that cannot be written, or that would replace an input or each other."""
-        from geomlens.io import check_writable
+        """Refuse outputs that cannot be written, or that would replace an input or each other.
 
+        `data` is an output for `Outputs.data`, which takes more endings than a table does.
+        """
+        from geomlens.io.staging import check_data_ending, check_writable
+
+        if data:
+            check_data_ending(data)
         taken = {path.resolve(): "an input" for path in (self.file, *reading) if path}
-        for path in filter(None, paths):
-            check_writable(path, table=table)
+        for path, is_table in ((data, False), *((path, table) for path in paths)):
+            if path is None:
+                continue
+            check_writable(path, table=is_table)
             if use := taken.get(path.resolve()):
                 raise InputError(f"{path} is {use}. Choose another name for the output.")
             taken[path.resolve()] = "named for two outputs"

@@ -15,6 +15,9 @@ from geomlens.core.run import Run, row_blocks
 # A k-d tree beats brute force only in few dimensions.
 _TREE_DIMENSIONS = 12
 _TREE_NORMS = {"euclidean": 2.0, "cityblock": 1.0, "chebyshev": math.inf}
+#: The metric of points that are latitude and longitude in degrees. It gives kilometers.
+GREAT_CIRCLE = "great-circle"
+_EARTH_RADIUS = 6371.0088
 
 
 def resolve_points(data: Data, run: Run) -> Graph | Distances:
@@ -54,10 +57,26 @@ def _smallest(rows: Floats, owners: Offsets, count: int) -> tuple[Offsets, Offse
     return owners[row], column
 
 
+def _in_space(points: Points) -> Points:
+    """Places on the globe as unit vectors, whose chords are in the order of the arcs."""
+    latitude, longitude = np.radians(points.coordinates).T
+    ring = np.cos(latitude)
+    vectors = np.column_stack(
+        [ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
+    )
+    return replace(points, coordinates=vectors, metric="euclidean")
+
+
+def _arcs(chords: Floats) -> Floats:
+    return 2 * _EARTH_RADIUS * np.arcsin(np.minimum(chords / 2, 1.0))
+
+
 def _between(points: Points, first: Offsets, second: Offsets) -> Floats:
     # Only points need scipy.spatial, which is slow to load.
     from scipy.spatial.distance import cdist
 
+    if points.metric == GREAT_CIRCLE:
+        return _arcs(_between(_in_space(points), first, second))
     found: Floats = cdist(points.coordinates[first], points.coordinates[second], points.metric)  # type: ignore[call-overload]
     if not np.isfinite(found).all():
         row, column = np.argwhere(~np.isfinite(found))[0]
@@ -74,6 +93,9 @@ def _nearest(
     """For each asker, the distances and numbers of its `count` nearest points `among` these."""
     from scipy.spatial import KDTree
 
+    if points.metric == GREAT_CIRCLE:
+        chords, near = _nearest(_in_space(points), askers, among, count, run)
+        return _arcs(chords), near
     norm = _TREE_NORMS.get(points.metric)
     if norm and points.coordinates.shape[1] <= _TREE_DIMENSIONS:
         tree = KDTree(points.coordinates[among])

@@ -14,6 +14,7 @@ from geomlens.core.limits import refuse_large_matrix
 from geomlens.core.result import figure
 from geomlens.io import titles
 from geomlens.io.cells import shown
+from geomlens.io.choices import find_column
 from geomlens.io.options import Options
 from geomlens.io.scores import sum_scores, with_scores
 from geomlens.io.table import Table
@@ -54,6 +55,14 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
     """Add the values of the likeliest of these columns, and say which ones were skipped."""
     if options.weights == "ignore":
         return arcs
+    if options.value_column is not None:
+        column = find_column(table, "--value", options.value_column)
+        if column not in columns:
+            raise InputError(
+                f"{table.where}: {table.describe(column)} holds an end of each edge. Give --value "
+                "another column, or choose the ends with --source and --target."
+            )
+        return replace(arcs, values=table.numbers([column])[:, 0], title=table.title(column))
     if options.for_scores:
         return with_scores(arcs, table, columns, options)
     numeric = [column for column in columns if table.role(column) in ("integer", "number")]
@@ -67,6 +76,7 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
     if skipped := [table.describe(column) for column in columns if column != chosen]:
         more = f" and {len(skipped) - 5:,} more" if len(skipped) > 5 else ""
         source = "" if chosen is None else f"; edge values come from {table.describe(chosen)}"
+        source += " (--value chooses another)" if len({*lengths, *named, *others}) > 1 else ""
         arcs = replace(
             arcs, notes=(*arcs.notes, f"Skipped {', '.join(skipped[:5])}{more}{source}.")
         )
@@ -148,7 +158,7 @@ def from_arcs(arcs: Arcs, options: Options) -> Graph | Distances:
                 "Every pair is listed, so the values were read as distances; give --kind graph "
                 "if they are not."
             )
-        return _distances(graph, graph.values, notes)
+        return distances_of(graph, graph.values, notes)
     if meaning is None:
         return replace(graph, notes=(*notes, warned(IGNORED)))
     if np.isnan(graph.values).any():
@@ -236,7 +246,7 @@ def _are_distances(arcs: Arcs, graph: Graph, options: Options) -> bool:
     return arcs.may_be_distances and not is_graph and not is_similarity
 
 
-def _distances(graph: Graph, lengths: Floats, notes: list[str]) -> Distances:
+def distances_of(graph: Graph, lengths: Floats, notes: list[str]) -> Distances:
     refuse_large_matrix(len(graph), "Give --kind graph.")
     matrix = np.full((len(graph), len(graph)), np.nan)
     matrix[graph.sources, graph.targets] = matrix[graph.targets, graph.sources] = lengths

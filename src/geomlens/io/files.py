@@ -1,37 +1,40 @@
-"""From a path to its format and its text."""
+"""From a path to its bytes or its text, and from a library's failure to a message."""
 
 import gzip
-import re
+import io
+import warnings
 import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from geomlens.core.errors import InputError
+from geomlens.io.sizes import CHUNK, refuse_swollen
 
-_EDGES = "an edge list in CSV, with the columns source and target"
-_TABLE = "CSV"
-_PLAIN = "plain or gzip-compressed text"
+_MOST_KEPT_UNCHECKED = 2**28
 
-# Name, suffixes, how the content starts, and what to save it as.
-_UNSUPPORTED = (
-    ("XML (GraphML, GEXF)", ".graphml .gexf .xml .html", rb"\s*<(\?xml|graphml|gexf|!DOC)", _EDGES),
-    ("Pajek", ".net .paj", rb"(?i)(%.*\n|\s)*\*(vertices|network)\b", _EDGES),
-    ("GML", ".gml", rb"(Creator.*\n|Version.*\n|\s)*graph\s*\[", _EDGES),
-    ("DOT", ".dot .gv", rb"\s*(strict )?(di)?graph\b[^\n,]*\{", _EDGES),
-    ("DIMACS", ".gr .col .dimacs", rb"(c\b.*\n)*p (edge|sp|col) \d", _EDGES),
-    ("adjacency list", ".adjlist .metis", None, _EDGES),
-    ("mesh", ".obj .ply .off .stl", rb"(?s)ply\s+format|OFF\s|(.*\n)?v [-\d].*\nf \d", _EDGES),
-    ("NEXUS", ".nex .nexus", rb"(?i)\s*#NEXUS", "Newick"),
-    ("JSON", ".json .jsonl", rb'\s*(\{\s*"|\[\s*[\[{])', _TABLE),
-    ("Parquet", ".parquet", rb"PAR1[\x00-\x08\x15]", _TABLE),
-    ("HDF5 (AnnData)", ".h5ad .h5 .hdf5", rb"\x89HDF", _TABLE),
-    ("spreadsheet", ".xlsx .xls .ods", rb"\xd0\xcf\x11\xe0", _TABLE),
-    ("NumPy", ".npy .npz", rb"\x93NUMPY", _TABLE),
-    ("MATLAB", ".mat", rb"MATLAB \d", _TABLE),
-    ("archive", ".zip .bz2 .xz .zst .tar .tgz", rb"PK\x03\x04|BZh\d1AY|\xfd7zXZ", _PLAIN),
-)
-# Plain tables often carry these suffixes, and the real formats are known by their content.
-_SHARED_SUFFIXES = (".mat", ".net")
-_SIGNATURE_BYTES = 2048
+
+@dataclass(frozen=True, kw_only=True)
+class File:
+    """An open file, already unpacked if it was gzipped. `size` is what it takes on disk."""
+
+    where: str
+    suffix: str
+    stream: BinaryIO
+    size: int
+
+    def start(self, count: int) -> bytes:
+        found = self.stream.read(count)
+        self.stream.seek(0)
+        return found
+
+    def take(self) -> bytes:
+        """All the content, of which no second copy is then kept."""
+        with self.stream:
+            return self.stream.read()
 
 
 def suffix_of(path: Path) -> str:
@@ -39,14 +42,57 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def text_of(path: Path, encoding: str | None, *, any_suffix: bool) -> bytes:
+@contextmanager
+def opened(path: Path) -> Iterator[File]:
+    with ExitStack() as stack:
+        try:
+            stream: BinaryIO = stack.enter_context(path.open("rb"))
+            if not stream.seekable():
+                stream = io.BytesIO(stream.read())
+            is_packed = stream.read(2) == b"\x1f\x8b"
+            size = stream.seek(0, io.SEEK_END)
+            stream.seek(0)
+        except FileNotFoundError:
+            raise InputError(f"{path} does not exist. Check the name and the folder.") from None
+        except (OSError, ValueError) as error:
+            if path.is_dir():
+                raise InputError(f"{path} is a folder. Give the path of a file in it.") from None
+            cause = getattr(error, "strerror", error)
+            raise InputError(
+                f"{path} cannot be read: {cause}. Check its path and access."
+            ) from None
+        if is_packed:
+            stream = io.BytesIO(_gunzipped(stream, str(path)))
+        yield File(where=str(path), suffix=suffix_of(path), stream=stream, size=size)
+
+
+def _gunzipped(packed: BinaryIO, where: str) -> bytes:
+    """A long content is first only measured, so that refusing it takes little memory."""
+    kept, size = io.BytesIO(), 0
+    try:
+        with gzip.GzipFile(fileobj=packed) as stream:
+            while chunk := stream.read(CHUNK):
+                size += len(chunk)
+                refuse_swollen(size, packed.tell(), where)
+                if size <= _MOST_KEPT_UNCHECKED:
+                    kept.write(chunk)
+            if size <= _MOST_KEPT_UNCHECKED:
+                return kept.getvalue()
+            kept.close()
+            stream.seek(0)
+            return stream.read(size)
+    except (EOFError, OSError, zlib.error):
+        raise InputError(
+            f"{where} is a damaged or cut-off gzip file. Download or compress it again."
+        ) from None
+
+
+def text_of(file: File, encoding: str | None) -> bytes:
     """The file's text as UTF-8, with a plain newline before and after every line.
 
     Bytes are what the parsers take, and a quarter of the size of a StringIO.
     """
-    content = _unpacked(path)
-    _refuse_other_formats(path, content[:_SIGNATURE_BYTES], any_suffix)
-    encoding = encoding or "utf-8"
+    content, encoding = file.take(), encoding or "utf-8"
     try:
         text = content.decode(encoding)
     except LookupError:
@@ -56,14 +102,14 @@ def text_of(path: Path, encoding: str | None, *, any_suffix: bool) -> bytes:
     except UnicodeError as error:
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise InputError(
-            f"{path}, line {line:,}: this is not {encoding} text. Save the file as UTF-8 text, or "
-            "give its --encoding, such as cp1252 or utf-16."
+            f"{file.where}, line {line:,}: this is not {encoding} text. Save the file as UTF-8 "
+            "text, or give its --encoding, such as cp1252 or utf-16."
         ) from None
     del content
     if "\0" in text:
         raise InputError(
-            f"{path} is binary, or text in another encoding. Save it as UTF-8 text, or give its "
-            "--encoding, such as utf-16-le."
+            f"{file.where} is binary, or text in another encoding. Save it as UTF-8 text, or give "
+            "its --encoding, such as utf-16-le."
         )
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -72,29 +118,31 @@ def text_of(path: Path, encoding: str | None, *, any_suffix: bool) -> bytes:
     return text.encode(errors="replace")
 
 
-def _unpacked(path: Path) -> bytes:
+def library(module: str, where: str) -> Any:
+    """Import a library that is not installed with geomlens, or say how to get it."""
+    name = module.partition(".")[0]
     try:
-        content = path.read_bytes()
-    except FileNotFoundError:
-        raise InputError(f"{path} does not exist. Check the name and the folder.") from None
-    except (OSError, ValueError) as error:
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Give the path of a file in it.") from None
-        cause = getattr(error, "strerror", error)
-        raise InputError(f"{path} cannot be read: {cause}. Check its path and access.") from None
-    if not content.startswith(b"\x1f\x8b"):
-        return content
-    try:
-        return gzip.decompress(content)
-    except (EOFError, OSError, zlib.error):
+        return import_module(module)
+    except ImportError as error:
+        state = "is not installed" if isinstance(error, ModuleNotFoundError) else "does not load"
         raise InputError(
-            f"{path} is a damaged or cut-off gzip file. Download or compress it again."
+            f"{where} is read with {name}, which {state} ({error}). Run: pip install {name}"
         ) from None
 
 
-def _refuse_other_formats(path: Path, start: bytes, any_suffix: bool) -> None:
-    suffix = "" if any_suffix or suffix_of(path) in _SHARED_SUFFIXES else suffix_of(path)
-    start = start.removeprefix(b"\xef\xbb\xbf")
-    for name, suffixes, signature, instead in _UNSUPPORTED:
-        if suffix in suffixes.split() or (signature and re.match(signature, start)):
-            raise InputError(f"{path}: the {name} format is not supported. Save it as {instead}.")
+@contextmanager
+def parsing(where: str, format: str) -> Iterator[None]:
+    """Around a library's parser, which can fail on a damaged file with any kind of exception."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
+        cause = "".join(filter(str.isprintable, cause))
+        raise InputError(
+            f"{where} cannot be read as {format}: {cause}. If it is damaged or cut off, save it "
+            "again; if it has another format, give --format."
+        ) from None

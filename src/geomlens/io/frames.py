@@ -1,11 +1,15 @@
 """Graphs, distances and points laid out as the tables that `read` gets back."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
 from geomlens.core.data import Data, Distances, Graph, Names, Points, name_index
 from geomlens.core.errors import InputError
+from geomlens.core.limits import refuse_large_matrix
 from geomlens.io import titles
+from geomlens.io.edges import distances_of
 from geomlens.io.matrices import could_be_adjacency
 
 
@@ -15,6 +19,17 @@ def frame_of(data: Data) -> tuple[pd.DataFrame, bool]:
     if isinstance(data, Graph):
         return _edge_list(data), False
     return _matrix(data) if isinstance(data, Distances) else _rows(data), True
+
+
+def as_distances(data: Data, path: Path, notes: list[str]) -> Distances:
+    """For formats that hold only a matrix. A graph's other pairs become unknown entries."""
+    if isinstance(data, Distances):
+        return data
+    if isinstance(data, Points) or data.lengths is None:
+        raise InputError(f"{path} holds distances, and the data is {data}. Use the ending .csv.")
+    refuse_large_matrix(len(data), "Write the graph to a .csv file.")
+    notes.append(f"{path.name} holds the graph as a matrix: pairs without an edge are unknown.")
+    return distances_of(data, data.lengths, [])
 
 
 def _check_names(names: Names) -> None:

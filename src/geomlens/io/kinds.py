@@ -8,6 +8,7 @@ from geomlens.core.data import Data, Distances, Graph, Names, counted
 from geomlens.core.errors import InputError, warned
 from geomlens.io import titles
 from geomlens.io.cells import MISSING, SPREADSHEET_ERRORS, is_integer, shown
+from geomlens.io.choices import chosen_columns, find_column
 from geomlens.io.edges import Arcs, from_arcs, with_values
 from geomlens.io.matrices import from_square
 from geomlens.io.options import Options
@@ -21,6 +22,8 @@ _ROW_NUMBERS = "Skipped the first column, which numbers the rows."
 
 def from_table(table: Table, options: Options) -> Data:
     """Apply the first rule that fits, or ask for --kind."""
+    if chosen_columns(options):
+        return _from_edge_list(table, _chosen_ends(table, options), options)
     if _has_row_numbers(table) and _holds_names(table, table.columns[1]):
         table = table.without_first(_ROW_NUMBERS)
     is_ours = f"{titles.COORDINATE}1" in (table.header or ())
@@ -51,6 +54,26 @@ def from_table(table: Table, options: Options) -> Data:
         note = "The rows were read as points; give --kind graph if they are edges."
         table = replace(table, notes=(*table.notes, note))
     return from_rows(table, options.label_column)
+
+
+def _chosen_ends(table: Table, options: Options) -> tuple[int, int]:
+    """The ends that were given, else the titled ones, else the first two beside the values."""
+    if options.kind == "points":
+        raise InputError("--source, --target and --value read edges. Leave out --kind points.")
+    found = {flag: find_column(table, flag, c) for flag, c in chosen_columns(options).items()}
+    if "--source" in found:
+        ends = [found["--source"], found["--target"]]
+    else:
+        others = table.columns[_has_row_numbers(table) :]
+        ends = list(_titled_ends(table) or [c for c in others if c != found["--value"]][:2])
+        if not _titled_ends(table) and not all(_holds_ids(table, end) for end in ends):
+            ends = []
+    if len(set(ends)) < 2:
+        raise InputError(
+            f"{table.where} needs two different columns of names. Choose them with --source and "
+            "--target."
+        )
+    return ends[0], ends[1]
 
 
 def _has_row_numbers(table: Table) -> bool:

@@ -1,5 +1,6 @@
-"""Arrays, data frames, sparse matrices and NetworkX graphs as input."""
+"""Arrays, data frames, sparse matrices, NetworkX graphs and scikit-bio matrices as input."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,11 @@ from geomlens.core.data import Data, Distances, Graph, Names
 from geomlens.core.errors import InputError
 from geomlens.core.limits import MOST_MATRIX_POINTS
 from geomlens.io import titles
+from geomlens.io.choices import names_a_title, refuse_columns
 from geomlens.io.edges import Arcs, from_arcs, from_entries, with_values
 from geomlens.io.kinds import from_table
 from geomlens.io.options import Options
+from geomlens.io.sizes import refuse_idle_nodes
 from geomlens.io.table import Table
 
 
@@ -49,38 +52,73 @@ def from_frame(frame: pd.DataFrame, options: Options, where: str = "The data fra
     return from_table(table, options)
 
 
-def from_rows_of_lists(rows: list[Any] | tuple[Any, ...], options: Options) -> Data:
+def from_rows_of_lists(
+    rows: list[Any] | tuple[Any, ...], options: Options, where: str = "The list"
+) -> Data:
     """Read nested lists column by column, so that whole-number ids stay so beside fractions."""
     if not all(isinstance(row, list | tuple | np.ndarray) for row in rows) or not rows:
-        return from_array(np.array(rows, object), options, "The list")
+        return from_array(np.array(rows, object), options, where)
     for place, row in enumerate(rows):
         if len(row) != len(rows[0]):
             raise InputError(
-                f"The list, row {place:,} has {len(row):,} cells where row 0 has "
+                f"{where}, row {place:,} has {len(row):,} cells where row 0 has "
                 f"{len(rows[0]):,}. Give every row the same number of cells."
             )
     ends = titles.edge_ends([cell for cell in rows[0] if isinstance(cell, str)])
-    titled = bool(ends and ends.sure) if options.header is None else options.header
+    has_titles = bool(ends and ends.sure) or names_a_title(options)
+    titled = has_titles if options.header is None else options.header
     columns = list(rows[0]) if titled else None
-    return from_frame(pd.DataFrame(map(tuple, rows[titled:]), columns=columns), options, "The list")
+    return from_frame(pd.DataFrame(map(tuple, rows[titled:]), columns=columns), options, where)
 
 
 def from_array(array: np.ndarray[Any, Any], options: Options, where: str = "The array") -> Data:
+    if not array.size:
+        raise InputError(f"{where} is empty. Give at least one row and one column.")
+    if array.dtype.kind == "V" and not _is_flat_record(array):
+        raise InputError(f"{where} holds raw or nested records. Give a table of numbers or text.")
+    if not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder("="))
+    if array.dtype.kind == "f" and array.dtype.itemsize not in (4, 8):
+        array = array.astype(np.float64)
     if array.dtype.names:
         return from_frame(pd.DataFrame(array), options, where)
     if np.ma.isMaskedArray(array):
         array = np.ma.filled(array.astype(np.float64), np.nan)
-    if array.ndim != 2 and array.size:
+    if array.ndim != 2:
         raise InputError(
             f"{where} has the shape {array.shape}, and a table has two axes. Use reshape(-1, 1) "
             "for points on a line, or scipy.spatial.distance.squareform for condensed distances."
         )
-    if array.dtype.kind in "OUS" or not array.size:
-        rows = array.astype(str).tolist() if array.dtype.kind == "S" else array.tolist()
-        if not array.size:
-            raise InputError(f"{where} is empty. Give at least one row and one column.")
-        return from_rows_of_lists(rows, options)
+    if array.dtype.kind == "S":
+        array = np.char.decode(array, "utf-8", "replace")
+    if array.dtype.kind in "OU":
+        return from_rows_of_lists(array.tolist(), options, where)
     return from_frame(pd.DataFrame(np.asarray(array), copy=False), options, where)
+
+
+def _is_flat_record(array: np.ndarray[Any, Any]) -> bool:
+    fields = [array.dtype[name] for name in array.dtype.names or ()]
+    return array.ndim == 1 and bool(fields) and all(field.kind != "V" for field in fields)
+
+
+def dense(matrix: Any, where: str) -> np.ndarray[Any, Any]:
+    if not hasattr(matrix, "toarray"):
+        return np.asarray(matrix)
+    rows, columns = matrix.shape
+    if rows * columns > MOST_MATRIX_POINTS**2:
+        raise InputError(
+            f"{where} is {rows:,} by {columns:,}, too large as a dense table. Reduce its columns "
+            "first, such as by principal components."
+        )
+    return np.asarray(matrix.toarray())
+
+
+def from_scikit_bio(matrix: Any, options: Options) -> Data:
+    where, names = f"The {type(matrix).__name__}", list(matrix.ids)
+    refuse_columns(where, options)
+    if options.weights is None:
+        options = replace(options, kind=options.kind or "distances")
+    return from_frame(pd.DataFrame(matrix.redundant_form(), names, names), options, where)
 
 
 def from_sparse(
@@ -89,11 +127,11 @@ def from_sparse(
     """The graph with an edge for each nonzero entry, or the rows as points where so declared."""
     if matrix.ndim != 2 or matrix.dtype.kind == "c":
         raise InputError(f"{where} must have two axes and real entries.")
+    refuse_columns(where, options)
     rows, columns = matrix.shape
+    refuse_idle_nodes(rows, matrix.nnz, where)
     if options.kind == "points":
-        if rows * columns > MOST_MATRIX_POINTS**2:
-            raise InputError(f"{where} is too large as a dense table. Reduce its columns first.")
-        return from_array(matrix.toarray(), options, where)
+        return from_array(dense(matrix, where), options, where)
     if rows != columns:
         raise InputError(
             f"{where} is {rows:,} by {columns:,}, and an adjacency matrix is square. Give "
@@ -107,20 +145,26 @@ def from_sparse(
     return from_entries(names, entries.row, entries.col, entries.data, where, (), options)
 
 
-def from_networkx(graph: Any, options: Options) -> Graph | Distances:
+def from_networkx(
+    graph: Any,
+    options: Options,
+    where: str = "The NetworkX graph",
+    names: Names | None = None,
+    notes: tuple[str, ...] = (),
+) -> Graph | Distances:
     """Any of the four graph classes, with edge attributes in the place of columns."""
-    where = "The NetworkX graph"
+    refuse_columns(where, replace(options, value_column=None))
     if options.kind == "points":
         raise InputError(f"{where} cannot be read as points. Leave out --kind.")
     number = {node: place for place, node in enumerate(graph)}
     edges = list(graph.edges(data=True))
     first, second = (np.array([number[edge[end]] for edge in edges], np.int64) for end in (0, 1))
-    arcs = Arcs(where=where, names=tuple(number), first=first, second=second)
+    arcs = Arcs(where=where, names=names or tuple(number), first=first, second=second, notes=notes)
     attributes = pd.DataFrame([edge[2] for edge in edges])
     header = attributes.columns.tolist()
     columns = range(len(header))
     table = Table(
-        where=f"{where}'s edges",
+        where=f"{where} (its edges)",
         cells=attributes.set_axis(columns, axis=1),
         columns=columns,
         header=header,

@@ -1,14 +1,19 @@
 """The options of `read`, checked once."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 from numbers import Real
 
 from geomlens.core.errors import InputError, whole_number
+from geomlens.core.neighbors import GREAT_CIRCLE
 
 KINDS = ("graph", "distances", "points", "tree")
 WEIGHTS = ("length", "similarity", "ignore")
-FORMATS = ("csv", "tsv", "text", "phylip", "mtx", "newick")
+FORMATS = (
+    *("csv", "tsv", "text", "xlsx", "parquet", "phylip", "newick"),
+    *("graphml", "gexf", "gml", "pajek", "obj", "ply", "off", "stl"),
+    *("mtx", "npy", "npz", "mat", "h5ad", "hdf5"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +27,10 @@ class Options:
     neighbors: int | None = None
     metric: str | None = None
     header: bool | None = None
+    source_column: Hashable = None
+    target_column: Hashable = None
+    value_column: Hashable = None
+    key: str | None = None
     for_repair: bool = False
     #: Whether edge values are scores for clustering, or probabilities if there is a `threshold`.
     for_scores: bool = False
@@ -37,7 +46,7 @@ class Options:
         _check_choice("--weights", self.weights, WEIGHTS)
         if self.neighbors is not None:
             whole_number("--neighbors", self.neighbors, least=0)
-        if self.metric is not None:
+        if self.metric is not None and self.metric != GREAT_CIRCLE:
             _check_metric(self.metric)
         if self.threshold is not None and not (
             isinstance(self.threshold, Real) and 0 < self.threshold < 1
@@ -45,6 +54,8 @@ class Options:
             raise InputError(
                 f"--threshold must be between 0 and 1, such as 0.5, not {self.threshold!r}."
             )
+        if (self.source_column is None) != (self.target_column is None):
+            raise InputError("--source and --target go together. Give both.")
         if self.header not in (None, True, False):
             raise InputError(f"header must be True, False or None, not {self.header!r}.")
 
@@ -64,6 +75,6 @@ def _check_metric(metric: str) -> None:
         cdist([[1.0, 0.0]], [[0.0, 1.0]], str(metric))  # type: ignore[call-overload]
     except ValueError:
         raise InputError(
-            f"--metric {metric!r} is unknown. Give a name that SciPy's cdist knows, such as "
-            "euclidean, cityblock, cosine, correlation or braycurtis."
+            f"--metric {metric!r} is unknown. Give great-circle, or a name that SciPy's cdist "
+            "knows, such as euclidean, cityblock, cosine, correlation or braycurtis."
         ) from None

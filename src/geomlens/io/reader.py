@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import csv
 import os
 import sys
+from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -15,18 +15,16 @@ import pandas as pd
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Data, Distances, Graph, Points
 from geomlens.core.errors import InputError
+from geomlens.core.neighbors import GREAT_CIRCLE
 from geomlens.core.tree import Tree, flattened, is_tree, tree_of_graph
 from geomlens.core.view import refuse_negative
-from geomlens.io import newick, objects
+from geomlens.io import objects
+from geomlens.io.annotated import from_anndata
+from geomlens.io.choices import refuse_columns, refuse_key
+from geomlens.io.dispatch import from_file
 from geomlens.io.edges import IGNORED, Arcs, from_arcs
-from geomlens.io.files import suffix_of, text_of
-from geomlens.io.kinds import from_table
-from geomlens.io.matrices import from_square
-from geomlens.io.matrix_market import BANNER, from_matrix_market
+from geomlens.io.globe import on_globe, with_globe_hint
 from geomlens.io.options import Options
-from geomlens.io.sheet import find_sheet
-from geomlens.io.text import parse_table
-from geomlens.io.triangles import is_phylip, is_triangle, parse_triangle
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -60,6 +58,10 @@ def read(
     neighbors: int | None = None,
     metric: str | None = None,
     header: bool | None = None,
+    source_column: Hashable = None,
+    target_column: Hashable = None,
+    value_column: Hashable = None,
+    key: str | None = None,
 ) -> Data | Tree:
     """Read a file or an object as a `Graph`, `Distances`, `Points` or `Tree`, without changing it.
 
@@ -70,13 +72,14 @@ def read(
     Parameters
     ----------
     source
-        The path of a CSV, TSV, whitespace-separated, PHYLIP, Matrix Market or Newick file, which
-        may be gzipped; or a NumPy array, nested lists, a SciPy sparse matrix, a DataFrame, a
-        NetworkX graph or a geomlens object.
+        The path of a file, which may be gzipped: a text table, xlsx, Parquet, PHYLIP, Newick,
+        GraphML, GEXF, GML, Pajek, a mesh, Matrix Market, npy, npz, MATLAB, h5ad or HDF5. Or a
+        NumPy array, nested lists, a SciPy sparse matrix, a DataFrame, a NetworkX graph, a
+        scikit-bio distance matrix, an AnnData object or a geomlens object.
     kind
         "graph", "distances", "points" or "tree", in place of the rules above.
     format
-        "csv", "tsv", "text", "phylip", "mtx" or "newick", in place of what the content shows.
+        Such as "csv", "text", "phylip" or "pajek", in place of what the file shows.
     weights
         What edge values are: "length", "similarity" (length = 1 / value) or "ignore". By default
         they are lengths if titled distance, length or cost, and else ignored with a warning.
@@ -84,9 +87,15 @@ def read(
         The encoding of a file.
     neighbors, metric
         Points are joined to this many nearest neighbors (15 by default, 0 for all pairs), under
-        this metric of SciPy's ``cdist`` ("euclidean" by default).
+        this metric of SciPy's ``cdist`` ("euclidean" by default), or "great-circle" for
+        kilometers between latitudes and longitudes.
     header
         Whether the first row holds titles, where the rules cannot tell.
+    source_column, target_column, value_column
+        The columns of an edge list: titles, or places counted from 0. The value may also be an
+        edge attribute of a graph.
+    key
+        The array, variable or sheet to take from a source that holds several.
 
     Raises
     ------
@@ -107,6 +116,10 @@ def read(
         neighbors=neighbors,
         metric=metric,
         header=header,
+        source_column=source_column,
+        target_column=target_column,
+        value_column=value_column,
+        key=key,
     )
 
 
@@ -130,6 +143,10 @@ def load_as_given(source: Source, *, for_repair: bool = False, **given: Any) -> 
         data = _from_data(flattened(data), options)
     if not isinstance(data, Points):
         return data
+    if options.metric == GREAT_CIRCLE != data.metric:
+        data = on_globe(data)
+    elif options.metric is None and options.label_column is None and data is not source:
+        data = with_globe_hint(data)
     neighbors = data.neighbors if options.neighbors is None else int(options.neighbors)
     metric = options.metric or data.metric
     if (neighbors, metric) == (data.neighbors, data.metric):
@@ -150,13 +167,19 @@ def _as_tree(data: Data | Tree) -> Tree:
 
 
 def _from_source(source: object, options: Options) -> Data | Tree:
+    if isinstance(source, str | os.PathLike):
+        return from_file(Path(source), options)
+    # An object of another library can only exist once that library is imported.
+    if (anndata := sys.modules.get("anndata")) and isinstance(source, anndata.AnnData):
+        return from_anndata(source, options)
+    refuse_key(f"The {type(source).__name__}", options)
+    if isinstance(source, Tree | Graph | Distances | Points):
+        refuse_columns(repr(source), options)
     match source:
         case Tree() if options.weights == "ignore":
             return replace(source, lengths=(source.parents >= 0).astype(np.float64))
         case Tree():
             return source
-        case str() | os.PathLike():
-            return _from_file(Path(source), options)
         case Graph() | Distances() | Points():
             return _from_data(source, options)
         case pd.DataFrame():
@@ -165,49 +188,17 @@ def _from_source(source: object, options: Options) -> Data | Tree:
             return objects.from_array(source, options)
         case list() | tuple():
             return objects.from_rows_of_lists(source, options)
-    # An object of these libraries can only exist once its library is imported.
+    # The class of all of scikit-bio's matrices has changed its name between releases.
+    if "skbio" in sys.modules and hasattr(source, "redundant_form"):
+        return objects.from_scikit_bio(source, options)
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(source):
         return objects.from_sparse(source, options)
     if (networkx := sys.modules.get("networkx")) and isinstance(source, networkx.Graph):
         return objects.from_networkx(source, options)
     raise InputError(
         f"An object of type {type(source).__name__} cannot be read. Give a path, a NumPy array, a "
-        "SciPy sparse matrix, a DataFrame or a NetworkX graph."
+        "SciPy sparse matrix, a DataFrame, a NetworkX graph, a DistanceMatrix or AnnData."
     )
-
-
-def _from_file(path: Path, options: Options) -> Data | Tree:
-    try:
-        return _from_text(path, options)
-    except (csv.Error, pd.errors.ParserError):
-        raise InputError(
-            f"{path} has a quote that is never closed, or a cell of over 128 KB. Close the quote, "
-            "or check that the file is a table."
-        ) from None
-    except MemoryError:
-        raise InputError(f"{path} does not fit in memory. Use a part of it.") from None
-
-
-def _from_text(path: Path, options: Options) -> Data | Tree:
-    where, format, suffix = str(path), options.format, suffix_of(path)
-    content = text_of(path, options.encoding, any_suffix=format is not None)
-    looks_like_tree = suffix in newick.SUFFIXES or newick.is_newick(content)
-    if format == "newick" or (format is None and looks_like_tree):
-        if options.weights == "similarity":
-            raise InputError(f"{where}: a tree's values are lengths. Leave out --weights.")
-        return newick.from_newick(content.decode(), where, hops=options.weights == "ignore")
-    has_banner = content[: len(BANNER)].lower() == BANNER
-    if has_banner or format == "mtx" or (format is None and suffix == ".mtx"):
-        return from_matrix_market(content, where, options)
-    sheet = find_sheet(content, where, format, suffix)
-    del content
-    if options.kind != "points":
-        phylip = format == "phylip" or is_phylip(sheet.sample)
-        if phylip or is_triangle(sheet.sample):
-            if phylip and options.weights is None:
-                options = replace(options, kind=options.kind or "distances")
-            return from_square(parse_triangle(sheet, counted_first=phylip), options)
-    return from_table(parse_table(sheet, options.header), options)
 
 
 def _from_data(data: Data, options: Options) -> Data:

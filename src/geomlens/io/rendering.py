@@ -14,19 +14,19 @@ from geomlens.io.cells import guard_formula, shown
 from geomlens.io.files import suffix_of
 
 # Separator, and the text of a gap. Programs that split on whitespace cannot see an empty cell.
-_DIALECTS = {".csv": (",", ""), ".tsv": ("\t", ""), ".txt": ("\t", "NA")}
+DIALECTS = {".csv": (",", ""), ".tsv": ("\t", ""), ".txt": ("\t", "NA")}
 # Quotes keep a name from being taken for a comment, or its characters for the separator.
 _NEEDS_QUOTES = re.compile(r'^[#%{\[(<*]|[",;|\t\r\n]')
 _CELLS_PER_BLOCK = 2**18
 
 
 def dialect_of(path: Path) -> tuple[str, str]:
-    if suffix_of(path) not in _DIALECTS:
+    if suffix_of(path) not in DIALECTS:
         raise InputError(
             f"{path}: tables are written as .csv, .tsv or .txt, with .gz added to compress them. "
             "Use one of these endings."
         )
-    return _DIALECTS[suffix_of(path)]
+    return DIALECTS[suffix_of(path)]
 
 
 def render_table(

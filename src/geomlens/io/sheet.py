@@ -11,6 +11,7 @@ from geomlens.core.errors import InputError
 from geomlens.io.cells import MISSING, SPREADSHEET_ERRORS, is_number, is_word, is_zero, shown
 from geomlens.io.dialect import WHITESPACE, find_decimal, find_separator, split, split_lines
 from geomlens.io.titles import edge_ends, names_rows
+from geomlens.io.units import is_units_row
 
 SAMPLE_ROWS = 30
 _MOST_TITLE_ROWS = 10
@@ -74,6 +75,8 @@ def find_sheet(content: bytes, where: str, format: str | None, suffix: str) -> S
             "a table of points."
         )
     separator = find_separator(lines[len(lines) // 3 :], format, suffix)
+    content = _without_margin(content, separator, notes)
+    lines = _first_lines(_PLAIN_LINE, content) or lines
     if b"#" in content or b"%" in content:
         body = [split(line, separator) for line in lines[len(lines) // 3 :]]
         content = _without_comments(content, separator, body, notes)
@@ -84,6 +87,12 @@ def find_sheet(content: bytes, where: str, format: str | None, suffix: str) -> S
         first = _first_lines(_FILLED_LINE, content)[0].strip(f" {separator}")
         notes.append(f"Skipped {counted(titles, 'line')} above the table, from {shown(first)}.")
         content = _FILLED_LINE.sub(b"\n", content, count=titles)
+        content = _without_margin(content, separator, notes)
+        rows = [split(line, separator) for line in _first_lines(_FILLED_LINE, content)]
+    if is_units_row(rows):
+        units = list(islice(_FILLED_LINE.finditer(content), 2))[1]
+        notes.append(f"Skipped the row of units or dashes, {shown(units[1].decode())}.")
+        content = content[: units.start(1)] + content[units.end() :]
     whole_rows = split_lines(map(bytes.decode, io.BytesIO(content)), separator)
     sample = [[cell.strip() for cell in r] for r in islice(filter(None, whole_rows), SAMPLE_ROWS)]
     return Sheet(
@@ -103,6 +112,21 @@ def extent(row: Sequence[str]) -> int:
 
 def _first_lines(pattern: re.Pattern[bytes], content: bytes) -> list[str]:
     return [found[1].decode() for found in islice(pattern.finditer(content), SAMPLE_ROWS)]
+
+
+def _without_margin(content: bytes, separator: str, notes: list[str]) -> bytes:
+    """Drop the empty columns to the left of the table, which would pass for a blank corner."""
+    lines = _first_lines(_FILLED_LINE, content)
+    width = min((len(line) - len(line.lstrip(separator)) for line in lines), default=0)
+    margin = separator.encode() * width
+    if (
+        separator == WHITESPACE
+        or not width
+        or re.search(rb"\n(?!\n|\Z|%b)" % re.escape(margin), content)
+    ):
+        return content
+    notes.append(f"Skipped {counted(width, 'empty column')}.")
+    return content.replace(b"\n" + margin, b"\n")
 
 
 def _without_comments(content: bytes, separator: str, body: Rows, notes: list[str]) -> bytes:

@@ -10,18 +10,22 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self, TextIO, TypeAlias
+from typing import Any, BinaryIO, Self, TextIO, TypeAlias
 
+import numpy as np
 import pandas as pd
 
-from geomlens.core.data import Data
+from geomlens.core.data import Data, Points
 from geomlens.core.errors import InputError
 from geomlens.core.tree import Tree
 from geomlens.io.files import suffix_of
-from geomlens.io.frames import frame_of
-from geomlens.io.rendering import dialect_of, render_table
+from geomlens.io.frames import as_distances, frame_of
+from geomlens.io.phylip import render_phylip
+from geomlens.io.rendering import DIALECTS, dialect_of, render_table
 
 Destination: TypeAlias = str | os.PathLike[str]
+
+_PHYLIP, _NUMPY = (".phy", ".phylip", ".dist"), ".npy"
 
 
 def check_writable(path: Destination, *, folder: bool = False, table: bool = False) -> None:
@@ -46,8 +50,16 @@ def check_writable(path: Destination, *, folder: bool = False, table: bool = Fal
         tempfile.TemporaryFile(dir=nearest).close()
 
 
+def check_data_ending(path: Destination) -> None:
+    if suffix_of(Path(path)) not in (*DIALECTS, *_PHYLIP, _NUMPY):
+        raise InputError(
+            f"{path}: data is written as .csv, .tsv or .txt, and a matrix also as .phy or .npy, "
+            "with .gz added to compress it. Use one of these endings."
+        )
+
+
 def check_tree_ending(path: Destination) -> None:
-    if suffix_of(Path(path)) in (".csv", ".tsv"):
+    if suffix_of(Path(path)) in (".csv", ".tsv", _NUMPY):
         raise InputError(f"{path}: trees are written as Newick text. Use the ending .nwk.")
 
 
@@ -89,8 +101,26 @@ class Outputs:
             with self.open(path) as stream:
                 stream.write(data.to_newick() + "\n")
             return
-        frame, index = frame_of(data)
-        self.table(frame, path, index=index)
+        check_data_ending(path)
+        if suffix_of(Path(path)) == _NUMPY:
+            self._array(data, Path(path))
+        elif suffix_of(Path(path)) in _PHYLIP:
+            distances = as_distances(data, Path(path), self.notes)
+            with self.open(path) as stream:
+                self.notes += render_phylip(distances, stream)
+        else:
+            frame, index = frame_of(data)
+            self.table(frame, path, index=index)
+
+    def _array(self, data: Data, path: Path) -> None:
+        if isinstance(data, Points):
+            array = data.coordinates
+        else:
+            array = as_distances(data, path, self.notes).matrix
+        with self._binary(path) as stream:
+            np.save(stream, array, allow_pickle=False)
+        if data.names != tuple(range(len(data))):
+            self.notes.append(f"{path.name} holds no names; its rows are in the input's order.")
 
     def table(self, frame: pd.DataFrame, path: Destination, *, index: bool) -> None:
         """Add a table in the format of the path's ending, with its `index` as first column."""
@@ -108,7 +138,14 @@ class Outputs:
     @contextmanager
     def open(self, path: Destination) -> Iterator[TextIO]:
         """Add any UTF-8 text. It is compressed if the path ends in .gz."""
-        path = Path(path)
+        with (
+            self._binary(Path(path)) as binary,
+            io.TextIOWrapper(binary, "utf-8", "backslashreplace", "") as stream,
+        ):
+            yield stream
+
+    @contextmanager
+    def _binary(self, path: Path) -> Iterator[BinaryIO]:
         check_writable(path)
         # Writing beside the target of a link keeps the link, and the rename on one disk.
         final = Path(os.path.realpath(path))
@@ -123,7 +160,7 @@ class Outputs:
             if path.suffix.lower() == ".gz":
                 # Without a name or a time in it, the same text gives the same bytes.
                 binary = stack.enter_context(gzip.GzipFile("", "wb", 1, binary, mtime=0))
-            yield stack.enter_context(io.TextIOWrapper(binary, "utf-8", "backslashreplace", ""))
+            yield binary
 
 
 @contextmanager

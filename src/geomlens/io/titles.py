@@ -88,6 +88,15 @@ def is_axis(title: Hashable) -> bool:
     return _AXES.fullmatch(" ".join(_words(title))) is not None
 
 
+def latitude_and_longitude(titles: Sequence[Hashable]) -> tuple[int, int] | None:
+    """The places of the two columns, if there is one of each."""
+    found = [
+        [place for place, title in enumerate(titles) if not names.isdisjoint(_words(title))]
+        for names in ({"lat", "latitude"}, {"lon", "long", "lng", "longitude"})
+    ]
+    return (found[0][0], found[1][0]) if len(found[0]) == len(found[1]) == 1 else None
+
+
 def is_length(title: Hashable) -> bool:
     words = set(_words(title))
     return bool(words & _LENGTHS) and not words & {"inverse", "inv", *_SIMILARITIES}

@@ -9,7 +9,8 @@ from geomlens.io.staging import Destination, Outputs
 def write(data: Data | Tree, path: Destination, *, raw_names: bool = False) -> None:
     """Write an edge list, a labelled matrix, a table of points or a tree that `read` gets back.
 
-    A tree is Newick text, and any other path ends in .csv, .tsv or .txt. Add .gz to compress it.
+    A tree is Newick text, and any other path ends in .csv, .tsv or .txt. Distances may also end in
+    .phy (PHYLIP) or .npy, and points in .npy, which holds no names. Add .gz to compress the file.
     An earlier file is replaced only once the new one is whole. A name that a spreadsheet would run
     as a formula gets a leading apostrophe, with a warning, unless `raw_names` is set. Names come
     back as text, and numbers exactly.

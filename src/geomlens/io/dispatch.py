@@ -1,0 +1,64 @@
+"""From a path to the reader of its format."""
+
+import csv
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from geomlens.core.data import Data
+from geomlens.core.errors import InputError
+from geomlens.core.tree import Tree
+from geomlens.io import arrays, graph_files, hdf5, matlab, meshes, newick, pajek, parquet, workbook
+from geomlens.io.choices import refuse_columns, refuse_key
+from geomlens.io.files import File, opened, text_of
+from geomlens.io.formats import format_of
+from geomlens.io.matrix_market import from_matrix_market
+from geomlens.io.options import Options
+from geomlens.io.plain import from_plain_text
+
+_CONTAINERS = {
+    "npz": arrays.from_npz,
+    "mat": matlab.from_mat,
+    "hdf5": hdf5.from_hdf5,
+    "xlsx": workbook.from_workbook,
+}
+_READERS = {
+    "npy": arrays.from_npy,
+    "parquet": parquet.from_parquet,
+    "mtx": from_matrix_market,
+    "pajek": pajek.from_pajek,
+    **dict.fromkeys(("graphml", "gexf", "gml"), graph_files.from_graph_file),
+    **dict.fromkeys(("obj", "ply", "off", "stl"), meshes.from_mesh),
+}
+
+
+def from_file(path: Path, options: Options) -> Data | Tree:
+    try:
+        with opened(path) as file:
+            return _by_format(file, replace(options, format=format_of(file, options.format)))
+    except (csv.Error, pd.errors.ParserError) as error:
+        if "out of memory" not in str(error):
+            raise InputError(
+                f"{path} has a quote that is never closed, or a cell of over 128 KB. Close the "
+                "quote, or check that the file is a table."
+            ) from None
+    except MemoryError:
+        pass
+    # Raised out here, once the failed attempt has let go of its memory.
+    raise InputError(f"{path} does not fit in memory. Use a part of it.")
+
+
+def _by_format(file: File, options: Options) -> Data | Tree:
+    if options.format in _CONTAINERS:
+        return _CONTAINERS[options.format](file, options)
+    refuse_key(file.where, options)
+    if options.format in _READERS:
+        return _READERS[options.format](file, options)
+    content = text_of(file, options.encoding)
+    if options.format == "newick" or (options.format is None and newick.is_newick(content)):
+        refuse_columns(file.where, options)
+        if options.weights == "similarity":
+            raise InputError(f"{file.where}: a tree's values are lengths. Leave out --weights.")
+        return newick.from_newick(content.decode(), file.where, hops=options.weights == "ignore")
+    return from_plain_text(content, file.where, options, suffix=file.suffix)
