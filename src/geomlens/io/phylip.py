@@ -15,7 +15,7 @@ from geomlens.core.arrays import Floats
 from geomlens.core.data import Distances, counted
 from geomlens.core.errors import InputError
 from geomlens.core.limits import refuse_large_matrix
-from geomlens.io.cells import is_number, is_word, name_in_cell, shown
+from geomlens.io.cells import is_number, is_word, is_zero, name_in_cell, shown
 from geomlens.io.dialect import WHITESPACE
 from geomlens.io.sheet import Rows, Sheet, extent
 from geomlens.io.square import Square
@@ -65,15 +65,25 @@ def parse_phylip(sheet: Sheet) -> Square:
         _check_count(sheet, size, len(rows))
         values = [numbers_in(row[: extent(row)], sheet, line) for line, row in rows]
         return square_of_rows(values, [line for line, _ in rows], None, None, sheet)
+    # A name that fills its ten columns may run into the zero of the diagonal.
+    tail = body[0][0][_NAME_WIDTH:] if body else ""
+    if "." in tail and is_zero(tail) and (square := _with_fixed_names(sheet, size)):
+        return square
     try:
         return _from_lines(list(_split_lines(sheet)), size, sheet)
     except InputError:
-        if sheet.separator == WHITESPACE:
-            with suppress(InputError):
-                square = _from_lines(list(_fixed_lines(sheet)), size, sheet)
-                if not np.nan_to_num(square.matrix.diagonal()).any():
-                    return square.noting(["Names were read from the first ten columns."])
+        if square := _with_fixed_names(sheet, size):
+            return square
         raise
+
+
+def _with_fixed_names(sheet: Sheet, size: int) -> Square | None:
+    if sheet.separator == WHITESPACE:
+        with suppress(InputError):
+            square = _from_lines(list(_fixed_lines(sheet)), size, sheet)
+            if not np.nan_to_num(square.matrix.diagonal()).any():
+                return square.noting(["Names were read from the first ten columns."])
+    return None
 
 
 def _split_lines(sheet: Sheet) -> Iterator[_Line]:

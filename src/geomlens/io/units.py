@@ -13,7 +13,7 @@ _COLUMNS_TO_JUDGE = 200
 
 def is_units_row(rows: Sequence[Sequence[str]]) -> bool:
     """Whether the second row has only dashes, and words above columns of measurements."""
-    if len(rows) < 3 or any(map(is_number, rows[0][:_COLUMNS_TO_JUDGE])):
+    if len(rows) < 3 or not any(map(is_word, rows[0][:_COLUMNS_TO_JUDGE])):
         return False
     header, second, *below = rows
     if len(header) < 2 or len(second) < len(header) - (not header[-1]):
@@ -24,6 +24,8 @@ def is_units_row(rows: Sequence[Sequence[str]]) -> bool:
             return True
         column = [row[place] for row in below if place < len(row) and row[place] not in MISSING]
         if not (column and all(map(is_number, column)) and is_word(cell) and place < len(header)):
+            return False
+        if is_number(header[place]):
             return False
         # A word above whole numbers in the first two columns may be a node.
         may_be_node = place < 2 and all(map(is_integer, column))
