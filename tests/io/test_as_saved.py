@@ -93,6 +93,17 @@ def test_a_row_of_units_adds_no_node(read_text, units):
     assert graph.names == ("a", "b", "c") and "units" in graph.notes[0]
 
 
+@pytest.mark.parametrize(("one", "other"), [("7", "7.0"), ("Z\xfcrich", "Zu\u0308rich")])
+def test_two_spellings_of_a_name_get_a_warning(read_text, one, other):
+    with pytest.warns(GeomlensWarning, match="read as two nodes"):
+        assert len(read_text(f"from,to\n{one},1\n1,{other}\n")) == 3
+
+
+def test_the_header_of_a_matrix_alone_is_no_edge(read_text):
+    with pytest.raises(InputError, match="no rows"):
+        read_text(",Bern,Basel,Chur\n")
+
+
 @pytest.mark.parametrize("neighbors", [0, 2])
 def test_latitude_and_longitude_get_a_hint_and_great_circles(read_text, neighbors):
     text = "name,lon,lat,people\nwest,179.5,0,9\neast,-179.5,0,8\npole,30,90,0\nfar,0,0,1\n"
@@ -159,6 +170,21 @@ def test_only_data_may_be_promised_to_a_matrix_format(tmp_path):
         job.will_write(tmp_path / "changes.npy", data=tmp_path / "fixed.phy")
     with pytest.raises(InputError, match="data is written as"):
         job.will_write(data=tmp_path / "fixed.xlsx")
+
+
+def test_what_fuzzing_found_is_refused(read_text):
+    with pytest.raises(InputError, match="PHYLIP"):
+        read_text("3\nHomo sapie\nPan troglo0.5\n \xa0\n", "a.dist")
+    with pytest.raises(InputError, match="too small"):
+        read_text("a,b,1e-320\nb,c,1\n", weights="similarity")
+    # Telling that this is no number once took quadratic time.
+    with pytest.raises(InputError, match="not a number"):
+        read_text(f"from,to,length\na,b,1\nb,c,{'9' * 100_000}x\n")
+    scipy.io.savemat(stream := io.BytesIO(), {"n": "x"})
+    # Text with no axes crashes SciPy. These bytes hold the axes, and then become an empty list.
+    axes = np.array([5, 8, 1, 1], np.int32).tobytes()
+    with pytest.raises(InputError, match="MATLAB"):
+        read_text(stream.getvalue().replace(axes, np.int32([5, 0, 1, 0]).tobytes()), "a.mat")
 
 
 SAVERS = {

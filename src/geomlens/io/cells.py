@@ -8,7 +8,7 @@ MISSING = frozenset(
 SPREADSHEET_ERRORS = frozenset({"#N/A", "#DIV/0!", "#NAME?", "#NUM!", "#REF!", "#VALUE!"})
 
 _INTEGER = re.compile(r"[+-]?[0-9]+")
-_NUMBER = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf(inity)?)", re.I)
+_NUMBER = re.compile(r"[+-]?(([0-9]++\.?[0-9]*+|\.[0-9]+)(e[+-]?[0-9]+)?|inf(inity)?)", re.I)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.'\u2019\s]\d{3})+([.,]\d+)?")
 _DECORATED = re.compile(r"[-+\u2212(<>~'$€£\s]*\d[\d.,]*(e[+-]?\d+)?(\s?[%°$€£)*]|\s[a-z]{1,5})?")
 _MISTYPED = re.compile(r"[+-]?\d[\d.]*[OolI][\d.]*|[Oo]\.\d+")

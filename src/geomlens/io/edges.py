@@ -148,6 +148,10 @@ def from_arcs(arcs: Arcs, options: Options) -> Graph | Distances:
         if zeros := int(np.count_nonzero(kept & (values == 0))):
             notes.append(f"Dropped {counted(zeros, 'pair')} with a similarity of zero.")
         kept &= values != 0
+        if (tiny := kept & (values < 1 / np.finfo(np.float64).max * 2)).any():
+            raise arcs.refuse(
+                int(tiny.argmax()), "has a similarity too small to give a length. Set it to zero."
+            )
         values = 1 / np.where(kept, values, 1)
     graph = _merged(arcs, kept, values, meaning is not None, notes)
     if graph.values is None:

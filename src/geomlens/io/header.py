@@ -43,7 +43,7 @@ def has_header(sheet: Sheet, notes: list[str]) -> bool:
     if (ends and ends.sure) or first[0] == titles.DISTANCES_CORNER:
         return True
     if not below:
-        return ends is not None or all(map(titles.is_axis, first))
+        return ends is not None or not first[0] or all(map(titles.is_axis, first))
     if is_one_short(sheet.sample):
         # A first edge or point that lacks a cell is ragged, and not a header.
         all_words = all(map(is_word, filter(None, first))) and any(map(is_number, below[0]))

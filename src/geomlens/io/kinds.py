@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from geomlens.core.data import Data, Distances, Graph, Names, counted
+from geomlens.core.data import Data, Distances, Graph, counted
 from geomlens.core.errors import InputError, warned
 from geomlens.io import titles
-from geomlens.io.cells import MISSING, SPREADSHEET_ERRORS, is_integer, shown
+from geomlens.io.cells import MISSING, is_integer
 from geomlens.io.choices import chosen_columns, find_column
 from geomlens.io.edges import Arcs, from_arcs, with_values
 from geomlens.io.matrices import from_square
+from geomlens.io.odd_names import name_warnings
 from geomlens.io.options import Options
 from geomlens.io.points import counts_rows, from_rows
 from geomlens.io.square import find_square
@@ -195,7 +196,7 @@ def _from_edge_list(
     names, pairs = table.nodes(*ends)
     notes = list(table.notes)
     if table.origin and not all(table.cells[end].dtype.kind == "i" for end in ends):
-        notes += _odd_name(names)
+        notes += name_warnings(names)
     if table.origin and table.header is None and _starts_with_sizes(table, len(names)):
         notes.append(
             warned("The first row was read as an edge; give --header if it counts nodes and edges.")
@@ -228,15 +229,3 @@ def _starts_with_sizes(table: Table, nodes: int) -> bool:
     if len(table) < 10 or not table.is_parsed(table.columns[0]):
         return False
     return bool(first[-1] == len(table) - 1 and first[0] >= nodes - 2)
-
-
-def _odd_name(names: Names) -> list[str]:
-    """A warning where a few names among whole numbers look like a gap or a typo."""
-    odd = [name for name in map(str, names) if not is_integer(name)]
-    if len(odd) > max(len(names) // 50, 1) or len(names) < 4:
-        return []
-    return [
-        warned(f"{shown(name)} was read as a node, although the others are whole numbers.")
-        for name in odd
-        if name in MISSING | SPREADSHEET_ERRORS or any(map(str.isdigit, name))
-    ][:1]

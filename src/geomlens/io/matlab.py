@@ -89,9 +89,10 @@ def _check_array(array: memoryview, order: str) -> None:
         return
     (flags,) = struct.unpack_from(f"{order}I", parts[0][1])
     array_class, kinds = flags & 0xFF, {kind for kind, _ in parts}
-    if array_class not in (_SPARSE, _OPAQUE):
+    if array_class != _OPAQUE:
         shape = np.frombuffer(parts[1][1], f"{order}i4").tolist()
-        if math.prod(shape) > len(array):
+        is_larger = array_class != _SPARSE and math.prod(shape) > len(array)
+        if len(shape) < 2 or min(shape) < 0 or is_larger:
             raise ValueError(f"it claims the shape {tuple(shape)} for {len(array):,} bytes")
     expected = 4 + 2 * (array_class == _SPARSE) + bool(flags & _COMPLEX)
     is_whole = array_class in _NESTING_CLASSES or (len(parts) == expected and kinds <= _PLAIN_TYPES)

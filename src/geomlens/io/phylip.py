@@ -94,7 +94,8 @@ def _split_lines(sheet: Sheet) -> Iterator[_Line]:
 
 
 def _fixed_lines(sheet: Sheet) -> Iterator[_Line]:
-    lines = ((n, text.decode()) for n, text in enumerate(io.BytesIO(sheet.content)) if text.strip())
+    decoded = enumerate(map(bytes.decode, io.BytesIO(sheet.content)))
+    lines = ((line, text) for line, text in decoded if text.strip())
     next(lines)
     for line, text in lines:
         if text[0].isspace():

@@ -122,6 +122,7 @@ def _without_margin(content: bytes, separator: str, notes: list[str]) -> bytes:
     if (
         separator == WHITESPACE
         or not width
+        or len(lines) < 2
         or re.search(rb"\n(?!\n|\Z|%b)" % re.escape(margin), content)
     ):
         return content
