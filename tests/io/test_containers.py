@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 import scipy.io
 import scipy.sparse
+from typer.testing import CliRunner
 
 from geomlens import GeomlensWarning, InputError, read
+from geomlens.cli import app
 
 MATRIX = np.array([[0, 2.5, 3], [2.5, 0, 4], [3, 4, 0]])
 POINTS = np.arange(12.0).reshape(3, 4) + 0.5
@@ -111,6 +113,19 @@ def test_parquet_is_read_as_its_frame(tmp_path):
     pd.DataFrame(MATRIX, CELLS, CELLS).to_parquet(tmp_path / "a.parquet")
     distances = read(tmp_path / "a.parquet")
     assert distances.names == tuple(CELLS) and np.array_equal(distances, MATRIX)
+
+
+def test_parquet_with_damaged_text_is_refused(saved):
+    pytest.importorskip("pyarrow")
+    content = pd.DataFrame({"from": ["Bern"], "to": ["Chur"]}).to_parquet(compression=None)
+    with pytest.raises(InputError, match="cannot be read as Parquet"):
+        read(saved(content.replace(b"Bern", b"B\xffrn"), "a.parquet"))
+
+
+def test_the_flags_choose_columns(saved):
+    path = saved("year,a,b,km\n2020,x,y,7\n2021,y,z,9\n")
+    flags = ["--source", "a", "--target", "3", "--value", "km", "--weights", "length"]
+    assert "2 edges with lengths" in CliRunner().invoke(app, ["inspect", str(path), *flags]).output
 
 
 def test_columns_are_chosen_by_title_or_place(saved, edges_of):

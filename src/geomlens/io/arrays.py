@@ -33,6 +33,7 @@ def from_npy(file: File, options: Options) -> Data:
 
 def from_npz(file: File, options: Options) -> Data:
     """One of the arrays, or the sparse matrix that SciPy's ``save_npz`` wrote."""
+    notes: tuple[str, ...]
     with parsing(file.where, "npz"), zipfile.ZipFile(file.stream) as archive:
         refuse_swollen_archive(archive, file.size, file.where)
         members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}

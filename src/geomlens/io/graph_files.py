@@ -51,7 +51,7 @@ def _gml(text: str) -> Any:
 
     # NetworkX takes 1e-05 for a 1, and refuses repeated edges unless the file announces them.
     text = _GML_EXPONENT.sub(lambda found: f"{found[1]}.0" if found[1] else found[0], text)
-    return nx.parse_gml(_GML_START.sub(r"\g<0> multigraph 1 ", text, count=1), label=None)
+    return nx.parse_gml(_GML_START.sub(r"\g<0> multigraph 1 ", text, count=1), label="id")
 
 
 def _xml(content: bytes, format: str) -> Any:

@@ -34,7 +34,7 @@ def from_mat(file: File, options: Options) -> Data:
     with parsing(file.where, "MATLAB"):
         if 0 not in content[:4]:
             _check_elements(content, file)
-        found = dict(_matrices(loadmat(BytesIO(content)), ""))
+        found = dict(_matrices(loadmat(BytesIO(content)), ""))  # type: ignore[arg-type]
         shapes = {key: matrix.shape for key, matrix in found.items()}
         sparse = tuple(key for key in found if issparse(found[key]))
         key = find_matrix(file.where, options, shapes, sparse)

@@ -3,6 +3,7 @@
 import io
 import re
 from dataclasses import replace
+from typing import Any
 
 from geomlens.core.data import Data
 from geomlens.core.errors import InputError
@@ -62,7 +63,7 @@ def from_matrix_market(file: File, options: Options) -> Data:
             raise ValueError(f"it claims {rows:,} rows and {entries:,} entries, and has {listed:,}")
         if symmetry != b"general" and rows != columns:
             raise ValueError("it claims to be symmetric, and is not square")
-        matrix = mmread(io.BytesIO(text))
+        matrix: Any = mmread(io.BytesIO(text))
     if is_array and b"integer" in words and (abs(matrix) < 2**53).all() and not (matrix % 1).any():
         matrix = matrix.astype(int)
     return from_matrix(matrix, where, options, (), from_one=not is_array)

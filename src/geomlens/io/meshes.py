@@ -1,6 +1,7 @@
 """Meshes, through trimesh: the graph of their edges, with Euclidean lengths."""
 
 import io
+import logging
 import re
 from dataclasses import replace
 
@@ -18,6 +19,9 @@ _OBJ_LINE = re.compile(rb"(?m)^[ \t]*([vf][ \t][^#\n]*)")
 _OBJ_FLAW = re.compile(rb"(?m)^(?!v( +\S+){3,} *$|f( +-?[1-9]\d{0,17}){3,} *$).+")
 _FILLED_LINE = re.compile(rb"(?m)^[ \t]*[^#\s].*")
 _PLY_COUNT = re.compile(rb"(?m)^element \S+ (\d+)")
+
+# Without a handler, Python prints the tracebacks that trimesh logs for parts that it skips.
+logging.getLogger("trimesh").addHandler(logging.NullHandler())
 
 
 def from_mesh(file: File, options: Options) -> Data:

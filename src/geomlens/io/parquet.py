@@ -17,5 +17,7 @@ def from_parquet(file: File, options: Options) -> Data:
         )
         refuse_swollen(size, file.size, file.where)
         # A thread that cannot start, as under a cap on memory, would end the process.
-        frame = source.read(use_threads=False).to_pandas(use_threads=False)
+        table = source.read(use_threads=False)
+        table.validate(full=True)
+        frame = table.to_pandas(use_threads=False)
     return from_frame(frame, options, file.where)
