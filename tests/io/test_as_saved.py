@@ -173,7 +173,7 @@ def test_only_data_may_be_promised_to_a_matrix_format(tmp_path):
 
 
 def test_what_fuzzing_found_is_refused(read_text):
-    with pytest.raises(InputError, match="PHYLIP"):
+    with pytest.raises(InputError, match="line 2"):
         read_text("3\nHomo sapie\nPan troglo0.5\n \xa0\n", "a.dist")
     with pytest.raises(InputError, match="too small"):
         read_text("a,b,1e-320\nb,c,1\n", weights="similarity")
