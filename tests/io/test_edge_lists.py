@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
@@ -58,9 +60,9 @@ def test_edge_lists_as_people_save_them(read_text, edges_of, text):
         ("hub,1\n1,2\n2,hub\n3,1\n", ("hub", "1", "2", "3")),
     ],
 )
-@pytest.mark.filterwarnings("ignore:'1' and '1.0' were read as two nodes")
 def test_names_stay_as_typed_in_order_of_appearance(read_text, text, names):
-    assert read_text(text).names == names
+    with pytest.warns(match="two nodes") if "1.0" in names else nullcontext():
+        assert read_text(text).names == names
 
 
 def test_text_far_below_whole_numbers_leaves_them_as_typed(read_text):
