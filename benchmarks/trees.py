@@ -1,8 +1,9 @@
 """Trees: distortion on public data, speed beside scikit-bio, and the nearest hyperbolic metric.
 
-    python benchmarks/trees.py DATA [distortion] [speed] [large] [hyperbolic] [seeds]
+    python benchmarks/trees.py DATA [PART ...]
 
-DATA holds distances/sarich.csv, and the graphs in graphs/. `speed` needs scikit-bio.
+DATA holds distances/sarich.csv, formats/mp100.nj.nwk and the graphs in graphs/.
+`speed` needs scikit-bio.
 """
 
 import sys
@@ -112,6 +113,21 @@ def hyperbolic():
             print(f"| {name} | {delta:.3g} | {seconds:.1f} | {bounds} |", flush=True)
 
 
+def precision():
+    """Tree | dim | bits | worst distortion, at epsilon = 0.1"""
+    phd = nx.from_pandas_edgelist(gl.read(data(FILES["phd"])).to_frame())
+    trees = {
+        "mp100": gl.read(data("formats/mp100.nj.nwk")),
+        "A spanning tree of phd": gl.read(nx.minimum_spanning_tree(phd), kind="tree"),
+    }
+    for name, tree in trees.items():
+        for dim in (2, 10):
+            found = gl.embed_tree(tree, dim=dim)
+            print(
+                f"| {name} | {dim} | {found.precision:,} | {found.multiplicative_distortion:.4f} |"
+            )
+
+
 def seeds():
     """The shortest edge of plain TreeRep over three seeds, on every graph in the folder."""
     for file in sorted(data("graphs").iterdir()):
@@ -126,4 +142,4 @@ def seeds():
 
 if __name__ == "__main__":
     DATA = Path(sys.argv.pop(1))
-    run_parts(distortion, speed, large, hyperbolic, seeds)
+    run_parts(distortion, speed, large, hyperbolic, precision, seeds)

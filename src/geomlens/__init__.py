@@ -17,8 +17,11 @@ if TYPE_CHECKING:
     from geomlens.embedding.embed import embed
     from geomlens.embedding.result import Embedding
     from geomlens.embedding.sarkar import embed_tree
+    from geomlens.geometry.delta import GromovDelta, gromov_delta
     from geomlens.geometry.growth import GrowthScore, growth_score
     from geomlens.geometry.inspection import Inspection, inspect
+    from geomlens.geometry.regularize import Regularized, regularize
+    from geomlens.geometry.ricci import RicciCurvature, forman_ricci, ollivier_ricci
     from geomlens.geometry.verdict import diagnose
     from geomlens.geometry.verdict_result import Diagnosis
     from geomlens.io import read, write
@@ -39,6 +42,7 @@ _HOMES = {
     "Entropy": "solver.objectives",
     "GeomlensWarning": "core.errors",
     "Graph": "core.data",
+    "GromovDelta": "geometry.delta",
     "GrowthScore": "geometry.growth",
     "HyperbolicMetric": "trees.nearest",
     "InputError": "core.errors",
@@ -47,7 +51,9 @@ _HOMES = {
     "Mahalanobis": "learning.mahalanobis",
     "Points": "core.data",
     "PowerSum": "solver.objectives",
+    "Regularized": "geometry.regularize",
     "Repair": "nearness.repair",
+    "RicciCurvature": "geometry.ricci",
     "Separable": "solver.objectives",
     "SignedGraph": "core.signed",
     "Solution": "solver.solve",
@@ -60,13 +66,17 @@ _HOMES = {
     "embed": "embedding.embed",
     "embed_tree": "embedding.sarkar",
     "fit_tree": "trees.fit",
+    "forman_ricci": "geometry.ricci",
+    "gromov_delta": "geometry.delta",
     "growth_score": "geometry.growth",
     "inspect": "geometry.inspection",
     "jaccard_signs": "clustering.jaccard",
     "learn_mahalanobis": "learning.mahalanobis",
     "learn_metric": "learning.from_pairs",
     "nearest_hyperbolic": "trees.nearest",
+    "ollivier_ricci": "geometry.ricci",
     "read": "io",
+    "regularize": "geometry.regularize",
     "repair": "nearness.repair",
     "solve": "solver.solve",
     "write": "io",
@@ -81,6 +91,7 @@ __all__ = [
     "Entropy",
     "GeomlensWarning",
     "Graph",
+    "GromovDelta",
     "GrowthScore",
     "HyperbolicMetric",
     "InputError",
@@ -89,7 +100,9 @@ __all__ = [
     "Mahalanobis",
     "Points",
     "PowerSum",
+    "Regularized",
     "Repair",
+    "RicciCurvature",
     "Separable",
     "SignedGraph",
     "Solution",
@@ -102,13 +115,17 @@ __all__ = [
     "embed",
     "embed_tree",
     "fit_tree",
+    "forman_ricci",
+    "gromov_delta",
     "growth_score",
     "inspect",
     "jaccard_signs",
     "learn_mahalanobis",
     "learn_metric",
     "nearest_hyperbolic",
+    "ollivier_ricci",
     "read",
+    "regularize",
     "repair",
     "solve",
     "write",

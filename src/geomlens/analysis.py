@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from geomlens.core.data import Distances, Graph, counted
+from geomlens.core.data import Distances, Graph, counted, name_index
 from geomlens.core.errors import warned, whole_number
 from geomlens.core.neighbors import resolve_points
 from geomlens.core.result import Result
@@ -14,7 +15,11 @@ from geomlens.core.run import Run
 from geomlens.core.view import view_distances
 from geomlens.embedding.embed import embed_view
 from geomlens.embedding.result import Embedding
+from geomlens.geometry.delta import GromovDelta
+from geomlens.geometry.growth import GrowthScore
 from geomlens.geometry.inspection import Inspection, inspect_data
+from geomlens.geometry.ricci import RicciCurvature
+from geomlens.geometry.survey import survey_curvature
 from geomlens.geometry.verdict import diagnose_view
 from geomlens.geometry.verdict_result import Diagnosis
 from geomlens.io import Outputs, Source, load
@@ -23,12 +28,14 @@ from geomlens.solver.pairs import Pairs
 from geomlens.trees.fit import TreeFit, fit_view
 from geomlens.trees.search import BRIEF
 
-SUMMARY, COORDINATES, REPAIRED, CHANGES, TREE = FILES = (
+SUMMARY, COORDINATES, REPAIRED, CHANGES, TREE, NODES, EDGES = FILES = (
     "summary.json",
     "coordinates.csv",
     "repaired.csv",
     "changes.csv",
     "tree.nwk",
+    "node_curvature.csv",
+    "edge_curvature.csv",
 )
 # Past these sizes one round of repair takes seconds. Unknown entries call for the slower oracle.
 _MOST_REPAIRED_POINTS, _MOST_REPAIRED_WITH_UNKNOWNS = 3000, 1000
@@ -42,6 +49,7 @@ class Analysis(Result):
     """The result of each stage.
 
     `repair` is None where none was needed, or it was skipped. Only hyperbolic data gets a `tree`.
+    Each of the four curvature measures is None where it would have been slow.
     """
 
     inspection: Inspection
@@ -49,15 +57,20 @@ class Analysis(Result):
     diagnosis: Diagnosis
     embedding: Embedding
     tree: TreeFit | None = None
+    growth: GrowthScore | None = None
+    ollivier: RicciCurvature | None = None
+    forman: RicciCurvature | None = None
+    delta: GromovDelta | None = None
 
     def save(self, folder: str | os.PathLike[str], *, raw_names: bool = False) -> None:
-        """Write summary.json, coordinates.csv and, where they apply, the repair and the tree.
+        """Write summary.json, coordinates.csv and, where they apply, the other data files.
 
         Either every file is written or none is. `raw_names` is as in `write`.
         """
         folder = Path(folder)
         written = [SUMMARY, COORDINATES]
         written += [REPAIRED, CHANGES] * bool(self.repair) + [TREE] * bool(self.tree)
+        written += [NODES, EDGES] * bool(self.forman)
         with Outputs(raw_names=raw_names) as outputs:
             outputs.json({**self.to_dict(), "files": written}, folder / SUMMARY)
             outputs.table(self.embedding.to_frame(), folder / COORDINATES, index=True)
@@ -66,13 +79,30 @@ class Analysis(Result):
                 outputs.table(self.repair.changes, folder / CHANGES, index=False)
             if self.tree:
                 outputs.data(self.tree.tree, folder / TREE)
+            if self.forman:
+                nodes, edges = self._local_curvature(self.forman)
+                outputs.table(nodes, folder / NODES, index=True)
+                outputs.table(edges, folder / EDGES, index=False)
         for note in dict.fromkeys(outputs.notes):
             warned(note)
         if stale := [name for name in FILES if name not in written and (folder / name).exists()]:
             warned(f"{folder} still holds {' and '.join(stale)} from an earlier run.")
 
+    def _local_curvature(self, forman: RicciCurvature) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The measures side by side, for nodes and for edges."""
+        nodes = pd.DataFrame(index=name_index(forman.names))
+        edges = forman.edges[["source", "target"]]
+        for ricci in filter(None, (self.ollivier, forman)):
+            nodes[ricci.method] = ricci.nodes.to_numpy()
+            edges = edges.assign(**{ricci.method: ricci.edges["curvature"]})
+        if self.growth:
+            nodes = nodes.join(self.growth.nodes.rename(columns={"class": "growth"}))
+        return nodes, edges
+
     def __str__(self) -> str:
-        stages = (self.inspection, self.repair, self.diagnosis, self.embedding, self.tree)
+        measures = filter(None, (self.ollivier or self.forman, self.delta))
+        local = "\n".join(str(measure).splitlines()[0] for measure in measures)
+        stages = (self.inspection, self.repair, self.diagnosis, local, self.embedding, self.tree)
         return "\n\n".join(str(stage) for stage in stages if stage)
 
     def __repr__(self) -> str:
@@ -89,8 +119,9 @@ def analyze(
 ) -> Analysis:
     """Check the data, repair it if it is no metric, find its geometry, and embed it there.
 
-    The repair has p = 1, which finds typos. Hyperbolic data also gets a tree. The work is cut to
-    the input's size, and the result's `notes` say what was sampled or skipped.
+    The repair has p = 1, which finds typos. Local curvature is measured too, and hyperbolic data
+    gets a tree. The work is cut to the input's size, and the result's `notes` say what was
+    sampled or skipped.
 
     Args:
         data: A path, or anything that `read` takes.
@@ -120,12 +151,14 @@ def analyze(
         view = view_distances(resolved, run)
         with run.share_of_time(0.4):
             diagnosis = diagnose_view(view, run, seed=seed)
+        with run.share_of_time(0.2):
+            survey = survey_curvature(resolved, run, seed=seed, view=view)
         tree = None
         if diagnosis.geometry == "hyperbolic":
             with run.share_of_time(0.3):
                 tree = fit_view(view, run, seed=seed, effort=BRIEF)
         embedding = embed_view(view, run, space=diagnosis.space, seed=seed)
-    for stage in (inspection, repair, diagnosis, embedding, tree):
+    for stage in (inspection, repair, diagnosis, survey, embedding, tree):
         notes += stage.notes if stage else ()
     return Analysis(
         names=view.names,
@@ -136,6 +169,10 @@ def analyze(
         diagnosis=diagnosis,
         embedding=embedding,
         tree=tree,
+        growth=survey.growth,
+        ollivier=survey.ollivier,
+        forman=survey.forman,
+        delta=survey.delta,
     )
 
 

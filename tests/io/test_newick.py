@@ -89,6 +89,8 @@ def test_what_the_text_leaves_open_is_noted(read):
     assert read("((1:1,2:1)0.95:1,(4:1,5:1)NA:1)/87;").names == ("1", "2", "4", "5")
     with pytest.warns(gl.GeomlensWarning, match="2 inner nodes as points, such as 'root'"):
         assert read("((a,b)Node1,c)root;").names == ("root", "Node1", "a", "b", "c")
+    assert read("((a,b)Node1,c)95;", key="tips").names == ("a", "b", "c")
+    assert read("((a,b)Node1,c)95;", key="all").names == ("95", "Node1", "a", "b", "c")
     assert read("(Homo sapiens:1,O'Neil:1);").names == ("Homo sapiens", "O'Neil")
     with pytest.warns(gl.GeomlensWarning, match="1 negative branch length to zero"):
         assert read("(a:-0.1,b:1);").distance("a", "b") == 1

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import geomlens as gl
+from geomlens.cli.curvature import curvature
 from geomlens.cli.job import Job, output_option, with_job
 from geomlens.cli.trees import nearest_hyperbolic, tree
 
@@ -81,7 +82,7 @@ def repair(
     ] = None,
 ) -> None:
     """Find the nearest metric, and list the entries that had to change."""
-    job.will_write(output, changes, reading=[fixed, pair_weights])
+    job.will_write(changes, data=output, reading=[fixed, pair_weights])
     data = job.read(for_repair=True)
     result = gl.repair(
         data,
@@ -171,7 +172,7 @@ def learn_metric(
     """Learn distances from pairs marked +1 or -1, or new coordinates from points with classes."""
     from geomlens.learning.signed_pairs import split_by_sign
 
-    job.will_write(output, reading=[prior])
+    job.will_write(data=output, reading=[prior])
     result: gl.Mahalanobis | gl.LearnedMetric
     learned: gl.Points | gl.Distances
     if classes is None:
@@ -193,5 +194,6 @@ def learn_metric(
     job.show(result, output, converged=result.converged)
 
 
+app.command()(curvature)
 app.command()(tree)
 app.command()(nearest_hyperbolic)

@@ -50,8 +50,7 @@ def nearest_hyperbolic(
     from geomlens.core.tree import with_tips
     from geomlens.io.staging import check_tree_ending
 
-    job.will_write(output)
-    job.will_write(output, tree, table=False)
+    job.will_write(tree, table=False, data=output)
     if tips and not tree:
         raise gl.InputError("--tips shapes the file of --tree. Add that, or leave out --tips.")
     if tree:

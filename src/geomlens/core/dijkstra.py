@@ -38,7 +38,7 @@ def explore(graph: Adjacency, lengths: Floats, source: int, limit: float, search
 
     `lengths` has one entry per edge, and negative ones count as zero.
     """
-    return _dijkstra(graph, lengths, np.int32(source), limit, len(graph.starts), search)
+    return explore_wanted(graph, lengths, np.int32(source), limit, len(graph.starts), search)
 
 
 @kernel
@@ -51,7 +51,7 @@ def explore_own_edges(
         if graph.neighbors[slot] > source:
             search.wanted_by[graph.neighbors[slot]] = source
             limit, wanted = max(limit, lengths[graph.edges[slot]]), wanted + 1
-    count = _dijkstra(graph, lengths, np.int32(source), limit, wanted, search)
+    count = explore_wanted(graph, lengths, np.int32(source), limit, wanted, search)
     for slot in range(graph.starts[source], graph.starts[source + 1]):
         if graph.neighbors[slot] > source:
             edge = graph.edges[slot]
@@ -60,7 +60,7 @@ def explore_own_edges(
 
 
 @kernel
-def _dijkstra(
+def explore_wanted(
     graph: Adjacency, lengths: Floats, source: np.int32, limit: float, wanted: int, search: Search
 ) -> int:
     """Search up to `limit`, or until the `wanted` nodes marked for this source are settled."""

@@ -52,13 +52,15 @@ def from_file(path: Path, options: Options) -> Data | Tree:
 def _by_format(file: File, options: Options) -> Data | Tree:
     if options.format in _CONTAINERS:
         return _CONTAINERS[options.format](file, options)
-    refuse_key(file.where, options)
     if options.format in _READERS:
+        refuse_key(file.where, options)
         return _READERS[options.format](file, options)
     content = text_of(file, options.encoding)
     if options.format == "newick" or (options.format is None and newick.is_newick(content)):
         refuse_columns(file.where, options)
         if options.weights == "similarity":
             raise InputError(f"{file.where}: a tree's values are lengths. Leave out --weights.")
-        return newick.from_newick(content.decode(), file.where, hops=options.weights == "ignore")
+        hops = options.weights == "ignore"
+        return newick.from_newick(content.decode(), file.where, hops=hops, key=options.key)
+    refuse_key(file.where, options)
     return from_plain_text(content, file.where, options, suffix=file.suffix)

@@ -72,7 +72,8 @@ def from_newick(text: str, where: str, *, hops: bool, key: str | None = None) ->
     name, count = Counter(filter(None, names)).most_common(1)[0]
     if count > 1:
         raise InputError(
-            f"{where}: {count:,} nodes are named {shown(name)}. Rename all but one, or give --key tips."
+            f"{where}: {count:,} nodes are named {shown(name)}. Rename all but one, or give "
+            "--key tips."
         )
     lengths, length_notes = _lengths(nodes, where, hops)
     order = np.argsort(~is_point, kind="stable")

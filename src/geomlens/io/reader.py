@@ -137,7 +137,9 @@ def load_as_given(source: Source, *, for_repair: bool = False, **given: Any) -> 
     """
     options = Options(for_repair=for_repair, **given)
     if options.kind == "tree":
-        return _as_tree(_from_source(source, replace(options, kind="graph")))
+        # Data that was read already keeps its kind, so that a refusal can name it.
+        kind = None if isinstance(source, Distances | Points) else "graph"
+        return _as_tree(_from_source(source, replace(options, kind=kind)))
     data = _from_source(source, options)
     if isinstance(data, Tree) and options.kind is not None:
         data = _from_data(flattened(data), options)

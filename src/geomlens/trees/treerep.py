@@ -13,7 +13,7 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Adjacency, Graph, adjacency
-from geomlens.core.dijkstra import Search, _dijkstra, clear, new_search
+from geomlens.core.dijkstra import Search, clear, explore_wanted, new_search
 from geomlens.core.kernel import kernel
 from geomlens.core.run import Run
 from geomlens.core.tree_paths import NO_PARENT, Branches
@@ -194,7 +194,7 @@ def _measure(source: _Source, point: np.int32, targets: Indices, out: Floats) ->
     for target in targets:
         search.wanted_by[target] = point
     if len(lengths):
-        reached = _dijkstra(links, lengths, point, np.inf, len(targets), search)
+        reached = explore_wanted(links, lengths, point, np.inf, len(targets), search)
     else:
         reached = _count_hops(links, point, len(targets), search)
     for place in range(len(targets)):
