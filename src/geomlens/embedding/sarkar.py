@@ -136,5 +136,5 @@ def _embedded(
         curvatures=(-(layout.scale**2),),
         precision=bits,
         _layout=layout,
-        **vars(quality) | {"notes": (*view.notes, *notes, *quality.notes)},
+        **vars(replace(quality, notes=(*view.notes, *notes, *quality.notes))),
     )

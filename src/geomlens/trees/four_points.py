@@ -44,7 +44,7 @@ class MixedRows(ActiveSet):
         firsts, is_quadruple = self.rows.starts[:-1], self.rows.keys >= _QUADRUPLE
         self.coefficients = np.full(len(self.rows.columns), -1.0)
         self.coefficients[firsts] = self.coefficients[firsts[is_quadruple] + 1] = 1.0
-        self.limits = self._gap * is_quadruple
+        self.limits = np.where(is_quadruple, self._gap, 0.0)
 
 
 class FourPointOracle:

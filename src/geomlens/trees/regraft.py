@@ -61,7 +61,7 @@ def regrafted(
 def _visit(tree: _Working, visits: Indices, matrix: Floats, softness: float, floor: float) -> None:
     parents, lengths, siblings, order = tree
     nodes = len(order)
-    distance, side = np.empty(nodes), np.empty(nodes, np.uint8)
+    distance, side = np.empty(nodes), np.empty(nodes, np.int32)
     inside, rest = np.empty(nodes, np.int32), np.empty(nodes, np.int32)
     weights, pulls = np.empty(len(matrix)), np.empty(len(matrix))
     below, outside = np.empty((nodes, 3)), np.empty((nodes, 3))
