@@ -136,3 +136,11 @@ def test_only_the_largest_component_counts():
     with pytest.warns(gl.GeomlensWarning, match="largest of 2 components"):
         result = gl.gromov_delta(nx.disjoint_union(nx.cycle_graph(8), nx.path_graph(9)))
     assert result.upper == 0 and result.left_out == tuple(range(8))
+
+
+def test_too_many_pairs_end_the_search_with_bounds_and_no_promise(monkeypatch):
+    monkeypatch.setattr(delta_exact, "_MOST_PAIRS", 10)
+    matrix = squareform(pdist(np.random.default_rng(0).random((30, 3))))
+    with pytest.warns(gl.GeomlensWarning, match="too large for the exact search"):
+        result = gl.gromov_delta(matrix, time_limit=np.inf)
+    check(result, matrix, brute_force(matrix))

@@ -35,6 +35,17 @@ def test_theorem_3_1(seed, lengths, epsilon):
     assert (after <= result.stretch * before + result.offset + 1e-9).all()
 
 
+def test_edges_of_length_zero_leave_a_finite_bound():
+    path = nx.path_graph(9)
+    nx.set_edge_attributes(path, {(v, v + 1): float(v == 7) for v in range(8)}, "length")
+    result = gl.regularize(path, epsilon=0.1)
+    regular = nx.from_pandas_edgelist(result.graph.to_frame(), edge_attr=True)
+    after = nx.floyd_warshall_numpy(regular, result.origin.index, weight="length")
+    before = nx.floyd_warshall_numpy(path, weight="length")[np.ix_(result.origin, result.origin)]
+    assert np.isfinite(result.stretch)
+    assert (after <= result.stretch * before + result.offset + 1e-9).all()
+
+
 def test_a_3_regular_graph_stays_as_it_is():
     result = gl.regularize(nx.petersen_graph(), epsilon=0.5)
     edges = result.graph.to_frame()

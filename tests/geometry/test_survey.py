@@ -42,3 +42,10 @@ def test_nothing_starts_after_the_time_limit():
     with Run(time_limit=0) as run:
         *measures, notes = survey_curvature(gl.read(GRAPH), run)
     assert measures == [None] * 4 and ["time ran out" in note for note in notes] == [True] * 4
+
+
+def test_a_note_says_that_delta_is_of_one_component():
+    data = gl.read(nx.disjoint_union(nx.cycle_graph(8), nx.path_graph(9)))
+    with Run() as run, pytest.warns(gl.GeomlensWarning, match="largest of 2"):
+        found = survey_curvature(data, run)
+    assert "delta: Only the largest of 2" in found.notes[0] and len(found.forman.nodes) == 17

@@ -29,7 +29,8 @@ class GromovDelta(Result):
 
     The `witness` is four nodes a, b, c, d whose delta is `lower`: d(a, b) + d(c, d) exceeds both
     other sums by twice that. It is empty where there are fewer than four. `relative` is
-    ``2 * lower / diameter``: 0 for a tree, and 1 for a circle, which no metric exceeds.
+    ``2 * lower / diameter``: 0 for a tree, and 1 for a circle, which no metric exceeds. Where a
+    note says that the `diameter` is only the longest distance found, `relative` is no bound.
     """
 
     lower: float
@@ -114,7 +115,8 @@ def measure_delta(view: DistanceView, effort: Effort, *, seed: int = 0) -> Gromo
     if not exact:
         notes.append(
             "Delta is only bounded: the lower bound is that of the best four points found. "
-            "`geomlens curvature --method delta` searches for as long as its --time-limit allows."
+            "Unless the data is too large for the exact search, a longer --time-limit for "
+            "`geomlens curvature --method delta` narrows the bounds."
         )
     if at_most > diameter:
         notes.append(

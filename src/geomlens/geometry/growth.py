@@ -13,7 +13,7 @@ from geomlens.core.data import Graph, adjacency, counted, name_index
 from geomlens.core.errors import InputError, warned, whole_number
 from geomlens.core.graphs import chosen
 from geomlens.core.patches import packed
-from geomlens.core.result import BULK, Result, figure
+from geomlens.core.result import BULK, MOST_ROWS, Result, figure
 from geomlens.core.run import Run
 from geomlens.geometry.as_edges import load_graph, refuse_no_edges, sums_at_nodes
 from geomlens.geometry.growth_balls import Balls, ball_sizes
@@ -44,6 +44,11 @@ class GrowthScore(Result):
     radii: pd.DataFrame
     complete: bool
     nodes: pd.DataFrame = field(metadata=BULK)
+
+    def to_dict(self) -> dict[str, Any]:
+        """An estimate can leave out nearly every node, so it lists only the first 100 of them."""
+        shown = self if self.complete else replace(self, left_out=self.left_out[:MOST_ROWS])
+        return Result.to_dict(shown)
 
     def __str__(self) -> str:
         basis = "" if self.complete else f", estimated from {counted(len(self.names), 'node')}"

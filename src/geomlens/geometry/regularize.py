@@ -1,6 +1,5 @@
 """`regularize`: a 3-regular graph with nearly the same distances."""
 
-import math
 import sys
 from dataclasses import dataclass, field
 
@@ -53,7 +52,7 @@ def regularize(graph: Source, *, epsilon: float = 0.0) -> Regularized:
 
     Crossing a gadget takes at most c = max(2, largest degree // 2) edges. With a shortest edge of
     length s, a distance d therefore becomes at most (1 + c epsilon / s) d + c epsilon, and it never
-    shrinks.
+    shrinks. Edges of length zero do not count for s, and each adds c epsilon.
 
     >>> regularize([("a", "b"), ("b", "c")]).graph
     <Graph: a graph of 14 nodes and 21 edges with lengths>
@@ -79,8 +78,7 @@ def regularize(graph: Source, *, epsilon: float = 0.0) -> Regularized:
     lengths = np.full(len(first), epsilon)
     lengths[: len(graph.sources)] = 1.0 if graph.lengths is None else graph.lengths
 
-    offset = epsilon * max(2, int(degrees.max()) // 2)
-    shortest = float(lengths[: len(graph.sources)].min())
+    crossing, given = epsilon * max(2, int(degrees.max()) // 2), lengths[: len(graph.sources)]
     notes, left_out = graph.notes, chosen(graph.names, degrees == 0)
     if left_out:
         isolated = counted(len(left_out), "isolated node")
@@ -91,8 +89,8 @@ def regularize(graph: Source, *, epsilon: float = 0.0) -> Regularized:
         left_out=left_out,
         notes=notes,
         epsilon=epsilon,
-        stretch=1 + (offset / shortest if shortest else math.inf if offset else 0.0),
-        offset=offset,
+        stretch=1 + crossing / float(given[given > 0].min()),
+        offset=crossing * (1 + int((given == 0).sum())),
         graph=graph_of_pairs(tuple(range(len(origin))), first, second, lengths),
         origin=pd.Series(origin, pd.RangeIndex(len(origin), name="node"), name="origin"),
     )

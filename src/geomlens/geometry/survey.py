@@ -41,7 +41,7 @@ def survey_curvature(
     """Measure what fixed budgets of work and the run's time allow.
 
     The data must be such as `view_distances` accepts. Give its `view`, if there is one, to save
-    making it again. No note is issued as a warning.
+    making it again. Only making it can issue a warning, where delta leaves out components.
     """
     graph = None
     if not run.expired and (isinstance(data, Graph) or len(data) <= _MOST_JOINED_POINTS):
@@ -63,14 +63,17 @@ def survey_curvature(
             ollivier = measure_ollivier(graph, effort)
             hurried = run.expired
         ollivier = ollivier if ollivier.complete else None
-    if not run.expired if isinstance(data, Distances) else fits("delta"):
+    notes: list[str] = []
+    if fits("delta") or (isinstance(data, Distances) and not run.expired):
         # Delta can use any amount, so it comes last and gets what Ollivier curvature left over.
         budget = min(effort.left + _DELTA_BUDGET / 8, _DELTA_BUDGET) if ollivier else _DELTA_BUDGET
-        view = view or view_distances(replace(data, notes=()), run)
+        if view is None:
+            view = view_distances(replace(data, notes=()), run)
+            notes += [f"For Gromov's delta: {note}" for note in view.notes]
         delta = measure_delta(view, Effort(run, budget), seed=seed)
 
     found = {"growth": growth, "forman": forman, "ollivier": ollivier, "delta": delta}
-    notes = [note for result in found.values() if result for note in result.notes]
+    notes += [note for result in found.values() if result for note in result.notes]
     if isinstance(data, Distances) and (growth or forman or ollivier):
         notes.insert(0, f"Ricci curvature and the growth score need a graph. {JOINED}")
     reason = "the time ran out" if hurried or run.expired else "it is slow on data of this size"
