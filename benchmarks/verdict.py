@@ -3,7 +3,8 @@
     python benchmarks/verdict.py labelled_graphs.py --sizes 1000 2000 4000 --seed 101
 
 The file must define ``suite(n, seed)``, yielding (name, sign of curvature, NetworkX graph). The
-other graph families and the sampled distances are generated here.
+other graph families, the sampled distances and the products are generated here. --parts chooses
+among the four tables.
 """
 
 import argparse
@@ -18,9 +19,11 @@ from scipy.spatial import ConvexHull, Delaunay, KDTree
 from scipy.spatial.distance import cdist
 
 from geomlens.core.errors import GeomlensWarning
+from geomlens.embedding.embed import embed
 from geomlens.geometry.verdict import diagnose
 
 SIGNS = {"spherical": 1, "euclidean": 0, "hyperbolic": -1}
+PARTS = ("labeled", "other", "samples", "products")
 
 
 def directions(rng, n, dim):
@@ -43,6 +46,12 @@ def hyperbolic_ball(rng, n, dim, radius):
     heading = directions(rng, n, dim)
     across = np.outer(np.sinh(reach), np.sinh(reach)) * cdist(heading, heading) ** 2 / 4
     return 2 * np.arcsinh(np.sqrt(np.sinh((reach[:, None] - reach) / 2) ** 2 + across))
+
+
+def torus(rng, n, sides):
+    gaps = (np.abs(along[:, None] - along) for along in rng.random((len(sides), n)))
+    arcs = (side * np.minimum(gap, 1 - gap) for side, gap in zip(sides, gaps, strict=True))
+    return np.sqrt(sum(arc**2 for arc in arcs))
 
 
 def flat(rng, n, dim, shape):
@@ -93,6 +102,21 @@ def samples(n, seed):
         ):
             damaged = with_typos(rng, noisy(rng, distances, 0.01))
             yield "1% noise and 4 typos", f"dim {dim}, K {curvature}", curvature, damaged
+
+
+def products(n, seed):
+    """Yield a space, its curvatures from highest to lowest, and distances sampled in it."""
+    rng = np.random.default_rng([seed, n])
+    turn = 2 * np.pi
+    yield "S1xS1", (1, 1), torus(rng, n, (turn, turn))
+    yield "S1xS1", (9, 1), torus(rng, n, (turn, turn / 3))
+    yield "S1xS1xS1", (1, 1, 1), torus(rng, n, (turn, turn, turn))
+    yield "S1xE1", (1, 0), np.hypot(torus(rng, n, (turn,)), 5 * flat(rng, n, 1, "uniform"))
+    yield "S2xE1", (1, 0), np.hypot(sphere(rng, n, 2), 4 * flat(rng, n, 1, "uniform"))
+    yield "S2xS2", (4, 1), np.hypot(sphere(rng, n, 2), sphere(rng, n, 2) / 2)
+    yield "S2xH2", (1, -1), np.hypot(sphere(rng, n, 2), hyperbolic_ball(rng, n, 2, 2.5))
+    yield "H2xH2", (-1, -1), np.hypot(hyperbolic_ball(rng, n, 2, 3), hyperbolic_ball(rng, n, 2, 3))
+    yield "H3", (-1,), hyperbolic_ball(rng, n, 3, 3)
 
 
 def nearest_graph(distances, count):
@@ -161,17 +185,44 @@ def other_graphs(n, seed):
 
 
 def report_graphs(title, families, sizes, seed, threads):
-    print(f"\n{title}\n\n| Size | Right | Misses (* uncertain) |\n|---|---|---|")
+    print(f"\n{title}\n\n| Size | Right | Of those, uncertain | Misses (* uncertain) | Products |")
+    print("|---" * 5 + "|")
     for size in sizes:
-        misses, total = [], 0
+        misses, named, total, doubted = [], [], 0, 0
         for name, sign, graph in families(size, seed):
+            found = diagnose(graph, seed=seed, threads=threads)
+            if "x" in found.space:
+                named.append(f"{name}: {found.space}")
             if name.startswith("T2") or "torus" in name:
                 continue
-            found = diagnose(graph, seed=seed, threads=threads)
             total += 1
             if SIGNS[found.geometry] != sign:
                 misses.append(f"{name}: {found.geometry}{'*' * found.uncertain}")
-        print(f"| {size} | {total - len(misses)} of {total} | {'; '.join(misses)} |", flush=True)
+            else:
+                doubted += found.uncertain
+        right = f"{total - len(misses)} of {total} | {doubted}"
+        print(f"| {size} | {right} | {'; '.join(misses)} | {'; '.join(named)} |", flush=True)
+
+
+def report_products(sizes, seed, threads):
+    print("\nProducts: the space, and every curvature within 10%\n")
+    print("| Points | Noise | diagnose | embed | Misses |\n" + "|---" * 5 + "|")
+    for size, noise in itertools.product(sizes, (0, 0.01)):
+        right, total, misses = Counter(), 0, []
+        for space, curvatures, exact in products(size, seed):
+            distances, total = noisy(np.random.default_rng(seed), exact, noise), total + 1
+            dim = sum(int(factor[1:]) for factor in space.split("x"))
+            for call, options in ((diagnose, {}), (embed, {"dim": dim})):
+                found = call(distances, seed=seed, threads=threads, **options)
+                fitted = sorted(found.curvatures, reverse=True)
+                if found.space == space and np.allclose(fitted, curvatures, rtol=0.1):
+                    right[call] += 1
+                else:
+                    misses.append(
+                        f"{call.__name__}: {space} as {found.space} {np.round(fitted, 2)}"
+                    )
+        counts = " | ".join(f"{right[call]} of {total}" for call in (diagnose, embed))
+        print(f"| {size} | {noise:.0%} | {counts} | {'; '.join(misses)} |", flush=True)
 
 
 def report_samples(sizes, seed, threads):
@@ -198,15 +249,22 @@ def main():
     parser.add_argument("generator", help="a Python file that defines suite(n, seed)")
     parser.add_argument("--sizes", type=int, nargs="*", default=[1000, 2000, 4000])
     parser.add_argument("--sample-sizes", type=int, nargs="*", default=[30, 100, 2000])
+    parser.add_argument("--product-sizes", type=int, nargs="*", default=[200])
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--seed", type=int, default=101)
     parser.add_argument("--threads", type=int)
     options = parser.parse_args()
     warnings.simplefilter("ignore", GeomlensWarning)
     suite = runpy.run_path(options.generator)["suite"]
     shared = options.seed, options.threads
-    report_graphs("Labeled graphs, tori aside", suite, options.sizes, *shared)
-    report_graphs("Other graph families", other_graphs, options.sizes, *shared)
-    report_samples(options.sample_sizes, *shared)
+    if "labeled" in options.parts:
+        report_graphs("Labeled graphs, tori aside", suite, options.sizes, *shared)
+    if "other" in options.parts:
+        report_graphs("Other graph families", other_graphs, options.sizes, *shared)
+    if "samples" in options.parts:
+        report_samples(options.sample_sizes, *shared)
+    if "products" in options.parts:
+        report_products(options.product_sizes, *shared)
 
 
 if __name__ == "__main__":

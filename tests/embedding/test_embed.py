@@ -3,34 +3,14 @@ import json
 import networkx as nx
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
 
 from geomlens.core.data import Distances
 from geomlens.core.errors import GeomlensWarning, InputError
 from geomlens.embedding import pivots
 from geomlens.embedding.embed import embed
+from model_spaces import ball_distances, circle, product_distances, sample, textbook
 
 pytestmark = pytest.mark.filterwarnings("ignore:The distances are not a metric")
-
-
-def textbook(coordinates, curvature):
-    if curvature == 0:
-        return cdist(coordinates, coordinates)
-    if curvature > 0:
-        arcs = np.arccos(np.clip(coordinates @ coordinates.T, -1, 1))
-    else:
-        time, rest = coordinates[:, 0], coordinates[:, 1:]
-        arcs = np.arccosh(np.maximum(np.outer(time, time) - rest @ rest.T, 1))
-    return arcs / np.sqrt(abs(curvature)) * (1 - np.eye(len(arcs)))
-
-
-def sample(size, curvature, dim=2):
-    points = np.random.default_rng(size).normal(size=(size, dim + (curvature > 0)))
-    if curvature > 0:
-        points /= np.linalg.norm(points, axis=1, keepdims=True)
-    elif curvature < 0:
-        points = np.column_stack([np.sqrt(1 + 9 * (points**2).sum(axis=1)), 3 * points])
-    return textbook(points, curvature)
 
 
 def as_distances(matrix):
@@ -49,18 +29,19 @@ def test_auto_recovers_the_space_that_the_distances_came_from(size, space, curva
     )
 
 
-@pytest.mark.parametrize("space", ["E3", "S3", "H3"])
-def test_reported_figures_follow_from_the_coordinates(space):
+@pytest.mark.parametrize("space", ["E3", "S3", "H3", "H2xS1xE1"])
+@pytest.mark.parametrize("preserve", ["distances", "balanced", "neighbors"])
+def test_reported_figures_follow_from_the_coordinates(space, preserve):
     graph = nx.karate_club_graph()
     graph = nx.Graph(list(graph.edges))
-    result = embed(graph, space=space)
+    result = embed(graph, space=space, preserve=preserve)
     given = nx.floyd_warshall_numpy(graph, result.names)
-    fitted = textbook(result.coordinates, *result.curvatures)
+    fitted = product_distances(result.coordinates, space, result.curvatures)
     np.testing.assert_allclose(result.pairwise(), fitted, atol=1e-6)
     assert result.distortion == pytest.approx(
         np.abs(fitted[given > 0] / given[given > 0] - 1).mean()
     )
-    assert result.coordinates.shape == (34, 3 if space == "E3" else 4)
+    assert result.to_frame().columns.is_unique
     assert tuple(result.to_frame().index) == result.names
     assert json.loads(json.dumps(result.to_dict()))["space"] == space
     assert space in str(result).splitlines()[0]
@@ -68,17 +49,86 @@ def test_reported_figures_follow_from_the_coordinates(space):
 
 def test_poincare_coordinates_give_the_same_distances():
     result = embed(nx.balanced_tree(3, 3), space="H", dim=3)
-    ball = result.to_poincare()
-    room = 1 - (ball**2).sum(axis=1)
-    arcs = np.arccosh(1 + 2 * cdist(ball, ball) ** 2 / np.outer(room, room))
-    np.testing.assert_allclose(arcs / np.sqrt(-result.curvatures[0]), result.pairwise(), atol=1e-6)
+    in_ball = ball_distances(result.to_poincare(), *result.curvatures)
+    np.testing.assert_allclose(in_ball, result.pairwise(), atol=1e-6)
+    np.testing.assert_array_equal(result.to_hyperboloid(), result.coordinates)
     with pytest.raises(InputError, match="hyperbolic"):
         embed(nx.path_graph(3)).to_poincare()
 
 
-def test_threads_do_not_change_the_result():
-    tree = nx.random_labeled_tree(1100, seed=0)
-    one, three = (embed(tree, space="H2", threads=threads) for threads in (1, 3))
+def test_each_factor_of_a_product_converts_to_its_usual_form():
+    result = embed(np.hypot(sample(40, 1)[:39, :39], sample(39, -1)), space="S2xH2")
+    latitude, longitude = np.radians(result.to_latlon().to_numpy().T)
+    haversines = (
+        np.sin((latitude[:, None] - latitude) / 2) ** 2
+        + np.outer(np.cos(latitude), np.cos(latitude))
+        * np.sin((longitude[:, None] - longitude) / 2) ** 2
+    )
+    on_sphere = 2 * np.arcsin(np.sqrt(haversines)) / np.sqrt(result.curvatures[0])
+    in_ball = ball_distances(result.to_poincare(factor=1), result.curvatures[1])
+    np.testing.assert_allclose(np.hypot(on_sphere, in_ball), result.pairwise(), atol=1e-6)
+    with pytest.warns(GeomlensWarning, match="is a product"):
+        assert result.to_poincare().shape == (39, 2)
+    with pytest.raises(InputError, match="Factor 0"):
+        result.to_hyperboloid(factor=0)
+
+
+@pytest.mark.parametrize(
+    ("space", "curvatures", "distances"),
+    [
+        ("S1xS1", [0.25, 1], np.hypot(circle(80, 1, 0), circle(80, 2, 1))),
+        ("S2xH2", [-1, 1], np.hypot(sample(81, 1)[:80, :80], sample(80, -1))),
+        ("H3", [-1], sample(80, -1, dim=3)),
+    ],
+    ids=["torus", "S2xH2", "H3"],
+)
+def test_the_search_recovers_space_dimension_and_curvatures(space, curvatures, distances):
+    result = embed(distances, dim="auto")
+    assert result.space == result.candidates["space"][0] == space
+    assert sorted(result.curvatures) == pytest.approx(curvatures, rel=0.01)
+    assert result.candidates["space"][1] in str(result).splitlines()[-1]
+
+
+def test_a_product_must_earn_its_place():
+    noise = np.triu(np.random.default_rng(0).normal(1, 0.02, (60, 60)), 1)
+    result = embed(sample(60, 0, dim=3) * (noise + noise.T), dim=3)
+    assert result.space == "E3" and result.candidates["space"].str.contains("x").any()
+    assert embed(np.hypot(circle(40, 1, 0), circle(40, 1, 1)), space="single").space == "S2"
+
+
+def test_each_loss_keeps_what_it_names():
+    graph = nx.connected_watts_strogatz_graph(520, 4, 0.1, seed=0)
+    plain, balanced, neighborly = (
+        embed(graph, space="E6", preserve=preserve)
+        for preserve in ("distances", "balanced", "neighbors")
+    )
+    assert plain.distortion < balanced.distortion < 1.15 * plain.distortion < neighborly.distortion
+    assert plain.mean_average_precision < 0.97 < 0.99 < balanced.mean_average_precision
+    assert neighborly.mean_average_precision > 0.99
+
+
+@pytest.mark.parametrize("size", [40, 520])
+def test_a_heavy_pair_is_kept_and_a_weightless_one_is_ignored(size):
+    distances = sample(size, 0, dim=5)
+    source, target, given = embed(distances, space="E2").worst_pairs.iloc[0, :3]
+    pair = int(source), int(target)
+    heavy = embed(distances, space="E2", pair_weights={pair: 1e4})
+    assert heavy.pairwise()[pair] == pytest.approx(given, rel=0.05)
+
+    flat, weights = sample(size, 0), np.ones((size, size))
+    wrong = flat.copy()
+    wrong[0, 9:] = wrong[9:, 0] = 1.05 * flat[0, 9:]
+    weights[0, 9:] = weights[9:, 0] = 0
+    fitted = embed(wrong, space="E2", pair_weights=weights).pairwise()
+    np.testing.assert_allclose(fitted, flat, atol=5e-3)
+
+
+@pytest.mark.parametrize("preserve", ["distances", "balanced", "neighbors"])
+def test_threads_do_not_change_the_result(preserve, monkeypatch):
+    monkeypatch.setattr(pivots, "_PIVOT_UPDATES", 500)
+    monkeypatch.setattr("geomlens.embedding.neighborly._EPOCHS", 60)
+    tree = nx.random_labeled_tree(1900, seed=0)
+    one, three = (embed(tree, space="H2", preserve=preserve, threads=count) for count in (1, 3))
     np.testing.assert_array_equal(one.coordinates, three.coordinates)
     assert one.to_dict() == three.to_dict()
 
@@ -126,7 +176,7 @@ def test_typos_leave_the_radius_alone_and_come_out_as_the_worst_pairs():
     assert "worst pair is 7 and 9:" in str(result)
 
 
-@pytest.mark.parametrize("space", ["auto", "S2", "H2", "E5"])
+@pytest.mark.parametrize("space", ["auto", "S2", "H2", "E5", "H2xS2"])
 @pytest.mark.parametrize(
     "matrix",
     [
@@ -140,6 +190,30 @@ def test_typos_leave_the_radius_alone_and_come_out_as_the_worst_pairs():
 def test_degenerate_inputs_embed_almost_exactly(matrix, space):
     result = embed(as_distances(matrix), space=space)
     np.testing.assert_allclose(result.pairwise(), matrix, atol=1e-3)
+
+
+@pytest.mark.parametrize("size", [30, 520])
+def test_distances_over_ten_orders_of_magnitude_are_kept(size):
+    spiral = np.logspace(-10, 0, size) * np.exp(2.4j * np.arange(size))
+    assert embed(np.abs(spiral[:, None] - spiral)).distortion < 1e-3
+
+
+def test_distances_too_short_to_keep_get_a_warning():
+    line = np.array([0, 1e-30, 1, 2])
+    with pytest.warns(GeomlensWarning, match="shortest distances are lost"):
+        embed(np.abs(line[:, None] - line), space="E1")
+
+
+@pytest.mark.filterwarnings("ignore:The shortest distances are lost")
+@pytest.mark.parametrize("preserve", ["balanced", "neighbors"])
+@pytest.mark.parametrize("space", ["E2", "H2xS2"])
+def test_neighbor_losses_stay_finite_on_degenerate_inputs(preserve, space):
+    line = np.append(0, np.logspace(-10, 0, 11))
+    twins = np.arange(20.0) // 2
+    matrices = [[[0, 3], [3, 0]], *(np.abs(np.subtract.outer(x, x)) for x in (line, twins))]
+    for data in (*map(as_distances, matrices), nx.complete_graph(5), nx.lollipop_graph(5, 80)):
+        result = embed(data, space=space, preserve=preserve)
+        assert np.isfinite(result.coordinates).all() and result.distortion < np.inf
 
 
 @pytest.mark.parametrize(
@@ -164,12 +238,18 @@ def test_no_time_still_gives_a_layout_and_says_so(side):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"space": "H5xS5"}, "Products"),
+        ({"space": "H5xS"}, "space must be"),
+        ({"space": "H5xS5", "dim": "auto"}, "disagree"),
+        ({"dim": "best"}, "or 'auto'"),
+        ({"pair_weights": {(0, 2): -1}}, "not negative"),
+        ({"pair_weights": {(0, 7): 2}}, "not in the data"),
+        ({"pair_weights": {(0, 1): 0, (0, 2): 0}}, "every distance of 0"),
+        ({"pair_weights": 2, "preserve": "neighbors"}, "weigh distances"),
         ({"space": "Q2"}, "space must be"),
         ({"space": "S0"}, "from 1 up"),
         ({"space": "S2", "dim": 3}, "disagree"),
         ({"dim": 10**6}, "at most"),
-        ({"preserve": "neighbors"}, "preserve"),
+        ({"preserve": "angles"}, "preserve"),
         ({"seed": -1}, "seed"),
     ],
 )
@@ -181,3 +261,8 @@ def test_bad_options_are_refused(options, message):
 @pytest.mark.parametrize(("space", "published"), [("E10", 0.0543), ("H10", 0.0502)])
 def test_phd_distorts_less_than_published(shared, space, published):
     assert embed(shared / "data/graphs/phd.edges", space=space).distortion < published
+
+
+def test_balanced_beats_both_published_figures_on_phd(shared):
+    result = embed(shared / "data/graphs/phd.edges", space="H10", preserve="balanced")
+    assert result.distortion < 0.0502 and result.mean_average_precision > 0.931

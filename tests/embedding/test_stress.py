@@ -3,9 +3,17 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from geomlens.core.run import Run
+from geomlens.embedding.arcs import fill_angles
 from geomlens.embedding.householder import leading_eigenpairs
 from geomlens.embedding.landmarks import relax
-from geomlens.embedding.spaces import Layout, centered, from_model, layout_distances, to_model
+from geomlens.embedding.layouts import (
+    Layout,
+    Shape,
+    centered,
+    from_model,
+    layout_distances,
+    to_model,
+)
 from geomlens.embedding.spectral import spectral_layout
 from geomlens.embedding.stress import Stress, evaluate
 from geomlens.embedding.typos import find_typos
@@ -28,25 +36,41 @@ def random_normal(size=12, dim=3):
     return np.random.default_rng(0).normal(scale=0.5, size=(size, dim))
 
 
-def value_and_gradient(stress, unknowns):
+def single(normal, curvature):
+    return Layout(normal, Shape((normal.shape[1],), (curvature,)))
+
+
+def value_and_gradient(stress, starts, unknowns):
     gradient = np.empty_like(unknowns)
-    return evaluate(stress, unknowns, gradient, np.empty_like(unknowns)), gradient
+    return evaluate(stress, starts, unknowns, gradient, np.empty_like(unknowns)), gradient
 
 
-@pytest.mark.parametrize("curvature", CURVATURES)
+@pytest.mark.parametrize(
+    ("sign", "sine", "cosine", "largest"),
+    [(1, np.sin, np.cos, np.pi / 2), (-1, np.sinh, np.cosh, 40)],
+)
+def test_angles_match_the_library(sign, sine, cosine, largest):
+    angles = np.append(np.geomspace(1e-12, largest, 999), np.linspace(0, largest, 999))
+    found = np.empty_like(angles)
+    fill_angles(sign, len(angles), sine(angles), cosine(angles), found)
+    np.testing.assert_allclose(found, angles, rtol=1e-14)
+
+
+@pytest.mark.parametrize("curvatures", [*zip(CURVATURES), (2.0, -9.0), (-0.5, 0.0, 0.5)])
 @pytest.mark.parametrize("knee", [np.inf, 0.1])
-def test_stress_and_gradient_match_the_law_of_cosines_and_finite_differences(curvature, knee):
-    normal = random_normal()
+def test_stress_and_gradient_match_the_law_of_cosines_and_finite_differences(curvatures, knee):
+    normal, starts = random_normal(dim=3 * len(curvatures)), 3 * np.arange(len(curvatures) + 1)
+    factors = map(law_of_cosines, np.split(normal, len(curvatures), axis=1), curvatures)
     targets, weights = np.random.default_rng(1).random((2, 12, 12))
-    stress, unknowns = Stress(targets, weights, knee), np.append(normal.T, curvature)
-    value, gradient = value_and_gradient(stress, unknowns)
+    stress, unknowns = Stress(targets, weights, knee), np.append(normal.T, curvatures)
+    value, gradient = value_and_gradient(stress, starts, unknowns)
 
-    errors = np.tril(weights * (law_of_cosines(normal, curvature) - targets), -1)
+    errors = np.tril(weights * (np.linalg.norm(list(factors), axis=0) - targets), -1)
     losses = errors**2 if knee == np.inf else 2 * knee * (np.hypot(errors, knee) - knee)
     assert value == pytest.approx(losses.sum(), rel=1e-7)
     slopes = [
-        value_and_gradient(stress, unknowns + step)[0]
-        - value_and_gradient(stress, unknowns - step)[0]
+        value_and_gradient(stress, starts, unknowns + step)[0]
+        - value_and_gradient(stress, starts, unknowns - step)[0]
         for step in 1e-6 * np.eye(len(unknowns))
     ]
     np.testing.assert_allclose(gradient, np.array(slopes) / 2e-6, atol=1e-5)
@@ -55,26 +79,26 @@ def test_stress_and_gradient_match_the_law_of_cosines_and_finite_differences(cur
 @pytest.mark.parametrize("curvature", [-2.0, 1.5])
 def test_a_flat_start_finds_the_curvature(curvature):
     distances = law_of_cosines(random_normal(30, 2), curvature)
-    start = spectral_layout(distances, 2, 0.0)
+    start, stress = spectral_layout(distances, 2, 0.0), Stress(distances, np.ones((30, 30)))
     with Run() as run:
-        layout, _ = relax(Stress(distances, np.ones((30, 30))), start, (-9.0, 9.0), run, steps=500)
-        bounded, _ = relax(Stress(distances, np.ones((30, 30))), start, (-1.0, 1.0), run, steps=500)
+        layout, _ = relax(stress, start, [(-9.0, 9.0)], run, steps=500)
+        bounded, _ = relax(stress, start, [(-1.0, 1.0)], run, steps=500)
     assert layout.curvature == pytest.approx(curvature, rel=1e-5)
     assert bounded.curvature == np.sign(curvature)
 
 
 @pytest.mark.parametrize("curvature", [-9.0, 0.0, 2.0])
 def test_spectral_layouts_and_changes_of_coordinates_keep_exact_distances(curvature):
-    layout = Layout(random_normal(), curvature)
-    distances = law_of_cosines(*layout)
-    moved = from_model(centered(to_model(layout), layout.space.sign), curvature)
+    layout = single(random_normal(), curvature)
+    distances = law_of_cosines(layout.normal, curvature)
+    moved = from_model(centered(to_model(layout), layout.shape), layout.shape)
     for same in (layout, moved, spectral_layout(distances, 3, curvature)):
         np.testing.assert_allclose(layout_distances(same), distances, atol=1e-7)
 
 
 def test_close_points_far_out_in_hyperbolic_space_keep_their_distance():
     normal = np.array([[12.0, 0.0], [12.000001, 0.0]])
-    assert layout_distances(Layout(normal, -1.0))[0, 1] == pytest.approx(1e-6, rel=1e-3)
+    assert layout_distances(single(normal, -1.0))[0, 1] == pytest.approx(1e-6, rel=1e-3)
 
 
 def test_typos_are_found_and_noise_is_not():

@@ -33,7 +33,7 @@ def test_noisy_curved_samples_give_their_curvature_and_dimension(rng, shape, dim
     assert result.radius == pytest.approx(5, rel=0.05)
     assert result.curvature_range[0] <= result.curvature <= result.curvature_range[1]
     assert result.fits.set_index("space")["distortion"].idxmin() == result.space
-    assert not result.uncertain
+    assert result.curvatures == (result.curvature,) and not result.uncertain
 
 
 @pytest.mark.parametrize("noise", [0, 0.01])
@@ -75,6 +75,15 @@ def test_graphs_of_known_geometry(graph, geometry):
     assert result.geometry == geometry
     assert geometry in str(result).splitlines()[0].lower()
     assert json.loads(json.dumps(result.to_dict()))["growth"]["radius"] == 3
+
+
+def test_a_product_is_named_beside_the_best_single_space(rng):
+    result = diagnose(noisy(rng, GENERATORS["torus"](rng, 80, (2 * np.pi, 4 * np.pi)), 0.01))
+    assert result.space == result.fits.set_index("space")["distortion"].idxmin() == "S1xS1"
+    assert sorted(result.curvatures) == pytest.approx([0.25, 1], rel=0.05)
+    assert result.geometry == "spherical" and result.curvature > 0
+    assert "S1xS1" in str(result).splitlines()[0]
+    json.dumps(result.to_dict(), allow_nan=False)
 
 
 def test_typos_do_not_change_the_radius(rng):

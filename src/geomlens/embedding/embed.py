@@ -1,135 +1,207 @@
 """`embed`: coordinates whose distances match the data's."""
 
-from functools import partial
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from geomlens.core.arrays import Floats, Indices
 from geomlens.core.check import checked_view
 from geomlens.core.data import Distances
 from geomlens.core.errors import InputError, warned, whole_number
-from geomlens.core.quality import measure_quality
+from geomlens.core.neighbors import resolve_points
+from geomlens.core.quality import Quality, measure_quality
+from geomlens.core.result import figure
 from geomlens.core.run import Run
 from geomlens.core.view import DistanceView
+from geomlens.embedding.anneal import TINY, Cooling, anneal
+from geomlens.embedding.choice import choose_layout
+from geomlens.embedding.descent import Table
 from geomlens.embedding.landmarks import Landmarks, draw_landmarks
-from geomlens.embedding.pivots import extend
-from geomlens.embedding.result import Embedding
-from geomlens.embedding.search import LEAST_CURVATURE, NEGLIGIBLE, best_layouts, polish
-from geomlens.embedding.spaces import (
-    FLAT,
+from geomlens.embedding.layouts import (
     Layout,
-    Space,
-    candidate_spaces,
     centered,
+    layout_distances,
     model_rows,
+    rescaled,
     to_model,
 )
+from geomlens.embedding.neighborly import (
+    SETTLING_RATE,
+    neighbor_graph,
+    rank_neighbors,
+    ranking_nudge,
+)
+from geomlens.embedding.pivots import extend
+from geomlens.embedding.result import PRESERVED, Embedding
+from geomlens.embedding.search import LEAST_CURVATURE, polish
+from geomlens.embedding.spaces import Request, read_request
+from geomlens.embedding.weights import read_weights
 from geomlens.io import Source, load
 
 _LANDMARKS = 300
 _MOST_POLISHED = 500
+_SETTLING_UPDATES = 5000
 # Within 12 radii of the origin, the textbook formula for the hyperboloid keeps six digits.
 _MOST_RADII_ACROSS = 24.0
-_NEAR_TIE = 0.97
+
+
+class _Fit(NamedTuple):
+    """A layout of every point, whose unit is the length `scale`."""
+
+    layout: Layout
+    scale: float
+    mean_distance: float
+    candidates: pd.DataFrame
+    notes: list[str]
 
 
 def embed(
     data: Source,
     *,
     space: str = "auto",
-    dim: int | None = None,
+    dim: int | str | None = None,
     preserve: str = "distances",
+    pair_weights: Any = None,
     seed: int = 0,
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
 ) -> Embedding:
-    """Place the data in a flat, spherical or hyperbolic space, and fit that space's curvature.
+    """Place the data in a flat, spherical or hyperbolic space, or in a product of such spaces.
 
-    Minimizes the distortion: the mean over pairs of ``|embedded - given| / given``. A graph's
-    distances are its shortest paths, and a matrix's unknown entries are not fitted. No n-by-n
-    matrix is made for a large graph.
+    Each curvature is fitted too. A graph's distances are its shortest paths, and a matrix's unknown
+    entries are not fitted. No n-by-n matrix is made for a large graph.
 
     Args:
         data: A path, or anything that `read` takes.
-        space: E, S or H with a dimension, such as "H2". "auto" takes whichever of the three
-            distorts least, and the flat one on a near tie.
-        dim: The dimension, where `space` names none. The default is 2.
-        preserve: What the fit keeps, which must be "distances".
+        space: E, S or H with a dimension, such as "H2", or a product such as "H5xS5". "auto" takes
+            the space or product that distorts least, and the simpler one on a near tie. "single"
+            does the same without products.
+        dim: The dimension, where `space` names none. The default is 2, and "auto" takes the least
+            beyond which the distortion falls little.
+        preserve: "distances" minimizes the mean of ``|embedded - given| / given``. "neighbors"
+            keeps each node's neighbors nearest to it. "balanced" does both, at a small cost.
+        pair_weights: How much each pair counts, 1 by default and 0 to ignore it: a square matrix, a
+            mapping from pairs of names, or a list of pairs with values.
         seed: The same seed gives the same result on any number of threads.
         time_limit: Seconds after which the best layout so far is returned, with a note.
         threads: The default is every core.
         progress: Whether to show progress on standard error.
     """
-    candidate_spaces(space, dim)
+    read_request(space, dim)
     whole_number("seed", seed, least=0)
-    if preserve != "distances":
-        raise InputError(f"preserve must be 'distances', not {preserve!r}.")
+    if preserve not in PRESERVED:
+        raise InputError(f"preserve must be one of {', '.join(PRESERVED)}, not {preserve!r}.")
+    if preserve == "neighbors" and pair_weights is not None:
+        raise InputError("pair_weights weigh distances. Preserve 'distances' or 'balanced'.")
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
-        return embed_view(checked_view(load(data), run), run, space=space, dim=dim, seed=seed)
+        resolved = resolve_points(load(data), run)
+        view = checked_view(resolved, run)
+        weights = None if pair_weights is None else read_weights(pair_weights, resolved, data, view)
+        return embed_view(
+            view, run, space=space, dim=dim, seed=seed, preserve=preserve, weights=weights
+        )
 
 
 def embed_view(
-    view: DistanceView, run: Run, *, space: str = "auto", dim: int | None = None, seed: int = 0
+    view: DistanceView,
+    run: Run,
+    *,
+    space: str = "auto",
+    dim: int | str | None = None,
+    seed: int = 0,
+    preserve: str = "distances",
+    weights: Table | None = None,
 ) -> Embedding:
     """`embed`, for data that is already read and checked."""
     fit_rng, measure_rng = np.random.default_rng(seed).spawn(2)
     with run.share_of_time(0.85):
-        layout, scale, notes = _fit(view, candidate_spaces(space, dim), fit_rng, run)
-    sign = layout.space.sign
-    coordinates = centered(to_model(layout), sign) * (scale if sign == FLAT else 1.0)
-    curvature = layout.curvature / scale**2
-    quality = measure_quality(view, partial(model_rows, coordinates, curvature), measure_rng, run)
+        fit = _fit(view, read_request(space, dim), preserve, weights, fit_rng, run)
+    points = centered(to_model(fit.layout), fit.layout.shape)
+    coordinates, shape = rescaled(points, fit.layout.shape, fit.scale)
+
+    def fitted_rows(sources: Indices) -> Floats:
+        return model_rows(coordinates[sources], coordinates, shape)
+
+    quality = measure_quality(view, fitted_rows, measure_rng, run)
+    if isinstance(view.data, Distances):
+        given = "distances"
+    else:
+        given = "hops" if view.data.lengths is None else "lengths"
     return Embedding(
         names=view.names,
         left_out=view.left_out,
-        notes=(*view.notes, *notes, *quality.notes),
-        space=str(layout.space),
+        notes=(*view.notes, *fit.notes, *quality.notes, *_lost_notes(quality, fit.mean_distance)),
+        space=fit.layout.name,
         coordinates=coordinates,
-        curvatures=(curvature,),
+        curvatures=shape.curvatures,
         distortion=quality.distortion,
         mean_average_precision=quality.mean_average_precision,
         additive_distortion=quality.additive_distortion,
         multiplicative_distortion=quality.multiplicative_distortion,
         worst_pairs=quality.worst_pairs,
         worst_nodes=quality.worst_nodes,
+        preserve=preserve,
+        candidates=fit.candidates,
+        _given=given,
     )
 
 
 def _fit(
-    view: DistanceView, spaces: tuple[Space, ...], rng: np.random.Generator, run: Run
-) -> tuple[Layout, float, list[str]]:
-    """A layout of every point, the length that is its unit, and notes."""
+    view: DistanceView,
+    request: Request,
+    preserve: str,
+    weights: Table | None,
+    rng: np.random.Generator,
+    run: Run,
+) -> _Fit:
     whole = len(view) <= _MOST_POLISHED
-    with run.share_of_time(1.0 if whole else 0.3):
+    with run.share_of_time(1.0 if whole and preserve == "distances" else 0.3):
         landmarks = draw_landmarks(view, _MOST_POLISHED if whole else _LANDMARKS, rng, run)
+        if weights is not None:
+            own = weights[np.ix_(landmarks.nodes, landmarks.nodes)]
+            landmarks = replace(landmarks, weights=own, known=landmarks.known & (own > 0))
         lowest = -((_MOST_RADII_ACROSS / _diameter(view, landmarks, run)) ** 2)
-        layout = _choose(landmarks, best_layouts(landmarks, spaces, lowest, rng, run))
+        layout, candidates = choose_layout(landmarks, request, lowest, rng, run)
         if whole:
-            with run.task(f"Embedding in {layout.space}"):
+            with run.task(f"Embedding in {layout.name}"):
                 layout = polish(landmarks, layout, lowest, run, steps=200)
         hurried = run.expired
-    notes = landmarks.typo_notes() + _curvature_notes(layout, lowest)
+    notes, scale = landmarks.typo_notes() + _curvature_notes(layout, lowest), landmarks.scale
     if whole:
-        layout = Layout(layout.normal[np.argsort(landmarks.nodes)], layout.curvature)
+        if preserve == "balanced":
+            graph = neighbor_graph(view, landmarks.nodes, scale, run)
+            nudge = ranking_nudge(graph, layout.shape, rng, run)
+            cooling = Cooling(_SETTLING_UPDATES, SETTLING_RATE, (nudge,))
+            layout = anneal(layout, landmarks.targets, cooling, rng, run)
+        layout = Layout(layout.normal[np.argsort(landmarks.nodes)], layout.shape)
     else:
-        if spaces != (Space(FLAT, layout.space.dim),):
+        if len(candidates) > 1 or any(layout.shape.curvatures):
             notes.append(f"The curvature was fitted on {len(landmarks)} random points.")
-        layout, sampled, cut_short = extend(view, landmarks, layout, rng, run)
+        with run.share_of_time(0.3 if preserve == "neighbors" else 1.0):
+            layout, sampled, cut_short = extend(
+                view, landmarks, layout, preserve, weights, rng, run
+            )
         notes += sampled
         hurried |= cut_short
-    if hurried:
-        notes.append(warned("The time limit ended the fit early: a longer run may distort less."))
-    return layout, landmarks.scale, notes
+    if preserve == "neighbors":
+        graph = neighbor_graph(view, np.arange(len(view), dtype=np.int32), scale, run)
+        layout = rank_neighbors(graph, layout, rng, run)
+        scale *= _best_scale(landmarks, Layout(layout.normal[landmarks.nodes], layout.shape))
+    if hurried or run.expired:
+        notes.append(warned("The time limit ended the fit early: a longer run may fit better."))
+    return _Fit(layout, scale, landmarks.scale, candidates, notes)
 
 
-def _choose(landmarks: Landmarks, layouts: list[Layout]) -> Layout:
-    """The layout of least distortion, or the flat one on a near tie."""
-
-    def score(layout: Layout) -> float:
-        distortion = max(landmarks.distortion(layout), NEGLIGIBLE)
-        return distortion * (_NEAR_TIE if layout.curvature == 0 else 1.0)
-
-    return min(layouts, key=score)
+def _best_scale(landmarks: Landmarks, layout: Layout) -> float:
+    """The factor on a layout's distances that distorts least, which is a weighted median."""
+    fitted = layout_distances(layout)
+    counted = landmarks.known & (landmarks.distances > 0) & (fitted > 0)
+    ratios = np.sort(fitted[counted] / landmarks.distances[counted])
+    sums = np.cumsum(ratios)
+    return float(1 / ratios[np.searchsorted(sums, sums[-1] / 2)]) if len(ratios) else 1.0
 
 
 def _diameter(view: DistanceView, landmarks: Landmarks, run: Run) -> float:
@@ -143,11 +215,26 @@ def _diameter(view: DistanceView, landmarks: Landmarks, run: Run) -> float:
 
 
 def _curvature_notes(layout: Layout, lowest: float) -> list[str]:
-    space = layout.space
-    if space.sign == FLAT:
-        return []
-    if layout.curvature <= lowest:
-        return ["The curvature is the strongest that 53-bit coordinates can hold for this data."]
-    if abs(layout.curvature) <= 10 * LEAST_CURVATURE:
-        return [f"The best {space} is nearly flat, so its radius means little."]
-    return []
+    notes = []
+    for factor, curvature in zip(layout.space, layout.shape.curvatures, strict=True):
+        if curvature <= lowest:
+            notes.append(
+                "The curvature is the strongest that 53-bit coordinates can hold for this data."
+            )
+        elif 0 < abs(curvature) <= 10 * LEAST_CURVATURE:
+            notes.append(f"The best {factor} is nearly flat, so its radius means little.")
+    return list(dict.fromkeys(notes))
+
+
+def _lost_notes(quality: Quality, mean_distance: float) -> list[str]:
+    """A warning where a distance was too small beside the others to be kept."""
+    worst = quality.worst_pairs
+    lost = worst[(worst["distance"] < 10 * TINY * mean_distance) & (worst["relative_error"] > 0.5)]
+    return [
+        warned(
+            f"The shortest distances are lost beside the mean of {figure(mean_distance)}: "
+            f"{pair['source']} and {pair['target']} are {figure(pair['distance'])} apart in the "
+            f"data, and {figure(pair['embedded'])} here. Merge such points, or embed them apart."
+        )
+        for pair in lost.head(1).to_dict("records")
+    ]

@@ -1,16 +1,20 @@
 """A random sample of points, small enough to fit with all of its pairs."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import Distances, counted
 from geomlens.core.errors import InputError, warned
-from geomlens.core.run import Run, blocks, row_blocks
+from geomlens.core.run import Run, blocks
 from geomlens.core.view import DistanceView
+from geomlens.embedding.anneal import targets_of
+from geomlens.embedding.descent import Table, Targets
+from geomlens.embedding.layouts import Layout, Shape, layout_distances
 from geomlens.embedding.lbfgs import minimize
-from geomlens.embedding.spaces import Layout, layout_distances
 from geomlens.embedding.stress import Stress
 from geomlens.embedding.typos import find_typos
 
@@ -23,6 +27,7 @@ class Landmarks:
     """Some `nodes` and their `distances`, in units of `scale`, which is about their mean.
 
     Pairs that are not `known`, which include the `typos`, hold the length of a detour.
+    `weights` is None where all pairs count alike.
     """
 
     nodes: Indices
@@ -30,6 +35,7 @@ class Landmarks:
     known: Flags
     typos: Flags
     scale: float
+    weights: Table | None = None
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -42,13 +48,29 @@ class Landmarks:
             self.known[pairs],
             self.typos[pairs],
             self.scale,
+            None if self.weights is None else self.weights[pairs],
         )
 
+    def head(self, count: int) -> "Landmarks":
+        return self.subset(np.arange(min(count, len(self)), dtype=np.int32))
+
+    def rigid(self, pairs_per_point: float) -> "Landmarks":
+        """Where too few pairs are known to hold a layout, count the detours too, as in a graph."""
+        if self.known.sum() >= pairs_per_point * len(self):
+            return self
+        return replace(self, known=~np.eye(len(self), dtype=np.bool_) & ~self.typos)
+
+    @cached_property
+    def targets(self) -> Targets:
+        distances = np.where(self.known, self.distances, np.nan).astype(np.float32)
+        return targets_of(distances, self.weights)
+
     def distortion(self, layout: Layout) -> float:
-        """The mean relative error of a layout over the known pairs."""
+        """The weighted mean relative error of a layout over the known pairs."""
         counted_pairs = self.known & (self.distances > 0)
         ratios = layout_distances(layout)[counted_pairs] / self.distances[counted_pairs]
-        return float(np.abs(ratios - 1).sum() / max(len(ratios), 1))
+        weights = np.ones(len(ratios)) if self.weights is None else self.weights[counted_pairs]
+        return float((weights * np.abs(ratios - 1)).sum() / (weights.sum() or 1))
 
     def typo_notes(self) -> list[str]:
         if not self.typos.any():
@@ -65,11 +87,11 @@ class Landmarks:
 def draw_landmarks(view: DistanceView, count: int, rng: np.random.Generator, run: Run) -> Landmarks:
     """Up to `count` points in random order."""
     nodes = rng.permutation(len(view))[:count].astype(np.int32)
-    distances = _between(view, nodes, run)
+    distances = view.between(nodes, run)
     if not distances.any():
         # Nearly all points are duplicates, and the draw missed the others.
         nodes[-1] = view.rows(nodes[:1], run).argmax()
-        distances = _between(view, nodes, run)
+        distances = view.between(nodes, run)
         if not distances.any():
             raise InputError("Nearly every distance is zero, so the data has no geometry.")
     known = ~np.eye(len(nodes), dtype=np.bool_)
@@ -92,29 +114,28 @@ def draw_landmarks(view: DistanceView, count: int, rng: np.random.Generator, run
     return Landmarks(nodes, distances, known, typos, scale)
 
 
-def _between(view: DistanceView, nodes: Indices, run: Run) -> Floats:
-    parts = [view.rows(nodes[block], run)[:, nodes] for block in row_blocks(len(nodes), len(view))]
-    distances = np.concatenate(parts)
-    return np.ascontiguousarray(np.minimum(distances, distances.T))
-
-
 def relax(
     stress: Stress,
     start: Layout,
-    curvatures: tuple[float, float],
+    bounds: Sequence[tuple[float, float]],
     run: Run,
     *,
     steps: int,
     tolerance: float = 1e-3,
 ) -> tuple[Layout, float]:
-    """Minimize the stress over the positions and a range of curvatures, and return its value."""
-    size, dim = start.normal.shape
-    unknowns = np.append(start.normal.T, np.clip(start.curvature, *curvatures))
-    per_call = max(int(_WORK_PER_CALL / (size * size / 2 * (dim + 20))), 10)
+    """Minimize the stress over the positions and each factor's range of curvatures.
+
+    Returns the layout and its stress.
+    """
+    (size, dim), dims, ranges = start.normal.shape, start.shape.dims, np.array(bounds, np.float64)
+    unknowns = np.append(start.normal.T, np.clip(start.shape.curvatures, *ranges.T))
+    starts = np.cumsum((0, *dims), dtype=np.int64)
+    per_call = max(int(_WORK_PER_CALL / (size * size / 2 * (dim + 20 * len(dims)))), 10)
     value = np.inf
     for block in blocks(steps, per_call):
         allowed = 0 if run.expired else block.stop - block.start
-        before, value = value, minimize(stress, unknowns, *curvatures, allowed, tolerance)
+        before, value = value, minimize(stress, starts, unknowns, ranges, allowed, tolerance)
         if value >= (1 - tolerance) * before:
             break
-    return Layout(unknowns[:-1].reshape(dim, size).T, float(unknowns[-1])), value
+    shape = Shape(dims, tuple(unknowns[dim * size :].tolist()))
+    return Layout(unknowns[: dim * size].reshape(dim, size).T, shape), value

@@ -6,7 +6,7 @@ and takes no preconditioner.
 
 import numpy as np
 
-from geomlens.core.arrays import Floats
+from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.dot import dot
 from geomlens.core.kernel import reordered_kernel
 from geomlens.embedding.stress import Stress, evaluate
@@ -22,25 +22,36 @@ def _combine(out: Floats, base: Floats, factor: float, added: Floats) -> None:
 
 
 @reordered_kernel
+def _hold(values: Floats, pinned: Floats) -> None:
+    """Zero the entries of the curvatures that are pressed against a bound."""
+    for factor in range(len(pinned)):
+        if pinned[factor]:
+            values[len(values) - len(pinned) + factor] = 0.0
+
+
+@reordered_kernel
 def minimize(
-    stress: Stress, unknowns: Floats, lowest: float, highest: float, steps: int, tolerance: float
+    stress: Stress, starts: Offsets, unknowns: Floats, bounds: Floats, steps: int, tolerance: float
 ) -> float:
-    """Lower the stress in place, with the curvature (the last unknown) in bounds, and return it.
+    """Lower the stress in place, with each curvature within its row of `bounds`, and return it.
 
     Stops once `_PATIENCE` steps gain less than the share `tolerance`.
     """
-    size = len(unknowns)
+    size, pinned = len(unknowns), np.zeros(len(bounds))
+    bends = size - len(bounds)
     moves, turns = np.zeros((_MEMORY, size)), np.zeros((_MEMORY, size))
     overlaps, shares = np.zeros(_MEMORY), np.zeros(_MEMORY)
     gradient, stiffness, uphill = np.zeros(size), np.zeros(size), np.zeros(size)
     trial, trial_gradient = np.zeros(size), np.zeros(size)
-    value = checkpoint = evaluate(stress, unknowns, gradient, stiffness)
+    value = checkpoint = evaluate(stress, starts, unknowns, gradient, stiffness)
     kept, reach = 0, 0.5
     for step in range(steps):
-        pinned = unknowns[-1] <= lowest if gradient[-1] > 0 else unknowns[-1] >= highest
+        for factor in range(len(bounds)):
+            curvature, falling = unknowns[bends + factor], gradient[bends + factor] > 0
+            lowest, highest = bounds[factor, 0], bounds[factor, 1]
+            pinned[factor] = curvature <= lowest if falling else curvature >= highest
         _combine(uphill, gradient, 0.0, gradient)
-        if pinned:
-            uphill[-1] = 0.0
+        _hold(uphill, pinned)
         oldest = max(kept - _MEMORY, 0)
         for age in range(kept - 1, oldest - 1, -1):
             slot = age % _MEMORY
@@ -52,14 +63,15 @@ def minimize(
             slot = age % _MEMORY
             share = shares[slot] - dot(turns[slot], uphill) / overlaps[slot]
             _combine(uphill, uphill, share, moves[slot])
-        if pinned:
-            uphill[-1] = 0.0
+        _hold(uphill, pinned)
 
         slope, length, found = dot(gradient, uphill), 1.0, value
         while slope > 0 and length > 1e-8:
             _combine(trial, unknowns, -length, uphill)
-            trial[-1] = max(lowest, min(trial[-1], highest))
-            found = evaluate(stress, trial, trial_gradient, stiffness)
+            for factor in range(len(bounds)):
+                lowest, highest = bounds[factor, 0], bounds[factor, 1]
+                trial[bends + factor] = max(lowest, min(trial[bends + factor], highest))
+            found = evaluate(stress, starts, trial, trial_gradient, stiffness)
             if found <= value - 1e-4 * length * slope:
                 break
             length *= 0.3
@@ -67,13 +79,12 @@ def minimize(
             if kept == 0:
                 break
             kept, reach = 0, 0.5
-            evaluate(stress, unknowns, gradient, stiffness)
+            evaluate(stress, starts, unknowns, gradient, stiffness)
             continue
 
         _combine(uphill, trial, -1.0, unknowns)
         _combine(gradient, trial_gradient, -1.0, gradient)
-        if pinned:
-            gradient[-1] = 0.0
+        _hold(gradient, pinned)
         overlap = dot(uphill, gradient)
         if overlap > 0:
             slot, spread = kept % _MEMORY, 0.0

@@ -4,67 +4,113 @@ The pivots are fitted to each other, and then hold still while the other points 
 moved, pivots and others would drift to opposite sides, since no pair among the others is seen.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Distances
-from geomlens.core.run import Run, row_blocks
+from geomlens.core.run import Run, blocks, row_blocks
 from geomlens.core.view import DistanceView
-from geomlens.embedding.anneal import anneal, place
-from geomlens.embedding.geodesics import Table
+from geomlens.embedding.anneal import SHIFTS, Cooling, anneal, place, targets_of
+from geomlens.embedding.descent import Table
 from geomlens.embedding.landmarks import Landmarks
-from geomlens.embedding.spaces import Layout
+from geomlens.embedding.layouts import Layout
+from geomlens.embedding.listed_pairs import heavy_pairs, local_pairs
+from geomlens.embedding.neighborly import epochs_for, neighbor_graph, ranking_nudge
 
-# 128 MB, which holds every pair of up to 5,792 points.
-_TABLE_ENTRIES = 2**25
-_PIVOT_UPDATES, _PLACING_UPDATES = 8000, 4000
+# 256 MB, which holds every pair of up to 8,192 points.
+_TABLE_ENTRIES = 2**26
+_PIVOT_UPDATES = 8000
+_PLACING_UPDATES, _LEAST_PLACING_UPDATES, _MOST_PLACING_PAIRS = 4000, 1500, 1e9
+# The start of a fit to neighbors needs only its broad shape.
+_ROUGH_UPDATES = 500
+_LEAST_ROWS_PER_BLOCK = 16
+
+
+class Extended(NamedTuple):
+    """A layout of every point in the view's order, notes, and whether time ran out."""
+
+    layout: Layout
+    notes: list[str]
+    hurried: bool
 
 
 def extend(
-    view: DistanceView, landmarks: Landmarks, layout: Layout, rng: np.random.Generator, run: Run
-) -> tuple[Layout, list[str], bool]:
-    """A layout of every point at the landmarks' curvature, notes, and whether time ran out."""
-    others = np.setdiff1d(np.arange(len(view), dtype=np.int32), landmarks.nodes)
+    view: DistanceView,
+    landmarks: Landmarks,
+    layout: Layout,
+    preserve: str,
+    weights: Table | None,
+    rng: np.random.Generator,
+    run: Run,
+) -> Extended:
+    """Fit every point, at the landmarks' curvatures."""
+    size, rough = len(view), preserve == "neighbors"
+    others = np.setdiff1d(np.arange(size, dtype=np.int32), landmarks.nodes)
     order = np.concatenate([landmarks.nodes, rng.permutation(others)])
+    # With unknown entries, a point may have no distance to any of a sample.
+    whole = _has_gaps(view) or weights is not None
+    wanted = size if whole else 0 if rough else min(_TABLE_ENTRIES // size, size)
     with run.share_of_time(0.3):
-        table = _measure_pivots(view, order, landmarks, run)
+        table = _measure_pivots(view, order, max(wanted, len(landmarks)), landmarks, run)
         hurried = run.expired
     rows = view.rows(landmarks.nodes, run)[:, order] if _has_gaps(view) else table[: len(landmarks)]
     nearest = _nearest_rows(rows, rng)
-    pivots = len(table)
-    # Drawing an unknown pair moves nothing, and costs little.
+    pivots, shape = len(table), layout.shape
+    # Drawing an unknown pair moves nothing.
     draws = round(1 / max(float(np.isfinite(table[: len(landmarks)]).mean()), 0.05))
+    targets, nudges = targets_of(table, None), []
+    if weights is not None:
+        light, nudge = heavy_pairs(table, weights[np.ix_(order[:pivots], order)], shape, rng, run)
+        targets, nudges = targets._replace(weights=light), [nudge] if pivots == size else []
+    if preserve == "balanced":
+        graph = neighbor_graph(view, order, landmarks.scale, run)
+        nudges.append(ranking_nudge(graph, shape, rng, run))
 
-    def beside_landmarks(layout: Layout, points: slice) -> Layout:
+    def beside_landmarks(layout: Layout, points: slice) -> Floats:
         normal = layout.normal[nearest[points]]
-        return Layout(normal + rng.normal(scale=0.003, size=normal.shape), layout.curvature)
+        return normal + rng.normal(scale=0.003, size=normal.shape)
 
-    with run.task(f"Embedding in {layout.space}") as update, run.share_of_time(pivots / len(view)):
-        start = beside_landmarks(layout, slice(pivots))
-        layout = anneal(start, table, rng, run, updates=_PIVOT_UPDATES * draws, report=update)
+    with run.task(f"Embedding in {layout.name}") as update, run.share_of_time(pivots / size):
+        start = Layout(beside_landmarks(layout, slice(pivots)), shape)
+        # A product has more to untangle.
+        updates = (_ROUGH_UPDATES if rough else _PIVOT_UPDATES) * draws * min(len(shape.dims), 2)
+        cooling = Cooling(updates, nudges=tuple(nudges) if pivots == size else ())
+        layout = anneal(start, targets, cooling, rng, run, update)
         hurried |= run.expired
     notes = []
-    if pivots < len(view):
+    if pivots < size:
+        updates = int(np.clip(_MOST_PLACING_PAIRS / size, _LEAST_PLACING_UPDATES, _PLACING_UPDATES))
+        updates = (_ROUGH_UPDATES if rough else updates) * draws
+        # The ranking loss takes a step in the last two thirds of the rounds.
+        shifts = min(round(updates / (1.5 * epochs_for(size))), SHIFTS) if nudges else SHIFTS
+        if not rough:
+            notes.append(f"Each point was placed by its distances to {pivots:,} random points.")
+        if not (rough or run.expired or isinstance(view.data, Distances)):
+            graph = neighbor_graph(view, order, landmarks.scale, run)
+            nudges.insert(0, local_pairs(graph, pivots, shape, rng, run))
+            notes[-1] = notes[-1].replace("random points", "random points and a few near ones")
         rest = beside_landmarks(layout, slice(pivots, None))
-        start = Layout(np.concatenate([layout.normal, rest.normal]), layout.curvature)
+        start = Layout(np.concatenate([layout.normal, rest]), shape)
         with run.task("Placing the other points") as update:
-            layout = place(start, table, rng, run, updates=_PLACING_UPDATES * draws, report=update)
-        notes.append(f"Each point was placed by its distances to {pivots:,} random points.")
-    return Layout(layout.normal[np.argsort(order)], layout.curvature), notes, hurried or run.expired
+            cooling = Cooling(updates, nudges=tuple(nudges), shifts=shifts)
+            layout = place(start, targets, cooling, rng, run, update)
+    return Extended(Layout(layout.normal[np.argsort(order)], shape), notes, hurried or run.expired)
 
 
 def _has_gaps(view: DistanceView) -> bool:
     return isinstance(view.data, Distances) and view.paths is not None
 
 
-def _measure_pivots(view: DistanceView, order: Indices, landmarks: Landmarks, run: Run) -> Table:
-    """The rows of the first points in this order: at least the landmarks, and more given time."""
-    size = len(view)
-    # With unknown entries, a point may have no distance to any of a sample.
-    count = size if _has_gaps(view) else min(max(_TABLE_ENTRIES // size, len(landmarks)), size)
-    table = np.empty((count, size), np.float32)
+def _measure_pivots(
+    view: DistanceView, order: Indices, count: int, landmarks: Landmarks, run: Run
+) -> Table:
+    """The rows of the first points in this order: the landmarks', and `count` given time."""
+    table = np.empty((count, len(view)), np.float32)
+    step = max(row_blocks(count, len(view))[0].stop, _LEAST_ROWS_PER_BLOCK)
     with run.task("Measuring distances") as update:
-        for block in row_blocks(count, size):
+        for block in blocks(count, step):
             table[block] = np.take(view.known_rows(order[block], run), order, 1) / landmarks.scale
             update(block.stop / count)
             if run.expired and block.stop >= len(landmarks):

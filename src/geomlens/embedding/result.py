@@ -1,27 +1,29 @@
 """The result of `embed`."""
 
+import os
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from geomlens.core.arrays import Floats
+from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import counted, name_index
-from geomlens.core.errors import InputError
+from geomlens.core.errors import InputError, warned, whole_number
 from geomlens.core.limits import refuse_large_matrix
 from geomlens.core.result import BULK, Result, figure
 from geomlens.core.run import row_blocks
-from geomlens.embedding.spaces import (
-    FLAT,
-    HYPERBOLIC,
-    SPHERICAL,
-    Space,
-    candidate_spaces,
-    model_rows,
-    model_unit,
-)
+from geomlens.embedding.layouts import Shape, model_rows, model_unit
+from geomlens.embedding.spaces import FLAT, HYPERBOLIC, SPHERICAL, Factor, Space, parse_space
 
+PRESERVED = ("distances", "balanced", "neighbors")
+GIVEN = ("distances", "hops", "lengths")
 _PLACES = {FLAT: "flat space", SPHERICAL: "a sphere", HYPERBOLIC: "hyperbolic space"}
+_RUNNERS_UP = 3
+
+
+def _no_candidates() -> pd.DataFrame:
+    return pd.DataFrame({"space": pd.Series(dtype=str), "distortion": pd.Series(dtype=float)})
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -29,9 +31,9 @@ class Embedding(Result):
     """Coordinates for every name, and how well they keep the distances.
 
     Attributes:
-        space: Such as "E2", "S2" or "H10".
-        coordinates: One row per name. Ed has d columns. Sd has d + 1, a unit vector. Hd has
-            d + 1, on the unit hyperboloid with time first.
+        space: Such as "E2", "S2", "H10" or the product "H5xS5".
+        coordinates: One row per name, with the factors side by side. Ed has d columns. Sd has
+            d + 1, a unit vector. Hd has d + 1, on the unit hyperboloid with time first.
         curvatures: One per factor of the space, in 1 / unit² of the input.
         precision: The bits in each coordinate's mantissa.
         distortion: The mean of |embedded - given| / given over the pairs with a positive distance.
@@ -40,6 +42,9 @@ class Embedding(Result):
         multiplicative_distortion: The largest ratio embedded / given over the smallest.
         worst_pairs: The pairs of largest relative error, worst first.
         worst_nodes: The nodes of largest mean relative error, worst first.
+        preserve: What the fit kept: "distances", "balanced" or "neighbors".
+        candidates: The spaces that were compared, the chosen one first, and their distortion on
+            the points that the curvature was fitted to.
     """
 
     space: str
@@ -52,43 +57,158 @@ class Embedding(Result):
     multiplicative_distortion: float
     worst_pairs: pd.DataFrame
     worst_nodes: pd.DataFrame
+    preserve: str = "distances"
+    candidates: pd.DataFrame = field(default_factory=_no_candidates)
+    # What was embedded, which says how to read new points: one of `GIVEN`.
+    _given: str = "distances"
 
     @property
-    def _factor(self) -> Space:
-        return candidate_spaces(self.space, None)[0]
+    def _factors(self) -> Space:
+        return parse_space(self.space) or ()
 
-    def pairwise(self) -> Floats:
-        """The square matrix of embedded distances, in the input's unit."""
+    @property
+    def _shape(self) -> Shape:
+        return Shape(tuple(factor.dim for factor in self._factors), self.curvatures)
+
+    def _rows(self, sources: Indices) -> Floats:
+        """The distances from these points to all. Every distance among them comes from here."""
+        return model_rows(self.coordinates[sources], self.coordinates, self._shape)
+
+    def pairwise(self, placed: Any = None) -> Floats:
+        """The square matrix of embedded distances, in the input's unit.
+
+        With points that `transform` has `placed`, it has a row for each of those instead.
+        """
+        if placed is not None:
+            self._need_floats("Measuring new points")
+            return model_rows(self._own_or(placed), self.coordinates, self._shape)
         size = len(self.names)
-        refuse_large_matrix(size, "Compute the pairs that you need from `coordinates`.")
+        refuse_large_matrix(
+            size, "For a few rows, pass their coordinates: pairwise(coordinates[:9])."
+        )
         everyone, matrix = np.arange(size, dtype=np.int32), np.empty((size, size))
         for block in row_blocks(size, size):
-            matrix[block] = model_rows(self.coordinates, self.curvatures[0], everyone[block])
+            matrix[block] = self._rows(everyone[block])
         return matrix
 
-    def to_poincare(self) -> Floats:
-        """A hyperbolic embedding's coordinates in the unit Poincaré ball."""
-        if self._factor.sign != HYPERBOLIC:
+    def transform(
+        self, new: Any, *, seed: int = 0, threads: int | None = None, progress: bool = False
+    ) -> pd.DataFrame:
+        """The coordinates of new points, as in `to_frame`. The known points do not move.
+
+        Args:
+            new: Distances to known points: a table with a row for each new point and a column for
+                any of the known ones (NaN where unknown), an array with a column for each name, or
+                ``{new: {known: distance}}``. Or a list of pairs, a graph or a square matrix that
+                holds new and known names, in any form that `read` takes. Pairs are edges if a
+                graph was embedded, and distances if a matrix was.
+            seed, threads, progress: As in `embed`.
+        """
+        from geomlens.embedding.transform import transform
+
+        self._need_floats("transform")
+        names, points = transform(self, new, seed=seed, threads=threads, progress=progress)
+        return pd.DataFrame(points, name_index(names), self._columns())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write everything to one JSON file for `load_embedding`, compressed if it ends in .gz."""
+        from geomlens.embedding.stored import save_embedding
+
+        save_embedding(self, path)
+
+    def to_hyperboloid(self, placed: Any = None, *, factor: int | None = None) -> Floats:
+        """A hyperbolic factor's coordinates on the unit hyperboloid, time first.
+
+        `factor` counts from 0. `placed` points from `transform` stand in for the known ones.
+        """
+        return np.hstack(self._hyperbolic("hyperboloid", placed, factor))
+
+    def to_poincare(self, placed: Any = None, *, factor: int | None = None) -> Floats:
+        """A hyperbolic factor's coordinates in the unit Poincaré ball. See `to_hyperboloid`."""
+        parts = self._hyperbolic("Poincaré", placed, factor)
+        return np.hstack([part[:, 1:] / (1 + part[:, :1]) for part in parts])
+
+    def to_latlon(self, placed: Any = None, *, factor: int | None = None) -> pd.DataFrame:
+        """The latitude and longitude in degrees on a factor S2. See `to_hyperboloid`.
+
+        The points' center is at 0, 0, and north is arbitrary.
+        """
+        wanted = [at for at, each in enumerate(self._factors) if each == Factor(SPHERICAL, 2)]
+        parts = self._parts(wanted, "latitudes and longitudes", "S2", placed, factor)
+        if len(parts) > 1:
             raise InputError(
-                f"Only a hyperbolic embedding has Poincaré coordinates, and this is {self.space}. "
-                f"Embed with space='H{self._factor.dim}'."
+                f"{self.space} has several spheres. Choose one with factor={wanted[0]}."
             )
-        return self.coordinates[:, 1:] / (1 + self.coordinates[:, :1])
+        x, y, z = parts[0].T
+        angles = np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]).T
+        index = placed.index if isinstance(placed, pd.DataFrame) else None
+        index = name_index(self.names) if placed is None else index
+        return pd.DataFrame(angles, index, ["latitude", "longitude"])
 
     def to_frame(self) -> pd.DataFrame:
-        """The coordinates by name. Columns are x1 to xd, after x0 in a curved space."""
-        sign, dim = self._factor
-        columns = [f"x{axis}" for axis in range(1 if sign == FLAT else 0, dim + 1)]
-        return pd.DataFrame(self.coordinates, name_index(self.names), columns, copy=True)
+        """The coordinates by name. Columns are x1 to xd, after x0 in a curved space.
+
+        In a product, each has its factor's number in front, as in f0_x1.
+        """
+        return pd.DataFrame(self.coordinates, name_index(self.names), self._columns(), copy=True)
+
+    def _columns(self) -> list[str]:
+        return [
+            f"f{at}_x{axis}" if len(self._factors) > 1 else f"x{axis}"
+            for at, (sign, dim) in enumerate(self._factors)
+            for axis in range(1 if sign == FLAT else 0, dim + 1)
+        ]
+
+    def _need_floats(self, action: str) -> None:
+        if self.precision > 53:
+            raise InputError(
+                f"{action} works in 53 bits, and these coordinates need {self.precision:,}. "
+                "Fit an embedding with `embed` instead."
+            )
+
+    def _own_or(self, placed: Any) -> Floats:
+        if placed is None:
+            return self.coordinates
+        points, columns = np.array(placed, np.float64, ndmin=2), self.coordinates.shape[1]
+        if points.shape[1:] != (columns,):
+            raise InputError(
+                f"Points in {self.space} have {columns} columns, and these have the shape "
+                f"{points.shape}. Give what `transform` returned."
+            )
+        return points
+
+    def _hyperbolic(self, model: str, placed: Any, factor: int | None) -> list[Floats]:
+        wanted = [at for at, each in enumerate(self._factors) if each.sign == HYPERBOLIC]
+        suited = f"H{sum(self._shape.dims)}"
+        parts = self._parts(wanted, f"{model} coordinates", suited, placed, factor)
+        if factor is None and len(self._factors) > 1:
+            warned(
+                f"{self.space} is a product: these columns of its hyperbolic factors "
+                f"do not give its distances as one space. Name one with factor={wanted[0]}, or "
+                f"embed with space='{suited}'."
+            )
+        return parts
+
+    def _parts(
+        self, wanted: list[int], what: str, suited: str, placed: Any, factor: int | None
+    ) -> list[Floats]:
+        """The columns of the `wanted` factors, or of the one among them that was asked for."""
+        kind = "S2" if suited == "S2" else "a hyperbolic space"
+        if not wanted:
+            raise InputError(
+                f"Only {kind} has {what}, and this is {self.space}. Embed with space='{suited}'."
+            )
+        if factor is not None:
+            if whole_number("factor", factor, least=0) not in wanted:
+                raise InputError(f"Factor {factor} of {self.space} is not {kind}. Try {wanted[0]}.")
+            wanted = [factor]
+        parts = [part for part, _ in self._shape.parts(self._own_or(placed))]
+        return [parts[at] for at in wanted]
 
     def __str__(self) -> str:
-        sign, dim = self._factor
-        place = f"{_PLACES[sign]} of {counted(dim, 'dimension')}"
-        if sign != FLAT:
-            place += f" and radius {figure(model_unit(self.curvatures[0]))}"
         lines = [
-            f"Embedded {counted(len(self.names), 'point')} in {self.space}, {place}: "
-            f"distances are off by {percent(self.distortion)} on average.",
+            f"Embedded {counted(len(self.names), 'point')} in {self.space}, "
+            f"{in_words(self._shape)}: distances are off by {percent(self.distortion)} on average.",
             f"Nearest neighbors are kept with a score of {self.mean_average_precision:.2f} "
             "out of 1 (mean average precision).",
         ]
@@ -99,7 +219,23 @@ class Embedding(Result):
                     f"{figure(worst['distance'])} apart in the data, "
                     f"and {figure(worst['embedded'])} here."
                 )
+        if len(self.candidates) > 1:
+            shown = self.candidates.head(1 + _RUNNERS_UP).to_numpy()
+            listed = ", ".join(f"{percent(error)} in {space}" for space, error in shown)
+            lines.append(f"Average error when the spaces were compared: {listed}.")
         return "\n".join(lines)
+
+
+def in_words(shape: Shape) -> str:
+    """A space and its radii, for people to read."""
+    radii = [figure(model_unit(curvature)) for curvature in shape.curvatures if curvature]
+    if len(shape.dims) == 1:
+        ((sign, dim),) = shape.space
+        return " and radius ".join([f"{_PLACES[sign]} of {counted(dim, 'dimension')}", *radii])
+    product = f"a product of {len(shape.dims)} spaces"
+    if len(radii) > 1:
+        return f"{product} with radii {', '.join(radii[:-1])} and {radii[-1]}"
+    return f"{product}, of which the curved one has radius {radii[0]}" if radii else product
 
 
 def percent(share: float) -> str:

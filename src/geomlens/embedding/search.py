@@ -1,13 +1,14 @@
-"""Choosing the space and its curvature by the distortion of the landmarks."""
+"""Fitting the landmarks in given spaces, each with its curvatures."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from geomlens.core.run import Run
-from geomlens.embedding.anneal import anneal
+from geomlens.embedding.anneal import Cooling, anneal
 from geomlens.embedding.landmarks import Landmarks, relax
-from geomlens.embedding.spaces import FLAT, HYPERBOLIC, SPHERICAL, Layout, Space
+from geomlens.embedding.layouts import Layout
+from geomlens.embedding.spaces import FLAT, HYPERBOLIC, SPHERICAL, Space
 from geomlens.embedding.spectral import spectral_layout, spectral_restart
 from geomlens.embedding.stress import Stress
 
@@ -17,18 +18,36 @@ _TRIED = {
     SPHERICAL: (0.03, 0.3, 1.0, 1.8, 2.5),
     HYPERBOLIC: (-0.1, -1.0, -4.0, -12.0, -40.0, -150.0),
 }
+STARTS = 6
 LEAST_CURVATURE = 1e-4
 MOST_CURVATURE = 10.0
+# A sphere that is one factor among others can be much smaller than the data.
+_MOST_FACTOR_CURVATURE = 1000.0
 #: Errors below this share of a distance are rounding, and no reason to prefer a curved space.
 NEGLIGIBLE = 1e-5
+# What a curved factor, and a product, must gain over a simpler space.
+_CURVED_TIE, _PRODUCT_TIE = 0.97, 0.9
+# Fits of products converge more slowly, so they cannot be told apart below this distortion.
+SETTLED = 2e-4
 _UPDATES = 1500
 
 
-def curvature_bounds(sign: int, lowest: float) -> tuple[float, float]:
-    """The curvatures of this sign that a fit may take, none of them below `lowest`."""
-    if sign == HYPERBOLIC:
-        return lowest, max(lowest, -LEAST_CURVATURE)
-    return (LEAST_CURVATURE, MOST_CURVATURE) if sign == SPHERICAL else (0.0, 0.0)
+def penalized(distortion: float, space: Space) -> float:
+    """A distortion, raised so that the simpler space wins a near tie."""
+    curved = sum(factor.sign != 0 for factor in space)
+    if len(space) == 1:
+        return max(distortion, NEGLIGIBLE) / _CURVED_TIE**curved
+    return max(distortion, SETTLED) / _CURVED_TIE**curved / _PRODUCT_TIE
+
+
+def curvature_bounds(space: Space, lowest: float) -> list[tuple[float, float]]:
+    """The curvatures that each factor may take, none of them below `lowest`."""
+    bounds = {
+        FLAT: (0.0, 0.0),
+        SPHERICAL: (LEAST_CURVATURE, MOST_CURVATURE if len(space) == 1 else _MOST_FACTOR_CURVATURE),
+        HYPERBOLIC: (lowest, max(lowest, -LEAST_CURVATURE)),
+    }
+    return [bounds[factor.sign] for factor in space]
 
 
 def closed_curvature(landmarks: Landmarks) -> float:
@@ -36,56 +55,78 @@ def closed_curvature(landmarks: Landmarks) -> float:
     return float(np.pi / landmarks.distances.max(initial=1.0)) ** 2
 
 
+def spectral_starts(landmarks: Landmarks, space: Space, lowest: float, run: Run) -> list[Layout]:
+    """`STARTS` layouts in a space of one factor, at curvatures across its range."""
+    ((sign, dim),), (bounds,) = space, curvature_bounds(space, lowest)
+    closed = (closed_curvature(landmarks),) if sign == SPHERICAL else ()
+    tried = np.clip([*_TRIED[sign], *closed], *bounds).tolist()
+    distinct = list(dict.fromkeys(tried))
+    made = run.map(lambda each: spectral_layout(landmarks.distances, dim, each), distinct)
+    return [made[distinct.index(curvature)] for curvature in tried]
+
+
 def best_layouts(
     landmarks: Landmarks,
-    spaces: tuple[Space, ...],
+    spaces: Sequence[Space],
     lowest: float,
     rng: np.random.Generator,
     run: Run,
+    given: Mapping[Space, list[Layout]] | None = None,
 ) -> list[Layout]:
-    """The layout of least distortion that equal effort finds in each space."""
-    table = np.where(landmarks.known, landmarks.distances, np.nan).astype(np.float32)
+    """The layout of least distortion that equal effort finds in each space.
 
-    def attempt(task: tuple[Space, float, np.random.Generator]) -> tuple[Layout, Layout]:
-        space, curvature, own_rng = task
-        curvature = float(np.clip(curvature, *curvature_bounds(space.sign, lowest)))
-        start = spectral_layout(landmarks.distances, space.dim, curvature)
-        return start, anneal(start, table, own_rng, run, updates=_UPDATES)
+    A product needs its starts `given`.
+    """
+
+    def attempt(task: tuple[Layout, np.random.Generator]) -> Layout:
+        return anneal(task[0], landmarks.targets, Cooling(_UPDATES), task[1], run)
 
     def finish(start: Layout) -> Layout:
         return polish(landmarks, start, lowest, run, steps=60)
 
     def retry(layout: Layout) -> Layout:
-        if layout.curvature == 0 or run.expired:
+        if len(layout.space) > 1 or layout.curvature == 0 or run.expired:
             return layout
         restart = spectral_restart(landmarks.distances, layout)
         promising = landmarks.distortion(restart) < 3 * landmarks.distortion(layout)
         if not promising or restart.curvature < lowest:
             return layout
-        restart = polish(landmarks, restart, lowest, run, steps=60)
-        return min(layout, restart, key=landmarks.distortion)
+        return min(layout, finish(restart), key=landmarks.distortion)
 
     def best(layouts: Iterable[Layout], space: Space) -> Layout:
         return min((each for each in layouts if each.space == space), key=landmarks.distortion)
 
-    curvatures = {**_TRIED, SPHERICAL: (*_TRIED[SPHERICAL], closed_curvature(landmarks))}
-    tried = [(space, curvature) for space in spaces for curvature in curvatures[space.sign]]
-    tasks = [(*entry, own) for entry, own in zip(tried, rng.spawn(len(tried)), strict=True)]
-    spectral, annealed = zip(*run.each("Searching for the curvature", attempt, tasks), strict=True)
+    first = [
+        start
+        for space in spaces
+        for start in (given or {}).get(space) or spectral_starts(landmarks, space, lowest, run)
+    ]
+    tasks = zip(first, rng.spawn(len(first)), strict=True)
+    annealed = run.each("Searching for the curvature", attempt, tasks)
     # Annealing escapes bad starts, but it can also tangle a start that was nearly exact.
-    starts = [best(layouts, space) for space in spaces for layouts in (spectral, annealed)]
+    starts = [best(layouts, space) for space in spaces for layouts in (first, annealed)]
     finished = run.each("Fitting the curvature", finish, starts)
     return run.map(retry, [best(finished, space) for space in spaces])
 
 
-def polish(landmarks: Landmarks, start: Layout, lowest: float, run: Run, *, steps: int) -> Layout:
-    """Lower the distortion over positions and curvature, through ever less smoothed losses."""
+def polish(
+    landmarks: Landmarks,
+    start: Layout,
+    lowest: float,
+    run: Run,
+    *,
+    steps: int,
+    smoothings: tuple[float, ...] = (1.0, 0.3, 0.1),
+) -> Layout:
+    """Lower the distortion over positions and curvatures, through ever less smoothed losses."""
     shortest = landmarks.distances[landmarks.distances > 0].min(initial=1.0)
     weights = landmarks.known / np.maximum(landmarks.distances, shortest)
-    bounds = curvature_bounds(start.space.sign, lowest)
-    layouts = [start]
-    for smoothing in (1.0, 0.3, 0.1):
-        knee = smoothing * max(landmarks.distortion(layouts[-1]), 1e-9)
-        stress = Stress(landmarks.distances, weights, knee)
+    if landmarks.weights is not None:
+        weights = weights * landmarks.weights
+    bounds = curvature_bounds(start.space, lowest)
+    layouts, errors = [start], [landmarks.distortion(start)]
+    for smoothing in smoothings:
+        stress = Stress(landmarks.distances, weights, smoothing * max(errors[-1], 1e-9))
         layouts.append(relax(stress, layouts[-1], bounds, run, steps=steps, tolerance=1e-4)[0])
-    return min(layouts, key=landmarks.distortion)
+        errors.append(landmarks.distortion(layouts[-1]))
+    return layouts[errors.index(min(errors))]

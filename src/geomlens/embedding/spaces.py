@@ -1,29 +1,23 @@
-"""The spaces of constant curvature, their names, and their two systems of coordinates.
-
-Model coordinates are the public ones: plain in E, a unit vector in S, and the unit hyperboloid with
-time first in H. Normal coordinates give each point's direction and distance from the origin. They
-mean the same at every curvature, so fits use them to pass from one space to another.
-"""
+"""Spaces and their names: products of flat, spherical and hyperbolic factors."""
 
 import re
-from typing import NamedTuple
+from itertools import product
+from typing import NamedTuple, TypeAlias
 
-import numpy as np
-
-from geomlens.core.arrays import Floats, Indices
 from geomlens.core.errors import InputError, whole_number
-from geomlens.embedding.geodesics import distance_rows
 
 FLAT, SPHERICAL, HYPERBOLIC = 0, 1, -1
 SIGNS = (FLAT, SPHERICAL, HYPERBOLIC)
-MOST_DIMENSIONS = 1000
+MOST_DIMENSIONS, MOST_FACTORS = 1000, 50
 
 _LETTERS = {FLAT: "E", SPHERICAL: "S", HYPERBOLIC: "H"}
-_FACTOR = r"([ESH])([0-9]{1,9})?"
+_SIGN_OF = {letter: sign for sign, letter in _LETTERS.items()}
+_FACTOR = r"[ESH][0-9]{1,9}"
+_MOST_REPEATS = 8
 
 
-class Space(NamedTuple):
-    """One factor: the sign of its curvature, and its dimension."""
+class Factor(NamedTuple):
+    """The sign of a constant curvature, and a dimension."""
 
     sign: int
     dim: int
@@ -32,101 +26,85 @@ class Space(NamedTuple):
         return f"{_LETTERS[self.sign]}{self.dim}"
 
 
-class Layout(NamedTuple):
-    """Points in normal coordinates, one to a row, in a space of this curvature."""
-
-    normal: Floats
-    curvature: float
-
-    @property
-    def space(self) -> Space:
-        return Space(int(np.sign(self.curvature)), self.normal.shape[1])
+Space: TypeAlias = tuple[Factor, ...]
 
 
-def candidate_spaces(space: object, dim: object) -> tuple[Space, ...]:
-    """The spaces that the options allow, the simplest first."""
-    asked = None if dim is None else whole_number("dim", dim, least=1)
+class Request(NamedTuple):
+    """What the options ask for: one `named` space, or a search among `signs` and their products.
+
+    `dim` is None where the dimension is searched too.
+    """
+
+    named: Space | None
+    signs: tuple[int, ...]
+    products: bool
+    dim: int | None
+
+    def singles(self, dim: int) -> list[Space]:
+        return [(Factor(sign, dim),) for sign in self.signs]
+
+
+def space_name(space: Space) -> str:
+    return "x".join(map(str, space))
+
+
+def parse_space(name: str) -> Space | None:
+    """The factors of a name such as H5xS5, or None if it is no such name."""
+    text = "".join(name.split()).upper().replace("\N{MULTIPLICATION SIGN}", "X")
+    if not re.fullmatch(f"{_FACTOR}(X{_FACTOR})*", text):
+        return None
+    return tuple(
+        Factor(_SIGN_OF[part[0]], whole_number(f"The dimension of {part}", int(part[1:]), least=1))
+        for part in text.split("X")
+    )
+
+
+def read_request(space: object, dim: object) -> Request:
+    """Check the options `space` and `dim`."""
+    searched = isinstance(dim, str) and dim.strip().lower() == "auto"
+    if isinstance(dim, str) and not searched:
+        raise InputError(f"dim must be a whole number or 'auto', not {dim!r}.")
+    asked = None if dim is None or searched else whole_number("dim", dim, least=1)
     text = space.strip().upper() if isinstance(space, str) else ""
-    signs: tuple[int, ...] = SIGNS
-    if factor := re.fullmatch(_FACTOR, text):
-        signs = tuple(sign for sign in SIGNS if _LETTERS[sign] == factor[1])
-        if factor[2]:
-            named = whole_number(f"The dimension of {space}", int(factor[2]), least=1)
-            if asked not in (None, named):
-                raise InputError(f"space {space} and dim {asked} disagree. Give only one of them.")
-            asked = named
-    elif re.fullmatch(f"{_FACTOR}(X{_FACTOR})+", text):
+    if named := parse_space(text):
+        total = sum(factor.dim for factor in named)
+        if searched or asked not in (None, total):
+            raise InputError(f"space {space} and dim {dim} disagree. Give only one of them.")
+        if len(named) > MOST_FACTORS:
+            raise InputError(f"A product can have at most {MOST_FACTORS} factors.")
+        request = Request(named, (), False, total)
+    elif text in ("AUTO", "SINGLE", *_SIGN_OF):
+        signs = (_SIGN_OF[text],) if text in _SIGN_OF else SIGNS
+        request = Request(None, signs, text == "AUTO", None if searched else asked or 2)
+    else:
         raise InputError(
-            f"Products of spaces such as {space} are not supported. Name one space, such as H10."
+            "space must be 'auto', 'single', E, S or H with a dimension, such as 'H2', or a "
+            f"product such as 'H5xS5', not {space!r}."
         )
-    elif text != "AUTO":
-        raise InputError(
-            f"space must be 'auto', or E, S or H with a dimension, such as 'H2', not {space!r}."
+    if (request.dim or 0) > MOST_DIMENSIONS:
+        raise InputError(f"The dimension can be at most {MOST_DIMENSIONS:,}, not {request.dim:,}.")
+    return request
+
+
+def products_of(dim: int) -> list[Space]:
+    """The products that are searched in this dimension.
+
+    Two factors split it as 1, 2 or half and the rest. More factors are circles, or planes of one
+    sign. A hyperbolic line is a flat one, and two flat factors make one.
+    """
+    found: list[Space] = []
+    for small in sorted({1, 2, dim // 2} & set(range(1, dim // 2 + 1))):
+        for signs in product(SIGNS, repeat=2):
+            found.append((Factor(signs[0], small), Factor(signs[1], dim - small)))
+    if 2 < dim <= _MOST_REPEATS:
+        found.append((Factor(SPHERICAL, 1),) * dim)
+    if 3 <= (count := dim // 2) <= _MOST_REPEATS:
+        for sign in (SPHERICAL, HYPERBOLIC):
+            found.append((Factor(sign, 2 + dim % 2), *(Factor(sign, 2),) * (count - 1)))
+    return list(
+        dict.fromkeys(
+            tuple(sorted(space, key=lambda factor: (-factor.dim, "SHE".index(str(factor)[0]))))
+            for space in found
+            if Factor(HYPERBOLIC, 1) not in space and any(factor.sign for factor in space)
         )
-    if asked is not None and asked > MOST_DIMENSIONS:
-        raise InputError(f"The dimension can be at most {MOST_DIMENSIONS:,}, not {asked:,}.")
-    return tuple(Space(sign, asked or 2) for sign in signs)
-
-
-def model_unit(curvature: float) -> float:
-    """The length that one unit of distance between model coordinates stands for."""
-    return float(abs(curvature) ** -0.5) if curvature else 1.0
-
-
-def directions(vectors: Floats) -> Floats:
-    """Each row at length 1, or 0 where it has no direction."""
-    lengths: Floats = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return vectors / np.where(lengths > 0, lengths, 1.0)
-
-
-def to_model(layout: Layout) -> Floats:
-    if layout.curvature == 0:
-        return np.array(layout.normal, order="C")
-    reach = np.linalg.norm(layout.normal, axis=1, keepdims=True) / model_unit(layout.curvature)
-    cosine, sine = (np.cos, np.sin) if layout.curvature > 0 else (np.cosh, np.sinh)
-    return np.ascontiguousarray(np.hstack([cosine(reach), sine(reach) * directions(layout.normal)]))
-
-
-def from_model(points: Floats, curvature: float) -> Layout:
-    if curvature == 0:
-        return Layout(points, 0.0)
-    sine = np.linalg.norm(points[:, 1:], axis=1, keepdims=True)
-    reach = np.arctan2(sine, points[:, :1]) if curvature > 0 else np.arcsinh(sine)
-    heading = directions(points[:, 1:])
-    # Every direction leads to the point opposite the origin.
-    heading[sine[:, 0] == 0, 0] = 1.0
-    return Layout(reach * model_unit(curvature) * heading, curvature)
-
-
-def model_rows(coordinates: Floats, curvature: float, sources: Indices) -> Floats:
-    """The distances from each source to every point, from model coordinates."""
-    rows = np.empty((len(sources), len(coordinates)))
-    distance_rows(coordinates, int(np.sign(curvature)), model_unit(curvature), sources, rows)
-    return rows
-
-
-def layout_distances(layout: Layout) -> Floats:
-    """All distances within a small layout."""
-    everyone = np.arange(len(layout.normal), dtype=np.int32)
-    return model_rows(to_model(layout), layout.curvature, everyone)
-
-
-def centered(points: Floats, sign: int) -> Floats:
-    """Model coordinates after the isometry that takes their centroid to the origin."""
-    mean: Floats = points.mean(axis=0)
-    if sign == FLAT:
-        return points - mean
-    square = mean[0] ** 2 + sign * (mean[1:] ** 2).sum()
-    if square < 1e-12:
-        return points
-    # The reflection that swaps the centroid with the origin's opposite, then a flip of that axis.
-    # On a sphere the nearer of the two poles is used, so that the mirror never vanishes.
-    side = 1.0 if mean[0] >= 0 else -1.0
-    mirror = side * mean / np.sqrt(square)
-    mirror[0] += 1.0
-    along = points[:, 0] * mirror[0] + sign * (points[:, 1:] * mirror[1:]).sum(axis=1)
-    moved: Floats = points - np.outer(along / mirror[0], mirror)
-    moved[:, 0] *= -side
-    if sign == HYPERBOLIC:
-        moved[:, 0] = np.sqrt(1 + (moved[:, 1:] ** 2).sum(axis=1))
-    return moved
+    )

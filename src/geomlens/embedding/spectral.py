@@ -5,7 +5,14 @@ from scipy.optimize import minimize_scalar
 
 from geomlens.core.arrays import Floats
 from geomlens.embedding.householder import leading_eigenpairs
-from geomlens.embedding.spaces import Layout, directions, from_model, layout_distances, model_unit
+from geomlens.embedding.layouts import (
+    Layout,
+    Shape,
+    directions,
+    from_model,
+    layout_distances,
+    model_unit,
+)
 
 _SEARCHED_POINTS = 60
 _SEARCH_FACTOR = 1.5
@@ -21,11 +28,11 @@ def _flat_gram(distances: Floats) -> Floats:
 
 def spectral_layout(distances: Floats, dim: int, curvature: float) -> Layout:
     """A layout that is exact where the distances fit this space, with its main axes first."""
-    arcs = distances / model_unit(curvature)
+    arcs, shape = distances / model_unit(curvature), Shape((dim,), (curvature,))
     if curvature == 0:
         normal = _factor(_flat_gram(distances), dim)
     elif curvature > 0:
-        normal = from_model(_factor(np.cos(np.minimum(arcs, np.pi)), dim + 1), curvature).normal
+        normal = from_model(_factor(np.cos(np.minimum(arcs, np.pi)), dim + 1), shape).normal
     else:
         # Dividing by the time coordinates leaves the inner products of the Klein model, where
         # the few farthest points cannot take over the eigenvectors.
@@ -35,7 +42,7 @@ def spectral_layout(distances: Floats, dim: int, curvature: float) -> Layout:
         normal = heading * np.arccosh(time)[:, None] * model_unit(curvature)
     # Points that start in one place have no direction in which to part.
     nudge = np.random.default_rng(0).normal(scale=1e-9, size=normal.shape[::-1]).T
-    return Layout(normal + nudge, curvature)
+    return Layout(normal + nudge, shape)
 
 
 def spectral_restart(distances: Floats, fitted: Layout) -> Layout:
@@ -44,7 +51,7 @@ def spectral_restart(distances: Floats, fitted: Layout) -> Layout:
     Descent crawls far out in H, and cannot reorder points on a circle. Precise distances have one
     curvature at which the spectral layout needs neither.
     """
-    dim = fitted.space.dim
+    dim = fitted.dim
     count = max(_SEARCHED_POINTS, 2 * dim)
     sample = distances[:count, :count]
 

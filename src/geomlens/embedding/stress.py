@@ -3,6 +3,7 @@
 A point at distance r from the origin in direction u has the half-angle coordinates
 a = 2 sin_K(r / 2) u and c = cos_K(r / 2). The chord between two points is |a c' - a' c| and their
 distance is 2 asin_K(chord / 2). Nothing cancels far out in H, and no point of S is singular.
+In a product, each factor has its own K, and the distances add up as squares.
 """
 
 import math
@@ -10,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.core.arrays import Floats
+from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.kernel import kernel, reordered_kernel
+from geomlens.embedding.arcs import fill_angles
 
 # Below this, closed forms cancel and three terms of a series are exact enough.
 _SERIES = 1e-4
@@ -41,102 +43,118 @@ def _half_angle(square: float) -> tuple[float, float, float]:
 
 
 @reordered_kernel
-def _fill_arcs(curvature: float, count: int, chords: Floats, cosines: Floats, arcs: Floats) -> None:
-    """Turn squared chords into chords, the distances they span and the cosines of half of those.
-
-    The library calls have loops of their own, so that the other loops vectorize.
-    """
-    root = math.sqrt(abs(curvature))
+def _fill_arcs(
+    curvature: float, count: int, chords: Floats, cosines: Floats, arcs: Floats, sines: Floats
+) -> None:
+    """Turn squared chords into chords, the distances they span and the cosines of half of those."""
+    per_diameter = math.sqrt(abs(curvature)) / 2
     for pair in range(count):
         cosines[pair] = math.sqrt(max(1 - curvature * chords[pair] / 4, 1e-16))
-        chords[pair] = math.sqrt(chords[pair])
-    if curvature > 0:
+        chords[pair] = arcs[pair] = math.sqrt(chords[pair])
+        sines[pair] = per_diameter * chords[pair]
+    if abs(curvature) > 1e-100:
+        fill_angles(1 if curvature > 0 else -1, count, sines, cosines, arcs)
+        diameter = 1 / per_diameter
         for pair in range(count):
-            arcs[pair] = math.asin(min(root * chords[pair] / 2, 1.0))
-    elif curvature < 0:
-        for pair in range(count):
-            arcs[pair] = math.log(root * chords[pair] / 2 + cosines[pair])
-    diameter = 2 / root
-    for pair in range(count):
-        square = curvature * chords[pair] ** 2 / 4
-        series = chords[pair] * (1 + square * (1 / 6 + square * (3 / 40)))
-        closed = diameter * arcs[pair]
-        arcs[pair] = series if abs(square) < _SERIES else closed
+            arcs[pair] *= diameter
 
 
 @reordered_kernel
-def evaluate(stress: Stress, unknowns: Floats, gradient: Floats, stiffness: Floats) -> float:
+def evaluate(
+    stress: Stress, starts: Offsets, unknowns: Floats, gradient: Floats, stiffness: Floats
+) -> float:
     """Return the stress, and fill in its gradient and an estimate of its Hessian's diagonal.
 
-    `unknowns` holds the normal coordinates axis by axis, and then the curvature.
+    `unknowns` holds the normal coordinates axis by axis, and then each factor's curvature.
+    Factor f has the axes ``starts[f]:starts[f + 1]``.
     """
     targets, weights, knee = stress
-    size = len(targets)
-    dim = (len(unknowns) - 1) // size
-    curvature = unknowns[-1]
-    per_knee, per_curvature = 1 / knee, 1 / curvature
-    # The last row holds c, and the others hold a.
-    half, by_half = np.zeros((dim + 1, size)), np.zeros((dim + 1, size))
-    squares, held, pulls = np.zeros(size), np.zeros(size), np.zeros(size)
-    chords, cosines, arcs = np.zeros(size), np.zeros(size), np.zeros(size)
-    for point in range(size):
-        for axis in range(dim):
-            squares[point] += unknowns[axis * size + point] ** 2
-        half[dim, point], sinc, _ = _half_angle(curvature * squares[point] / 4)
-        for axis in range(dim):
-            half[axis, point] = sinc * unknowns[axis * size + point]
+    size, dim, factors = len(targets), starts[-1], len(starts) - 1
+    per_knee, bends = 1 / knee, dim * size
+    # Row dim + f holds factor f's c, and the others hold a.
+    half, by_half = np.zeros((dim + factors, size)), np.zeros((dim + factors, size))
+    squares, chords = np.zeros((factors, size)), np.zeros((factors, size))
+    cosines, arcs = np.zeros((factors, size)), np.zeros((factors, size))
+    held, pulls, slopes, firmness = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size)
+    for factor in range(factors):
+        gradient[bends + factor] = stiffness[bends + factor] = 0.0
+        for point in range(size):
+            for axis in range(starts[factor], starts[factor + 1]):
+                squares[factor, point] += unknowns[axis * size + point] ** 2
+            square = unknowns[bends + factor] * squares[factor, point] / 4
+            half[dim + factor, point], sinc, _ = _half_angle(square)
+            for axis in range(starts[factor], starts[factor + 1]):
+                half[axis, point] = sinc * unknowns[axis * size + point]
 
-    total = by_curvature = curvature_held = 0.0
+    total = 0.0
     for point in range(size):
-        own_c = half[dim, point]
         for other in range(point):
-            chords[other] = 0.0
-        for axis in range(dim):
-            own_a = half[axis, point]
+            slopes[other] = 0.0
+        for factor in range(factors):
+            c, chord, arc = half[dim + factor], chords[factor], arcs[factor]
+            own_c = c[point]
             for other in range(point):
-                chords[other] += (own_a * half[dim, other] - half[axis, other] * own_c) ** 2
-        _fill_arcs(curvature, point, chords, cosines, arcs)
+                chord[other] = 0.0
+            for axis in range(starts[factor], starts[factor + 1]):
+                a, own_a = half[axis], half[axis, point]
+                for other in range(point):
+                    chord[other] += (own_a * c[other] - a[other] * own_c) ** 2
+            _fill_arcs(unknowns[bends + factor], point, chord, cosines[factor], arc, pulls)
+            for other in range(point):
+                slopes[other] += arc[other] ** 2
         own_held = 0.0
         for other in range(point):
-            chord, arc, weight = chords[other], arcs[other], weights[point, other]
-            error = weight * (arc - targets[point, other])
+            length, weight = math.sqrt(slopes[other]) + 1e-100, weights[point, other]
+            error = weight * (length - targets[point, other])
             soften = math.sqrt(1 + (error * per_knee) ** 2)
             total += 2 * error * error / (1 + soften)
-            firm = 2 * weight / soften
-            per_sine = 1 / max(chord * cosines[other], 1e-100)
-            pulls[other] = firm * error * per_sine
-            square = curvature * chord * chord / 4
-            series = chord * chord * chord * (1 / 24 + square * (3 / 80))
-            closed = (chord * chord * per_sine - arc) * per_curvature / 2
-            by_curvature += firm * error * (series if abs(square) < _SERIES else closed)
-            curvature_held += firm * weight * arc * arc
-            own_held += firm * weight
-            held[other] += firm * weight
+            firm = 2 * weight / (soften * length)
+            slopes[other], firmness[other] = firm * error, firm * weight
+            own_held += firm * weight * length
+            held[other] += firm * weight * length
         held[point] += own_held
-        for axis in range(dim):
-            own_a, by_own_a, by_own_c = half[axis, point], 0.0, 0.0
+        for factor in range(factors):
+            curvature, by_curvature, curvature_held = unknowns[bends + factor], 0.0, 0.0
+            c, by_c, per_curvature = half[dim + factor], by_half[dim + factor], 1 / curvature
+            chord, arc, cosine, own_c = chords[factor], arcs[factor], cosines[factor], c[point]
             for other in range(point):
-                pull = pulls[other] * (own_a * half[dim, other] - half[axis, other] * own_c)
-                by_own_a += pull * half[dim, other]
-                by_own_c -= pull * half[axis, other]
-                by_half[axis, other] -= pull * own_c
-                by_half[dim, other] += pull * own_a
-            by_half[axis, point] += by_own_a
-            by_half[dim, point] += by_own_c
+                slope, across = slopes[other] * arc[other], chord[other] ** 2
+                per_sine = 1 / max(chord[other] * cosine[other], 1e-100)
+                pulls[other] = slope * per_sine
+                square = curvature * across / 4
+                series = across * chord[other] * (1 / 24 + square * (3 / 80))
+                closed = (across * per_sine - arc[other]) * per_curvature / 2
+                by_curvature += slope * (series if abs(square) < _SERIES else closed)
+                curvature_held += firmness[other] * arc[other] ** 3
+            gradient[bends + factor] += by_curvature
+            stiffness[bends + factor] += curvature_held
+            for axis in range(starts[factor], starts[factor + 1]):
+                a, by_a = half[axis], by_half[axis]
+                own_a, by_own_a, by_own_c = a[point], 0.0, 0.0
+                for other in range(point):
+                    pull = pulls[other] * (own_a * c[other] - a[other] * own_c)
+                    by_own_a += pull * c[other]
+                    by_own_c -= pull * a[other]
+                    by_a[other] -= pull * own_c
+                    by_c[other] += pull * own_a
+                by_a[point] += by_own_a
+                by_c[point] += by_own_c
 
-    for point in range(size):
-        _, sinc, sinc_slope = _half_angle(curvature * squares[point] / 4)
-        by_square = -sinc / 2 * by_half[dim, point]
-        for axis in range(dim):
-            by_square += sinc_slope * by_half[axis, point] * unknowns[axis * size + point]
-        by_curvature += by_square * squares[point] / 4
-        for axis in range(dim):
-            place = axis * size + point
-            gradient[place] = (
-                sinc * by_half[axis, point] + by_square * curvature / 2 * unknowns[place]
-            )
-            stiffness[place] = held[point] / dim + 1e-30
-    gradient[-1] = by_curvature
-    # A distance changes by a few percent per unit of curvature, and by less once that is large.
-    stiffness[-1] = curvature_held * (0.1 / (4 - min(curvature, 0.0))) ** 2 + 1e-30
+    for factor in range(factors):
+        curvature = unknowns[bends + factor]
+        for point in range(size):
+            _, sinc, sinc_slope = _half_angle(curvature * squares[factor, point] / 4)
+            by_square = -sinc / 2 * by_half[dim + factor, point]
+            for axis in range(starts[factor], starts[factor + 1]):
+                by_square += sinc_slope * by_half[axis, point] * unknowns[axis * size + point]
+            gradient[bends + factor] += by_square * squares[factor, point] / 4
+            for axis in range(starts[factor], starts[factor + 1]):
+                place = axis * size + point
+                gradient[place] = (
+                    sinc * by_half[axis, point] + by_square * curvature / 2 * unknowns[place]
+                )
+                stiffness[place] = held[point] / dim + 1e-30
+        # A distance changes by a few percent per unit of curvature, and by less once that is large.
+        change = 0.1 / max(4 - min(curvature, 0.0), curvature)
+        stiffness[bends + factor] = stiffness[bends + factor] * change**2 + 1e-30
     return total

@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from dataclasses import replace
 from statistics import median_low
 
 import numpy as np
@@ -16,10 +15,12 @@ from geomlens.core.neighbors import as_graph
 from geomlens.core.run import Run
 from geomlens.core.view import DistanceView
 from geomlens.embedding.landmarks import Landmarks, draw_landmarks
+from geomlens.embedding.layouts import Layout, model_unit
 from geomlens.embedding.search import best_layouts, polish
-from geomlens.embedding.spaces import FLAT, HYPERBOLIC, SIGNS, SPHERICAL, Layout, Space, model_unit
+from geomlens.embedding.spaces import FLAT, HYPERBOLIC, SIGNS, SPHERICAL, Factor
 from geomlens.geometry.growth import score_growth
 from geomlens.geometry.verdict_ladder import MOST_DIMENSIONS, lowest_curvature, settle_dimension
+from geomlens.geometry.verdict_product import far_better_product
 from geomlens.geometry.verdict_result import Diagnosis
 from geomlens.geometry.verdict_vote import Vote, cast_vote
 from geomlens.io import Source, load
@@ -29,6 +30,8 @@ __all__ = ["Diagnosis", "diagnose", "diagnose_view"]
 _GEOMETRIES = {FLAT: "euclidean", SPHERICAL: "spherical", HYPERBOLIC: "hyperbolic"}
 _DRAWS, _DRAW_SIZE = 3, 100
 _MORE_DRAWS, _LARGER_DRAW_SIZE = 4, 160
+# In a larger graph, searches from new points would cost more than all the rest.
+_MOST_REDRAWN_POINTS = 100_000
 # With fewer points a curved space can fit by chance, and a draw cannot spare any.
 _FEW_POINTS = 10
 # A vote tries many dimensions, so it needs most pairs. One dimension needs a few per coordinate.
@@ -47,8 +50,9 @@ def diagnose(
 
     Random draws of 100 points are each fitted flat and with a free curvature, in ever more
     dimensions, and vote. The curvature is then fitted to up to 300 points. A piece of a curved
-    space that is too small for its curvature to show through the noise is called flat. A graph
-    costs 300 shortest-path searches, and about 1,000 when the first draws disagree.
+    space that is too small for its curvature to show through the noise is called flat. Where a
+    product of spaces fits far better than any single one, `space` names it. A graph costs 300
+    shortest-path searches, and up to 1,000 when the first draws disagree.
 
     Args:
         data: A path, or anything that `read` takes.
@@ -69,24 +73,26 @@ def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0) -> Diagnosis:
     parts = _parts(len(pool))
     draws = [pool.subset(part) for part in parts]
     with run.share_of_time(0.7):
-        votes = _gather_votes(view, draws, rng, run)
+        votes = _gather_votes(view, pool, draws, rng, run)
         hurried = run.expired
     tally = Counter(vote.sign for vote in votes)
     sign = max(SIGNS, key=lambda each: tally[each])
     dim = median_low(vote.dim for vote in votes if vote.sign == sign)
-    space = Space(sign, settle_dimension(_votable(draws[0]), Space(sign, dim), run))
+    space = Factor(sign, settle_dimension(_votable(draws[0]), Factor(sign, dim), run))
 
-    pool = _rigid(pool, _PAIRS_PER_COORDINATE * space.dim)
+    pool = pool.rigid(_PAIRS_PER_COORDINATE * space.dim)
     lowest = lowest_curvature(pool)
     layouts = _rival_layouts(pool, space, rng, run)
     layout = layouts[SIGNS.index(sign)]
 
     def refit(place: int) -> float:
-        start = Layout(layout.normal[parts[place]], layout.curvature)
+        start = Layout(layout.normal[parts[place]], layout.shape)
         return polish(pool.subset(parts[place]), start, lowest, run, steps=60).curvature
 
     spread = [layout.curvature, *run.map(refit, range(len(draws) if sign != FLAT else 0))]
     hurried |= run.expired
+    product = far_better_product(pool, layouts, rng, run)
+    named = product or layout
     curvature = layout.curvature / pool.scale**2
     return Diagnosis(
         names=view.names,
@@ -98,9 +104,10 @@ def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0) -> Diagnosis:
         curvature=curvature,
         curvature_range=(min(spread) / pool.scale**2, max(spread) / pool.scale**2),
         radius=None if sign == FLAT else model_unit(curvature),
-        dimension=layout.space.dim,
-        space=str(layout.space),
-        fits=_fits(pool, layouts),
+        dimension=layout.dim,
+        space=named.name,
+        curvatures=tuple(each / pool.scale**2 for each in named.shape.curvatures),
+        fits=_fits(pool, [*layouts, product] if product else layouts),
         growth=score_growth(as_graph(view.data, run), run, radius=3),
     )
 
@@ -110,15 +117,8 @@ def _draw(view: DistanceView, count: int, rng: np.random.Generator, run: Run) ->
         return draw_landmarks(view, count, rng, run)
 
 
-def _rigid(landmarks: Landmarks, pairs_per_point: float) -> Landmarks:
-    """Where too few pairs are known to hold a layout, count the detours too, as in a graph."""
-    if landmarks.known.sum() >= pairs_per_point * len(landmarks):
-        return landmarks
-    return replace(landmarks, known=~np.eye(len(landmarks), dtype=np.bool_) & ~landmarks.typos)
-
-
 def _votable(draw: Landmarks) -> Landmarks:
-    return _rigid(draw, _KNOWN_SHARE * len(draw))
+    return draw.rigid(_KNOWN_SHARE * len(draw))
 
 
 def _parts(size: int) -> list[Indices]:
@@ -131,7 +131,7 @@ def _parts(size: int) -> list[Indices]:
 
 
 def _gather_votes(
-    view: DistanceView, draws: list[Landmarks], rng: np.random.Generator, run: Run
+    view: DistanceView, pool: Landmarks, draws: list[Landmarks], rng: np.random.Generator, run: Run
 ) -> list[Vote]:
     """The votes of the first draws and, where these disagree, of larger ones."""
 
@@ -141,7 +141,11 @@ def _gather_votes(
     votes = run.each("Comparing geometries", vote_on, draws)
     if len({vote.sign for vote in votes}) > 1 and not run.expired:
         count = min(_LARGER_DRAW_SIZE, len(view) - 1)
-        larger = [_draw(view, count, rng, run) for _ in range(_MORE_DRAWS)]
+        if len(view) > _MOST_REDRAWN_POINTS:
+            picks = (rng.permutation(len(pool))[:count] for _ in range(_MORE_DRAWS))
+            larger = [pool.subset(pick.astype(np.int32)) for pick in picks]
+        else:
+            larger = [_draw(view, count, rng, run) for _ in range(_MORE_DRAWS)]
         more = run.each("Comparing geometries again", vote_on, larger)
         if not run.expired:
             votes += more
@@ -149,16 +153,16 @@ def _gather_votes(
 
 
 def _rival_layouts(
-    pool: Landmarks, space: Space, rng: np.random.Generator, run: Run
+    pool: Landmarks, space: Factor, rng: np.random.Generator, run: Run
 ) -> list[Layout]:
     """The best layout of each sign, in this space's dimension or in the plane if that will do."""
 
     def fit(signs: tuple[int, ...], dim: int) -> list[Layout]:
-        spaces = tuple(Space(sign, dim) for sign in signs)
+        spaces = [(Factor(sign, dim),) for sign in signs]
         return best_layouts(pool, spaces, lowest_curvature(pool), rng, run)
 
     layouts = fit(SIGNS, space.dim)
-    if space == Space(HYPERBOLIC, 3):
+    if space == Factor(HYPERBOLIC, 3):
         # The votes' quick fits tangle in a wide hyperbolic plane, where annealing does not.
         (plane,) = fit((HYPERBOLIC,), 2)
         if pool.distortion(plane) <= pool.distortion(layouts[-1]):
@@ -169,9 +173,12 @@ def _rival_layouts(
 def _fits(pool: Landmarks, layouts: list[Layout]) -> pd.DataFrame:
     return pd.DataFrame(
         {
-            "space": [str(layout.space) for layout in layouts],
-            "dimension": [layout.space.dim for layout in layouts],
-            "curvature": [layout.curvature / pool.scale**2 for layout in layouts],
+            "space": [layout.name for layout in layouts],
+            "dimension": [layout.dim for layout in layouts],
+            "curvature": [
+                layout.curvature / pool.scale**2 if len(layout.space) == 1 else math.nan
+                for layout in layouts
+            ],
             "distortion": [pool.distortion(layout) for layout in layouts],
         }
     )
@@ -190,7 +197,7 @@ def _notes(
         notes.append(f"{counted(len(view), 'point')} are too few to tell geometries apart safely.")
     if layout.curvature <= lowest_curvature(pool):
         notes.append("The data is so like a tree that an even smaller radius would fit better.")
-    if layout.space.dim == MOST_DIMENSIONS:
+    if layout.dim == MOST_DIMENSIONS:
         notes.append(
             f"No more than {MOST_DIMENSIONS} dimensions are tried; the data may have more."
         )

@@ -7,8 +7,9 @@ import numpy as np
 
 from geomlens.core.run import Run
 from geomlens.embedding.landmarks import Landmarks, relax
+from geomlens.embedding.layouts import Layout
 from geomlens.embedding.search import MOST_CURVATURE, NEGLIGIBLE
-from geomlens.embedding.spaces import FLAT, Layout, Space
+from geomlens.embedding.spaces import FLAT, Factor
 from geomlens.embedding.spectral import spectral_layout, spectral_restart
 from geomlens.embedding.stress import Stress
 
@@ -53,7 +54,7 @@ def climb(landmarks: Landmarks, run: Run) -> list[Rung]:
     return rungs
 
 
-def settle_dimension(landmarks: Landmarks, space: Space, run: Run) -> int:
+def settle_dimension(landmarks: Landmarks, space: Factor, run: Run) -> int:
     """The least dimension above the rung below this space's that fits about as well as it does."""
 
     def error(dim: int) -> float:
@@ -82,10 +83,10 @@ def _fit_rung(landmarks: Landmarks, dim: int, run: Run) -> Rung:
         return max(math.sqrt(value / spare), NEGLIGIBLE)
 
     def freed(start: Layout, steps: int) -> tuple[Layout, float]:
-        return relax(stress, start, bounds, run, steps=steps)
+        return relax(stress, start, [bounds], run, steps=steps)
 
     start = spectral_layout(landmarks.distances, dim, 0.0)
-    flat, flat_value = relax(stress, start, (0.0, 0.0), run, steps=_STEPS)
+    flat, flat_value = relax(stress, start, [(0.0, 0.0)], run, steps=_STEPS)
     if error(flat_value) <= NEGLIGIBLE or dim > min(len(landmarks) / 2, _MOST_CURVED_DIMENSIONS):
         return Rung(dim, error(flat_value), error(flat_value), 0.0)
     starts = [spectral_layout(landmarks.distances, dim, each) for each in _START_CURVATURES]

@@ -6,7 +6,9 @@ import pandas as pd
 
 from geomlens.core.data import counted
 from geomlens.core.result import Result, figure
-from geomlens.embedding.result import percent
+from geomlens.embedding.layouts import Shape
+from geomlens.embedding.result import in_words, percent
+from geomlens.embedding.spaces import parse_space
 from geomlens.geometry.growth import GrowthScore
 
 _IN_WORDS = {
@@ -28,8 +30,11 @@ class Diagnosis(Result):
         curvature_range: The lowest and highest curvature fitted to parts of the points.
         radius: 1 / sqrt(|curvature|), in the input's unit. None when Euclidean.
         dimension: The smallest beyond which the error stops falling by much.
-        space: The space to embed in, such as "S2".
-        fits: The space, dimension, curvature and distortion of the best fit of each geometry.
+        space: The space to embed in, such as "S2". It is a product such as "S1xS1" where one fits
+            far better. The fields above always describe the best single space.
+        curvatures: One for each factor of `space`, in 1 / unit² of the input.
+        fits: The space, dimension, curvature and distortion of the best fit of each geometry. A
+            product that `space` names has a fourth row, whose curvature is NaN.
         growth: The 3-regular growth score, which has no part in the verdict.
     """
 
@@ -41,6 +46,7 @@ class Diagnosis(Result):
     radius: float | None
     dimension: int
     space: str
+    curvatures: tuple[float, ...]
     fits: pd.DataFrame
     growth: GrowthScore
 
@@ -52,6 +58,10 @@ class Diagnosis(Result):
             lines.append(f"This is uncertain: only {self.agreement:.0%} of random samples agree.")
         elif self.uncertain:
             lines.append("This is uncertain: there is too little to go on.")
+        if len(factors := parse_space(self.space) or ()) > 1:
+            shape = Shape(tuple(factor.dim for factor in factors), self.curvatures)
+            lines[0] = lines[0].replace("The geometry is", "As a single space, the geometry is")
+            lines.insert(0, f"The best fit by far is {self.space}, {in_words(shape)}.")
         errors = self.fits.sort_values("distortion", kind="stable")[["space", "distortion"]]
         listed = ", ".join(f"{percent(error)} in {space}" for space, error in errors.to_numpy())
         lines.append(f"Average error of the best fits: {listed}.")

@@ -14,7 +14,8 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.core.run import Run
 from geomlens.embedding.landmarks import Landmarks
-from geomlens.embedding.spaces import FLAT, HYPERBOLIC, SPHERICAL, layout_distances
+from geomlens.embedding.layouts import layout_distances
+from geomlens.embedding.spaces import FLAT, HYPERBOLIC, SPHERICAL
 from geomlens.embedding.spectral import spectral_layout
 from geomlens.geometry.verdict_ladder import MOST_DIMENSIONS, Rung, climb
 

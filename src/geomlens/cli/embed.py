@@ -1,0 +1,113 @@
+"""The `embed` command."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import geomlens as gl
+from geomlens.cli.job import Job, output_option, with_job
+from geomlens.embedding.spaces import HYPERBOLIC, SPHERICAL, Factor, read_request
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# The space that each form of coordinates calls for.
+_FORMS = {"model": "auto", "poincare": "H", "latlon": "S2"}
+
+
+@with_job
+def embed(
+    job: Job,
+    output: Annotated[Path | None, output_option("The file for the coordinates.")] = None,
+    space: Annotated[
+        str, typer.Option(help="auto, single (no products), or such as E2, S2, H10 or H5xS5.")
+    ] = "auto",
+    dim: Annotated[
+        str | None, typer.Option(help="The dimension, or auto, if --space names none (default 2).")
+    ] = None,
+    preserve: Annotated[str, typer.Option(help="distances, balanced or neighbors.")] = "distances",
+    pair_weights: Annotated[
+        Path | None, typer.Option(help="Pairs with weights; heavier ones are kept better.")
+    ] = None,
+    coordinates: Annotated[
+        str, typer.Option(help="What -o holds: model, poincare (for H) or latlon (for S2).")
+    ] = "model",
+    save: Annotated[
+        Path | None, typer.Option(help="A JSON file for the whole embedding, to use with --into.")
+    ] = None,
+    into: Annotated[
+        Path | None, typer.Option(help="A saved embedding, to place the file's new points in.")
+    ] = None,
+) -> None:
+    """Give coordinates in a flat, spherical or hyperbolic space, or in a product of them."""
+    from geomlens.embedding.stored import add_embedding
+
+    if coordinates not in _FORMS:
+        raise gl.InputError(
+            f"--coordinates must be one of {', '.join(_FORMS)}, not {coordinates!r}."
+        )
+    job.will_write(output, reading=[pair_weights, into])
+    job.will_write(output, save, table=False, reading=[pair_weights])
+    if into:
+        if (space, dim, preserve, pair_weights, save) != ("auto", None, "distances", None, None):
+            raise gl.InputError(
+                "--into takes its settings from the saved embedding. Leave out --space, --dim, "
+                "--preserve, --pair-weights and --save."
+            )
+        _place(job, gl.load_embedding(into), output, coordinates)
+        return
+    space = _FORMS[coordinates] if space.lower() == "auto" else space
+    dimension = int(dim) if dim and dim.lstrip("+-").isdecimal() else dim
+    _check_form(coordinates, space, dimension)
+    result = gl.embed(
+        job.read(),
+        space=space,
+        dim=dimension,
+        preserve=preserve,
+        pair_weights=pair_weights,
+        seed=job.seed,
+        **job.running,
+    )
+    with job.outputs() as outputs:
+        if output:
+            outputs.table(_in_form(result, result.to_frame(), coordinates), output, index=True)
+        if save:
+            add_embedding(outputs, result, save)
+    job.show(result, output, save)
+
+
+def _place(job: Job, known: "gl.Embedding", output: Path | None, form: str) -> None:
+    _check_form(form, known.space, None)
+    new = job.read(for_repair=True)
+    placed = known.transform(new, seed=job.seed, threads=job.threads, progress=not job.quiet)
+    with job.outputs() as outputs:
+        if output:
+            outputs.table(_in_form(known, placed, form), output, index=True)
+    summary = {"format_version": 1, "space": known.space, "placed": len(placed)}
+    words = f"Placed {len(placed):,} new among {len(known.names):,} known points in {known.space}."
+    print(json.dumps(summary, indent=2) if job.as_json else words)
+    job.tell(
+        f"Wrote {output}." if output else "Nothing was written. Add -o FILE to keep the result."
+    )
+
+
+def _check_form(form: str, space: str, dim: int | str | None) -> None:
+    """Refuse before the work a form of coordinates that the space cannot give."""
+    request = read_request(space, dim)
+    spaces = [request.named] if request.named else request.singles(request.dim or 0)
+    if form == "latlon" and spaces != [(Factor(SPHERICAL, 2),)]:
+        raise gl.InputError(f"--coordinates latlon needs the space S2, not {space}.")
+    if form == "poincare" and [each.sign for own in spaces for each in own] != [HYPERBOLIC]:
+        raise gl.InputError(f"--coordinates poincare needs one space such as H2, not {space}.")
+
+
+def _in_form(embedding: "gl.Embedding", points: "pd.DataFrame", form: str) -> "pd.DataFrame":
+    if form == "latlon":
+        return embedding.to_latlon(points)
+    if form == "poincare":
+        ball = points.iloc[:, 1:].copy()
+        ball[:] = embedding.to_poincare(points)
+        return ball
+    return points

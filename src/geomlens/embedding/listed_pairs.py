@@ -1,0 +1,90 @@
+"""Pairs that count for much but that random draws would seldom meet, so that they are listed."""
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from geomlens.core.arrays import Floats
+from geomlens.core.data import Graph, adjacency
+from geomlens.core.run import Run, blocks
+from geomlens.embedding.anneal import Nudge
+from geomlens.embedding.descent import BATCH, Listed, Table, descend_listed
+from geomlens.embedding.layouts import Shape
+
+_SCALES = 8
+_NODES_PER_CENTER = 3
+_BOOST = 1.0
+# A weight beyond this many times the mean is listed.
+_HEAVY = 4.0
+
+
+def pull_listed(
+    points: Floats, anchors: Floats, shape: Shape, listed: Listed, rates: Floats, run: Run
+) -> Floats:
+    """Move the points in place by `descend_listed`, and return their errors."""
+    errors, model = np.empty(len(points)), shape.model
+
+    def pull(part: slice) -> None:
+        own = Listed(listed.partners[part], listed.distances[part], listed.weights[part])
+        descend_listed(points[part], anchors, model, own, rates, errors[part])
+
+    run.map(pull, blocks(len(points), BATCH * max(4096 // len(rates), 1)))
+    return errors
+
+
+def local_pairs(
+    graph: Graph, pivots: int, shape: Shape, rng: np.random.Generator, run: Run
+) -> Nudge:
+    """The pull of near pairs, which pivots cannot tell apart.
+
+    One search from k random centers at once gives every node its exact distance to the nearest.
+    That pair stands for about 1 / k of all the node's pairs, and k runs from the pivots' number up.
+    """
+    assert graph.lengths is not None
+    size, (starts, neighbors, edges) = len(graph), adjacency(graph)
+    links = csr_array((graph.lengths[edges], neighbors, starts), shape=(size, size))
+    counts = np.geomspace(pivots, max(size / _NODES_PER_CENTER, pivots), _SCALES).astype(np.int64)
+    partners, distances = np.empty((size, _SCALES), np.int32), np.empty((size, _SCALES), np.float32)
+    with run.task("Finding near pairs") as update:
+        for slot, count in enumerate(counts.tolist()):
+            centers = rng.choice(size, count, replace=False)
+            lengths, _, nearest = dijkstra(
+                links, indices=centers, min_only=True, return_predecessors=True
+            )
+            lengths[centers] = np.nan
+            partners[:, slot], distances[:, slot] = nearest, lengths
+            update((slot + 1) / _SCALES)
+    listed = Listed(partners, distances, np.tile((_BOOST / counts).astype(np.float32), (size, 1)))
+
+    def nudge(points: Floats, rate: float, pairs: float) -> Floats:
+        pull_listed(points, points.copy(), shape, listed, np.full(_SCALES, rate * pairs), run)
+        return points
+
+    return nudge
+
+
+def heavy_pairs(
+    distances: Table, weights: Table, shape: Shape, rng: np.random.Generator, run: Run
+) -> tuple[Table, Nudge]:
+    """The weights cut to what random draws can serve, and the pull of the rest."""
+    first, second = np.nonzero(weights > _HEAVY)
+    size, excess = len(weights), weights[first, second].astype(np.float64) - _HEAVY
+    totals, sums = np.bincount(first, excess, size), np.cumsum(excess)
+    before = np.cumsum(totals) - totals
+
+    def nudge(points: Floats, rate: float, pairs: float) -> Floats:
+        # If both ends of a pair moved at once, they would pass the goal.
+        movers = np.flatnonzero((totals > 0) & (rng.random(size) < 0.5))
+        drawn = np.searchsorted(sums, before[movers] + totals[movers] * rng.random(len(movers)))
+        partners = second[np.minimum(drawn, len(sums) - 1)]
+        listed = Listed(
+            partners.astype(np.int32)[:, None],
+            distances[movers, partners][:, None],
+            (2 * totals[movers] / size).astype(np.float32)[:, None],
+        )
+        moved = points[movers]
+        pull_listed(moved, points, shape, listed, np.array([rate * pairs]), run)
+        points[movers] = moved
+        return points
+
+    return np.minimum(weights, np.float32(_HEAVY)), nudge

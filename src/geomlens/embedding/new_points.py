@@ -1,0 +1,134 @@
+"""Reading what `transform` is given: new points, and their distances or edges to known ones."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.data import Graph, Names, Points, name_index
+from geomlens.core.errors import InputError
+from geomlens.core.graphs import chosen
+from geomlens.io import load
+
+# A list of pairs has up to this many columns.
+_WIDEST_PAIRS = 4
+
+
+class NewPoints(NamedTuple):
+    """Row i of `links` holds new point i's lengths to the known points, and then to the new ones.
+
+    They are `edges` if a path through them gives the distance to any other point.
+    """
+
+    names: Names
+    links: csr_array
+    edges: bool
+
+
+def read_new_points(new: Any, known: Names, given: str) -> NewPoints:
+    """`given` is what the known points were embedded from: distances, hops or lengths."""
+    table = _as_table(new, known)
+    if table is not None:
+        return _from_table(table, known)
+    pairs = isinstance(new, list | tuple) and all(isinstance(row, tuple) for row in new)
+    data = load(new, for_repair=True, kind="graph" if pairs else None)
+    if isinstance(data, Points):
+        if data.columns is None:
+            raise InputError(
+                f"The table has {data.coordinates.shape[1]:,} columns without titles. Give the "
+                f"distances to all {len(known):,} known points, or title each column with a name."
+            )
+        frame = pd.DataFrame(data.coordinates, name_index(data.names), name_index(data.columns))
+        return _from_table(frame, known)
+    if isinstance(data, Graph):
+        if data.lengths is None and given != "hops":
+            raise InputError(
+                "The pairs have no lengths, but the embedding was fitted to lengths. Add a third "
+                "column that holds each pair's distance."
+            )
+        first, second = data.sources.astype(np.int64), data.targets.astype(np.int64)
+        lengths = np.ones(len(first)) if data.lengths is None else data.lengths
+    else:
+        first, second = np.nonzero(np.triu(~np.isnan(data.matrix), 1))
+        lengths = data.matrix[first, second]
+    places = _places(data.names, known)
+    if not (fresh := places < 0).any():
+        raise InputError("Every name is in the embedding already, so there is nothing to place.")
+    places[fresh] = len(known) + np.arange(fresh.sum())
+    rows, columns = places[np.append(first, second)], places[np.append(second, first)]
+    kept = rows >= len(known)
+    entries = rows[kept] - len(known), columns[kept], np.tile(lengths, 2)[kept]
+    return _gathered(chosen(data.names, fresh), known, *entries, edges=given != "distances")
+
+
+def _as_table(new: Any, known: Names) -> pd.DataFrame | None:
+    """A table of distances from an object in memory, or None if the object is for `read`."""
+    if isinstance(new, Mapping) and not hasattr(new, "toarray"):
+        if not all(isinstance(row, Mapping | pd.Series) for row in new.values()):
+            raise InputError("A mapping must have the form {new: {known: distance}}.")
+        table = pd.DataFrame([dict(row) for row in new.values()])
+        return table.set_axis(name_index(tuple(new)))
+    if isinstance(new, pd.Series):
+        return new.to_frame().T
+    if isinstance(new, pd.DataFrame):
+        return new if (_places(new.columns, known) >= 0).all() and not _is_pairs(new) else None
+    if isinstance(new, np.ndarray) or (
+        isinstance(new, list | tuple) and len(known) > _WIDEST_PAIRS
+    ):
+        array = np.array(new, None if isinstance(new, np.ndarray) else object, ndmin=2)
+        if array.shape[1:] == (len(known),) and array.dtype.kind not in "US":
+            return pd.DataFrame(array, columns=name_index(known))
+        if isinstance(new, np.ndarray) and array.shape[-1] > _WIDEST_PAIRS:
+            raise InputError(
+                f"The array has the shape {new.shape}. Give a row for each new point and a column "
+                f"for each of the {len(known):,} known ones, with NaN where a distance is unknown."
+            )
+    return None
+
+
+def _is_pairs(frame: pd.DataFrame) -> bool:
+    """Whether the column labels are only the default ones of a narrow table."""
+    return isinstance(frame.columns, pd.RangeIndex) and 2 <= frame.shape[1] <= _WIDEST_PAIRS
+
+
+def _from_table(table: pd.DataFrame, known: Names) -> NewPoints:
+    places = _places(table.columns, known)
+    if (absent := places < 0).any():
+        raise InputError(
+            f"{table.columns[absent.argmax()]} is not in the embedding. The columns must be known "
+            "points, and hold the distances to them: coordinates cannot be placed."
+        )
+    try:
+        lengths = table.to_numpy(np.float64, na_value=np.nan)
+    except (TypeError, ValueError):
+        raise InputError("The distances to known points must be numbers.") from None
+    rows, columns = np.nonzero(~np.isnan(lengths))
+    entries = rows, places[columns], lengths[rows, columns]
+    return _gathered(tuple(table.index), known, *entries, edges=False)
+
+
+def _gathered(
+    names: Names, known: Names, rows: Offsets, columns: Offsets, lengths: Floats, *, edges: bool
+) -> NewPoints:
+    if (faulty := (lengths < 0) | np.isinf(lengths)).any():
+        at = int(faulty.argmax())
+        raise InputError(
+            f"The distance between {names[rows[at]]} and {(*known, *names)[columns[at]]} is "
+            f"{lengths[at]:g}. Correct it, or leave it out."
+        )
+    # Shortest first within each row, with zeros kept as entries.
+    order = np.lexsort((lengths, rows))
+    starts = np.searchsorted(rows[order], np.arange(len(names) + 1))
+    shape = len(names), len(known) + len(names)
+    return NewPoints(names, csr_array((lengths[order], columns[order], starts), shape), edges)
+
+
+def _places(names: Iterable[Hashable], known: Names) -> Offsets:
+    """Where each name stands among the known ones, or -1."""
+    # A file's names are text, and an array's are numbers, so either finds the other.
+    number: dict[Hashable, int] = {str(name): place for place, name in enumerate(known)}
+    number |= {name: place for place, name in enumerate(known)}
+    return np.array([number.get(name, number.get(str(name), -1)) for name in names], np.int64)

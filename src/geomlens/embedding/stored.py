@@ -1,0 +1,195 @@
+"""An embedding as one JSON file, which later releases keep opening."""
+
+import gzip
+import json
+import math
+import os
+import zlib
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.arrays import Floats
+from geomlens.core.data import counted, name_index
+from geomlens.core.errors import InputError, warned
+from geomlens.core.run import blocks
+from geomlens.embedding.layouts import Shape
+from geomlens.embedding.result import GIVEN, PRESERVED, Embedding
+from geomlens.embedding.spaces import parse_space
+from geomlens.io import Outputs
+
+_FORMAT, _VERSION = "geomlens embedding", 1
+_FIGURES = (
+    "distortion",
+    "mean_average_precision",
+    "additive_distortion",
+    "multiplicative_distortion",
+)
+_PAIR_FIGURES = ("distance", "embedded", "relative_error")
+_ROWS_PER_WRITE = 10_000
+
+
+def save_embedding(embedding: Embedding, path: str | os.PathLike[str]) -> None:
+    with Outputs() as outputs:
+        add_embedding(outputs, embedding, path)
+
+
+def add_embedding(outputs: Outputs, embedding: Embedding, path: str | os.PathLike[str]) -> None:
+    """Stage the file among other outputs."""
+    embedding._need_floats("The stored format")
+    as_text: dict[Hashable, None] = {}
+
+    def stored(name: Any) -> Any:
+        if isinstance(name, tuple):
+            return [stored(part) for part in name]
+        plain = name.item() if isinstance(name, np.number | np.bool_) else name
+        if isinstance(plain, str | int | None) or (
+            isinstance(plain, float) and math.isfinite(plain)
+        ):
+            return plain
+        as_text[name] = None
+        return str(name)
+
+    pairs, nodes = embedding.worst_pairs, embedding.worst_nodes
+    head = {
+        "format": _FORMAT,
+        "format_version": _VERSION,
+        "space": embedding.space,
+        "curvatures": embedding.curvatures,
+        "preserve": embedding.preserve,
+        "given": embedding._given,
+        **{name: _finite(getattr(embedding, name)) for name in _FIGURES},
+        "worst_pairs": {end: [*map(stored, pairs[end])] for end in ("source", "target")}
+        | {column: [*map(_finite, pairs[column])] for column in _PAIR_FIGURES},
+        "worst_nodes": {
+            "name": [*map(stored, nodes.index)],
+            "distortion": [*map(_finite, nodes["distortion"])],
+        },
+        "candidates": embedding.candidates.to_dict("list"),
+        "notes": embedding.notes,
+        "left_out": [*map(stored, embedding.left_out)],
+        "names": [*map(stored, embedding.names)],
+    }
+    with outputs.open(path) as stream:
+        stream.write("{\n")
+        for key, value in head.items():
+            stream.write(f'"{key}": {json.dumps(value, ensure_ascii=False, allow_nan=False)},\n')
+        stream.write('"coordinates": [\n')
+        for block in blocks(len(embedding.names), _ROWS_PER_WRITE):
+            rows = json.dumps(embedding.coordinates[block].tolist(), allow_nan=False)[1:-1]
+            stream.write(",\n" * (block.start > 0) + rows.replace("], ", "],\n"))
+        stream.write("\n]\n}\n")
+    if as_text:
+        warned(
+            f"{counted(len(as_text), 'name')}, such as {next(iter(as_text))!r}, went into {path} "
+            "as text. Only text, numbers and tuples of those keep their type."
+        )
+
+
+def load_embedding(path: str | os.PathLike[str]) -> Embedding:
+    """Open a file that `Embedding.save` wrote. It is plain JSON, so opening it runs no code.
+
+    Raises:
+        InputError: If the file is missing, damaged, of another kind, or from a newer release.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Give the path of a saved embedding, not a {type(path).__name__}.")
+    try:
+        content = Path(path).read_bytes()
+        stored = json.loads(
+            gzip.decompress(content) if Path(path).suffix.lower() == ".gz" else content
+        )
+    except (ValueError, EOFError, RecursionError, gzip.BadGzipFile, zlib.error):
+        raise InputError(
+            f"{path} is not whole JSON: it is damaged, or no saved embedding. Give a file that "
+            "Embedding.save or `geomlens embed --save` wrote."
+        ) from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+    if not isinstance(stored, dict) or stored.get("format") != _FORMAT:
+        raise InputError(
+            f"{path} is no saved embedding. Give a file that Embedding.save or `geomlens embed "
+            "--save` wrote."
+        )
+    version = stored.get("format_version")
+    if isinstance(version, int) and version > _VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this geomlens reads up to {_VERSION}. "
+            "Upgrade geomlens to open it."
+        )
+    try:
+        _require(version == _VERSION, "its format_version is not valid")
+        return _restored(stored)
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        fault = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise InputError(f"{path} is damaged: {fault}. Save the embedding again.") from None
+
+
+def _restored(stored: dict[str, Any]) -> Embedding:
+    space, curvatures = parse_space(stored["space"]) or (), tuple(map(float, stored["curvatures"]))
+    shape = Shape(tuple(factor.dim for factor in space), curvatures)
+    fitting = len(space) == len(curvatures) > 0 and shape.space == space
+    _require(fitting and all(map(math.isfinite, curvatures)), "its curvatures do not fit its space")
+    names, coordinates = _names(stored["names"]), np.array(stored["coordinates"], np.float64)
+    _require(
+        coordinates.shape == (len(names), shape.model.starts[-1]),
+        "its coordinates do not fit its names and space",
+    )
+    on_model = np.isfinite(coordinates).all() and all(
+        _on_model(*p) for p in shape.parts(coordinates)
+    )
+    _require(bool(on_model), f"its coordinates do not lie in {stored['space']}")
+    _require(stored["preserve"] in PRESERVED and stored["given"] in GIVEN, "an option is unknown")
+    pairs, nodes, candidates = stored["worst_pairs"], stored["worst_nodes"], stored["candidates"]
+    figures: dict[str, Any] = {name: _number(stored[name]) for name in _FIGURES}
+    return Embedding(
+        names=names,
+        left_out=_names(stored["left_out"]),
+        notes=tuple(map(str, stored["notes"])),
+        space=stored["space"],
+        coordinates=coordinates,
+        curvatures=curvatures,
+        worst_pairs=pd.DataFrame(
+            {end: list(_names(pairs[end])) for end in ("source", "target")}
+            | {column: [*map(_number, pairs[column])] for column in _PAIR_FIGURES}
+        ),
+        worst_nodes=pd.DataFrame(
+            {"distortion": [*map(_number, nodes["distortion"])]}, name_index(_names(nodes["name"]))
+        ),
+        preserve=stored["preserve"],
+        candidates=pd.DataFrame(
+            {"space": candidates["space"], "distortion": [*map(_number, candidates["distortion"])]}
+        ),
+        _given=stored["given"],
+        **figures,
+    )
+
+
+def _require(sound: bool, fault: str) -> None:
+    if not sound:
+        raise ValueError(fault)
+
+
+def _on_model(points: Floats, curvature: float) -> bool:
+    rest = np.linalg.norm(points[:, 1:], axis=1)
+    if curvature > 0:
+        return np.allclose(np.hypot(points[:, 0], rest), 1, rtol=1e-6)
+    return curvature == 0 or np.allclose(np.hypot(1, rest), points[:, 0], rtol=1e-6)
+
+
+def _names(stored: Any) -> tuple[Any, ...]:
+    sound = isinstance(stored, list) and not any(isinstance(name, dict) for name in stored)
+    _require(sound, "its names are not a list of names")
+    return tuple(_names(name) if isinstance(name, list) else name for name in stored)
+
+
+def _finite(value: float) -> float | None:
+    """JSON has no infinity, which the ratio of a pair in one place has."""
+    return float(value) if math.isfinite(value) else None
+
+
+def _number(stored: Any) -> float:
+    return math.inf if stored is None else float(stored)

@@ -1,0 +1,127 @@
+"""Placing new points among known ones, by the descent that placed those."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from geomlens.core.arrays import Flags, Floats, Offsets
+from geomlens.core.data import Names, counted
+from geomlens.core.errors import InputError, warned, whole_number
+from geomlens.core.run import Run, blocks
+from geomlens.embedding.anneal import LAST_RATE
+from geomlens.embedding.descent import Listed
+from geomlens.embedding.layouts import Layout, Shape, from_model, model_rows, rescaled, to_model
+from geomlens.embedding.listed_pairs import pull_listed
+from geomlens.embedding.new_points import read_new_points
+from geomlens.embedding.result import Embedding
+
+# Each new point is fitted to this many of its nearest and of all other points, with repeats.
+_NEAR, _FAR = 32, 224
+_NEAREST_OF_A_TABLE = 8
+_NEAR_WEIGHTS = {"distances": 0.0, "balanced": 1.0, "neighbors": 8.0}
+# A hot start escapes a mirror image, and a cool one cannot get lost.
+_FIRST_RATES = (10.0, 10.0, 0.3)
+_STEPS = 2048
+_POINTS_PER_STEP = 2048
+
+
+def transform(
+    embedding: Embedding, new: Any, *, seed: int, threads: int | None, progress: bool
+) -> tuple[Names, Floats]:
+    """The names and model coordinates of the new points."""
+    rng = np.random.default_rng(whole_number("seed", seed, least=0))
+    names, links, edges = read_new_points(new, embedding.names, embedding._given)
+    size, shape = len(embedding.names), embedding._shape
+    anchors = np.resize(rng.permutation(size), _FAR)
+    sample = embedding.coordinates[anchors]
+    scale = float(model_rows(sample, sample, shape).mean()) or 1.0
+    known, unit_shape = rescaled(embedding.coordinates, shape, 1 / scale)
+    points = np.concatenate([known, np.zeros((len(names), known.shape[1]))])
+    placed, loose = np.arange(len(points)) < size, 0
+    weight = _NEAR_WEIGHTS[embedding.preserve]
+    with Run(threads=threads, progress=progress) as run, run.task("Placing new points") as update:
+        # New points that are joined only to new ones wait until those have their places.
+        while not placed.all():
+            wave = _next_wave(links, placed, size)
+            if not len(wave):
+                raise InputError(
+                    f"{names[int(placed[size:].argmin())]} has no distance or edge that leads to a "
+                    "point of the embedding. Add one, or leave the point out."
+                )
+            for part in blocks(len(wave), _POINTS_PER_STEP):
+                rows = [_usable(links, row, placed, scale) for row in wave[part].tolist()]
+                loose += sum(len(ends) <= sum(shape.dims) for ends, _ in rows)
+                far = anchors if edges else None
+                listed = _listed(rows, points, unit_shape, far, weight, size, rng)
+                points[size + wave[part]] = _fit(listed, points, unit_shape, rng, run)
+                update((placed[size:].sum() + part.stop) / len(names))
+            placed[size + wave] = True
+    if loose and not edges:
+        warned(
+            f"{counted(loose, 'new point')} had fewer than the {sum(shape.dims) + 1} distances "
+            f"that fix a place in {embedding.space}, so other places fit as well."
+        )
+    return names, rescaled(points[size:], unit_shape, scale)[0]
+
+
+def _next_wave(links: csr_array, placed: Flags, known: int) -> Offsets:
+    """The new points without a place that have a link to a point with one."""
+    reached = np.append(0, np.cumsum(placed[links.indices]))[links.indptr]
+    return np.flatnonzero((np.diff(reached) > 0) & ~placed[known:])
+
+
+def _usable(links: csr_array, row: int, placed: Flags, scale: float) -> tuple[Offsets, Floats]:
+    """A new point's links to placed points, shortest first."""
+    entries = slice(links.indptr[row], links.indptr[row + 1])
+    kept = placed[links.indices[entries]]
+    return links.indices[entries][kept].astype(np.int64), links.data[entries][kept] / scale
+
+
+def _listed(
+    rows: list[tuple[Offsets, Floats]],
+    points: Floats,
+    shape: Shape,
+    anchors: Offsets | None,
+    near_weight: float,
+    known: int,
+    rng: np.random.Generator,
+) -> Listed:
+    """Each point's near and far partners. Through edges, the far ones are the `anchors`."""
+    size = len(rows), _NEAR + _FAR
+    listed = Listed(np.empty(size, np.int32), np.empty(size, np.float32), np.ones(size, np.float32))
+    for at, (ends, lengths) in enumerate(rows):
+        near = min(len(ends), _NEAREST_OF_A_TABLE if anchors is None else _NEAR)
+        slots = np.arange(_NEAR) % near
+        if anchors is None:
+            drawn = np.resize(rng.permutation(len(ends)), _FAR)
+            far, distances, among = ends[drawn], lengths[drawn], len(ends)
+        else:
+            onward = model_rows(points[ends], points[anchors], shape)
+            far, distances, among = anchors, (lengths[:, None] + onward).min(axis=0), known
+        listed.partners[at] = np.append(ends[slots], far)
+        listed.distances[at] = np.append(lengths[slots], distances)
+        # Where the far partners are a sample, the near ones count at least for their true share.
+        share = near / among * _FAR / _NEAR if among > _FAR else 0.0
+        listed.weights[at, :_NEAR] = max(near_weight, share)
+    return listed
+
+
+def _fit(
+    listed: Listed, points: Floats, shape: Shape, rng: np.random.Generator, run: Run
+) -> Floats:
+    """The best of a few descents from each point's nearest partner."""
+    nearest = from_model(points[listed.partners[:, 0]], shape).normal
+    order = rng.permutation(_NEAR + _FAR)
+    mixed = Listed(
+        np.take(listed.partners, order, axis=1),
+        np.take(listed.distances, order, axis=1),
+        np.take(listed.weights, order, axis=1),
+    )
+    tries, errors = [], []
+    for rate in _FIRST_RATES:
+        tries.append(to_model(Layout(nearest + rng.normal(scale=1e-4, size=nearest.shape), shape)))
+        rates = np.geomspace(rate, LAST_RATE, _STEPS)
+        errors.append(pull_listed(tries[-1], points, shape, mixed, rates, run))
+    best: Floats = np.array(tries)[np.argmin(errors, axis=0), np.arange(len(nearest))]
+    return best

@@ -1,0 +1,45 @@
+"""The option `pair_weights`, as a matrix."""
+
+from typing import Any
+
+import numpy as np
+
+from geomlens.core.data import Distances, Graph, name_index
+from geomlens.core.errors import InputError
+from geomlens.core.view import DistanceView
+from geomlens.embedding.descent import Table
+
+_MOST_POINTS = 5000
+
+
+def read_weights(given: Any, data: Graph | Distances, source: Any, view: DistanceView) -> Table:
+    """The weights among the view's points, with a mean of 1. `data` was read from `source`."""
+    # The solver is slow to import, and only this option needs it.
+    from geomlens.solver.pair_options import PairOptions
+    from geomlens.solver.pairs import Pairs
+
+    size = len(data)
+    if size > _MOST_POINTS:
+        raise InputError(
+            f"pair_weights take a table of all pairs, so their limit is {_MOST_POINTS:,} points, "
+            f"and the data has {size:,}. Leave them out, or use a part of the data."
+        )
+    if isinstance(data, Graph):
+        # Any two nodes have a distance, and not only the ends of an edge.
+        data = source = Distances(names=data.names, matrix=np.zeros((size, size)))
+    pairs = Pairs(data)
+    values = PairOptions(pairs, source).numbers("pair_weights", given, 1.0)
+    if (faulty := (values < 0) | np.isinf(values)).any():
+        pair = pairs.describe(int(faulty.argmax()))
+        raise InputError(f"pair_weights must be finite and not negative, but is not for {pair}.")
+    weights = np.zeros((size, size), np.float32)
+    weights[pairs.first, pairs.second] = values / (values.max() or 1.0)
+    kept = name_index(data.names).get_indexer(name_index(view.names))
+    weights = (weights + weights.T)[np.ix_(kept, kept)]
+    if (unheld := ~weights.any(axis=1)).any():
+        raise InputError(
+            f"pair_weights is zero for every distance of {view.names[unheld.argmax()]}, so nothing "
+            "says where it belongs. Give one of them a weight, or remove the point."
+        )
+    weights /= weights[weights > 0].mean(dtype=np.float64)
+    return weights

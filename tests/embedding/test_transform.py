@@ -1,0 +1,97 @@
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+from geomlens.core.errors import GeomlensWarning, InputError
+from geomlens.embedding.embed import embed
+from model_spaces import product_distances, sample
+
+pytestmark = pytest.mark.filterwarnings("ignore:The distances are not a metric")
+
+
+@pytest.fixture(scope="module")
+def plane():
+    names = [f"p{number}" for number in range(30)]
+    table = pd.DataFrame(sample(30, 0), names, names)
+    return table, embed(table.iloc[:27, :27], space="E2")
+
+
+@pytest.mark.parametrize("unit", [1, 1e-9])
+@pytest.mark.parametrize(
+    ("space", "distances"),
+    [
+        ("S2", sample(60, 1)),
+        ("H2", sample(60, -1)),
+        ("S2xE2", np.hypot(sample(61, 1)[:60, :60], sample(60, 0))),
+    ],
+    ids=["S2", "H2", "S2xE2"],
+)
+def test_new_points_get_even_the_distances_that_were_not_given(space, distances, unit):
+    known = embed(unit * distances[:50, :50], space=space)
+    given = np.where(np.arange(50) % 2, np.nan, unit * distances[50:, :50])
+    placed = known.transform(given)
+    everyone = np.concatenate([known.coordinates, placed])
+    fitted = product_distances(everyone, space, known.curvatures) / unit
+    np.testing.assert_allclose(fitted, distances, atol=0.01)
+    np.testing.assert_allclose(known.pairwise(placed) / unit, fitted[50:, :50], atol=1e-6)
+    assert list(placed.columns) == list(known.to_frame().columns)
+
+
+def test_every_form_of_input_gives_the_same_places(plane, tmp_path):
+    table, known = plane
+    rows = table.iloc[27:, :8]
+    pairs = rows.stack().rename_axis(["source", "target"]).reset_index(name="distance")
+    rows.to_csv(tmp_path / "table.csv")
+    pairs.to_csv(tmp_path / "pairs.csv", index=False)
+    forms = [
+        rows,
+        rows.iloc[:, ::-1],
+        rows.to_dict("index"),
+        pairs,
+        pairs.to_numpy().tolist(),
+        table,
+    ]
+    for new in (*forms, tmp_path / "table.csv", tmp_path / "pairs.csv"):
+        placed = known.transform(new)
+        assert list(placed.index) == ["p27", "p28", "p29"]
+        np.testing.assert_allclose(known.pairwise(placed), table.iloc[27:, :27], atol=1e-4)
+
+
+@pytest.mark.parametrize("preserve", ["distances", "balanced", "neighbors"])
+def test_new_nodes_go_beside_their_neighbors(preserve):
+    tree = nx.balanced_tree(2, 5)
+    known = embed(tree.subgraph(range(55)), space="H3", preserve=preserve)
+    edges = [*tree.edges(range(55, 63)), (62, 63)]
+    placed = known.transform(edges)
+    np.testing.assert_array_equal(placed, known.transform(edges, threads=1))
+    tree.add_edges_from(edges)
+    hops = nx.floyd_warshall_numpy(tree)[np.ix_(placed.index, known.names)]
+    fitted = known.pairwise(placed)
+    assert np.abs(fitted / hops - 1).mean() < 2 * known.distortion + 0.02
+    assert (hops[np.arange(9), fitted.argmin(axis=1)] <= 2).all()
+
+
+def test_too_few_distances_get_a_warning(plane):
+    with pytest.warns(GeomlensWarning, match="fewer than the 3"):
+        placed = plane[1].transform({"new": {"p0": 0.5}})
+    assert plane[1].pairwise(placed)[0, 0] == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(
+    ("new", "message"),
+    [
+        ({"new": {"nowhere": 1.0}}, "nowhere is not in the embedding"),
+        ({"new": {"p0": -1.0}}, "new and p0 is -1"),
+        ({"new": {"p0": "far"}}, "must be numbers"),
+        ({"new": {"p0": np.nan}}, "new has no distance"),
+        ({"new": 3}, "must have the form"),
+        (np.ones((2, 26)), "each of the 27"),
+        ([("new", "p0"), ("new", "p1")], "no lengths"),
+        ([("p0", "p1", 1.0), ("p1", "p2", 1.0)], "nothing to place"),
+        ([("a", "p0", 1.0), ("b", "c", 1.0)], "b has no distance"),
+    ],
+)
+def test_bad_input_is_refused(plane, new, message):
+    with pytest.raises(InputError, match=message):
+        plane[1].transform(new)
