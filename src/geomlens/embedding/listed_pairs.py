@@ -13,7 +13,8 @@ from geomlens.embedding.layouts import Shape
 
 _SCALES = 8
 _NODES_PER_CENTER = 3
-_BOOST = 1.0
+# The near pairs that are not listed get their weight through those that are.
+_BOOST = 4.0
 # A weight beyond this many times the mean is listed.
 _HEAVY = 4.0
 

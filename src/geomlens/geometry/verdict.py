@@ -9,7 +9,7 @@ import pandas as pd
 
 from geomlens.core.arrays import Indices
 from geomlens.core.check import checked_view
-from geomlens.core.data import counted
+from geomlens.core.data import Graph, counted
 from geomlens.core.errors import warned, whole_number
 from geomlens.core.neighbors import as_graph
 from geomlens.core.run import Run
@@ -19,15 +19,25 @@ from geomlens.embedding.layouts import Layout, model_unit
 from geomlens.embedding.search import best_layouts, polish
 from geomlens.embedding.spaces import FLAT, HYPERBOLIC, SIGNS, SPHERICAL, Factor
 from geomlens.geometry.growth import score_growth
-from geomlens.geometry.verdict_ladder import MOST_DIMENSIONS, lowest_curvature, settle_dimension
+from geomlens.geometry.verdict_ladder import (
+    MOST_DIMENSIONS,
+    hidden_dimension,
+    lowest_curvature,
+    settle_dimension,
+)
 from geomlens.geometry.verdict_product import far_better_product
 from geomlens.geometry.verdict_result import Diagnosis
-from geomlens.geometry.verdict_vote import Vote, cast_vote
+from geomlens.geometry.verdict_vote import Vote, cast_vote, lopsided
 from geomlens.io import Source, load
 
 __all__ = ["Diagnosis", "diagnose", "diagnose_view"]
 
 _GEOMETRIES = {FLAT: "euclidean", SPHERICAL: "spherical", HYPERBOLIC: "hyperbolic"}
+_DOUBTS = {
+    FLAT: "In this many dimensions, this much noise could hide a negative curvature.",
+    SPHERICAL: "The points cover the sphere unevenly, as hop counts on a flat cloud with a sparse "
+    "rim also do. Edge lengths would tell the two apart.",
+}
 _DRAWS, _DRAW_SIZE = 3, 100
 _MORE_DRAWS, _LARGER_DRAW_SIZE = 4, 160
 # In a larger graph, searches from new points would cost more than all the rest.
@@ -78,6 +88,9 @@ def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0) -> Diagnosis:
     tally = Counter(vote.sign for vote in votes)
     sign = max(SIGNS, key=lambda each: tally[each])
     dim = median_low(vote.dim for vote in votes if vote.sign == sign)
+    doubted = 2 * sum(vote.doubtful for vote in votes if vote.sign == sign) > tally[sign]
+    if sign == SPHERICAL:
+        doubted &= isinstance(view.data, Graph) and view.data.lengths is None and lopsided(pool)
     space = Factor(sign, settle_dimension(_votable(draws[0]), Factor(sign, dim), run))
 
     pool = pool.rigid(_PAIRS_PER_COORDINATE * space.dim)
@@ -97,10 +110,10 @@ def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0) -> Diagnosis:
     return Diagnosis(
         names=view.names,
         left_out=view.left_out,
-        notes=(*view.notes, *_notes(view, pool, len(votes), layout, hurried)),
+        notes=(*view.notes, *_notes(view, pool, len(votes), layout, doubted, hurried)),
         geometry=_GEOMETRIES[sign],
         agreement=tally[sign] / len(votes),
-        uncertain=len(tally) > 1 or len(view) < _FEW_POINTS or hurried,
+        uncertain=len(tally) > 1 or doubted or len(view) < _FEW_POINTS or hurried,
         curvature=curvature,
         curvature_range=(min(spread) / pool.scale**2, max(spread) / pool.scale**2),
         radius=None if sign == FLAT else model_unit(curvature),
@@ -155,7 +168,7 @@ def _gather_votes(
 def _rival_layouts(
     pool: Landmarks, space: Factor, rng: np.random.Generator, run: Run
 ) -> list[Layout]:
-    """The best layout of each sign, in this space's dimension or in the plane if that will do."""
+    """The best layout of each sign, in this space's dimension unless a closer look mends that."""
 
     def fit(signs: tuple[int, ...], dim: int) -> list[Layout]:
         spaces = [(Factor(sign, dim),) for sign in signs]
@@ -167,6 +180,8 @@ def _rival_layouts(
         (plane,) = fit((HYPERBOLIC,), 2)
         if pool.distortion(plane) <= pool.distortion(layouts[-1]):
             return [*fit(SIGNS[:-1], 2), plane]
+    if space.sign == HYPERBOLIC and (dim := hidden_dimension(pool, layouts[-1], run)):
+        return fit(SIGNS, dim)
     return layouts
 
 
@@ -185,7 +200,7 @@ def _fits(pool: Landmarks, layouts: list[Layout]) -> pd.DataFrame:
 
 
 def _notes(
-    view: DistanceView, pool: Landmarks, draws: int, layout: Layout, hurried: bool
+    view: DistanceView, pool: Landmarks, draws: int, layout: Layout, doubted: bool, hurried: bool
 ) -> list[str]:
     notes = pool.typo_notes()
     if len(pool) < len(view):
@@ -195,6 +210,8 @@ def _notes(
         )
     if len(view) < _FEW_POINTS:
         notes.append(f"{counted(len(view), 'point')} are too few to tell geometries apart safely.")
+    if doubted:
+        notes.append(_DOUBTS[layout.space[0].sign])
     if layout.curvature <= lowest_curvature(pool):
         notes.append("The data is so like a tree that an even smaller radius would fit better.")
     if layout.dim == MOST_DIMENSIONS:

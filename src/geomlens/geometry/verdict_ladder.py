@@ -8,7 +8,7 @@ import numpy as np
 from geomlens.core.run import Run
 from geomlens.embedding.landmarks import Landmarks, relax
 from geomlens.embedding.layouts import Layout
-from geomlens.embedding.search import MOST_CURVATURE, NEGLIGIBLE
+from geomlens.embedding.search import MOST_CURVATURE, NEGLIGIBLE, polish
 from geomlens.embedding.spaces import FLAT, Factor
 from geomlens.embedding.spectral import spectral_layout, spectral_restart
 from geomlens.embedding.stress import Stress
@@ -25,6 +25,9 @@ _SCOUTING_STEPS, _STEPS = 10, 100
 _MOST_TANGLED_DIMENSIONS, _RETRIED_ERROR = 3, 0.04
 _LEVEL = 0.97
 _LEAST_SPARE_PAIRS = 10
+# From this dimension up, and on data this precise, up to this many may hide behind the curvature.
+_LEAST_HIDING, _PRECISE, _MOST_HIDDEN = 5, 0.03, 4
+_REAL_GAIN, _CLIFF = 0.04, 3.0
 
 
 class Rung(NamedTuple):
@@ -70,6 +73,30 @@ def settle_dimension(landmarks: Landmarks, space: Factor, run: Run) -> int:
         middle = (too_few + enough) // 2
         too_few, enough = (too_few, middle) if error(middle) <= allowed else (middle, enough)
     return enough
+
+
+def hidden_dimension(pool: Landmarks, fitted: Layout, run: Run) -> int | None:
+    """A dimension a little above a hyperbolic fit's, after which the gains stop all at once.
+
+    Far out in H, too strong a curvature makes up so well for the last few dimensions that none of
+    them brings a sharp drop. A tree's gains fade slowly instead.
+    """
+    size, layout, gain = len(pool), fitted, 0.0
+    if fitted.dim < _LEAST_HIDING or not NEGLIGIBLE < pool.distortion(fitted) < _PRECISE:
+        return None
+
+    def error(layout: Layout) -> float:
+        spare = max(1 - _unknowns(size, layout.dim) / (pool.known.sum() / 2), 1e-3)
+        return pool.distortion(layout) / math.sqrt(spare)
+
+    for dim in range(fitted.dim + 1, min(fitted.dim + _MOST_HIDDEN + 2, size // 4)):
+        start = spectral_layout(pool.distances, dim, layout.curvature)
+        wider = polish(pool, start, lowest_curvature(pool), run, steps=40)
+        before, gain = gain, 1 - error(wider) / error(layout)
+        if gain < _REAL_GAIN:
+            return layout.dim if before > max(_CLIFF * abs(gain), _REAL_GAIN) else None
+        layout = wider
+    return None
 
 
 def _fit_rung(landmarks: Landmarks, dim: int, run: Run) -> Rung:

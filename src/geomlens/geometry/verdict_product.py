@@ -5,10 +5,11 @@ import numpy as np
 from geomlens.core.run import Run
 from geomlens.embedding.choice import fit_products, worth_products
 from geomlens.embedding.landmarks import Landmarks
-from geomlens.embedding.layouts import Layout, layout_distances
+from geomlens.embedding.layouts import Layout, Shape, layout_distances
 from geomlens.embedding.products import Heat, merit, scout_products
-from geomlens.embedding.search import best_layouts
-from geomlens.embedding.spaces import SIGNS, Factor, products_of
+from geomlens.embedding.search import best_layouts, polish
+from geomlens.embedding.spaces import SIGNS, Factor, in_order, products_of
+from geomlens.embedding.spectral import spectral_layout
 from geomlens.geometry.verdict_ladder import lowest_curvature
 
 _MOST_DIMENSIONS, _MOST_SINGLE_DIMENSIONS = 6, 11
@@ -39,7 +40,7 @@ def far_better_product(
     }
     if not scouted:
         return None
-    fitted = fit_products(pool, scouted, lowest, rng, run)
+    fitted = [_slimmed(pool, each, run) for each in fit_products(pool, scouted, lowest, rng, run)]
     best = min(fitted, key=lambda layout: merit(pool.distortion(layout), layout.space))
     if best.dim > dim and pool.distortion(best) < _FAR_BETTER * least:
         # A further dimension would help a single space too.
@@ -48,6 +49,33 @@ def far_better_product(
         )
         least = min(least, *map(pool.distortion, roomier))
     return best if pool.distortion(best) < _FAR_BETTER * least else None
+
+
+def _slimmed(pool: Landmarks, layout: Layout, run: Run) -> Layout:
+    """The layout without the dimensions that it does not need.
+
+    Spare dimensions let a fit slip out of its tangles, so the right product often turns up inside
+    a larger one.
+    """
+    dims, curvatures = layout.shape
+    columns = np.split(layout.normal, np.cumsum(dims)[:-1], axis=1)
+    parts = [
+        Layout(own, Shape((own.shape[1],), (curvature,)))
+        for own, curvature in zip(columns, curvatures, strict=True)
+    ]
+    for at, part in enumerate(parts):
+        if part.dim == 1:
+            continue
+        # A hyperbolic line is a flat one.
+        curvature = max(part.curvature, 0.0) if part.dim == 2 else part.curvature
+        less = spectral_layout(layout_distances(part), part.dim - 1, curvature)
+        kept = sorted([*parts[:at], less, *parts[at + 1 :]], key=lambda own: in_order(own.space[0]))
+        shape = Shape(tuple(own.dim for own in kept), tuple(own.curvature for own in kept))
+        start = Layout(np.hstack([own.normal for own in kept]), shape)
+        slim = polish(pool, start, lowest_curvature(pool), run, steps=60)
+        if merit(pool.distortion(slim), slim.space) < merit(pool.distortion(layout), layout.space):
+            return _slimmed(pool, slim, run)
+    return layout
 
 
 def _is_noise(pool: Landmarks, layout: Layout) -> bool:

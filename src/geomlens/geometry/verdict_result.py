@@ -25,7 +25,7 @@ class Diagnosis(Result):
     Attributes:
         geometry: "spherical", "euclidean" or "hyperbolic".
         agreement: The share of random draws of points that gave this verdict.
-        uncertain: Whether the draws were split, or there were too few points to tell.
+        uncertain: Whether the draws were split, or the points were too few or too noisy to tell.
         curvature: In 1 / unit² of the input, fitted at `dimension`. 0 when Euclidean.
         curvature_range: The lowest and highest curvature fitted to parts of the points.
         radius: 1 / sqrt(|curvature|), in the input's unit. None when Euclidean.

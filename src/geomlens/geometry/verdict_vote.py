@@ -33,13 +33,19 @@ _SLIGHT = 0.01
 _TREE_LIKE = 0.55
 _ROOMY_DIMENSION = 8
 _QUADRUPLES = 10_000
+# On a whole sphere, the points' mean distances to the others vary by less than this share, and by
+# this much over the root of their number through chance.
+_UNEVEN, _CHANCE = 0.03, 0.35
+# Neighbor graphs of flat and of hyperbolic space both fit this curvature, given enough noise.
+_HINT, _HIDING_DIMENSION, _HIDING_ERROR = -0.5, 4, 0.06
 
 
 class Vote(NamedTuple):
-    """The sign of the curvature, and the dimension that it was read in."""
+    """The sign of the curvature, the dimension that it was read in, and whether noise may explain it."""
 
     sign: int
     dim: int
+    doubtful: bool = False
 
 
 def cast_vote(landmarks: Landmarks, run: Run) -> Vote:
@@ -62,9 +68,19 @@ def cast_vote(landmarks: Landmarks, run: Run) -> Vote:
         return Vote(FLAT, next(each.dim for each in rungs if each.flat_error <= allowed))
     sign, left = int(np.sign(rung.curvature)), rung.error / rung.flat_error
     if sign != FLAT and left <= _LEAST_GAIN and abs(rung.curvature) >= _STRONG[sign] * left:
-        return Vote(sign, rung.dim)
+        return Vote(sign, rung.dim, doubtful=sign == SPHERICAL)
     flat_rungs = [each._replace(error=each.flat_error, curvature=0.0) for each in rungs]
-    return Vote(FLAT, _elbow(flat_rungs).dim)
+    hidden = rung.dim >= _HIDING_DIMENSION and rung.error > _HIDING_ERROR
+    return Vote(FLAT, _elbow(flat_rungs).dim, hidden and rung.curvature < _HINT)
+
+
+def lopsided(landmarks: Landmarks) -> bool:
+    """Whether some points are more central than others, as none are on a whole sphere.
+
+    Hops lengthen where points are sparse, which bends a flat cloud into a lopsided sphere.
+    """
+    means = landmarks.distances.mean(axis=1)
+    return bool(means.std() / means.mean() > np.hypot(_UNEVEN, _CHANCE / len(means) ** 0.5))
 
 
 def _elbow(rungs: list[Rung]) -> Rung:
