@@ -80,7 +80,16 @@ def embed(
 
 def _place(job: Job, known: "gl.Embedding", output: Path | None, form: str) -> None:
     _check_form(form, known.space, None)
-    new = job.read(for_repair=True)
+    from geomlens.io import load
+
+    try:
+        new = load(job.file, **job.reading, for_repair=True)
+    except gl.InputError as error:
+        hint = "To leave out some distances, list the others as source, target and distance."
+        raise gl.InputError(f"{error} {hint}" if job.file.is_file() else str(error)) from None
+    if not isinstance(new, gl.Points):
+        # A table of distances to known points is read as points, which would puzzle the user.
+        job.announce(new)
     placed = known.transform(new, seed=job.seed, threads=job.threads, progress=not job.quiet)
     with job.outputs() as outputs:
         if output:

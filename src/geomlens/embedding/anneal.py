@@ -66,8 +66,8 @@ def anneal(
             sides = movers.reshape(-1, width), partners.reshape(-1, width)
             descend(points, points, model, targets, *sides, own_rates.repeat(rows), shifts, False)
         else:
-            for *sides, rate in zip(movers, partners, own_rates.tolist(), strict=True):
-                _turn(points, points, start, targets, *sides, rate, shifts, run)
+            for own, other, rate in zip(movers, partners, own_rates.tolist(), strict=True):
+                _turn(points, points, start, targets, own, other, rate, shifts, run)
                 for nudge in cooling.nudges:
                     points = nudge(points, rate, shifts / 2)
         # The cloud drifts, and hyperboloid coordinates lose digits far from the origin.
@@ -127,7 +127,7 @@ def _deal(size: int, rounds: int, rng: np.random.Generator) -> Indices:
     order = (length * runs[:, :, None] + np.arange(length)).reshape(rounds, -1)
     rest = np.tile(np.arange(order.shape[1], size), (rounds, 1))
     order = np.hstack([order, rest]) + rng.integers(size, size=(rounds, 1))
-    return (order % size).astype(np.int32)
+    return np.asarray(order % size, np.int32)
 
 
 def _turn(

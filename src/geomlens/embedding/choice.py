@@ -37,14 +37,15 @@ def choose_layout(
     return layouts[0], pd.DataFrame(table)
 
 
-def fit_products(
+def best_products(
     landmarks: Landmarks,
-    scouted: dict[Space, list[Layout]],
+    spaces: list[Space],
     lowest: float,
     rng: np.random.Generator,
     run: Run,
 ) -> list[Layout]:
-    """The full fit of each product that `scout_products` kept."""
+    """The full fit of the most promising of these products."""
+    scouted = scout_products(landmarks, spaces, _HEATS, lowest, rng, run)
     starts = {space: product_starts(own, landmarks, lowest, rng) for space, own in scouted.items()}
     return best_layouts(landmarks, list(starts), lowest, rng, run, starts)
 
@@ -72,8 +73,7 @@ def _rivals(
         if run.expired or not (request.products and worth_products(landmarks, dim, least)):
             return layouts
         products = products_of(dim)
-    scouted = scout_products(landmarks, products, _HEATS, lowest, rng, run)
-    return layouts + fit_products(landmarks, scouted, lowest, rng, run)
+    return layouts + best_products(landmarks, products, lowest, rng, run)
 
 
 def _choose_dimension(

@@ -4,7 +4,7 @@ A batch holds pairs that share no moving point, stored axis by axis, so every lo
 """
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ BATCH = 128
 # A pair whose relative error is this large moves as it would under squared error.
 _TYPICAL_ERROR = 0.1
 # Numba would compile a kernel again for each plain constant that it is called with.
-_UNSHIFTED, _ANCHORED = np.int64(0), np.True_
+_UNSHIFTED, _ANCHORED = cast("int", np.int64(0)), cast("bool", np.True_)
 
 Table: TypeAlias = NDArray[np.float32]
 

@@ -98,8 +98,8 @@ def _from_table(table: pd.DataFrame, known: Names) -> NewPoints:
     places = _places(table.columns, known)
     if (absent := places < 0).any():
         raise InputError(
-            f"{table.columns[absent.argmax()]} is not in the embedding. The columns must be known "
-            "points, and hold the distances to them: coordinates cannot be placed."
+            f"{table.columns[int(absent.argmax())]} is not in the embedding. The columns must be "
+            "known points, and hold the distances to them: coordinates cannot be placed."
         )
     try:
         lengths = table.to_numpy(np.float64, na_value=np.nan)

@@ -185,7 +185,7 @@ def apply_pulls(
     for node in range(len(points)):
         for slot in range(pulls.counts[node]):
             for end in range(2):
-                mover, other = node, np.intp(pulls.others[node, slot])
+                mover, other = node, int(np.intp(pulls.others[node, slot]))
                 if end:
                     mover, other = other, mover
                 if not first <= mover < last:

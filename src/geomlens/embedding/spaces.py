@@ -48,7 +48,7 @@ def space_name(space: Space) -> str:
     return "x".join(map(str, space))
 
 
-def in_order(factor: Factor) -> tuple[int, int]:
+def _in_order(factor: Factor) -> tuple[int, int]:
     """The key by which a search lists factors: the largest first, and then S, H and E."""
     return -factor.dim, (SPHERICAL, HYPERBOLIC, FLAT).index(factor.sign)
 
@@ -108,7 +108,7 @@ def products_of(dim: int) -> list[Space]:
             found.append((Factor(sign, 2 + dim % 2), *(Factor(sign, 2),) * (count - 1)))
     return list(
         dict.fromkeys(
-            tuple(sorted(space, key=in_order))
+            tuple(sorted(space, key=_in_order))
             for space in found
             if Factor(HYPERBOLIC, 1) not in space and any(factor.sign for factor in space)
         )

@@ -41,7 +41,7 @@ _HINT, _HIDING_DIMENSION, _HIDING_ERROR = -0.5, 4, 0.06
 
 
 class Vote(NamedTuple):
-    """The sign of the curvature, the dimension that it was read in, and whether noise may explain it."""
+    """The sign of the curvature, the dimension it was read in, and whether hops could fake it."""
 
     sign: int
     dim: int
