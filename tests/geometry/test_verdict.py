@@ -139,3 +139,15 @@ def test_north_american_cities_give_the_radius_of_the_earth(shared):
 
 def test_the_phd_graph_is_hyperbolic(shared):
     assert diagnose(shared / "data/graphs/phd.edges").geometry == "hyperbolic"
+
+
+def test_hop_counts_that_bend_a_flat_cloud_make_the_verdict_uncertain():
+    cloud = flat(np.random.default_rng(9), 2000, 3, "gaussian")
+    result = diagnose(GENERATORS["nearest_graph"](cloud, 8))
+    assert result.uncertain and any("unevenly" in note for note in result.notes)
+
+
+def test_the_last_dimensions_of_a_wide_hyperbolic_ball_are_found():
+    rng = np.random.default_rng(0)
+    result = diagnose(noisy(rng, ball(rng, 100, 10, 8), 0.01))
+    assert result.space == "H10" and result.curvature == pytest.approx(-1, rel=0.1)

@@ -36,8 +36,8 @@ _QUADRUPLES = 10_000
 # On a whole sphere, the points' mean distances to the others vary by less than this share, and by
 # this much over the root of their number through chance.
 _UNEVEN, _CHANCE = 0.03, 0.35
-# Neighbor graphs of flat and of hyperbolic space both fit this curvature, given enough noise.
-_HINT, _HIDING_DIMENSION, _HIDING_ERROR = -0.5, 4, 0.06
+# Neighbor graphs of flat and of hyperbolic space both fit a slightly negative K past these.
+_HIDING_DIMENSION, _HIDING_ERROR = 4, 0.06
 
 
 class Vote(NamedTuple):
@@ -71,7 +71,7 @@ def cast_vote(landmarks: Landmarks, run: Run) -> Vote:
         return Vote(sign, rung.dim, doubtful=sign == SPHERICAL)
     flat_rungs = [each._replace(error=each.flat_error, curvature=0.0) for each in rungs]
     hidden = rung.dim >= _HIDING_DIMENSION and rung.error > _HIDING_ERROR
-    return Vote(FLAT, _elbow(flat_rungs).dim, hidden and rung.curvature < _HINT)
+    return Vote(FLAT, _elbow(flat_rungs).dim, hidden and rung.curvature < 0)
 
 
 def lopsided(landmarks: Landmarks) -> bool:
