@@ -7,8 +7,9 @@ import numpy as np
 
 from geomlens.core.run import Run
 from geomlens.embedding.landmarks import Landmarks, relax
-from geomlens.embedding.search import MOST_CURVATURE, NEGLIGIBLE
-from geomlens.embedding.spaces import FLAT, Layout, Space
+from geomlens.embedding.layouts import Layout
+from geomlens.embedding.search import MOST_CURVATURE, NEGLIGIBLE, polish
+from geomlens.embedding.spaces import FLAT, Factor
 from geomlens.embedding.spectral import spectral_layout, spectral_restart
 from geomlens.embedding.stress import Stress
 
@@ -24,6 +25,9 @@ _SCOUTING_STEPS, _STEPS = 10, 100
 _MOST_TANGLED_DIMENSIONS, _RETRIED_ERROR = 3, 0.04
 _LEVEL = 0.97
 _LEAST_SPARE_PAIRS = 10
+# From this dimension up, and on data this precise, up to this many may hide behind the curvature.
+_LEAST_HIDING, _PRECISE, _MOST_HIDDEN = 5, 0.03, 4
+_REAL_GAIN, _CLIFF = 0.04, 3.0
 
 
 class Rung(NamedTuple):
@@ -53,7 +57,7 @@ def climb(landmarks: Landmarks, run: Run) -> list[Rung]:
     return rungs
 
 
-def settle_dimension(landmarks: Landmarks, space: Space, run: Run) -> int:
+def settle_dimension(landmarks: Landmarks, space: Factor, run: Run) -> int:
     """The least dimension above the rung below this space's that fits about as well as it does."""
 
     def error(dim: int) -> float:
@@ -71,6 +75,30 @@ def settle_dimension(landmarks: Landmarks, space: Space, run: Run) -> int:
     return enough
 
 
+def hidden_dimension(pool: Landmarks, fitted: Layout, run: Run) -> int | None:
+    """A dimension a little above a hyperbolic fit's, after which the gains stop all at once.
+
+    Far out in H, too strong a curvature makes up so well for the last few dimensions that none of
+    them brings a sharp drop. A tree's gains fade slowly instead.
+    """
+    size, layout, gain = len(pool), fitted, 0.0
+    if fitted.dim < _LEAST_HIDING or not NEGLIGIBLE < pool.distortion(fitted) < _PRECISE:
+        return None
+
+    def error(layout: Layout) -> float:
+        spare = max(1 - _unknowns(size, layout.dim) / (pool.known.sum() / 2), 1e-3)
+        return pool.distortion(layout) / math.sqrt(spare)
+
+    for dim in range(fitted.dim + 1, min(fitted.dim + _MOST_HIDDEN + 2, size // 4)):
+        start = spectral_layout(pool.distances, dim, layout.curvature)
+        wider = polish(pool, start, lowest_curvature(pool), run, steps=40)
+        before, gain = gain, 1 - error(wider) / error(layout)
+        if gain < _REAL_GAIN:
+            return layout.dim if before > max(_CLIFF * abs(gain), _REAL_GAIN) else None
+        layout = wider
+    return None
+
+
 def _fit_rung(landmarks: Landmarks, dim: int, run: Run) -> Rung:
     stress = Stress(landmarks.distances, landmarks.known.astype(np.float64))
     # A hyperbolic line is a flat one.
@@ -82,10 +110,10 @@ def _fit_rung(landmarks: Landmarks, dim: int, run: Run) -> Rung:
         return max(math.sqrt(value / spare), NEGLIGIBLE)
 
     def freed(start: Layout, steps: int) -> tuple[Layout, float]:
-        return relax(stress, start, bounds, run, steps=steps)
+        return relax(stress, start, [bounds], run, steps=steps)
 
     start = spectral_layout(landmarks.distances, dim, 0.0)
-    flat, flat_value = relax(stress, start, (0.0, 0.0), run, steps=_STEPS)
+    flat, flat_value = relax(stress, start, [(0.0, 0.0)], run, steps=_STEPS)
     if error(flat_value) <= NEGLIGIBLE or dim > min(len(landmarks) / 2, _MOST_CURVED_DIMENSIONS):
         return Rung(dim, error(flat_value), error(flat_value), 0.0)
     starts = [spectral_layout(landmarks.distances, dim, each) for each in _START_CURVATURES]
