@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from geomlens.embedding.embed import embed
     from geomlens.embedding.result import Embedding
     from geomlens.embedding.sarkar import embed_tree
+    from geomlens.embedding.stored import load_embedding
     from geomlens.geometry.delta import GromovDelta, gromov_delta
     from geomlens.geometry.growth import GrowthScore, growth_score
     from geomlens.geometry.inspection import Inspection, inspect
@@ -73,6 +74,7 @@ _HOMES = {
     "jaccard_signs": "clustering.jaccard",
     "learn_mahalanobis": "learning.mahalanobis",
     "learn_metric": "learning.from_pairs",
+    "load_embedding": "embedding.stored",
     "nearest_hyperbolic": "trees.nearest",
     "ollivier_ricci": "geometry.ricci",
     "read": "io",
@@ -122,6 +124,7 @@ __all__ = [
     "jaccard_signs",
     "learn_mahalanobis",
     "learn_metric",
+    "load_embedding",
     "nearest_hyperbolic",
     "ollivier_ricci",
     "read",

@@ -8,6 +8,7 @@ import typer
 
 import geomlens as gl
 from geomlens.cli.curvature import curvature
+from geomlens.cli.embed import embed
 from geomlens.cli.job import Job, output_option, with_job
 from geomlens.cli.trees import nearest_hyperbolic, tree
 
@@ -143,23 +144,6 @@ def cluster(
 
 @app.command()
 @with_job
-def embed(
-    job: Job,
-    output: Annotated[Path | None, output_option("The file for the coordinates.")] = None,
-    space: Annotated[str, typer.Option(help="auto, or a space such as E2, S2 or H10.")] = "auto",
-    dim: Annotated[int | None, typer.Option(help="The dimension for auto (default 2).")] = None,
-) -> None:
-    """Give coordinates in a flat, spherical or hyperbolic space."""
-    job.will_write(output)
-    result = gl.embed(job.read(), space=space, dim=dim, seed=job.seed, **job.running)
-    with job.outputs() as outputs:
-        if output:
-            outputs.table(result.to_frame(), output, index=True)
-    job.show(result, output)
-
-
-@app.command()
-@with_job
 def learn_metric(
     job: Job,
     output: Annotated[
@@ -195,5 +179,6 @@ def learn_metric(
 
 
 app.command()(curvature)
+app.command()(embed)
 app.command()(tree)
 app.command()(nearest_hyperbolic)

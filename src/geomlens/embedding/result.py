@@ -11,7 +11,7 @@ from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import counted, name_index
 from geomlens.core.errors import InputError, warned, whole_number
 from geomlens.core.limits import refuse_large_matrix
-from geomlens.core.result import BULK, Result, figure
+from geomlens.core.result import BULK, Result, figure, percent
 from geomlens.core.run import row_blocks
 from geomlens.embedding.layouts import Shape, model_rows, model_unit
 from geomlens.embedding.spaces import FLAT, HYPERBOLIC, SPHERICAL, Factor, Space, parse_space
@@ -236,10 +236,3 @@ def in_words(shape: Shape) -> str:
     if len(radii) > 1:
         return f"{product} with radii {', '.join(radii[:-1])} and {radii[-1]}"
     return f"{product}, of which the curved one has radius {radii[0]}" if radii else product
-
-
-def percent(share: float) -> str:
-    """An error for people to read."""
-    if share < 1e-5:
-        return "less than 0.001%"
-    return f"{share:.0%}" if share >= 0.0995 else f"{100 * share:.2g}%"

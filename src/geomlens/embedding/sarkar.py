@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from geomlens.core.arrays import Floats
+from geomlens.core.arrays import Floats, Indices
 from geomlens.core.errors import InputError, number_between, warned, whole_number
-from geomlens.core.limits import refuse_large_matrix
 from geomlens.core.quality import measure_quality
 from geomlens.core.result import BULK
 from geomlens.core.run import Run
@@ -48,10 +47,8 @@ class TreeEmbedding(Embedding):
         # Unpickled mpmath numbers would compute in 53 bits, so they are made again instead.
         return {name: value for name, value in vars(self).items() if name != "coordinates"}
 
-    def pairwise(self) -> Floats:
-        refuse_large_matrix(len(self.names), "Compute the pairs that you need from `coordinates`.")
-        rows = layout_rows(self._layout, np.arange(len(self.names), dtype=np.int32))
-        return np.minimum(rows, rows.T)
+    def _rows(self, sources: Indices) -> Floats:
+        return layout_rows(self._layout, sources)
 
 
 def embed_tree(

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from geomlens.core.data import counted
-from geomlens.core.result import Result, figure
+from geomlens.core.result import Result, figure, percent
 from geomlens.embedding.layouts import Shape
-from geomlens.embedding.result import in_words, percent
+from geomlens.embedding.result import in_words
 from geomlens.embedding.spaces import parse_space
 from geomlens.geometry.growth import GrowthScore
 
