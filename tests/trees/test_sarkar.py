@@ -99,3 +99,22 @@ def test_what_is_no_tree_and_bad_options_are_refused():
     for option, value in (("dim", 1), ("epsilon", 0)):
         with pytest.raises(gl.InputError, match=option):
             gl.embed_tree(nx.path_graph(3), **{option: value})
+
+
+def test_the_whole_route_is_measured_against_the_data(tmp_path):
+    graph = nx.karate_club_graph()
+    given = nx.floyd_warshall_numpy(graph, weight=None)
+    embedding = gl.embed(list(graph.edges), via="tree", dim=3, epsilon=1)
+    order = np.array(embedding.names)
+    errors = embedding.pairwise() / (given[np.ix_(order, order)] + np.eye(34)) - 1 + np.eye(34)
+    assert embedding.distortion == pytest.approx(np.abs(errors).sum() / (34 * 33))
+    assert embedding.space == "H3" and embedding.distortion < 0.2
+
+    embedding.save(tmp_path / "tree.json")
+    again = gl.load_embedding(tmp_path / "tree.json")
+    np.testing.assert_array_equal(again.pairwise(), embedding.pairwise())
+    assert again.precision > 53 and (again.coordinates == embedding.coordinates).all()
+    assert (again.to_poincare(again.to_frame()) == embedding.to_poincare()).all()
+    for options in ({"space": "E2"}, {"dim": "auto"}, {"preserve": "neighbors"}, {"via": "x"}):
+        with pytest.raises(gl.InputError, match="via"):
+            gl.embed(graph, **{"via": "tree"} | options)

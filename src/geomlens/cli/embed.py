@@ -31,6 +31,12 @@ def embed(
     pair_weights: Annotated[
         Path | None, typer.Option(help="Pairs with weights; heavier ones are kept better.")
     ] = None,
+    via: Annotated[
+        str | None, typer.Option(help="tree: fit a tree, and place that in hyperbolic space.")
+    ] = None,
+    epsilon: Annotated[
+        float | None, typer.Option(help="With --via: the tree's worst distortion (default 0.1).")
+    ] = None,
     coordinates: Annotated[
         str, typer.Option(help="What -o holds: model, poincare (for H) or latlon (for S2).")
     ] = "model",
@@ -51,10 +57,12 @@ def embed(
     job.will_write(output, reading=[pair_weights, into])
     job.will_write(output, save, table=False, reading=[pair_weights])
     if into:
-        if (space, dim, preserve, pair_weights, save) != ("auto", None, "distances", None, None):
+        if (space, preserve) != ("auto", "distances") or any(
+            (dim, pair_weights, via, epsilon, save)
+        ):
             raise gl.InputError(
                 "--into takes its settings from the saved embedding. Leave out --space, --dim, "
-                "--preserve, --pair-weights and --save."
+                "--preserve, --pair-weights, --via, --epsilon and --save."
             )
         _place(job, gl.load_embedding(into), output, coordinates)
         return
@@ -67,6 +75,8 @@ def embed(
         dim=dimension,
         preserve=preserve,
         pair_weights=pair_weights,
+        via=via,
+        epsilon=epsilon,
         seed=job.seed,
         **job.running,
     )

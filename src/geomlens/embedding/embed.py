@@ -35,6 +35,7 @@ from geomlens.embedding.neighborly import (
 )
 from geomlens.embedding.pivots import extend
 from geomlens.embedding.result import PRESERVED, Embedding
+from geomlens.embedding.sarkar import embed_via_tree, route_options
 from geomlens.embedding.search import LEAST_CURVATURE, polish
 from geomlens.embedding.spaces import Request, read_request
 from geomlens.embedding.weights import read_weights
@@ -64,6 +65,8 @@ def embed(
     dim: int | str | None = None,
     preserve: str = "distances",
     pair_weights: Any = None,
+    via: str | None = None,
+    epsilon: float | None = None,
     seed: int = 0,
     time_limit: float | None = None,
     threads: int | None = None,
@@ -85,13 +88,21 @@ def embed(
             keeps each node's neighbors nearest to it. "balanced" does both, at a small cost.
         pair_weights: How much each pair counts, 1 by default and 0 to ignore it: a square matrix, a
             mapping from pairs of names, or a list of pairs with values.
+        via: "tree" fits a tree first, and places that in hyperbolic space as `embed_tree` does.
+        epsilon: With `via`, as in `embed_tree`.
         seed: The same seed gives the same result on any number of threads.
         time_limit: Seconds after which the best layout so far is returned, with a note.
         threads: The default is every core.
         progress: Whether to show progress on standard error.
     """
-    read_request(space, dim)
+    request = read_request(space, dim)
     whole_number("seed", seed, least=0)
+    if via is not None or epsilon is not None:
+        fitted = preserve != "distances" or pair_weights is not None
+        dim, epsilon = route_options(via, request, epsilon, fitted=fitted)
+        with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+            view = checked_view(load(data), run)
+            return embed_via_tree(view, run, dim=dim, epsilon=epsilon, seed=seed)
     if preserve not in PRESERVED:
         raise InputError(f"preserve must be one of {', '.join(PRESERVED)}, not {preserve!r}.")
     if preserve == "neighbors" and pair_weights is not None:

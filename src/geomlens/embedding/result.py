@@ -169,7 +169,10 @@ class Embedding(Result):
     def _own_or(self, placed: Any) -> Floats:
         if placed is None:
             return self.coordinates
-        points, columns = np.array(placed, np.float64, ndmin=2), self.coordinates.shape[1]
+        points, columns = (
+            np.array(placed, self.coordinates.dtype, ndmin=2),
+            self.coordinates.shape[1],
+        )
         if points.shape[1:] != (columns,):
             raise InputError(
                 f"Points in {self.space} have {columns} columns, and these have the shape "

@@ -22,6 +22,7 @@ from geomlens.embedding.sarkar_coordinates import (
     too_many_bits,
 )
 from geomlens.embedding.sarkar_layout import TreeLayout, lay_out, layout_rows
+from geomlens.embedding.spaces import HYPERBOLIC, Factor, Request
 from geomlens.io import Source, load_as_given
 from geomlens.trees.fit import TreeFit, find_tree
 from geomlens.trees.search import Search
@@ -78,7 +79,7 @@ def embed_tree(
         >>> embed_tree([("a", "b"), ("b", "c"), ("b", "d")]).multiplicative_distortion < 1.1
         True
     """
-    dim, epsilon = checked_options(dim, epsilon)
+    dim, epsilon = _checked(dim, epsilon)
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
         given = tree.tree if isinstance(tree, TreeFit) else load_as_given(tree, kind="tree")
         assert isinstance(given, Tree)
@@ -98,7 +99,22 @@ def embed_via_tree(
     return _embedded(tree, view, dim, epsilon, search.rng, run, search.notes)
 
 
-def checked_options(dim: object, epsilon: object) -> tuple[int, float]:
+def route_options(
+    via: str | None, request: Request, epsilon: float | None, *, fitted: bool
+) -> tuple[int, float]:
+    """The dimension and epsilon of `embed` by way of a tree. `fitted` options do not go with it."""
+    if via != "tree":
+        raise InputError(f"via must be 'tree', not {via!r}, and epsilon goes only with that.")
+    allowed = [request.named] if request.named else request.singles(request.dim or 0)
+    if fitted or (Factor(HYPERBOLIC, request.dim or 0),) not in allowed or request.dim is None:
+        raise InputError(
+            "A tree is placed in one hyperbolic space of a given dimension, such as H2, and takes "
+            "neither preserve nor pair_weights. Leave those out, or via."
+        )
+    return _checked(request.dim, DEFAULT_EPSILON if epsilon is None else epsilon)
+
+
+def _checked(dim: object, epsilon: object) -> tuple[int, float]:
     axes = whole_number("dim", dim, least=2)
     if axes > MOST_DIMENSIONS:
         raise InputError(

@@ -5,7 +5,8 @@ import json
 import math
 import os
 import zlib
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,9 @@ from geomlens.core.errors import InputError, warned
 from geomlens.core.run import blocks
 from geomlens.embedding.layouts import Shape
 from geomlens.embedding.result import GIVEN, PRESERVED, Embedding
+from geomlens.embedding.sarkar import TreeEmbedding
+from geomlens.embedding.sarkar_coordinates import FLOAT_BITS, bits_needed
+from geomlens.embedding.sarkar_layout import TreeLayout
 from geomlens.embedding.spaces import parse_space
 from geomlens.io import Outputs
 
@@ -39,7 +43,6 @@ def save_embedding(embedding: Embedding, path: str | os.PathLike[str]) -> None:
 
 def add_embedding(outputs: Outputs, embedding: Embedding, path: str | os.PathLike[str]) -> None:
     """Stage the file among other outputs."""
-    embedding._need_floats("The stored format")
     as_text: dict[Hashable, None] = {}
 
     def stored(name: Any) -> Any:
@@ -73,20 +76,34 @@ def add_embedding(outputs: Outputs, embedding: Embedding, path: str | os.PathLik
         "left_out": [*map(stored, embedding.left_out)],
         "names": [*map(stored, embedding.names)],
     }
-    with outputs.open(path) as stream:
-        stream.write("{\n")
-        for key, value in head.items():
-            stream.write(f'"{key}": {json.dumps(value, ensure_ascii=False, allow_nan=False)},\n')
-        stream.write('"coordinates": [\n')
-        for block in blocks(len(embedding.names), _ROWS_PER_WRITE):
-            rows = json.dumps(embedding.coordinates[block].tolist(), allow_nan=False)[1:-1]
-            stream.write(",\n" * (block.start > 0) + rows.replace("], ", "],\n"))
-        stream.write("\n]\n}\n")
+    if isinstance(embedding, TreeEmbedding) and embedding.precision > FLOAT_BITS:
+        # The layout is far smaller than the coordinates, which follow from it to the last bit.
+        layout = {
+            key: np.asarray(part).tolist() for key, part in embedding._layout._asdict().items()
+        }
+        outputs.json(head | {"layout": layout}, path)
+    else:
+        _write_rows(outputs, head, embedding.coordinates, path)
     if as_text:
         warned(
             f"{counted(len(as_text), 'name')}, such as {next(iter(as_text))!r}, went into {path} "
             "as text. Only text, numbers and tuples of those keep their type."
         )
+
+
+def _write_rows(
+    outputs: Outputs, head: dict[str, Any], coordinates: Floats, path: str | os.PathLike[str]
+) -> None:
+    """One line for each entry of `head`, and then one for each point."""
+    with outputs.open(path) as stream:
+        stream.write("{\n")
+        for key, value in head.items():
+            stream.write(f'"{key}": {json.dumps(value, ensure_ascii=False, allow_nan=False)},\n')
+        stream.write('"coordinates": [\n')
+        for block in blocks(len(coordinates), _ROWS_PER_WRITE):
+            rows = json.dumps(coordinates[block].tolist(), allow_nan=False)[1:-1]
+            stream.write(",\n" * (block.start > 0) + rows.replace("], ", "],\n"))
+        stream.write("\n]\n}\n")
 
 
 def load_embedding(path: str | os.PathLike[str]) -> Embedding:
@@ -133,24 +150,21 @@ def _restored(stored: dict[str, Any]) -> Embedding:
     shape = Shape(tuple(factor.dim for factor in space), curvatures)
     fitting = len(space) == len(curvatures) > 0 and shape.space == space
     _require(fitting and all(map(math.isfinite, curvatures)), "its curvatures do not fit its space")
-    names, coordinates = _names(stored["names"]), np.array(stored["coordinates"], np.float64)
-    _require(
-        coordinates.shape == (len(names), shape.model.starts[-1]),
-        "its coordinates do not fit its names and space",
-    )
-    on_model = np.isfinite(coordinates).all() and all(
-        _on_model(*p) for p in shape.parts(coordinates)
-    )
-    _require(bool(on_model), f"its coordinates do not lie in {stored['space']}")
+    names = _names(stored["names"])
+    made: Callable[..., Embedding]
+    if "layout" in stored:
+        layout = _layout(stored["layout"], len(names), shape)
+        made = partial(TreeEmbedding, _layout=layout, precision=bits_needed(layout))
+    else:
+        made = partial(Embedding, coordinates=_coordinates(stored, len(names), shape))
     _require(stored["preserve"] in PRESERVED and stored["given"] in GIVEN, "an option is unknown")
     pairs, nodes, candidates = stored["worst_pairs"], stored["worst_nodes"], stored["candidates"]
     figures: dict[str, Any] = {name: _number(stored[name]) for name in _FIGURES}
-    return Embedding(
+    return made(
         names=names,
         left_out=_names(stored["left_out"]),
         notes=tuple(map(str, stored["notes"])),
         space=stored["space"],
-        coordinates=coordinates,
         curvatures=curvatures,
         worst_pairs=pd.DataFrame(
             {end: list(_names(pairs[end])) for end in ("source", "target")}
@@ -166,6 +180,34 @@ def _restored(stored: dict[str, Any]) -> Embedding:
         _given=stored["given"],
         **figures,
     )
+
+
+def _coordinates(stored: dict[str, Any], points: int, shape: Shape) -> Floats:
+    coordinates = np.array(stored["coordinates"], np.float64)
+    _require(
+        coordinates.shape == (points, shape.model.starts[-1]),
+        "its coordinates do not fit its names and space",
+    )
+    on_model = np.isfinite(coordinates).all() and all(
+        _on_model(*p) for p in shape.parts(coordinates)
+    )
+    _require(bool(on_model), f"its coordinates do not lie in {stored['space']}")
+    return coordinates
+
+
+def _layout(stored: dict[str, Any], points: int, shape: Shape) -> TreeLayout:
+    parents, place = (np.array(stored[key], np.int32) for key in ("parents", "place"))
+    lengths, mirrors = (np.array(stored[key], np.float64) for key in ("lengths", "mirrors"))
+    scale, radius, nodes = float(stored["scale"]), float(stored["radius"]), len(parents)
+    shapes = parents.shape, lengths.shape, mirrors.shape, place.shape
+    _require(shapes == ((nodes,), (nodes,), (nodes, *shape.dims), (points,)), "its tree is cut off")
+    in_order = (np.diff(parents) >= 0).all() and (parents < np.arange(nodes)).all()
+    one_root = nodes > 1 and parents[:2].tolist() == [-1, 0]
+    placed = ((place >= 0) & (place < nodes)).all()
+    sizes = np.append(lengths[1:], [scale, radius])
+    measured = (sizes > 0).all() and np.isfinite(sizes).all() and np.isfinite(mirrors).all()
+    _require(bool(in_order and one_root and placed and measured), "its layout is no tree")
+    return TreeLayout(parents, lengths, mirrors, place, scale, radius)
 
 
 def _require(sound: bool, fault: str) -> None:
