@@ -3,13 +3,15 @@
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from geomlens.core.data import Distances, Graph, counted, name_index
+from geomlens.core.data import Distances, Graph, attributes_of, counted, name_index
 from geomlens.core.errors import warned, whole_number
 from geomlens.core.neighbors import resolve_points
+from geomlens.core.origin import Origin, origin_of_call
 from geomlens.core.result import Result
 from geomlens.core.run import Run
 from geomlens.core.view import view_distances
@@ -28,7 +30,7 @@ from geomlens.solver.pairs import Pairs
 from geomlens.trees.fit import TreeFit, fit_view
 from geomlens.trees.search import BRIEF
 
-SUMMARY, COORDINATES, REPAIRED, CHANGES, TREE, NODES, EDGES = FILES = (
+SUMMARY, COORDINATES, REPAIRED, CHANGES, TREE, NODES, EDGES, REPORT = FILES = (
     "summary.json",
     "coordinates.csv",
     "repaired.csv",
@@ -36,6 +38,7 @@ SUMMARY, COORDINATES, REPAIRED, CHANGES, TREE, NODES, EDGES = FILES = (
     "tree.nwk",
     "node_curvature.csv",
     "edge_curvature.csv",
+    "report.html",
 )
 # Past these sizes one round of repair takes seconds. Unknown entries call for the slower oracle.
 _MOST_REPAIRED_POINTS, _MOST_REPAIRED_WITH_UNKNOWNS = 3000, 1000
@@ -61,17 +64,25 @@ class Analysis(Result):
     ollivier: RicciCurvature | None = None
     forman: RicciCurvature | None = None
     delta: GromovDelta | None = None
+    _origin: Origin
 
-    def save(self, folder: str | os.PathLike[str], *, raw_names: bool = False) -> None:
-        """Write summary.json, coordinates.csv and, where they apply, the other data files.
+    def save(
+        self, folder: str | os.PathLike[str], *, raw_names: bool = False, color: Any = None
+    ) -> None:
+        """Write report.html, summary.json, coordinates.csv and the other data files that apply.
 
-        Either every file is written or none is. `raw_names` is as in `write`.
+        Either every file is written or none is. `raw_names` is as in `write`, and `color` as in
+        `plot`.
         """
+        from geomlens.report.document import analysis_page
+
         folder = Path(folder)
-        written = [SUMMARY, COORDINATES]
+        written = [REPORT, SUMMARY, COORDINATES]
         written += [REPAIRED, CHANGES] * bool(self.repair) + [TREE] * bool(self.tree)
         written += [NODES, EDGES] * bool(self.forman)
         with Outputs(raw_names=raw_names) as outputs:
+            with outputs.open(folder / REPORT) as stream:
+                stream.write(analysis_page(self, color))
             outputs.json({**self.to_dict(), "files": written}, folder / SUMMARY)
             outputs.table(self.embedding.to_frame(), folder / COORDINATES, index=True)
             if self.repair:
@@ -87,6 +98,12 @@ class Analysis(Result):
             warned(note)
         if stale := [name for name in FILES if name not in written and (folder / name).exists()]:
             warned(f"{folder} still holds {' and '.join(stale)} from an earlier run.")
+
+    def plot(self, *, color: Any = None) -> Any:
+        """The report's picture of the embedding, as a Plotly figure. See `Embedding.plot`."""
+        from geomlens.report.sections import analysis_sections, plotly_figure
+
+        return plotly_figure(analysis_sections(self, color)[0])
 
     def _local_curvature(self, forman: RicciCurvature) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The measures side by side, for nodes and for edges."""
@@ -132,7 +149,7 @@ def analyze(
     """
     seed = whole_number("seed", seed, least=0)
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
-        data = load(data)
+        source, data = data, load(data)
         resolved = resolve_points(data, run)
         # Each stage keeps its own notes, and the whole gets them once.
         notes, resolved = resolved.notes, replace(resolved, notes=())
@@ -167,12 +184,13 @@ def analyze(
         inspection=inspection,
         repair=repair,
         diagnosis=diagnosis,
-        embedding=embedding,
+        embedding=replace(embedding, _attributes=attributes_of(data)),
         tree=tree,
         growth=survey.growth,
         ollivier=survey.ollivier,
         forman=survey.forman,
         delta=survey.delta,
+        _origin=origin_of_call("analyze", source, data, seed=seed, time_limit=time_limit),
     )
 
 

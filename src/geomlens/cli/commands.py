@@ -9,7 +9,7 @@ import typer
 import geomlens as gl
 from geomlens.cli.curvature import curvature
 from geomlens.cli.embed import embed
-from geomlens.cli.job import Job, output_option, with_job
+from geomlens.cli.job import Color, Job, output_option, with_job
 from geomlens.cli.trees import nearest_hyperbolic, tree
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -39,15 +39,23 @@ def analyze(
     output: Annotated[
         Path | None, output_option("The folder to write (default: NAME-geomlens).")
     ] = None,
+    color: Color = None,
 ) -> None:
     """Check and repair the distances, find their geometry, and embed them in it."""
-    from geomlens.analysis import FILES
+    from geomlens.analysis import FILES, REPORT
+    from geomlens.report.coloring import check_color
 
     folder = output or Path(f"{job.file.name.split('.')[0]}-geomlens")
     job.will_write(*(folder / name for name in FILES), table=False)
-    result = gl.analyze(job.read(), seed=job.seed, **job.running)
-    result.save(folder, raw_names=job.raw_names)
-    job.show(result, folder, converged=result.repair is None or result.repair.converged)
+    if job.plot:
+        raise gl.InputError(f"analyze puts its figures in {folder / REPORT}. Leave out --plot.")
+    data = job.read()
+    check_color(color, data)
+    result = replace(gl.analyze(data, seed=job.seed, **job.running), _origin=job.origin)
+    result.save(folder, raw_names=job.raw_names, color=color)
+    converged = result.repair is None or result.repair.converged
+    job.show(result, folder, converged=converged)
+    job.tell(f"Open {folder / REPORT} in a browser.")
 
 
 @app.command()

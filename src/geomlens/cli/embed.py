@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import geomlens as gl
-from geomlens.cli.job import Job, output_option, with_job
+from geomlens.cli.job import Color, Job, output_option, with_job
 from geomlens.embedding.spaces import HYPERBOLIC, SPHERICAL, Factor, read_request
 
 if TYPE_CHECKING:
@@ -46,9 +46,11 @@ def embed(
     into: Annotated[
         Path | None, typer.Option(help="A saved embedding, to place the file's new points in.")
     ] = None,
+    color: Color = None,
 ) -> None:
     """Give coordinates in a flat, spherical or hyperbolic space, or in a product of them."""
     from geomlens.embedding.stored import add_embedding
+    from geomlens.report.coloring import check_color
 
     if coordinates not in _FORMS:
         raise gl.InputError(
@@ -56,6 +58,10 @@ def embed(
         )
     job.will_write(output, reading=[pair_weights, into])
     job.will_write(output, save, table=False, reading=[pair_weights])
+    if (color and (via or not job.plot)) or (job.plot and into):
+        raise gl.InputError(
+            "--color needs --plot and no --via, and --plot does not go with --into."
+        )
     if into:
         if (space, preserve) != ("auto", "distances") or any(
             (dim, pair_weights, via, epsilon, save)
@@ -69,8 +75,10 @@ def embed(
     space = _FORMS[coordinates] if space.lower() == "auto" else space
     dimension = int(dim) if dim and dim.lstrip("+-").isdecimal() else dim
     _check_form(coordinates, space, dimension)
+    data = job.read()
+    check_color(color, data)
     result = gl.embed(
-        job.read(),
+        data,
         space=space,
         dim=dimension,
         preserve=preserve,
@@ -85,7 +93,7 @@ def embed(
             outputs.table(_in_form(result, result.to_frame(), coordinates), output, index=True)
         if save:
             add_embedding(outputs, result, save)
-    job.show(result, output, save)
+    job.show(result, output, save, color=color)
 
 
 def _place(job: Job, known: "gl.Embedding", output: Path | None, form: str) -> None:

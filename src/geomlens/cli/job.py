@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import shlex
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -16,6 +17,7 @@ from geomlens.core.errors import GeomlensWarning, InputError
 
 if TYPE_CHECKING:
     from geomlens.core.data import Data, Named
+    from geomlens.core.origin import Origin
     from geomlens.core.result import Result
     from geomlens.core.tree import Tree
     from geomlens.io import Outputs
@@ -25,6 +27,12 @@ BAD_INPUT, STOPPED_SHORT = 2, 3
 
 def output_option(text: str) -> Any:
     return typer.Option("--output", "-o", help=text, show_default=False)
+
+
+Color = Annotated[
+    str | None,
+    typer.Option(help="Color points by a text column, or by a table of names and values."),
+]
 
 
 def _reading(text: str, *names: str) -> Any:
@@ -70,6 +78,10 @@ class Job:
     raw_names: Annotated[
         bool, _running("Write names that look like formulas as they are.", "--raw-names")
     ] = False
+    plot: Annotated[Path | None, _running("An HTML file for the result's figures.")] = None
+    # The command's name, and every flag that was given a value of its own.
+    _command: str = field(default="", init=False)
+    _flags: dict[str, list[str]] = field(default_factory=dict, init=False)
     _told: set[str] = field(default_factory=set, init=False)
 
     @property
@@ -83,6 +95,15 @@ class Job:
         flags = ("kind", "format", "weights", "encoding", "header", "neighbors", "metric")
         choices = ("source_column", "target_column", "value_column", "key")
         return {flag: getattr(self, flag) for flag in (*flags, *choices)}
+
+    @property
+    def origin(self) -> "Origin":
+        from geomlens.core.origin import Origin
+
+        reading = [word for flag in self.reading for word in self._flags.get(flag, [])]
+        words = [word for flag in self._flags.values() for word in flag]
+        call = shlex.join(["geomlens", self._command, str(self.file), *words])
+        return Origin(self.file.name, shlex.join([str(self.file), *reading]), call)
 
     def read(self, **settings: Any) -> "Data":
         """Read the file, say what it held, and give a tree as its graph or its distances."""
@@ -117,7 +138,11 @@ class Job:
         if data:
             check_data_ending(data)
         taken = {path.resolve(): "an input" for path in (self.file, *reading) if path}
-        for path, is_table in ((data, False), *((path, table) for path in paths)):
+        for path, is_table in (
+            (data, False),
+            (self.plot, False),
+            *((path, table) for path in paths),
+        ):
             if path is None:
                 continue
             check_writable(path, table=is_table)
@@ -143,8 +168,16 @@ class Job:
                 self._told.add(note)
                 self.tell(f"Note: {note}")
 
-    def show(self, result: "Result", *written: Path | None, converged: bool = True) -> None:
-        """Print the result, its notes and the files written, and set the exit status."""
+    def show(
+        self, result: "Result", *written: Path | None, converged: bool = True, color: Any = None
+    ) -> None:
+        """Plot and print the result, list its notes and files, and set the exit status."""
+        if self.plot:
+            from geomlens.report.document import result_page
+
+            with self.outputs() as outputs, outputs.open(self.plot) as stream:
+                stream.write(result_page(result, self.origin, color))
+            written += (self.plot,)
         print(json.dumps(result.to_dict(), indent=2) if self.as_json else result, flush=True)
         self.note(result.notes)
         if any(written):
@@ -155,16 +188,41 @@ class Job:
             raise typer.Exit(STOPPED_SHORT)
 
 
+def _given_flags(context: typer.Context) -> dict[str, list[str]]:
+    """The words for each option that differs from its default."""
+    flags = {}
+    for option in context.command.params:
+        value = context.params.get(option.name or "")
+        if option.name == "file" or value in (None, option.default, ()):
+            continue
+        if isinstance(value, bool):
+            words = (option.opts if value else option.secondary_opts)[:1]
+        else:
+            values = value if isinstance(value, list | tuple) else [value]
+            words = [word for each in values for word in (option.opts[0], str(each))]
+        flags[option.name or ""] = words
+    return flags
+
+
+def _check_plot(job: Job, plot: Path) -> None:
+    if plot.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--plot writes a web page, so give it the ending .html, not {plot}.")
+    job.will_write()
+
+
 def with_job(command: Callable[..., None]) -> Callable[..., None]:
     """Give ``command(job, ...)`` the shared flags, and turn bad input into one message."""
     file, *shared = inspect.signature(Job).parameters.values()
     _, *own = inspect.signature(command).parameters.values()
 
-    def run(**given: Any) -> None:
+    def run(context: typer.Context, **given: Any) -> None:
         job = Job(**{flag.name: given.pop(flag.name) for flag in (file, *shared)})
+        job._command, job._flags = context.info_name or "", _given_flags(context)
         try:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", GeomlensWarning)
+                if job.plot:
+                    _check_plot(job, job.plot)
                 command(job, **given)
         except (InputError, MemoryError) as error:
             reason = error if isinstance(error, InputError) else "The work does not fit in memory."
@@ -174,7 +232,8 @@ def with_job(command: Callable[..., None]) -> Callable[..., None]:
         finally:
             job.note(str(warning.message) for warning in caught)
 
-    flags = [flag.replace(kind=flag.KEYWORD_ONLY) for flag in (file, *own, *shared)]
+    context = inspect.signature(run).parameters["context"]
+    flags = [flag.replace(kind=flag.KEYWORD_ONLY) for flag in (context, file, *own, *shared)]
     run.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]
     run.__annotations__ = {flag.name: flag.annotation for flag in flags}
     run.__name__, run.__doc__ = command.__name__, command.__doc__

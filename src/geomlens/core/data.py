@@ -141,6 +141,10 @@ class Points(Named):
 Data: TypeAlias = Graph | Distances | Points
 
 
+def attributes_of(data: Data) -> pd.DataFrame | None:
+    return data.attributes if isinstance(data, Points) else None
+
+
 def entries_of(data: Graph | Distances) -> Floats:
     """The matrix, or the edge lengths if there are any."""
     if isinstance(data, Distances):

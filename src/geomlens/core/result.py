@@ -1,5 +1,6 @@
 """What every result has in common."""
 
+import html
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -35,6 +36,25 @@ class Result:
         shown.sort(key=lambda name: name in ("left_out", "notes"))
         values = {name: _plain(getattr(self, name)) for name in shown}
         return {"format_version": FORMAT_VERSION, **values}
+
+    def plot(self, *, color: Any = None) -> Any:
+        """The result's main picture, as a Plotly figure.
+
+        An embedding is also colored by `color`: the title of a text column of its points, values by
+        name (a mapping, Series or DataFrame), or the path of a table of names and values.
+        """
+        from geomlens.report.sections import main_figure
+
+        return main_figure(self, color)
+
+    def _repr_html_(self) -> str:
+        notes = "".join(f"<li>{html.escape(note)}</li>" for note in self.notes)
+        words = f'<pre style="white-space: pre-wrap">{html.escape(str(self))}</pre>'
+        return (
+            f"{words}<details><summary>Notes</summary><ul>{notes}</ul></details>"
+            if notes
+            else words
+        )
 
     def __str__(self) -> str:
         return f"{len(self.names):,} nodes."

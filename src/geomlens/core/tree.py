@@ -80,6 +80,12 @@ class Tree(Named):
         graph.add_weighted_edges_from(((nodes[a], nodes[b], c) for a, b, c in edges), "length")
         return graph
 
+    def plot(self) -> Any:
+        """The tree as a Plotly figure."""
+        from geomlens.report.sections import main_figure
+
+        return main_figure(self, None)
+
     def __str__(self) -> str:
         size = f"a tree of {counted(len(self), 'point')}"
         unnamed = len(self.parents) - len(self)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.check import checked_view
-from geomlens.core.data import Distances
+from geomlens.core.data import Distances, attributes_of
 from geomlens.core.errors import InputError, warned, whole_number
 from geomlens.core.neighbors import resolve_points
 from geomlens.core.quality import Quality, measure_quality
@@ -108,12 +108,14 @@ def embed(
     if preserve == "neighbors" and pair_weights is not None:
         raise InputError("pair_weights weigh distances. Preserve 'distances' or 'balanced'.")
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
-        resolved = resolve_points(load(data), run)
+        given = load(data)
+        resolved = resolve_points(given, run)
         view = checked_view(resolved, run)
         weights = None if pair_weights is None else read_weights(pair_weights, resolved, data, view)
-        return embed_view(
+        embedding = embed_view(
             view, run, space=space, dim=dim, seed=seed, preserve=preserve, weights=weights
         )
+    return replace(embedding, _attributes=attributes_of(given))
 
 
 def embed_view(
@@ -157,6 +159,7 @@ def embed_view(
         preserve=preserve,
         candidates=fit.candidates,
         _given=given,
+        _view=view,
     )
 
 

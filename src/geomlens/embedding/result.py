@@ -13,6 +13,7 @@ from geomlens.core.errors import InputError, warned, whole_number
 from geomlens.core.limits import refuse_large_matrix
 from geomlens.core.result import BULK, Result, figure, percent
 from geomlens.core.run import row_blocks
+from geomlens.core.view import DistanceView
 from geomlens.embedding.layouts import Shape, model_rows, model_unit
 from geomlens.embedding.spaces import FLAT, HYPERBOLIC, SPHERICAL, Factor, Space, parse_space
 
@@ -61,6 +62,9 @@ class Embedding(Result):
     candidates: pd.DataFrame = field(default_factory=_no_candidates)
     # What was embedded, which says how to read new points: one of `GIVEN`.
     _given: str = "distances"
+    # The data and its text columns, for pictures. A loaded embedding has neither.
+    _view: DistanceView | None = None
+    _attributes: pd.DataFrame | None = None
 
     @property
     def _factors(self) -> Space:

@@ -48,6 +48,17 @@ class TreeEmbedding(Embedding):
         # Unpickled mpmath numbers would compute in 53 bits, so they are made again instead.
         return {name: value for name, value in vars(self).items() if name != "coordinates"}
 
+    @property
+    def _tree(self) -> Tree:
+        """The tree that was laid out, with every point a tip."""
+        parents, lengths, _, place, scale, _ = self._layout
+        points = len(place)
+        return Tree(
+            names=self.names,
+            parents=np.append(place + points, np.where(parents < 0, parents, parents + points)),
+            lengths=np.append(np.zeros(points), lengths / scale),
+        )
+
     def _rows(self, sources: Indices) -> Floats:
         return layout_rows(self._layout, sources)
 
@@ -149,5 +160,6 @@ def _embedded(
         curvatures=(-(layout.scale**2),),
         precision=bits,
         _layout=layout,
+        _view=view,
         **vars(replace(quality, notes=(*view.notes, *notes, *quality.notes))),
     )

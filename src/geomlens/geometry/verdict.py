@@ -121,6 +121,7 @@ def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0) -> Diagnosis:
         space=named.name,
         curvatures=tuple(each / pool.scale**2 for each in named.shape.curvatures),
         fits=_fits(pool, [*layouts, product] if product else layouts),
+        _rungs=next(vote.rungs for vote in votes if vote.sign == sign),
         growth=score_growth(as_graph(view.data, run), run, radius=3),
     )
 

@@ -10,6 +10,7 @@ from geomlens.embedding.layouts import Shape
 from geomlens.embedding.result import in_words
 from geomlens.embedding.spaces import parse_space
 from geomlens.geometry.growth import GrowthScore
+from geomlens.geometry.verdict_ladder import Rung
 
 _IN_WORDS = {
     "euclidean": "Euclidean (flat)",
@@ -49,6 +50,8 @@ class Diagnosis(Result):
     curvatures: tuple[float, ...]
     fits: pd.DataFrame
     growth: GrowthScore
+    # The errors by dimension of one draw that voted for the verdict.
+    _rungs: tuple[Rung, ...] = ()
 
     def __str__(self) -> str:
         verdict = f"The geometry is {'probably ' * self.uncertain}{_IN_WORDS[self.geometry]}"

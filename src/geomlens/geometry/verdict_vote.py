@@ -46,10 +46,15 @@ class Vote(NamedTuple):
     sign: int
     dim: int
     doubtful: bool = False
+    rungs: tuple[Rung, ...] = ()
 
 
 def cast_vote(landmarks: Landmarks, run: Run) -> Vote:
     rungs = climb(landmarks, run)
+    return _read_rungs(rungs, landmarks)._replace(rungs=tuple(rungs))
+
+
+def _read_rungs(rungs: list[Rung], landmarks: Landmarks) -> Vote:
     rung = _elbow(rungs)
     flat_error = min(each.flat_error for each in rungs)
     best = min(rungs, key=lambda each: each.error)

@@ -1,6 +1,8 @@
 """From a path to the reader of its format."""
 
 import csv
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -35,18 +37,26 @@ _READERS = {
 
 def from_file(path: Path, options: Options) -> Data | Tree:
     try:
-        with opened(path) as file:
+        with table_errors(path), opened(path) as file:
             return _by_format(file, replace(options, format=format_of(file, options.format)))
-    except (csv.Error, pd.errors.ParserError) as error:
-        if "out of memory" not in str(error):
-            raise InputError(
-                f"{path} has a quote that is never closed, or a cell of over 128 KB. Close the "
-                "quote, or check that the file is a table."
-            ) from None
     except MemoryError:
         pass
     # Raised out here, once the failed attempt has let go of its memory.
     raise InputError(f"{path} does not fit in memory. Use a part of it.")
+
+
+@contextmanager
+def table_errors(path: Path) -> Iterator[None]:
+    """Explain the failures of the parsers of text tables."""
+    try:
+        yield
+    except (csv.Error, pd.errors.ParserError) as error:
+        if "out of memory" in str(error):
+            raise MemoryError from None
+        raise InputError(
+            f"{path} has a quote that is never closed, or a cell of over 128 KB. Close the quote, "
+            "or check that the file is a table."
+        ) from None
 
 
 def _by_format(file: File, options: Options) -> Data | Tree:

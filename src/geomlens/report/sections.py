@@ -1,0 +1,114 @@
+"""Which sections each result gets, the main one first."""
+
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from geomlens.clustering.cluster import Clustering
+from geomlens.core.data import name_index
+from geomlens.core.errors import InputError
+from geomlens.core.result import Result, percent
+from geomlens.core.tree import Tree
+from geomlens.embedding.result import Embedding
+from geomlens.embedding.sarkar import TreeEmbedding
+from geomlens.geometry.growth import GrowthScore
+from geomlens.geometry.ricci import RicciCurvature
+from geomlens.geometry.verdict_result import Diagnosis
+from geomlens.nearness.repair import Repair
+from geomlens.report import charts
+from geomlens.report.coloring import Coloring, own_colorings
+from geomlens.report.figures import Section
+from geomlens.report.maps import Errors, error_section, map_sections, sample_errors
+from geomlens.report.tree_drawing import tree_section
+from geomlens.solver.result import SolverResult
+from geomlens.trees.fit import TreeFit
+
+if TYPE_CHECKING:
+    from geomlens.analysis import Analysis
+
+
+def sections_of(result: Result | Tree, color: Any = None) -> list[Section]:
+    if color is not None and (
+        isinstance(result, TreeEmbedding) or not isinstance(result, Embedding)
+    ):
+        raise InputError("Only the picture of an embedding that `embed` fitted takes colors.")
+    match result:
+        case TreeEmbedding():
+            text = "No picture of the space could tell these points apart, so here is their tree."
+            return [
+                tree_section(result._tree, text),
+                *_error_sections(result, sample_errors(result)),
+            ]
+        case Embedding():
+            maps, errors = _embedding_sections(result, color, [])
+            return [*maps, *errors]
+        case Tree():
+            return [tree_section(result, f"This is {result}.")]
+        case TreeFit():
+            return [_fitted_tree(result), charts.worst_pairs_section(result.worst_pairs)]
+        case Diagnosis():
+            return [*_diagnosis_sections(result), charts.growth_section(result.growth)]
+        case Repair():
+            return [charts.changes_section(result), *_repair_sections(result)]
+        case SolverResult():
+            return [charts.convergence_section(result.history)]
+        case Clustering():
+            return charts.cluster_sections(result)
+        case RicciCurvature():
+            return [charts.ricci_section(result)]
+        case GrowthScore():
+            return [charts.growth_section(result)]
+    return []
+
+
+def main_figure(result: Result | Tree, color: Any) -> Any:
+    if not (sections := sections_of(result, color)):
+        raise InputError(f"There is no picture of {result!r}.")
+    return plotly_figure(sections[0])
+
+
+def plotly_figure(section: Section) -> Any:
+    from plotly.graph_objects import Figure
+
+    return Figure(section.figure).update_layout(template="none")
+
+
+def analysis_sections(analysis: "Analysis", color: Any = None) -> list[Section]:
+    embedding, ricci = analysis.embedding, analysis.ollivier or analysis.forman
+    local = []
+    if ricci:
+        values: pd.Series[Any] = ricci.nodes.reindex(name_index(embedding.names))
+        local.append(Coloring(f"{ricci.method.title()} curvature", values, signed=True))
+    sections, errors = _embedding_sections(embedding, color, local)
+    sections += _repair_sections(analysis.repair) if analysis.repair else []
+    sections += errors
+    sections += _diagnosis_sections(analysis.diagnosis)
+    sections.append(charts.growth_section(analysis.growth or analysis.diagnosis.growth))
+    sections += [charts.ricci_section(ricci)] if ricci else []
+    return [*sections, _fitted_tree(analysis.tree)] if analysis.tree else sections
+
+
+def _embedding_sections(
+    embedding: Embedding, color: Any, local: list[Coloring]
+) -> tuple[list[Section], list[Section]]:
+    """The pictures, and the sections on their errors."""
+    errors = sample_errors(embedding)
+    own = own_colorings(color, embedding.names, embedding._attributes)
+    return map_sections(embedding, [*own, *local], errors), _error_sections(embedding, errors)
+
+
+def _error_sections(embedding: Embedding, errors: Errors | None) -> list[Section]:
+    worst = charts.worst_pairs_section(embedding.worst_pairs)
+    return [error_section(embedding, errors), worst] if errors else [worst]
+
+
+def _diagnosis_sections(diagnosis: Diagnosis) -> list[Section]:
+    return [charts.fits_section(diagnosis), charts.dimensions_section(diagnosis)]
+
+
+def _repair_sections(repair: Repair) -> list[Section]:
+    return [charts.suspects_section(repair), charts.convergence_section(repair.history)]
+
+
+def _fitted_tree(fit: TreeFit) -> Section:
+    return tree_section(fit.tree, f"Its paths are off by {percent(fit.distortion)} on average.")

@@ -1,0 +1,46 @@
+import html
+from pathlib import Path
+
+import pytest
+
+RING = "source,target,length\na,b,1\nb,c,1\nc,d,1\nd,e,1\ne,a,9\n"
+
+
+@pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
+@pytest.mark.parametrize(
+    ("words", "title"),
+    [
+        ("repair --p 2.0", "Suspect entries"),
+        ("diagnose --seed 3", "Fits by dimension"),
+        ("embed --space E2 --color sides.csv", "Color: side"),
+        ("embed --via tree", "The tree"),
+        ("tree --no-refit", "The tree"),
+        ("curvature --method forman", "Forman curvature of the edges"),
+        ("nearest-hyperbolic --delta 0.1", "convergence"),
+        ("cluster --jaccard", "Cost and bound"),
+    ],
+)
+def test_plot_writes_the_figures_and_the_call(geomlens, words, title):
+    Path("ring.csv").write_text(RING)
+    Path("sides.csv").write_text("name,side\na,x\nb,x\nc,y\nd,y\ne,y\n")
+    command, *flags = words.split()
+    assert "Wrote p.html" in geomlens(command, "ring.csv", *flags, "--plot", "p.html").stderr
+    page = html.unescape(Path("p.html").read_text(encoding="utf-8"))
+    assert title in page and " ".join(["geomlens", command, "ring.csv", *flags, "--plot"]) in page
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("tree --plot p.png", ".html"),
+        ("tree --plot p.html -o p.html", "two outputs"),
+        ("analyze --plot p.html", "report.html"),
+        ("analyze --color height", "neither a file nor a text column"),
+        ("embed --color height", "needs --plot"),
+    ],
+)
+def test_figures_that_cannot_be_made_are_refused_before_the_work(geomlens, words, message):
+    Path("ring.csv").write_text(RING)
+    command, *flags = words.split()
+    assert message in geomlens(command, "ring.csv", *flags, status=2).stderr
+    assert [path.name for path in Path().iterdir()] == ["ring.csv"]

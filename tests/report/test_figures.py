@@ -1,0 +1,121 @@
+import dataclasses
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import pdist, squareform
+
+import geomlens as gl
+from geomlens.embedding.spaces import FLAT, HYPERBOLIC, SPHERICAL, Factor
+from geomlens.report.flattening import flatten
+
+pytestmark = pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
+
+
+@pytest.fixture(scope="module")
+def flowers():
+    table = pd.DataFrame(np.random.default_rng(0).random((30, 2)), columns=["x", "y"])
+    table.insert(0, "name", [f"p{row}" for row in range(30)])
+    return gl.embed(table.assign(kind=["iris", "<b>rose", "lily"] * 10), space="E2")
+
+
+def shown(figure):
+    """The names of the traces of points that are on show, and their hover texts."""
+    traces = [trace for trace in figure.data if trace.visible]
+    return {trace.name: list(trace.hovertext) for trace in traces}
+
+
+def disk_distance(first, second):
+    rooms = (1 - abs(first) ** 2) * (1 - abs(second) ** 2)
+    return np.arccosh(1 + 2 * abs(first - second) ** 2 / rooms)
+
+
+def test_pictures_of_two_dimensions_keep_the_distances():
+    plane = np.random.default_rng(0).normal(size=(12, 2))
+    flat = flatten(plane, Factor(FLAT, 2))
+    assert np.ptp(pdist(np.c_[flat.across, flat.up]) / pdist(plane)) < 1e-12
+
+    sphere = np.c_[np.ones(12), plane] / np.sqrt(1 + (plane**2).sum(axis=1))[:, None]
+    globe = flatten(sphere, Factor(SPHERICAL, 2))
+    east, north = np.radians([globe.across, globe.up])
+    drawn = np.c_[np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
+    np.testing.assert_allclose(pdist(drawn), pdist(sphere))
+
+    time = np.sqrt(1 + (plane**2).sum(axis=1))
+    disk = flatten(np.c_[time, plane], Factor(HYPERBOLIC, 2))
+    across, up = disk.geodesics(np.array([[0, 1], [2, 3]]))
+    for path, (first, second) in zip(across + 1j * up, [(0, 1), (2, 3)], strict=True):
+        apart = np.arccosh(time[first] * time[second] - plane[first] @ plane[second])
+        assert path[0] == pytest.approx(disk.across[first] + 1j * disk.up[first])
+        # Only along a geodesic do the steps add up to no more than the distance.
+        assert disk_distance(path[:-1], path[1:]).sum() == pytest.approx(apart, rel=1e-6)
+
+
+def test_points_are_colored_by_their_own_columns(flowers):
+    groups = shown(flowers.plot())
+    assert set(groups) == {"iris", "&lt;b&gt;rose", "lily"}
+    assert groups["lily"][0] == "p2<br>kind: lily"
+    assert flowers.plot(color="kind").layout.updatemenus[0].buttons[-1].label == "Color: Error, %"
+
+
+def test_colors_are_matched_by_name(flowers, tmp_path):
+    rows = [f"p{row};{row},5" for row in reversed(range(1, 30))]
+    (tmp_path / "sizes.csv").write_text("\n".join(["sample;size", *rows, "other;1"]))
+    sizes = {f"p{row}": row + 0.5 for row in range(1, 30)}
+    for color in (tmp_path / "sizes.csv", pd.Series(sizes, name="size")):
+        with pytest.warns(gl.GeomlensWarning, match="lack 1 name, such as 'p0'"):
+            groups = shown(flowers.plot(color=color))
+        assert groups["no value"] == ["p0<br>size: no value"]
+        assert groups[None][:2] == ["p1<br>size: 1.5", "p2<br>size: 2.5"]
+    for color, message in (("knd", "has kind"), ({"q": 1}, "none of the names"), ([1], "30 names")):
+        with pytest.raises(gl.InputError, match=message):
+            flowers.plot(color=color)
+
+
+@pytest.mark.parametrize("title", ["#SampleID", "sample-id"])
+def test_qiime_metadata_keeps_its_titles(flowers, tmp_path, title):
+    rows = [f"p{row}\t{'gut' if row else 'palm'}\t{row}" for row in range(30)]
+    head = [f"{title}\tsite\tday", "#q2:types\tcategorical\tnumeric"]
+    (tmp_path / "metadata.tsv").write_text("\r\n".join([*head, *rows]))
+    assert shown(flowers.plot(color=tmp_path / "metadata.tsv"))["palm"] == ["p0<br>site: palm"]
+
+
+def test_large_inputs_are_thinned_with_a_note(flowers, monkeypatch):
+    from geomlens.report.sections import sections_of
+
+    monkeypatch.setattr("geomlens.report.maps.MOST_POINTS", 20)
+    picture = sections_of(flowers)[0]
+    assert len(picture.figure["layout"]["meta"]["names"]) == 20
+    assert "20 of the 30 points" in picture.text
+
+
+def test_a_loaded_embedding_is_drawn_without_its_data(flowers, tmp_path):
+    flowers.save(tmp_path / "fit.json")
+    assert shown(gl.load_embedding(tmp_path / "fit.json").plot()) == {None: list(flowers.names)}
+
+
+def test_branches_are_drawn_at_their_lengths():
+    tree = gl.fit_tree(squareform(pdist(np.random.default_rng(0).random((15, 3))))).tree
+    edges = tree.plot().data[0]
+    drawn = np.abs(np.diff((edges.x + 1j * edges.y).reshape(-1, 3)[:, :2])).ravel()
+    lengths = np.sort(tree.lengths[tree.parents >= 0])
+    np.testing.assert_allclose(np.sort(drawn) / drawn.max(), lengths / lengths.max(), atol=1e-3)
+
+
+def test_charts_hold_the_results_own_figures():
+    graph = nx.karate_club_graph()
+    assert gl.ollivier_ricci(graph).plot().data[0].y.sum() == len(graph.edges)
+    assert sum(bars.y.sum() for bars in gl.growth_score(graph).plot().data) == len(graph)
+    clusters = gl.cluster([("a", "b", 3), ("b", "c", 1), ("a", "c", -2)]).plot().data[0]
+    assert (list(clusters.y), clusters.hovertext) == ([2, 1], ("a<br>b", "c"))
+    changes = gl.repair([[0, 1, 5], [1, 0, 1], [5, 1, 0]], p=2).plot().data[1]
+    assert sorted(changes.y) == pytest.approx([2, 2, 4], abs=1e-3)
+    assert len(gl.embed_tree(nx.balanced_tree(2, 3)).plot().data[1].x) == 15
+    with pytest.raises(gl.InputError, match="no picture"):
+        gl.inspect(graph).plot()
+
+
+def test_a_notebook_shows_names_as_text(flowers):
+    page = dataclasses.replace(flowers, notes=("<img src=x>",))._repr_html_()
+    assert "Embedded 30 points" in page and "&lt;img src=x&gt;" in page and "<img" not in page
