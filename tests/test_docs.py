@@ -39,3 +39,8 @@ def test_repair_rescues_the_swiss_roll(tmp_path):
     clean, noisy, *repaired = map(float, re.findall(r"disparity (\S+)", printed))
     assert max(clean, *repaired) < 0.05 < noisy and len(repaired) == 2
     assert (tmp_path / "roll.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_api_page_lists_every_public_name():
+    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    assert [name for name in gl.__all__ if f"`{name}`" not in page] == []
