@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from scipy.spatial.distance import pdist, squareform
@@ -62,3 +63,9 @@ def test_itml_distances_are_those_of_its_matrix():
     expected = pdist(POINTS, "mahalanobis", VI=estimator.matrix_)
     assert np.allclose(pdist(estimator.transform(POINTS)), expected)
     assert estimator.matrix_[0, 0] > 2 * estimator.matrix_[1, 1]
+
+
+def test_a_frame_with_shuffled_columns_is_refused():
+    frame = pd.DataFrame([[0, 1, 2], [1, 0, 2], [2, 2, 0]], list("abc"), list("abc"))
+    with pytest.raises(ValueError, match="another order"):
+        MetricRepair().fit(frame[list("bac")])

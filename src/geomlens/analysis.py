@@ -11,7 +11,7 @@ import pandas as pd
 from geomlens.core.data import Distances, Graph, attributes_of, counted, name_index
 from geomlens.core.errors import warned, whole_number
 from geomlens.core.neighbors import resolve_points
-from geomlens.core.origin import Origin, origin_of_call
+from geomlens.core.provenance import Provenance, provenance_of_call
 from geomlens.core.result import Result
 from geomlens.core.run import Run
 from geomlens.core.view import view_distances
@@ -64,7 +64,7 @@ class Analysis(Result):
     ollivier: RicciCurvature | None = None
     forman: RicciCurvature | None = None
     delta: GromovDelta | None = None
-    _origin: Origin
+    _provenance: Provenance
 
     def save(
         self, folder: str | os.PathLike[str], *, raw_names: bool = False, color: Any = None
@@ -82,7 +82,7 @@ class Analysis(Result):
         written += [NODES, EDGES] * bool(self.forman)
         with Outputs(raw_names=raw_names) as outputs:
             with outputs.open(folder / REPORT) as stream:
-                stream.write(analysis_page(self, color))
+                stream.write(analysis_page(self, color, folder))
             outputs.json({**self.to_dict(), "files": written}, folder / SUMMARY)
             outputs.table(self.embedding.to_frame(), folder / COORDINATES, index=True)
             if self.repair:
@@ -101,9 +101,9 @@ class Analysis(Result):
 
     def plot(self, *, color: Any = None) -> Any:
         """The report's picture of the embedding, as a Plotly figure. See `Embedding.plot`."""
-        from geomlens.report.sections import analysis_sections, plotly_figure
+        from geomlens.report.sections import analysis_maps, plotly_figure
 
-        return plotly_figure(analysis_sections(self, color)[0])
+        return plotly_figure(analysis_maps(self, color)[0][0])
 
     def _local_curvature(self, forman: RicciCurvature) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The measures side by side, for nodes and for edges."""
@@ -167,7 +167,7 @@ def analyze(
                 notes += left_unfitted
         view = view_distances(resolved, run)
         with run.share_of_time(0.4):
-            diagnosis = diagnose_view(view, run, seed=seed)
+            diagnosis = diagnose_view(view, run, seed=seed, given=data)
         with run.share_of_time(0.2):
             survey = survey_curvature(resolved, run, seed=seed, view=view)
         tree = None
@@ -190,7 +190,7 @@ def analyze(
         ollivier=survey.ollivier,
         forman=survey.forman,
         delta=survey.delta,
-        _origin=origin_of_call("analyze", source, data, seed=seed, time_limit=time_limit),
+        _provenance=provenance_of_call("analyze", source, data, seed=seed, time_limit=time_limit),
     )
 
 

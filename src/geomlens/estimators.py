@@ -9,6 +9,7 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import issparse
 from scipy.spatial.distance import pdist
 
@@ -250,6 +251,10 @@ class ITML(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
 
 def _validated(estimator: Any, X: Any, **checks: Any) -> Any:
+    if isinstance(X, pd.DataFrame) and estimator.__sklearn_tags__().input_tags.pairwise:
+        rows, columns = list(X.index), list(X.columns)
+        if rows != columns and set(rows) == set(columns):
+            raise gl.InputError("X has its columns in another order than its rows. Use X[X.index].")
     return validate_data(estimator, X, dtype=np.float64, ensure_min_samples=2, **checks)
 
 

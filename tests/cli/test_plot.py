@@ -44,3 +44,10 @@ def test_figures_that_cannot_be_made_are_refused_before_the_work(geomlens, words
     command, *flags = words.split()
     assert message in geomlens(command, "ring.csv", *flags, status=2).stderr
     assert [path.name for path in Path().iterdir()] == ["ring.csv"]
+
+
+def test_an_output_may_not_replace_the_colors(geomlens):
+    Path("ring.csv").write_text(RING)
+    Path("sides.csv").write_text("name,side\na,x\n")
+    words = ["embed", "ring.csv", "--plot", "p.html", "--color", "sides.csv", "-o", "sides.csv"]
+    assert "is an input" in geomlens(*words, status=2).stderr

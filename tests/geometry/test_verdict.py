@@ -151,3 +151,8 @@ def test_the_last_dimensions_of_a_wide_hyperbolic_ball_are_found():
     rng = np.random.default_rng(0)
     result = diagnose(noisy(rng, ball(rng, 100, 10, 8), 0.01))
     assert result.space == "H10" and result.curvature == pytest.approx(-1, rel=0.1)
+
+
+def test_flat_points_get_no_more_dimensions_than_they_have():
+    points = np.random.default_rng(0).random((300, 2)) * [2, 1]
+    assert diagnose(points).space == "E2"

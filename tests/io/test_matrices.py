@@ -148,3 +148,13 @@ def test_correlations_are_asked_about(saved, edges_of):
 def test_damaged_matrices_are_refused_and_not_read_as_points(read_text, text, message):
     with pytest.raises(InputError, match=message):
         read_text(text)
+
+
+def test_phylip_names_that_end_in_a_number(read_text):
+    data = read_text("3\nAlpha 1\nBeta 2    0.5\nGamma 3   0.6 0.7\n", "a.phy")
+    assert data.names == ("Alpha 1", "Beta 2", "Gamma 3") and data.matrix[0, 1] == 0.5
+
+
+def test_repeated_matrix_market_entries_give_their_mean(read_text):
+    text = "%%MatrixMarket matrix coordinate real symmetric\n4 4 3\n2 1 3\n1 2 5\n3 2 1\n"
+    assert read_text(text, "a.mtx", weights="length").lengths.tolist() == [4, 1]

@@ -97,3 +97,8 @@ def test_a_bad_coordinate_is_refused_and_its_column_not_dropped(read_text, text,
 def test_a_total_row_is_pointed_out(read_text):
     with pytest.warns(GeomlensWarning, match="Total"):
         read_text("a,1.5,2\nb,3,4\nc,1,1\nTotal,5.5,7\n")
+
+
+def test_great_circles_do_not_guess_the_order_of_x_and_y(read_text):
+    with pytest.raises(InputError, match="lat and lon"):
+        read_text("name,x,y\nParis,2.35,48.85\nRome,12.5,41.9\n", metric="great-circle")

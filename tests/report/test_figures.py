@@ -81,6 +81,21 @@ def test_qiime_metadata_keeps_its_titles(flowers, tmp_path, title):
     assert shown(flowers.plot(color=tmp_path / "metadata.tsv"))["palm"] == ["p0<br>site: palm"]
 
 
+def test_values_are_shown_as_typed(flowers, tmp_path):
+    rows = [f"p{row},{2019 + row % 2},{'NA' if row else 'EU'}" for row in range(30)]
+    (tmp_path / "years.csv").write_text("\n".join(["name,year,continent", *rows]))
+    figure = flowers.plot(color=tmp_path / "years.csv")
+    assert shown(figure)["2020"][0] == "p1<br>year: 2020"
+    assert {"NA", "EU"} < {trace.name for trace in figure.data}
+    assert "[0, 1]" in shown(flowers.plot(color={name: [0, 1] for name in flowers.names}))
+
+
+def test_row_numbers_are_not_taken_for_names(flowers, tmp_path):
+    (tmp_path / "groups.csv").write_text(",node,group\n0,2,two\n1,0,zero\n2,1,one\n")
+    with pytest.raises(gl.InputError, match="counts the rows"):
+        flowers.plot(color=tmp_path / "groups.csv")
+
+
 def test_large_inputs_are_thinned_with_a_note(flowers, monkeypatch):
     from geomlens.report.sections import sections_of
 

@@ -9,7 +9,7 @@ import typer
 import geomlens as gl
 from geomlens.cli.curvature import curvature
 from geomlens.cli.embed import embed
-from geomlens.cli.job import Color, Job, output_option, with_job
+from geomlens.cli.job import Color, Job, color_file, output_option, with_job
 from geomlens.cli.trees import nearest_hyperbolic, tree
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -46,7 +46,7 @@ def analyze(
     from geomlens.report.coloring import check_color
 
     folder = output or Path(f"{job.file.name.split('.')[0]}-geomlens")
-    job.will_write(*(folder / name for name in FILES), table=False)
+    job.will_write(*(folder / name for name in FILES), table=False, reading=[color_file(color)])
     if job.plot:
         raise gl.InputError(f"analyze puts its figures in {folder / REPORT}. Leave out --plot.")
     data = job.read()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import geomlens as gl
-from geomlens.cli.job import Color, Job, output_option, with_job
+from geomlens.cli.job import Color, Job, color_file, output_option, with_job
 from geomlens.embedding.spaces import HYPERBOLIC, SPHERICAL, Factor, read_request
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def embed(
             f"--coordinates must be one of {', '.join(_FORMS)}, not {coordinates!r}."
         )
     job.will_write(output, reading=[pair_weights, into])
-    job.will_write(output, save, table=False, reading=[pair_weights])
+    job.will_write(output, save, table=False, reading=[pair_weights, color_file(color)])
     if (color and (via or not job.plot)) or (job.plot and into):
         raise gl.InputError(
             "--color needs --plot and no --via, and --plot does not go with --into."

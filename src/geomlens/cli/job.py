@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import os
 import shlex
 import sys
 import warnings
@@ -17,7 +18,7 @@ from geomlens.core.errors import GeomlensWarning, InputError
 
 if TYPE_CHECKING:
     from geomlens.core.data import Data, Named
-    from geomlens.core.origin import Origin
+    from geomlens.core.provenance import Provenance
     from geomlens.core.result import Result
     from geomlens.core.tree import Tree
     from geomlens.io import Outputs
@@ -97,13 +98,13 @@ class Job:
         return {flag: getattr(self, flag) for flag in (*flags, *choices)}
 
     @property
-    def origin(self) -> "Origin":
-        from geomlens.core.origin import Origin
+    def provenance(self) -> "Provenance":
+        from geomlens.core.provenance import Provenance
 
         reading = [word for flag in self.reading for word in self._flags.get(flag, [])]
         words = [word for flag in self._flags.values() for word in flag]
         call = shlex.join(["geomlens", self._command, str(self.file), *words])
-        return Origin(self.file.name, shlex.join([str(self.file), *reading]), call)
+        return Provenance(self.file.name, shlex.join([str(self.file), *reading]), call)
 
     def read(self, **settings: Any) -> "Data":
         """Read the file, say what it held, and give a tree as its graph or its distances."""
@@ -176,7 +177,7 @@ class Job:
             from geomlens.report.document import result_page
 
             with self.outputs() as outputs, outputs.open(self.plot) as stream:
-                stream.write(result_page(result, self.origin, color))
+                stream.write(result_page(result, self.provenance, color))
             written += (self.plot,)
         print(json.dumps(result.to_dict(), indent=2) if self.as_json else result, flush=True)
         self.note(result.notes)
@@ -186,6 +187,11 @@ class Job:
             self.tell("Nothing was written. Add -o FILE to keep the result.")
         if not converged:
             raise typer.Exit(STOPPED_SHORT)
+
+
+def color_file(color: str | None) -> Path | None:
+    """The file that --color may name, which no output may replace."""
+    return Path(color) if color and os.path.isfile(color) else None  # noqa: PTH113
 
 
 def _given_flags(context: typer.Context) -> dict[str, list[str]]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from geomlens.core.arrays import Indices
 from geomlens.core.check import checked_view
-from geomlens.core.data import Graph, counted
+from geomlens.core.data import Data, Graph, Points, counted
 from geomlens.core.errors import warned, whole_number
 from geomlens.core.neighbors import as_graph
 from geomlens.core.run import Run
@@ -73,11 +73,14 @@ def diagnose(
     """
     whole_number("seed", seed, least=0)
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
-        return diagnose_view(checked_view(load(data), run), run, seed=seed)
+        given = load(data)
+        return diagnose_view(checked_view(given, run), run, seed=seed, given=given)
 
 
-def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0) -> Diagnosis:
-    """`diagnose`, for data that is already read and checked."""
+def diagnose_view(
+    view: DistanceView, run: Run, *, seed: int = 0, given: Data | None = None
+) -> Diagnosis:
+    """`diagnose`, for the `view` of data that was `given`, and is already read and checked."""
     rng = np.random.default_rng(seed)
     pool = _draw(view, _DRAWS * _DRAW_SIZE, rng, run)
     parts = _parts(len(pool))
@@ -92,6 +95,9 @@ def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0) -> Diagnosis:
     if sign == SPHERICAL:
         doubted &= isinstance(view.data, Graph) and view.data.lengths is None and lopsided(pool)
     space = Factor(sign, settle_dimension(_votable(draws[0]), Factor(sign, dim), run))
+    if sign == FLAT and isinstance(given, Points) and given.metric == "euclidean":
+        # The zigzag of paths through neighbors can pass for one more dimension than there is.
+        space = Factor(FLAT, min(space.dim, given.coordinates.shape[1]))
 
     pool = pool.rigid(_PAIRS_PER_COORDINATE * space.dim)
     lowest = lowest_curvature(pool)
@@ -122,7 +128,7 @@ def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0) -> Diagnosis:
         curvatures=tuple(each / pool.scale**2 for each in named.shape.curvatures),
         fits=_fits(pool, [*layouts, product] if product else layouts),
         _rungs=next(vote.rungs for vote in votes if vote.sign == sign),
-        growth=score_growth(as_graph(view.data, run), run, radius=3),
+        growth=score_growth(as_graph(view.data, run), run, radius=3, seed=seed),
     )
 
 

@@ -3,15 +3,18 @@
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from geomlens.core.data import name_index
 from geomlens.core.errors import InputError
-from geomlens.io.cells import MISSING
 from geomlens.io.dispatch import table_errors
 from geomlens.io.files import opened, text_of
+from geomlens.io.kinds import has_row_numbers
+from geomlens.io.points import counts_rows
 from geomlens.io.sheet import find_sheet
+from geomlens.io.table import Table
 from geomlens.io.text import parse_table
 
 # QIIME 2 may put this row below the titles. It is emptied, so that lines keep their numbers.
@@ -26,11 +29,21 @@ def read_attributes(path: str | os.PathLike[str]) -> pd.DataFrame:
     first, *others = table.columns
     if not others:
         raise InputError(f"{path} has only one column. Give names, and then their values.")
-    columns = [
-        table.numbers([column])[:, 0]
-        if table.is_numeric(column)
-        else [None if label in MISSING else label for label in table.labels(column)]
-        for column in others
-    ]
-    frame = pd.DataFrame(dict(enumerate(columns)), name_index(tuple(table.labels(first))))
+    if has_row_numbers(table) and counts_rows(table, first) and _could_name_rows(table, others[0]):
+        raise InputError(
+            f"{path}: the first column counts the rows, and {table.describe(others[0])} may hold "
+            "the names. Remove the first column, or give it a title if it holds them."
+        )
+    columns = {place: _values(table, column) for place, column in enumerate(others)}
+    frame = pd.DataFrame(columns).set_axis(name_index(tuple(table.labels(first))))
     return frame.set_axis([table.title(column) for column in others], axis=1)
+
+
+def _could_name_rows(table: Table, column: int) -> bool:
+    return table.role(column) != "number" and table.cells[column].is_unique
+
+
+def _values(table: Table, column: int) -> "pd.Series[Any]":
+    if table.is_numeric(column):
+        return pd.Series(table.numbers([column])[:, 0])
+    return pd.Series([label or None for label in table.labels(column)])

@@ -27,7 +27,8 @@ def on_globe(points: Points) -> Points:
     axes = titles.latitude_and_longitude(columns)
     notes = [note for note in points.notes if note != _FLAT]
     if axes is None:
-        if points.coordinates.shape[1] != 2:
+        # Other titles leave the order open: in most map data, x is the longitude.
+        if points.coordinates.shape[1] != 2 or any(isinstance(title, str) for title in columns):
             raise InputError(
                 "--metric great-circle needs latitude and longitude in degrees. Title those "
                 "columns lat and lon."

@@ -25,7 +25,7 @@ def from_table(table: Table, options: Options) -> Data:
     """Apply the first rule that fits, or ask for --kind."""
     if chosen_columns(options):
         return _from_edge_list(table, _chosen_ends(table, options), options)
-    if _has_row_numbers(table) and _holds_names(table, table.columns[1]):
+    if has_row_numbers(table) and _holds_names(table, table.columns[1]):
         table = table.without_first(_ROW_NUMBERS)
     is_ours = f"{titles.COORDINATE}1" in (table.header or ())
     if options.kind == "points" or (is_ours and options.kind is None):
@@ -39,7 +39,7 @@ def from_table(table: Table, options: Options) -> Data:
     )
     if square := find_square(table, declared=declared):
         return from_square(square, options)
-    bare = table.without_first(_ROW_NUMBERS) if _has_row_numbers(table) else table
+    bare = table.without_first(_ROW_NUMBERS) if has_row_numbers(table) else table
     wants_edges = options.kind is not None or options.weights in ("length", "similarity")
     if len(bare.columns) >= 2 and (wants_edges or _are_edges(bare)):
         ends = (bare.columns[0], bare.columns[1])
@@ -65,7 +65,7 @@ def _chosen_ends(table: Table, options: Options) -> tuple[int, int]:
     if "--source" in found:
         ends = [found["--source"], found["--target"]]
     else:
-        others = table.columns[_has_row_numbers(table) :]
+        others = table.columns[has_row_numbers(table) :]
         ends = list(_titled_ends(table) or [c for c in others if c != found["--value"]][:2])
         if not _titled_ends(table) and not all(_holds_ids(table, end) for end in ends):
             ends = []
@@ -77,7 +77,7 @@ def _chosen_ends(table: Table, options: Options) -> tuple[int, int]:
     return ends[0], ends[1]
 
 
-def _has_row_numbers(table: Table) -> bool:
+def has_row_numbers(table: Table) -> bool:
     """Whether the first column is the index that pandas or R writes without a title."""
     first = table.columns[0]
     if table.header is None or len(table.columns) < 3 or table.role(first) != "integer":

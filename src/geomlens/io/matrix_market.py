@@ -5,6 +5,8 @@ import re
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from geomlens.core.data import Data
 from geomlens.core.errors import InputError
 from geomlens.io.arrays import from_matrix
@@ -34,7 +36,7 @@ def from_matrix_market(file: File, options: Options) -> Data:
     sizes = first[1].split() if first else []
     width = len(second[1].split()) if second else 2
     if not first or not (is_array or _is_size_line(sizes, width, content, bool(banner), where)):
-        notes = ("There is no size line, so the rows were read as an edge list.",)
+        notes: tuple[str, ...] = ("There is no size line, so the rows were read as an edge list.",)
         options = replace(options, format=None, kind=options.kind or "graph")
         return from_plain_text(content, where, options, notes=notes)
     if b"complex" in words:
@@ -66,7 +68,17 @@ def from_matrix_market(file: File, options: Options) -> Data:
         matrix: Any = mmread(io.BytesIO(text))
     if is_array and b"integer" in words and (abs(matrix) < 2**53).all() and not (matrix % 1).any():
         matrix = matrix.astype(int)
-    return from_matrix(matrix, where, options, (), from_one=not is_array)
+    notes = () if is_array or options.for_scores else _average_repeats(matrix)
+    return from_matrix(matrix, where, options, notes, from_one=not is_array)
+
+
+def _average_repeats(matrix: Any) -> tuple[str, ...]:
+    """Divide the entries that share a place by their number, since SciPy will add them up."""
+    entries = pd.Series(matrix.data).groupby([matrix.row, matrix.col])
+    if entries.ngroups == len(matrix.data):
+        return ()
+    matrix.data = matrix.data / entries.transform("size").to_numpy()
+    return ("Took the mean of the entries that are listed more than once.",)
 
 
 def _is_size_line(cells: list[bytes], width: int, content: bytes, banner: bool, where: str) -> bool:

@@ -70,11 +70,15 @@ def parse_phylip(sheet: Sheet) -> Square:
     if "." in tail and is_zero(tail) and (square := _with_fixed_names(sheet, size)):
         return square
     try:
-        return _from_lines(list(_split_lines(sheet)), size, sheet)
+        split = _from_lines(list(_split_lines(sheet)), size, sheet)
     except InputError:
         if square := _with_fixed_names(sheet, size):
             return square
         raise
+    # Names that end in a number can make a triangle's rows fit, with numbers on its diagonal.
+    if np.nan_to_num(split.matrix.diagonal()).any():
+        return _with_fixed_names(sheet, size) or split
+    return split
 
 
 def _with_fixed_names(sheet: Sheet, size: int) -> Square | None:

@@ -124,7 +124,7 @@ def convergence_section(history: pd.DataFrame) -> Section:
             traces.append(line | {"mode": "lines+markers", "marker": {"size": 4}})
     return Section(
         "The solver's convergence",
-        "The gap bounds how much better any answer could be. The violation is that of the "
+        "The gap is how far the answer lies above its lower bound. The violation is that of the "
         "solver's working point, which the result does not share.",
         figure_of(traces, xaxis=axis("Round"), yaxis=axis("", type="log", exponentformat="power")),
     )

@@ -10,6 +10,7 @@ import pandas as pd
 from geomlens.core.arrays import Flags
 from geomlens.core.data import Data, Names, attributes_of, counted, name_index
 from geomlens.core.errors import InputError, warned
+from geomlens.core.result import figure
 from geomlens.io.attributes import read_attributes
 from geomlens.report.figures import GRAY, NEGATIVE, PALETTE, POSITIVE, as_text
 
@@ -33,7 +34,7 @@ class Coloring(NamedTuple):
         if self._is_numeric:
             groups.append((known, {"showlegend": False, "marker": self._scale(known)}))
         else:
-            labels = self.values.astype(str).where(known)
+            labels = pd.Series(self._words()).where(known)
             common = labels.value_counts().index[: len(PALETTE)]
             rare = known & ~labels.isin(common).to_numpy()
             groups.append((rare, {"name": "others", "marker": {"color": GRAY}}))
@@ -45,9 +46,16 @@ class Coloring(NamedTuple):
 
     def shown(self) -> list[str]:
         """Each value as a line of hover text."""
-        form = "{:.3g}" if self.values.dtype.kind == "f" else "{}"
-        words = ("no value" if pd.isna(value) else form.format(value) for value in self.values)
-        return as_text(f"{self.title}: {word}" for word in words)
+        return as_text(f"{self.title}: {word}" for word in self._words())
+
+    def _words(self) -> list[str]:
+        def word(value: object) -> str:
+            if not isinstance(value, float):
+                return str(value)
+            return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else figure(value)
+
+        pairs = zip(self.values, self.values.isna(), strict=True)
+        return ["no value" if missing else word(value) for value, missing in pairs]
 
     @property
     def _is_numeric(self) -> bool:
@@ -61,6 +69,8 @@ class Coloring(NamedTuple):
         numbers = self.values.to_numpy(np.float64, na_value=np.nan)[known]
         # A few extremes would otherwise leave all the rest one color.
         low, high = np.quantile(numbers, [0.02, 0.98], method="nearest") if len(numbers) else (0, 1)
+        if low == high:
+            low, high = numbers.min(), numbers.max()
         if self.signed:
             low, high = -max(-low, high), max(-low, high)
         bar = {"thickness": 12, "len": 0.6, "outlinewidth": 0}
@@ -68,14 +78,22 @@ class Coloring(NamedTuple):
         return {"color": numbers, "cmin": low, "cmax": high, "colorscale": scale, "colorbar": bar}
 
 
-def own_colorings(color: Any, names: Names, attributes: pd.DataFrame | None) -> list[Coloring]:
+def own_colorings(
+    color: Any, names: Names, attributes: pd.DataFrame | None, left_out: Names = ()
+) -> list[Coloring]:
     """The user's columns, lined up with `names`: those in `color`, and then the input's own."""
     tables = [] if attributes is None else [attributes]
     if isinstance(color, str) and attributes is not None and color in attributes.columns:
         tables = [attributes[[color]], attributes.drop(columns=color)]
     elif color is not None:
         tables.insert(0, _table_of(color, names, attributes))
-    columns = [column for table in tables for column in _lined_up(table, names).items()]
+    lined_up = (_lined_up(table, names, left_out) for table in tables)
+    columns = [column for table in lined_up for column in table.items()]
+    if color is not None and (more := columns[_MOST_COLUMNS:]):
+        warned(
+            f"The colors leave out {counted(len(more), 'column')}, from {more[0][0]!r} on. Put the "
+            f"ones that you want among the first {_MOST_COLUMNS}."
+        )
     return [Coloring(str(title), values) for title, values in columns[:_MOST_COLUMNS]]
 
 
@@ -105,13 +123,13 @@ def _table_of(color: Any, names: Names, attributes: pd.DataFrame | None) -> pd.D
     return pd.DataFrame({"color": list(color)}, name_index(names))
 
 
-def _lined_up(table: pd.DataFrame, names: Names) -> pd.DataFrame:
+def _lined_up(table: pd.DataFrame, names: Names, left_out: Names) -> pd.DataFrame:
     """Names are compared as text, which is all that a file has."""
     keys, wanted = pd.Index(map(str, table.index)), pd.Index(map(str, names))
     if keys.has_duplicates:
         raise InputError(f"The colors list {keys[keys.duplicated()][0]!r} twice. Keep one.")
     missing = wanted[~wanted.isin(keys)]
-    if len(missing) == len(wanted):
+    if len(missing) == len(wanted) and not keys.isin([*map(str, left_out)]).any():
         raise InputError(
             f"The colors are for none of the names, such as {wanted[0]!r}. Put the names in the "
             "first column, or the index."

@@ -2,6 +2,7 @@
 
 import json
 from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -9,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
-from geomlens.core.origin import Origin
+from geomlens.core.provenance import Provenance
 from geomlens.core.result import Result, figure
 from geomlens.report.figures import Section
 from geomlens.report.sections import analysis_sections, sections_of
@@ -19,20 +20,20 @@ if TYPE_CHECKING:
     from geomlens.analysis import Analysis
 
 
-def analysis_page(analysis: "Analysis", color: Any) -> str:
+def analysis_page(analysis: "Analysis", color: Any, folder: Path) -> str:
     sections = analysis_sections(analysis, color)
-    return _render(summarize(analysis), sections, analysis.notes, analysis._origin)
+    return _render(summarize(analysis, folder), sections, analysis.notes, analysis._provenance)
 
 
-def result_page(result: Result, origin: Origin, color: Any) -> str:
+def result_page(result: Result, provenance: Provenance, color: Any) -> str:
     # Indented lists, and the lines that lead to them, would repeat the page's tables.
     lines = [line for line in str(result).splitlines() if line[:1] != " " and line[-1:] != ":"]
     summary = Summary(lines[0], lines[1:], [], [])
-    return _render(summary, sections_of(result, color), result.notes, origin)
+    return _render(summary, sections_of(result, color), result.notes, provenance)
 
 
 def _render(
-    summary: Summary, sections: list[Section], notes: tuple[str, ...], origin: Origin
+    summary: Summary, sections: list[Section], notes: tuple[str, ...], provenance: Provenance
 ) -> str:
     environment = Environment(
         loader=PackageLoader("geomlens.report", "page"),
@@ -41,12 +42,12 @@ def _render(
         trim_blocks=True,
     )
     return environment.get_template("page.html").render(
-        subject=origin.subject,
+        subject=provenance.subject,
         summary=summary,
         sections=sections,
         rows_of=_rows_of,
         notes=notes,
-        settings={"Call": origin.call, "Version": f"geomlens {version('geomlens')}"},
+        settings={"Call": provenance.call, "Version": f"geomlens {version('geomlens')}"},
         figures=json.loads(to_json_plotly([section.figure for section in sections])),
         plotly=get_plotlyjs(),
     )

@@ -97,7 +97,7 @@ def flatten(columns: Floats, factor: Factor) -> Plane:
         columns = np.arcsinh(columns[:, 1:])
     centered = columns - columns.mean(axis=0)
     across, up = _main_axes(centered / (np.abs(centered).max() or 1.0), 2).T
-    return Plane(across, up, f"Flat space{_shown_of(factor)}.")
+    return Plane(across, up, f"{'A line' if factor.dim == 1 else 'Flat space'}{_shown_of(factor)}.")
 
 
 def _disk(spatial: Floats, factor: Factor) -> Disk:

@@ -164,9 +164,11 @@ def error_section(embedding: Embedding, errors: Errors) -> Section:
     marks = {"color": BLUE, "size": 4, "opacity": 0.35}
     dots = {"x": errors.given, "y": errors.embedded, "mode": "markers", "marker": marks}
     traces = [diagonal(top), dots | {"hovertext": hover, "hoverinfo": "text+x+y"}]
+    is_graph = embedding._view is not None and isinstance(embedding._view.data, Graph)
+    across = axis("Given: the shortest path" if is_graph else "Given")
     return Section(
         "Embedded against given distances",
-        f"Each dot is one of {len(hover):,} random pairs, and a perfect fit puts all on the line. "
+        "Each dot is a random pair, and a perfect fit puts all on the line. "
         f"Over all pairs the error is {percent(embedding.distortion)} on average.",
-        figure_of(traces, xaxis=axis("Given"), yaxis=axis("Embedded"), showlegend=False),
+        figure_of(traces, xaxis=across, yaxis=axis("Embedded"), showlegend=False),
     )

@@ -49,7 +49,8 @@ def sections_of(result: Result | Tree, color: Any = None) -> list[Section]:
         case Diagnosis():
             return [*_diagnosis_sections(result), charts.growth_section(result.growth)]
         case Repair():
-            return [charts.changes_section(result), *_repair_sections(result)]
+            changed = len(result.changes)
+            return [charts.changes_section(result), *_repair_sections(result)] if changed else []
         case SolverResult():
             return [charts.convergence_section(result.history)]
         case Clustering():
@@ -73,13 +74,21 @@ def plotly_figure(section: Section) -> Any:
     return Figure(section.figure).update_layout(template="none")
 
 
-def analysis_sections(analysis: "Analysis", color: Any = None) -> list[Section]:
+def analysis_maps(analysis: "Analysis", color: Any) -> tuple[list[Section], list[Section]]:
+    """As `_embedding_sections`, with local curvature among the colors."""
     embedding, ricci = analysis.embedding, analysis.ollivier or analysis.forman
     local = []
     if ricci:
         values: pd.Series[Any] = ricci.nodes.reindex(name_index(embedding.names))
         local.append(Coloring(f"{ricci.method.title()} curvature", values, signed=True))
-    sections, errors = _embedding_sections(embedding, color, local)
+    return _embedding_sections(embedding, color, local)
+
+
+def analysis_sections(analysis: "Analysis", color: Any) -> list[Section]:
+    ricci = analysis.ollivier or analysis.forman
+    sections, errors = analysis_maps(analysis, color)
+    if analysis.repair:
+        errors = [each._replace(text=f"{each.text} Given means repaired here.") for each in errors]
     sections += _repair_sections(analysis.repair) if analysis.repair else []
     sections += errors
     sections += _diagnosis_sections(analysis.diagnosis)
@@ -93,7 +102,7 @@ def _embedding_sections(
 ) -> tuple[list[Section], list[Section]]:
     """The pictures, and the sections on their errors."""
     errors = sample_errors(embedding)
-    own = own_colorings(color, embedding.names, embedding._attributes)
+    own = own_colorings(color, embedding.names, embedding._attributes, embedding.left_out)
     return map_sections(embedding, [*own, *local], errors), _error_sections(embedding, errors)
 
 

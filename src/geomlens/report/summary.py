@@ -1,5 +1,7 @@
 """The top of the report: the verdict in plain words, how sure it is, and what to do next."""
 
+import shlex
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from geomlens.core.result import figure, percent
@@ -39,7 +41,7 @@ class Summary(NamedTuple):
     steps: list[Step]
 
 
-def summarize(analysis: "Analysis") -> Summary:
+def summarize(analysis: "Analysis", folder: Path) -> Summary:
     diagnosis, embedding = analysis.diagnosis, analysis.embedding
     headline, *evidence = str(diagnosis).splitlines()
     if not diagnosis.uncertain:
@@ -56,18 +58,21 @@ def summarize(analysis: "Analysis") -> Summary:
     if "x" in diagnosis.space:
         meaning = _PRODUCT
     paragraphs = [meaning, " ".join(evidence), f"The input has {analysis.inspection}"]
-    return Summary(headline, paragraphs, facts, _next_steps(analysis))
+    return Summary(headline, paragraphs, facts, _next_steps(analysis, folder))
 
 
-def _next_steps(analysis: "Analysis") -> list[Step]:
-    embedding, given, steps = analysis.embedding, analysis._origin.given, []
+def _next_steps(analysis: "Analysis", folder: Path) -> list[Step]:
+    embedding, given, steps = analysis.embedding, analysis._provenance.given, []
     if analysis.repair:
         steps.append(Step("Check the suspect entries below. changes.csv lists every change."))
-        given = "repaired.csv"
+        given = shlex.quote(str(folder / "repaired.csv"))
     elif not analysis.inspection.is_metric:
         steps.append(Step("Repair the distances.", f"geomlens repair {given} -o repaired.csv"))
-    steps.append(Step(f"Use coordinates.csv, which places every point in {embedding.space}."))
-    if analysis.diagnosis.uncertain or embedding.distortion > _POOR_FIT:
+    placed = "every point"
+    if analysis.left_out:
+        placed = f"only the largest component, without {len(analysis.left_out):,} other points,"
+    steps.append(Step(f"Use coordinates.csv, which places {placed} in {embedding.space}."))
+    if embedding.distortion > _POOR_FIT:
         command = f"geomlens embed {given} --dim 10 -o closer.csv"
         steps.append(
             Step("For a closer fit, search more dimensions and products of spaces.", command)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from geomlens.core.data import Named
 
 
-class Origin(NamedTuple):
+class Provenance(NamedTuple):
     """A `subject` for people, the input as a command would be `given` it, and the `call` made."""
 
     subject: str
@@ -16,11 +16,11 @@ class Origin(NamedTuple):
     call: str
 
 
-def origin_of_call(function: str, source: object, data: Named, **options: object) -> Origin:
+def provenance_of_call(function: str, source: object, data: Named, **options: object) -> Provenance:
     settings = "".join(f", {key}={value!r}" for key, value in options.items() if value is not None)
     if isinstance(source, str | os.PathLike):
         path = Path(source)
-        return Origin(
+        return Provenance(
             path.name, shlex.quote(str(path)), f"geomlens.{function}({str(path)!r}{settings})"
         )
-    return Origin(str(data), "FILE", f"geomlens.{function}(data{settings})")
+    return Provenance(str(data), "FILE", f"geomlens.{function}(data{settings})")
