@@ -67,8 +67,8 @@ def test_each_factor_of_a_product_converts_to_its_usual_form():
     on_sphere = 2 * np.arcsin(np.sqrt(haversines)) / np.sqrt(result.curvatures[0])
     in_ball = ball_distances(result.to_poincare(factor=1), result.curvatures[1])
     np.testing.assert_allclose(np.hypot(on_sphere, in_ball), result.pairwise(), atol=1e-6)
-    with pytest.warns(GeomlensWarning, match="is a product"):
-        assert result.to_poincare().shape == (39, 2)
+    with pytest.raises(InputError, match="is a product"):
+        result.to_poincare()
     with pytest.raises(InputError, match="Factor 0"):
         result.to_hyperboloid(factor=0)
 
@@ -266,3 +266,13 @@ def test_phd_distorts_less_than_published(shared, space, published):
 def test_balanced_beats_both_published_figures_on_phd(shared):
     result = embed(shared / "data/graphs/phd.edges", space="H10", preserve="balanced")
     assert result.distortion < 0.0502 and result.mean_average_precision > 0.931
+
+
+@pytest.mark.filterwarnings("ignore:The distances are not a metric")
+def test_entries_of_weight_zero_count_as_unknown():
+    points = np.random.default_rng(0).random((40, 2))
+    true = np.linalg.norm(points[:, None] - points, axis=2)
+    ignored = np.triu(np.random.default_rng(1).random((40, 40)) < 0.2, 1)
+    ignored |= ignored.T
+    result = embed(np.where(ignored, 500, true), space="E2", pair_weights=1.0 - ignored)
+    np.testing.assert_allclose(result.pairwise(), true, atol=1e-4)

@@ -95,3 +95,24 @@ def test_too_few_distances_get_a_warning(plane):
 def test_bad_input_is_refused(plane, new, message):
     with pytest.raises(InputError, match=message):
         plane[1].transform(new)
+
+
+@pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
+def test_values_that_embed_ignored_and_parts_that_it_left_out_do_no_harm():
+    edges = [(node // 2, node) for node in range(2, 30)] + [(100, 101)]
+    grown = pd.DataFrame([*edges, (7, 30)], columns=["source", "target"]).assign(weight=40)
+    result = embed(grown[:-1], space="H3")
+    placed = result.transform(grown)
+    assert placed.index.tolist() == [30]
+    assert result.pairwise(placed)[0, result.names.index(7)] < 2
+    with pytest.raises(InputError, match="adjacency"):
+        result.transform(np.eye(29)[:1])
+
+
+def test_what_is_no_distance_is_refused_or_doubted():
+    points = np.random.default_rng(0).random((30, 6))
+    result = embed(pd.DataFrame(points), space="E6")
+    with pytest.raises(InputError, match="Coordinates cannot be placed"):
+        result.transform(pd.DataFrame(points[:3]))
+    with pytest.warns(GeomlensWarning, match="could not be placed well"):
+        result.transform(1000 * result.pairwise()[:1] + 1)

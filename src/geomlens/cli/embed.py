@@ -98,10 +98,11 @@ def embed(
 
 def _place(job: Job, known: "gl.Embedding", output: Path | None, form: str) -> None:
     _check_form(form, known.space, None)
+    from geomlens.core.result import FORMAT_VERSION
     from geomlens.io import load
 
     try:
-        new = load(job.file, **job.reading, for_repair=True)
+        new = load(job.file, **job.reading, for_repair=known._given == "distances")
     except gl.InputError as error:
         hint = "To leave out some distances, list the others as source, target and distance."
         raise gl.InputError(f"{error} {hint}" if job.file.is_file() else str(error)) from None
@@ -112,7 +113,7 @@ def _place(job: Job, known: "gl.Embedding", output: Path | None, form: str) -> N
     with job.outputs() as outputs:
         if output:
             outputs.table(_in_form(known, placed, form), output, index=True)
-    summary = {"format_version": 1, "space": known.space, "placed": len(placed)}
+    summary = {"format_version": FORMAT_VERSION, "space": known.space, "placed": len(placed)}
     words = f"Placed {len(placed):,} new among {len(known.names):,} known points in {known.space}."
     print(json.dumps(summary, indent=2) if job.as_json else words)
     job.tell(

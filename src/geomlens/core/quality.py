@@ -11,6 +11,7 @@ import pandas as pd
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Adjacency, Distances, Names, adjacency, name_index
 from geomlens.core.neighbors import as_graph
+from geomlens.core.result import figure
 from geomlens.core.run import Run, blocks
 from geomlens.core.view import DistanceView
 
@@ -78,6 +79,16 @@ def measure_quality(
             if run.expired:
                 break
     return _summarize(tallies, by_node, view.names)
+
+
+def worst_pair_words(worst_pairs: pd.DataFrame, where: str) -> list[str]:
+    """A sentence on the worst pair, unless even that is as good as exact."""
+    return [
+        f"The worst pair is {worst['source']} and {worst['target']}: {figure(worst['distance'])} "
+        f"apart in the data, and {figure(worst['embedded'])} {where}."
+        for worst in worst_pairs.head(1).to_dict("records")
+        if worst["relative_error"] >= 1e-4
+    ]
 
 
 def average_precision(distances: Floats, node: int, neighbors: Indices) -> float:

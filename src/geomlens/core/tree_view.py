@@ -26,9 +26,12 @@ def view_tree(tree: Tree) -> DistanceView:
     if not point_rows(tree, np.zeros(1, np.int32)).any():
         raise InputError("The tree has no two points with a distance between them.")
     owners = _nearest_points(tree)
-    upper, lower, _ = edges_of(branches_of(tree))
+    upper, lower, lengths = edges_of(branches_of(tree))
     apart = owners[upper] != owners[lower]
-    neighbors = graph_of_pairs(tree.names, owners[upper[apart]], owners[lower[apart]])
+    # The links' lengths only say whether the tree counts hops.
+    is_plain = len(tree) == len(tree.parents) and (lengths == 1).all()
+    ends = owners[upper[apart]], owners[lower[apart]]
+    neighbors = graph_of_pairs(tree.names, *ends, None if is_plain else lengths[apart])
     return _TreeView(neighbors, None, (), tree.notes, tree)
 
 

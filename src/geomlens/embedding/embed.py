@@ -34,11 +34,11 @@ from geomlens.embedding.neighborly import (
     ranking_nudge,
 )
 from geomlens.embedding.pivots import extend
-from geomlens.embedding.result import PRESERVED, Embedding
+from geomlens.embedding.result import PRESERVED, Embedding, given_kind
 from geomlens.embedding.sarkar import embed_via_tree, route_options
 from geomlens.embedding.search import LEAST_CURVATURE, polish
 from geomlens.embedding.spaces import Request, read_request
-from geomlens.embedding.weights import read_weights
+from geomlens.embedding.weights import read_weights, without_ignored
 from geomlens.io import Source, load
 
 _LANDMARKS = 300
@@ -112,6 +112,8 @@ def embed(
         resolved = resolve_points(given, run)
         view = checked_view(resolved, run)
         weights = None if pair_weights is None else read_weights(pair_weights, resolved, data, view)
+        if weights is not None:
+            view = without_ignored(view, weights, run)
         embedding = embed_view(
             view, run, space=space, dim=dim, seed=seed, preserve=preserve, weights=weights
         )
@@ -139,10 +141,6 @@ def embed_view(
         return model_rows(coordinates[sources], coordinates, shape)
 
     quality = measure_quality(view, fitted_rows, measure_rng, run)
-    if isinstance(view.data, Distances):
-        given = "distances"
-    else:
-        given = "hops" if view.data.lengths is None else "lengths"
     return Embedding(
         names=view.names,
         left_out=view.left_out,
@@ -158,7 +156,7 @@ def embed_view(
         worst_nodes=quality.worst_nodes,
         preserve=preserve,
         candidates=fit.candidates,
-        _given=given,
+        _given=given_kind(view),
         _view=view,
     )
 

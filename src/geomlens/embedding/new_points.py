@@ -32,14 +32,22 @@ def read_new_points(new: Any, known: Names, given: str) -> NewPoints:
     """`given` is what the known points were embedded from: distances, hops or lengths."""
     table = _as_table(new, known)
     if table is not None:
+        if given != "distances" and table.shape[1] > 2 and table.isin([0, 1]).all(axis=None):
+            raise InputError(
+                "The table holds only 0 and 1, like rows of an adjacency matrix, and would be read "
+                "as distances. List the new edges as pairs of names."
+            )
         return _from_table(table, known)
     pairs = isinstance(new, list | tuple) and all(isinstance(row, tuple) for row in new)
-    data = load(new, for_repair=True, kind="graph" if pairs else None)
+    # A graph's values count as they did for `embed`, which may have ignored or inverted them.
+    are_lengths = given == "distances" or (given == "lengths" and pairs)
+    data = load(new, for_repair=are_lengths, kind="graph" if pairs else None)
     if isinstance(data, Points):
         if data.columns is None:
             raise InputError(
                 f"The table has {data.coordinates.shape[1]:,} columns without titles. Give the "
-                f"distances to all {len(known):,} known points, or title each column with a name."
+                f"distances to all {len(known):,} known points, or title each column with a name. "
+                "If those names are numbers, give --header."
             )
         frame = pd.DataFrame(data.coordinates, name_index(data.names), name_index(data.columns))
         return _from_table(frame, known)
@@ -47,7 +55,7 @@ def read_new_points(new: Any, known: Names, given: str) -> NewPoints:
         if data.lengths is None and given != "hops":
             raise InputError(
                 "The pairs have no lengths, but the embedding was fitted to lengths. Add a third "
-                "column that holds each pair's distance."
+                "column titled length, or give the --weights that the embedding was fitted with."
             )
         first, second = data.sources.astype(np.int64), data.targets.astype(np.int64)
         lengths = np.ones(len(first)) if data.lengths is None else data.lengths
@@ -73,6 +81,11 @@ def _as_table(new: Any, known: Names) -> pd.DataFrame | None:
         return table.set_axis(name_index(tuple(new)))
     if isinstance(new, pd.Series):
         return new.to_frame().T
+    if isinstance(new, np.ma.MaskedArray):
+        new = new.astype(np.float64).filled(np.nan)
+    if isinstance(new, pd.DataFrame) and _is_untitled(new) and new.shape[1] != len(known):
+        # Its labels 0, 1, 2 may match the names of points, though it holds features.
+        new = new.to_numpy()
     if isinstance(new, pd.DataFrame):
         return new if (_places(new.columns, known) >= 0).all() and not _is_pairs(new) else None
     if isinstance(new, np.ndarray) or (
@@ -84,9 +97,14 @@ def _as_table(new: Any, known: Names) -> pd.DataFrame | None:
         if isinstance(new, np.ndarray) and array.shape[-1] > _WIDEST_PAIRS:
             raise InputError(
                 f"The array has the shape {new.shape}. Give a row for each new point and a column "
-                f"for each of the {len(known):,} known ones, with NaN where a distance is unknown."
+                f"for each of the {len(known):,} known ones, with NaN where a distance is unknown. "
+                "Coordinates cannot be placed."
             )
     return None
+
+
+def _is_untitled(frame: pd.DataFrame) -> bool:
+    return frame.shape[1] > _WIDEST_PAIRS and frame.columns.equals(pd.RangeIndex(frame.shape[1]))
 
 
 def _is_pairs(frame: pd.DataFrame) -> bool:

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import counted, name_index
-from geomlens.core.errors import InputError, warned, whole_number
+from geomlens.core.data import Distances, counted, name_index
+from geomlens.core.errors import InputError, whole_number
 from geomlens.core.limits import refuse_large_matrix
+from geomlens.core.quality import worst_pair_words
 from geomlens.core.result import BULK, Result, figure, percent
 from geomlens.core.run import row_blocks
 from geomlens.core.view import DistanceView
@@ -125,12 +126,12 @@ class Embedding(Result):
 
         `factor` counts from 0. `placed` points from `transform` stand in for the known ones.
         """
-        return np.hstack(self._hyperbolic("hyperboloid", placed, factor))
+        return self._hyperbolic("hyperboloid", placed, factor).copy()
 
     def to_poincare(self, placed: Any = None, *, factor: int | None = None) -> Floats:
         """A hyperbolic factor's coordinates in the unit Poincaré ball. See `to_hyperboloid`."""
-        parts = self._hyperbolic("Poincaré", placed, factor)
-        return np.hstack([part[:, 1:] / (1 + part[:, :1]) for part in parts])
+        points = self._hyperbolic("Poincaré", placed, factor)
+        return points[:, 1:] / (1 + points[:, :1])
 
     def to_latlon(self, placed: Any = None, *, factor: int | None = None) -> pd.DataFrame:
         """The latitude and longitude in degrees on a factor S2. See `to_hyperboloid`.
@@ -184,17 +185,16 @@ class Embedding(Result):
             )
         return points
 
-    def _hyperbolic(self, model: str, placed: Any, factor: int | None) -> list[Floats]:
+    def _hyperbolic(self, model: str, placed: Any, factor: int | None) -> Floats:
         wanted = [at for at, each in enumerate(self._factors) if each.sign == HYPERBOLIC]
         suited = f"H{sum(self._shape.dims)}"
         parts = self._parts(wanted, f"{model} coordinates", suited, placed, factor)
         if factor is None and len(self._factors) > 1:
-            warned(
-                f"{self.space} is a product: these columns of its hyperbolic factors "
-                f"do not give its distances as one space. Name one with factor={wanted[0]}, or "
-                f"embed with space='{suited}'."
+            raise InputError(
+                f"{self.space} is a product, and no one factor gives its distances. Name one with "
+                f"factor={wanted[0]}, or embed with space='{suited}'."
             )
-        return parts
+        return parts[0]
 
     def _parts(
         self, wanted: list[int], what: str, suited: str, placed: Any, factor: int | None
@@ -219,18 +219,19 @@ class Embedding(Result):
             f"Nearest neighbors are kept with a score of {self.mean_average_precision:.2f} "
             "out of 1 (mean average precision).",
         ]
-        for worst in self.worst_pairs.head(1).to_dict("records"):
-            if worst["relative_error"] >= 1e-4:
-                lines.append(
-                    f"The worst pair is {worst['source']} and {worst['target']}: "
-                    f"{figure(worst['distance'])} apart in the data, "
-                    f"and {figure(worst['embedded'])} here."
-                )
+        lines += worst_pair_words(self.worst_pairs, "here")
         if len(self.candidates) > 1:
             shown = self.candidates.head(1 + _RUNNERS_UP).to_numpy()
             listed = ", ".join(f"{percent(error)} in {space}" for space, error in shown)
             lines.append(f"Average error when the spaces were compared: {listed}.")
         return "\n".join(lines)
+
+
+def given_kind(view: DistanceView) -> str:
+    """What is embedded, as one of `GIVEN`."""
+    if isinstance(view.data, Distances):
+        return "distances"
+    return "hops" if view.data.lengths is None else "lengths"
 
 
 def in_words(shape: Shape) -> str:

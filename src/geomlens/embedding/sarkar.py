@@ -14,7 +14,7 @@ from geomlens.core.run import Run
 from geomlens.core.tree import Tree
 from geomlens.core.tree_view import view_tree
 from geomlens.core.view import DistanceView
-from geomlens.embedding.result import Embedding
+from geomlens.embedding.result import Embedding, given_kind
 from geomlens.embedding.sarkar_coordinates import (
     FLOAT_BITS,
     bits_needed,
@@ -160,6 +160,7 @@ def _embedded(
         curvatures=(-(layout.scale**2),),
         precision=bits,
         _layout=layout,
+        _given=given_kind(view),
         _view=view,
         **vars(replace(quality, notes=(*view.notes, *notes, *quality.notes))),
     )

@@ -8,6 +8,8 @@ from scipy.sparse import csr_array
 from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.core.data import Names, counted
 from geomlens.core.errors import InputError, warned, whole_number
+from geomlens.core.graphs import chosen
+from geomlens.core.result import percent
 from geomlens.core.run import Run, blocks
 from geomlens.embedding.anneal import LAST_RATE
 from geomlens.embedding.descent import Listed
@@ -23,6 +25,7 @@ _NEAR_WEIGHTS = {"distances": 0.0, "balanced": 1.0, "neighbors": 8.0}
 # A hot start escapes a mirror image, and a cool one cannot get lost.
 _FIRST_RATES = (10.0, 10.0, 0.3)
 _STEPS = 2048
+_POOR_FIT = 0.25
 _POINTS_PER_STEP = 2048
 
 
@@ -39,14 +42,20 @@ def transform(
     known, unit_shape = rescaled(embedding.coordinates, shape, 1 / scale)
     points = np.concatenate([known, np.zeros((len(names), known.shape[1]))])
     placed, loose = np.arange(len(points)) < size, 0
+    errors = np.zeros(len(names))
     weight = _NEAR_WEIGHTS[embedding.preserve]
     with Run(threads=threads, progress=progress) as run, run.task("Placing new points") as update:
         # New points that are joined only to new ones wait until those have their places.
         while not placed.all():
             wave = _next_wave(links, placed, size)
             if not len(wave):
+                # The grown graph may be given whole, with the parts that `embed` left out.
+                dropped = set(map(str, embedding.left_out))
+                lost = [name for name in chosen(names, ~placed[size:]) if str(name) not in dropped]
+                if not lost:
+                    break
                 raise InputError(
-                    f"{names[int(placed[size:].argmin())]} has no distance or edge that leads to a "
+                    f"{lost[0]} has no distance or edge that leads to a "
                     "point of the embedding. Add one, or leave the point out."
                 )
             for part in blocks(len(wave), _POINTS_PER_STEP):
@@ -55,6 +64,7 @@ def transform(
                 far = anchors if edges else None
                 listed = _listed(rows, points, unit_shape, far, weight, size, rng)
                 points[size + wave[part]] = _fit(listed, points, unit_shape, rng, run)
+                errors[wave[part]] = _errors(points[size + wave[part]], listed, points, unit_shape)
                 update((placed[size:].sum() + part.stop) / len(names))
             placed[size + wave] = True
     if loose and not edges:
@@ -62,7 +72,23 @@ def transform(
             f"{counted(loose, 'new point')} had fewer than the {sum(shape.dims) + 1} distances "
             f"that fix a place in {embedding.space}, so other places fit as well."
         )
-    return names, rescaled(points[size:], unit_shape, scale)[0]
+    if (misfits := errors > max(_POOR_FIT, 3 * embedding.distortion)).any():
+        warned(
+            f"{counted(int(misfits.sum()), 'new point')} could not be placed well: the distances "
+            f"of {names[int(errors.argmax())]} are off by {percent(errors.max())}. Check that they "
+            "are distances, in the embedding's unit, and not far beyond its own."
+        )
+    done = placed[size:]
+    return chosen(names, done), rescaled(points[size:][done], unit_shape, scale)[0]
+
+
+def _errors(fitted: Floats, listed: Listed, points: Floats, shape: Shape) -> Floats:
+    """Each new point's errors to its far partners, as a share of the distances."""
+    partners, given = listed.partners[:, _NEAR:], listed.distances[:, _NEAR:].astype(np.float64)
+    found = np.vstack(
+        [model_rows(fitted[at : at + 1], points[ends], shape) for at, ends in enumerate(partners)]
+    )
+    return np.asarray(np.abs(found - given).sum(axis=1) / np.maximum(given.sum(axis=1), 1.0))
 
 
 def _next_wave(links: csr_array, placed: Flags, known: int) -> Offsets:

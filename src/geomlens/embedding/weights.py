@@ -1,12 +1,14 @@
 """The option `pair_weights`, as a matrix."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from geomlens.core.data import Distances, Graph, name_index
 from geomlens.core.errors import InputError
-from geomlens.core.view import DistanceView
+from geomlens.core.run import Run
+from geomlens.core.view import DistanceView, view_distances
 from geomlens.embedding.descent import Table
 
 _MOST_POINTS = 5000
@@ -43,3 +45,19 @@ def read_weights(given: Any, data: Graph | Distances, source: Any, view: Distanc
         )
     weights /= weights[weights > 0].mean(dtype=np.float64)
     return weights
+
+
+def without_ignored(view: DistanceView, weights: Table, run: Run) -> DistanceView:
+    """A matrix's entries of weight 0 as unknown, so that they set no scale and no start."""
+    ignored = (weights == 0) & ~np.eye(len(view), dtype=np.bool_)
+    if not isinstance(view.data, Distances) or not ignored.any():
+        return view
+    kept = view_distances(
+        replace(view.data, matrix=np.where(ignored, np.nan, view.data.matrix)), run
+    )
+    if kept.left_out:
+        raise InputError(
+            f"pair_weights is zero for every distance between the group of {kept.left_out[0]} and "
+            "the other points. Give some of them a weight."
+        )
+    return replace(view, data=kept.data, paths=kept.paths)

@@ -109,8 +109,8 @@ def diagnose_view(
         return polish(pool.subset(parts[place]), start, lowest, run, steps=60).curvature
 
     spread = [layout.curvature, *run.map(refit, range(len(draws) if sign != FLAT else 0))]
-    hurried |= run.expired
     product = far_better_product(pool, layouts, rng, run)
+    hurried |= run.expired
     named = product or layout
     curvature = layout.curvature / pool.scale**2
     return Diagnosis(

@@ -10,8 +10,8 @@ from geomlens.core.arrays import Floats
 from geomlens.core.check import checked_view
 from geomlens.core.data import Distances, Graph
 from geomlens.core.errors import InputError, whole_number
-from geomlens.core.quality import measure_quality
-from geomlens.core.result import BULK, Result, figure, percent
+from geomlens.core.quality import measure_quality, worst_pair_words
+from geomlens.core.result import BULK, Result, percent
 from geomlens.core.run import Run
 from geomlens.core.tree import Tree, is_tree, point_rows, tree_of_graph
 from geomlens.core.view import DistanceView, submatrix, view_distances
@@ -49,13 +49,7 @@ class TreeFit(Result):
 
     def __str__(self) -> str:
         lines = [f"Fitted {self.tree}: distances are off by {percent(self.distortion)} on average."]
-        for worst in self.worst_pairs.head(1).to_dict("records"):
-            if worst["relative_error"] >= 1e-4:
-                lines.append(
-                    f"The worst pair is {worst['source']} and {worst['target']}: "
-                    f"{figure(worst['distance'])} apart in the data, "
-                    f"and {figure(worst['embedded'])} in the tree."
-                )
+        lines += worst_pair_words(self.worst_pairs, "in the tree")
         return "\n".join(lines)
 
 
