@@ -51,7 +51,7 @@ def analyze(
         raise gl.InputError(f"analyze puts its figures in {folder / REPORT}. Leave out --plot.")
     data = job.read()
     check_color(color, data)
-    result = replace(gl.analyze(data, seed=job.seed, **job.running), _origin=job.origin)
+    result = replace(gl.analyze(data, seed=job.seed, **job.running), _provenance=job.provenance)
     result.save(folder, raw_names=job.raw_names, color=color)
     converged = result.repair is None or result.repair.converged
     job.show(result, folder, converged=converged)

@@ -46,4 +46,4 @@ def _could_name_rows(table: Table, column: int) -> bool:
 def _values(table: Table, column: int) -> "pd.Series[Any]":
     if table.is_numeric(column):
         return pd.Series(table.numbers([column])[:, 0])
-    return pd.Series([label or None for label in table.labels(column)])
+    return pd.Series([str(label) for label in table.labels(column)]).mask(lambda text: text == "")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.core.data import Graph
 from geomlens.core.result import percent
 from geomlens.core.run import Run, row_blocks
@@ -121,7 +121,9 @@ def _map(
     size = float(np.clip(130 / np.sqrt(len(names)), 4, 10))
     choices: Sequence[Coloring | None] = colorings if colorings else (None,)
     for number, coloring in enumerate(choices):
-        plain = [(np.ones(len(names), np.bool_), {"showlegend": False, "marker": {"color": BLUE}})]
+        plain: list[tuple[Flags, dict[str, Any]]] = [
+            (np.ones(len(names), np.bool_), {"showlegend": False, "marker": {"color": BLUE}})
+        ]
         hover = labels + "<br>" + np.array(coloring.shown(), object) if coloring else labels
         for members, settings in coloring.groups() if coloring else plain:
             marks: dict[str, Any] = {
