@@ -82,7 +82,7 @@ def _as_table(new: Any, known: Names) -> pd.DataFrame | None:
     if isinstance(new, pd.Series):
         return new.to_frame().T
     if isinstance(new, np.ma.MaskedArray):
-        new = new.astype(np.float64).filled(np.nan)
+        new = np.ma.filled(new.astype(np.float64), np.nan)
     if isinstance(new, pd.DataFrame) and _is_untitled(new) and new.shape[1] != len(known):
         # Its labels 0, 1, 2 may match the names of points, though it holds features.
         new = new.to_numpy()
