@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from geomlens.clustering.jaccard import jaccard_signs
     from geomlens.core.data import Distances, Graph, Points
     from geomlens.core.errors import GeomlensWarning, InputError
+    from geomlens.core.memory import memory_limit
     from geomlens.core.signed import SignedGraph
     from geomlens.core.tree import Tree
     from geomlens.embedding.embed import embed
@@ -75,6 +76,7 @@ _HOMES = {
     "learn_mahalanobis": "learning.mahalanobis",
     "learn_metric": "learning.from_pairs",
     "load_embedding": "embedding.stored",
+    "memory_limit": "core.memory",
     "nearest_hyperbolic": "trees.nearest",
     "ollivier_ricci": "geometry.ricci",
     "read": "io",
@@ -125,6 +127,7 @@ __all__ = [
     "learn_mahalanobis",
     "learn_metric",
     "load_embedding",
+    "memory_limit",
     "nearest_hyperbolic",
     "ollivier_ricci",
     "read",

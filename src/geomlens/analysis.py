@@ -13,7 +13,7 @@ from geomlens.core.errors import warned, whole_number
 from geomlens.core.neighbors import resolve_points
 from geomlens.core.provenance import Provenance, provenance_of_call
 from geomlens.core.result import Result
-from geomlens.core.run import Run
+from geomlens.core.run import Cluster, Run
 from geomlens.core.view import view_distances
 from geomlens.embedding.embed import embed_view
 from geomlens.embedding.result import Embedding
@@ -133,6 +133,7 @@ def analyze(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
+    client: Cluster = None,
 ) -> Analysis:
     """Check the data, repair it if it is no metric, find its geometry, and embed it there.
 
@@ -146,9 +147,10 @@ def analyze(
         time_limit: Seconds that the stages share. Each then gives its best result so far.
         threads: The default is every core.
         progress: Whether to show progress on standard error.
+        client: A Dask client, or the address of a scheduler, whose workers share the work.
     """
     seed = whole_number("seed", seed, least=0)
-    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+    with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         source, data = data, load(data)
         resolved = resolve_points(data, run)
         # Each stage keeps its own notes, and the whole gets them once.

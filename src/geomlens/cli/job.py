@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from geomlens.core.errors import GeomlensWarning, InputError
+from geomlens.core.memory import memory_limit
 
 if TYPE_CHECKING:
     from geomlens.core.data import Data, Named
@@ -74,6 +75,7 @@ class Job:
     seed: Annotated[int, _running("For random choices (default 0).")] = 0
     threads: Annotated[int | None, _running("Default: every core.")] = None
     time_limit: Annotated[float | None, _running("Seconds, then the best result so far.")] = None
+    max_memory: Annotated[str | None, _running("Such as 8GB. Default: what is available.")] = None
     as_json: Annotated[bool, _running("Print the result as JSON.", "--json")] = False
     quiet: Annotated[bool, _running("Show no notes and no progress.", "--quiet", "-q")] = False
     raw_names: Annotated[
@@ -225,7 +227,7 @@ def with_job(command: Callable[..., None]) -> Callable[..., None]:
         job = Job(**{flag.name: given.pop(flag.name) for flag in (file, *shared)})
         job._command, job._flags = context.info_name or "", _given_flags(context)
         try:
-            with warnings.catch_warnings(record=True) as caught:
+            with warnings.catch_warnings(record=True) as caught, memory_limit(job.max_memory):
                 warnings.simplefilter("always", GeomlensWarning)
                 if job.plot:
                     _check_plot(job, job.plot)

@@ -8,14 +8,17 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from numbers import Real
-from typing import Self, TypeVar
+from typing import Any, Self, TypeAlias, TypeVar
 
 from geomlens.core.errors import InputError, whole_number
 from geomlens.core.progress import Display, Update
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
+#: A ``distributed.Client``, the address of a Dask scheduler, or None for this machine alone.
+Cluster: TypeAlias = Any
 
 _ENTRIES_PER_BLOCK = 2**22
 
@@ -28,7 +31,12 @@ class Run:
     """
 
     def __init__(
-        self, *, threads: int | None = None, time_limit: float | None = None, progress: bool = False
+        self,
+        *,
+        threads: int | None = None,
+        time_limit: float | None = None,
+        progress: bool = False,
+        client: Cluster = None,
     ) -> None:
         if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
             raise InputError(f"time_limit must be 0 or more seconds, not {time_limit!r}.")
@@ -37,6 +45,7 @@ class Run:
         self._display = Display() if progress else None
         self._pool = ThreadPoolExecutor(max(self.threads - 1, 1))
         self._open = ExitStack()
+        self._client = client
 
     def __enter__(self) -> Self:
         self._open.callback(self._pool.shutdown, cancel_futures=True)
@@ -80,7 +89,10 @@ class Run:
                 waiting.clear()
 
         # The caller works too: waking a thread takes longer than many items do.
-        others = [self._pool.submit(take_turns) for _ in range(min(self.threads, len(waiting)) - 1)]
+        others = [
+            self._pool.submit(copy_context().run, take_turns)
+            for _ in range(min(self.threads, len(waiting)) - 1)
+        ]
         take_turns()
         for other in others:
             if not other.cancel():

@@ -13,7 +13,7 @@ from geomlens.core.errors import InputError, warned, whole_number
 from geomlens.core.neighbors import resolve_points
 from geomlens.core.quality import Quality, measure_quality
 from geomlens.core.result import figure
-from geomlens.core.run import Run
+from geomlens.core.run import Cluster, Run
 from geomlens.core.view import DistanceView
 from geomlens.embedding.anneal import TINY, Cooling, anneal
 from geomlens.embedding.choice import choose_layout
@@ -71,6 +71,7 @@ def embed(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
+    client: Cluster = None,
 ) -> Embedding:
     """Place the data in a flat, spherical or hyperbolic space, or in a product of such spaces.
 
@@ -94,20 +95,21 @@ def embed(
         time_limit: Seconds after which the best layout so far is returned, with a note.
         threads: The default is every core.
         progress: Whether to show progress on standard error.
+        client: A Dask client, or the address of a scheduler, whose workers share the work.
     """
     request = read_request(space, dim)
     whole_number("seed", seed, least=0)
     if via is not None or epsilon is not None:
         fitted = preserve != "distances" or pair_weights is not None
         dim, epsilon = route_options(via, request, epsilon, fitted=fitted)
-        with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+        with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
             view = checked_view(load(data), run)
             return embed_via_tree(view, run, dim=dim, epsilon=epsilon, seed=seed)
     if preserve not in PRESERVED:
         raise InputError(f"preserve must be one of {', '.join(PRESERVED)}, not {preserve!r}.")
     if preserve == "neighbors" and pair_weights is not None:
         raise InputError("pair_weights weigh distances. Preserve 'distances' or 'balanced'.")
-    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+    with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         given = load(data)
         resolved = resolve_points(given, run)
         view = checked_view(resolved, run)

@@ -14,7 +14,7 @@ from geomlens.core.errors import InputError, warned, whole_number
 from geomlens.core.graphs import chosen
 from geomlens.core.patches import packed
 from geomlens.core.result import BULK, MOST_ROWS, Result, figure
-from geomlens.core.run import Run
+from geomlens.core.run import Cluster, Run
 from geomlens.geometry.as_edges import load_graph, refuse_no_edges, sums_at_nodes
 from geomlens.geometry.growth_balls import Balls, ball_sizes
 from geomlens.geometry.regularize import gadget_sizes
@@ -66,6 +66,7 @@ def growth_score(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
+    client: Cluster = None,
 ) -> GrowthScore:
     """Classify how each node's neighborhood grows, and sum the classes into one signed score.
 
@@ -84,6 +85,7 @@ def growth_score(
         time_limit: Seconds after which the score is estimated from the nodes done, with a note.
         threads: The default is every core.
         progress: Whether to show progress on standard error.
+        client: A Dask client, or the address of a scheduler, whose workers share the work.
 
     Reference: M. Weber, "Neighborhood Growth Determines Geometric Priors for Relational
     Representation Learning", 2020.
@@ -94,7 +96,7 @@ def growth_score(
     if not radii:
         raise InputError("radius is empty. Give one or more whole numbers from 3 up.")
     seed = whole_number("seed", seed, least=0)
-    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+    with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         linked = load_graph(graph, run)
         result = score_growth(
             linked, run, radius=radii[0], further=radii[1:], budget=math.inf, seed=seed

@@ -10,7 +10,7 @@ from geomlens.core.arrays import Flags, Floats
 from geomlens.core.data import Graph, counted, name_index
 from geomlens.core.errors import InputError, number_between, warned
 from geomlens.core.result import BULK, Result, figure
-from geomlens.core.run import Run
+from geomlens.core.run import Cluster, Run
 from geomlens.geometry.as_edges import load_graph, sums_at_nodes
 from geomlens.geometry.effort import Effort
 from geomlens.geometry.ricci_forman import forman_values, triangle_counts
@@ -78,6 +78,7 @@ def ollivier_ricci(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
+    client: Cluster = None,
 ) -> RicciCurvature:
     """Give each edge uv the exact curvature 1 - W(m_u, m_v) / d(u, v).
 
@@ -92,12 +93,13 @@ def ollivier_ricci(
         time_limit: Seconds after which the remaining edges get NaN, with a note.
         threads: The default is every core.
         progress: Whether to show progress on standard error.
+        client: A Dask client, or the address of a scheduler, whose workers share the work.
 
     >>> ollivier_ricci([("a", "b"), ("b", "c"), ("c", "a")]).mean
     0.5
     """
     alpha = number_between("alpha", alpha, 0, 1)
-    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+    with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         graph = load_graph(graph, run)
         result = measure_ollivier(graph, Effort(run, math.inf), alpha=alpha)
     return replace(result, notes=(*graph.notes, *map(warned, result.notes)))

@@ -12,7 +12,7 @@ from geomlens.core.check import checked_view
 from geomlens.core.data import Data, Graph, Points, counted
 from geomlens.core.errors import warned, whole_number
 from geomlens.core.neighbors import as_graph
-from geomlens.core.run import Run
+from geomlens.core.run import Cluster, Run
 from geomlens.core.view import DistanceView
 from geomlens.embedding.landmarks import Landmarks, draw_landmarks
 from geomlens.embedding.layouts import Layout, model_unit
@@ -55,6 +55,7 @@ def diagnose(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
+    client: Cluster = None,
 ) -> Diagnosis:
     """Find the geometry, curvature and dimension that the data's distances are most like.
 
@@ -70,9 +71,10 @@ def diagnose(
         time_limit: Seconds after which the best verdict so far is returned, with a note.
         threads: The default is every core.
         progress: Whether to show progress on standard error.
+        client: A Dask client, or the address of a scheduler, whose workers share the work.
     """
     whole_number("seed", seed, least=0)
-    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+    with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         given = load(data)
         return diagnose_view(checked_view(given, run), run, seed=seed, given=given)
 

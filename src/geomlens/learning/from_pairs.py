@@ -8,7 +8,7 @@ import numpy as np
 from geomlens.core.data import Distances, Names, counted
 from geomlens.core.errors import InputError, number_between, warned
 from geomlens.core.result import BULK, figure
-from geomlens.core.run import Run
+from geomlens.core.run import Cluster, Run
 from geomlens.core.view import view_distances
 from geomlens.io import Source, load
 from geomlens.nearness.repair import repair_pairs
@@ -42,6 +42,7 @@ def learn_metric(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
+    client: Cluster = None,
 ) -> LearnedMetric:
     """Learn distances between all points from pairs that should be near and pairs that should not.
 
@@ -65,6 +66,7 @@ def learn_metric(
         time_limit: Seconds after which the best metric so far is returned.
         threads: The default is every core. The result does not depend on it.
         progress: Whether to show progress on standard error.
+        client: A Dask client, or the address of a scheduler, whose workers share the work.
     """
     balance = number_between("balance", balance, 0, 1)
     if pull is None:
@@ -73,7 +75,7 @@ def learn_metric(
     near, far = named_pairs("similar", similar), named_pairs("dissimilar", dissimilar)
     if not near and not far:
         raise InputError("There are no pairs to learn from. Give similar or dissimilar ones.")
-    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+    with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         start, left_out = _prior(prior, tuple(dict.fromkeys(n for p in near + far for n in p)), run)
         count = len(start) * (len(start) - 1)
         unit = float(start.matrix.sum() / count)

@@ -13,7 +13,7 @@ from geomlens.core.data import Distances, Graph, counted, entries_of
 from geomlens.core.errors import InputError, number_between, warned
 from geomlens.core.neighbors import resolve_points
 from geomlens.core.result import BULK, figure
-from geomlens.core.run import Run
+from geomlens.core.run import Cluster, Run
 from geomlens.io import Source, load
 from geomlens.nearness.nearest import Nearness
 from geomlens.nearness.norm import norm
@@ -76,6 +76,7 @@ def repair(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
+    client: Cluster = None,
 ) -> Repair:
     """Find the metric x that minimizes ``norm(pair_weights * (x - distances), p)`` over the pairs.
 
@@ -96,6 +97,7 @@ def repair(
         time_limit: Seconds after which the best result so far is returned.
         threads: The default is every core. The result does not depend on it.
         progress: Whether to show progress on standard error.
+        client: A Dask client, or the address of a scheduler, whose workers share the work.
 
     Examples:
         >>> repair([[0, 1, 5], [1, 0, 1], [5, 1, 0]], p=2).distances.matrix.round(3)
@@ -107,7 +109,7 @@ def repair(
     if direction not in _DIRECTIONS:
         raise InputError(f"direction must be one of {', '.join(_DIRECTIONS)}, not {direction!r}.")
     tol = tolerance(tol, 1e-6 if p == 2 else 1e-3)
-    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+    with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         data = resolve_points(load(distances, for_repair=True), run)
         options = PairOptions(Pairs(data), distances)
         weights = None if pair_weights is None else options.positive("pair_weights", pair_weights)

@@ -13,7 +13,7 @@ from geomlens.core.dot import dot
 from geomlens.core.errors import InputError, whole_number
 from geomlens.core.neighbors import resolve_points
 from geomlens.core.result import BULK, figure
-from geomlens.core.run import Run
+from geomlens.core.run import Cluster, Run
 from geomlens.io import Source, load
 from geomlens.solver.active_set import ActiveSet
 from geomlens.solver.certificates import ClosureGap, ResidualGap
@@ -65,6 +65,7 @@ def solve(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
+    client: Cluster = None,
 ) -> Solution:
     """Minimize the objective over x >= 0 with no edge longer than a path between its ends.
 
@@ -85,6 +86,7 @@ def solve(
         time_limit: Seconds after which the result so far is returned.
         threads: The default is every core. The result does not depend on it.
         progress: Whether to show progress on standard error.
+        client: A Dask client, or the address of a scheduler, whose workers share the work.
 
     Raises:
         InputError: If the constraints cannot all hold.
@@ -99,7 +101,7 @@ def solve(
         raise InputError(f"oracle must be {' or '.join(_ORACLES)}, not {oracle!r}.")
     tol = tolerance(tol, 1e-6)
     generator = np.random.default_rng(whole_number("seed", seed, least=0))
-    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+    with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         pairs = Pairs(resolve_points(load(graph, for_repair=True), run))
         options = PairOptions(pairs, graph)
         box = read_bounds(bounds, options)
