@@ -2,14 +2,14 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from geomlens.core import view
+from geomlens.core import graphs, view
 from geomlens.core.run import Run
 from geomlens.io import load
 
 
 @pytest.mark.parametrize("weight", [None, "length"])
 def test_a_renumbered_graph_gives_the_same_distances(weight, monkeypatch):
-    monkeypatch.setattr(view, "_RENUMBERED_NODES", 1)
+    monkeypatch.setattr(graphs, "_MOST_NODES_IN_CACHE", 1)
     graph, rng = nx.connected_watts_strogatz_graph(60, 4, 0.3, seed=0), np.random.default_rng(0)
     if weight:
         nx.set_edge_attributes(graph, {edge: rng.random() for edge in graph.edges}, weight)

@@ -109,7 +109,6 @@ def test_files_appear_together_with_ordinary_permissions(tmp_path):
 
 
 def test_checking_a_path_creates_nothing(tmp_path):
-    check_writable(tmp_path / "new" / "deep", folder=True)
     check_writable(tmp_path / "new" / "d.csv.gz", table=True)
     assert not list(tmp_path.iterdir())
 
@@ -118,7 +117,6 @@ def test_impossible_paths_are_refused_beforehand(tmp_path):
     (tmp_path / "file").touch()
     for path, options, message in [
         (tmp_path, {}, "is not a file"),
-        (tmp_path / "file", {"folder": True}, "is not a folder"),
         (tmp_path / "file" / "d.csv", {}, "is a file"),
         (tmp_path / "d.xlsx", {"table": True}, "endings"),
     ]:

@@ -1,7 +1,8 @@
 """The command line. Nothing heavy is imported until a command runs, so that help is quick."""
 
 from geomlens.cli.commands import app
+from geomlens.cli.ctrl_c import watched
 
 
 def main() -> None:
-    app(prog_name="geomlens")
+    watched(lambda: app(prog_name="geomlens"))

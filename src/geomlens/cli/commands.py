@@ -9,7 +9,15 @@ import typer
 import geomlens as gl
 from geomlens.cli.curvature import curvature
 from geomlens.cli.embed import embed
-from geomlens.cli.job import Color, Job, color_file, output_option, with_job
+from geomlens.cli.job import (
+    CheckpointFile,
+    Color,
+    Job,
+    Scheduler,
+    color_file,
+    output_option,
+    with_job,
+)
 from geomlens.cli.trees import nearest_hyperbolic, tree
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -40,6 +48,7 @@ def analyze(
         Path | None, output_option("The folder to write (default: NAME-geomlens).")
     ] = None,
     color: Color = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Check and repair the distances, find their geometry, and embed them in it."""
     from geomlens.analysis import FILES, REPORT
@@ -51,7 +60,8 @@ def analyze(
         raise gl.InputError(f"analyze puts its figures in {folder / REPORT}. Leave out --plot.")
     data = job.read()
     check_color(color, data)
-    result = replace(gl.analyze(data, seed=job.seed, **job.running), _provenance=job.provenance)
+    result = gl.analyze(data, seed=job.seed, client=scheduler, **job.running)
+    result = replace(result, _provenance=job.provenance)
     result.save(folder, raw_names=job.raw_names, color=color)
     converged = result.repair is None or result.repair.converged
     job.show(result, folder, converged=converged)
@@ -67,9 +77,9 @@ def inspect(job: Job) -> None:
 
 @app.command()
 @with_job
-def diagnose(job: Job) -> None:
+def diagnose(job: Job, scheduler: Scheduler = None) -> None:
     """Say whether the data is spherical, flat or hyperbolic, and how curved."""
-    job.show(gl.diagnose(job.read(), seed=job.seed, **job.running))
+    job.show(gl.diagnose(job.read(), seed=job.seed, client=scheduler, **job.running))
 
 
 @app.command()
@@ -89,10 +99,15 @@ def repair(
     tol: Annotated[
         float | None, typer.Option(help="The relative gap (default 1e-3; 1e-6 for p = 2).")
     ] = None,
+    checkpoint: CheckpointFile = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Find the nearest metric, and list the entries that had to change."""
-    job.will_write(changes, data=output, reading=[fixed, pair_weights])
+    from geomlens.io.room import check_room_for_lengths
+
+    job.will_write(changes, data=output, other=checkpoint, reading=[fixed, pair_weights])
     data = job.read(for_repair=True)
+    check_room_for_lengths(output, data)
     result = gl.repair(
         data,
         p=p,
@@ -100,6 +115,8 @@ def repair(
         fixed=fixed,
         pair_weights=pair_weights,
         tol=tol,
+        checkpoint=checkpoint,
+        client=scheduler,
         **job.running,
     )
     with job.outputs() as outputs:
@@ -128,12 +145,13 @@ def cluster(
     gamma: Annotated[
         float | None, typer.Option(help="Regularize the relaxation; the bound gets weaker.")
     ] = None,
+    checkpoint: CheckpointFile = None,
 ) -> None:
     """Group nodes by signed scores or match probabilities, and bound how good any grouping is."""
     from geomlens.io.cells import is_number
     from geomlens.io.signed import load_signed
 
-    job.will_write(output)
+    job.will_write(output, other=checkpoint)
     unlisted = float(missing.replace(",", ".")) if missing and is_number(missing) else missing
     if jaccard:
         if threshold is not None:
@@ -143,7 +161,7 @@ def cluster(
     else:
         signed = load_signed(job.file, missing=unlisted, threshold=threshold, **job.reading)
         job.announce(signed)
-    result = gl.cluster(signed, gamma=gamma, seed=job.seed, **job.running)
+    result = gl.cluster(signed, gamma=gamma, seed=job.seed, checkpoint=checkpoint, **job.running)
     with job.outputs() as outputs:
         if output:
             outputs.table(result.labels.to_frame(), output, index=True)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import geomlens as gl
-from geomlens.cli.job import Job, output_option, with_job
+from geomlens.cli.job import Job, Scheduler, output_option, with_job
 
 
 class Method(StrEnum):
@@ -36,6 +36,7 @@ def curvature(
     radius: Annotated[
         list[str] | None, typer.Option(help="growth: one radius, or several as 3,4,5 (default 3).")
     ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Measure where the data is curved: Ricci curvature, the growth score or Gromov's delta."""
     for flag, given, methods in (
@@ -43,17 +44,20 @@ def curvature(
         ("--alpha", alpha is not None, (Method.OLLIVIER,)),
         ("--triangles", triangles, (Method.FORMAN,)),
         ("--radius", radius, (Method.GROWTH,)),
+        ("--scheduler", scheduler is not None, (Method.OLLIVIER, Method.GROWTH)),
     ):
         if given and method not in methods:
             raise gl.InputError(f"{flag} goes with --method {' or '.join(methods)}, not {method}.")
     job.will_write(output, nodes)
     if method == Method.GROWTH:
-        _growth(job, output, ",".join(radius or ["3"]))
+        _growth(job, output, ",".join(radius or ["3"]), scheduler)
     elif method == Method.DELTA:
         _delta(job, output)
     else:
         if method == Method.OLLIVIER:
-            result = gl.ollivier_ricci(job.read(), alpha=alpha or 0.0, **job.running)
+            result = gl.ollivier_ricci(
+                job.read(), alpha=alpha or 0.0, client=scheduler, **job.running
+            )
         else:
             result = gl.forman_ricci(
                 job.read(), triangles=triangles, threads=job.threads, progress=not job.quiet
@@ -66,14 +70,16 @@ def curvature(
         job.show(result, output, nodes, converged=result.complete)
 
 
-def _growth(job: Job, output: Path | None, listed: str) -> None:
+def _growth(job: Job, output: Path | None, listed: str, scheduler: str | None) -> None:
     try:
         radii = [int(radius) for radius in listed.split(",")]
     except ValueError:
         raise gl.InputError(
             f"--radius takes whole numbers such as 3,4,5, not {listed!r}."
         ) from None
-    result = gl.growth_score(job.read(), radius=radii, seed=job.seed, **job.running)
+    result = gl.growth_score(
+        job.read(), radius=radii, seed=job.seed, client=scheduler, **job.running
+    )
     with job.outputs() as outputs:
         if output:
             outputs.table(result.nodes, output, index=True)

@@ -1,13 +1,12 @@
 """The `embed` command."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import geomlens as gl
-from geomlens.cli.job import Color, Job, color_file, output_option, with_job
+from geomlens.cli.job import Color, Job, Scheduler, color_file, output_option, with_job
 from geomlens.embedding.spaces import HYPERBOLIC, SPHERICAL, Factor, read_request
 
 if TYPE_CHECKING:
@@ -47,9 +46,11 @@ def embed(
         Path | None, typer.Option(help="A saved embedding, to place the file's new points in.")
     ] = None,
     color: Color = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Give coordinates in a flat, spherical or hyperbolic space, or in a product of them."""
     from geomlens.embedding.stored import add_embedding
+    from geomlens.io.room import BYTES_PER_NUMBER, check_room
     from geomlens.report.coloring import check_color
 
     if coordinates not in _FORMS:
@@ -64,19 +65,21 @@ def embed(
         )
     if into:
         if (space, preserve) != ("auto", "distances") or any(
-            (dim, pair_weights, via, epsilon, save)
+            (dim, pair_weights, via, epsilon, save, scheduler)
         ):
             raise gl.InputError(
                 "--into takes its settings from the saved embedding. Leave out --space, --dim, "
-                "--preserve, --pair-weights, --via, --epsilon and --save."
+                "--preserve, --pair-weights, --via, --epsilon, --save and --scheduler."
             )
         _place(job, gl.load_embedding(into), output, coordinates)
         return
     space = _FORMS[coordinates] if space.lower() == "auto" else space
     dimension = int(dim) if dim and dim.lstrip("+-").isdecimal() else dim
     _check_form(coordinates, space, dimension)
+    request = read_request(space, dimension)
     data = job.read()
     check_color(color, data)
+    check_room(output, BYTES_PER_NUMBER * len(data) * (request.dim or 1))
     result = gl.embed(
         data,
         space=space,
@@ -86,6 +89,7 @@ def embed(
         via=via,
         epsilon=epsilon,
         seed=job.seed,
+        client=scheduler,
         **job.running,
     )
     with job.outputs() as outputs:
@@ -115,7 +119,7 @@ def _place(job: Job, known: "gl.Embedding", output: Path | None, form: str) -> N
             outputs.table(_in_form(known, placed, form), output, index=True)
     summary = {"format_version": FORMAT_VERSION, "space": known.space, "placed": len(placed)}
     words = f"Placed {len(placed):,} new among {len(known.names):,} known points in {known.space}."
-    print(json.dumps(summary, indent=2) if job.as_json else words)
+    job.print(summary if job.as_json else words)
     job.tell(
         f"Wrote {output}." if output else "Nothing was written. Add -o FILE to keep the result."
     )

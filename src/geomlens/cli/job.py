@@ -7,13 +7,14 @@ import shlex
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from geomlens.core import interruption
 from geomlens.core.errors import GeomlensWarning, InputError
 from geomlens.core.memory import memory_limit
 
@@ -43,6 +44,14 @@ def _reading(text: str, *names: str) -> Any:
 
 def _running(text: str, *names: str) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="Running", show_default=False)
+
+
+Scheduler = Annotated[
+    str | None, _running("A Dask scheduler, such as tcp://127.0.0.1:8786, to share the work.")
+]
+CheckpointFile = Annotated[
+    Path | None, _running("A file to keep the progress in, and to resume from if it exists.")
+]
 
 
 @dataclass
@@ -130,11 +139,13 @@ class Job:
         *paths: Path | None,
         table: bool = True,
         data: Path | None = None,
+        other: Path | None = None,
         reading: Iterable[Path | None] = (),
     ) -> None:
         """Refuse outputs that cannot be written, or that would replace an input or each other.
 
         `data` is an output for `Outputs.data`, which takes more endings than a table does.
+        `other` may have any ending.
         """
         from geomlens.io.staging import check_data_ending, check_writable
 
@@ -143,6 +154,7 @@ class Job:
         taken = {path.resolve(): "an input" for path in (self.file, *reading) if path}
         for path, is_table in (
             (data, False),
+            (other, False),
             (self.plot, False),
             *((path, table) for path in paths),
         ):
@@ -160,6 +172,18 @@ class Job:
         with Outputs(raw_names=self.raw_names) as outputs:
             yield outputs
         self.note(outputs.notes)
+
+    def print(self, answer: object) -> None:
+        """Put the answer on standard output, which may be a file on a full disk."""
+        try:
+            print(json.dumps(answer, indent=2) if self.as_json else answer, flush=True)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            # Python would fail once more as it flushes the stream on exit.
+            with suppress(OSError):
+                sys.stdout.close()
+            raise InputError(f"The result cannot be printed: {error.strerror}.") from None
 
     def tell(self, text: str) -> None:
         if not self.quiet:
@@ -181,8 +205,10 @@ class Job:
             with self.outputs() as outputs, outputs.open(self.plot) as stream:
                 stream.write(result_page(result, self.provenance, color))
             written += (self.plot,)
-        print(json.dumps(result.to_dict(), indent=2) if self.as_json else result, flush=True)
+        self.print(result.to_dict() if self.as_json else result)
         self.note(result.notes)
+        if interruption.pressed.is_set():
+            self.tell("Ctrl-C acted as a time limit: this is the best result so far.")
         if any(written):
             self.tell(f"Wrote {', '.join(str(path) for path in written if path)}.")
         elif written:

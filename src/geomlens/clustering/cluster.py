@@ -11,14 +11,19 @@ import pandas as pd
 from geomlens.clustering.components import connected_parts, settle, within_components
 from geomlens.clustering.cost import cost_of
 from geomlens.clustering.search import Search, Step
-from geomlens.core.arrays import Indices
+from geomlens.core.arrays import Flags, Indices
 from geomlens.core.data import counted, name_index
-from geomlens.core.errors import InputError, whole_number
+from geomlens.core.errors import InputError, warned, whole_number
+from geomlens.core.memory import require
 from geomlens.core.result import BULK, Result, figure
 from geomlens.core.run import Run
 from geomlens.core.signed import SignedGraph
 from geomlens.io import Source
+from geomlens.io.checkpoint import Checkpoint, fingerprint
 from geomlens.io.signed import load_signed
+from geomlens.io.staging import Destination
+
+_BYTES_PER_PAIR, _BYTES_PER_NODE = 220, 150
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -68,6 +73,7 @@ def cluster(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
+    checkpoint: Destination | None = None,
 ) -> Clustering:
     """Cluster so that the pairs on the wrong side weigh least (correlation clustering).
 
@@ -91,26 +97,59 @@ def cluster(
             Without a finite one, the work done depends on the size of the input.
         threads: The default is every core. The result does not depend on it.
         progress: Whether to show progress on standard error.
+        checkpoint: A file to keep the progress in. If it exists, the search goes on from there.
 
     Examples:
         >>> result = cluster([("a", "b", 3), ("b", "c", 1), ("a", "c", -2)])
         >>> result.labels.to_dict(), result.cost, result.optimal
         ({'a': 0, 'b': 0, 'c': 1}, 1.0, True)
     """
-    rng = np.random.default_rng(whole_number("seed", seed, least=0))
+    seed = whole_number("seed", seed, least=0)
     if gamma is not None and not (isinstance(gamma, Real) and 0 < gamma < math.inf):
         raise InputError(f"--gamma must be a positive number, such as 1, not {gamma!r}.")
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
         data = load_signed(signed, missing=missing, threshold=threshold)
+        size = _BYTES_PER_PAIR * len(data.scores) + _BYTES_PER_NODE * len(data)
+        fix = "Cluster its components one at a time, or leave out the weakest pairs."
+        require(size, f"Clustering {counted(len(data.scores), 'pair')}", fix)
+        kept = Checkpoint() if checkpoint is None else _open(checkpoint, data, gamma, seed)
         components = connected_parts(data, np.zeros(len(data), np.int32))
-        with run.share_of_time(0.5):
-            labels, settled = settle(data, components, run)
+        labels, settled, in_time = _settle(data, components, kept, run)
+        notes = [*data.notes, *kept.notes]
+        if not in_time and kept.path:
+            # The later stages are about the rest, which a longer run would draw otherwise.
+            notes.append(warned("The time ran out before there was any progress to keep."))
+            kept = Checkpoint()
         search = None
         if not settled.all():
-            search = Search(within_components(data, components, ~settled), rng, run)
+            rest = within_components(data, components, ~settled)
+            search = Search(rest, np.random.default_rng(seed), kept, run)
             search.solve(gamma, timed=time_limit is not None and time_limit < math.inf)
             labels[~settled] = search.labels
-    return _result(data, _largest_first(connected_parts(data, labels)), search)
+            if search.out_of_memory:
+                notes.append(warned("The memory limit ended the work on the lower bound early."))
+    return _result(data, _largest_first(connected_parts(data, labels)), search, notes)
+
+
+def _open(path: Destination, signed: SignedGraph, gamma: float | None, seed: int) -> Checkpoint:
+    others = np.array([signed.unlisted, signed.constant])
+    data = fingerprint(signed.names, signed.sources, signed.targets, signed.scores, others)
+    settings = {"gamma": None if gamma is None else float(gamma), "seed": seed}
+    return Checkpoint.open(path, "cluster", data, settings, 4 * len(signed))
+
+
+def _settle(
+    signed: SignedGraph, components: Indices, checkpoint: Checkpoint, run: Run
+) -> tuple[Indices, Flags, bool]:
+    """As `settle`, and whether the time was enough."""
+    if saved := checkpoint.restore("components"):
+        return saved["labels"], saved["settled"], True
+    with run.share_of_time(0.5):
+        labels, settled = settle(signed, components, run)
+        if run.expired:
+            return labels, settled, False
+    checkpoint.keep("components", lambda: {"labels": labels, "settled": settled}, now=True)
+    return labels, settled, True
 
 
 def _largest_first(labels: Indices) -> Indices:
@@ -118,7 +157,9 @@ def _largest_first(labels: Indices) -> Indices:
     return np.argsort(order).astype(np.int32)[labels]
 
 
-def _result(signed: SignedGraph, labels: Indices, search: Search | None) -> Clustering:
+def _result(
+    signed: SignedGraph, labels: Indices, search: Search | None, notes: list[str]
+) -> Clustering:
     cost = bound = cost_of(signed, labels)
     history = []
     if search:
@@ -132,7 +173,7 @@ def _result(signed: SignedGraph, labels: Indices, search: Search | None) -> Clus
     history.append(Step("result", cost, bound))
     return Clustering(
         names=signed.names,
-        notes=signed.notes,
+        notes=tuple(notes),
         labels=pd.Series(labels, name_index(signed.names), np.int64, "cluster"),
         cost=cost,
         lower_bound=bound,

@@ -13,7 +13,7 @@ import numpy as np
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.kernel import kernel
 from geomlens.core.signed import SignedGraph
-from geomlens.solver.rows import NO_ROWS, Rows
+from geomlens.solver.rows import NO_ROWS, Rows, sorted_rows, starts_of
 
 #: Stands for the variable of an unlisted pair, until `Pairs.adopt` numbers it.
 UNLISTED = -1
@@ -58,10 +58,13 @@ class Pairs:
         if not parts:
             return NO_ROWS, np.empty(0, np.int64)
         codes, sizes, columns = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-        starts = _starts(sizes)
-        keys = _keys(codes, starts, columns, self._hash_bits)
-        order = np.argsort(keys, kind="stable")
-        return Rows(keys[order], _starts(sizes[order]), _gather(starts, columns, order)), order
+        starts = starts_of(sizes)
+        return sorted_rows(_keys(codes, starts, columns, self._hash_bits), starts, columns)
+
+    def conflicts_of(self, rows: Rows) -> Conflicts:
+        """The reverse of `rows_of`."""
+        columns = np.where(rows.columns < self.listed, rows.columns, np.int32(UNLISTED))
+        return Conflicts(rows.keys >> self._hash_bits, np.diff(rows.starts), columns)
 
     def adopt(self, rows: Rows) -> None:
         """Keep a variable for just the unlisted pairs in these rows, and renumber them there."""
@@ -79,12 +82,6 @@ class Pairs:
             place = np.searchsorted(earlier_codes[:-1], self.made_codes)
             made = errors[self.listed + place] * (earlier_codes[place] == self.made_codes)
         return np.concatenate([errors[: self.listed], made])
-
-
-def _starts(sizes: Indices) -> Indices:
-    starts = np.zeros(len(sizes) + 1, np.int32)
-    np.cumsum(sizes, out=starts[1:])
-    return starts
 
 
 @kernel
@@ -124,16 +121,6 @@ def _keys(codes: Offsets, starts: Indices, columns: Indices, hash_bits: int) -> 
             digest += scrambled(columns[entry] + 1)
         keys[row] = (codes[row] << hash_bits) | ((digest >> (64 - hash_bits)) & ~(-1 << hash_bits))
     return keys
-
-
-@kernel
-def _gather(starts: Indices, columns: Indices, order: Offsets) -> Indices:
-    gathered, entries = np.empty(len(columns), np.int32), 0
-    for row in order:
-        for entry in range(starts[row], starts[row + 1]):
-            gathered[entries] = columns[entry]
-            entries += 1
-    return gathered
 
 
 @kernel

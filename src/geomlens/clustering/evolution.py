@@ -11,6 +11,7 @@ from geomlens.clustering.multilevel import cooling, recombine, v_cycle
 from geomlens.core.arrays import Indices
 from geomlens.core.run import Run
 from geomlens.core.signed import SignedGraph
+from geomlens.io.checkpoint import State
 
 # The size is fixed, so that the result does not depend on the number of threads.
 MEMBERS = 4
@@ -30,12 +31,26 @@ class Member(NamedTuple):
 class Evolution:
     """The search's state. `best` outlives each population, and takes up what it can from all."""
 
-    def __init__(self, signed: SignedGraph, rng: np.random.Generator) -> None:
+    def __init__(
+        self, signed: SignedGraph, rng: np.random.Generator, saved: State | None = None
+    ) -> None:
         self._level, self._rng = finest_level(signed), rng
         self._alone = np.arange(len(signed), dtype=np.int32)
         self._members: list[Member | None] = [None] * MEMBERS
-        self._record, self._idle, self._sweeps = -math.inf, 0, _FIRST_SWEEPS
-        self.best = self._member(v_cycle(self._level, self._alone, rng))
+        self._record, self._idle, self.generations = -math.inf, 0, 0
+        if saved is None:
+            self.best = self._member(v_cycle(self._level, self._alone, rng))
+            return
+        self.best, *members = map(self._member, saved["clusterings"])
+        self._members = [*members, *self._members][:MEMBERS]
+        self.generations = int(saved["generations"])
+        # The same random numbers again would repeat the earlier run's attempts.
+        self._rng = np.random.default_rng([int(rng.integers(2**63)), self.generations])
+
+    def state(self) -> State:
+        members = filter(None, (self.best, *self._members))
+        clusterings = [member.labels for member in members]
+        return {"clusterings": clusterings, "generations": self.generations}
 
     def adopt(self, starts: Sequence[Indices], run: Run) -> None:
         """Improve clusterings from elsewhere, and cross the members with them."""
@@ -55,7 +70,8 @@ class Evolution:
         """One generation: each member is crossed with a mutant of itself, and then with a mate."""
         if self._idle >= _PATIENCE:
             self._members, self._record = [None] * MEMBERS, -math.inf
-        self._sweeps = min(self._sweeps + _MORE_SWEEPS, _MOST_SWEEPS)
+        self.generations += 1
+        sweeps = min(_FIRST_SWEEPS + _MORE_SWEEPS * self.generations, _MOST_SWEEPS)
         shift = int(self._rng.integers(1, MEMBERS))
         mates = self._members[shift:] + self._members[:shift]
 
@@ -64,7 +80,7 @@ class Evolution:
             if run.expired:
                 return parent
             start = parent.labels if parent and rng.random() > _FRESH_SHARE else self._alone
-            found = self._member(v_cycle(self._level, start, rng, cooling(rng, self._sweeps)))
+            found = self._member(v_cycle(self._level, start, rng, cooling(rng, sweeps)))
             if parent:
                 found = self._crossed(found, parent, rng)
             if mate and not run.expired:

@@ -7,6 +7,7 @@ from scipy.sparse import csr_array, triu, vstack
 
 from geomlens.core.data import Distances, Graph, adjacency
 from geomlens.core.errors import InputError
+from geomlens.core.memory import require
 from geomlens.core.neighbors import as_graph, resolve_points
 from geomlens.core.run import Run, blocks
 from geomlens.core.signed import SignedGraph
@@ -17,6 +18,8 @@ _NEUTRAL = 0.05
 _MARGIN = 0.01
 _MOST_PAIRS = 30_000_000
 _ROWS_PER_BLOCK = 512
+_BYTES_PER_PAIR = 64
+_FIX = "Remove the largest hubs, or cluster the edges themselves with --missing negative."
 
 
 def jaccard_signs(graph: Source) -> SignedGraph:
@@ -74,9 +77,9 @@ def _common_neighbors(links: "csr_array[np.int32]") -> "csr_array[np.int32]":
         if pairs > _MOST_PAIRS:
             raise InputError(
                 f"Over {_MOST_PAIRS:,} pairs of nodes have a common neighbor, which is too many "
-                "for Jaccard scores. Remove the largest hubs, or cluster the edges themselves "
-                "with --missing negative."
+                f"for Jaccard scores. {_FIX}"
             )
+    require(_BYTES_PER_PAIR * pairs, f"Scoring {pairs:,} pairs with a common neighbor", _FIX)
     counts = vstack(parts, format="csr")
     counts.sort_indices()
     return counts

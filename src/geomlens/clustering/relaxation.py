@@ -9,15 +9,20 @@ from geomlens.clustering.conflict_oracles import BallOracle, ConflictOracle, Pai
 from geomlens.clustering.conflicts import Pairs
 from geomlens.clustering.cost import grain_of
 from geomlens.clustering.packing import greedy_packing
+from geomlens.clustering.progress import Parts, saved_packing
 from geomlens.clustering.relaxation_projector import ConflictProjector
 from geomlens.core.arrays import Floats
 from geomlens.core.run import Run
 from geomlens.core.signed import SignedGraph
+from geomlens.io.checkpoint import Checkpoint
+from geomlens.solver.active_set import ActiveSet
 from geomlens.solver.certificates import relative_gap
-from geomlens.solver.loop import Problem, Standing, project_and_forget
+from geomlens.solver.loop import Course, Problem, Standing, project_and_forget
 
 # A bound this near to the goal differs from it by rounding alone.
 _ROUNDING = 1e-10
+# Bytes that the searches take for each pair.
+_SCRATCH = 160
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,8 @@ def relax(
     goal: float = math.inf,
     tol: float = 1e-3,
     violation: float = 0.01,
+    checkpoint: Checkpoint | None = None,
+    stage: str = "relaxation",
 ) -> Relaxed:
     """Minimize the sum of ``w * (e + e**2 / gamma)`` over metrics x in [0, 1].
 
@@ -60,16 +67,35 @@ def relax(
     The run ends when the relative gap is within `tol` and, in the regularized form, no conflict is
     violated by more than `violation`. It also ends when the bound reaches `goal`, a known
     clustering's cost, or after the round that uses up the `budget`, which counts visits to rows.
+    It goes on from the checkpoint's `stage`, and keeps its progress there.
     """
     pairs = Pairs(signed, gamma)
-    packing = greedy_packing(pairs, run)
+    checkpoint = checkpoint or Checkpoint()
+    saved = checkpoint.restore(stage)
+    packing = saved_packing(pairs, saved) if saved else greedy_packing(pairs, run)
     projector = ConflictProjector(pairs, packing)
     oracle = (BallOracle if signed.unlisted else PairOracle)(pairs, packing, projector)
-    del packing
+    parts = Parts(pairs, projector, oracle, ActiveSet(), Course())
+    if saved:
+        parts.resume(saved)
+    del packing, saved
+
+    def keep(now: bool) -> bool:
+        # The packing's rows are taken in by the first round.
+        return bool(parts.course.records) and checkpoint.keep(stage, parts.state, now=now)
+
     wanted = 0.0 if gamma is None else violation
     grain = grain_of(signed) if signed.scores.any() else 0.0
     certificate = _Bracket(projector, oracle, grain, goal, tol, wanted)
-    problem = Problem(projector, oracle, certificate)
+    problem = Problem(
+        projector,
+        oracle,
+        certificate,
+        remembered=parts.active,
+        course=parts.course,
+        keep=keep,
+        scratch=_SCRATCH,
+    )
     solved, _ = project_and_forget(problem, run, "Bounding the cost", budget)
     history = solved.history.assign(
         lower_bound=[certificate.rounded_up(bound) for bound in projector.cost_bounds],

@@ -40,12 +40,17 @@ class ConflictProjector:
         pairs.adopt(packing.rows)
         self._pairs, self._shares = pairs, packing.shares
         self._linear = not pairs.curvature
-        self._step = _FIRST_STEP if self._linear else 0.5 / pairs.curvature
-        self._cost_bound = packed_bound(packing.rows, packing.shares, pairs.weights)
+        self.step = _FIRST_STEP if self._linear else 0.5 / pairs.curvature
+        self.cost_bound = packed_bound(packing.rows, packing.shares, pairs.weights)
         self.fewest_sweeps = 10 * _MOVES_PER_ROUND if self._linear else 8
         self.cost_bounds: list[float] = []
         self.x = pairs.rest.copy()
         self.state = np.zeros((len(self.x), 2))
+
+    def resume(self, errors: Floats, step: float, cost_bound: float) -> None:
+        """Go on from an earlier run, whose rows and multipliers were the packing."""
+        self.state[:, FREE], self.step = errors, step
+        self.cost_bound = max(self.cost_bound, cost_bound)
 
     def project(self, active: Sequence[ActiveSet], sweeps: int, violation: float, run: Run) -> None:
         (conflicts,), pairs = active, self._pairs
@@ -58,7 +63,7 @@ class ConflictProjector:
         conflicts.measure(pairs.rest, pressure)
         self.state = np.empty((len(pressure), 2))
         free, give = self.state[:, FREE], self.state[:, GIVE]
-        give[:] = self._step / np.where(pairs.weights > 0, pairs.weights, np.inf)
+        give[:] = self.step / np.where(pairs.weights > 0, pairs.weights, np.inf)
         free[:] = center + give * (np.abs(pressure) - pairs.weights)
         moves = _MOVES_PER_ROUND if self._linear else 1
         for move in range(moves):
@@ -69,13 +74,13 @@ class ConflictProjector:
             self._sweep(conflicts, sweeps // moves, _RESTLESS_SHARE * violation, run)
         self.x = np.abs(pairs.rest - free.clip(0, 1))
         if self._linear:
-            self._step = min(self._step * _STEP_GROWTH, _LARGEST_STEP)
+            self.step = min(self.step * _STEP_GROWTH, _LARGEST_STEP)
 
     def assess(self, active: Sequence[ActiveSet]) -> tuple[float, list[float]]:
         (conflicts,), pairs = active, self._pairs
         bound = packed_bound(conflicts.rows, conflicts.multipliers, pairs.weights)
-        self._cost_bound = dual_value = max(self._cost_bound, bound)
-        self.cost_bounds.append(self._cost_bound)
+        self.cost_bound = dual_value = max(self.cost_bound, bound)
+        self.cost_bounds.append(self.cost_bound)
         pressure = np.zeros(len(self.x))
         violation = conflicts.measure(self.x, pressure)
         if not self._linear:

@@ -15,7 +15,10 @@ from geomlens.core.data import adjacency
 from geomlens.core.result import figure
 from geomlens.core.run import Run
 from geomlens.core.signed import SignedGraph
+from geomlens.io.checkpoint import Checkpoint, State
+from geomlens.solver.loop import MEMORY
 
+_STAGE = "search"
 _ROUNDING = 1e-9
 # By default, the generations together pass over about this many nodes and pairs.
 _SEARCH_WORK = 1_500_000
@@ -43,12 +46,20 @@ class Step(NamedTuple):
 class Search:
     """The best `labels` so far, their `cost`, a `lower_bound`, and the `history` of both."""
 
-    def __init__(self, signed: SignedGraph, rng: np.random.Generator, run: Run) -> None:
-        self._signed, self._rng, self._run = signed, rng, run
-        self._evolution = Evolution(signed, rng)
+    def __init__(
+        self, signed: SignedGraph, rng: np.random.Generator, checkpoint: Checkpoint, run: Run
+    ) -> None:
+        self._signed, self._rng, self._checkpoint, self._run = signed, rng, checkpoint, run
+        saved = checkpoint.restore(_STAGE)
+        self._evolution = Evolution(signed, rng, saved)
         self.labels: Indices = self._evolution.best.labels
         self.cost, self.lower_bound = math.inf, 0.0
         self.history: list[Step] = []
+        self.out_of_memory = False
+        if saved:
+            rows = zip(saved["stages"].tolist(), saved["history"].tolist(), strict=True)
+            self.history = [Step(stage, *figures) for stage, figures in rows]
+            self.lower_bound = self.history[-1].lower_bound
         self._take_best("search")
 
     @property
@@ -72,28 +83,49 @@ class Search:
             self._breed(first)
         if self.optimal:
             return
-        relaxed = self._relax(gamma, budget, _FIRST_GAP)
+        relaxed = self._relax("relaxation", gamma, budget, _FIRST_GAP)
         self._round(relaxed.x)
-        self._breed(generations - first)
+        self._breed(generations)
         if gamma is None and self._proof_in_reach(relaxed):
-            self._round(self._relax(None, budget, TOLERANCE / 2).x)
+            self._round(self._relax("proof", None, budget, TOLERANCE / 2).x)
+            self._keep(now=True)
         if timed:
             self._breed(math.inf)
 
-    def _breed(self, generations: float) -> None:
+    def _breed(self, last_generation: float) -> None:
+        evolution = self._evolution
         with self._run.task("Searching for clusters") as update:
-            done = 0
-            while done < generations and not self._finished:
-                self._evolution.breed(self._run)
+            while evolution.generations < last_generation and not self._finished:
+                evolution.breed(self._run)
                 self._take_best("search")
-                done += 1
-                state = f"generation {done:,}, cost {figure(self.cost)}"
-                update(done / generations, state)
+                self._keep(now=False)
+                state = f"generation {evolution.generations:,}, cost {figure(self.cost)}"
+                update(evolution.generations / last_generation, state)
+        self._keep(now=True)
 
-    def _relax(self, gamma: float | None, budget: float, tol: float) -> Relaxed:
-        goal = (1 - TOLERANCE / 2) * self.cost
+    def _keep(self, *, now: bool) -> None:
+        def state() -> State:
+            return {
+                **self._evolution.state(),
+                "stages": [step.stage for step in self.history],
+                "history": [step[1:] for step in self.history],
+            }
+
+        self._checkpoint.keep(_STAGE, state, now=now)
+
+    def _relax(self, stage: str, gamma: float | None, budget: float, tol: float) -> Relaxed:
         with self._run.share_of_time(0.7):
-            relaxed = relax(self._signed, self._run, gamma=gamma, budget=budget, goal=goal, tol=tol)
+            relaxed = relax(
+                self._signed,
+                self._run,
+                gamma=gamma,
+                budget=budget,
+                goal=(1 - TOLERANCE / 2) * self.cost,
+                tol=tol,
+                checkpoint=self._checkpoint,
+                stage=stage,
+            )
+        self.out_of_memory |= relaxed.stopped_by == MEMORY
         rounds = relaxed.history[["rows_kept", "max_violation", "lower_bound"]]
         for rows_kept, violation, bound in rounds.itertuples(index=False):
             self.lower_bound = max(self.lower_bound, bound)

@@ -1,6 +1,7 @@
 """Building graphs, and their components and shortest paths."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -9,9 +10,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from geomlens.core.arrays import Flags, Floats, Indices
-from geomlens.core.data import Graph, Names, adjacency, entries_of
+from geomlens.core.data import Adjacency, Graph, Names, adjacency, entries_of
 from geomlens.core.dijkstra import explore, hop_rows, length_rows, new_search, shorten_edges
-from geomlens.core.patches import packed
+from geomlens.core.patches import Packed, packed
 from geomlens.core.run import Run, blocks
 
 _SOURCES_PER_BLOCK, _EDGES_PER_BLOCK = 16, 2**21
@@ -62,26 +63,51 @@ def chosen(names: Names, kept: Flags) -> Names:
 
 
 def path_rows(graph: Graph, sources: Indices, run: Run) -> Floats:
-    """Shortest-path distances from each source to every node."""
-    rows = np.full((len(sources), len(graph)), np.inf)
+    """Shortest-path distances from each source to every node.
+
+    These stay on this machine: sending a whole row takes longer than finding it.
+    """
+    rows = np.empty((len(sources), len(graph)))
     links, lengths, place = adjacency(graph), entries_of(graph), None
     if len(graph) > _MOST_NODES_IN_CACHE:
         links, lengths, place = packed(graph)
         sources = place[sources]
 
     def fill(block: slice) -> None:
-        if graph.lengths is None:
-            hop_rows(links, sources[block], rows[block])
-        else:
-            length_rows(links, lengths, sources[block], new_search(links), rows[block])
+        _fill_rows(links, lengths, sources[block], rows[block])
         if place is not None:
             for row in rows[block]:
                 row[:] = row[place]
 
-    # On a large graph a few rows are worth sharing out, and many would hold up Ctrl-C.
-    size = min(max(_EDGES_PER_BLOCK // max(len(graph.sources), 1), 1), _SOURCES_PER_BLOCK)
-    run.map(fill, blocks(len(sources), size))
+    run.map(fill, _source_blocks(graph, len(sources)))
     return rows
+
+
+def paths_between(graph: Graph, nodes: Indices, run: Run) -> Floats:
+    """Shortest-path distances among these nodes. Each thread holds only a few whole rows."""
+    parts = _source_blocks(graph, len(nodes))
+    return np.concatenate(run.spread(partial(_rows_between, nodes), packed(graph), parts))
+
+
+def _rows_between(nodes: Indices, graph: Packed, block: slice, run: Run) -> Floats:
+    places = graph.place[nodes]
+    rows = np.empty((len(places[block]), len(graph.place)))
+    _fill_rows(graph.links, graph.lengths, places[block], rows)
+    return rows[:, places]
+
+
+def _fill_rows(links: Adjacency, lengths: Floats, sources: Indices, rows: Floats) -> None:
+    if len(lengths):
+        length_rows(links, lengths, sources, new_search(links), rows)
+    else:
+        rows.fill(np.inf)
+        hop_rows(links, sources, rows)
+
+
+def _source_blocks(graph: Graph, count: int) -> list[slice]:
+    """On a large graph a few rows are worth sharing out, and many would hold up Ctrl-C."""
+    size = min(max(_EDGES_PER_BLOCK // max(len(graph.sources), 1), 1), _SOURCES_PER_BLOCK)
+    return blocks(count, size)
 
 
 def edge_closure(graph: Graph, lengths: Floats, run: Run) -> Floats:

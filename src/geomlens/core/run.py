@@ -1,21 +1,26 @@
-"""The threads, the deadline and the progress display of one call."""
+"""The threads or workers, the deadline and the progress display of one call."""
 
 import itertools
 import math
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from numbers import Real
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
+from geomlens.core import interruption
 from geomlens.core.errors import InputError, whole_number
 from geomlens.core.progress import Display, Update
 
+if TYPE_CHECKING:
+    from geomlens.core.workers import Workers
+
 Item = TypeVar("Item")
+Shared = TypeVar("Shared")
 Value = TypeVar("Value")
 #: A ``distributed.Client``, the address of a Dask scheduler, or None for this machine alone.
 Cluster: TypeAlias = Any
@@ -46,20 +51,40 @@ class Run:
         self._pool = ThreadPoolExecutor(max(self.threads - 1, 1))
         self._open = ExitStack()
         self._client = client
+        self._workers: Workers | None = None
+        self._abandoned = False
 
     def __enter__(self) -> Self:
+        if self._client is not None:
+            from geomlens.core.workers import connected
+
+            self._workers = self._open.enter_context(connected(self._client))
+        interruption.working.set()
         self._open.callback(self._pool.shutdown, cancel_futures=True)
         if self._display:
             self._open.enter_context(self._display.shown())
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        # Other threads may still be at work that nobody waits for any more.
+        self._abandoned = failure is not None
         self._open.close()
 
     @property
+    def seconds_left(self) -> float:
+        if self._abandoned or interruption.pressed.is_set():
+            return 0.0
+        return max(self._deadline - time.monotonic(), 0.0)
+
+    @property
     def expired(self) -> bool:
-        """Whether the time limit has passed."""
-        return time.monotonic() >= self._deadline
+        """Whether the time limit has passed, or Ctrl-C has ended the time."""
+        return not self.seconds_left
+
+    @property
+    def width(self) -> int:
+        """How many blocks `spread` can work on at once."""
+        return self.threads if self._workers is None else max(self._workers.threads, 1)
 
     @contextmanager
     def share_of_time(self, share: float) -> Iterator[None]:
@@ -103,15 +128,41 @@ class Run:
         self, description: str, work: Callable[[Item], Value], items: Iterable[Item]
     ) -> list[Value]:
         """As `map`, shown as a task."""
-        items, done = list(items), itertools.count(1)
+        items = list(items)
+        with self._counting(description, len(items)) as report:
+            return self.map(lambda item: _reported(work(item), report), items)
+
+    def spread(
+        self,
+        work: Callable[[Shared, Item, "Run"], Value],
+        shared: Shared,
+        items: Sequence[Item],
+        description: str | None = None,
+    ) -> list[Value]:
+        """``work(shared, item, run)`` for each item, on the cluster if there is one.
+
+        Each worker gets `shared` once in the whole run, so it must not change, and `work` once in
+        this call. So `work` is a module's function, or a `partial` of one with what does change,
+        and has no effect but its value. Items that are left when time is up are done here.
+        """
+        values: dict[int, Value] = {}
+        with self._counting(description, len(items)) as report:
+            if self._workers and len(items) > 1:
+                values = self._workers.compute(work, shared, items, self, report)
+            left = [place for place in range(len(items)) if place not in values]
+            here = self.map(lambda place: _reported(work(shared, items[place], self), report), left)
+        values.update(zip(left, here, strict=True))
+        return [values[place] for place in range(len(items))]
+
+    @contextmanager
+    def _counting(self, description: str | None, total: int) -> Iterator[Callable[[], None]]:
+        """A function to call for each item that is done."""
+        if description is None:
+            yield lambda: None
+            return
+        done = itertools.count(1)
         with self.task(description) as update:
-
-            def work_and_report(item: Item) -> Value:
-                value = work(item)
-                update(next(done) / len(items))
-                return value
-
-            return self.map(work_and_report, items)
+            yield lambda: update(next(done) / total)
 
     @contextmanager
     def task(self, description: str) -> Iterator[Update]:
@@ -134,6 +185,11 @@ def blocks(count: int, size: int) -> list[slice]:
 def row_blocks(rows: int, columns: int) -> list[slice]:
     """Slices of rows whose distances fit in a few tens of megabytes."""
     return blocks(rows, max(_ENTRIES_PER_BLOCK // columns, 1))
+
+
+def _reported(value: Value, report: Callable[[], None]) -> Value:
+    report()
+    return value
 
 
 def _cores() -> int:

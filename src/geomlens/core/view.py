@@ -1,28 +1,22 @@
 """Any kind of data as a source of distances, for stages that need all of them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import breadth_first_order
 
 from geomlens.core.arrays import Flags, Floats, Indices
-from geomlens.core.data import Data, Distances, Graph, Names, adjacency, counted, entries_of
+from geomlens.core.data import Data, Distances, Graph, Names, counted, entries_of
 from geomlens.core.errors import InputError, warned
 from geomlens.core.graphs import (
     chosen,
     component_labels,
     graph_of_pairs,
     path_rows,
+    paths_between,
     subgraph,
 )
 from geomlens.core.neighbors import resolve_points
-from geomlens.core.run import Run, blocks, row_blocks
-
-# Past this size a search mostly waits for memory, unless neighbors have numbers close together.
-_RENUMBERED_NODES = 50_000
-_ROWS_PER_SEARCH = 8
+from geomlens.core.run import Run, row_blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,14 +42,12 @@ class DistanceView:
         """A new array of the distances from each source to every point, NaN where unknown."""
         if isinstance(self.data, Distances):
             return self.data.matrix[sources]
-        if len(self) < _RENUMBERED_NODES:
-            return path_rows(self.data, sources, run)
-        return self._far_rows(sources, slice(None), run)
+        return path_rows(self.data, sources, run)
 
     def between(self, nodes: Indices, run: Run) -> Floats:
         """The symmetric matrix of `rows` among these points."""
-        if isinstance(self.data, Graph) and len(self) >= _RENUMBERED_NODES:
-            distances = self._far_rows(nodes, nodes, run)
+        if isinstance(self.data, Graph):
+            distances = paths_between(self.data, nodes, run)
         else:
             parts = row_blocks(len(nodes), len(self))
             distances = np.concatenate([self.rows(nodes[part], run)[:, nodes] for part in parts])
@@ -67,35 +59,6 @@ class DistanceView:
         if isinstance(self.data, Distances) and self.paths is not None:
             np.copyto(rows, path_rows(self.paths, sources, run), where=np.isnan(rows))
         return rows
-
-    def _far_rows(self, sources: Indices, targets: Indices | slice, run: Run) -> Floats:
-        """Shortest paths in a large graph, of which each thread holds only a few whole rows."""
-        graph, number = self._renumbered
-        columns = number[targets]
-        rows = np.empty((len(sources), len(columns)))
-
-        def fill(part: slice) -> None:
-            found = path_rows(graph, number[sources[part]], run)
-            np.take(found, columns, axis=1, out=rows[part], mode="clip")
-
-        step = min(-(-len(sources) // run.threads), _ROWS_PER_SEARCH)
-        run.map(fill, blocks(len(sources), step))
-        return rows
-
-    @cached_property
-    def _renumbered(self) -> tuple[Graph, Indices]:
-        """The graph with its nodes in breadth-first order, and each node's new number."""
-        assert isinstance(self.data, Graph)
-        graph, size = self.data, len(self)
-        starts, neighbors, _ = adjacency(graph)
-        links = csr_array((np.ones(len(neighbors)), neighbors, starts), shape=(size, size))
-        number = np.empty(size, np.int32)
-        number[breadth_first_order(links, 0, return_predecessors=False)] = np.arange(size)
-        del links
-        ends = number[graph.sources], number[graph.targets]
-        renumbered = graph_of_pairs(graph.names, *ends, graph.lengths)
-        adjacency(renumbered)  # Built once here, and not by every thread.
-        return renumbered, number
 
 
 def view_distances(data: Data, run: Run) -> DistanceView:

@@ -6,6 +6,7 @@ and how large each sphere is. So its starts are many and random.
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -54,29 +55,38 @@ def scout_products(
     scouts = scouts_of(landmarks, dim)
     axes = spectral_layout(scouts.distances, dim + max(map(len, spaces)), 0.0).normal
     found: dict[Space, list[tuple[float, Layout]]] = {space: [] for space in spaces}
-
-    def attempt(task: tuple[Space, int, np.random.Generator]) -> tuple[float, Layout]:
-        space, number, own_rng = task
-        if found[space] and number % 2:
-            factor = number // 2 % len(space)
-            start = _refit_start(found[space][0][1], factor, scouts, lowest, own_rng)
-            cooling = Cooling(_UPDATES, _REFIT_RATE)
-        else:
-            start, cooling = _random_start(axes, space, lowest, own_rng), Cooling(_UPDATES)
-        layout = anneal(start, scouts.targets, cooling, own_rng, run)
-        layout = polish(scouts, layout, lowest, run, steps=_STEPS, smoothings=(1.0,))
-        return scouts.distortion(layout), layout
-
     left = list(spaces)
     for starts, kept in heats:
         numbers = range(1 if run.expired else starts)
         tasks = [(space, number, rng.spawn(1)[0]) for space in left for number in numbers]
-        for fit in run.each("Trying products", attempt, tasks):
+        leaders = {space: found[space][0][1] for space in left if found[space]}
+        attempt = partial(_attempt, axes, leaders, lowest)
+        for fit in run.spread(attempt, scouts, tasks, "Trying products"):
             found[fit[1].space].append(fit)
         for space in left:
             found[space].sort(key=lambda fit: fit[0])
         left = sorted(left, key=lambda space: merit(found[space][0][0] + _UNSETTLED, space))[:kept]
     return {space: [layout for _, layout in found[space]] for space in left}
+
+
+def _attempt(
+    axes: Floats,
+    leaders: dict[Space, Layout],
+    lowest: float,
+    scouts: Landmarks,
+    task: tuple[Space, int, np.random.Generator],
+    run: Run,
+) -> tuple[float, Layout]:
+    """A quick fit and its distortion. Every other start refits one factor of the space's leader."""
+    space, number, rng = task
+    if space in leaders and number % 2:
+        start = _refit_start(leaders[space], number // 2 % len(space), scouts, lowest, rng)
+        cooling = Cooling(_UPDATES, _REFIT_RATE)
+    else:
+        start, cooling = _random_start(axes, space, lowest, rng), Cooling(_UPDATES)
+    layout = anneal(start, scouts.targets, cooling, rng, run)
+    layout = polish(scouts, layout, lowest, run, steps=_STEPS, smoothings=(1.0,))
+    return scouts.distortion(layout), layout
 
 
 def scouts_of(landmarks: Landmarks, dim: int) -> Landmarks:

@@ -1,6 +1,7 @@
 """Fitting the landmarks in given spaces, each with its curvatures."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -78,21 +79,6 @@ def best_layouts(
     A product needs its starts `given`.
     """
 
-    def attempt(task: tuple[Layout, np.random.Generator]) -> Layout:
-        return anneal(task[0], landmarks.targets, Cooling(_UPDATES), task[1], run)
-
-    def finish(start: Layout) -> Layout:
-        return polish(landmarks, start, lowest, run, steps=60)
-
-    def retry(layout: Layout) -> Layout:
-        if len(layout.space) > 1 or layout.curvature == 0 or run.expired:
-            return layout
-        restart = spectral_restart(landmarks.distances, layout)
-        promising = landmarks.distortion(restart) < 3 * landmarks.distortion(layout)
-        if not promising or restart.curvature < lowest:
-            return layout
-        return min(layout, finish(restart), key=landmarks.distortion)
-
     def best(layouts: Iterable[Layout], space: Space) -> Layout:
         return min((each for each in layouts if each.space == space), key=landmarks.distortion)
 
@@ -101,12 +87,31 @@ def best_layouts(
         for space in spaces
         for start in (given or {}).get(space) or spectral_starts(landmarks, space, lowest, run)
     ]
-    tasks = zip(first, rng.spawn(len(first)), strict=True)
-    annealed = run.each("Searching for the curvature", attempt, tasks)
+    tasks = list(zip(first, rng.spawn(len(first)), strict=True))
+    annealed = run.spread(_annealed, landmarks, tasks, "Searching for the curvature")
     # Annealing escapes bad starts, but it can also tangle a start that was nearly exact.
     starts = [best(layouts, space) for space in spaces for layouts in (first, annealed)]
-    finished = run.each("Fitting the curvature", finish, starts)
-    return run.map(retry, [best(finished, space) for space in spaces])
+    finished = run.spread(partial(_finished, lowest), landmarks, starts, "Fitting the curvature")
+    leaders = [best(finished, space) for space in spaces]
+    return run.spread(partial(_retried, lowest), landmarks, leaders)
+
+
+def _annealed(landmarks: Landmarks, task: tuple[Layout, np.random.Generator], run: Run) -> Layout:
+    return anneal(task[0], landmarks.targets, Cooling(_UPDATES), task[1], run)
+
+
+def _finished(lowest: float, landmarks: Landmarks, start: Layout, run: Run) -> Layout:
+    return polish(landmarks, start, lowest, run, steps=60)
+
+
+def _retried(lowest: float, landmarks: Landmarks, layout: Layout, run: Run) -> Layout:
+    if len(layout.space) > 1 or layout.curvature == 0 or run.expired:
+        return layout
+    restart = spectral_restart(landmarks.distances, layout)
+    promising = landmarks.distortion(restart) < 3 * landmarks.distortion(layout)
+    if not promising or restart.curvature < lowest:
+        return layout
+    return min(layout, _finished(lowest, landmarks, restart, run), key=landmarks.distortion)
 
 
 def polish(

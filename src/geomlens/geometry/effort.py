@@ -45,12 +45,12 @@ def search_work(graph: Graph) -> float:
     return 2e4 + (per_node * len(graph) + per_edge * len(graph.sources)) * cache_misses
 
 
-def cut_by_work(work: Floats, least: float) -> list[slice]:
-    """Slices of about equal work: enough to share out, each worth `least` and none too long."""
+def cut_by_work(work: Floats, least: float, width: int = 1) -> list[slice]:
+    """Slices of about equal work: enough for `width` threads, each worth `least` and none long."""
     total = np.cumsum(work)
     if not len(total):
         return []
-    size = min(max(total[-1] / 64, least), BLOCK_WORK)
+    size = min(max(total[-1] / max(64, 8 * width), least), BLOCK_WORK)
     cuts = np.flatnonzero(np.diff(total // size)) + 1
     return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(work)])]
 

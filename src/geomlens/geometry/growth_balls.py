@@ -1,5 +1,7 @@
 """Counting the nodes within several radii of each node, for a batch of close nodes at a time."""
 
+import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -40,32 +42,32 @@ def ball_sizes(balls: Balls, run: Run, budget: float, seed: int) -> Indices:
     sizes = np.zeros((len(firsts), balls.batch, len(balls.radii)), np.int32)
     done, spent = 0, 0.0
 
-    def count(block: Offsets) -> float:
-        if spent > _LEAST_WORK and run.expired:
-            return 0.0
-        sizes[block // balls.batch], work = count_balls(balls, block)
-        return work
-
+    # Where a budget may end the rounds, their size must not depend on the machine.
+    width = _BLOCKS_PER_ROUND if budget < math.inf else max(_BLOCKS_PER_ROUND, 8 * run.width)
     with run.task("Measuring neighborhood growth") as update:
         size = per_block = 1
         while size > 0 and not (spent > _LEAST_WORK and run.expired):
-            batches = firsts[done : done + size]
-            spent += sum(run.map(count, [np.sort(batches[b]) for b in blocks(size, per_block)]))
+            parts = [np.sort(firsts[done : done + size][part]) for part in blocks(size, per_block)]
+            count = partial(_count_in_time, must=spent <= _LEAST_WORK)
+            for part, (found, work) in zip(parts, run.spread(count, balls, parts), strict=True):
+                sizes[part // balls.batch] = found
+                spent += work
             done += size
             update(done / len(firsts))
             # The batches so far say what the next ones will cost.
             each = spent / done
             most = max(int(BLOCK_WORK / each), 1)
-            room = (budget - spent) / each
-            size = int(min(len(firsts) - done, 8 * done, _BLOCKS_PER_ROUND * most, room))
+            size = int(min(len(firsts) - done, 8 * done, width * most, (budget - spent) / each))
             worth_scratch = int((2e5 + 100 * nodes) / each)
-            per_block = min(max(size // _BLOCKS_PER_ROUND, worth_scratch, 1), most)
+            per_block = min(max(size // width, worth_scratch, 1), most)
     return sizes.reshape(-1, len(balls.radii))[:nodes]
 
 
-def count_balls(balls: Balls, firsts: Offsets) -> tuple[Indices, float]:
+def _count_in_time(balls: Balls, firsts: Offsets, run: Run, *, must: bool) -> tuple[Indices, float]:
     """The ball sizes of the batches that start at these nodes, and the work that they took."""
     sizes = np.zeros((len(firsts), balls.batch, len(balls.radii)), np.int32)
+    if run.expired and not must:
+        return sizes, 0.0
     if len(balls.lengths):
         nodes = len(balls.links.starts) - 1
         row_of, distances = np.full(nodes, -1, np.int32), np.empty((nodes, _LANES))

@@ -11,10 +11,11 @@ from geomlens.core.biconnected import split_at_cuts
 from geomlens.core.data import Graph, adjacency
 from geomlens.core.graphs import subgraph
 from geomlens.core.patches import patch_places
+from geomlens.core.run import Run
 from geomlens.geometry.as_edges import sums_at_nodes
-from geomlens.geometry.effort import Effort, cut_by_work, in_time
+from geomlens.geometry.effort import Effort, cut_by_work
 from geomlens.geometry.ricci_hops import hop_costs, hop_work
-from geomlens.geometry.ricci_lengths import length_costs, plan_by_length
+from geomlens.geometry.ricci_lengths import Roads, length_costs, plan_by_length
 from geomlens.geometry.ricci_masses import Moves
 
 _PATCH = 512
@@ -61,13 +62,19 @@ def _within_pieces(graph: Graph, degrees: Floats, alpha: float, effort: Effort) 
     if graph.lengths is None:
         work = hop_work(moves)
         if effort.take(work.sum()):
-            blocks = cut_by_work(work, 1e6 + 50 * len(graph))
-            parts = in_time(run, _TASK, hop_costs, moves, blocks)
+            blocks = cut_by_work(work, 1e6 + 50 * len(graph), run.width)
+            parts = run.spread(_costs_in_time, moves, blocks, _TASK)
     elif plan := plan_by_length(graph, moves, effort):
         roads, blocks = plan
-        parts = in_time(run, _TASK, length_costs, roads, blocks)
+        parts = run.spread(_costs_in_time, roads, blocks, _TASK)
     found = np.full((2, len(order)), np.nan)
     for block, part in zip(blocks, parts, strict=True):
         if part is not None:
             found[:, order[block]] = part
     return found
+
+
+def _costs_in_time(plan: Moves | Roads, edges: slice, run: Run) -> Floats | None:
+    if run.expired:
+        return None
+    return hop_costs(plan, edges) if isinstance(plan, Moves) else length_costs(plan, edges)

@@ -156,11 +156,7 @@ def _gather_votes(
     view: DistanceView, pool: Landmarks, draws: list[Landmarks], rng: np.random.Generator, run: Run
 ) -> list[Vote]:
     """The votes of the first draws and, where these disagree, of larger ones."""
-
-    def vote_on(draw: Landmarks) -> Vote:
-        return cast_vote(_votable(draw), run)
-
-    votes = run.each("Comparing geometries", vote_on, draws)
+    votes = run.spread(_vote_on, None, draws, "Comparing geometries")
     if len({vote.sign for vote in votes}) > 1 and not run.expired:
         count = min(_LARGER_DRAW_SIZE, len(view) - 1)
         if len(view) > _MOST_REDRAWN_POINTS:
@@ -168,10 +164,14 @@ def _gather_votes(
             larger = [pool.subset(pick.astype(np.int32)) for pick in picks]
         else:
             larger = [_draw(view, count, rng, run) for _ in range(_MORE_DRAWS)]
-        more = run.each("Comparing geometries again", vote_on, larger)
+        more = run.spread(_vote_on, None, larger, "Comparing geometries again")
         if not run.expired:
             votes += more
     return votes
+
+
+def _vote_on(_: None, draw: Landmarks, run: Run) -> Vote:
+    return cast_vote(_votable(draw), run)
 
 
 def _rival_layouts(

@@ -15,6 +15,7 @@ from typing import Any, BinaryIO, Self, TextIO, TypeAlias
 import numpy as np
 import pandas as pd
 
+from geomlens.core import interruption
 from geomlens.core.data import Data, Points
 from geomlens.core.errors import InputError
 from geomlens.core.tree import Tree
@@ -28,26 +29,31 @@ Destination: TypeAlias = str | os.PathLike[str]
 _PHYLIP, _NUMPY = (".phy", ".phylip", ".dist"), ".npy"
 
 
-def check_writable(path: Destination, *, folder: bool = False, table: bool = False) -> None:
-    """Refuse an output path that would fail after the work is done. Nothing is left behind.
+def check_writable(path: Destination, *, table: bool = False) -> None:
+    """Refuse an output file that would fail after the work is done. Nothing is left behind.
 
-    The path is a file, whose ending is checked too if it is to be a `table`, or else a `folder`.
-    Folders that do not exist yet are fine: `Outputs` makes them.
+    Its ending is checked too if it is to be a `table`. Folders that do not exist yet are fine:
+    `Outputs` makes them.
     """
     path = Path(path)
     with _explained(path):
-        if path.exists() and not (path.is_dir() if folder else path.is_file()):
-            wanted = "folder" if folder else "file"
-            raise InputError(f"{path} exists and is not a {wanted}. Give the name of a {wanted}.")
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} exists and is not a file. Give the name of a file.")
         if table:
             dialect_of(path)
         if path.is_file() and not os.access(path, os.W_OK):
             raise InputError(f"{path} is read-only. Give another name, or allow writing to it.")
-        real = Path(os.path.realpath(path))
-        nearest = next(place for place in (real, *real.parents)[not folder :] if place.exists())
-        if not nearest.is_dir():
-            raise InputError(f"{path} cannot be made, as {nearest} is a file. Give another path.")
-        tempfile.TemporaryFile(dir=nearest).close()
+        # An empty file can be made even on a full disk.
+        with tempfile.TemporaryFile(dir=nearest_folder(path)) as probe:
+            probe.write(b"0")
+
+
+def nearest_folder(path: Path) -> Path:
+    """The folder of a file, or the nearest one above it that exists."""
+    nearest = next(place for place in Path(os.path.realpath(path)).parents if place.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{path} cannot be made, as {nearest} is a file. Give another path.")
+    return nearest
 
 
 def check_data_ending(path: Destination) -> None:
@@ -77,22 +83,36 @@ class Outputs:
         self._new_folders: list[Path] = []
 
     def __enter__(self) -> Self:
+        interruption.unfinished.add(self._discard)
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         try:
             if failure is None:
-                for temporary, final in self._staged:
-                    with _explained(final):
-                        temporary.replace(final)
+                self._commit()
         finally:
-            for temporary, _final in self._staged:
-                with suppress(OSError):
-                    temporary.unlink()
-            for folder in reversed(self._new_folders):
-                # Only a folder that stayed empty goes.
-                with suppress(OSError):
-                    folder.rmdir()
+            self._discard()
+            interruption.unfinished.discard(self._discard)
+
+    def _commit(self) -> None:
+        for temporary, final in self._staged:
+            # Otherwise a power cut, or a full network disk, could leave the new name on no data.
+            with _explained(final), temporary.open("rb+") as stream:
+                os.fsync(stream.fileno())
+        for temporary, final in self._staged:
+            with _explained(final):
+                temporary.replace(final)
+            if interruption.pressed.is_set():
+                interruption.written.append(final)
+
+    def _discard(self) -> None:
+        for temporary, _final in self._staged:
+            with suppress(OSError):
+                temporary.unlink()
+        for folder in reversed(self._new_folders):
+            # Only a folder that stayed empty goes.
+            with suppress(OSError):
+                folder.rmdir()
 
     def data(self, data: Data | Tree, path: Destination) -> None:
         """Add a graph, distances, points or a tree, in the form that `read` gets back."""
@@ -117,7 +137,7 @@ class Outputs:
             array = data.coordinates
         else:
             array = as_distances(data, path, self.notes).matrix
-        with self._binary(path) as stream:
+        with self.binary(path) as stream:
             np.save(stream, array, allow_pickle=False)
         if data.names != tuple(range(len(data))):
             self.notes.append(f"{path.name} holds no names; its rows are in the input's order.")
@@ -139,13 +159,14 @@ class Outputs:
     def open(self, path: Destination) -> Iterator[TextIO]:
         """Add any UTF-8 text. It is compressed if the path ends in .gz."""
         with (
-            self._binary(Path(path)) as binary,
+            self.binary(Path(path)) as binary,
             io.TextIOWrapper(binary, "utf-8", "backslashreplace", "") as stream,
         ):
             yield stream
 
     @contextmanager
-    def _binary(self, path: Path) -> Iterator[BinaryIO]:
+    def binary(self, path: Path, *, compress: bool = True) -> Iterator[BinaryIO]:
+        """Add any bytes. With `compress`, they are compressed if the path ends in .gz."""
         check_writable(path)
         # Writing beside the target of a link keeps the link, and the rename on one disk.
         final = Path(os.path.realpath(path))
@@ -157,7 +178,7 @@ class Outputs:
             binary: Any = stack.enter_context(temporary.open("xb"))
             if final.exists():
                 shutil.copymode(final, temporary)
-            if path.suffix.lower() == ".gz":
+            if compress and path.suffix.lower() == ".gz":
                 # Without a name or a time in it, the same text gives the same bytes.
                 binary = stack.enter_context(gzip.GzipFile("", "wb", 1, binary, mtime=0))
             yield binary

@@ -8,12 +8,13 @@ import numpy as np
 from geomlens.core.data import Distances, Names, counted
 from geomlens.core.errors import InputError, number_between, warned
 from geomlens.core.result import BULK, figure
-from geomlens.core.run import Cluster, Run
+from geomlens.core.run import Run
 from geomlens.core.view import view_distances
 from geomlens.io import Source, load
 from geomlens.nearness.repair import repair_pairs
+from geomlens.solver.footprint import refuse_large_matrix_problem
 from geomlens.solver.named_pairs import named_pairs, numbered
-from geomlens.solver.pairs import Pairs, refuse_large
+from geomlens.solver.pairs import Pairs
 from geomlens.solver.result import SolverResult, tolerance
 
 
@@ -42,7 +43,6 @@ def learn_metric(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
-    client: Cluster = None,
 ) -> LearnedMetric:
     """Learn distances between all points from pairs that should be near and pairs that should not.
 
@@ -66,7 +66,6 @@ def learn_metric(
         time_limit: Seconds after which the best metric so far is returned.
         threads: The default is every core. The result does not depend on it.
         progress: Whether to show progress on standard error.
-        client: A Dask client, or the address of a scheduler, whose workers share the work.
     """
     balance = number_between("balance", balance, 0, 1)
     if pull is None:
@@ -75,7 +74,7 @@ def learn_metric(
     near, far = named_pairs("similar", similar), named_pairs("dissimilar", dissimilar)
     if not near and not far:
         raise InputError("There are no pairs to learn from. Give similar or dissimilar ones.")
-    with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
+    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
         start, left_out = _prior(prior, tuple(dict.fromkeys(n for p in near + far for n in p)), run)
         count = len(start) * (len(start) - 1)
         unit = float(start.matrix.sum() / count)
@@ -116,12 +115,12 @@ def learn_metric(
 def _prior(prior: Source | None, named: Names, run: Run) -> tuple[Distances, Names]:
     """All the prior's distances, and the points that it leaves out."""
     if prior is None:
-        refuse_large(len(named))
+        refuse_large_matrix_problem(len(named))
         if len(named) < 2:
             raise InputError(f"The pairs name only {named[0]}. Give pairs of different points.")
         return Distances(names=named, matrix=1.0 - np.eye(len(named))), ()
     view = view_distances(load(prior), run)
-    refuse_large(len(view))
+    refuse_large_matrix_problem(len(view))
     rows = view.rows(np.arange(len(view), dtype=np.int32), run)
     return Distances(
         names=view.names, matrix=np.minimum(rows, rows.T), notes=view.notes

@@ -10,15 +10,18 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.core.check import TOLERANCE
 from geomlens.core.run import Run
+from geomlens.io.checkpoint import Checkpoint, State
+from geomlens.nearness.progress import records_of
 from geomlens.solver.loop import Record, history_table
 from geomlens.solver.oracle import MetricOracle
 from geomlens.solver.result import Solved
 
 _ROUNDING = 1e-13
+_STAGE = "minimax"
 
 
 def least_largest_change(
-    given: Floats, up: Floats, down: Floats, oracle: MetricOracle, run: Run
+    given: Floats, up: Floats, down: Floats, oracle: MetricOracle, checkpoint: Checkpoint, run: Run
 ) -> Solved:
     """Entry e may rise by ``t * up[e]`` and fall by ``t * down[e]``. Some t must be enough.
 
@@ -27,7 +30,14 @@ def least_largest_change(
     negative = given < 0
     change = float((-given[negative] / up[negative]).max(initial=0.0))
     records: list[Record] = []
+    if saved := checkpoint.restore(_STAGE):
+        change, records = float(saved["change"]), records_of(saved)
     stopped_by = None
+
+    def state() -> State:
+        # A resumed run repeats the last round.
+        return {"change": change, "history": records[:-1]}
+
     with run.task("Repairing") as update:
         while True:
             raised = given + change * up
@@ -42,6 +52,7 @@ def least_largest_change(
             records.append(
                 (len(failing), min(len(records), 1), max(excess.max(), 0.0), change, gap)
             )
+            checkpoint.keep(_STAGE, state, now=run.expired or not len(failing))
             if not len(failing):
                 break
             if run.expired:

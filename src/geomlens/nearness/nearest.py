@@ -9,9 +9,11 @@ from geomlens.core.arrays import Flags, Floats
 from geomlens.core.check import TOLERANCE
 from geomlens.core.errors import InputError
 from geomlens.core.run import Run
+from geomlens.io.checkpoint import Checkpoint
 from geomlens.nearness.concentrate import concentrate
 from geomlens.nearness.minimax import least_largest_change
 from geomlens.nearness.norm import ChangeNorm
+from geomlens.nearness.progress import keep_answer, restored_answer, with_checkpoint
 from geomlens.solver.certificates import ClosureGap, ResidualGap
 from geomlens.solver.loop import Certificate, Problem, history_table, project_and_forget
 from geomlens.solver.pairs import Pairs
@@ -31,9 +33,11 @@ class Nearness:
     weights: Floats | None
     no_rise: Flags | None
     no_fall: Flags | None
+    checkpoint: Checkpoint
+    stage: str = "rows"
 
     def solve(self, tol: float, budget: float, run: Run) -> Solved:
-        solved = self._solve(tol, budget, run)
+        solved = restored_answer(self.pairs, self.checkpoint) or self._solve(tol, budget, run)
         if self.p > 1 or solved.stopped_by:
             return solved
         # One absurd entry, such as 999999, can make up so much of the total that the rest hides in
@@ -44,7 +48,8 @@ class Nearness:
         capped = np.minimum(self.given, cap)
         if cap <= 0 or 2 * size.value(capped) <= size.value(solved.x):
             return solved
-        again = replace(self, given=capped / cap)._solve(tol, budget, run)
+        keep_answer(solved, self.pairs, self.checkpoint)
+        again = replace(self, given=capped / cap, stage="capped")._solve(tol, budget, run)
         better = not again.stopped_by and size.value(again.x * cap) <= size.value(solved.x)
         return solved._replace(x=again.x * cap) if better else solved
 
@@ -67,6 +72,7 @@ class Nearness:
         if self.no_fall is not None:
             certificate = ResidualGap(size.value, tol)
         problem = Problem(projector_for(terms, box, size.bound), self.pairs.oracle, certificate)
+        problem = with_checkpoint(problem, self.pairs, self.checkpoint, self.stage)
         solved, _ = project_and_forget(problem, run, "Repairing", budget)
         if self.p == 1 and self.weights is None and isinstance(problem.oracle, TriangleOracle):
             return solved._replace(x=concentrate(solved.x, self.given, problem.oracle, run))
@@ -83,7 +89,7 @@ class Nearness:
     def _minimax(self, run: Run) -> Solved:
         rate = np.ones(len(self.given)) if self.weights is None else 1 / self.weights
         up, down = (rate if no is None else rate * ~no for no in (self.no_rise, self.no_fall))
-        return least_largest_change(self.given, up, down, self.pairs.oracle, run)
+        return least_largest_change(self.given, up, down, self.pairs.oracle, self.checkpoint, run)
 
     def _highest_metric(self, no_rise: Flags, run: Run) -> Floats:
         """The largest metric that the entries which may not rise allow, if it is large enough."""

@@ -15,8 +15,12 @@ from geomlens.core.neighbors import resolve_points
 from geomlens.core.result import BULK, figure
 from geomlens.core.run import Cluster, Run
 from geomlens.io import Source, load
+from geomlens.io.checkpoint import Checkpoint
+from geomlens.io.staging import Destination
 from geomlens.nearness.nearest import Nearness
 from geomlens.nearness.norm import norm
+from geomlens.nearness.progress import open_checkpoint
+from geomlens.solver.footprint import refuse_large_problem
 from geomlens.solver.pair_options import PairOptions, relative_weights
 from geomlens.solver.pairs import Pairs
 from geomlens.solver.result import SolverResult, reported_bound, shortfall_notes, tolerance
@@ -77,6 +81,7 @@ def repair(
     threads: int | None = None,
     progress: bool = False,
     client: Cluster = None,
+    checkpoint: Destination | None = None,
 ) -> Repair:
     """Find the metric x that minimizes ``norm(pair_weights * (x - distances), p)`` over the pairs.
 
@@ -98,6 +103,8 @@ def repair(
         threads: The default is every core. The result does not depend on it.
         progress: Whether to show progress on standard error.
         client: A Dask client, or the address of a scheduler, whose workers share the work.
+            They search a graph. A complete matrix stays on this machine.
+        checkpoint: A file to keep the progress in. If it exists, the repair goes on from there.
 
     Examples:
         >>> repair([[0, 1, 5], [1, 0, 1], [5, 1, 0]], p=2).distances.matrix.round(3)
@@ -111,11 +118,19 @@ def repair(
     tol = tolerance(tol, 1e-6 if p == 2 else 1e-3)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         data = resolve_points(load(distances, for_repair=True), run)
+        refuse_large_problem(data)
         options = PairOptions(Pairs(data), distances)
         weights = None if pair_weights is None else options.positive("pair_weights", pair_weights)
         held = None if fixed is None else options.flags("fixed", fixed)
         return repair_pairs(
-            options.pairs, run, p=p, tol=tol, weights=weights, direction=direction, held=held
+            options.pairs,
+            run,
+            p=p,
+            tol=tol,
+            weights=weights,
+            direction=direction,
+            held=held,
+            path=checkpoint,
         )
 
 
@@ -129,20 +144,31 @@ def repair_pairs(
     direction: str = "both",
     held: Flags | None = None,
     budget: float = math.inf,
+    path: Destination | None = None,
 ) -> Repair:
-    """`repair`, for data that is already read, within a `budget` of visits to rows."""
+    """`repair`, for data that is already read, within a `budget` of visits to rows.
+
+    `path` is the checkpoint's.
+    """
     data, given = pairs.data, pairs.lengths()
     if given is None:
         raise InputError(
             "The graph has no edge lengths, so there is nothing to repair. Add a column of lengths."
         )
+    checkpoint = Checkpoint()
+    if path is not None:
+        settings: dict[str, float | str] = {"p": str(p), "direction": direction, "tol": tol}
+        per_pair: dict[str, Floats | Flags | None] = {"pair-weights": weights, "fixed": held}
+        checkpoint = open_checkpoint(path, pairs, given, settings, per_pair)
     weights, heaviest = relative_weights(weights)
     held = held if held is not None and held.any() else None
     everything = np.ones(len(pairs), np.bool_)
     no_rise = everything if direction == "lower" else held
     no_fall = everything if direction == "raise" else held
     unit = float(np.abs(given).max()) or 1.0
-    solved = Nearness(pairs, given / unit, p, weights, no_rise, no_fall).solve(tol, budget, run)
+    problem = Nearness(pairs, given / unit, p, weights, no_rise, no_fall, checkpoint)
+    solved = problem.solve(tol, budget, run)
+    del problem
 
     x = solved.x * unit
     np.copyto(x, given, where=np.abs(x - given) <= _ROUNDING * x.max())
@@ -158,6 +184,7 @@ def repair_pairs(
         names=data.names,
         notes=(
             *data.notes,
+            *checkpoint.notes,
             *outsized_notes(data),
             *_filling_notes(data, repaired),
             *shortfall_notes(solved.stopped_by, history, tol),

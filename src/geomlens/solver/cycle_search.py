@@ -23,8 +23,7 @@ def violated_cycles(
     """Close each edge from a source to a later node with its shortest path, if that is shorter.
 
     Fills those edges' entries of `shortest`. Returns the cycles' keys, lengths and edges, and the
-    number of nodes reached. ``other_end[e] ^ node`` is the far end of edge e. A key holds the long
-    edge above a hash of the path.
+    number of nodes reached. ``other_end[e] ^ node`` is the far end of edge e.
     """
     edges = 0
     for source in sources:
@@ -41,20 +40,36 @@ def violated_cycles(
                 continue
             if entries + reached > len(columns):
                 columns = _doubled(columns)
-            first, digest = entries, 0
+            first = entries
             columns[entries] = long
             entries += 1
             while node != source:
                 edge = search.arrival[node]
                 columns[entries] = edge
                 entries += 1
-                digest = (digest + edge + 1) * _MIX
                 node ^= other_end[edge]
-            keys[rows] = (np.int64(long) << 32) | ((digest >> 32) & 0xFFFFFFFF)
+            keys[rows] = _key(columns, first, entries)
             lengths[rows] = entries - first
             rows += 1
         clear(search, reached)
     return keys[:rows], lengths[:rows], columns[:entries], work
+
+
+@kernel
+def cycle_keys(starts: Indices, columns: Indices) -> Offsets:
+    keys = np.empty(len(starts) - 1, np.int64)
+    for row in range(len(keys)):
+        keys[row] = _key(columns, starts[row], starts[row + 1])
+    return keys
+
+
+@kernel
+def _key(columns: Indices, first: int, last: int) -> np.int64:
+    """The long edge, above a hash of the path."""
+    digest = 0
+    for entry in range(first + 1, last):
+        digest = (digest + columns[entry] + 1) * _MIX
+    return np.int64((np.int64(columns[first]) << 32) | ((digest >> 32) & 0xFFFFFFFF))
 
 
 @kernel

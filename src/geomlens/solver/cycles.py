@@ -1,21 +1,32 @@
 """The oracle for sparse graphs: an edge longer than a path between its ends closes a cycle."""
 
+from functools import cached_property, partial
+from typing import NamedTuple
+
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from geomlens.core.arrays import Floats, Indices, Offsets
-from geomlens.core.data import Graph, adjacency
+from geomlens.core.data import Adjacency, Graph, adjacency
 from geomlens.core.dijkstra import new_search
 from geomlens.core.graphs import edge_closure, node_blocks, shortest_path
 from geomlens.core.run import Run, blocks
 from geomlens.solver.active_set import ONE_TILE
-from geomlens.solver.cycle_search import violated_cycles
+from geomlens.solver.cycle_search import cycle_keys, violated_cycles
 from geomlens.solver.oracle import RESOLUTION, Found
-from geomlens.solver.rows import Rows
+from geomlens.solver.rows import Rows, starts_of
 
 # The cost of reaching a node, apart from its edges, in visits to a row.
 _VISITS_PER_NODE = 4
+
+
+class _Network(NamedTuple):
+    """A graph in which node v's edges to later nodes are numbered from ``first_edges[v]``."""
+
+    links: Adjacency
+    other_end: Indices
+    first_edges: Offsets
 
 
 class CycleOracle:
@@ -37,7 +48,6 @@ class CycleOracle:
         self.order = np.argsort(low, kind="stable").astype(np.int32)
         self.first, self.second = graph.sources[self.order], graph.targets[self.order]
         self._graph = Graph(names=graph.names, sources=low[self.order], targets=high[self.order])
-        self._other_end = self._graph.sources ^ self._graph.targets
         self._searched: tuple[Floats, Floats] | None = None
 
     def find(self, x: Floats, run: Run) -> Found:
@@ -62,21 +72,41 @@ class CycleOracle:
         start, end = int(self._graph.sources[variable]), int(self._graph.targets[variable])
         return shortest_path(self._graph, x, start, end)[1]
 
+    def keys_of(self, starts: Indices, columns: Indices) -> Offsets:
+        return cycle_keys(starts, columns)
+
+    @cached_property
+    def _network(self) -> _Network:
+        graph = self._graph
+        first_edges = np.searchsorted(graph.sources, np.arange(len(graph) + 1))
+        return _Network(adjacency(graph), graph.sources ^ graph.targets, first_edges)
+
     def _search(self, x: Floats, sources: Indices, run: Run) -> tuple[Found, Floats]:
-        links, shortest = adjacency(self._graph), x.copy()
-        least = RESOLUTION * float(np.abs(x).max())
-
-        def search(some: slice) -> tuple[Offsets, Indices, Indices, int]:
-            keys, lengths, columns, work = violated_cycles(
-                links, self._other_end, x, sources[some], least, new_search(links), shortest
-            )
-            return keys.copy(), lengths.copy(), columns.copy(), work
-
-        parts = run.map(search, blocks(len(sources), node_blocks(self._graph)[0].stop))
-        keys, lengths, columns, work = zip(*parts, strict=True)
-        starts = np.zeros(sum(map(len, keys)) + 1, np.int32)
-        np.cumsum(np.concatenate(lengths), out=starts[1:])
+        search = partial(_search_from, x, RESOLUTION * float(np.abs(x).max()))
+        parts = [sources[some] for some in blocks(len(sources), node_blocks(self._graph)[0].stop)]
+        keys, lengths, columns, work, edges, paths = zip(
+            *run.spread(search, self._network, parts), strict=True
+        )
+        shortest = x.copy()
+        for span, values in zip(edges, paths, strict=True):
+            shortest[span] = values
         # Edges are numbered by source and then by slot, so the keys come out in order.
-        rows = Rows(np.concatenate(keys), starts, np.concatenate(columns))
+        rows = Rows(
+            np.concatenate(keys), starts_of(np.concatenate(lengths)), np.concatenate(columns)
+        )
         cost = sum(work) * (_VISITS_PER_NODE + len(x) / len(self._graph) / 2)
         return Found(rows, float(np.abs(x - shortest).max()), cost), shortest
+
+
+def _search_from(
+    x: Floats, least: float, network: _Network, sources: Indices, run: Run
+) -> tuple[Offsets, Indices, Indices, int, slice, Floats]:
+    """As `violated_cycles`, and then the span of these sources' edges with their shortest paths."""
+    links, other_end, first_edges = network
+    span = slice(first_edges[sources[0]], first_edges[sources[-1] + 1])
+    shortest = np.empty(len(x))
+    shortest[span] = x[span]
+    keys, lengths, columns, work = violated_cycles(
+        links, other_end, x, sources, least, new_search(links), shortest
+    )
+    return keys.copy(), lengths.copy(), columns.copy(), work, span, shortest[span].copy()

@@ -7,7 +7,7 @@ Metric Constrained Problems".
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -16,6 +16,7 @@ import pandas as pd
 from geomlens.core.arrays import Floats
 from geomlens.core.run import Run
 from geomlens.solver.active_set import ActiveSet
+from geomlens.solver.footprint import SCRATCH, next_round_fits
 from geomlens.solver.oracle import Found, Oracle
 from geomlens.solver.result import Solved
 from geomlens.solver.rows import NO_ROWS
@@ -24,6 +25,9 @@ _MOST_SWEEPS = 400
 _MOST_BALANCED_SWEEPS = 40
 # The loop gives up when this many rounds bring it less than a tenth nearer to its goal.
 _PATIENCE = 100
+
+#: Why the loop stopped, where its rows would have outgrown the memory.
+MEMORY = "the memory limit"
 
 #: One row of the history.
 Record = tuple[int, int, float, float, float]
@@ -63,13 +67,23 @@ class Certificate(Protocol):
         """The best point to return, now that the loop has stopped."""
 
 
+@dataclass
+class Course:
+    """The loop's finished rounds, its sweeps for each, and its visits to rows in all."""
+
+    records: list[Record] = field(default_factory=list)
+    sweeps: float = 0.0
+    visits: float = 0.0
+
+
 @dataclass(frozen=True)
 class Problem:
     """The parts that plug into the loop.
 
     `extra` rows are always remembered. `sample`, a cheap partial search, stands in for the oracle
     until the end seems near. `on_slow` is called when the violation is slow to fall, and may raise.
-    `remembered` is an empty set for the oracle's rows, where they are not all cycles.
+    `remembered` is the set for the oracle's rows, and `course` what was done to it so far. `keep`
+    is called between rounds, and says whether it saved these, as it must if it is given True.
     """
 
     projector: Projector
@@ -79,22 +93,26 @@ class Problem:
     sample: Callable[[Floats], Found] | None = None
     on_slow: Callable[[ActiveSet], None] | None = None
     remembered: ActiveSet | None = None
+    course: Course = field(default_factory=Course)
+    keep: Callable[[bool], bool] = lambda now: False
+    scratch: float = SCRATCH
 
 
 def project_and_forget(
     problem: Problem, run: Run, task: str, budget: float = math.inf
 ) -> tuple[Solved, ActiveSet]:
     """Solve a problem within the run's time and a `budget` of visits to rows."""
-    projector, certificate = problem.projector, problem.certificate
+    projector, certificate, course = problem.projector, problem.certificate, problem.course
     active = problem.remembered
     if active is None:
         active = ActiveSet(tiles=problem.oracle.tiles)
     sets = [active] if problem.extra is None else [active, problem.extra]
-    records: list[Record] = []
+    records, stopped_by = course.records, None
     shortfalls: list[float] = []
-    lower_bound, sweeps, stopped_by = -math.inf, 0.0, None
+    lower_bound = max((record[3] for record in records), default=-math.inf)
     with run.task(task) as update:
         while True:
+            saved = problem.keep(run.expired)
             x = projector.x
             bound, residuals = projector.assess(sets)
             lower_bound = max(lower_bound, bound)
@@ -111,20 +129,28 @@ def project_and_forget(
             update(_share_done(shortfalls), f"round {len(records)}, gap {gap:.1e}")
             if problem.on_slow and _slow([record[2] for record in records]):
                 problem.on_slow(active)
-            if stopped_by := _reason_to_stop(shortfalls, budget, run):
+            if stopped_by := _reason_to_stop(shortfalls, budget - course.visits, run):
+                break
+            if not next_round_fits(active, kept, found.rows, problem.scratch * len(x)):
+                stopped_by = MEMORY
                 break
             active.forget_and_add(found.rows, run)
             rows, cost = max(sum(map(len, sets)), 1), found.cost
             del found
             # Where the worst row is one already remembered, more sweeps help and the oracle cannot.
-            sweeps *= 1.5 if max(residuals) > 0.5 * violation else 1 / 1.5
+            sweeps = course.sweeps * (1.5 if max(residuals) > 0.5 * violation else 1 / 1.5)
             balanced = min(cost / rows, _MOST_BALANCED_SWEEPS)
-            sweeps = min(max(sweeps, balanced, projector.fewest_sweeps), _MOST_SWEEPS)
-            projector.project(sets, round(sweeps), violation, run)
-            budget -= cost + sweeps * rows
+            course.sweeps = min(max(sweeps, balanced, projector.fewest_sweeps), _MOST_SWEEPS)
+            projector.project(sets, round(course.sweeps), violation, run)
+            course.visits += cost + course.sweeps * rows
+        del found
+        # A resumed run repeats the last search, which has moved nothing.
+        last = records.pop()
+        if not saved:
+            problem.keep(True)
+        active.forget_and_add(NO_ROWS, run)
         x, (gap, shortfall) = certificate.answer(x, lower_bound, run)
-    records[-1] = (*records[-1][:-1], gap)
-    active.forget_and_add(NO_ROWS, run)
+    records.append((*last[:-1], gap))
     return Solved(
         x, lower_bound, history_table(records), stopped_by if shortfall > 1 else None
     ), active

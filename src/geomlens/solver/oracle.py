@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
-from geomlens.core.arrays import Floats, Indices
+from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.run import Run
 from geomlens.solver.active_set import Tiles
 from geomlens.solver.rows import Rows
@@ -41,3 +41,6 @@ class MetricOracle(Oracle, Protocol):
 
     def path(self, x: Floats, variable: int) -> list[int]:
         """The variables along a shortest path through max(x, 0) between the ends of this one."""
+
+    def keys_of(self, starts: Indices, columns: Indices) -> Offsets:
+        """The keys that `find` gives these rows."""

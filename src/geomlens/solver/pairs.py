@@ -9,25 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geomlens.core.arrays import Floats, Indices, Offsets
+from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.core.data import Distances, Graph, name_index
 from geomlens.core.errors import InputError
 from geomlens.core.minplus import closure
 from geomlens.core.run import Run
 from geomlens.core.view import known_pairs
 from geomlens.solver.cycles import CycleOracle
+from geomlens.solver.footprint import refuse_many_points
 from geomlens.solver.triangles import TriangleOracle
-
-#: A complete matrix of this many points takes about 7 GB to repair.
-MOST_POINTS = 10_000
-
-
-def refuse_large(points: int) -> None:
-    if points > MOST_POINTS:
-        raise InputError(
-            f"A matrix of {points:,} points is past the solver's limit of {MOST_POINTS:,}. "
-            "Use a part of it, or give the pairs that matter as an edge list."
-        )
 
 
 class Pairs:
@@ -39,7 +29,7 @@ class Pairs:
     def __init__(self, data: Graph | Distances) -> None:
         self.data, points = data, len(data)
         if isinstance(data, Distances):
-            refuse_large(points)
+            refuse_many_points(points)
         self._graph = data if isinstance(data, Graph) else known_pairs(data)
         every_pair = points * (points - 1) // 2
         count = every_pair if self._graph is None else len(self._graph.sources)
@@ -65,7 +55,8 @@ class Pairs:
             return self.oracle.order
         codes = self._codes(self.first, self.second)
         if self._graph is None:
-            return np.argsort(np.argsort(codes))
+            rows = self.first.astype(np.int64) + 1
+            return codes - rows * (rows + 1) // 2
         return _places(codes, self._codes(self._graph.sources, self._graph.targets))
 
     def lengths(self) -> Floats | None:
@@ -73,7 +64,7 @@ class Pairs:
             return self.data.matrix[self.first, self.second]
         return None if self.data.lengths is None else self.data.lengths[self.listed]
 
-    def in_users_order(self, x: Floats) -> Floats:
+    def in_users_order(self, x: Floats | Indices | Flags) -> Floats:
         out = np.empty(len(x))
         out[self.listed] = x
         return out

@@ -51,6 +51,14 @@ class SquaresProjector(_Separable):
     def x(self) -> Floats:
         return self._box.clip(self._variables.free)
 
+    @property
+    def point(self) -> Floats:
+        """With `step` and the multipliers, all that `resume` needs."""
+        return self._variables.free
+
+    def resume(self, point: Floats, step: float) -> None:
+        self._variables.free[:] = point
+
     def assess(self, active: Sequence[ActiveSet]) -> tuple[float, list[float]]:
         if len(active) > 1 or active[0].tiles is ONE_TILE or self._variables.give is not None:
             return super().assess(active)
@@ -85,6 +93,11 @@ class SplittingProjector(_Separable):
     @property
     def x(self) -> Floats:
         return self._x
+
+    point = x
+
+    def resume(self, point: Floats, step: float) -> None:
+        self._x, self.step, self._started = point, step, True
 
     def project(self, active: Sequence[ActiveSet], sweeps: int, violation: float, run: Run) -> None:
         if not self._started:

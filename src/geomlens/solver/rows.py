@@ -27,6 +27,19 @@ class Rows(NamedTuple):
 NO_ROWS = Rows(np.empty(0, np.int64), np.zeros(1, np.int32), np.empty(0, np.int32))
 
 
+def sorted_rows(keys: Offsets, starts: Indices, columns: Indices) -> tuple[Rows, Offsets]:
+    """These rows in order of their keys, and the place that each came from."""
+    order = np.argsort(keys, kind="stable")
+    new_starts = starts_of(np.diff(starts)[order])
+    return Rows(keys[order], new_starts, _gather(starts, columns, order)), order
+
+
+def starts_of(sizes: Indices) -> Indices:
+    starts = np.zeros(len(sizes) + 1, np.int32)
+    np.cumsum(sizes, out=starts[1:])
+    return starts
+
+
 def merged(old: Rows, multipliers: Floats, found: Rows, run: Run) -> tuple[Rows, Floats]:
     """The old rows with a positive multiplier and the found ones, once each, with multipliers."""
     cuts = max(old.keys, found.keys, key=len)[_ROWS_PER_PART::_ROWS_PER_PART]
@@ -51,6 +64,16 @@ def merged(old: Rows, multipliers: Floats, found: Rows, run: Run) -> tuple[Rows,
 
     run.map(carry_out, range(len(plans)))
     return out, out_multipliers
+
+
+@kernel
+def _gather(starts: Indices, columns: Indices, order: Offsets) -> Indices:
+    gathered, entries = np.empty(len(columns), np.int32), 0
+    for row in order:
+        for entry in range(starts[row], starts[row + 1]):
+            gathered[entries] = columns[entry]
+            entries += 1
+    return gathered
 
 
 @kernel

@@ -18,6 +18,7 @@ from geomlens.io import Source, load
 from geomlens.solver.active_set import ActiveSet
 from geomlens.solver.certificates import ClosureGap, ResidualGap
 from geomlens.solver.extra_rows import matrix_of, read_bounds, read_rows, refuse_infeasible
+from geomlens.solver.footprint import refuse_large_problem
 from geomlens.solver.loop import Problem, project_and_forget
 from geomlens.solver.objectives import Objective, terms_of
 from geomlens.solver.pair_options import PairOptions
@@ -102,7 +103,9 @@ def solve(
     tol = tolerance(tol, 1e-6)
     generator = np.random.default_rng(whole_number("seed", seed, least=0))
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
-        pairs = Pairs(resolve_points(load(graph, for_repair=True), run))
+        data = resolve_points(load(graph, for_repair=True), run)
+        refuse_large_problem(data)
+        pairs = Pairs(data)
         options = PairOptions(pairs, graph)
         box = read_bounds(bounds, options)
         extra, sizes = (None, np.ones(0)) if A is None and b is None else read_rows(A, b, options)

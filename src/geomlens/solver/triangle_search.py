@@ -81,3 +81,16 @@ def decode(keys: Offsets, pair: Indices, sides: Indices) -> None:
         j = (keys[row] >> POINT_BITS) & _POINT_MASK
         k = keys[row] & _POINT_MASK
         sides[row, 0], sides[row, 1], sides[row, 2] = pair[i, j], pair[i, k], pair[j, k]
+
+
+@kernel
+def encode(
+    sides: Indices, first: Indices, second: Indices, group: Indices, tile: Offsets
+) -> Offsets:
+    """The reverse of `decode`, for variables that join `first` and `second`."""
+    keys = np.empty(len(sides), np.int64)
+    for row in range(len(sides)):
+        long, left = sides[row, 0], sides[row, 1]
+        third = first[left] ^ second[left] ^ first[long]
+        keys[row] = key_of(first[long], second[long], third, group, tile)
+    return keys

@@ -15,6 +15,7 @@ from geomlens.solver.triangle_search import (
     POINT_BITS,
     TILE_SHIFT,
     decode,
+    encode,
     keys_between,
     scan_pairs,
     spread,
@@ -116,6 +117,9 @@ class TriangleOracle:
             steps.append(int(self._pair[before[point], point]))
             point = int(before[point])
         return steps
+
+    def keys_of(self, starts: Indices, columns: Indices) -> Offsets:
+        return encode(columns.reshape(-1, 3), self.first, self.second, self._group, self._tile)
 
     def matrix(self, x: Floats) -> Floats:
         matrix = x[self._pair]
