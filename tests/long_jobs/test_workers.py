@@ -24,7 +24,7 @@ distributed = pytest.importorskip("distributed")
 
 def local_cluster(count):
     return distributed.LocalCluster(
-        n_workers=count, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=count, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     )
 
 
@@ -41,7 +41,7 @@ def watch_bundles(monkeypatch, before=lambda worker, sent: None):
     sent, send = [], workers.Workers._send
 
     async def watched(self, worker, batch, places):
-        work = batch.work._value
+        work = pickle.loads(getattr(batch.work, "_packed", batch.work))
         sent.append((worker, getattr(work, "func", work).__name__))
         before(worker, sent)
         return await send(self, worker, batch, places)
@@ -87,6 +87,7 @@ def test_workers_give_the_results_of_threads_also_when_one_is_killed(monkeypatch
         remote = CliRunner().invoke(app, [*words, "--scheduler", cluster.scheduler_address])
         assert remote.stdout == CliRunner().invoke(app, words).stdout != ""
 
+        monkeypatch.setattr(workers, "_MOST_INLINE_BYTES", 0)
         pids = client.run(os.getpid)
 
         def kill_on_third(worker, sent):

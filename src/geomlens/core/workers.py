@@ -15,13 +15,17 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
 
+from geomlens.core import interruption
 from geomlens.core.errors import InputError
 from geomlens.core.run import Run
 
 _CONNECT_SECONDS, _ANSWER_SECONDS, _SECONDS_WITHOUT_WORKERS = 3, 8, 30
-_SECONDS_BETWEEN_LOOKS = 0.5
+_SECONDS_BETWEEN_LOOKS = 0.4
 # A worker hands back the rest of a bundle after this long, which limits what its death can cost.
-_SECONDS_PER_BUNDLE = 1.0
+# In a large cluster it waits longer, so that the scheduler keeps up.
+_SECONDS_PER_BUNDLE, _SECONDS_PER_LANE = 1.0, 0.03
+# Smaller work travels with each bundle, which spares a task for each worker.
+_MOST_INLINE_BYTES = 50_000
 _SETBACKS_PER_LANE = 10
 
 
@@ -69,8 +73,8 @@ class _Parcel:
     Each worker's copy is a future of its own, as Dask drops spare copies of a shared one.
     """
 
-    def __init__(self, value: object) -> None:
-        self._value = value
+    def __init__(self, packed: bytes) -> None:
+        self._packed = packed
         self._upload: Any = None
         self._uploading = asyncio.Lock()
         self._copies: dict[str, Any] = {}
@@ -80,7 +84,7 @@ class _Parcel:
             if worker in self._copies and self._copies[worker].status in ("pending", "finished"):
                 return self._copies[worker]
             if self._upload is None or self._upload.status != "finished":
-                self._upload = await client.scatter(_packed(self._value), [worker], hash=False)
+                self._upload = await client.scatter(self._packed, [worker], hash=False)
             self._copies[worker] = _submit(client, worker, _unpack, self._upload, _release())
             return self._copies[worker]
 
@@ -89,7 +93,7 @@ class _Parcel:
 class _Batch:
     """One call's blocks, by their places: those still `waiting`, and the `values` of those done."""
 
-    work: _Parcel
+    work: _Parcel | bytes
     shared: _Parcel
     blocks: Sequence[Any]
     run: Run
@@ -110,7 +114,7 @@ class Workers:
         self._client = client
         self._address = getattr(client.scheduler, "address", "the client's address")
         self._threads: dict[str, int] = {}
-        self._shared: dict[int, _Parcel] = {}
+        self._shared: dict[int, tuple[object, _Parcel]] = {}
 
     @property
     def threads(self) -> int:
@@ -125,9 +129,12 @@ class Workers:
         report: Callable[[], None],
     ) -> dict[int, Any]:
         """The blocks' values by their places. None is started after the run's time is up."""
-        # A parcel keeps its value alive, so no other value can get the same id.
-        kept = self._shared.setdefault(id(shared), _Parcel(shared))
-        batch = _Batch(_Parcel(work), kept, blocks, run, report, deque(range(len(blocks))))
+        if id(shared) not in self._shared:
+            # Holding the value keeps any other from getting its id.
+            self._shared[id(shared)] = shared, _Parcel(_packed(shared))
+        packed, (_, kept) = _packed(work), self._shared[id(shared)]
+        own = packed if len(packed) <= _MOST_INLINE_BYTES else _Parcel(packed)
+        batch = _Batch(own, kept, blocks, run, report, deque(range(len(blocks))))
         self.on_loop(self._supervise, batch)
         return batch.values
 
@@ -161,7 +168,7 @@ class Workers:
         lanes: dict[tuple[str, int], asyncio.Task[None]] = {}
         staffed = time.monotonic()
         try:
-            while lanes or batch.open:
+            while (lanes or batch.open) and not interruption.pressed.is_set():
                 await self.look()
                 if self._threads:
                     staffed = time.monotonic()
@@ -208,9 +215,13 @@ class Workers:
                 batch.report()
 
     async def _send(self, worker: str, batch: _Batch, places: list[int]) -> list[Any]:
-        held = [await parcel.on(worker, self._client) for parcel in (batch.work, batch.shared)]
+        client, work = self._client, batch.work
+        work = work if isinstance(work, bytes) else await work.on(worker, client)
+        shared = await batch.shared.on(worker, client)
         bundle = _packed([batch.blocks[place] for place in places])
-        task = _submit(self._client, worker, _work_through, *held, bundle, batch.run.seconds_left)
+        seconds = max(_SECONDS_PER_BUNDLE, _SECONDS_PER_LANE * self.threads)
+        limits = seconds, batch.run.seconds_left
+        task = _submit(client, worker, _work_through, work, shared, bundle, *limits)
         values: list[Any] = pickle.loads(await task)
         return values
 
@@ -250,12 +261,16 @@ def _unpack(packed: bytes, release: str) -> Any:
     return pickle.loads(packed)
 
 
-def _work_through(work: Callable[..., Any], shared: object, bundle: bytes, seconds: float) -> bytes:
-    """The values of the bundle's first blocks: at least one, and as many as time allows."""
+def _work_through(work: Any, shared: object, bundle: bytes, seconds: float, left: float) -> bytes:
+    """The values of as many of the bundle's blocks as start within `seconds`.
+
+    `left` is what is left of the run's time.
+    """
     values, start = [], time.monotonic()
-    with Run(threads=1, time_limit=seconds) as run:
+    work = pickle.loads(work) if isinstance(work, bytes) else work
+    with Run(threads=1, time_limit=left) as run:
         for block in pickle.loads(bundle):
             values.append(work(shared, block, run))
-            if time.monotonic() - start > _SECONDS_PER_BUNDLE:
+            if time.monotonic() - start > seconds:
                 break
     return _packed(values)

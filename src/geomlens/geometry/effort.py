@@ -50,7 +50,7 @@ def cut_by_work(work: Floats, least: float, width: int = 1) -> list[slice]:
     total = np.cumsum(work)
     if not len(total):
         return []
-    size = min(max(total[-1] / max(64, 8 * width), least), BLOCK_WORK)
+    size = min(max(total[-1] / max(64, 2 * width), least), BLOCK_WORK)
     cuts = np.flatnonzero(np.diff(total // size)) + 1
     return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(work)])]
 

@@ -43,7 +43,7 @@ def ball_sizes(balls: Balls, run: Run, budget: float, seed: int) -> Indices:
     done, spent = 0, 0.0
 
     # Where a budget may end the rounds, their size must not depend on the machine.
-    width = _BLOCKS_PER_ROUND if budget < math.inf else max(_BLOCKS_PER_ROUND, 8 * run.width)
+    per_round = _BLOCKS_PER_ROUND * (1 if budget < math.inf else run.width)
     with run.task("Measuring neighborhood growth") as update:
         size = per_block = 1
         while size > 0 and not (spent > _LEAST_WORK and run.expired):
@@ -57,9 +57,11 @@ def ball_sizes(balls: Balls, run: Run, budget: float, seed: int) -> Indices:
             # The batches so far say what the next ones will cost.
             each = spent / done
             most = max(int(BLOCK_WORK / each), 1)
-            size = int(min(len(firsts) - done, 8 * done, width * most, (budget - spent) / each))
+            size = int(min(len(firsts) - done, 8 * done, per_round * most, (budget - spent) / each))
             worth_scratch = int((2e5 + 100 * nodes) / each)
-            per_block = min(max(size // width, worth_scratch, 1), most)
+            per_block = min(
+                max(size // max(_BLOCKS_PER_ROUND, 2 * run.width), worth_scratch, 1), most
+            )
     return sizes.reshape(-1, len(balls.radii))[:nodes]
 
 
