@@ -77,7 +77,7 @@ def ctrl_c():
 
 
 def resuming():
-    """A repair of 1,000 Gaussian points with p = 1: whole, and killed at two thirds and resumed."""
+    """A repair of 1,500 Gaussian points with p = 1: whole, and killed at two thirds and resumed."""
 
     def finish(title, words):
         seconds, (answer, _) = timed(start(words).communicate)
@@ -86,7 +86,7 @@ def resuming():
         print(f"{title}: {seconds:.1f} s, objective {result['objective_value']:.8g}", flush=True)
         return seconds
 
-    words = ["repair", "gaussian-1000.npy", "--json"]
+    words = ["repair", "gaussian-1500.npy", "--json"]
     finish("Without a checkpoint", words)
     seconds = finish("With one", [*words, "--checkpoint", "whole"])
     with start([*words, "--checkpoint", "killed"]) as process:

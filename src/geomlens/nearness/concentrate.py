@@ -17,6 +17,8 @@ _ENTRIES_PER_CALL = 2**27
 
 def concentrate(x: Floats, given: Floats, oracle: TriangleOracle, run: Run) -> Floats:
     """A metric whose total change is no larger than that of `x`."""
+    if run.expired:
+        return x
     goal = np.maximum(given, 0.0)
     changed = np.flatnonzero(x != goal)
     # Rounding the sizes keeps the order of equal changes the same in any unit.

@@ -13,6 +13,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
+from geomlens.core import interruption
 from geomlens.core.arrays import Floats
 from geomlens.core.run import Run
 from geomlens.solver.active_set import ActiveSet
@@ -114,6 +115,10 @@ def project_and_forget(
         while True:
             saved = problem.keep(run.expired)
             x = projector.x
+            if shortfalls and interruption.pressed.is_set():
+                # One more search would only make the last round's figures fresher.
+                stopped_by = _reason_to_stop(shortfalls, 0, run)
+                break
             bound, residuals = projector.assess(sets)
             lower_bound = max(lower_bound, bound)
             found, thorough = _search(problem, x, max(residuals), lower_bound, len(records), run)
@@ -143,14 +148,13 @@ def project_and_forget(
             course.sweeps = min(max(sweeps, balanced, projector.fewest_sweeps), _MOST_SWEEPS)
             projector.project(sets, round(course.sweeps), violation, run)
             course.visits += cost + course.sweeps * rows
-        del found
         # A resumed run repeats the last search, which has moved nothing.
         last = records.pop()
         if not saved:
             problem.keep(True)
-        active.forget_and_add(NO_ROWS, run)
         x, (gap, shortfall) = certificate.answer(x, lower_bound, run)
     records.append((*last[:-1], gap))
+    active.forget_and_add(NO_ROWS, run)
     return Solved(
         x, lower_bound, history_table(records), stopped_by if shortfall > 1 else None
     ), active
@@ -183,7 +187,7 @@ def _slow(violations: list[float]) -> bool:
 
 def _reason_to_stop(shortfalls: list[float], budget: float, run: Run) -> str | None:
     if run.expired:
-        return "the time limit"
+        return "Ctrl-C" if interruption.pressed.is_set() else "the time limit"
     if budget <= 0:
         return "its work budget"
     if len(shortfalls) > _PATIENCE and shortfalls[-1] >= 0.9 * shortfalls[-_PATIENCE]:
