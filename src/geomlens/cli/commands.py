@@ -119,12 +119,11 @@ def repair(
         client=scheduler,
         **job.running,
     )
-    with job.outputs() as outputs:
+    with job.delivering(result, output, changes, converged=result.converged) as outputs:
         if output:
             outputs.data(result.distances, output)
         if changes:
             outputs.table(result.changes, changes, index=False)
-    job.show(result, output, changes, converged=result.converged)
 
 
 @app.command()
@@ -162,10 +161,9 @@ def cluster(
         signed = load_signed(job.file, missing=unlisted, threshold=threshold, **job.reading)
         job.announce(signed)
     result = gl.cluster(signed, gamma=gamma, seed=job.seed, checkpoint=checkpoint, **job.running)
-    with job.outputs() as outputs:
+    with job.delivering(result, output) as outputs:
         if output:
             outputs.table(result.labels.to_frame(), output, index=True)
-    job.show(result, output)
 
 
 @app.command()
@@ -198,10 +196,9 @@ def learn_metric(
         assert isinstance(points, gl.Points)
         result = gl.learn_mahalanobis(points, classes=classes, seed=job.seed, **job.running)
         learned = replace(points, coordinates=result.transform(points))
-    with job.outputs() as outputs:
+    with job.delivering(result, output, converged=result.converged) as outputs:
         if output:
             outputs.data(learned, output)
-    job.show(result, output, converged=result.converged)
 
 
 app.command()(curvature)

@@ -58,7 +58,9 @@ def _watch(signals: socket.socket) -> None:
     if interruption.written:
         names = ", ".join(map(str, dict.fromkeys(interruption.written)))
         _exit(f"\nStopped by Ctrl-C, after writing only {names}.")
-    hint = " A --time-limit would have waited for the best one so far." * interruption.working.is_set()
+    hint = (
+        " A --time-limit would have waited for the best one so far." * interruption.working.is_set()
+    )
     _exit(f"\nStopped by Ctrl-C before a result was ready.{hint}")
 
 

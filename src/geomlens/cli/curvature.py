@@ -62,12 +62,11 @@ def curvature(
             result = gl.forman_ricci(
                 job.read(), triangles=triangles, threads=job.threads, progress=not job.quiet
             )
-        with job.outputs() as outputs:
+        with job.delivering(result, output, nodes, converged=result.complete) as outputs:
             if output:
                 outputs.table(result.edges, output, index=False)
             if nodes:
                 outputs.table(result.nodes.to_frame(), nodes, index=True)
-        job.show(result, output, nodes, converged=result.complete)
 
 
 def _growth(job: Job, output: Path | None, listed: str, scheduler: str | None) -> None:
@@ -80,10 +79,9 @@ def _growth(job: Job, output: Path | None, listed: str, scheduler: str | None) -
     result = gl.growth_score(
         job.read(), radius=radii, seed=job.seed, client=scheduler, **job.running
     )
-    with job.outputs() as outputs:
+    with job.delivering(result, output, converged=result.complete) as outputs:
         if output:
             outputs.table(result.nodes, output, index=True)
-    job.show(result, output, converged=result.complete)
 
 
 def _delta(job: Job, output: Path | None) -> None:
@@ -97,6 +95,5 @@ def _delta(job: Job, output: Path | None) -> None:
         name: getattr(result, name) for name in ("lower", "upper", "exact", "diameter", "relative")
     }
     row |= {f"witness_{place}": name for place, name in enumerate(result.witness, 1)}
-    with job.outputs() as outputs:
+    with job.delivering(result, output) as outputs:
         outputs.table(pd.DataFrame([row]), output, index=False)
-    job.show(result, output)

@@ -92,12 +92,11 @@ def embed(
         client=scheduler,
         **job.running,
     )
-    with job.outputs() as outputs:
+    with job.delivering(result, output, save, color=color) as outputs:
         if output:
             outputs.table(_in_form(result, result.to_frame(), coordinates), output, index=True)
         if save:
             add_embedding(outputs, result, save)
-    job.show(result, output, save, color=color)
 
 
 def _place(job: Job, known: "gl.Embedding", output: Path | None, form: str) -> None:

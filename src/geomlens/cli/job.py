@@ -195,16 +195,24 @@ class Job:
                 self._told.add(note)
                 self.tell(f"Note: {note}")
 
-    def show(
-        self, result: "Result", *written: Path | None, converged: bool = True, color: Any = None
-    ) -> None:
-        """Plot and print the result, list its notes and files, and set the exit status."""
-        if self.plot:
-            from geomlens.report.document import result_page
+    def show(self, result: "Result", *written: Path | None, converged: bool = True) -> None:
+        """As `delivering`, with no file left to write but the plot."""
+        with self.delivering(result, *written, converged=converged):
+            pass
 
-            with self.outputs() as outputs, outputs.open(self.plot) as stream:
-                stream.write(result_page(result, self.provenance, color))
-            written += (self.plot,)
+    @contextmanager
+    def delivering(
+        self, result: "Result", *written: Path | None, converged: bool = True, color: Any = None
+    ) -> Iterator["Outputs"]:
+        """Write the enclosed files and the plot together, print the result, and set the status."""
+        with self.outputs() as outputs:
+            yield outputs
+            if self.plot:
+                from geomlens.report.document import result_page
+
+                with outputs.open(self.plot) as stream:
+                    stream.write(result_page(result, self.provenance, color))
+                written += (self.plot,)
         self.print(result.to_dict() if self.as_json else result)
         self.note(result.notes)
         if interruption.pressed.is_set():

@@ -31,10 +31,9 @@ def tree(
         check_tree_ending(output)
     options = {"method": method, "refit": refit, "loss": loss, "seed": job.seed, **job.running}
     result = gl.fit_tree(job.read(), **options)
-    with job.outputs() as outputs:
+    with job.delivering(result, output) as outputs:
         if output:
             outputs.data(with_tips(result.tree) if tips else result.tree, output)
-    job.show(result, output)
 
 
 @with_job
@@ -58,9 +57,8 @@ def nearest_hyperbolic(
         if delta:
             raise gl.InputError("Only --delta 0 gives a tree. Leave out --tree or --delta.")
     result = gl.nearest_hyperbolic(job.read(), delta=delta, tol=tol, seed=job.seed, **job.running)
-    with job.outputs() as outputs:
+    with job.delivering(result, output, tree, converged=result.converged) as outputs:
         if output:
             outputs.data(result.distances, output)
         if tree and result.tree:
             outputs.data(with_tips(result.tree) if tips else result.tree, tree)
-    job.show(result, output, tree, converged=result.converged)
