@@ -10,12 +10,16 @@ import pandas as pd
 
 from geomlens.core.data import Distances, Graph, attributes_of, counted, name_index
 from geomlens.core.errors import warned, whole_number
+from geomlens.core.footprints import verdict_bytes
+from geomlens.core.limits import ONE_THREAD, fits, graph_bytes, refuse_unfit
+from geomlens.core.memory import in_words
 from geomlens.core.neighbors import resolve_points
 from geomlens.core.provenance import Provenance, provenance_of_call
 from geomlens.core.result import Result
 from geomlens.core.run import Cluster, Run
-from geomlens.core.view import view_distances
+from geomlens.core.view import DistanceView, view_distances
 from geomlens.embedding.embed import embed_view
+from geomlens.embedding.footprint import embedding_bytes
 from geomlens.embedding.result import Embedding
 from geomlens.geometry.delta import GromovDelta
 from geomlens.geometry.growth import GrowthScore
@@ -28,7 +32,7 @@ from geomlens.io import Outputs, Source, load
 from geomlens.nearness.repair import Repair, repair_pairs
 from geomlens.solver.pairs import Pairs
 from geomlens.trees.fit import TreeFit, fit_view
-from geomlens.trees.search import BRIEF
+from geomlens.trees.search import BRIEF, fit_bytes
 
 SUMMARY, COORDINATES, REPAIRED, CHANGES, TREE, NODES, EDGES, REPORT = FILES = (
     "summary.json",
@@ -168,14 +172,18 @@ def analyze(
                 resolved, left_unfitted = _to_fit(resolved, repair)
                 notes += left_unfitted
         view = view_distances(resolved, run)
+        _refuse_large(view, run)
         with run.share_of_time(0.4):
             diagnosis = diagnose_view(view, run, seed=seed, given=data)
         with run.share_of_time(0.2):
             survey = survey_curvature(resolved, run, seed=seed, view=view)
         tree = None
         if diagnosis.geometry == "hyperbolic":
-            with run.share_of_time(0.3):
-                tree = fit_view(view, run, seed=seed, effort=BRIEF)
+            if fits(size := fit_bytes(view.data, "best", BRIEF, run.threads)):
+                with run.share_of_time(0.3):
+                    tree = fit_view(view, run, seed=seed, effort=BRIEF)
+            else:
+                notes += (f"Skipped the tree, which needs about {in_words(size)} of memory.",)
         embedding = embed_view(view, run, space=diagnosis.space, seed=seed)
     for stage in (inspection, repair, diagnosis, survey, embedding, tree):
         notes += stage.notes if stage else ()
@@ -193,6 +201,21 @@ def analyze(
         forman=survey.forman,
         delta=survey.delta,
         _provenance=provenance_of_call("analyze", source, data, seed=seed, time_limit=time_limit),
+    )
+
+
+def _refuse_large(view: DistanceView, run: Run) -> None:
+    """The embedding comes last and takes the most, so its memory is asked for first."""
+
+    def size(threads: int) -> float:
+        # The curvature of each edge and node is kept meanwhile.
+        return embedding_bytes(view, 2, threads) + graph_bytes(view.data, 100, 50)
+
+    refuse_unfit(
+        size(run.threads),
+        f"Analyzing {len(view):,} points",
+        (ONE_THREAD, size(1)),
+        ("`geomlens diagnose` finds the geometry alone.", verdict_bytes(view.data, run.threads)),
     )
 
 

@@ -191,7 +191,9 @@ class CorrelationClustering(ClusterMixin, BaseEstimator):
     def _scores(self, points: Floats) -> gl.SignedGraph:
         if not (self.cutoff is None or isinstance(self.cutoff, Real)):
             raise gl.InputError(f"cutoff must be a distance or None, not {self.cutoff!r}.")
-        refuse_large_matrix(len(points), 'Give sparse scores, with metric="precomputed".')
+        refuse_large_matrix(
+            len(points), 'Give sparse scores, with metric="precomputed".', entry_bytes=18
+        )
         distances = pdist(points, self.metric)  # type: ignore[call-overload]
         sources, targets = (ends.astype(np.int32) for ends in np.triu_indices(len(points), 1))
         scores = (distances.mean() if self.cutoff is None else self.cutoff) - distances

@@ -9,6 +9,7 @@ from geomlens.core.data import Data, Distances, Graph, Names, entries_of
 from geomlens.core.detours import Grid
 from geomlens.core.errors import warned
 from geomlens.core.graphs import edge_closure, shortest_path
+from geomlens.core.limits import graph_bytes, refuse_unfit
 from geomlens.core.minplus import closure
 from geomlens.core.result import figure
 from geomlens.core.run import Run
@@ -61,20 +62,32 @@ def worst_violation(data: Graph | Distances, run: Run) -> Violation | None:
     entries = entries_of(data)
     if not entries.size:
         return None
+    refuse_unfit(_check_bytes(data), f"Checking {len(data):,} points for shorter detours")
     graph = data if isinstance(data, Graph) else known_pairs(data)
     if graph is None:
         size, detour = worst_triangle(entries, run)
     else:
         size, detour = _worst_cycle(data, graph, run)
-    if size <= TOLERANCE * np.nanmax(np.abs(entries)):
+    if size <= TOLERANCE * max(np.nanmax(entries), -np.nanmin(entries)):
         return None
     return Violation(size, tuple(data.names[point] for point in detour))
+
+
+def _check_bytes(data: Graph | Distances) -> float:
+    if isinstance(data, Graph):
+        return graph_bytes(data, 100, 100)
+    entries, unknown = data.matrix.size, np.count_nonzero(np.isnan(data.matrix))
+    if not unknown:
+        return 9 * entries + 4000 * len(data)
+    # Listing the known pairs, and then their shortest paths.
+    return max(53 * (entries - unknown), 21 * entries + 8 * (entries - unknown))
 
 
 def worst_triangle(matrix: Floats, run: Run) -> tuple[float, list[int]]:
     """The largest violation in a complete matrix, and its detour."""
     grid = Grid(len(matrix))
-    grid.entries[: len(matrix), : len(matrix)] = np.rint(matrix * grid.fit(matrix))
+    entries = grid.entries[: len(matrix), : len(matrix)]
+    np.rint(np.multiply(matrix, grid.fit(matrix), out=entries), out=entries)
 
     def worst_in(band: slice) -> tuple[float, list[int]]:
         savings, stops = grid.shortcuts(band)

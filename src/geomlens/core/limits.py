@@ -1,12 +1,46 @@
 """Sizes past which work is refused."""
 
+from geomlens.core.data import Data, Graph
 from geomlens.core.errors import InputError
+from geomlens.core.memory import require, room
 
 #: The most points for which an n-by-n matrix is made: 3.2 GB.
 MOST_MATRIX_POINTS = 20_000
+USE_A_PART = "Use a part of the data, or allow more memory."
+ONE_THREAD = "Give --threads 1."
+# Less than this is not worth a look at the limits.
+_TRIFLE = 1e6
+
+#: Advice, and the bytes that the work would need if it were followed.
+Leaner = tuple[str, float]
 
 
-def refuse_large_matrix(points: int, fix: str) -> None:
+def fits(size: float) -> bool:
+    return size <= _TRIFLE or size <= room().free
+
+
+def refuse_unfit(size: float, work: str, *leaner: Leaner, fix: str = USE_A_PART) -> None:
+    """Refuse `work` that needs `size` more bytes, with the first `leaner` way that would fit.
+
+    Callers count bytes as benchmarks/memory.py measures them, and err a little high.
+    """
+    if not fits(size):
+        require(size, work, next((advice for advice, less in leaner if fits(less)), fix))
+
+
+def graph_bytes(data: Data, per_node: float, per_edge: float) -> float:
+    """What grows with a graph. The other kinds of data have their own estimates."""
+    return per_node * len(data) + per_edge * len(data.sources) if isinstance(data, Graph) else 0
+
+
+def refuse_large_matrix(points: int, fix: str, *, entry_bytes: float = 8) -> None:
+    """Refuse all distances, where each takes `entry_bytes` while the matrix is being made."""
+    refuse_many_points(points, fix)
+    refuse_unfit(entry_bytes * points**2, f"A matrix of {points:,} points", fix=fix)
+
+
+def refuse_many_points(points: int, fix: str) -> None:
+    """Refuse a matrix that is past the limit with any amount of memory."""
     if points > MOST_MATRIX_POINTS:
         raise InputError(
             f"All distances between {points:,} points would take {8 * points**2 / 1e9:,.0f} GB; "

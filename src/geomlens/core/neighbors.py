@@ -9,7 +9,7 @@ from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Data, Distances, Graph, Points, counted
 from geomlens.core.errors import InputError
 from geomlens.core.graphs import component_labels, graph_of_pairs
-from geomlens.core.limits import refuse_large_matrix
+from geomlens.core.limits import ONE_THREAD, refuse_large_matrix, refuse_unfit
 from geomlens.core.run import Run, row_blocks
 
 # A k-d tree beats brute force only in few dimensions.
@@ -18,6 +18,7 @@ _TREE_NORMS = {"euclidean": 2.0, "cityblock": 1.0, "chebyshev": math.inf}
 #: The metric of points that are latitude and longitude in degrees. It gives kilometers.
 GREAT_CIRCLE = "great-circle"
 _EARTH_RADIUS = 6371.0088
+_FEW_NEIGHBORS = "Give --neighbors a small number such as 15."
 
 
 def resolve_points(data: Data, run: Run) -> Graph | Distances:
@@ -26,10 +27,25 @@ def resolve_points(data: Data, run: Run) -> Graph | Distances:
         return data
     if 0 < data.neighbors < len(data) - 1:
         return _neighbor_graph(data, run)
-    refuse_large_matrix(len(data), "Give --neighbors a small number such as 15.")
+    refuse_large_matrix(len(data), _FEW_NEIGHBORS, entry_bytes=9.5)
     everyone = np.arange(len(data))
-    upper = np.triu(_between(data, everyone, everyone), 1)
-    return Distances(names=data.names, matrix=upper + upper.T, notes=data.notes)
+    matrix = _between(data, everyone, everyone)
+    for row in everyone:
+        matrix[row, :row] = matrix[:row, row]
+    np.fill_diagonal(matrix, 0.0)
+    return Distances(names=data.names, matrix=matrix, notes=data.notes)
+
+
+def joining_bytes(data: Graph | Distances, threads: int) -> float:
+    """The memory that `as_graph` takes."""
+    if isinstance(data, Graph):
+        return 0
+    return max(4.5 * len(data) ** 2, len(data) ** 2 + 38 * _entries_in_work(len(data), threads))
+
+
+def _entries_in_work(points: int, threads: int) -> int:
+    """The distances in the blocks of rows that these threads hold at one time."""
+    return points * min(points, threads * row_blocks(points, points)[0].stop)
 
 
 def as_graph(data: Graph | Distances, run: Run) -> Graph:
@@ -37,6 +53,11 @@ def as_graph(data: Graph | Distances, run: Run) -> Graph:
     if isinstance(data, Graph):
         return data
     size = len(data)
+    refuse_unfit(
+        joining_bytes(data, run.threads),
+        f"Joining each of {size:,} points to its nearest",
+        (ONE_THREAD, joining_bytes(data, 1)),
+    )
     count = min(max(math.ceil(size / 20), 3), size - 1)
 
     def nearest(block: slice) -> tuple[Offsets, Offsets]:
@@ -96,8 +117,7 @@ def _nearest(
     if points.metric == GREAT_CIRCLE:
         chords, near = _nearest(_in_space(points), askers, among, count, run)
         return _arcs(chords), near
-    norm = _TREE_NORMS.get(points.metric)
-    if norm and points.coordinates.shape[1] <= _TREE_DIMENSIONS:
+    if norm := _tree_norm(points):
         tree = KDTree(points.coordinates[among])
         ranks = list(range(1, count + 1))
         lengths, places = tree.query(points.coordinates[askers], ranks, p=norm, workers=run.threads)
@@ -112,7 +132,29 @@ def _nearest(
     return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
 
 
+def _tree_norm(points: Points) -> float | None:
+    """The norm for a k-d tree, where one is used."""
+    metric = "euclidean" if points.metric == GREAT_CIRCLE else points.metric
+    return _TREE_NORMS.get(metric) if points.coordinates.shape[1] <= _TREE_DIMENSIONS else None
+
+
+def _neighbor_bytes(points: Points, neighbors: int, threads: int) -> float:
+    size, copy = len(points), points.coordinates.nbytes
+    scanning = threads * copy + 18 * _entries_in_work(size, threads)
+    searching = 2 * copy if _tree_norm(points) else scanning
+    return max(searching + 32 * size * neighbors, 110 * size * neighbors) + 100 * size
+
+
 def _neighbor_graph(points: Points, run: Run) -> Graph:
+    refuse_unfit(
+        _neighbor_bytes(points, points.neighbors, run.threads),
+        f"Joining each of {len(points):,} points to its {points.neighbors:,} nearest",
+        (ONE_THREAD, _neighbor_bytes(points, points.neighbors, 1)),
+        *(
+            (f"Give --neighbors {few}.", _neighbor_bytes(points, few, run.threads))
+            for few in (15, 5)
+        ),
+    )
     everyone = np.arange(len(points))
     lengths, near = _nearest(points, everyone, everyone, points.neighbors + 1, run)
     first = np.broadcast_to(everyone[:, None], near.shape)

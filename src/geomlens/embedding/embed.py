@@ -18,6 +18,7 @@ from geomlens.core.view import DistanceView
 from geomlens.embedding.anneal import TINY, Cooling, anneal
 from geomlens.embedding.choice import choose_layout
 from geomlens.embedding.descent import Table
+from geomlens.embedding.footprint import refuse_large_embedding
 from geomlens.embedding.landmarks import Landmarks, draw_landmarks
 from geomlens.embedding.layouts import (
     Layout,
@@ -38,7 +39,7 @@ from geomlens.embedding.result import PRESERVED, Embedding, given_kind
 from geomlens.embedding.sarkar import embed_via_tree, route_options
 from geomlens.embedding.search import LEAST_CURVATURE, polish
 from geomlens.embedding.spaces import Request, read_request
-from geomlens.embedding.weights import read_weights, without_ignored
+from geomlens.embedding.weights import read_weights, refuse_large_weights, without_ignored
 from geomlens.io import Source, load
 
 _LANDMARKS = 300
@@ -111,6 +112,8 @@ def embed(
         raise InputError("pair_weights weigh distances. Preserve 'distances' or 'balanced'.")
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         given = load(data)
+        if pair_weights is not None:
+            refuse_large_weights(len(given))
         resolved = resolve_points(given, run)
         view = checked_view(resolved, run)
         weights = None if pair_weights is None else read_weights(pair_weights, resolved, data, view)
@@ -133,9 +136,13 @@ def embed_view(
     weights: Table | None = None,
 ) -> Embedding:
     """`embed`, for data that is already read and checked."""
+    request = read_request(space, dim)
+    # A dimension that is searched for is seldom higher.
+    axes = sum(factor.dim for factor in request.named) if request.named else request.dim or 10
+    refuse_large_embedding(view, axes, preserve, run, weighted=weights is not None)
     fit_rng, measure_rng = np.random.default_rng(seed).spawn(2)
     with run.share_of_time(0.85):
-        fit = _fit(view, read_request(space, dim), preserve, weights, fit_rng, run)
+        fit = _fit(view, request, preserve, weights, fit_rng, run)
     points = centered(to_model(fit.layout), fit.layout.shape)
     coordinates, shape = rescaled(points, fit.layout.shape, fit.scale)
 

@@ -10,7 +10,7 @@ import pandas as pd
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Distances, counted, name_index
 from geomlens.core.errors import InputError, whole_number
-from geomlens.core.limits import refuse_large_matrix
+from geomlens.core.limits import refuse_large_matrix, refuse_unfit
 from geomlens.core.quality import worst_pair_words
 from geomlens.core.result import BULK, Result, figure, percent
 from geomlens.core.run import row_blocks
@@ -86,7 +86,10 @@ class Embedding(Result):
         """
         if placed is not None:
             self._need_floats("Measuring new points")
-            return model_rows(self._own_or(placed), self.coordinates, self._shape)
+            rows, columns = len(points := self._own_or(placed)), len(self.names)
+            work = f"A table of {rows:,} by {columns:,} distances"
+            refuse_unfit(8 * rows * columns, work, fix="Pass fewer points at a time.")
+            return model_rows(points, self.coordinates, self._shape)
         size = len(self.names)
         refuse_large_matrix(
             size, "For a few rows, pass their coordinates: pairwise(coordinates[:9])."

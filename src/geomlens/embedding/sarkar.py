@@ -8,6 +8,8 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.errors import InputError, number_between, warned, whole_number
+from geomlens.core.footprints import quality_bytes
+from geomlens.core.limits import refuse_unfit
 from geomlens.core.quality import measure_quality
 from geomlens.core.result import BULK
 from geomlens.core.run import Run
@@ -94,6 +96,7 @@ def embed_tree(
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
         given = tree.tree if isinstance(tree, TreeFit) else load_as_given(tree, kind="tree")
         assert isinstance(given, Tree)
+        refuse_unfit(500 * len(given.parents), f"Embedding {given}")
         view = view_tree(given)
         if isinstance(tree, TreeFit):
             view = replace(view, left_out=tree.left_out, notes=tree.notes)
@@ -143,6 +146,11 @@ def _embedded(
     run: Run,
     notes: tuple[str, ...] = (),
 ) -> Embedding:
+    def size(dim: int) -> float:
+        return len(tree.parents) * (150 + 32 * dim) + quality_bytes(view.data, run.threads)
+
+    work = f"Embedding {tree} in {dim} dimensions"
+    refuse_unfit(size(dim), work, ("Embed in 2 dimensions.", size(2)))
     layout = lay_out(tree, dim, epsilon)
     quality = measure_quality(view, partial(layout_rows, layout), rng, run)
     if (bits := bits_needed(layout)) > FLOAT_BITS:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geomlens.core.errors import InputError
+from geomlens.core.limits import refuse_unfit
 from geomlens.embedding.sarkar_layout import TreeLayout
 
 FLOAT_BITS = 53
@@ -42,6 +43,11 @@ def coordinates_of(layout: TreeLayout) -> NDArray[Any]:
     bits, (nodes, dim) = bits_needed(layout), layout.mirrors.shape
     if refusal := too_many_bits(layout):
         raise InputError(refusal)
+    refuse_unfit(
+        (nodes + len(layout.place)) * (dim + 1) * (250 + bits / 7),
+        f"Making coordinates of {bits:,} bits for {len(layout.place):,} points",
+        fix="The embedding's distances and its saved file need no coordinates.",
+    )
     # A context of their own gives the numbers their precision wherever they are used.
     numbers = MPContext()
     numbers.prec = bits + _GUARD_BITS

@@ -1,10 +1,8 @@
 """An embedding as one JSON file, which later releases keep opening."""
 
-import gzip
 import json
 import math
 import os
-import zlib
 from collections.abc import Callable, Hashable
 from functools import partial
 from pathlib import Path
@@ -24,6 +22,7 @@ from geomlens.embedding.sarkar_coordinates import FLOAT_BITS, bits_needed
 from geomlens.embedding.sarkar_layout import TreeLayout
 from geomlens.embedding.spaces import parse_space
 from geomlens.io import Outputs
+from geomlens.io.files import opened
 
 _FORMAT, _VERSION = "geomlens embedding", 1
 _FIGURES = (
@@ -34,6 +33,7 @@ _FIGURES = (
 )
 _PAIR_FIGURES = ("distance", "embedded", "relative_error")
 _ROWS_PER_WRITE = 10_000
+_JSON_GROWTH = 6
 
 
 def save_embedding(embedding: Embedding, path: str | os.PathLike[str]) -> None:
@@ -114,18 +114,17 @@ def load_embedding(path: str | os.PathLike[str]) -> Embedding:
     """
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Give the path of a saved embedding, not a {type(path).__name__}.")
+    if not os.path.exists(path):  # noqa: PTH110, since it may be no valid path
+        raise InputError(f"{path} cannot be read: there is no such file. Check the path.")
+    with opened(Path(path)) as file:
+        content = file.take(_JSON_GROWTH)
     try:
-        content = Path(path).read_bytes()
-        stored = json.loads(
-            gzip.decompress(content) if Path(path).suffix.lower() == ".gz" else content
-        )
-    except (ValueError, EOFError, RecursionError, gzip.BadGzipFile, zlib.error):
+        stored = json.loads(content)
+    except (ValueError, RecursionError):
         raise InputError(
             f"{path} is not whole JSON: it is damaged, or no saved embedding. Give a file that "
             "Embedding.save or `geomlens embed --save` wrote."
         ) from None
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     if not isinstance(stored, dict) or stored.get("format") != _FORMAT:
         raise InputError(
             f"{path} is no saved embedding. Give a file that Embedding.save or `geomlens embed "

@@ -9,6 +9,7 @@ from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.core.data import Names, counted
 from geomlens.core.errors import InputError, warned, whole_number
 from geomlens.core.graphs import chosen
+from geomlens.core.limits import refuse_unfit
 from geomlens.core.result import percent
 from geomlens.core.run import Run, blocks
 from geomlens.embedding.anneal import LAST_RATE
@@ -36,6 +37,10 @@ def transform(
     rng = np.random.default_rng(whole_number("seed", seed, least=0))
     names, links, edges = read_new_points(new, embedding.names, embedding._given)
     size, shape = len(embedding.names), embedding._shape
+    refuse_unfit(
+        (size + len(names)) * (100 + 24 * embedding.coordinates.shape[1]) + 20 * links.nnz,
+        f"Placing {len(names):,} new among {size:,} known points",
+    )
     anchors = np.resize(rng.permutation(size), _FAR)
     sample = embedding.coordinates[anchors]
     scale = float(model_rows(sample, sample, shape).mean()) or 1.0

@@ -7,11 +7,22 @@ import numpy as np
 
 from geomlens.core.data import Distances, Graph, name_index
 from geomlens.core.errors import InputError
+from geomlens.core.limits import refuse_unfit
 from geomlens.core.run import Run
 from geomlens.core.view import DistanceView, view_distances
 from geomlens.embedding.descent import Table
 
 _MOST_POINTS = 5000
+
+
+def refuse_large_weights(points: int) -> None:
+    fix = "Leave them out, or use a part of the data."
+    if points > _MOST_POINTS:
+        raise InputError(
+            f"pair_weights take a table of all pairs, so their limit is {_MOST_POINTS:,} points, "
+            f"and the data has {points:,}. {fix}"
+        )
+    refuse_unfit(54 * points**2, f"A table of pair_weights for {points:,} points", fix=fix)
 
 
 def read_weights(given: Any, data: Graph | Distances, source: Any, view: DistanceView) -> Table:
@@ -21,11 +32,6 @@ def read_weights(given: Any, data: Graph | Distances, source: Any, view: Distanc
     from geomlens.solver.pairs import Pairs
 
     size = len(data)
-    if size > _MOST_POINTS:
-        raise InputError(
-            f"pair_weights take a table of all pairs, so their limit is {_MOST_POINTS:,} points, "
-            f"and the data has {size:,}. Leave them out, or use a part of the data."
-        )
     if isinstance(data, Graph):
         # Any two nodes have a distance, and not only the ends of an edge.
         data = source = Distances(names=data.names, matrix=np.zeros((size, size)))

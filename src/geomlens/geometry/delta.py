@@ -8,11 +8,13 @@ import numpy as np
 from geomlens.core.check import checked_view, outsized_notes
 from geomlens.core.data import Graph, Names
 from geomlens.core.errors import warned, whole_number
+from geomlens.core.limits import graph_bytes, refuse_unfit
+from geomlens.core.memory import in_words
 from geomlens.core.result import Result, figure
 from geomlens.core.run import Run
 from geomlens.core.view import DistanceView
 from geomlens.geometry.delta_climb import NO_QUADRUPLE
-from geomlens.geometry.delta_exact import ROUNDING
+from geomlens.geometry.delta_exact import ROUNDING, Memory
 from geomlens.geometry.delta_search import widest_in_graph, widest_in_matrix
 from geomlens.geometry.diameter import diameter_bounds
 from geomlens.geometry.effort import Effort
@@ -89,7 +91,8 @@ def gromov_delta(
 
 def measure_delta(view: DistanceView, effort: Effort, *, seed: int = 0) -> GromovDelta:
     """The delta of a view. Its notes are its own, and none is issued as a warning."""
-    rng, run = np.random.default_rng(seed), effort.run
+    refuse_unfit(graph_bytes(view.data, 160, 140), f"Gromov's delta of {len(view):,} points")
+    rng, run, memory = np.random.default_rng(seed), effort.run, Memory()
     best, bound = NO_QUADRUPLE, 0.0
     if isinstance(view.data, Graph):
         share = min(effort.left, _DEFAULT_BUDGET) * _DIAMETER_SHARE
@@ -97,10 +100,10 @@ def measure_delta(view: DistanceView, effort: Effort, *, seed: int = 0) -> Gromo
         with run.share_of_time(_DIAMETER_SHARE), run.task("Measuring the diameter"):
             diameter, at_most = diameter_bounds(view.data, for_diameter)
         effort.left -= share - for_diameter.left
-        best, bound = widest_in_graph(view.data, effort, rng)
+        best, bound = widest_in_graph(view.data, effort, memory, rng)
         bound = min(bound, at_most)
     elif len(view) >= 4:
-        best, bound, (diameter, at_most) = widest_in_matrix(view, effort, rng)
+        best, bound, (diameter, at_most) = widest_in_matrix(view, effort, memory, rng)
     else:
         diameter = at_most = float(view.rows(np.arange(len(view), dtype=np.int32), run).max())
 
@@ -112,7 +115,12 @@ def measure_delta(view: DistanceView, effort: Effort, *, seed: int = 0) -> Gromo
         gap = 0.0
     exact = bound <= gap + ROUNDING * diameter
     notes = []
-    if not exact:
+    if not exact and memory.lacking:
+        notes.append(
+            "Delta is only bounded: the lower bound is that of the best four points found. The "
+            f"exact search needs about {in_words(memory.lacking)} of memory, which was not free."
+        )
+    elif not exact:
         notes.append(
             "Delta is only bounded: the lower bound is that of the best four points found. "
             "Unless the data is too large for the exact search, a longer --time-limit for "

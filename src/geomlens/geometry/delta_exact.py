@@ -1,11 +1,13 @@
 """The exact search for the widest gap in a table, with bounds whenever it stops."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from geomlens.core.arrays import Flags, Indices
 from geomlens.core.data import Graph, adjacency
+from geomlens.core.limits import fits
 from geomlens.core.result import figure
 from geomlens.core.run import Run, blocks
 from geomlens.geometry.all_distances import Table
@@ -23,13 +25,30 @@ from geomlens.geometry.effort import BLOCK_WORK, Effort, in_time
 #: With lengths, gaps that differ by less than this share of the diameter count as equal.
 ROUNDING = 1e-10
 _FIRST_PAIRS, _MOST_PAIRS = 2**17, 2**25
-_WORK_PER_PAIR = 150
+_WORK_PER_PAIR, _BYTES_PER_PAIR = 150, 70
 _SAMPLED_ROWS = 128
 _MOST_POINTS_FOR_TREE_BOUND = 5000
 
 
+@dataclass
+class Memory:
+    """Grants the search's tables where they fit, and keeps the size of the largest that did not."""
+
+    lacking: float = 0.0
+
+    def has(self, size: float) -> bool:
+        if not (granted := fits(size)):
+            self.lacking = max(self.lacking, size)
+        return granted
+
+
 def search_table(
-    table: Table, graph: Graph | None, best: Quadruple, effort: Effort, rng: np.random.Generator
+    table: Table,
+    graph: Graph | None,
+    best: Quadruple,
+    effort: Effort,
+    memory: Memory,
+    rng: np.random.Generator,
 ) -> tuple[Quadruple, float]:
     """The widest of `best` and what is found in a metric, and a bound on the metric's gaps.
 
@@ -47,7 +66,7 @@ def search_table(
         )
         best = wider(best, found)
     nearly_tree = not hops and best.gap < upper / 20 and 100 < size <= _MOST_POINTS_FOR_TREE_BOUND
-    if nearly_tree and effort.take(40 * size**2):
+    if nearly_tree and memory.has(20 * size**2) and effort.take(40 * size**2):
         upper = min(upper, _tree_bound(table))
     dead_end = None
     if graph is not None and upper >= best.gap + step:
@@ -66,7 +85,9 @@ def search_table(
         place = len(shorter) - int(wanted / pairs_per_entry)
         least = max(float(shorter[place]) if place > 0 else 0.0, best.gap + step)
         count = (len(sample) - int(np.searchsorted(sample, least))) * pairs_per_entry
-        if count > _MOST_PAIRS or not effort.take(2 * size**2 + _WORK_PER_PAIR * count):
+        if count > _MOST_PAIRS or not memory.has(_BYTES_PER_PAIR * count):
+            return best, upper
+        if not effort.take(2 * size**2 + _WORK_PER_PAIR * count):
             return best, upper
         ends = _pairs_from(table, dead_end, least, run)
         if len(ends):

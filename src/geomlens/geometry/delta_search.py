@@ -19,7 +19,7 @@ from geomlens.geometry.delta_climb import (
     climb_from_random_points,
     wider,
 )
-from geomlens.geometry.delta_exact import search_table
+from geomlens.geometry.delta_exact import Memory, search_table
 from geomlens.geometry.effort import Effort, in_time, search_work
 
 _MOST_ROUNDS = 100
@@ -30,7 +30,7 @@ _MOST_COMPLETED_POINTS = 3000
 
 
 def widest_in_graph(
-    graph: Graph, effort: Effort, rng: np.random.Generator
+    graph: Graph, effort: Effort, memory: Memory, rng: np.random.Generator
 ) -> tuple[Quadruple, float]:
     """The widest gap found, and a bound. The widest of all lies within a biconnected piece."""
     apart, origin, starts = split_at_cuts(graph)
@@ -61,7 +61,7 @@ def widest_in_graph(
         share = replace(effort, left=effort.left * 0.95)
         effort.left *= 0.05
         with effort.run.share_of_time(0.95):
-            found, bound = _widest_in_piece(part, Quadruple(best.gap, ()), share, rng)
+            found, bound = _widest_in_piece(part, Quadruple(best.gap, ()), share, memory, rng)
         effort.left += max(share.left, 0.0) - 5e5
         points = tuple(int(origin[first + point]) for point in found.points)
         best, upper = (
@@ -72,15 +72,16 @@ def widest_in_graph(
 
 
 def _widest_in_piece(
-    graph: Graph, best: Quadruple, effort: Effort, rng: np.random.Generator
+    graph: Graph, best: Quadruple, effort: Effort, memory: Memory, rng: np.random.Generator
 ) -> tuple[Quadruple, float]:
     size = len(graph)
-    if size <= MOST_MATRIX_POINTS and 1.5 * table_work(graph) <= effort.left:
+    affordable = size <= MOST_MATRIX_POINTS and 1.5 * table_work(graph) <= effort.left
+    if affordable and memory.has((5 if graph.lengths is None else 9) * size**2 + 4000 * size):
         effort.left -= table_work(graph)
         with effort.run.share_of_time(0.8):
             table = all_distances(graph, effort.run)
         if table is not None:
-            return search_table(table, graph, best, effort, rng)
+            return search_table(table, graph, best, effort, memory, rng)
     radii = []
 
     def row_of(node: int) -> Floats:
@@ -93,23 +94,25 @@ def _widest_in_piece(
 
 
 def widest_in_matrix(
-    view: DistanceView, effort: Effort, rng: np.random.Generator
+    view: DistanceView, effort: Effort, memory: Memory, rng: np.random.Generator
 ) -> tuple[Quadruple, float, tuple[float, float]]:
     """The widest gap found, a bound on it, and bounds on the largest distance."""
     assert isinstance(view.data, Distances)
     matrix, size, run = view.data.matrix, len(view), effort.run
     complete = view.paths is None
-    if not complete and size <= _MOST_COMPLETED_POINTS and effort.take(0.15 * size**3):
+    may_complete = not complete and size <= _MOST_COMPLETED_POINTS and memory.has(18 * size**2)
+    if may_complete and effort.take(0.15 * size**3):
         matrix, complete = np.where(np.isnan(matrix), closure(matrix, run), matrix), True
     largest = most = float(np.nanmax(matrix))
-    if complete and size <= _MOST_MATRIX_POINTS and effort.take(0.05 * size**3 + 30 * size**2):
+    may_table = complete and size <= _MOST_MATRIX_POINTS and memory.has(21 * size**2)
+    if may_table and effort.take(0.05 * size**3 + 30 * size**2):
         with run.share_of_time(0.8):
             slack = _slack(matrix, effort)
         if slack is not None:
             # Adding a constant to every distance changes no gap, and enough of it makes a metric.
             table = np.add(matrix, slack, order="C")
             np.fill_diagonal(table, 0.0)
-            return *search_table(table, None, NO_QUADRUPLE, effort, rng), (largest, largest)
+            return *search_table(table, None, NO_QUADRUPLE, effort, memory, rng), (largest, largest)
     radii = []
 
     def row_of(point: int) -> Floats:

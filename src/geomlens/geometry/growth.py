@@ -12,6 +12,7 @@ from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Graph, adjacency, counted, name_index
 from geomlens.core.errors import InputError, warned, whole_number
 from geomlens.core.graphs import chosen
+from geomlens.core.limits import graph_bytes, refuse_unfit
 from geomlens.core.patches import packed
 from geomlens.core.result import BULK, MOST_ROWS, Result, figure
 from geomlens.core.run import Cluster, Run
@@ -115,7 +116,9 @@ def score_growth(
 ) -> GrowthScore:
     """The score of a graph. Its notes are its own, and none is issued as a warning."""
     refuse_no_edges(graph)
-    radii, degrees = [radius, *further], np.diff(adjacency(graph).starts)
+    radii = [radius, *further]
+    refuse_unfit(graph_bytes(graph, 150 + 50 * len(radii), 75), f"The growth score of {graph}")
+    degrees = np.diff(adjacency(graph).starts)
     unit, strengths = 1.0, degrees.astype(np.float64)
     if graph.lengths is not None:
         unit = float(graph.lengths.mean())

@@ -10,6 +10,7 @@ from geomlens.core.arrays import Offsets
 from geomlens.core.data import Graph, adjacency, counted, name_index
 from geomlens.core.errors import number_between, warned
 from geomlens.core.graphs import chosen, graph_of_pairs
+from geomlens.core.limits import graph_bytes, refuse_unfit
 from geomlens.core.result import BULK, Result, figure
 from geomlens.core.run import Run
 from geomlens.geometry.as_edges import load_graph
@@ -60,6 +61,7 @@ def regularize(graph: Source, *, epsilon: float = 0.0) -> Regularized:
     epsilon = number_between("epsilon", epsilon, 0, sys.float_info.max)
     with Run() as run:
         graph = load_graph(graph, run)
+    refuse_unfit(graph_bytes(graph, 200, 540), f"The 3-regular form of {graph}")
     links = adjacency(graph)
     degrees = np.diff(links.starts)
     sizes = gadget_sizes(degrees)

@@ -9,6 +9,7 @@ import pandas as pd
 from geomlens.core.arrays import Flags, Floats
 from geomlens.core.data import Graph, counted, name_index
 from geomlens.core.errors import InputError, number_between, warned
+from geomlens.core.limits import graph_bytes, refuse_unfit
 from geomlens.core.result import BULK, Result, figure
 from geomlens.core.run import Cluster, Run
 from geomlens.geometry.as_edges import load_graph, sums_at_nodes
@@ -127,6 +128,7 @@ def forman_ricci(
 
 def measure_ollivier(graph: Graph, effort: Effort, *, alpha: float = 0.0) -> RicciCurvature:
     """The curvature of a graph. Its notes are its own, and none is issued as a warning."""
+    refuse_unfit(graph_bytes(graph, 220, 185), f"Ollivier curvature of {graph}")
     costs, distances = transport_costs(graph, alpha, effort)
     values = 1 - costs / np.where(distances > 0, distances, np.nan)
     return _summarize(graph, values, distances == 0, "ollivier", alpha=alpha)
@@ -134,6 +136,7 @@ def measure_ollivier(graph: Graph, effort: Effort, *, alpha: float = 0.0) -> Ric
 
 def measure_forman(graph: Graph, run: Run, *, triangles: bool = False) -> RicciCurvature:
     """As `measure_ollivier`."""
+    refuse_unfit(graph_bytes(graph, 70, 90 if triangles else 65), f"Forman curvature of {graph}")
     values = forman_values(graph)
     if triangles:
         values += 3 * triangle_counts(graph, run)

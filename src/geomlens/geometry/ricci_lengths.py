@@ -12,6 +12,7 @@ from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Adjacency, Graph
 from geomlens.core.dijkstra import Search, clear, explore, new_search
 from geomlens.core.kernel import kernel
+from geomlens.core.limits import ONE_THREAD, refuse_unfit
 from geomlens.core.run import blocks
 from geomlens.geometry.all_distances import all_distances, table_work
 from geomlens.geometry.effort import BLOCK_WORK, Effort, cut_by_work
@@ -23,6 +24,7 @@ _MOST_ENTRIES = 2**22
 # All distances between this many nodes take 200 MB.
 _MOST_TABLED_NODES = 5000
 _PROBES = 16
+_COUNT_HOPS = "Give --weights ignore to count hops, or use --method forman."
 
 
 class Roads(NamedTuple):
@@ -43,6 +45,14 @@ def plan_by_length(graph: Graph, moves: Moves, effort: Effort) -> tuple[Roads, l
     solving = 3000 + columns * rows * (130 + rows / 2)
     if not effort.take(solving.sum()):
         return None
+    # Threads may meet the edges between the largest hubs at the same time.
+    tables = np.sort(rows * (28.0 * columns + 18 * rows))[-effort.run.threads :]
+    refuse_unfit(
+        tables.sum(),
+        f"Ollivier curvature with lengths, between nodes of up to {degrees.max():,} neighbors,",
+        (ONE_THREAD, tables[-1]),
+        fix=_COUNT_HOPS,
+    )
     limits = np.zeros(len(graph))
     for _ in range(3):
         limits = np.maximum.reduceat(graph.lengths[edges] + limits[neighbors], starts[:-1])
@@ -61,6 +71,8 @@ def plan_by_length(graph: Graph, moves: Moves, effort: Effort) -> tuple[Roads, l
         return roads, planned
     if not effort.take(tabling):
         return None
+    title = f"Ollivier curvature of {len(graph):,} nodes with lengths"
+    refuse_unfit(8 * len(graph) ** 2 + tables.sum(), title, fix=_COUNT_HOPS)
     table = all_distances(graph, effort.run)
     return None if table is None else (roads._replace(table=table), cut_by_work(solving, 1e6))
 

@@ -16,7 +16,7 @@ from geomlens.io.choices import find_key, key_notes, refuse_key
 from geomlens.io.files import File, parsing
 from geomlens.io.objects import from_array, from_sparse
 from geomlens.io.options import Options
-from geomlens.io.sizes import refuse_swollen, refuse_swollen_archive
+from geomlens.io.sizes import refuse_swollen, refuse_swollen_archive, refuse_unreadable
 
 _SPARSE_PARTS = {"format", "shape", "data"}
 
@@ -26,6 +26,7 @@ def from_npy(file: File, options: Options) -> Data:
         size = file.stream.seek(0, io.SEEK_END)
         file.stream.seek(0)
         _checked_shape(file.stream, size, file)
+        refuse_unreadable(size, file.where)
         file.stream.seek(0)
         array = _loaded(file.stream, file.where)
     return from_array(array, options, file.where)
@@ -45,11 +46,13 @@ def from_npz(file: File, options: Options) -> Data:
             from scipy.sparse import load_npz
 
             refuse_key(file.where, options)
+            refuse_unreadable(2 * sum(member.file_size for member in members.values()), file.where)
             file.stream.seek(0)
             matrix, where, notes = checked_sparse(load_npz(file.stream)), file.where, ()
         else:
             key = find_matrix(file.where, options, shapes)
             where, notes = f"{file.where}, array {shown(key)}", key_notes(key, shapes, options)
+            refuse_unreadable(members[key].file_size, where)
             with archive.open(members[key]) as stream:
                 matrix = _loaded(stream, where)
     return from_matrix(matrix, where, options, notes)
@@ -113,5 +116,6 @@ def from_matrix(
     rows = matrix.shape[0]
     is_by_row = isinstance(data, Points) or matrix.shape == (rows, rows)
     if from_one and is_by_row and data.names == tuple(range(rows)):
+        refuse_unreadable(80 * rows, where)
         data = replace(data, names=tuple(map(str, range(1, rows + 1))))
     return replace(data, notes=(*notes, *data.notes))

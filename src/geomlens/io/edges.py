@@ -17,6 +17,7 @@ from geomlens.io.cells import shown
 from geomlens.io.choices import find_column
 from geomlens.io.options import Options
 from geomlens.io.scores import sum_scores, with_scores
+from geomlens.io.sizes import refuse_unreadable
 from geomlens.io.table import Table
 
 IGNORED = (
@@ -121,6 +122,7 @@ def from_arcs(arcs: Arcs, options: Options) -> Graph | Distances:
     """Drop loops, merge repeats, and give the values the meaning that was declared."""
     if not arcs.names:
         raise InputError(f"{arcs.where} has no nodes. Give at least one edge.")
+    refuse_unreadable((50 if arcs.values is None else 90) * len(arcs.first), arcs.where)
     if options.for_scores:
         return sum_scores(replace(arcs, values=None) if options.weights else arcs, options)
     notes = list(arcs.notes)

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from geomlens.core.errors import InputError
-from geomlens.io.sizes import CHUNK, refuse_swollen
+from geomlens.core.limits import fits
+from geomlens.io.sizes import CHUNK, refuse_swollen, refuse_unreadable
 
 _MOST_KEPT_UNCHECKED = 2**28
 
@@ -31,8 +32,14 @@ class File:
         self.stream.seek(0)
         return found
 
-    def take(self) -> bytes:
-        """All the content, of which no second copy is then kept."""
+    def take(self, growth: float) -> bytes:
+        """All the content, of which no second copy is then kept.
+
+        Reading it will take `growth` bytes of memory for each of its own, those included.
+        """
+        is_held = isinstance(self.stream, io.BytesIO)
+        refuse_unreadable((growth - is_held) * self.stream.seek(0, io.SEEK_END), self.where)
+        self.stream.seek(0)
         with self.stream:
             return self.stream.read()
 
@@ -62,11 +69,11 @@ def opened(path: Path) -> Iterator[File]:
                 f"{path} cannot be read: {cause}. Check its path and access."
             ) from None
         if is_packed:
-            stream = io.BytesIO(_gunzipped(stream, str(path)))
+            stream = io.BytesIO(_gunzipped(stream, size, str(path)))
         yield File(where=str(path), suffix=suffix_of(path), stream=stream, size=size)
 
 
-def _gunzipped(packed: BinaryIO, where: str) -> bytes:
+def _gunzipped(packed: BinaryIO, packed_size: int, where: str) -> bytes:
     """A long content is first only measured, so that refusing it takes little memory."""
     kept, size = io.BytesIO(), 0
     try:
@@ -74,6 +81,9 @@ def _gunzipped(packed: BinaryIO, where: str) -> bytes:
             while chunk := stream.read(CHUNK):
                 size += len(chunk)
                 refuse_swollen(size, packed.tell(), where)
+                if not fits(size - kept.tell()):
+                    # What has been unpacked so far tells the size of the whole.
+                    refuse_unreadable(size * packed_size / packed.tell(), where)
                 if size <= _MOST_KEPT_UNCHECKED:
                     kept.write(chunk)
             if size <= _MOST_KEPT_UNCHECKED:
@@ -87,12 +97,16 @@ def _gunzipped(packed: BinaryIO, where: str) -> bytes:
         ) from None
 
 
-def text_of(file: File, encoding: str | None) -> bytes:
+def text_of(file: File, encoding: str | None, growth: float = 2.1) -> bytes:
     """The file's text as UTF-8, with a plain newline before and after every line.
 
-    Bytes are what the parsers take, and a quarter of the size of a StringIO.
+    Bytes are what the parsers take, and a quarter of the size of a StringIO. `growth` is as in
+    `File.take`, and by default covers only the decoding.
     """
-    content, encoding = file.take(), encoding or "utf-8"
+    content, encoding = file.take(growth), encoding or "utf-8"
+    if not content.isascii():
+        # One letter past Latin-1 makes Python store every letter in two bytes.
+        refuse_unreadable(4 * len(content), file.where)
     try:
         text = content.decode(encoding)
     except LookupError:

@@ -10,6 +10,8 @@ from geomlens.io.objects import from_networkx
 from geomlens.io.options import Options
 
 _TITLES = {"graphml": "GraphML", "gexf": "GEXF", "gml": "GML"}
+# The memory that NetworkX takes for each byte of a file.
+_GROWTH = {"graphml": 23, "gexf": 19, "gml": 12}
 _XML_EDGE = re.compile(rb"(?s)<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|<(e)dge\s")
 _GML_START = re.compile(r"(?m)^\s*graph\s*\[")
 _GML_EXPONENT = re.compile(r'"[^"]*"|#.*|(?<=\s)([+-]?\d++)(?=[eE][+-]?\d)')
@@ -18,7 +20,8 @@ _BOOKKEEPING = ("id", "networkx_key")
 
 def from_graph_file(file: File, options: Options) -> Data:
     format = str(options.format)
-    content = text_of(file, options.encoding) if format == "gml" else file.take()
+    growth = _GROWTH[format]
+    content = text_of(file, options.encoding, growth) if format == "gml" else file.take(growth)
     with parsing(file.where, _TITLES[format]):
         graph = _gml(content.decode()[1:]) if format == "gml" else _xml(content, format)
     defaults = graph.graph.get("edge_default")

@@ -15,7 +15,7 @@ from geomlens.io.cells import shown
 from geomlens.io.choices import key_notes
 from geomlens.io.files import File, library, parsing
 from geomlens.io.options import Options
-from geomlens.io.sizes import refuse_swollen
+from geomlens.io.sizes import refuse_swollen, refuse_unreadable
 
 
 def from_hdf5(file: File, options: Options) -> Data:
@@ -73,7 +73,9 @@ def _values(dataset: Any, file: File) -> Any:
     if dataset.external or dataset.is_virtual:
         raise ValueError(f"{dataset.name} is stored in another file")
     refuse_swollen(dataset.size * max(dataset.dtype.itemsize, 8), file.size, file.where)
-    return np.asarray((dataset.asstr() if dataset.dtype.kind in "OS" else dataset)[()])
+    is_text = dataset.dtype.kind in "OS"
+    refuse_unreadable(dataset.size * (dataset.dtype.itemsize + 130 * is_text), file.where)
+    return np.asarray((dataset.asstr() if is_text else dataset)[()])
 
 
 def _matrix(node: Any, file: File) -> Any:

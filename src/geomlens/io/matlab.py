@@ -15,7 +15,7 @@ from geomlens.io.cells import shown
 from geomlens.io.choices import key_notes
 from geomlens.io.files import File, parsing
 from geomlens.io.options import Options
-from geomlens.io.sizes import CHUNK, refuse_swollen
+from geomlens.io.sizes import CHUNK, refuse_swollen, refuse_unreadable
 
 _HEADER_BYTES = 128
 _ARRAY, _COMPRESSED = 14, 15
@@ -30,7 +30,7 @@ def from_mat(file: File, options: Options) -> Data:
     from scipy.io import loadmat
     from scipy.sparse import issparse
 
-    content = file.take()
+    content = file.take(3)
     with parsing(file.where, "MATLAB"):
         if 0 not in content[:4]:
             _check_elements(content, file)
@@ -64,6 +64,7 @@ def _check_elements(content: bytes, file: File) -> None:
         while chunk := inflater.decompress(inflater.unconsumed_tail or packed, CHUNK):
             packed, size = packed[:0], size + len(chunk)
             refuse_swollen(size, file.size, file.where)
+    refuse_unreadable(2 * size, file.where)
     for kind, body in elements:
         parts = _elements(memoryview(zlib.decompress(body)), order) if kind == _COMPRESSED else None
         for _, array in parts or [(kind, body)]:

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from geomlens.core.arrays import Floats
+from geomlens.core.arrays import Flags, Floats
 from geomlens.core.data import Distances, Graph, counted
 from geomlens.core.errors import InputError, warned
 from geomlens.core.result import figure
 from geomlens.io.edges import from_entries
 from geomlens.io.options import Options
+from geomlens.io.sizes import refuse_unreadable
 from geomlens.io.square import Square, off_zero
 
 # An asymmetry below this share of the largest entry is rounding, and changes no result.
@@ -66,7 +67,12 @@ def could_be_adjacency(matrix: Floats) -> bool:
 
 
 def _adjacency(square: Square, options: Options) -> Graph | Distances:
-    rows, columns = np.nonzero(np.isfinite(square.matrix) & (square.matrix != 0))
+    return _from_listed(square, np.isfinite(square.matrix) & (square.matrix != 0), options)
+
+
+def _from_listed(square: Square, listed: Flags, options: Options) -> Graph | Distances:
+    refuse_unreadable(90 * np.count_nonzero(listed), square.where)
+    rows, columns = np.nonzero(listed)
     values = square.matrix[rows, columns]
     return from_entries(square.names, rows, columns, values, square.where, square.notes, options)
 
@@ -80,12 +86,8 @@ def _scores(square: Square, options: Options) -> Graph | Distances:
         matrix[np.tri(len(matrix), dtype=np.bool_)] = np.nan
     else:
         notes += (warned("The matrix is not symmetric, so each pair's two entries are summed."),)
-    rows, columns = np.nonzero(
-        ~np.isnan(matrix) & ((matrix != 0) | (options.threshold is not None))
-    )
-    return from_entries(
-        square.names, rows, columns, matrix[rows, columns], square.where, notes, options
-    )
+    listed = ~np.isnan(matrix) & ((matrix != 0) | (options.threshold is not None))
+    return _from_listed(replace(square, notes=notes), listed, options)
 
 
 def _mirror_triangle(matrix: Floats) -> str | None:

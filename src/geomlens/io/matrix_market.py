@@ -14,6 +14,7 @@ from geomlens.io.cells import shown
 from geomlens.io.files import File, parsing, text_of
 from geomlens.io.options import Options
 from geomlens.io.plain import from_plain_text
+from geomlens.io.sizes import refuse_unreadable
 
 _BANNER = re.compile(rb"(?i)\s*%+ ?MatrixMarket([^\n]*)")
 _ROW = re.compile(rb"\n[ \t]*([^%#\s][^\n]*)")
@@ -48,8 +49,10 @@ def from_matrix_market(file: File, options: Options) -> Data:
             f"{where}, line {line:,}: {shown(odd[0][1:].decode())} is not an entry of a Matrix "
             "Market file. Give plain numbers with decimal points, separated by spaces."
         )
-    layout = b"array real" if is_array else b"coordinate " + (b"real" if width > 2 else b"pattern")
     symmetry = b" ".join(words[3:4]) or b"general"
+    per_line = (20 if is_array else 150) * (1 if symmetry == b"general" else 2)
+    refuse_unreadable(2 * len(content) + per_line * content.count(b"\n"), where)
+    layout = b"array real" if is_array else b"coordinate " + (b"real" if width > 2 else b"pattern")
     body = _SKIPPED.sub(b"", content[first.start() :])
     del content, banner, first, second
     text = b"%%%%MatrixMarket matrix %b %b%b" % (layout, symmetry, body)

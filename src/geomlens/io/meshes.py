@@ -15,6 +15,8 @@ from geomlens.io.files import File, library, parsing
 from geomlens.io.objects import from_array
 from geomlens.io.options import Options
 
+# The memory that reading takes for each byte of a file.
+_GROWTH = {"obj": 17, "ply": 23, "off": 19, "stl": 15}
 _OBJ_LINE = re.compile(rb"(?m)^[ \t]*([vf][ \t][^#\n]*)")
 _OBJ_FLAW = re.compile(rb"(?m)^(?!v( +\S+){3,} *$|f( +-?[1-9]\d{0,17}){3,} *$).+")
 _FILLED_LINE = re.compile(rb"(?m)^[ \t]*[^#\s].*")
@@ -31,7 +33,7 @@ def from_mesh(file: File, options: Options) -> Data:
     trimesh = library("trimesh", file.where)
     with parsing(file.where, f"a mesh in the {format.upper()} format"):
         scene = trimesh.load_scene(
-            io.BytesIO(_prepared(file.take(), format)),
+            io.BytesIO(_prepared(file.take(_GROWTH[format]), format)),
             file_type=format,
             process=False,
             # Textures would split vertices along their seams, and open other files.

@@ -16,6 +16,7 @@ from geomlens.core.errors import InputError, warned
 from geomlens.core.tree import Tree
 from geomlens.core.tree_paths import NO_PARENT
 from geomlens.io.cells import is_number, shown
+from geomlens.io.sizes import refuse_unreadable
 
 SUFFIXES = (".nwk", ".newick", ".tre", ".tree", ".treefile", ".contree", ".dnd", ".nhx")
 
@@ -59,6 +60,7 @@ def from_newick(text: str, where: str, *, hops: bool, key: str | None = None) ->
     """
     if key not in (None, "tips", "all"):
         raise InputError(f"{where}: for a tree, --key is tips or all, not {shown(key)}.")
+    refuse_unreadable(len(text) + 220 * (text.count("(") + text.count(",")), where)
     nodes = _parse(text, where)
     if len(nodes.parents) == 1:
         raise InputError(f"{where} holds no Newick tree, such as (a:1,b:2); Check its --format.")

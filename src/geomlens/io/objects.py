@@ -14,7 +14,7 @@ from geomlens.io.choices import names_a_title, refuse_columns
 from geomlens.io.edges import Arcs, from_arcs, from_entries, with_values
 from geomlens.io.kinds import from_table
 from geomlens.io.options import Options
-from geomlens.io.sizes import refuse_idle_nodes
+from geomlens.io.sizes import refuse_idle_nodes, refuse_unreadable
 from geomlens.io.table import Table
 
 
@@ -110,6 +110,7 @@ def dense(matrix: Any, where: str) -> np.ndarray[Any, Any]:
             f"{where} is {rows:,} by {columns:,}, too large as a dense table. Reduce its columns "
             "first, such as by principal components."
         )
+    refuse_unreadable(rows * columns * (matrix.dtype.itemsize + 17), where)
     return np.asarray(matrix.toarray())
 
 
@@ -137,6 +138,7 @@ def from_sparse(
             f"{where} is {rows:,} by {columns:,}, and an adjacency matrix is square. Give "
             "--kind points if its rows are points."
         )
+    refuse_unreadable(80 * rows + 100 * matrix.nnz, where)
     entries = matrix.astype(np.float64).tocsr(copy=True)
     entries.sum_duplicates()
     entries.eliminate_zeros()
@@ -156,6 +158,7 @@ def from_networkx(
     refuse_columns(where, replace(options, value_column=None))
     if options.kind == "points":
         raise InputError(f"{where} cannot be read as points. Leave out --kind.")
+    refuse_unreadable(100 * len(graph) + 150 * graph.number_of_edges(), where)
     number = {node: place for place, node in enumerate(graph)}
     edges = list(graph.edges(data=True))
     first, second = (np.array([number[edge[end]] for edge in edges], np.int64) for end in (0, 1))

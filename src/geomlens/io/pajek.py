@@ -18,7 +18,7 @@ from geomlens.io.edges import Arcs, from_arcs
 from geomlens.io.files import File, text_of
 from geomlens.io.graph_files import labels_or_ids
 from geomlens.io.options import Options
-from geomlens.io.sizes import refuse_idle_nodes
+from geomlens.io.sizes import refuse_idle_nodes, refuse_unreadable
 
 _CELL = re.compile(r'"[^"]*"|\S+')
 _PAIRS, _LISTS = ("*edges", "*arcs"), ("*edgeslist", "*arcslist")
@@ -89,8 +89,12 @@ def from_pajek(file: File, options: Options) -> Data:
     refuse_columns(where, options)
     if options.kind == "points":
         raise InputError(f"{where} cannot be read as points. Leave out --kind.")
-    network, skipped = _parse(text_of(file, options.encoding).decode(), where)
+    text = text_of(file, options.encoding).decode()
+    refuse_unreadable(len(text) + 300 * text.count("\n"), where)
+    network, skipped = _parse(text, where)
+    del text
     refuse_idle_nodes(network.size, len(network.arcs), where)
+    refuse_unreadable(90 * network.size + 100 * len(network.arcs), where)
     ids = tuple(map(str, range(1, network.size + 1)))
     labels = [
         network.labels.get(node, ids[node]) for node in range(len(ids) * bool(network.labels))

@@ -4,7 +4,7 @@ from geomlens.core.data import Data
 from geomlens.io.files import File, library, parsing
 from geomlens.io.objects import from_frame
 from geomlens.io.options import Options
-from geomlens.io.sizes import refuse_swollen
+from geomlens.io.sizes import refuse_swollen, refuse_unreadable
 
 
 def from_parquet(file: File, options: Options) -> Data:
@@ -16,6 +16,7 @@ def from_parquet(file: File, options: Options) -> Data:
             max(group.total_byte_size, 8 * group.num_rows * group.num_columns) for group in groups
         )
         refuse_swollen(size, file.size, file.where)
+        refuse_unreadable(4 * size, file.where)
         # A thread that cannot start, as under a cap on memory, would end the process.
         table = source.read(use_threads=False)
         table.validate(full=True)

@@ -7,6 +7,7 @@ import io
 import re
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple, TextIO
 
 import numpy as np
@@ -57,14 +58,13 @@ def parse_phylip(sheet: Sheet) -> Square:
             "matrix does. Add it, or give another --format. Alignments are not read."
         )
     size = int(first[0])
-    refuse_large_matrix(
-        size, f"Correct the count at the top of {sheet.where}, or use fewer points."
-    )
+    fix = f"Correct the count at the top of {sheet.where}, or use fewer points."
+    refuse_large_matrix(size, fix, entry_bytes=21)
     if body and all(len(row) == size and is_number(row[0]) for row in body):
-        rows = list(sheet.rows())[1:]
-        _check_count(sheet, size, len(rows))
-        values = [numbers_in(row[: extent(row)], sheet, line) for line, row in rows]
-        return square_of_rows(values, [line for line, _ in rows], None, None, sheet)
+        _check_count(sheet, size, sum(1 for _ in sheet.rows()) - 1)
+        rows = islice(sheet.rows(), 1, None)
+        values = {line: numbers_in(row[: extent(row)], sheet, line) for line, row in rows}
+        return square_of_rows(list(values.values()), list(values), None, None, sheet)
     # A name that fills its ten columns may run into the zero of the diagonal.
     tail = body[0][0][_NAME_WIDTH:] if body else ""
     if "." in tail and is_zero(tail) and (square := _with_fixed_names(sheet, size)):

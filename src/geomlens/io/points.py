@@ -8,6 +8,7 @@ import pandas as pd
 from geomlens.core.data import Points, name_index
 from geomlens.core.errors import InputError, warned
 from geomlens.io import titles
+from geomlens.io.sizes import refuse_unreadable
 from geomlens.io.table import Table
 
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
@@ -15,6 +16,7 @@ _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
 def from_rows(table: Table, label_column: str | None) -> Points:
     """Each row as a point, with the numeric columns as its coordinates."""
+    refuse_unreadable(len(table) * (70 + 17 * len(table.columns)), table.where)
     notes = list(table.notes)
     columns = list(table.columns)
     names: list[Hashable] = list(range(len(table)))

@@ -1,14 +1,20 @@
-"""Refusing files that unpack to, or claim, far more than they hold."""
+"""Refusing files that do not fit in memory, or unpack to or claim far more than they hold."""
 
 import zipfile
 
 from geomlens.core.errors import InputError
+from geomlens.core.limits import refuse_unfit
 
 CHUNK = 2**22
 #: A file may always unpack to this many bytes, and past that to `_MOST_RATIO` times its size.
 ALWAYS_UNPACKED = 10**9
 _MOST_RATIO = 100
 _MOST_IDLE_NODES = 10_000_000
+
+
+def refuse_unreadable(size: float, where: str) -> None:
+    """Before a step of reading that takes `size` more bytes."""
+    refuse_unfit(size, f"{where}: the next step of reading")
 
 
 def refuse_swollen(unpacked: int, packed: int, where: str, always: int = ALWAYS_UNPACKED) -> None:

@@ -23,6 +23,7 @@ from geomlens.io.cells import (
     shown,
     to_number,
 )
+from geomlens.io.sizes import refuse_unreadable
 
 Role: TypeAlias = Literal["integer", "number", "text", "empty"]
 
@@ -109,6 +110,7 @@ class Table:
 
     def numbers(self, columns: Sequence[int]) -> Floats:
         """A new array of these columns, with NaN for gaps. Any other text is refused."""
+        refuse_unreadable(13 * len(self) * len(columns), self.where)
         found = np.empty((len(self), len(columns)), order="F")
         for place, column in enumerate(columns):
             if self.is_parsed(column):
@@ -134,6 +136,8 @@ class Table:
         if self.origin:
             return self.origin.typed(column)
         cells = self.cells[column]
+        if isinstance(cells.dtype, pd.StringDtype):
+            refuse_unreadable(80 * len(cells), self.where)
         plain = self.is_parsed(column) and isinstance(cells.dtype, np.dtype)
         return cells.to_numpy() if plain else cells.to_numpy(object)
 
@@ -144,6 +148,7 @@ class Table:
 
     def nodes(self, first: int, second: int) -> tuple[Names, Offsets]:
         """The names in two columns by first appearance, and each row's pair of numbers."""
+        refuse_unreadable(60 * len(self), self.where)
         left, right = self.typed(first), self.typed(second)
         both = np.empty((len(self), 2), left.dtype if left.dtype == right.dtype else object)
         both[:, 0], both[:, 1] = left, right
@@ -154,6 +159,7 @@ class Table:
                 f"{self.where} has lists or other unhashable objects as nodes. Use text, numbers "
                 "or tuples."
             ) from None
+        refuse_unreadable(100 * len(distinct), self.where)
         names = distinct.tolist()
         if self.origin and distinct.dtype.kind != "O":
             names = list(map(str, names))

@@ -17,6 +17,7 @@ from geomlens.io.cells import MISSING, is_word, name_in_cell
 from geomlens.io.dialect import WHITESPACE
 from geomlens.io.header import has_header, is_one_short
 from geomlens.io.sheet import Sheet, extent
+from geomlens.io.sizes import refuse_unreadable
 from geomlens.io.table import Origin, Table
 from geomlens.io.titles import edge_ends, names_rows
 
@@ -98,6 +99,7 @@ class _Body:
         }
         if titles and names_rows(titles[0]):
             self.text.add(0)
+        refuse_unreadable(self._parsed_bytes(), sheet.where)
         self.typed = cache(self._typed)
         self.cells = self._parse()
         if titles:
@@ -107,6 +109,14 @@ class _Body:
         if any(column < len(row) and row[column] for row in self.sample):
             return False
         return bool(self.cells[column].isna().all()) and not any(self.typed(column))
+
+    def _parsed_bytes(self) -> float:
+        content, separator = self.sheet.content, self.sheet.separator
+        lines = content.count(b"\n")
+        marks = b" \t" if separator == WHITESPACE else separator.encode()
+        # The first count is too high where lines are blank, and the second where cells are padded.
+        cells = min(lines * self.width, lines + sum(map(content.count, marks)))
+        return 20 * cells + (40 * cells + len(content)) * len(self.text) / self.width
 
     def _parse(self) -> pd.DataFrame:
         checked = len({len(row) for row in self.sheet.sample}) > 1

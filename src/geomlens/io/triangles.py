@@ -74,7 +74,7 @@ def numbers_in(cells: list[str], sheet: Sheet, line: int) -> Floats:
 
 def _padded(rows: list[Floats], lines: list[int], where: str) -> Floats:
     """The rows with NaN after those of a lower triangle, or before those of an upper one."""
-    refuse_large_matrix(len(rows), "Use fewer points.")
+    refuse_large_matrix(len(rows), "Use fewer points.", entry_bytes=13)
     step = int(np.sign(len(rows[1]) - len(rows[0]))) if len(rows) > 1 else 0
     for place, row in enumerate(rows):
         expected = len(rows[0]) + step * place

@@ -17,7 +17,7 @@ from geomlens.io.choices import find_key, key_notes
 from geomlens.io.files import File, library, parsing
 from geomlens.io.options import Options
 from geomlens.io.plain import from_plain_text
-from geomlens.io.sizes import refuse_swollen, refuse_swollen_archive
+from geomlens.io.sizes import refuse_swollen, refuse_swollen_archive, refuse_unreadable
 
 # A sheet's XML is slow to parse, and real ones shrink about tenfold.
 _ALWAYS_UNPACKED = 10**8
@@ -38,6 +38,8 @@ def from_workbook(file: File, options: Options) -> Data:
     with parsing(file.where, "xlsx"):
         with zipfile.ZipFile(file.stream) as archive:
             refuse_swollen_archive(archive, file.size, file.where, _ALWAYS_UNPACKED)
+            # The other sheets are only looked into.
+            refuse_unreadable(4 * max(part.file_size for part in archive.infolist()), file.where)
             if part := archive.testzip():
                 raise ValueError(f"its part {part} is damaged")
         with workbook(computed=True) as book:

@@ -9,6 +9,7 @@ import pandas as pd
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Names, Points, counted
 from geomlens.core.errors import InputError, number_between, whole_number
+from geomlens.core.limits import refuse_unfit
 from geomlens.core.result import Result
 from geomlens.core.run import Run
 from geomlens.io import Source, load
@@ -111,6 +112,11 @@ def learn_mahalanobis(
         notes += (f"The metric was fitted to {len(keys):,} pairs, drawn at random by class.",)
     else:
         keys = _listed(data, similar, dissimilar)
+    refuse_unfit(
+        columns * (26 * len(data) + 56 * columns) + 200 * len(keys),
+        f"Learning a metric on {data}",
+        fix="Use fewer points or columns, such as principal components, or allow more memory.",
+    )
     root = _prior_root(prior, data.coordinates)
     whitened = (data.coordinates - data.coordinates.mean(axis=0)) @ root
     limits = _limits(whitened, generator)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from geomlens.core.arrays import Floats
 from geomlens.core.check import checked_view
-from geomlens.core.data import Distances, Graph
+from geomlens.core.data import Distances, Graph, Points
 from geomlens.core.errors import InputError, whole_number
 from geomlens.core.quality import measure_quality, worst_pair_words
 from geomlens.core.result import BULK, Result, percent
@@ -16,7 +16,7 @@ from geomlens.core.run import Run
 from geomlens.core.tree import Tree, is_tree, point_rows, tree_of_graph
 from geomlens.core.view import DistanceView, submatrix, view_distances
 from geomlens.io import Source, load
-from geomlens.trees.search import FULL, Effort, Search
+from geomlens.trees.search import FULL, Effort, Search, refuse_large_fit, refuse_large_joining
 from geomlens.trees.shapes import tidy
 from geomlens.trees.twins import first_twins, with_twins
 
@@ -92,7 +92,11 @@ def fit_tree(
             raise InputError(f"{option} must be one of {', '.join(choices)}, not {value!r}.")
     seed = whole_number("seed", seed, least=0)
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
-        view = checked_view(load(data), run)
+        given = load(data)
+        if method == "nj" and isinstance(given, Points):
+            # Finding their neighbors first could take minutes.
+            refuse_large_joining(len(given))
+        view = checked_view(given, run)
         return fit_view(view, run, seed=seed, method=method, refit=refit, loss=loss)
 
 
@@ -131,6 +135,7 @@ def find_tree(search: Search, method: str = "best", refit: bool = True) -> tuple
     data = search.view.data
     if isinstance(data, Graph) and is_tree(data):
         return replace(tree_of_graph(data), notes=()), "given"
+    refuse_large_fit(data, method, search.effort, search.run)
     points = np.arange(len(data), dtype=np.int32)
     # Where entries are unknown, a twin may have the only known ones.
     complete = isinstance(data, Graph) or search.view.paths is None

@@ -7,8 +7,9 @@ import numpy as np
 
 from geomlens.core.arrays import Floats
 from geomlens.core.check import TOLERANCE, worst_triangle
-from geomlens.core.data import Distances, counted
+from geomlens.core.data import Distances, Points, counted
 from geomlens.core.errors import InputError, number_between, warned, whole_number
+from geomlens.core.limits import refuse_unfit
 from geomlens.core.result import BULK, figure
 from geomlens.core.run import Run
 from geomlens.core.tree import Tree
@@ -30,6 +31,8 @@ from geomlens.trees.shapes import tidy
 #: Each round visits every quadruple: 4e10 of them at this size.
 MOST_POINTS = 1000
 _STEPS_PER_ROUND, _MOST_ROUNDS = 200, 20
+# For each entry of the matrix. The rows that the solver remembers come on top.
+_BYTES_AT_ZERO, _BYTES_ABOVE_ZERO = 45, 450
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -91,15 +94,21 @@ def nearest_hyperbolic(
     delta, tol = number_between("delta", delta, 0, math.inf), tolerance(tol, 1e-3)
     rng = np.random.default_rng(whole_number("seed", seed, least=0))
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
-        view = view_distances(load(distances), run)
+        data = load(distances)
+        if isinstance(data, Points):
+            # Finding their neighbors first could take minutes.
+            _refuse_large(len(data), delta)
+        view = view_distances(data, run)
         _refuse_large(len(view), delta)
         search = Search(_filled(view, run), run, rng, squared=True)
         given, tree, violation = search.matrix, None, 0.0
-        if delta:
+        if not delta:
+            solved, tree = _at_zero(search, tol)
+        elif (violation := _violation(given, delta, run)) <= TOLERANCE * given.max():
+            solved = Solved(given, 0.0, history_table([(0, 0, 0.0, 0.0, 0.0)]), None)
+        else:
             solved = _above_zero(search, delta, tol)
             violation = _violation(solved.x, delta, run)
-        else:
-            solved, tree = _at_zero(search, tol)
     unchanged = np.abs(solved.x - given).max() <= TOLERANCE * given.max()
     matrix = given.copy() if unchanged else solved.x
     change = norm((matrix - given).ravel(), 2) / math.sqrt(2)
@@ -130,6 +139,8 @@ def _refuse_large(points: int, delta: float) -> None:
             f"{points:,} points are past the limit of {most:,} for delta = {delta:g}. Use a part "
             "of them, or `geomlens tree --loss squared`, which takes any size."
         )
+    size = (_BYTES_ABOVE_ZERO if delta else _BYTES_AT_ZERO) * points**2
+    refuse_unfit(size, f"The nearest hyperbolic metric on {points:,} points")
 
 
 def _filled(view: DistanceView, run: Run) -> DistanceView:
@@ -170,8 +181,6 @@ def _at_zero(search: Search, tol: float) -> tuple[Solved, Tree]:
 def _above_zero(search: Search, delta: float, tol: float) -> Solved:
     """`x` is the square matrix."""
     given, run, unit = search.matrix, search.run, float(search.matrix.max())
-    if _violation(given, delta, run) <= TOLERANCE * unit:
-        return Solved(given, 0.0, history_table([(0, 0, 0.0, 0.0, 0.0)]), None)
     with run.share_of_time(0.1):
         tree = search.find("best", refit=True).tree
     triangles = TriangleOracle(len(given))

@@ -9,7 +9,8 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Distances, Graph, counted
 from geomlens.core.errors import warned
-from geomlens.core.limits import refuse_large_matrix
+from geomlens.core.footprints import quality_bytes, search_bytes
+from geomlens.core.limits import ONE_THREAD, refuse_large_matrix, refuse_many_points, refuse_unfit
 from geomlens.core.run import Run
 from geomlens.core.tree_paths import Branches, walk_of
 from geomlens.core.view import DistanceView
@@ -28,6 +29,7 @@ _SLIVER = 0.5
 _FEWEST_SOURCES, _FEWEST_STEPS, _MOST_STEPS = 64, 12, 300
 # A tree whose root mean square error is this share of the mean distance is exact.
 _EXACT = 1e-12
+_WITHOUT_MATRIX = "Use --method treerep or best, which need no matrix."
 
 
 class Effort(NamedTuple):
@@ -43,6 +45,38 @@ class Effort(NamedTuple):
 
 
 FULL, BRIEF = Effort(6000, 2**24, 2e10), Effort(1500, 2**21, 3e8)
+
+
+def refuse_large_fit(data: Graph | Distances, method: str, effort: Effort, run: Run) -> None:
+    """Before any work on a tree."""
+    if method == "nj" and isinstance(data, Graph):
+        refuse_large_joining(len(data))
+    refuse_unfit(
+        fit_bytes(data, method, effort, run.threads),
+        f"Fitting a tree to {len(data):,} points",
+        (ONE_THREAD, fit_bytes(data, method, effort, 1)),
+        ("Use --method treerep.", fit_bytes(data, "treerep", effort, run.threads)),
+    )
+
+
+def refuse_large_joining(points: int) -> None:
+    refuse_many_points(points, _WITHOUT_MATRIX)
+
+
+def fit_bytes(data: Graph | Distances, method: str, effort: Effort, threads: int) -> float:
+    points, is_graph = len(data), isinstance(data, Graph)
+    matrix, holds = 8 * points**2, points <= effort.matrix_points
+    rows = matrix if holds else 8 * points * _sources(points, effort)
+    joins = method == "nj" or (method == "best" and holds)
+    made = matrix * ((holds or joins) if is_graph else bool(np.isnan(data.matrix).any()))
+    # The targets are a copy of the rows, and neighbor joining and their mean take one at a time.
+    targets = rows * (1.3 if holds else 2.5)
+    measuring = rows + quality_bytes(data, threads)
+    return search_bytes(data) + 1000 * points + made + max(matrix * joins, targets, measuring)
+
+
+def _sources(points: int, effort: Effort) -> int:
+    return min(max(effort.pairs // points, _FEWEST_SOURCES), points)
 
 
 class Candidate(NamedTuple):
@@ -98,7 +132,7 @@ class Search:
         """All distances, with shortest paths for the unknown ones."""
         if isinstance(self.view.data, Distances) and self.view.paths is None:
             return np.ascontiguousarray(self.view.data.matrix)
-        refuse_large_matrix(len(self.view), "Use --method treerep or best, which need no matrix.")
+        refuse_large_matrix(len(self.view), _WITHOUT_MATRIX)
         return self.view.rows(np.arange(len(self.view), dtype=np.int32), self.run)
 
     @property
@@ -111,7 +145,7 @@ class Search:
         points = len(self.view)
         if self.holds_matrix:
             return Targets(np.arange(points, dtype=np.int32), self._known)
-        count = min(max(self.effort.pairs // points, _FEWEST_SOURCES), points)
+        count = _sources(points, self.effort)
         sources = self.rng.choice(points, count, replace=False).astype(np.int32)
         self.notes += (f"The tree was fitted to the distances from {count:,} random points.",)
         return Targets(sources, self.view.known_rows(sources, self.run))

@@ -1,0 +1,44 @@
+"""The memory that an embedding takes, and the options that would take less."""
+
+from geomlens.core.data import Distances
+from geomlens.core.footprints import quality_bytes, search_bytes
+from geomlens.core.limits import ONE_THREAD, refuse_unfit
+from geomlens.core.neighbors import joining_bytes
+from geomlens.core.run import Run
+from geomlens.core.view import DistanceView
+
+# As in `pivots`, which holds a table of the distances from each pivot to every point.
+_LANDMARKS, _TABLE_ENTRIES = 300, 2**26
+
+
+def refuse_large_embedding(
+    view: DistanceView, dim: int, preserve: str, run: Run, *, weighted: bool = False
+) -> None:
+    def size(dim: int = dim, preserve: str = preserve, threads: int = run.threads) -> float:
+        return embedding_bytes(view, dim, threads, preserve, weighted)
+
+    refuse_unfit(
+        size(),
+        f"Embedding {len(view):,} points in {dim:,} dimensions",
+        (ONE_THREAD, size(threads=1)),
+        *((f"Embed in {fewer} dimensions.", size(dim=fewer)) for fewer in (100, 10, 2)),
+        *[("Give --preserve neighbors.", size(preserve="neighbors"))] * (not weighted),
+    )
+
+
+def embedding_bytes(
+    view: DistanceView, dim: int, threads: int, preserve: str = "distances", weighted: bool = False
+) -> float:
+    data, points = view.data, len(view)
+    # With unknown entries or weights, every point is a pivot.
+    if weighted or (isinstance(data, Distances) and view.paths is not None):
+        pivots = points
+    else:
+        pivots = min(max(_TABLE_ENTRIES // points * (preserve != "neighbors"), _LANDMARKS), points)
+    table = (14 if weighted else 4) * pivots * points
+    measuring = 24 * min(max(2**22, 16 * points), pivots * points)
+    moving = points * (64 * (dim + 1) + 900)
+    joining = joining_bytes(data, threads) * (preserve == "balanced")
+    landmarks = min(points, 500) * (300 * dim + 100 * min(points, 500))
+    fitting = table + max(measuring, moving, joining)
+    return search_bytes(data) + max(landmarks, fitting, moving + quality_bytes(data, threads))
