@@ -172,9 +172,10 @@ def analyze(
                 resolved, left_unfitted = _to_fit(resolved, repair)
                 notes += left_unfitted
         view = view_distances(resolved, run)
-        _refuse_large(view, run)
+        _refuse_large(view, 2, run)
         with run.share_of_time(0.4):
             diagnosis = diagnose_view(view, run, seed=seed, given=data)
+        _refuse_large(view, diagnosis.dimension, run)
         with run.share_of_time(0.2):
             survey = survey_curvature(resolved, run, seed=seed, view=view)
         tree = None
@@ -204,12 +205,12 @@ def analyze(
     )
 
 
-def _refuse_large(view: DistanceView, run: Run) -> None:
+def _refuse_large(view: DistanceView, dim: int, run: Run) -> None:
     """The embedding comes last and takes the most, so its memory is asked for first."""
 
     def size(threads: int) -> float:
         # The curvature of each edge and node is kept meanwhile.
-        return embedding_bytes(view, 2, threads) + graph_bytes(view.data, 100, 50)
+        return embedding_bytes(view, dim, threads) + graph_bytes(view.data, 100, 50)
 
     refuse_unfit(
         size(run.threads),

@@ -113,4 +113,4 @@ def test_the_command_refuses_a_gzip_of_20_gb_under_a_cap_of_2_gb(saved):
     path = saved(gzip.compress(b"1,2\n" * 5_000_000) * 1000, "a.csv.gz")
     capped = 'ulimit -v 2000000; OPENBLAS_NUM_THREADS=1 "$0" -m geomlens inspect "$1"'
     done = subprocess.run(["sh", "-c", capped, sys.executable, path], capture_output=True)
-    assert done.returncode == 2 and b"unpacks to over 1 GB" in done.stderr
+    assert done.returncode == 2 and b"left of ulimit -v" in done.stderr

@@ -76,7 +76,7 @@ def worst_violation(data: Graph | Distances, run: Run) -> Violation | None:
 def _check_bytes(data: Graph | Distances) -> float:
     if isinstance(data, Graph):
         return graph_bytes(data, 100, 100)
-    entries, unknown = data.matrix.size, np.count_nonzero(np.isnan(data.matrix))
+    entries, unknown = data.matrix.size, int(np.count_nonzero(np.isnan(data.matrix)))
     if not unknown:
         return 9 * entries + 4000 * len(data)
     # Listing the known pairs, and then their shortest paths.

@@ -12,8 +12,8 @@ def search_bytes(data: Graph | Distances) -> float:
 
 def verdict_bytes(data: Graph | Distances, threads: int) -> float:
     """The peak of `diagnose_view`: the rows of its draws, or the graph for its growth score."""
-    rows = 10 * min(300 * len(data), 2**22) + 3e7 * min(len(data) / 300, 1) ** 2
-    return max(rows + graph_bytes(data, 100 + 80 * threads, 100), joining_bytes(data, threads))
+    rows = threads * min(100 * len(data), 2e7)
+    return max(rows + graph_bytes(data, 200, 110), joining_bytes(data, threads))
 
 
 def quality_bytes(data: Graph | Distances, threads: int) -> float:

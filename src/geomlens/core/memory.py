@@ -65,7 +65,7 @@ def require(size: float, work: str, fix: str) -> None:
 
 
 def in_words(size: float) -> str:
-    return f"{size / 1e9:,.2f}".removesuffix("0") + " GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
 
 
 def fitting_threads(wanted: int) -> int:

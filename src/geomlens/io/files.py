@@ -81,9 +81,9 @@ def _gunzipped(packed: BinaryIO, packed_size: int, where: str) -> bytes:
             while chunk := stream.read(CHUNK):
                 size += len(chunk)
                 refuse_swollen(size, packed.tell(), where)
-                if not fits(size - kept.tell()):
-                    # What has been unpacked so far tells the size of the whole.
-                    refuse_unreadable(size * packed_size / packed.tell(), where)
+                # Parsing takes as much again. What is unpacked so far tells the size of the whole.
+                if not fits(2 * size - kept.tell()):
+                    refuse_unreadable(2 * size * packed_size / packed.tell(), where)
                 if size <= _MOST_KEPT_UNCHECKED:
                     kept.write(chunk)
             if size <= _MOST_KEPT_UNCHECKED:

@@ -71,7 +71,7 @@ def _adjacency(square: Square, options: Options) -> Graph | Distances:
 
 
 def _from_listed(square: Square, listed: Flags, options: Options) -> Graph | Distances:
-    refuse_unreadable(90 * np.count_nonzero(listed), square.where)
+    refuse_unreadable(90 * int(np.count_nonzero(listed)), square.where)
     rows, columns = np.nonzero(listed)
     values = square.matrix[rows, columns]
     return from_entries(square.names, rows, columns, values, square.where, square.notes, options)

@@ -10,6 +10,7 @@ from geomlens.core.data import counted
 from geomlens.core.errors import InputError
 from geomlens.io.cells import MISSING, SPREADSHEET_ERRORS, is_number, is_word, is_zero, shown
 from geomlens.io.dialect import WHITESPACE, find_decimal, find_separator, split, split_lines
+from geomlens.io.sizes import refuse_unreadable
 from geomlens.io.titles import edge_ends, names_rows
 from geomlens.io.units import is_units_row
 
@@ -62,6 +63,11 @@ class Sheet:
 
 def find_sheet(content: bytes, where: str, format: str | None, suffix: str) -> Sheet:
     """Settle the separator and the decimal mark, and blank the lines that are not the table."""
+    # The first rows are split into cells several times, and any line may have to be blanked.
+    top = sum(
+        row.end() - row.start() for row in islice(_FILLED_LINE.finditer(content), SAMPLE_ROWS)
+    )
+    refuse_unreadable(15 * top + 60 * content.count(b"\n"), where)
     notes = []
     content, empty = _EMPTY_ROW.subn(b"\n", content)
     if empty:

@@ -64,11 +64,14 @@ def refuse_large_joining(points: int) -> None:
 
 
 def fit_bytes(data: Graph | Distances, method: str, effort: Effort, threads: int) -> float:
-    points, is_graph = len(data), isinstance(data, Graph)
+    points = len(data)
     matrix, holds = 8 * points**2, points <= effort.matrix_points
     rows = matrix if holds else 8 * points * _sources(points, effort)
     joins = method == "nj" or (method == "best" and holds)
-    made = matrix * ((holds or joins) if is_graph else bool(np.isnan(data.matrix).any()))
+    if isinstance(data, Graph):
+        made = matrix * (holds or joins)
+    else:
+        made = matrix * bool(np.isnan(data.matrix).any())
     # The targets are a copy of the rows, and neighbor joining and their mean take one at a time.
     targets = rows * (1.3 if holds else 2.5)
     measuring = rows + quality_bytes(data, threads)
