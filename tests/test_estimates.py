@@ -23,8 +23,7 @@ def leave(monkeypatch):
     """Say how many bytes are free, since the size of the test process is anyone's guess."""
 
     def set_room(free):
-        for module in (limits, memory):
-            monkeypatch.setattr(module, "room", lambda: memory.Room(free, "the test allows"))
+        monkeypatch.setattr(limits, "room", lambda: memory.Room(free, "the test allows"))
 
     return set_room
 

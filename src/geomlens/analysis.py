@@ -16,7 +16,7 @@ from geomlens.core.memory import in_words
 from geomlens.core.neighbors import resolve_points
 from geomlens.core.provenance import Provenance, provenance_of_call
 from geomlens.core.result import Result
-from geomlens.core.run import Cluster, Run
+from geomlens.core.run import DaskClient, Run
 from geomlens.core.view import DistanceView, view_distances
 from geomlens.embedding.embed import embed_view
 from geomlens.embedding.footprint import embedding_bytes
@@ -30,6 +30,7 @@ from geomlens.geometry.verdict import diagnose_view
 from geomlens.geometry.verdict_result import Diagnosis
 from geomlens.io import Outputs, Source, load
 from geomlens.nearness.repair import Repair, repair_pairs
+from geomlens.solver.footprint import refuse_large_problem
 from geomlens.solver.pairs import Pairs
 from geomlens.trees.fit import TreeFit, fit_view
 from geomlens.trees.search import BRIEF, fit_bytes
@@ -137,7 +138,7 @@ def analyze(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
-    client: Cluster = None,
+    client: DaskClient = None,
 ) -> Analysis:
     """Check the data, repair it if it is no metric, find its geometry, and embed it there.
 
@@ -165,6 +166,7 @@ def analyze(
             if reason := _reason_to_skip_repair(resolved, inspection):
                 notes += (warned(reason),)
             else:
+                refuse_large_problem(resolved)
                 with run.share_of_time(0.5):
                     repair = repair_pairs(
                         Pairs(resolved), run, p=1.0, tol=1e-3, budget=_REPAIR_BUDGET

@@ -8,7 +8,8 @@ import pytest
 
 from geomlens import InputError, memory_limit
 from geomlens.core import cgroups
-from geomlens.core.memory import require, room
+from geomlens.core.limits import refuse_unfit
+from geomlens.core.memory import room
 
 GB = 10**9
 
@@ -55,9 +56,9 @@ def test_limits_nest_and_replace_what_is_available(machine):
 
 
 def test_a_refusal_gives_the_size_the_limit_and_the_fix(machine):
-    require(50 * GB, "Work", "Do less.")
+    refuse_unfit(50 * GB, "Work", fix="Do less.")
     with pytest.raises(InputError, match=r"^Work .* 51\.0 GB .* 50\.0 GB that is .* Do less\.$"):
-        require(51 * GB, "Work", "Do less.")
+        refuse_unfit(51 * GB, "Work", fix="Do less.")
 
 
 def test_a_batch_job_is_held_by_the_group_above_it_and_its_cache_is_free(machine):

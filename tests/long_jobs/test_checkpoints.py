@@ -11,6 +11,7 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
+from geomlens.core import limits, memory
 from geomlens.io import checkpoint
 from geomlens.solver import footprint, loop
 
@@ -248,10 +249,7 @@ def test_rows_that_outgrow_the_memory_end_the_run_with_a_valid_result(tmp_path, 
     whole, clusters = gl.repair(matrix, p=2), gl.cluster(pairs)
     with monkeypatch.context() as patch:
         looks = []
-        room = footprint.room()
-        patch.setattr(
-            footprint, "room", lambda: looks.append(1) or room._replace(free=1e9 * (len(looks) < 4))
-        )
+        patch.setattr(footprint, "fits", lambda size: looks.append(size) or len(looks) < 4)
         with pytest.warns(gl.GeomlensWarning, match="stopped by the memory limit"):
             short = gl.repair(matrix, p=2, checkpoint=tmp_path / "s")
         with pytest.warns(gl.GeomlensWarning, match="memory limit"):
@@ -266,8 +264,7 @@ def test_rows_that_outgrow_the_memory_end_the_run_with_a_valid_result(tmp_path, 
 def test_a_problem_that_cannot_fit_is_refused(monkeypatch):
     matrix = gl.read(squareform(pdist(np.arange(300.0)[:, None])))
     signed, graph = gl.jaccard_signs(nx.star_graph(300)), gl.read(road_map(5000), weights="length")
-    memory = sys.modules["geomlens.core.memory"]
-    monkeypatch.setattr(memory, "room", lambda: memory.Room(2e6, "the 2 MB that is available"))
+    monkeypatch.setattr(limits, "room", lambda: memory.Room(2e6, "the 2 MB that is available"))
     for job in (
         lambda: gl.repair(matrix),
         lambda: gl.solve(gl.WeightedSquares(), graph),

@@ -2,7 +2,9 @@
 
 from geomlens.cli.commands import app
 from geomlens.cli.ctrl_c import watched
+from geomlens.core.memory import spare_address_space
 
 
 def main() -> None:
+    spare_address_space()
     watched(lambda: app(prog_name="geomlens"))

@@ -7,6 +7,7 @@ import typer
 
 import geomlens as gl
 from geomlens.cli.job import Color, Job, Scheduler, color_file, output_option, with_job
+from geomlens.core.errors import check_choice
 from geomlens.embedding.spaces import HYPERBOLIC, SPHERICAL, Factor, read_request
 
 if TYPE_CHECKING:
@@ -53,10 +54,7 @@ def embed(
     from geomlens.io.room import BYTES_PER_NUMBER, check_room
     from geomlens.report.coloring import check_color
 
-    if coordinates not in _FORMS:
-        raise gl.InputError(
-            f"--coordinates must be one of {', '.join(_FORMS)}, not {coordinates!r}."
-        )
+    check_choice("--coordinates", coordinates, _FORMS)
     job.will_write(output, reading=[pair_weights, into])
     job.will_write(output, save, table=False, reading=[pair_weights, color_file(color)])
     if (color and (via or not job.plot)) or (job.plot and into):

@@ -14,7 +14,7 @@ from geomlens.clustering.search import Search, Step
 from geomlens.core.arrays import Flags, Indices
 from geomlens.core.data import counted, name_index
 from geomlens.core.errors import InputError, warned, whole_number
-from geomlens.core.memory import require
+from geomlens.core.limits import refuse_unfit
 from geomlens.core.result import BULK, Result, figure
 from geomlens.core.run import Run
 from geomlens.core.signed import SignedGraph
@@ -111,7 +111,7 @@ def cluster(
         data = load_signed(signed, missing=missing, threshold=threshold)
         size = _BYTES_PER_PAIR * len(data.scores) + _BYTES_PER_NODE * len(data)
         fix = "Cluster its components one at a time, or leave out the weakest pairs."
-        require(size, f"Clustering {counted(len(data.scores), 'pair')}", fix)
+        refuse_unfit(size, f"Clustering {counted(len(data.scores), 'pair')}", fix=fix)
         kept = Checkpoint() if checkpoint is None else _open(checkpoint, data, gamma, seed)
         components = connected_parts(data, np.zeros(len(data), np.int32))
         labels, settled, in_time = _settle(data, components, kept, run)

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array, triu, vstack
 
 from geomlens.core.data import Distances, Graph, adjacency
 from geomlens.core.errors import InputError
-from geomlens.core.memory import require
+from geomlens.core.limits import refuse_unfit
 from geomlens.core.neighbors import as_graph, resolve_points
 from geomlens.core.run import Run, blocks
 from geomlens.core.signed import SignedGraph
@@ -79,7 +79,9 @@ def _common_neighbors(links: "csr_array[np.int32]") -> "csr_array[np.int32]":
                 f"Over {_MOST_PAIRS:,} pairs of nodes have a common neighbor, which is too many "
                 f"for Jaccard scores. {_FIX}"
             )
-    require(_BYTES_PER_PAIR * pairs, f"Scoring {pairs:,} pairs with a common neighbor", _FIX)
+    refuse_unfit(
+        _BYTES_PER_PAIR * pairs, f"Scoring {pairs:,} pairs with a common neighbor", fix=_FIX
+    )
     counts = vstack(parts, format="csr")
     counts.sort_indices()
     return counts

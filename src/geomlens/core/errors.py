@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from collections.abc import Collection
 from numbers import Integral, Real
 from types import FrameType
 
@@ -36,3 +37,8 @@ def number_between(option: str, value: object, least: float, most: float) -> flo
     if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) <= most:
         raise InputError(f"{option} must be a number from {least:g} to {most:g}, not {value!r}.")
     return float(value)
+
+
+def check_choice(option: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{option} must be one of {', '.join(choices)}, not {value!r}.")

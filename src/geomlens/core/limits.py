@@ -2,7 +2,7 @@
 
 from geomlens.core.data import Data, Graph
 from geomlens.core.errors import InputError
-from geomlens.core.memory import require, room
+from geomlens.core.memory import in_words, room
 
 #: The most points for which an n-by-n matrix is made: 3.2 GB.
 MOST_MATRIX_POINTS = 20_000
@@ -25,7 +25,10 @@ def refuse_unfit(size: float, work: str, *leaner: Leaner, fix: str = USE_A_PART)
     Callers count bytes as benchmarks/memory.py measures them, and err a little high.
     """
     if not fits(size):
-        require(size, work, next((advice for advice, less in leaner if fits(less)), fix))
+        fix = next((advice for advice, less in leaner if fits(less)), fix)
+        raise InputError(
+            f"{work} needs about {in_words(size)} of memory, more than {room().limit}. {fix}"
+        )
 
 
 def graph_bytes(data: Data, per_node: float, per_edge: float) -> float:

@@ -1,4 +1,4 @@
-"""How much memory a job may still take, and refusing one that needs more."""
+"""How much memory a job may still take."""
 
 import math
 import os
@@ -57,15 +57,10 @@ def room() -> Room:
     return min(rooms + _ulimit_rooms())
 
 
-def require(size: float, work: str, fix: str) -> None:
-    """Refuse `work`, such as "Repairing 9,000 points", if `size` more bytes do not fit."""
-    free, limit = room()
-    if size > free:
-        raise InputError(f"{work} needs about {in_words(size)} of memory, more than {limit}. {fix}")
-
-
 def in_words(size: float) -> str:
-    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
+    if size >= 1e9:
+        return f"{size / 1e9:,.1f} GB"
+    return f"{size / 1e6:.0f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"
 
 
 def fitting_threads(wanted: int) -> int:

@@ -9,11 +9,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
+from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 from geomlens.core import interruption
 from geomlens.core.errors import InputError, whole_number
+from geomlens.core.memory import fitting_threads
 from geomlens.core.progress import Display, Update
 
 if TYPE_CHECKING:
@@ -23,7 +25,7 @@ Item = TypeVar("Item")
 Shared = TypeVar("Shared")
 Value = TypeVar("Value")
 #: A ``distributed.Client``, the address of a Dask scheduler, or None for this machine alone.
-Cluster: TypeAlias = Any
+DaskClient: TypeAlias = Any
 
 _ENTRIES_PER_BLOCK = 2**22
 
@@ -41,11 +43,12 @@ class Run:
         threads: int | None = None,
         time_limit: float | None = None,
         progress: bool = False,
-        client: Cluster = None,
+        client: DaskClient = None,
     ) -> None:
         if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
             raise InputError(f"time_limit must be 0 or more seconds, not {time_limit!r}.")
-        self.threads = _cores() if threads is None else whole_number("threads", threads, least=1)
+        threads = _cores() if threads is None else whole_number("threads", threads, least=1)
+        self.threads = fitting_threads(threads)
         self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
         self._display = Display() if progress else None
         self._pool = ThreadPoolExecutor(max(self.threads - 1, 1))
@@ -98,17 +101,18 @@ class Run:
 
     def map(self, work: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
         """Apply `work` to each item on the run's threads, and return the values in order."""
-        waiting = deque(enumerate(items))
+        # A cancelled turn stays in a busy pool's queue, so it sees only what is emptied here.
+        waiting = deque(enumerate(partial(work, item) for item in items))
         values: dict[int, Value] = {}
 
         def take_turns() -> None:
             try:
                 while True:
                     try:
-                        place, item = waiting.popleft()
+                        place, call = waiting.popleft()
                     except IndexError:
                         return
-                    values[place] = work(item)
+                    values[place] = call()
             finally:
                 # After an error or Ctrl-C, no thread starts anything new.
                 waiting.clear()
@@ -122,7 +126,7 @@ class Run:
         for other in others:
             if not other.cancel():
                 other.result()
-        return [values[place] for place in range(len(values))]
+        return [values.pop(place) for place in range(len(values))]
 
     def each(
         self, description: str, work: Callable[[Item], Value], items: Iterable[Item]

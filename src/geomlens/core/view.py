@@ -15,6 +15,7 @@ from geomlens.core.graphs import (
     paths_between,
     subgraph,
 )
+from geomlens.core.limits import refuse_unfit
 from geomlens.core.neighbors import resolve_points
 from geomlens.core.run import Run, row_blocks
 
@@ -93,6 +94,7 @@ def known_pairs(distances: Distances) -> Graph | None:
     known = ~np.isnan(distances.matrix)
     if known.all():
         return None
+    refuse_unfit(50 * int(known.sum()), f"Listing the known pairs of {len(known):,} points")
     first, second = np.nonzero(np.triu(known, 1))
     return graph_of_pairs(distances.names, first, second, distances.matrix[first, second])
 

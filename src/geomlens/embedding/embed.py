@@ -9,11 +9,11 @@ import pandas as pd
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.check import checked_view
 from geomlens.core.data import Distances, attributes_of
-from geomlens.core.errors import InputError, warned, whole_number
+from geomlens.core.errors import InputError, check_choice, warned, whole_number
 from geomlens.core.neighbors import resolve_points
 from geomlens.core.quality import Quality, measure_quality
 from geomlens.core.result import figure
-from geomlens.core.run import Cluster, Run
+from geomlens.core.run import DaskClient, Run
 from geomlens.core.view import DistanceView
 from geomlens.embedding.anneal import TINY, Cooling, anneal
 from geomlens.embedding.choice import choose_layout
@@ -72,7 +72,7 @@ def embed(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
-    client: Cluster = None,
+    client: DaskClient = None,
 ) -> Embedding:
     """Place the data in a flat, spherical or hyperbolic space, or in a product of such spaces.
 
@@ -106,8 +106,7 @@ def embed(
         with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
             view = checked_view(load(data), run)
             return embed_via_tree(view, run, dim=dim, epsilon=epsilon, seed=seed)
-    if preserve not in PRESERVED:
-        raise InputError(f"preserve must be one of {', '.join(PRESERVED)}, not {preserve!r}.")
+    check_choice("preserve", preserve, PRESERVED)
     if preserve == "neighbors" and pair_weights is not None:
         raise InputError("pair_weights weigh distances. Preserve 'distances' or 'balanced'.")
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:

@@ -15,9 +15,9 @@ from geomlens.core.graphs import chosen
 from geomlens.core.limits import graph_bytes, refuse_unfit
 from geomlens.core.patches import packed
 from geomlens.core.result import BULK, MOST_ROWS, Result, figure
-from geomlens.core.run import Cluster, Run
+from geomlens.core.run import DaskClient, Run
 from geomlens.geometry.as_edges import load_graph, refuse_no_edges, sums_at_nodes
-from geomlens.geometry.growth_balls import Balls, ball_sizes
+from geomlens.geometry.growth_balls import ball_sizes
 from geomlens.geometry.regularize import gadget_sizes
 from geomlens.io import Source
 
@@ -67,7 +67,7 @@ def growth_score(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
-    client: Cluster = None,
+    client: DaskClient = None,
 ) -> GrowthScore:
     """Classify how each node's neighborhood grows, and sum the classes into one signed score.
 
@@ -123,11 +123,10 @@ def score_growth(
     if graph.lengths is not None:
         unit = float(graph.lengths.mean())
         strengths = sums_at_nodes(graph, graph.lengths / unit)
-    links, lengths, place = packed(graph)
     rising = sorted(radii)
     # No path is longer than the sum of all lengths.
     limits = np.array([min(each, len(graph.sources)) for each in rising]) * unit * (1 + _TOLERANCE)
-    sizes = ball_sizes(Balls(links, lengths, limits), run, budget, seed)[place]
+    sizes = ball_sizes(packed(graph), limits, run, budget, seed)
 
     linked = int(np.count_nonzero(degrees))
     kept = (sizes[:, 0] > 0) & (degrees > 0)

@@ -10,6 +10,7 @@ from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.bits import WORD
 from geomlens.core.data import Adjacency
 from geomlens.core.kernel import kernel
+from geomlens.core.patches import Packed
 from geomlens.core.run import Run, blocks
 from geomlens.core.waves import Wave, advance, launch, new_wave
 from geomlens.geometry.effort import BLOCK_WORK
@@ -32,12 +33,12 @@ class Balls(NamedTuple):
         return _LANES if len(self.lengths) else WORD
 
 
-def ball_sizes(balls: Balls, run: Run, budget: float, seed: int) -> Indices:
+def ball_sizes(graph: Packed, radii: Floats, run: Run, budget: float, seed: int) -> Indices:
     """A row for each node and a column for each radius.
 
     Batches go in random order. If the budget or the time runs out, the others' rows stay zero.
     """
-    nodes = len(balls.links.starts) - 1
+    balls, nodes = Balls(graph.links, graph.lengths, radii), len(graph.place)
     firsts = np.random.default_rng(seed).permutation(np.arange(0, nodes, balls.batch))
     sizes = np.zeros((len(firsts), balls.batch, len(balls.radii)), np.int32)
     done, spent = 0, 0.0
@@ -48,8 +49,8 @@ def ball_sizes(balls: Balls, run: Run, budget: float, seed: int) -> Indices:
         size = per_block = 1
         while size > 0 and not (spent > _LEAST_WORK and run.expired):
             parts = [np.sort(firsts[done : done + size][part]) for part in blocks(size, per_block)]
-            count = partial(_count_in_time, must=spent <= _LEAST_WORK)
-            for part, (found, work) in zip(parts, run.spread(count, balls, parts), strict=True):
+            count = partial(_count_in_time, radii, must=spent <= _LEAST_WORK)
+            for part, (found, work) in zip(parts, run.spread(count, graph, parts), strict=True):
                 sizes[part // balls.batch] = found
                 spent += work
             done += size
@@ -62,16 +63,19 @@ def ball_sizes(balls: Balls, run: Run, budget: float, seed: int) -> Indices:
             per_block = min(
                 max(size // max(_BLOCKS_PER_ROUND, 2 * run.width), worth_scratch, 1), most
             )
-    return sizes.reshape(-1, len(balls.radii))[:nodes]
+    return sizes.reshape(-1, len(balls.radii))[graph.place]
 
 
-def _count_in_time(balls: Balls, firsts: Offsets, run: Run, *, must: bool) -> tuple[Indices, float]:
+def _count_in_time(
+    radii: Floats, graph: Packed, firsts: Offsets, run: Run, *, must: bool
+) -> tuple[Indices, float]:
     """The ball sizes of the batches that start at these nodes, and the work that they took."""
+    balls = Balls(graph.links, graph.lengths, radii)
     sizes = np.zeros((len(firsts), balls.batch, len(balls.radii)), np.int32)
     if run.expired and not must:
         return sizes, 0.0
     if len(balls.lengths):
-        nodes = len(balls.links.starts) - 1
+        nodes = len(graph.place)
         row_of, distances = np.full(nodes, -1, np.int32), np.empty((nodes, _LANES))
         return sizes, _count_by_length(balls, firsts, row_of, distances, sizes)
     return sizes, _count_by_hops(balls, firsts, new_wave(balls.links), sizes)

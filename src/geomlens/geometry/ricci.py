@@ -11,7 +11,7 @@ from geomlens.core.data import Graph, counted, name_index
 from geomlens.core.errors import InputError, number_between, warned
 from geomlens.core.limits import graph_bytes, refuse_unfit
 from geomlens.core.result import BULK, Result, figure
-from geomlens.core.run import Cluster, Run
+from geomlens.core.run import DaskClient, Run
 from geomlens.geometry.as_edges import load_graph, sums_at_nodes
 from geomlens.geometry.effort import Effort
 from geomlens.geometry.ricci_forman import forman_values, triangle_counts
@@ -79,7 +79,7 @@ def ollivier_ricci(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
-    client: Cluster = None,
+    client: DaskClient = None,
 ) -> RicciCurvature:
     """Give each edge uv the exact curvature 1 - W(m_u, m_v) / d(u, v).
 

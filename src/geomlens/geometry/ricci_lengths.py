@@ -74,7 +74,9 @@ def plan_by_length(graph: Graph, moves: Moves, effort: Effort) -> tuple[Roads, l
     title = f"Ollivier curvature of {len(graph):,} nodes with lengths"
     refuse_unfit(8 * len(graph) ** 2 + tables.sum(), title, fix=_COUNT_HOPS)
     table = all_distances(graph, effort.run)
-    return None if table is None else (roads._replace(table=table), cut_by_work(solving, 1e6))
+    if table is None:
+        return None
+    return roads._replace(table=table), cut_by_work(solving, 1e6, effort.run.width)
 
 
 def _local_blocks(roads: Roads, solving: Floats) -> Iterator[tuple[slice, float]]:

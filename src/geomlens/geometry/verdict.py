@@ -11,8 +11,10 @@ from geomlens.core.arrays import Indices
 from geomlens.core.check import checked_view
 from geomlens.core.data import Data, Graph, Points, counted
 from geomlens.core.errors import warned, whole_number
+from geomlens.core.footprints import verdict_bytes
+from geomlens.core.limits import ONE_THREAD, refuse_unfit
 from geomlens.core.neighbors import as_graph
-from geomlens.core.run import Cluster, Run
+from geomlens.core.run import DaskClient, Run
 from geomlens.core.view import DistanceView
 from geomlens.embedding.landmarks import Landmarks, draw_landmarks
 from geomlens.embedding.layouts import Layout, model_unit
@@ -55,7 +57,7 @@ def diagnose(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
-    client: Cluster = None,
+    client: DaskClient = None,
 ) -> Diagnosis:
     """Find the geometry, curvature and dimension that the data's distances are most like.
 
@@ -83,6 +85,11 @@ def diagnose_view(
     view: DistanceView, run: Run, *, seed: int = 0, given: Data | None = None
 ) -> Diagnosis:
     """`diagnose`, for the `view` of data that was `given`, and is already read and checked."""
+    refuse_unfit(
+        verdict_bytes(view.data, run.threads),
+        f"Finding the geometry of {len(view):,} points",
+        (ONE_THREAD, verdict_bytes(view.data, 1)),
+    )
     rng = np.random.default_rng(seed)
     pool = _draw(view, _DRAWS * _DRAW_SIZE, rng, run)
     parts = _parts(len(pool))

@@ -1,10 +1,10 @@
 """The options of `read`, checked once."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass
 from numbers import Real
 
-from geomlens.core.errors import InputError, whole_number
+from geomlens.core.errors import InputError, check_choice, whole_number
 from geomlens.core.neighbors import GREAT_CIRCLE
 
 KINDS = ("graph", "distances", "points", "tree")
@@ -41,9 +41,9 @@ class Options:
     values_for: str | None = None
 
     def __post_init__(self) -> None:
-        _check_choice("--kind", self.kind, KINDS)
-        _check_choice("--format", self.format, FORMATS)
-        _check_choice("--weights", self.weights, WEIGHTS)
+        for option, choices in (("kind", KINDS), ("format", FORMATS), ("weights", WEIGHTS)):
+            if (value := getattr(self, option)) is not None:
+                check_choice(f"--{option}", value, choices)
         if self.neighbors is not None:
             whole_number("--neighbors", self.neighbors, least=0)
         if self.metric is not None and self.metric != GREAT_CIRCLE:
@@ -58,11 +58,6 @@ class Options:
             raise InputError("--source and --target go together. Give both.")
         if self.header not in (None, True, False):
             raise InputError(f"header must be True, False or None, not {self.header!r}.")
-
-
-def _check_choice(flag: str, value: str | None, choices: Collection[str]) -> None:
-    if value is not None and value not in choices:
-        raise InputError(f"{flag} must be one of {', '.join(choices)}, not {value!r}.")
 
 
 def _check_metric(metric: str) -> None:

@@ -10,10 +10,10 @@ import pandas as pd
 from geomlens.core.arrays import Flags, Floats
 from geomlens.core.check import TOLERANCE, outsized_notes, worst_triangle
 from geomlens.core.data import Distances, Graph, counted, entries_of
-from geomlens.core.errors import InputError, number_between, warned
+from geomlens.core.errors import InputError, check_choice, number_between, warned
 from geomlens.core.neighbors import resolve_points
 from geomlens.core.result import BULK, figure
-from geomlens.core.run import Cluster, Run
+from geomlens.core.run import DaskClient, Run
 from geomlens.io import Source, load
 from geomlens.io.checkpoint import Checkpoint
 from geomlens.io.staging import Destination
@@ -80,7 +80,7 @@ def repair(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
-    client: Cluster = None,
+    client: DaskClient = None,
     checkpoint: Destination | None = None,
 ) -> Repair:
     """Find the metric x that minimizes ``norm(pair_weights * (x - distances), p)`` over the pairs.
@@ -113,8 +113,7 @@ def repair(
                [4., 2., 0.]])
     """
     p = number_between("p", p, 1, math.inf)
-    if direction not in _DIRECTIONS:
-        raise InputError(f"direction must be one of {', '.join(_DIRECTIONS)}, not {direction!r}.")
+    check_choice("direction", direction, _DIRECTIONS)
     tol = tolerance(tol, 1e-6 if p == 2 else 1e-3)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         data = resolve_points(load(distances, for_repair=True), run)

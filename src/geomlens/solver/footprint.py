@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from geomlens.core.data import Distances, Graph, counted
+from geomlens.core.data import Distances, Graph
 from geomlens.core.errors import InputError
-from geomlens.core.memory import require, room
+from geomlens.core.limits import fits, graph_bytes, refuse_unfit
 from geomlens.solver.active_set import ActiveSet
 from geomlens.solver.rows import Rows
 
@@ -17,7 +17,7 @@ _MOST_ENTRIES = 2**31 - 1
 _FIX = "Use a part of it, or give the pairs that matter as an edge list."
 
 
-def refuse_many_points(points: int) -> None:
+def refuse_past_limit(points: int) -> None:
     if points > MOST_POINTS:
         raise InputError(
             f"A matrix of {points:,} points is past the solver's limit of {MOST_POINTS:,}. {_FIX}"
@@ -26,19 +26,17 @@ def refuse_many_points(points: int) -> None:
 
 def refuse_large_matrix_problem(points: int, unknown: int = 0) -> None:
     """Refuse a matrix, with this many unknown pairs, that the solver has no room for."""
-    refuse_many_points(points)
+    refuse_past_limit(points)
     known = points * (points - 1) // 2 - unknown
     size = _PER_EDGE * known + _PER_FILLED_ENTRY * points**2 if unknown else _PER_PAIR * known
-    require(size, f"Solving for a matrix of {points:,} points", _FIX)
+    refuse_unfit(size, f"Solving for a matrix of {points:,} points", fix=_FIX)
 
 
 def refuse_large_problem(data: Graph | Distances) -> None:
     if isinstance(data, Distances):
         refuse_large_matrix_problem(len(data), int(np.isnan(data.matrix).sum()) // 2)
     else:
-        work = f"Solving for a graph of {counted(len(data.sources), 'edge')}"
-        size = _PER_EDGE * len(data.sources) + _PER_NODE * len(data)
-        require(size, work, "Take its components one at a time, or use fewer edges.")
+        refuse_unfit(graph_bytes(data, _PER_NODE, _PER_EDGE), f"Solving for {data}")
 
 
 def next_round_fits(active: ActiveSet, kept: int, found: Rows, scratch: float) -> bool:
@@ -46,7 +44,7 @@ def next_round_fits(active: ActiveSet, kept: int, found: Rows, scratch: float) -
     share = kept / max(len(active), 1)
     if share * len(active.rows.columns) + len(found.columns) > _MOST_ENTRIES:
         return False
-    return share * _size(active.rows) + 2 * _size(found) + scratch <= room().free
+    return fits(share * _size(active.rows) + 2 * _size(found) + scratch)
 
 
 def _size(rows: Rows) -> int:

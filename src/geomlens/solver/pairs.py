@@ -16,7 +16,7 @@ from geomlens.core.minplus import closure
 from geomlens.core.run import Run
 from geomlens.core.view import known_pairs
 from geomlens.solver.cycles import CycleOracle
-from geomlens.solver.footprint import refuse_many_points
+from geomlens.solver.footprint import refuse_past_limit
 from geomlens.solver.triangles import TriangleOracle
 
 
@@ -29,7 +29,7 @@ class Pairs:
     def __init__(self, data: Graph | Distances) -> None:
         self.data, points = data, len(data)
         if isinstance(data, Distances):
-            refuse_many_points(points)
+            refuse_past_limit(points)
         self._graph = data if isinstance(data, Graph) else known_pairs(data)
         every_pair = points * (points - 1) // 2
         count = every_pair if self._graph is None else len(self._graph.sources)

@@ -10,10 +10,10 @@ import pandas as pd
 
 from geomlens.core.arrays import Floats
 from geomlens.core.dot import dot
-from geomlens.core.errors import InputError, whole_number
+from geomlens.core.errors import check_choice, whole_number
 from geomlens.core.neighbors import resolve_points
 from geomlens.core.result import BULK, figure
-from geomlens.core.run import Cluster, Run
+from geomlens.core.run import DaskClient, Run
 from geomlens.io import Source, load
 from geomlens.solver.active_set import ActiveSet
 from geomlens.solver.certificates import ClosureGap, ResidualGap
@@ -66,7 +66,7 @@ def solve(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
-    client: Cluster = None,
+    client: DaskClient = None,
 ) -> Solution:
     """Minimize the objective over x >= 0 with no edge longer than a path between its ends.
 
@@ -98,8 +98,7 @@ def solve(
         >>> solve(WeightedSquares(), triangle, bounds=(None, 3)).x.round(3).tolist()
         [1.5, 3.0, 1.5]
     """
-    if oracle not in _ORACLES:
-        raise InputError(f"oracle must be {' or '.join(_ORACLES)}, not {oracle!r}.")
+    check_choice("oracle", oracle, _ORACLES)
     tol = tolerance(tol, 1e-6)
     generator = np.random.default_rng(whole_number("seed", seed, least=0))
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:

@@ -9,7 +9,7 @@ import pandas as pd
 from geomlens.core.arrays import Floats
 from geomlens.core.check import checked_view
 from geomlens.core.data import Distances, Graph, Points
-from geomlens.core.errors import InputError, whole_number
+from geomlens.core.errors import check_choice, whole_number
 from geomlens.core.quality import measure_quality, worst_pair_words
 from geomlens.core.result import BULK, Result, percent
 from geomlens.core.run import Run
@@ -87,9 +87,8 @@ def fit_tree(
         >>> fit_tree([[0, 3, 4], [3, 0, 5], [4, 5, 0]]).to_newick()
         '(0:1.0,1:2.0,2:3.0);'
     """
-    for option, value, choices in (("method", method, _METHODS), ("loss", loss, _LOSSES)):
-        if value not in choices:
-            raise InputError(f"{option} must be one of {', '.join(choices)}, not {value!r}.")
+    check_choice("method", method, _METHODS)
+    check_choice("loss", loss, _LOSSES)
     seed = whole_number("seed", seed, least=0)
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
         given = load(data)
