@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import networkx as nx
@@ -44,8 +45,8 @@ def crash(job, monkeypatch, when):
     """Run a job that saves at every chance, and dies after the first save that `when` picks."""
     keep, saves = checkpoint.Checkpoint.keep, []
 
-    def keep_and_crash(self, stage, state, *, now):
-        keep(self, stage, state, now=True)
+    def keep_and_crash(self, stage, state, *, now, **more):
+        keep(self, stage, state, now=True, **more)
         saves.append(stage)
         if when(saves):
             raise Crash
@@ -91,9 +92,10 @@ def test_a_repair_goes_on_from_where_it_crashed(data, options, tmp_path, monkeyp
     assert resumed.history[columns].head(half + 1).equals(whole.history[columns].head(half + 1))
 
 
-def test_the_least_largest_change_is_resumed(tmp_path):
+def test_the_least_largest_change_is_resumed(tmp_path, monkeypatch):
     whole = gl.repair(noisy(40), p=np.inf)
-    assert not gl.repair(noisy(40), p=np.inf, time_limit=0, checkpoint=tmp_path / "s").converged
+    job = partial(gl.repair, noisy(40), p=np.inf, checkpoint=tmp_path / "s")
+    crash(job, monkeypatch, lambda saves: True)
     assert gl.repair(noisy(40), p=np.inf, checkpoint=tmp_path / "s").history.equals(whole.history)
     done = gl.repair(noisy(40), p=np.inf, time_limit=0, checkpoint=tmp_path / "s")
     assert done.converged
@@ -108,6 +110,7 @@ def test_the_second_pass_after_an_absurd_entry_is_resumed(tmp_path, monkeypatch)
         return gl.repair(matrix, checkpoint=tmp_path / "s")
 
     crash(job, monkeypatch, lambda saves: saves.count("capped") == 3)
+    assert not gl.repair(matrix, checkpoint=tmp_path / "s", time_limit=0).converged
     rest, whole = job().objective_value - 999_999, gl.repair(matrix).objective_value - 999_999
     assert rest == pytest.approx(whole, rel=2e-3)
 
@@ -130,6 +133,27 @@ def test_a_clustering_goes_on_from_where_it_crashed(options, tmp_path, monkeypat
     assert resumed.lower_bound == pytest.approx(whole.lower_bound, rel=0.01)
     assert resumed.cost <= min(at_once.cost, 1.02 * whole.cost)
     assert resumed.history["cost"].is_monotonic_decreasing
+
+
+def test_a_finished_checkpoint_gives_the_same_answer_and_a_stalled_one_says_so(tmp_path):
+    job = partial(gl.repair, noisy(30), checkpoint=tmp_path / "s")
+    with pytest.warns(gl.GeomlensWarning, match="no further than before"):
+        job(time_limit=0)
+    assert job().changes.equals(job(time_limit=0).changes)
+
+
+def test_a_failed_save_is_an_error_unless_the_work_is_done(tmp_path, monkeypatch):
+    def no_room(self, arrays):
+        if arrays:
+            raise gl.InputError("No space left.")
+
+    monkeypatch.setattr(checkpoint.Checkpoint, "_write", no_room)
+    monkeypatch.setattr(checkpoint, "_LEAST_SECONDS", 1e9)
+    with pytest.warns(gl.GeomlensWarning, match="not up to date. No space left"):
+        assert gl.repair(noisy(30), checkpoint=tmp_path / "s").converged
+    monkeypatch.setattr(checkpoint, "_LEAST_SECONDS", 0)
+    with pytest.raises(gl.InputError, match="No space left"):
+        gl.repair(noisy(30), checkpoint=tmp_path / "s")
 
 
 def test_a_checkpoint_changes_no_result(tmp_path):
@@ -166,7 +190,7 @@ def test_a_foreign_or_damaged_file_is_left_alone(tmp_path):
     with np.load(path, allow_pickle=False) as archive:
         members = dict(archive)
     flipped = bytearray(good)
-    flipped[good.index(members["rows/multipliers"].tobytes()) + 3] ^= 1
+    flipped[good.index(members["answer/point"].tobytes()) + 3] ^= 1
     np.savez(tmp_path / "pickled", header=np.array([{}]))
     for content in (b"a,b\n", good[:-30], flipped, (tmp_path / "pickled.npz").read_bytes()):
         path.write_bytes(content)
@@ -193,6 +217,7 @@ def version_1_jobs():
     return {
         "matrix": (gl.repair, squareform(formula(10)[2] + 1.0), {"p": 2}),
         "graph": (gl.repair, few[::2], {"p": 1}),
+        "answer": (gl.repair, squareform(formula(10)[2] + 1.0), {"p": 1}),
         "minimax": (gl.repair, squareform(formula(10)[2] ** 2.0), {"p": np.inf}),
         "cluster": (gl.cluster, signed, {"missing": -0.25}),
     }
@@ -220,8 +245,8 @@ def test_a_killed_repair_resumes_to_the_same_optimum(tmp_path, monkeypatch):
         from geomlens.cli import main
         from geomlens.io.checkpoint import Checkpoint
         keep = Checkpoint.keep
-        def keep_and_wait(self, stage, state, now):
-            keep(self, stage, state, now=True)
+        def keep_and_wait(self, stage, state, now, **more):
+            keep(self, stage, state, now=True, **more)
             print(flush=True)
             sys.stdin.readline()
         Checkpoint.keep = keep_and_wait

@@ -109,7 +109,7 @@ def test_a_disk_that_fills_up_leaves_earlier_files_whole(folder):
     assert untouched(folder)
 
     failed = with_files_up_to(20_000, "--checkpoint", "state")
-    assert "Error: state cannot be written" in failed.stderr
+    assert "state cannot be written" in failed.stderr
     assert gl.repair("in.csv", p=2, checkpoint="state").converged
 
 

@@ -109,7 +109,7 @@ class Tracer:
         return eval, (f"open({str(self.path)!r}, 'a').write('unpacked\\n')",)
 
 
-def test_a_lone_worker_gets_shared_data_once_and_again_after_its_death(tmp_path):
+def test_a_lone_worker_gets_shared_data_once_and_again_after_its_death(tmp_path, monkeypatch):
     # Workers cannot import this module, so the work is made of what they have.
     work, shared = "{1}".format, Tracer(tmp_path / "trace")
     with local_cluster(1) as cluster, Run(client=cluster.scheduler_address) as run:
@@ -119,6 +119,11 @@ def test_a_lone_worker_gets_shared_data_once_and_again_after_its_death(tmp_path)
         os.kill(cluster.workers[0].pid, signal.SIGKILL)
         assert run.spread(work, shared, range(9)) == list("012345678")
         assert shared.path.read_text() == "unpacked\n" * 2
+        monkeypatch.setattr(workers, "_SECONDS_OF_GRACE", 0)
+        os.kill(frozen := cluster.workers[0].pid, signal.SIGSTOP)
+        with Run(client=cluster.scheduler_address, time_limit=0.3) as hurried:
+            assert hurried.spread(work, None, range(9)) == list("012345678")
+        os.kill(frozen, signal.SIGCONT)
         with pytest.raises(gl.InputError, match="failed with IndexError"):
             run.spread("{5}".format, shared, range(9))
 
@@ -162,6 +167,12 @@ def test_a_stopped_scheduler_is_named(tmp_path, monkeypatch):
 def test_what_is_no_client_is_refused(client):
     with pytest.raises(gl.InputError, match="takes an address"):
         gl.growth_score(nx.path_graph(5), client=client)
+
+
+@pytest.mark.parametrize("address", ["http://127.0.0.1:1/status", "127.0.0.1:port"])
+def test_a_malformed_address_is_refused(address):
+    with pytest.raises(gl.InputError, match="No Dask scheduler"):
+        gl.growth_score(nx.path_graph(5), client=address)
 
 
 def test_another_release_on_a_worker_is_refused():

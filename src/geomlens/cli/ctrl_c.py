@@ -57,7 +57,7 @@ def _watch(signals: socket.socket) -> None:
         discard()
     if interruption.written:
         names = ", ".join(map(str, dict.fromkeys(interruption.written)))
-        _exit(f"\nStopped by Ctrl-C, after writing only {names}.")
+        _exit(f"\nStopped by Ctrl-C, after writing {names}.")
     hint = (
         " A --time-limit would have waited for the best one so far." * interruption.working.is_set()
     )

@@ -8,6 +8,7 @@ import typer
 
 import geomlens as gl
 from geomlens.cli.job import Job, Scheduler, output_option, with_job
+from geomlens.core import interruption
 
 
 class Method(StrEnum):
@@ -62,6 +63,8 @@ def curvature(
             result = gl.forman_ricci(
                 job.read(), triangles=triangles, threads=job.threads, progress=not job.quiet
             )
+        if interruption.pressed.is_set() and result.nodes.isna().all():
+            raise gl.InputError("Ctrl-C came before any edge had a value. Nothing was written.")
         with job.delivering(result, output, nodes, converged=result.complete) as outputs:
             if output:
                 outputs.table(result.edges, output, index=False)

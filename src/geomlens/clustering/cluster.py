@@ -115,7 +115,7 @@ def cluster(
         kept = Checkpoint() if checkpoint is None else _open(checkpoint, data, gamma, seed)
         components = connected_parts(data, np.zeros(len(data), np.int32))
         labels, settled, in_time = _settle(data, components, kept, run)
-        notes = [*data.notes, *kept.notes]
+        notes = []
         if not in_time and kept.path:
             # The later stages are about the rest, which a longer run would draw otherwise.
             notes.append(warned("The time ran out before there was any progress to keep."))
@@ -128,6 +128,7 @@ def cluster(
             labels[~settled] = search.labels
             if search.out_of_memory:
                 notes.append(warned("The memory limit ended the work on the lower bound early."))
+    notes = [*data.notes, *kept.notes, *notes]
     return _result(data, _largest_first(connected_parts(data, labels)), search, notes)
 
 

@@ -21,6 +21,8 @@ from geomlens.core.run import Run
 
 _CONNECT_SECONDS, _ANSWER_SECONDS, _SECONDS_WITHOUT_WORKERS = 3, 8, 30
 _SECONDS_BETWEEN_LOOKS = 0.4
+# How long past the time limit a bundle is waited for. Its worker may be busy with other tasks.
+_SECONDS_OF_GRACE = 2.0
 # A worker hands back the rest of a bundle after this long, which limits what its death can cost.
 # In a large cluster it waits longer, so that the scheduler keeps up.
 _SECONDS_PER_BUNDLE, _SECONDS_PER_LANE = 1.0, 0.03
@@ -40,7 +42,7 @@ def connected(client: Any) -> Iterator["Workers"]:
         ) from None
     own = isinstance(client, str)
     if own and client.strip():
-        client = _connect(distributed.Client, client.strip())
+        client = _connect(distributed, client.strip())
     elif not isinstance(client, distributed.Client) or client.asynchronous:
         raise InputError(
             "client (--scheduler) takes an address such as tcp://127.0.0.1:8786, or a "
@@ -57,9 +59,11 @@ def connected(client: Any) -> Iterator["Workers"]:
                 client.close(timeout=1)
 
 
-def _connect(make_client: Callable[..., Any], address: str) -> Any:
+def _connect(distributed: Any, address: str) -> Any:
     try:
-        return make_client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        # A client that fails on a malformed address leaves a traceback behind.
+        distributed.comm.resolve_address(address)
+        return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
             f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, give its "
@@ -166,14 +170,16 @@ class Workers:
 
     async def _supervise(self, batch: _Batch) -> None:
         lanes: dict[tuple[str, int], asyncio.Task[None]] = {}
-        staffed = time.monotonic()
+        staffed = in_time = time.monotonic()
         try:
             while (lanes or batch.open) and not interruption.pressed.is_set():
+                if not batch.run.expired:
+                    in_time = time.monotonic()
+                elif not self._threads or time.monotonic() - in_time > _SECONDS_OF_GRACE:
+                    return
                 await self.look()
                 if self._threads:
                     staffed = time.monotonic()
-                elif batch.run.expired:
-                    return
                 elif time.monotonic() - staffed > _SECONDS_WITHOUT_WORKERS:
                     raise InputError(
                         f"The Dask scheduler at {self._address} has had no worker for "

@@ -18,7 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geomlens.core.data import Names
-from geomlens.core.errors import InputError
+from geomlens.core.errors import InputError, warned
+from geomlens.core.limits import refuse_unfit
 from geomlens.io.room import check_room
 from geomlens.io.staging import Destination, Outputs, check_writable
 
@@ -35,8 +36,9 @@ class Checkpoint:
 
     def __init__(self, path: Path | None = None, header: str = "") -> None:
         self.path, self._header = path, header
-        #: Whether any stage was restored.
-        self.resumed = False
+        #: Whether any stage has been saved since the file was opened.
+        self.advanced = False
+        self._notes: dict[str, None] = {}
         self._stages: set[str] = set()
         self._started = time.monotonic()
         self._due = self._started + _LEAST_SECONDS
@@ -69,23 +71,37 @@ class Checkpoint:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (f"Resumed from the checkpoint {self.path}.",) if self.resumed else ()
+        return tuple(self._notes)
 
     def restore(self, stage: str) -> State | None:
-        if stage not in self._stages:
+        if self.path is None or stage not in self._stages:
             return None
-        self.resumed = True
+        self._notes[f"Resumed from the checkpoint {self.path}."] = None
+        # The arrays are renumbered and sorted as they are taken up.
+        refuse_unfit(3 * self.path.stat().st_size, f"Resuming from {self.path}")
         return {name.partition("/")[2]: value for name, value in self._read({stage}).items()}
 
-    def keep(self, stage: str, state: Callable[[], State], *, now: bool) -> bool:
-        """Save a stage's state, `now` or if it is due, and say whether it was saved."""
+    def keep(
+        self, stage: str, state: Callable[[], State], *, now: bool, alone: bool = False
+    ) -> bool:
+        """Save a stage's state, `now` or if it is due, and say whether that was tried.
+
+        With `alone`, it replaces the other stages.
+        """
         start = time.monotonic()
         if self.path is None or not (now or start >= self._due):
             return False
-        # The other stages wait in the file, and not in memory.
-        arrays = self._read(self._stages - {stage})
-        self._write(arrays | {f"{stage}/{name}": value for name, value in state().items()})
-        self._stages.add(stage)
+        others, self.advanced = set() if alone else self._stages - {stage}, True
+        try:
+            # The other stages wait in the file, and not in memory.
+            arrays = self._read(others)
+            self._write(arrays | {f"{stage}/{name}": value for name, value in state().items()})
+            self._stages = others | {stage}
+        except InputError as error:
+            if not now:
+                raise
+            # The work is at an end, and its result may well fit where it is to go.
+            self._notes[warned(f"The checkpoint is not up to date. {error}")] = None
         end = time.monotonic()
         by_age = min(_SHARE_OF_AGE * (end - self._started), _MOST_SECONDS)
         self._due = end + max(_LEAST_SECONDS, by_age, _WORK_PER_SAVE * (end - start))
@@ -136,16 +152,14 @@ def _refuse_other(found: dict[str, Any], wanted: dict[str, Any], path: Path) -> 
         raise _foreign(path)
     if found["format_version"] > _VERSION:
         raise InputError(f"The checkpoint {path} is from a later geomlens. Upgrade to resume it.")
+    # A setting that a later release adds is None in earlier files.
+    made_with = {option: found["settings"].get(option) for option in wanted["settings"]}
     if found["job"] != wanted["job"]:
         difference = f"by {found['job']}, and not by {wanted['job']}"
     elif found["input"] != wanted["input"]:
         difference = "for other input, or for this file read with other options"
-    elif found["settings"] != wanted["settings"]:
-        difference = "with " + " and ".join(
-            _setting(option, value)
-            for option, value in found["settings"].items()
-            if value != wanted["settings"].get(option)
-        )
+    elif changed := [each for each in made_with.items() if each not in wanted["settings"].items()]:
+        difference = "with " + " and ".join(_setting(*each) for each in changed)
     else:
         return
     raise InputError(

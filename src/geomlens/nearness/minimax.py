@@ -32,7 +32,7 @@ def least_largest_change(
     records: list[Record] = []
     if saved := checkpoint.restore(_STAGE):
         change, records = float(saved["change"]), records_of(saved)
-    stopped_by = None
+    stopped_by, restored = None, len(records)
 
     def state() -> State:
         # A resumed run repeats the last round.
@@ -52,7 +52,8 @@ def least_largest_change(
             records.append(
                 (len(failing), min(len(records), 1), max(excess.max(), 0.0), change, gap)
             )
-            checkpoint.keep(_STAGE, state, now=run.expired or not len(failing))
+            if len(records) > restored + 1:
+                checkpoint.keep(_STAGE, state, now=run.expired or not len(failing))
             if not len(failing):
                 break
             if run.expired:

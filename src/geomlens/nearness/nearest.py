@@ -15,7 +15,7 @@ from geomlens.nearness.minimax import least_largest_change
 from geomlens.nearness.norm import ChangeNorm
 from geomlens.nearness.progress import keep_answer, restored_answer, with_checkpoint
 from geomlens.solver.certificates import ClosureGap, ResidualGap
-from geomlens.solver.loop import Certificate, Problem, history_table, project_and_forget
+from geomlens.solver.loop import MEMORY, Certificate, Problem, history_table, project_and_forget
 from geomlens.solver.pairs import Pairs
 from geomlens.solver.projectors import projector_for
 from geomlens.solver.result import Solved
@@ -37,7 +37,17 @@ class Nearness:
     stage: str = "rows"
 
     def solve(self, tol: float, budget: float, run: Run) -> Solved:
-        solved = restored_answer(self.pairs, self.checkpoint) or self._solve(tol, budget, run)
+        if solved := restored_answer("answer", self.pairs, self.checkpoint):
+            return solved
+        solved = self._in_passes(tol, budget, run)
+        # Once the time is up, the last touches are left out.
+        if not (solved.stopped_by or run.expired):
+            keep_answer("answer", solved, self.pairs, self.checkpoint)
+        return solved
+
+    def _in_passes(self, tol: float, budget: float, run: Run) -> Solved:
+        earlier = restored_answer("uncapped", self.pairs, self.checkpoint)
+        solved = earlier or self._solve(tol, budget, run)
         if self.p > 1 or solved.stopped_by:
             return solved
         # One absurd entry, such as 999999, can make up so much of the total that the rest hides in
@@ -48,8 +58,11 @@ class Nearness:
         capped = np.minimum(self.given, cap)
         if cap <= 0 or 2 * size.value(capped) <= size.value(solved.x):
             return solved
-        keep_answer(solved, self.pairs, self.checkpoint)
+        if not earlier:
+            keep_answer("uncapped", solved, self.pairs, self.checkpoint)
         again = replace(self, given=capped / cap, stage="capped")._solve(tol, budget, run)
+        if again.stopped_by and (run.expired or again.stopped_by == MEMORY):
+            return solved._replace(stopped_by=f"{again.stopped_by} in its second pass")
         better = not again.stopped_by and size.value(again.x * cap) <= size.value(solved.x)
         return solved._replace(x=again.x * cap) if better else solved
 

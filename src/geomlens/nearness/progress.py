@@ -31,7 +31,8 @@ def open_checkpoint(
         for option, values in per_pair.items()
     }
     data = fingerprint(pairs.data.names, *ends)
-    return Checkpoint.open(path, "repair", data, {**settings, **digests}, given.nbytes)
+    # Two files must fit, each with the point and about as much in rows.
+    return Checkpoint.open(path, "repair", data, {**settings, **digests}, 4 * given.nbytes)
 
 
 def with_checkpoint(problem: Problem, pairs: Pairs, checkpoint: Checkpoint, stage: str) -> Problem:
@@ -59,23 +60,25 @@ def with_checkpoint(problem: Problem, pairs: Pairs, checkpoint: Checkpoint, stag
             "sweeps": course.sweeps,
         }
 
+    restored = len(course.records)
+
     def keep(now: bool) -> bool:
-        return bool(course.records) and checkpoint.keep(stage, state, now=now)
+        return len(course.records) > restored and checkpoint.keep(stage, state, now=now)
 
     return replace(problem, remembered=active, course=course, keep=keep)
 
 
-def keep_answer(solved: Solved, pairs: Pairs, checkpoint: Checkpoint) -> None:
-    """Keep a converged answer that a later stage builds on, and so needs to the last digit."""
+def keep_answer(stage: str, solved: Solved, pairs: Pairs, checkpoint: Checkpoint) -> None:
+    """Keep a converged answer, in place of the stages that led to it."""
 
     def state() -> State:
         return {"point": pairs.in_users_order(solved.x), "history": solved.history.to_numpy()}
 
-    checkpoint.keep("answer", state, now=True)
+    checkpoint.keep(stage, state, now=True, alone=True)
 
 
-def restored_answer(pairs: Pairs, checkpoint: Checkpoint) -> Solved | None:
-    if not (saved := checkpoint.restore("answer")):
+def restored_answer(stage: str, pairs: Pairs, checkpoint: Checkpoint) -> Solved | None:
+    if not (saved := checkpoint.restore(stage)):
         return None
     records = records_of(saved)
     return Solved(saved["point"][pairs.listed], records[-1][3], history_table(records), None)

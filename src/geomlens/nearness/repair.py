@@ -168,6 +168,9 @@ def repair_pairs(
     problem = Nearness(pairs, given / unit, p, weights, no_rise, no_fall, checkpoint)
     solved = problem.solve(tol, budget, run)
     del problem
+    stalled = []
+    if path is not None and solved.stopped_by and not checkpoint.advanced:
+        stalled = [warned("No round was finished, so the checkpoint is no further than before.")]
 
     x = solved.x * unit
     np.copyto(x, given, where=np.abs(x - given) <= _ROUNDING * x.max())
@@ -184,6 +187,7 @@ def repair_pairs(
         notes=(
             *data.notes,
             *checkpoint.notes,
+            *stalled,
             *outsized_notes(data),
             *_filling_notes(data, repaired),
             *shortfall_notes(solved.stopped_by, history, tol),

@@ -10,7 +10,7 @@ from geomlens.solver.rows import Rows
 
 MOST_POINTS = 10_000
 # What a problem takes with few rows. Each round then checks that its own rows fit.
-_PER_PAIR, _PER_EDGE, _PER_NODE, _PER_FILLED_ENTRY = 140, 180, 50, 32
+_PER_PAIR, _PER_EDGE, _PER_NODE, _PER_FILLED_ENTRY = 160, 180, 50, 32
 #: What the searches and the result take for each variable, beside the rows.
 SCRATCH = 80
 _MOST_ENTRIES = 2**31 - 1

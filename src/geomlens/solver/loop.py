@@ -28,7 +28,9 @@ _MOST_BALANCED_SWEEPS = 40
 _PATIENCE = 100
 
 #: Why the loop stopped, where its rows would have outgrown the memory.
-MEMORY = "the memory limit"
+MEMORY = "the memory limit (see --max-memory)"
+# Takes the place of found rows, to free them.
+_NOTHING = Found(NO_ROWS, 0.0, 0.0)
 
 #: One row of the history.
 Record = tuple[int, int, float, float, float]
@@ -141,13 +143,14 @@ def project_and_forget(
                 break
             active.forget_and_add(found.rows, run)
             rows, cost = max(sum(map(len, sets)), 1), found.cost
-            del found
+            found = _NOTHING
             # Where the worst row is one already remembered, more sweeps help and the oracle cannot.
             sweeps = course.sweeps * (1.5 if max(residuals) > 0.5 * violation else 1 / 1.5)
             balanced = min(cost / rows, _MOST_BALANCED_SWEEPS)
             course.sweeps = min(max(sweeps, balanced, projector.fewest_sweeps), _MOST_SWEEPS)
             projector.project(sets, round(course.sweeps), violation, run)
             course.visits += cost + course.sweeps * rows
+        found = _NOTHING
         # A resumed run repeats the last search, which has moved nothing.
         last = records.pop()
         if not saved:
