@@ -1,35 +1,19 @@
 """Kernels for shortest paths from single sources."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
+from geomlens.core.buckets import bucket_row, bucket_width
 from geomlens.core.data import Adjacency
+from geomlens.core.frontier import Search, go_on, join, meet, new_search, start
 from geomlens.core.kernel import kernel
 
+__all__ = ["Search", "new_search"]
 
-class Search(NamedTuple):
-    """Scratch arrays of one Dijkstra search, which `clear` resets in time of the search's size."""
-
-    distance: Floats
-    arrival: Indices  # The edge by which each node was reached.
-    reached: Indices
-    wanted_by: Indices  # The last source that asked for each node.
-    heap_keys: Floats
-    heap_nodes: Indices
-
-
-def new_search(graph: Adjacency) -> Search:
-    nodes, slots = len(graph.starts) - 1, len(graph.neighbors) + 1
-    return Search(
-        np.full(nodes, np.inf),
-        np.empty(nodes, np.int32),
-        np.empty(nodes, np.int32),
-        np.full(nodes, -1, np.int32),
-        np.empty(slots),
-        np.empty(slots, np.int32),
-    )
+# In slots: most searches in a graph without short cuts end within this.
+_FIRST_BUDGET = 512
+# In a smaller graph the heap stays short.
+_LEAST_BUCKETED_NODES = 2000
 
 
 @kernel
@@ -46,13 +30,15 @@ def explore_own_edges(
     graph: Adjacency, lengths: Floats, source: int, search: Search, shortest: Floats
 ) -> int:
     """Fill in the shortest path for each edge to a later node. Return the nodes reached."""
-    limit, wanted = 0.0, 0
-    for slot in range(graph.starts[source], graph.starts[source + 1]):
+    first, last = graph.starts[source], graph.starts[source + 1]
+    limit, wanted = 0.0, int(np.int64(0))
+    for slot in range(first, last):
         if graph.neighbors[slot] > source:
             search.wanted_by[graph.neighbors[slot]] = source
             limit, wanted = max(limit, lengths[graph.edges[slot]]), wanted + 1
-    count = explore_wanted(graph, lengths, np.int32(source), limit, wanted, search)
-    for slot in range(graph.starts[source], graph.starts[source + 1]):
+    around = graph.neighbors[first:last]
+    count = explore_both_ways(graph, lengths, np.int32(source), limit, around, wanted, search)
+    for slot in range(first, last):
         if graph.neighbors[slot] > source:
             edge = graph.edges[slot]
             shortest[edge] = min(search.distance[graph.neighbors[slot]], max(lengths[edge], 0.0))
@@ -64,42 +50,46 @@ def explore_wanted(
     graph: Adjacency, lengths: Floats, source: np.int32, limit: float, wanted: int, search: Search
 ) -> int:
     """Search up to `limit`, or until the `wanted` nodes marked for this source are settled."""
-    distance, arrival, reached, wanted_by, keys, nodes = search
-    distance[source] = 0.0
-    reached[0] = source
-    keys[0], nodes[0] = 0.0, source
-    count = size = 1
-    while size:
-        key, node = keys[0], nodes[0]
-        size -= 1
-        hole, child = 0, 1
-        while child < size:
-            child += child + 1 < size and keys[child + 1] < keys[child]
-            if keys[child] >= keys[size]:
-                break
-            keys[hole], nodes[hole] = keys[child], nodes[child]
-            hole, child = child, 2 * child + 1
-        keys[hole], nodes[hole] = keys[size], nodes[size]
-        if key > distance[node]:
-            continue
-        wanted -= wanted_by[node] == source
-        if wanted == 0:
-            break
-        for slot in range(graph.starts[node], graph.starts[node + 1]):
-            neighbor, edge = graph.neighbors[slot], graph.edges[slot]
-            length = key + max(lengths[edge], 0.0)
-            if length < limit and length < distance[neighbor]:
-                if distance[neighbor] == np.inf:
-                    reached[count] = neighbor
-                    count += 1
-                distance[neighbor], arrival[neighbor] = length, edge
-                hole = size
-                size += 1
-                while hole and keys[(hole - 1) // 2] > length:
-                    keys[hole], nodes[hole] = keys[(hole - 1) // 2], nodes[(hole - 1) // 2]
-                    hole = (hole - 1) // 2
-                keys[hole], nodes[hole] = length, neighbor
-    return count
+    count = start(search, source)
+    return go_on(graph, lengths, source, limit, wanted, search, count, count, np.inf)[0]
+
+
+@kernel
+def explore_both_ways(
+    graph: Adjacency,
+    lengths: Floats,
+    source: np.int32,
+    limit: float,
+    among: Indices,
+    wanted: int,
+    search: Search,
+) -> int:
+    """As `explore_wanted`, but only the paths to the wanted nodes, all `among` these, are sure.
+
+    Where there are hubs or short cuts, the ball that reaches a target holds most of the graph, and
+    two balls that meet hold little. So each time the search has doubled, searches from the
+    remaining targets may do as much work again.
+    """
+    count = size = start(search, source)
+    # An edge adds at most one entry to the heap, which leaves this much room for joined paths.
+    spare, budget, place = len(graph.neighbors) // 2, float(_FIRST_BUDGET + len(among)), 0
+    while True:
+        count, size, wanted = go_on(
+            graph, lengths, source, limit, wanted, search, count, size, budget
+        )
+        while size and wanted:
+            if search.wanted_by[among[place]] == source:
+                allowed = min(int(budget / wanted), len(search.distance), spare)
+                met, work = meet(graph, lengths, among[place], limit, search, allowed)
+                spare -= work
+                if met < 0:
+                    break
+                count, size = join(lengths, np.int32(met), among[place], search, count, size)
+                search.wanted_by[among[place]], wanted = -1, wanted - 1
+            place += 1
+        if not (size and wanted):
+            return count
+        budget *= 2
 
 
 @kernel
@@ -109,13 +99,27 @@ def clear(search: Search, count: int) -> None:
         search.distance[search.reached[place]] = np.inf
 
 
-@kernel
 def length_rows(
     graph: Adjacency, lengths: Floats, sources: Indices, search: Search, rows: Floats
 ) -> None:
     """Fill one row of shortest-path lengths per source."""
+    large = min(rows.shape[1], len(lengths)) >= _LEAST_BUCKETED_NODES
+    width, done = bucket_width(graph, lengths) if large else 0.0, 0
+    while width > 0 and done < len(sources):
+        entries = search.heap_keys, search.heap_nodes
+        if not bucket_row(graph, lengths, sources[done], width, *entries, rows[done]):
+            break
+        done += 1
+    if done < len(sources):
+        _heap_rows(graph, lengths, sources[done:], search, rows[done:])
+
+
+@kernel
+def _heap_rows(
+    graph: Adjacency, lengths: Floats, sources: Indices, search: Search, rows: Floats
+) -> None:
     for row in range(len(sources)):
-        count = explore(graph, lengths, sources[row], np.inf, search)
+        count = explore_wanted(graph, lengths, sources[row], np.inf, len(graph.starts), search)
         for node in range(rows.shape[1]):
             rows[row, node] = search.distance[node]
         clear(search, count)
