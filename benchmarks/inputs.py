@@ -1,4 +1,4 @@
-"""Generated inputs for the solver's benchmarks. Each is symmetric with a zero diagonal."""
+"""Generated inputs for the benchmarks. Each matrix is symmetric with a zero diagonal."""
 
 import numpy as np
 from scipy.sparse import csr_array, triu
@@ -49,3 +49,49 @@ def corrupted_neighbors(points):
     wrong = rng.random(edges.nnz) < 0.05
     edges.data[wrong] *= 5 ** rng.uniform(-1, 1, wrong.sum())
     return edges
+
+
+def attached(points, rng):
+    """The ends of a graph with hubs: each node links to three earlier ones, chosen by degree."""
+    ends = [0, 1]
+    for node, draws in enumerate(rng.random((points - 2, 3)).tolist(), 2):
+        for other in sorted({ends[int(draw * len(ends))] for draw in draws}):
+            ends += [other, node]
+    return rng.permutation(points)[np.reshape(ends, (-1, 2))].T
+
+
+def table(kind, points):
+    """An input of a command, as the table that its file holds."""
+    import pandas as pd
+
+    rng = np.random.default_rng(0)
+
+    def edges(first, second, **values):
+        return pd.DataFrame({"source": first, "target": second, **values})
+
+    def signs(first, second):
+        """Whether the ends are in the same one of four groups, but wrong one time in ten."""
+        alike = (first % 4 == second % 4) ^ (rng.random(len(first)) < 0.1)
+        return edges(first, second, sign=np.where(alike, 1, -1))
+
+    match kind:
+        case "matrix":
+            names = [f"p{point}" for point in range(points)]
+            return pd.DataFrame(noisy(points, rng).round(6), names, names)
+        case "lengths":
+            graph = corrupted_neighbors(points).tocoo()
+            return edges(graph.row, graph.col, length=graph.data.round(8))
+        case "hubs":
+            return edges(*attached(points, rng))
+        case "hub-lengths":
+            first, second = attached(points, rng)
+            return edges(first, second, length=rng.lognormal(0, 0.7, len(first)).round(6))
+        case "signs" | "marks":
+            return signs(*attached(points, rng))
+        case "points":
+            turn, height = rng.uniform(5, 14, points), rng.uniform(0, 20, points)
+            return pd.DataFrame({"x": turn * np.cos(turn), "y": height, "z": turn * np.sin(turn)})
+        case "classes":
+            cloud = pd.DataFrame(rng.normal(size=(points, 20)).round(6)).add_prefix("x")
+            return cloud.assign(**{"class": np.where(cloud["x0"] > 0, "high", "low")})
+    raise ValueError(kind)
