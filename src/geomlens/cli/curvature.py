@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import geomlens as gl
-from geomlens.cli.job import Job, output_option, with_job
+from geomlens.cli.job import Job, Scheduler, output_option, with_job
 
 
 class Method(StrEnum):
@@ -36,6 +36,7 @@ def curvature(
     radius: Annotated[
         list[str] | None, typer.Option(help="growth: one radius, or several as 3,4,5 (default 3).")
     ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Measure where the data is curved: Ricci curvature, the growth score or Gromov's delta."""
     for flag, given, methods in (
@@ -43,41 +44,44 @@ def curvature(
         ("--alpha", alpha is not None, (Method.OLLIVIER,)),
         ("--triangles", triangles, (Method.FORMAN,)),
         ("--radius", radius, (Method.GROWTH,)),
+        ("--scheduler", scheduler is not None, (Method.OLLIVIER, Method.GROWTH)),
     ):
         if given and method not in methods:
             raise gl.InputError(f"{flag} goes with --method {' or '.join(methods)}, not {method}.")
     job.will_write(output, nodes)
     if method == Method.GROWTH:
-        _growth(job, output, ",".join(radius or ["3"]))
+        _growth(job, output, ",".join(radius or ["3"]), scheduler)
     elif method == Method.DELTA:
         _delta(job, output)
     else:
         if method == Method.OLLIVIER:
-            result = gl.ollivier_ricci(job.read(), alpha=alpha or 0.0, **job.running)
+            result = gl.ollivier_ricci(
+                job.read(), alpha=alpha or 0.0, client=scheduler, **job.running
+            )
         else:
             result = gl.forman_ricci(
                 job.read(), triangles=triangles, threads=job.threads, progress=not job.quiet
             )
-        with job.outputs() as outputs:
+        with job.delivering(result, output, nodes, converged=result.complete) as outputs:
             if output:
                 outputs.table(result.edges, output, index=False)
             if nodes:
                 outputs.table(result.nodes.to_frame(), nodes, index=True)
-        job.show(result, output, nodes, converged=result.complete)
 
 
-def _growth(job: Job, output: Path | None, listed: str) -> None:
+def _growth(job: Job, output: Path | None, listed: str, scheduler: str | None) -> None:
     try:
         radii = [int(radius) for radius in listed.split(",")]
     except ValueError:
         raise gl.InputError(
             f"--radius takes whole numbers such as 3,4,5, not {listed!r}."
         ) from None
-    result = gl.growth_score(job.read(), radius=radii, seed=job.seed, **job.running)
-    with job.outputs() as outputs:
+    result = gl.growth_score(
+        job.read(), radius=radii, seed=job.seed, client=scheduler, **job.running
+    )
+    with job.delivering(result, output, converged=result.complete) as outputs:
         if output:
             outputs.table(result.nodes, output, index=True)
-    job.show(result, output, converged=result.complete)
 
 
 def _delta(job: Job, output: Path | None) -> None:
@@ -91,6 +95,5 @@ def _delta(job: Job, output: Path | None) -> None:
         name: getattr(result, name) for name in ("lower", "upper", "exact", "diameter", "relative")
     }
     row |= {f"witness_{place}": name for place, name in enumerate(result.witness, 1)}
-    with job.outputs() as outputs:
+    with job.delivering(result, output) as outputs:
         outputs.table(pd.DataFrame([row]), output, index=False)
-    job.show(result, output)

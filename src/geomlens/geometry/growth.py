@@ -12,11 +12,12 @@ from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Graph, adjacency, counted, name_index
 from geomlens.core.errors import InputError, warned, whole_number
 from geomlens.core.graphs import chosen
+from geomlens.core.limits import graph_bytes, refuse_unfit
 from geomlens.core.patches import packed
 from geomlens.core.result import BULK, MOST_ROWS, Result, figure
-from geomlens.core.run import Cluster, Run
+from geomlens.core.run import DaskClient, Run
 from geomlens.geometry.as_edges import load_graph, refuse_no_edges, sums_at_nodes
-from geomlens.geometry.growth_balls import Balls, ball_sizes
+from geomlens.geometry.growth_balls import ball_sizes
 from geomlens.geometry.regularize import gadget_sizes
 from geomlens.io import Source
 
@@ -66,7 +67,7 @@ def growth_score(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
-    client: Cluster = None,
+    client: DaskClient = None,
 ) -> GrowthScore:
     """Classify how each node's neighborhood grows, and sum the classes into one signed score.
 
@@ -115,16 +116,17 @@ def score_growth(
 ) -> GrowthScore:
     """The score of a graph. Its notes are its own, and none is issued as a warning."""
     refuse_no_edges(graph)
-    radii, degrees = [radius, *further], np.diff(adjacency(graph).starts)
+    radii = [radius, *further]
+    refuse_unfit(graph_bytes(graph, 150 + 50 * len(radii), 75), f"The growth score of {graph}")
+    degrees = np.diff(adjacency(graph).starts)
     unit, strengths = 1.0, degrees.astype(np.float64)
     if graph.lengths is not None:
         unit = float(graph.lengths.mean())
         strengths = sums_at_nodes(graph, graph.lengths / unit)
-    links, lengths, place = packed(graph)
     rising = sorted(radii)
     # No path is longer than the sum of all lengths.
     limits = np.array([min(each, len(graph.sources)) for each in rising]) * unit * (1 + _TOLERANCE)
-    sizes = ball_sizes(Balls(links, lengths, limits), run, budget, seed)[place]
+    sizes = ball_sizes(packed(graph), limits, run, budget, seed)
 
     linked = int(np.count_nonzero(degrees))
     kept = (sizes[:, 0] > 0) & (degrees > 0)
