@@ -65,6 +65,7 @@ TEXTS = {
     "colors.tsv": "id\tsite\tage\n#q2:types\tcategorical\tnumeric\na\tgut\t3\nb\tskin\t4.5\n",
     "name.space": "H2xS3xE10",
 }
+BROKEN = np.array([[0, 1, 5], [1, 0, 1], [5, 1, 0]])
 PIECES = [
     *"\n\n\t ,;|\"'#%*-+.():[]019a\0\r\u00b2\u0663\u00a0\x0c",
     *("NA", "nan", "inf", "1e308", "1e-320", "1e999", "1,5", "9" * 12, "9" * 30, "9" * 5000),
@@ -110,7 +111,8 @@ def samples(folder):
     }.items():
         embedding.save(folder / name)
         found[name] = (folder / name).read_bytes()
-    return found
+    gl.repair(BROKEN, p=2, checkpoint=folder / "repair.checkpoint")
+    return found | {"repair.checkpoint": (folder / "repair.checkpoint").read_bytes()}
 
 
 def save_cells(stream):
@@ -167,7 +169,8 @@ def damaged(content, rng):
         return json.dumps(damaged_value(json.loads(content), rng)).encode()
     if content.startswith(b"\x89HDF"):
         return damaged_hdf5(content, rng)
-    if content.startswith(b"PK") and rng.random() < 0.8:
+    # Only geomlens writes checkpoints, and it relies on their checksums.
+    if content.startswith(b"PK") and b"header.npy" not in content and rng.random() < 0.8:
         return damaged_member(content, rng)
     if b"\0" in content:
         at = rng.randrange(len(content))
@@ -188,6 +191,9 @@ def read(path, options):
         embedding = gl.load_embedding(path)
         str(embedding), embedding.to_dict(), embedding.to_frame()
         assert not np.isnan(np.asarray(embedding.pairwise(), float)).any(), "distances"
+    elif path.suffix == ".checkpoint":
+        repaired = gl.repair(BROKEN, p=2, checkpoint=path).distances.matrix
+        assert np.allclose(repaired[0], [0, 2, 4], atol=1e-2), "optimum"
     elif path.suffix == ".space":
         read_request(path.read_text(encoding="utf-8"), None)
     elif path.stem == "colors":
