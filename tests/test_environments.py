@@ -36,7 +36,7 @@ def first_use(name):
     getattr(gl, name)
     return gl.inspect("matrix.csv").worst_violation
 
-names = ["inspect"] * 4
+names = gl.__all__[::3]
 together = threading.Barrier(len(names))
 sys.setswitchinterval(1e-4)
 with ThreadPoolExecutor(len(names)) as pool:

@@ -4,6 +4,7 @@ Only the names in ``__all__`` are public. Each loads on first use, so that the c
 """
 
 from importlib import import_module
+from threading import RLock
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -137,11 +138,15 @@ __all__ = [
     "write",
 ]
 
+# Threads that enter Numba's circular imports at different places can fail or wait forever.
+_importing = RLock()
+
 
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'geomlens' has no attribute {name!r}")
-    return getattr(import_module(f"geomlens.{_HOMES[name]}"), name)
+    with _importing:
+        return getattr(import_module(f"geomlens.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

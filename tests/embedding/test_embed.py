@@ -141,7 +141,7 @@ def test_the_unit_changes_only_the_scale(unit):
 
 
 def test_a_sample_of_pivots_places_every_point(monkeypatch):
-    monkeypatch.setattr(pivots, "_TABLE_ENTRIES", 1)
+    monkeypatch.setattr(pivots, "TABLE_ENTRIES", 1)
     monkeypatch.setattr("geomlens.core.run._ENTRIES_PER_BLOCK", 2**14)
     result = embed(sample(600, 1), space="S2")
     assert result.distortion < 1e-4
@@ -150,7 +150,7 @@ def test_a_sample_of_pivots_places_every_point(monkeypatch):
 
 def test_points_placed_among_pivots_keep_their_distances_to_each_other(monkeypatch):
     tree = nx.barabasi_albert_graph(3000, 1, seed=0)
-    monkeypatch.setattr(pivots, "_TABLE_ENTRIES", 1)
+    monkeypatch.setattr(pivots, "TABLE_ENTRIES", 1)
     one, two = (embed(tree, space="H2", threads=threads) for threads in (1, 2))
     assert one.distortion < 0.11
     np.testing.assert_array_equal(one.coordinates, two.coordinates)

@@ -9,6 +9,8 @@ from numba.core import event
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
+from geomlens.core.kernel import kernels_are_cached
+
 _SECONDS_BETWEEN_LINES = 10.0
 
 
@@ -26,9 +28,8 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, started: event.Event) -> None:
         if not self._shown and started.data["dispatcher"].__module__.startswith("geomlens."):
             self._shown = True
-            self._console.print(
-                "Compiling kernels on first use. Later runs load them from a cache."
-            )
+            later = " Later runs load them from a cache." * kernels_are_cached()
+            self._console.print(f"Compiling kernels on first use.{later}")
 
     def on_end(self, ended: event.Event) -> None:
         pass

@@ -34,7 +34,7 @@ from geomlens.embedding.neighborly import (
     rank_neighbors,
     ranking_nudge,
 )
-from geomlens.embedding.pivots import extend
+from geomlens.embedding.pivots import LANDMARKS, extend
 from geomlens.embedding.result import PRESERVED, Embedding, given_kind
 from geomlens.embedding.sarkar import embed_via_tree, route_options
 from geomlens.embedding.search import LEAST_CURVATURE, polish
@@ -42,7 +42,6 @@ from geomlens.embedding.spaces import Request, read_request
 from geomlens.embedding.weights import read_weights, refuse_large_weights, without_ignored
 from geomlens.io import Source, load
 
-_LANDMARKS = 300
 _MOST_POLISHED = 500
 _SETTLING_UPDATES = 5000
 # Within 12 radii of the origin, the textbook formula for the hyperboloid keeps six digits.
@@ -179,7 +178,7 @@ def _fit(
 ) -> _Fit:
     whole = len(view) <= _MOST_POLISHED
     with run.share_of_time(1.0 if whole and preserve == "distances" else 0.3):
-        landmarks = draw_landmarks(view, _MOST_POLISHED if whole else _LANDMARKS, rng, run)
+        landmarks = draw_landmarks(view, _MOST_POLISHED if whole else LANDMARKS, rng, run)
         if weights is not None:
             own = weights[np.ix_(landmarks.nodes, landmarks.nodes)]
             landmarks = replace(landmarks, weights=own, known=landmarks.known & (own > 0))

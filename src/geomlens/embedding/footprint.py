@@ -6,9 +6,7 @@ from geomlens.core.limits import ONE_THREAD, refuse_unfit
 from geomlens.core.neighbors import joining_bytes
 from geomlens.core.run import Run
 from geomlens.core.view import DistanceView
-
-# As in `pivots`, which holds a table of the distances from each pivot to every point.
-_LANDMARKS, _TABLE_ENTRIES = 300, 2**26
+from geomlens.embedding.pivots import LANDMARKS, TABLE_ENTRIES
 
 
 def refuse_large_embedding(
@@ -34,7 +32,7 @@ def embedding_bytes(
     if weighted or (isinstance(data, Distances) and view.paths is not None):
         pivots = points
     else:
-        pivots = min(max(_TABLE_ENTRIES // points * (preserve != "neighbors"), _LANDMARKS), points)
+        pivots = min(max(TABLE_ENTRIES // points * (preserve != "neighbors"), LANDMARKS), points)
     table = (14 if weighted else 4) * pivots * points
     measuring = 24 * min(max(2**22, 16 * points), pivots * points)
     moving = points * (64 * (dim + 1) + 900)

@@ -19,8 +19,9 @@ from geomlens.embedding.layouts import Layout
 from geomlens.embedding.listed_pairs import heavy_pairs, local_pairs
 from geomlens.embedding.neighborly import epochs_for, neighbor_graph, ranking_nudge
 
-# 256 MB, which holds every pair of up to 8,192 points.
-_TABLE_ENTRIES = 2**26
+LANDMARKS = 300
+# 270 MB, which holds every pair of up to 8,192 points.
+TABLE_ENTRIES = 2**26
 _PIVOT_UPDATES = 8000
 _PLACING_UPDATES, _LEAST_PLACING_UPDATES, _MOST_PLACING_PAIRS = 4000, 1500, 1e9
 # The start of a fit to neighbors needs only its broad shape.
@@ -51,7 +52,7 @@ def extend(
     order = np.concatenate([landmarks.nodes, rng.permutation(others)])
     # With unknown entries, a point may have no distance to any of a sample.
     whole = _has_gaps(view) or weights is not None
-    wanted = size if whole else 0 if rough else min(_TABLE_ENTRIES // size, size)
+    wanted = size if whole else 0 if rough else min(TABLE_ENTRIES // size, size)
     with run.share_of_time(0.3):
         table = _measure_pivots(view, order, max(wanted, len(landmarks)), landmarks, run)
         hurried = run.expired

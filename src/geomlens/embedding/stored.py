@@ -138,10 +138,15 @@ def load_embedding(path: str | os.PathLike[str]) -> Embedding:
         )
     try:
         _require(version == _VERSION, "its format_version is not valid")
-        return _restored(stored)
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        with np.errstate(over="ignore", invalid="ignore"):
+            embedding = _restored(stored)
+    except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         fault = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InputError(f"{path} is damaged: {fault}. Save the embedding again.") from None
+    # Names that went in as text can coincide, so this need not be damage.
+    if repeats := len(embedding.names) - len(set(embedding.names)):
+        warned(f"{path} repeats {counted(repeats, 'name')}. Tell those points apart by their rows.")
+    return embedding
 
 
 def _restored(stored: dict[str, Any]) -> Embedding:
@@ -206,7 +211,20 @@ def _layout(stored: dict[str, Any], points: int, shape: Shape) -> TreeLayout:
     sizes = np.append(lengths[1:], [scale, radius])
     measured = (sizes > 0).all() and np.isfinite(sizes).all() and np.isfinite(mirrors).all()
     _require(bool(in_order and one_root and placed and measured), "its layout is no tree")
-    return TreeLayout(parents, lengths, mirrors, place, scale, radius)
+    layout = TreeLayout(parents, lengths, mirrors, place, scale, radius)
+    _require(_adds_up(layout, shape), "the numbers of its layout do not fit each other")
+    return layout
+
+
+def _adds_up(layout: TreeLayout, shape: Shape) -> bool:
+    """Whether mirrors are unit vectors or absent, and the radius and the scale are the tree's."""
+    sizes, depths = np.linalg.norm(layout.mirrors, axis=1), [0.0]
+    for parent, length in zip(layout.parents[1:].tolist(), layout.lengths[1:], strict=True):
+        depths.append(depths[parent] + length)
+    found = [*sizes[sizes > 0], max(depths) / layout.radius]
+    found.append(layout.scale / math.sqrt(-shape.curvatures[0]))
+    # The construction makes no edge shorter than a fortieth of a radius.
+    return np.allclose(found, 1, rtol=1e-6) and bool(layout.lengths[1:].min() > 1e-3)
 
 
 def _require(sound: bool, fault: str) -> None:

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Adjacency, Graph
-from geomlens.core.dijkstra import Search, clear, explore, new_search
+from geomlens.core.dijkstra import Search, clear, explore_both_ways, new_search
 from geomlens.core.kernel import kernel
 from geomlens.core.limits import ONE_THREAD, refuse_unfit
 from geomlens.core.run import blocks
@@ -28,19 +29,17 @@ _COUNT_HOPS = "Give --weights ignore to count hops, or use --method forman."
 
 
 class Roads(NamedTuple):
-    """`limits` bounds each node's distance to any within three hops. `table` may be empty."""
+    """What the blocks share. `table` holds all distances, or is empty."""
 
     moves: Moves
     lengths: Floats
-    limits: Floats
     table: Floats
 
 
 def plan_by_length(graph: Graph, moves: Moves, effort: Effort) -> tuple[Roads, list[slice]] | None:
     """What the blocks share, and the blocks. None where they would take too much."""
     assert graph.lengths is not None
-    starts, neighbors, edges = moves.links
-    degrees = np.diff(starts)
+    degrees = np.diff(moves.links.starts)
     columns, rows = degrees[moves.owners], degrees[moves.others]
     solving = 3000 + columns * rows * (130 + rows / 2)
     if not effort.take(solving.sum()):
@@ -53,10 +52,7 @@ def plan_by_length(graph: Graph, moves: Moves, effort: Effort) -> tuple[Roads, l
         (ONE_THREAD, tables[-1]),
         fix=_COUNT_HOPS,
     )
-    limits = np.zeros(len(graph))
-    for _ in range(3):
-        limits = np.maximum.reduceat(graph.lengths[edges] + limits[neighbors], starts[:-1])
-    roads = Roads(moves, graph.lengths, np.nextafter(limits * (1 + 1e-9), np.inf), np.empty((0, 0)))
+    roads = Roads(moves, graph.lengths, np.empty((0, 0)))
 
     # Where a few hops reach most of a small graph, one table for all blocks is cheaper.
     tabling = table_work(graph) if len(graph) <= _MOST_TABLED_NODES else np.inf
@@ -81,17 +77,12 @@ def plan_by_length(graph: Graph, moves: Moves, effort: Effort) -> tuple[Roads, l
 
 def _local_blocks(roads: Roads, solving: Floats) -> Iterator[tuple[slice, float]]:
     """Blocks whose tables are small and quick, each with the work of its searches."""
-    links, search = roads.moves.links, new_search(roads.moves.links)
-    degrees, each = np.diff(links.starts), 0.0
-    for node in roads.moves.owners[np.linspace(0, len(solving) - 1, _PROBES).astype(np.int64)]:
-        count = explore(links, roads.lengths, node, roads.limits[node], search)
-        each += (80 * count + 4 * int(degrees[search.reached[:count]].sum())) / _PROBES
-        clear(search, count)
+    each = _search_work(roads)
     waiting = blocks(len(solving), _EDGES_PER_BLOCK)[::-1]
     while waiting:
         block = waiting.pop()
         fewer, more = sorted(map(len, _sides(roads.moves, block)))
-        work = fewer * (each + 2 * more)
+        work = fewer * each
         fits = fewer * more <= _MOST_ENTRIES and work + solving[block].sum() <= 3 * BLOCK_WORK
         if fits or block.stop - block.start == 1:
             yield block, work
@@ -100,17 +91,55 @@ def _local_blocks(roads: Roads, solving: Floats) -> Iterator[tuple[slice, float]
             waiting += [slice(middle, block.stop), slice(block.start, middle)]
 
 
+def _search_work(roads: Roads) -> float:
+    """About the work of one search, from a few that look for the nodes within two hops."""
+    links, others = roads.moves.links, roads.moves.others
+    search, degrees, work = new_search(links), np.diff(links.starts), 0.0
+    for edge in np.linspace(0, len(others) - 1, _PROBES).astype(np.int64):
+        near = _around(links, _around(links, roads.moves.owners[edge : edge + 1]))
+        search.wanted_by[near] = others[edge]
+        count = explore_both_ways(
+            links, roads.lengths, others[edge], np.inf, near, len(near), search
+        )
+        work += 80 * count + 4 * int(degrees[search.reached[:count]].sum())
+        clear(search, count)
+    return work / _PROBES
+
+
 def _sides(moves: Moves, edges: slice) -> tuple[Indices, Indices]:
     """The nodes within a hop of these edges' owners, and of their other ends."""
+    return _around(moves.links, moves.owners[edges]), _around(moves.links, moves.others[edges])
 
-    def around(ends: Indices) -> Indices:
-        ends = np.flatnonzero(np.bincount(ends - ends.min())).astype(np.int32) + ends.min()
-        firsts = moves.links.starts[ends]
-        counts = moves.links.starts[ends + 1] - firsts
-        slots = np.repeat(firsts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
-        return np.union1d(ends, moves.links.neighbors[slots])
 
-    return around(moves.owners[edges]), around(moves.others[edges])
+def _around(links: Adjacency, ends: Indices) -> Indices:
+    return np.unique(_neighborhoods(links, np.unique(ends))[1])
+
+
+def _neighborhoods(links: Adjacency, ends: Indices) -> tuple[Offsets, Indices]:
+    """Each end, and each of its neighbors, beside the end's place."""
+    firsts, places = links.starts[ends], np.arange(len(ends))
+    counts = links.starts[ends + 1] - firsts
+    slots = np.repeat(firsts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+    return np.append(places, np.repeat(places, counts)), np.append(ends, links.neighbors[slots])
+
+
+def _needed_pairs(
+    links: Adjacency, ends: list[Indices], sides: list[Indices]
+) -> tuple[Offsets, Indices]:
+    """Which nodes of the second side each of the first has across some edge, as sparse rows."""
+    distinct, numbers = zip(*(np.unique(each, return_inverse=True) for each in ends), strict=True)
+
+    def marked(rows: Offsets, columns: Offsets) -> "csr_array[np.bool_]":
+        return csr_array((np.ones(len(rows), np.bool_), (rows, columns)))
+
+    near, far = (
+        marked(places, np.searchsorted(side, members))
+        for side, (places, members) in zip(
+            sides, (_neighborhoods(links, each) for each in distinct), strict=True
+        )
+    )
+    needed = near.T.tocsr() @ (marked(*numbers) @ far)
+    return needed.indptr.astype(np.int64), needed.indices.astype(np.int32)
 
 
 def length_costs(roads: Roads, edges: slice) -> Floats:
@@ -126,15 +155,10 @@ def length_costs(roads: Roads, edges: slice) -> Floats:
         fewer = int(len(sides[1]) < len(sides[0]))
         sources, targets = sides[fewer], sides[1 - fewer]
         table = np.empty((len(sources), len(targets)))
-        _fill_table(
-            moves.links,
-            roads.lengths,
-            roads.limits,
-            sources,
-            targets,
-            new_search(moves.links),
-            table,
-        )
+        ends = moves.owners[edges], moves.others[edges]
+        needed = _needed_pairs(moves.links, [ends[fewer], ends[1 - fewer]], [sources, targets])
+        search = new_search(moves.links)
+        _fill_table(moves.links, roads.lengths, sources, targets, *needed, search, table)
         offsets[fewer, sources] = np.arange(len(sources)) * len(targets)
         offsets[1 - fewer, targets] = np.arange(len(targets))
     found = np.empty((2, edges.stop - edges.start))
@@ -147,16 +171,24 @@ def length_costs(roads: Roads, edges: slice) -> Floats:
 def _fill_table(
     graph: Adjacency,
     lengths: Floats,
-    limits: Floats,
     sources: Indices,
     targets: Indices,
+    starts: Offsets,
+    columns: Indices,
     search: Search,
     table: Floats,
 ) -> None:
+    """Fill the columns that each row needs, so that its search ends at the farthest of them."""
+    wanted = np.empty(len(targets), np.int32)
     for row in range(len(sources)):
-        count = explore(graph, lengths, sources[row], limits[sources[row]], search)
-        for column in range(len(targets)):
-            table[row, column] = search.distance[targets[column]]
+        source, needed = sources[row], columns[starts[row] : starts[row + 1]]
+        for place in range(len(needed)):
+            wanted[place] = targets[needed[place]]
+            search.wanted_by[wanted[place]] = source
+        among = wanted[: len(needed)]
+        count = explore_both_ways(graph, lengths, source, np.inf, among, len(among), search)
+        for place in range(len(needed)):
+            table[row, needed[place]] = search.distance[among[place]]
         clear(search, count)
 
 

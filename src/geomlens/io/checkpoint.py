@@ -60,8 +60,11 @@ class Checkpoint:
         check_writable(path)
         if Path(path).exists() and Path(path).stat().st_size:
             with _reading(Path(path)) as archive:
-                _refuse_other(json.loads(archive["header"].item()), header, Path(path))
-                if archive.zip.testzip():
+                found = json.loads(archive["header"].item())
+                _refuse_other(found, header, Path(path))
+                # No checksum covers the list of members, where damage can hide some.
+                arrays = len(archive) - 1
+                if archive.zip.testzip() is not None or found.get("arrays", arrays) != arrays:
                     raise zipfile.BadZipFile
                 checkpoint._stages = {name.partition("/")[0] for name in archive} - {"header"}
         else:
@@ -117,8 +120,9 @@ class Checkpoint:
 
     def _write(self, arrays: dict[str, Any]) -> None:
         assert self.path is not None
+        header = json.dumps(json.loads(self._header) | {"arrays": len(arrays)})
         with Outputs() as outputs, outputs.binary(self.path, compress=False) as stream:
-            np.savez(stream, header=self._header, **arrays)
+            np.savez(stream, header=header, **arrays)
 
 
 def fingerprint(*parts: NDArray[Any] | Names) -> str:

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,6 +12,7 @@ from typing import Any, BinaryIO
 
 from geomlens.core.errors import InputError
 from geomlens.core.limits import fits
+from geomlens.io.silence import silenced
 from geomlens.io.sizes import CHUNK, refuse_swollen, refuse_unreadable
 
 _MOST_KEPT_UNCHECKED = 2**28
@@ -148,8 +148,7 @@ def library(module: str, where: str) -> Any:
 def parsing(where: str, format: str) -> Iterator[None]:
     """Around a library's parser, which can fail on a damaged file with any kind of exception."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with silenced():
             yield
     except (InputError, MemoryError):
         raise

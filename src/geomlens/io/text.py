@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -17,6 +16,7 @@ from geomlens.io.cells import MISSING, is_word, name_in_cell
 from geomlens.io.dialect import WHITESPACE
 from geomlens.io.header import has_header, is_one_short
 from geomlens.io.sheet import Sheet, extent
+from geomlens.io.silence import silenced
 from geomlens.io.sizes import refuse_unreadable
 from geomlens.io.table import Origin, Table
 from geomlens.io.titles import edge_ends, names_rows
@@ -155,8 +155,7 @@ class _Body:
         stream = io.BytesIO(self.sheet.content)
         stream.seek(self.start)
         separator = self.sheet.separator
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        with silenced(pd.errors.DtypeWarning):
             found: pd.DataFrame = pd.read_csv(
                 stream,
                 sep=r"\s+" if separator == WHITESPACE else separator,

@@ -1,0 +1,32 @@
+"""Hiding a library's warnings in one thread.
+
+`warnings.catch_warnings` swaps the filters of the whole process. It would hide other threads'
+warnings too and, where two uses overlap, go on hiding them for good.
+"""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_hidden: ContextVar[tuple[type[Warning], ...]] = ContextVar("hidden_warnings", default=())
+
+
+class _ByContext(type):
+    def __subclasscheck__(cls, category: type) -> bool:
+        return category is cls or issubclass(category, _hidden.get())
+
+
+class _Hidden(Warning, metaclass=_ByContext):
+    """To a filter, the base of whatever the current thread hides."""
+
+
+@contextmanager
+def silenced(category: type[Warning] = Warning) -> Iterator[None]:
+    if not warnings.filters or warnings.filters[0][2] is not _Hidden:
+        warnings.simplefilter("ignore", _Hidden)
+    token = _hidden.set((*_hidden.get(), category))
+    try:
+        yield
+    finally:
+        _hidden.reset(token)
