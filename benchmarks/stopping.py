@@ -69,7 +69,7 @@ def ctrl_c():
             time.sleep(moment)
             process.send_signal(signal.SIGINT)
             seconds, (answer, errors) = timed(process.communicate)
-            assert process.returncode in (0, 130), errors
+            assert process.returncode in (0, 130, -signal.SIGINT), errors
             outcome = "a result" if answer else "no result"
             outcome += ", still writing at 1.7 s" * ("being written" in errors)
             outcome += ", finished before" * (process.returncode == 0)

@@ -73,9 +73,15 @@ def test_ctrl_c_writes_the_best_metric_and_the_checkpoint(folder):
     assert "Resumed" in " ".join(resumed.notes)
 
 
-@pytest.mark.parametrize("where", ["geomlens.io load_as_given", "geomlens.solver.loop _search"])
-def test_ctrl_c_ends_a_call_that_never_returns(where, folder):
-    child = held(f"{where} hangs")
+def test_ctrl_c_while_reading_needs_no_help_from_python(folder):
+    child = held("geomlens.io load_as_given hangs")
+    assert child.communicate()[1] == ""
+    assert child.returncode == -signal.SIGINT
+    assert untouched(folder)
+
+
+def test_ctrl_c_ends_a_call_that_never_returns(folder):
+    child = held("geomlens.solver.loop _search hangs")
     errors = child.communicate()[1]
     assert child.returncode == 130
     assert "before a result was ready" in errors

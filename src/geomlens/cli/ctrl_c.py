@@ -30,11 +30,9 @@ def watched(command: Callable[[], None]) -> None:
         # A shell has its background jobs ignore Ctrl-C.
         command()
         return
-    signals, wakeup = socket.socketpair()
-    wakeup.setblocking(False)
-    signal.set_wakeup_fd(wakeup.detach())
-    signal.signal(signal.SIGINT, lambda *_: None)
-    Thread(target=_watch, args=(signals,), daemon=True).start()
+    # Parsers can hold Python's lock for long, so while reading the system ends the process itself.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    interruption.at_first_run.append(_start_watching)
     try:
         command()
     except SystemExit:
@@ -43,10 +41,18 @@ def watched(command: Callable[[], None]) -> None:
         raise
 
 
+def _start_watching() -> None:
+    signals, wakeup = socket.socketpair()
+    wakeup.setblocking(False)
+    signal.set_wakeup_fd(wakeup.detach())
+    signal.signal(signal.SIGINT, lambda *_: None)
+    Thread(target=_watch, args=(signals,), daemon=True).start()
+
+
 def _watch(signals: socket.socket) -> None:
     _pressed_within(signals, None)
     interruption.pressed.set()
-    if interruption.working.is_set() and not _pressed_within(signals, _SECONDS_TO_FINISH):
+    if not _pressed_within(signals, _SECONDS_TO_FINISH):
         # Cutting a write short would throw away a result that is in hand.
         if interruption.unfinished:
             _say("\nThe work has stopped, and its result is being written. Ctrl-C discards it.")
@@ -58,10 +64,7 @@ def _watch(signals: socket.socket) -> None:
     if interruption.written:
         names = ", ".join(map(str, dict.fromkeys(interruption.written)))
         _exit(f"\nStopped by Ctrl-C, after writing {names}.")
-    hint = (
-        " A --time-limit would have waited for the best one so far." * interruption.working.is_set()
-    )
-    _exit(f"\nStopped by Ctrl-C before a result was ready.{hint}")
+    _exit("\nStopped by Ctrl-C before a result was ready. A --time-limit waits for one.")
 
 
 def _pressed_within(signals: socket.socket, seconds: float | None) -> bool:

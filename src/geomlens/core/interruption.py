@@ -6,8 +6,8 @@ from threading import Event
 
 #: Set by the command on Ctrl-C. It ends the time of every run.
 pressed = Event()
-#: Set once a run has begun. Before that there is no result to wait for.
-working = Event()
+#: Called, and forgotten, when the first run begins. Before that there is no result to wait for.
+at_first_run: list[Callable[[], None]] = []
 #: For each group of files that is being written, the function that discards it.
 unfinished: set[Callable[[], None]] = set()
 #: The files that were completed after Ctrl-C.

@@ -62,7 +62,8 @@ class Run:
             from geomlens.core.workers import connected
 
             self._workers = self._open.enter_context(connected(self._client))
-        interruption.working.set()
+        if interruption.at_first_run:
+            interruption.at_first_run.pop()()
         self._open.callback(self._pool.shutdown, cancel_futures=True)
         if self._display:
             self._open.enter_context(self._display.shown())
