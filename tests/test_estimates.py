@@ -217,3 +217,9 @@ def test_a_file_that_cannot_fit_is_refused_within_the_room(leave, tmp_path, name
     refused()
     # Unpacking takes a buffer of 4 MB.
     assert traced(refused) < (7 if name.endswith((".gz", ".mat")) else 2) * MB
+
+
+def test_threads_without_a_block_are_not_counted(leave):
+    wide = points(100, columns=5000)
+    leave(20 * MB)
+    assert gl.inspect(wide, threads=64).nodes == 100

@@ -11,7 +11,7 @@ import pandas as pd
 from geomlens.core.data import Distances, Graph, attributes_of, counted, name_index
 from geomlens.core.errors import warned, whole_number
 from geomlens.core.footprints import verdict_bytes
-from geomlens.core.limits import ONE_THREAD, fits, graph_bytes, refuse_unfit
+from geomlens.core.limits import fits, graph_bytes, refuse_unfit_on_threads
 from geomlens.core.memory import in_words
 from geomlens.core.neighbors import resolve_points
 from geomlens.core.provenance import Provenance, provenance_of_call
@@ -214,10 +214,10 @@ def _refuse_large(view: DistanceView, dim: int, run: Run) -> None:
         # The curvature of each edge and node is kept meanwhile.
         return embedding_bytes(view, dim, threads) + graph_bytes(view.data, 100, 50)
 
-    refuse_unfit(
-        size(run.threads),
+    refuse_unfit_on_threads(
+        size,
+        run.threads,
         f"Analyzing {len(view):,} points",
-        (ONE_THREAD, size(1)),
         ("`geomlens diagnose` finds the geometry alone.", verdict_bytes(view.data, run.threads)),
     )
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -81,3 +83,11 @@ def test_buckets_give_up_only_where_they_would_reread_much():
     for width, suits in ((bucket_width(links, graph.lengths), True), (1e9, False)):
         entries = search.heap_keys, search.heap_nodes
         assert bucket_row(links, graph.lengths, np.int32(0), width, *entries, row) == suits
+
+
+def test_a_repeated_edge_does_not_lead_a_search_astray():
+    graph = with_lengths(nx.barabasi_albert_graph(400, 4, seed=1), "spread")
+    twice = {key: np.tile(getattr(graph, key), 2) for key in ("sources", "targets", "lengths")}
+    links, shortest = adjacency(replace(graph, **twice)), np.empty(2 * len(graph.lengths))
+    searches.shorten_edges(links, twice["lengths"], 0, 400, searches.new_search(links), shortest)
+    np.testing.assert_allclose(shortest, by_scipy(graph, None)[twice["sources"], twice["targets"]])

@@ -19,3 +19,11 @@ def test_a_renumbered_graph_gives_the_same_distances(weight, monkeypatch):
         distances = view.view_distances(load(graph), run)
         np.testing.assert_allclose(distances.rows(nodes, run), expected[nodes])
         np.testing.assert_allclose(distances.between(nodes, run), expected[np.ix_(nodes, nodes)])
+
+
+def test_lengths_that_are_changed_in_place_are_seen():
+    graph, nodes = load([(0, 1, 1.0), (1, 2, 2.0)], weights="length"), np.arange(3, dtype=np.int32)
+    with Run() as run:
+        before = view.view_distances(graph, run).between(nodes, run)
+        graph.lengths[:] *= 10
+        assert (view.view_distances(graph, run).between(nodes, run) == 10 * before).all()

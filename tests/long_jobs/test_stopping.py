@@ -5,7 +5,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -143,7 +142,7 @@ def test_a_full_disk_behind_standard_output_is_named(folder):
     ],
 )
 def test_too_little_room_is_found_before_the_work(words, folder, monkeypatch):
-    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=20_000))
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: (1e9, 1e9, 20_000))
     result = CliRunner().invoke(app, words.split())
     assert result.exit_code == 2
     assert "will take about" in result.stderr

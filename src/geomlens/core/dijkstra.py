@@ -77,7 +77,7 @@ def explore_both_ways(
         count, size, wanted = go_on(
             graph, lengths, source, limit, wanted, search, count, size, budget
         )
-        while size and wanted:
+        while size and wanted and place < len(among):
             if search.wanted_by[among[place]] == source:
                 allowed = min(int(budget / wanted), len(search.distance), spare)
                 met, work = meet(graph, lengths, among[place], limit, search, allowed)

@@ -1,5 +1,7 @@
 """Sizes past which work is refused."""
 
+from collections.abc import Callable
+
 from geomlens.core.data import Data, Graph
 from geomlens.core.errors import InputError
 from geomlens.core.memory import in_words, room
@@ -7,7 +9,6 @@ from geomlens.core.memory import in_words, room
 #: The most points for which an n-by-n matrix is made: 3.2 GB.
 MOST_MATRIX_POINTS = 20_000
 USE_A_PART = "Use a part of the data, or allow more memory."
-ONE_THREAD = "Give --threads 1."
 # Less than this is not worth a look at the limits.
 _TRIFLE = 1e6
 
@@ -29,6 +30,16 @@ def refuse_unfit(size: float, work: str, *leaner: Leaner, fix: str = USE_A_PART)
         raise InputError(
             f"{work} needs about {in_words(size)} of memory, more than {room().limit}. {fix}"
         )
+
+
+def refuse_unfit_on_threads(
+    size: Callable[[int], float], threads: int, work: str, *leaner: Leaner, fix: str = USE_A_PART
+) -> None:
+    """As `refuse_unfit`, where the `size` depends on the threads. Fewer are the first advice."""
+    if not fits(size(threads)):
+        halves = (threads >> shift for shift in range(1, threads.bit_length()))
+        fewer = [(f"Give --threads {count}.", size(count)) for count in halves]
+        refuse_unfit(size(threads), work, *fewer, *leaner, fix=fix)
 
 
 def graph_bytes(data: Data, per_node: float, per_edge: float) -> float:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Data, Distances, Graph, Points, counted
 from geomlens.core.errors import InputError
 from geomlens.core.graphs import component_labels, graph_of_pairs
-from geomlens.core.limits import ONE_THREAD, refuse_large_matrix, refuse_unfit
+from geomlens.core.limits import refuse_large_matrix, refuse_unfit_on_threads
 from geomlens.core.run import Run, row_blocks
 
 # A k-d tree beats brute force only in few dimensions.
@@ -53,10 +54,10 @@ def as_graph(data: Graph | Distances, run: Run) -> Graph:
     if isinstance(data, Graph):
         return data
     size = len(data)
-    refuse_unfit(
-        joining_bytes(data, run.threads),
+    refuse_unfit_on_threads(
+        partial(joining_bytes, data),
+        run.threads,
         f"Joining each of {size:,} points to its nearest",
-        (ONE_THREAD, joining_bytes(data, 1)),
     )
     count = min(max(math.ceil(size / 20), 3), size - 1)
 
@@ -140,16 +141,17 @@ def _tree_norm(points: Points) -> float | None:
 
 def _neighbor_bytes(points: Points, neighbors: int, threads: int) -> float:
     size, copy = len(points), points.coordinates.nbytes
-    scanning = threads * copy + 18 * _entries_in_work(size, threads)
+    busy = min(threads, math.ceil(size / row_blocks(size, size)[0].stop))
+    scanning = busy * copy + 18 * _entries_in_work(size, threads)
     searching = 2 * copy if _tree_norm(points) else scanning
     return max(searching + 32 * size * neighbors, 110 * size * neighbors) + 100 * size
 
 
 def _neighbor_graph(points: Points, run: Run) -> Graph:
-    refuse_unfit(
-        _neighbor_bytes(points, points.neighbors, run.threads),
+    refuse_unfit_on_threads(
+        partial(_neighbor_bytes, points, points.neighbors),
+        run.threads,
         f"Joining each of {len(points):,} points to its {points.neighbors:,} nearest",
-        (ONE_THREAD, _neighbor_bytes(points, points.neighbors, 1)),
         *(
             (f"Give --neighbors {few}.", _neighbor_bytes(points, few, run.threads))
             for few in (15, 5)

@@ -7,7 +7,7 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.bits import WORD
-from geomlens.core.data import Adjacency, Graph, adjacency
+from geomlens.core.data import Adjacency, Graph, adjacency, entries_of
 from geomlens.core.kernel import kernel
 
 
@@ -23,12 +23,13 @@ class Packed(NamedTuple):
     place: Indices
 
 
-_PACKED: WeakKeyDictionary[Graph, Packed] = WeakKeyDictionary()
+_PACKED: WeakKeyDictionary[Graph, tuple[Packed, Floats]] = WeakKeyDictionary()
 
 
 def packed(graph: Graph) -> Packed:
     """The graph in patches, built once. Searches stay in cache, and neighbors' searches overlap."""
-    if graph not in _PACKED:
+    # Users may change the lengths in place between two calls.
+    if graph not in _PACKED or not np.array_equal(_PACKED[graph][1], entries_of(graph)):
         links = adjacency(graph)
         place = patch_places(links, WORD)
         starts = np.zeros_like(links.starts)
@@ -37,8 +38,11 @@ def packed(graph: Graph) -> Packed:
         _move_slots(links, place, moved)
         lengths = np.empty(0) if graph.lengths is None else graph.lengths[moved.edges]
         slots = np.arange(len(lengths), dtype=np.int32)
-        _PACKED[graph] = Packed(moved._replace(edges=slots), lengths, place)
-    return _PACKED[graph]
+        _PACKED[graph] = (
+            Packed(moved._replace(edges=slots), lengths, place),
+            entries_of(graph).copy(),
+        )
+    return _PACKED[graph][0]
 
 
 def patch_places(links: Adjacency, size: int) -> Indices:

@@ -2,7 +2,7 @@
 
 from geomlens.core.data import Distances
 from geomlens.core.footprints import quality_bytes, search_bytes
-from geomlens.core.limits import ONE_THREAD, refuse_unfit
+from geomlens.core.limits import refuse_unfit_on_threads
 from geomlens.core.neighbors import joining_bytes
 from geomlens.core.run import Run
 from geomlens.core.view import DistanceView
@@ -15,10 +15,10 @@ def refuse_large_embedding(
     def size(dim: int = dim, preserve: str = preserve, threads: int = run.threads) -> float:
         return embedding_bytes(view, dim, threads, preserve, weighted)
 
-    refuse_unfit(
-        size(),
+    refuse_unfit_on_threads(
+        lambda threads: size(threads=threads),
+        run.threads,
         f"Embedding {len(view):,} points in {dim:,} dimensions",
-        (ONE_THREAD, size(threads=1)),
         *((f"Embed in {fewer} dimensions.", size(dim=fewer)) for fewer in (100, 10, 2)),
         *[("Give --preserve neighbors.", size(preserve="neighbors"))] * (not weighted),
     )

@@ -222,7 +222,7 @@ def _adds_up(layout: TreeLayout, shape: Shape) -> bool:
     for parent, length in zip(layout.parents[1:].tolist(), layout.lengths[1:], strict=True):
         depths.append(depths[parent] + length)
     found = [*sizes[sizes > 0], max(depths) / layout.radius]
-    found.append(layout.scale / math.sqrt(-shape.curvatures[0]))
+    found.append(layout.scale**2 / -shape.curvatures[0])
     # The construction makes no edge shorter than a fortieth of a radius.
     return np.allclose(found, 1, rtol=1e-6) and bool(layout.lengths[1:].min() > 1e-3)
 

@@ -13,7 +13,7 @@ from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Adjacency, Graph
 from geomlens.core.dijkstra import Search, clear, explore_both_ways, new_search
 from geomlens.core.kernel import kernel
-from geomlens.core.limits import ONE_THREAD, refuse_unfit
+from geomlens.core.limits import refuse_unfit, refuse_unfit_on_threads
 from geomlens.core.run import blocks
 from geomlens.geometry.all_distances import all_distances, table_work
 from geomlens.geometry.effort import BLOCK_WORK, Effort, cut_by_work
@@ -46,10 +46,10 @@ def plan_by_length(graph: Graph, moves: Moves, effort: Effort) -> tuple[Roads, l
         return None
     # Threads may meet the edges between the largest hubs at the same time.
     tables = np.sort(rows * (28.0 * columns + 18 * rows))[-effort.run.threads :]
-    refuse_unfit(
-        tables.sum(),
+    refuse_unfit_on_threads(
+        lambda threads: tables[-threads:].sum(),
+        effort.run.threads,
         f"Ollivier curvature with lengths, between nodes of up to {degrees.max():,} neighbors,",
-        (ONE_THREAD, tables[-1]),
         fix=_COUNT_HOPS,
     )
     roads = Roads(moves, graph.lengths, np.empty((0, 0)))

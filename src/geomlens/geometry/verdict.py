@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from functools import partial
 from statistics import median_low
 
 import numpy as np
@@ -12,7 +13,7 @@ from geomlens.core.check import checked_view
 from geomlens.core.data import Data, Graph, Points, counted
 from geomlens.core.errors import warned, whole_number
 from geomlens.core.footprints import verdict_bytes
-from geomlens.core.limits import ONE_THREAD, refuse_unfit
+from geomlens.core.limits import refuse_unfit_on_threads
 from geomlens.core.neighbors import as_graph
 from geomlens.core.run import DaskClient, Run
 from geomlens.core.view import DistanceView
@@ -85,10 +86,10 @@ def diagnose_view(
     view: DistanceView, run: Run, *, seed: int = 0, given: Data | None = None
 ) -> Diagnosis:
     """`diagnose`, for the `view` of data that was `given`, and is already read and checked."""
-    refuse_unfit(
-        verdict_bytes(view.data, run.threads),
+    refuse_unfit_on_threads(
+        partial(verdict_bytes, view.data),
+        run.threads,
         f"Finding the geometry of {len(view):,} points",
-        (ONE_THREAD, verdict_bytes(view.data, 1)),
     )
     rng = np.random.default_rng(seed)
     pool = _draw(view, _DRAWS * _DRAW_SIZE, rng, run)

@@ -21,7 +21,9 @@ def check_room(path: Destination | None, size: float) -> None:
     # How well a file will compress cannot be known.
     if path is None or Path(path).suffix.lower() == ".gz":
         return
-    if size > (free := shutil.disk_usage(nearest_folder(Path(path))).free):
+    total, _, free = shutil.disk_usage(nearest_folder(Path(path)))
+    # Some network and virtual disks report no size at all.
+    if total and size > free:
         raise InputError(
             f"{path} will take about {in_words(size)}, and its disk has {in_words(free)} free. "
             "Make room, or choose a place on another disk."

@@ -10,7 +10,11 @@ from geomlens.core.arrays import Floats
 from geomlens.core.data import Distances, Graph, counted
 from geomlens.core.errors import warned
 from geomlens.core.footprints import quality_bytes, search_bytes
-from geomlens.core.limits import ONE_THREAD, refuse_large_matrix, refuse_many_points, refuse_unfit
+from geomlens.core.limits import (
+    refuse_large_matrix,
+    refuse_many_points,
+    refuse_unfit_on_threads,
+)
 from geomlens.core.run import Run
 from geomlens.core.tree_paths import Branches, walk_of
 from geomlens.core.view import DistanceView
@@ -51,10 +55,10 @@ def refuse_large_fit(data: Graph | Distances, method: str, effort: Effort, run: 
     """Before any work on a tree."""
     if method == "nj" and isinstance(data, Graph):
         refuse_large_joining(len(data))
-    refuse_unfit(
-        fit_bytes(data, method, effort, run.threads),
+    refuse_unfit_on_threads(
+        partial(fit_bytes, data, method, effort),
+        run.threads,
         f"Fitting a tree to {len(data):,} points",
-        (ONE_THREAD, fit_bytes(data, method, effort, 1)),
         ("Use --method treerep.", fit_bytes(data, "treerep", effort, run.threads)),
     )
 
