@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import dijkstra
 from geomlens.core import dijkstra as searches
 from geomlens.core.buckets import bucket_row, bucket_width
 from geomlens.core.data import adjacency
+from geomlens.core.frontier import new_search
 from geomlens.core.graphs import graph_of_pairs
 
 LENGTHS = {
@@ -35,7 +36,7 @@ def by_scipy(graph, sources):
 def test_searches_that_meet_find_each_edge_s_shortest_path(kind):
     graph = with_lengths(nx.barabasi_albert_graph(700, 4, seed=1), kind)
     links, expected = adjacency(graph), by_scipy(graph, None)
-    search, shortest = searches.new_search(links), np.empty(len(graph.lengths))
+    search, shortest = new_search(links), np.empty(len(graph.lengths))
     for source in range(len(graph)):
         count = searches.explore_own_edges(links, graph.lengths, source, search, shortest)
         for edge in np.flatnonzero((graph.sources == source) & (shortest < graph.lengths)):
@@ -54,7 +55,7 @@ def test_searches_that_meet_find_each_edge_s_shortest_path(kind):
 def test_searches_among_hubs_reach_a_small_part_of_the_graph():
     graph = with_lengths(nx.barabasi_albert_graph(20_000, 3, seed=1), "spread")
     links, shortest = adjacency(graph), np.empty(len(graph.lengths))
-    search, reached = searches.new_search(links), []
+    search, reached = new_search(links), []
     for source in range(0, len(graph), 100):
         reached.append(searches.explore_own_edges(links, graph.lengths, source, search, shortest))
         searches.clear(search, reached[-1])
@@ -72,14 +73,14 @@ def test_whole_rows_are_exact_whether_or_not_buckets_suit(shape, kind):
     network.add_node(len(network))
     graph, sources = with_lengths(network, kind), np.array([0, 2500, 1234], np.int32)
     links, rows = adjacency(graph), np.empty((3, len(graph)))
-    searches.length_rows(links, graph.lengths, sources, searches.new_search(links), rows)
+    searches.length_rows(links, graph.lengths, sources, new_search(links), rows)
     np.testing.assert_array_equal(rows, by_scipy(graph, sources))
 
 
 def test_buckets_give_up_only_where_they_would_reread_much():
     graph = with_lengths(nx.convert_node_labels_to_integers(nx.grid_2d_graph(80, 80)), "spread")
     links, row = adjacency(graph), np.empty(len(graph))
-    search = searches.new_search(links)
+    search = new_search(links)
     for width, suits in ((bucket_width(links, graph.lengths), True), (1e9, False)):
         entries = search.heap_keys, search.heap_nodes
         assert bucket_row(links, graph.lengths, np.int32(0), width, *entries, row) == suits
@@ -89,5 +90,5 @@ def test_a_repeated_edge_does_not_lead_a_search_astray():
     graph = with_lengths(nx.barabasi_albert_graph(400, 4, seed=1), "spread")
     twice = {key: np.tile(getattr(graph, key), 2) for key in ("sources", "targets", "lengths")}
     links, shortest = adjacency(replace(graph, **twice)), np.empty(2 * len(graph.lengths))
-    searches.shorten_edges(links, twice["lengths"], 0, 400, searches.new_search(links), shortest)
+    searches.shorten_edges(links, twice["lengths"], 0, 400, new_search(links), shortest)
     np.testing.assert_allclose(shortest, by_scipy(graph, None)[twice["sources"], twice["targets"]])

@@ -5,10 +5,8 @@ import numpy as np
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.buckets import bucket_row, bucket_width
 from geomlens.core.data import Adjacency
-from geomlens.core.frontier import Search, go_on, join, meet, new_search, start
+from geomlens.core.frontier import Search, go_on, join, meet, start
 from geomlens.core.kernel import kernel
-
-__all__ = ["Search", "new_search"]
 
 # In slots: most searches in a graph without short cuts end within this.
 _FIRST_BUDGET = 512

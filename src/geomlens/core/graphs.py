@@ -11,7 +11,8 @@ from scipy.sparse.csgraph import connected_components
 
 from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import Adjacency, Graph, Names, adjacency, entries_of
-from geomlens.core.dijkstra import explore, hop_rows, length_rows, new_search, shorten_edges
+from geomlens.core.dijkstra import explore, hop_rows, length_rows, shorten_edges
+from geomlens.core.frontier import new_search
 from geomlens.core.patches import Packed, packed
 from geomlens.core.run import Run, blocks
 

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from geomlens.core.arrays import Indices
 from geomlens.core.bits import WORD, lowest_bit
 from geomlens.core.data import Adjacency, Graph, adjacency, entries_of
-from geomlens.core.dijkstra import length_rows, new_search
+from geomlens.core.dijkstra import length_rows
+from geomlens.core.frontier import new_search
 from geomlens.core.kernel import kernel
 from geomlens.core.patches import packed
 from geomlens.core.run import Run, blocks

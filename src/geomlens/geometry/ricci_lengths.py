@@ -11,7 +11,8 @@ from scipy.sparse import csr_array
 
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Adjacency, Graph
-from geomlens.core.dijkstra import Search, clear, explore_both_ways, new_search
+from geomlens.core.dijkstra import clear, explore_both_ways
+from geomlens.core.frontier import Search, new_search
 from geomlens.core.kernel import kernel
 from geomlens.core.limits import refuse_unfit, refuse_unfit_on_threads
 from geomlens.core.run import blocks

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Adjacency, Graph, adjacency
-from geomlens.core.dijkstra import new_search
+from geomlens.core.frontier import new_search
 from geomlens.core.graphs import edge_closure, node_blocks, shortest_path
 from geomlens.core.run import Run, blocks
 from geomlens.solver.active_set import ONE_TILE

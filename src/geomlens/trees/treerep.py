@@ -13,7 +13,8 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Adjacency, Graph, adjacency
-from geomlens.core.dijkstra import Search, clear, explore_wanted, new_search
+from geomlens.core.dijkstra import clear, explore_wanted
+from geomlens.core.frontier import Search, new_search
 from geomlens.core.kernel import kernel
 from geomlens.core.run import Run
 from geomlens.core.tree_paths import NO_PARENT, Branches
