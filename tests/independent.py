@@ -45,6 +45,17 @@ def broken_by(matrix):
     return np.nanmax(np.abs(matrix - paths)) / np.nanmax(matrix)
 
 
+def delta_of(d):
+    """Gromov's delta, by trying every four points."""
+    best = 0.0
+    for a, b in combinations(range(len(d) - 2), 2):
+        rest = slice(b + 1, None)
+        across = d[a, rest, None] + d[b, rest]
+        sums = np.sort([d[a, b] + d[rest, rest], across, across.T], axis=0)
+        best = max(best, np.triu(sums[2] - sums[1], 1).max())
+    return best / 2
+
+
 def minimum(cost, rows, *, limits=0, low=0, high=np.inf):
     """The least cost(x) with rows @ x <= limits and x within bounds, and that x."""
     x = cp.Variable(rows.shape[1], bounds=[low, high])

@@ -4,24 +4,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import geomlens as gl
-from geomlens.cli.commands import app
 from model_spaces import ball_distances
 
 
 @pytest.fixture
-def embed(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def embed(geomlens):
     Path("tree.csv").write_text("".join(f"n{node // 2},n{node}\n" for node in range(2, 16)))
-
-    def run(words, status=0):
-        result = CliRunner().invoke(app, ["embed", *words.split()], catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result
-
-    return run
+    return lambda words, status=0: geomlens("embed", *words.split(), status=status)
 
 
 def test_new_nodes_are_placed_in_a_saved_embedding(embed):

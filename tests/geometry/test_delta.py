@@ -1,5 +1,4 @@
 import json
-from itertools import combinations
 
 import networkx as nx
 import numpy as np
@@ -12,18 +11,9 @@ from geomlens.core.view import view_distances
 from geomlens.geometry import delta_exact
 from geomlens.geometry.delta import measure_delta
 from geomlens.geometry.effort import Effort
+from independent import delta_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
-
-
-def brute_force(d):
-    best = 0.0
-    for a, b in combinations(range(len(d) - 2), 2):
-        rest = slice(b + 1, None)
-        across = d[a, rest, None] + d[b, rest]
-        sums = np.sort([d[a, b] + d[rest, rest], across, across.T], axis=0)
-        best = max(best, np.triu(sums[2] - sums[1], 1).max())
-    return best / 2
 
 
 def check(result, d, delta):
@@ -66,7 +56,7 @@ def test_graphs_agree_with_brute_force(lengths, first_pairs, monkeypatch):
     for seed in range(20):
         graph, d = random_graph(seed, lengths)
         result = gl.gromov_delta(graph)
-        check(result, d, brute_force(d))
+        check(result, d, delta_of(d))
         assert result.exact and result.diameter == pytest.approx(d.max())
         assert result.relative == pytest.approx(2 * result.lower / d.max())
 
@@ -86,7 +76,7 @@ def test_matrices_agree_with_brute_force(kind):
             given = np.where(hidden | hidden.T, np.nan, d)
             d = nx.floyd_warshall_numpy(nx.from_numpy_array(np.nan_to_num(given)))
         result = gl.gromov_delta(gl.read(given, kind="distances"))
-        check(result, d, brute_force(d))
+        check(result, d, delta_of(d))
         assert result.exact and result.diameter == pytest.approx(d.max())
 
 
@@ -97,7 +87,7 @@ def test_bounds_hold_wherever_the_search_stops(kind):
         d = nx.floyd_warshall_numpy(nx.full_rary_tree(2, 105))
     if kind in ("matrix", "near tree"):
         data = d = d + squareform(np.random.default_rng(0).random(105 * 52)) / 10
-    delta, results = brute_force(d), []
+    delta, results = delta_of(d), []
     with Run() as run:
         view = view_distances(gl.read(data), run)
         for budget in (0, *np.geomspace(1e5, 1e8, 16), np.inf):
@@ -143,4 +133,4 @@ def test_too_many_pairs_end_the_search_with_bounds_and_no_promise(monkeypatch):
     matrix = squareform(pdist(np.random.default_rng(0).random((30, 3))))
     with pytest.warns(gl.GeomlensWarning, match="too large for the exact search"):
         result = gl.gromov_delta(matrix, time_limit=np.inf)
-    check(result, matrix, brute_force(matrix))
+    check(result, matrix, delta_of(matrix))

@@ -1,4 +1,4 @@
-"""Ctrl-C and full disks, in real processes. benchmarks/long_jobs.py times the stops."""
+"""Ctrl-C and full disks, in real processes. benchmarks/stopping.py times the stops."""
 
 import resource
 import shutil

@@ -12,22 +12,12 @@ import geomlens as gl
 from geomlens.core.run import Run
 from geomlens.solver.triangles import TriangleOracle
 from geomlens.trees.hyperbolic import Hyperbolic
-from independent import broken_by, cycle_rows, minimum, random_lengths
+from independent import broken_by, cycle_rows, delta_of, minimum, random_lengths
 
 
 def pairings(quadruple):
     a, b, c, d = quadruple
     return [((a, b), (c, d)), ((a, c), (b, d)), ((a, d), (b, c))]
-
-
-def delta_of(matrix):
-    sums = np.sort(
-        [
-            [matrix[one] + matrix[other] for one, other in pairings(quadruple)]
-            for quadruple in combinations(range(len(matrix)), 4)
-        ]
-    )
-    return (sums[:, 2] - sums[:, 1]).max() / 2
 
 
 def four_point_rows(reference):

@@ -117,15 +117,13 @@ def _place(job: Job, known: "gl.Embedding", output: Path | None, form: str) -> N
     summary = {"format_version": FORMAT_VERSION, "space": known.space, "placed": len(placed)}
     words = f"Placed {len(placed):,} new among {len(known.names):,} known points in {known.space}."
     job.print(summary if job.as_json else words)
-    job.tell(
-        f"Wrote {output}." if output else "Nothing was written. Add -o FILE to keep the result."
-    )
+    job.tell_written(output)
 
 
 def _check_form(form: str, space: str, dim: int | str | None) -> None:
     """Refuse before the work a form of coordinates that the space cannot give."""
     request = read_request(space, dim)
-    spaces = [request.named] if request.named else request.singles(request.dim or 0)
+    spaces = request.spaces(request.dim or 0)
     if form == "latlon" and spaces != [(Factor(SPHERICAL, 2),)]:
         raise gl.InputError(f"--coordinates latlon needs the space S2, not {space}.")
     if form == "poincare" and [each.sign for own in spaces for each in own] != [HYPERBOLIC]:

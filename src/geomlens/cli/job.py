@@ -189,6 +189,12 @@ class Job:
         if not self.quiet:
             print(text, file=sys.stderr)
 
+    def tell_written(self, *written: Path | None) -> None:
+        if any(written):
+            self.tell(f"Wrote {', '.join(str(path) for path in written if path)}.")
+        elif written:
+            self.tell("Nothing was written. Add -o FILE to keep the result.")
+
     def note(self, notes: Iterable[str]) -> None:
         for note in notes:
             if note not in self._told:
@@ -217,10 +223,7 @@ class Job:
         self.note(result.notes)
         if interruption.pressed.is_set():
             self.tell("Ctrl-C acted as a time limit: this is the best result so far.")
-        if any(written):
-            self.tell(f"Wrote {', '.join(str(path) for path in written if path)}.")
-        elif written:
-            self.tell("Nothing was written. Add -o FILE to keep the result.")
+        self.tell_written(*written)
         if not converged:
             raise typer.Exit(STOPPED_SHORT)
 

@@ -145,6 +145,12 @@ def attributes_of(data: Data) -> pd.DataFrame | None:
     return data.attributes if isinstance(data, Points) else None
 
 
+def mirror_upper(matrix: Floats) -> None:
+    """Copy the upper triangle onto the lower, without a second matrix."""
+    for row in range(len(matrix)):
+        matrix[row, :row] = matrix[:row, row]
+
+
 def entries_of(data: Graph | Distances) -> Floats:
     """The matrix, or the edge lengths if there are any."""
     if isinstance(data, Distances):

@@ -15,15 +15,6 @@ _LEAST_BUCKETED_NODES = 2000
 
 
 @kernel
-def explore(graph: Adjacency, lengths: Floats, source: int, limit: float, search: Search) -> int:
-    """Find the distance to every node nearer than `limit`, and return how many there are.
-
-    `lengths` has one entry per edge, and negative ones count as zero.
-    """
-    return explore_wanted(graph, lengths, np.int32(source), limit, len(graph.starts), search)
-
-
-@kernel
 def explore_own_edges(
     graph: Adjacency, lengths: Floats, source: int, search: Search, shortest: Floats
 ) -> int:
@@ -47,7 +38,10 @@ def explore_own_edges(
 def explore_wanted(
     graph: Adjacency, lengths: Floats, source: np.int32, limit: float, wanted: int, search: Search
 ) -> int:
-    """Search up to `limit`, or until the `wanted` nodes marked for this source are settled."""
+    """Search up to `limit`, or until the `wanted` nodes marked for this source are settled.
+
+    Returns the nodes reached. `lengths` has one entry per edge, and negative ones count as zero.
+    """
     count = start(search, source)
     return go_on(graph, lengths, source, limit, wanted, search, count, count, np.inf)[0]
 

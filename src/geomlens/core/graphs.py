@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import Adjacency, Graph, Names, adjacency, entries_of
-from geomlens.core.dijkstra import explore, hop_rows, length_rows, shorten_edges
+from geomlens.core.dijkstra import explore_wanted, hop_rows, length_rows, shorten_edges
 from geomlens.core.frontier import new_search
 from geomlens.core.patches import Packed, packed
 from geomlens.core.run import Run, blocks
@@ -132,7 +132,7 @@ def shortest_path(
 ) -> tuple[list[int], list[int]]:
     """The nodes and the edges of a shortest path between two connected nodes."""
     search = new_search(adjacency(graph))
-    explore(adjacency(graph), lengths, end, np.inf, search)
+    explore_wanted(adjacency(graph), lengths, np.int32(end), np.inf, len(graph) + 1, search)
     nodes, edges = [start], []
     while nodes[-1] != end:
         edges.append(int(search.arrival[nodes[-1]]))

@@ -10,8 +10,6 @@ from contextvars import ContextVar
 from numbers import Real
 from typing import NamedTuple
 
-import psutil
-
 from geomlens.core.cgroups import cgroup_caps
 from geomlens.core.errors import InputError
 
@@ -47,6 +45,9 @@ def memory_limit(size: str | float | None) -> Iterator[None]:
 
 def room() -> Room:
     """What the tightest limit leaves now."""
+    # The command loads this module even for --help.
+    import psutil
+
     # A given limit replaces what is available, since only the user knows whether swapping will do.
     if (limit := _limit.get()) is None:
         available = psutil.virtual_memory().available
@@ -87,6 +88,8 @@ def _ulimit_rooms() -> list[Room]:
             (resource.RLIMIT_DATA, "data", "d"),
         ):
             if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+                import psutil
+
                 used = getattr(psutil.Process().memory_info(), use)
                 rooms.append(_left(limit, used, f"ulimit -{flag}"))
     return rooms

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices, Offsets
-from geomlens.core.data import Data, Distances, Graph, Points, counted
+from geomlens.core.data import Data, Distances, Graph, Points, counted, mirror_upper
 from geomlens.core.errors import InputError
 from geomlens.core.graphs import component_labels, graph_of_pairs
 from geomlens.core.limits import refuse_large_matrix, refuse_unfit_on_threads
@@ -31,8 +31,7 @@ def resolve_points(data: Data, run: Run) -> Graph | Distances:
     refuse_large_matrix(len(data), _FEW_NEIGHBORS, entry_bytes=9.5)
     everyone = np.arange(len(data))
     matrix = _between(data, everyone, everyone)
-    for row in everyone:
-        matrix[row, :row] = matrix[:row, row]
+    mirror_upper(matrix)
     np.fill_diagonal(matrix, 0.0)
     return Distances(names=data.names, matrix=matrix, notes=data.notes)
 

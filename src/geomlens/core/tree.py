@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import Distances, Graph, Named, counted
+from geomlens.core.data import Distances, Graph, Named, counted, mirror_upper
 from geomlens.core.errors import InputError
 from geomlens.core.graphs import component_labels, graph_of_pairs
 from geomlens.core.limits import refuse_large_matrix
@@ -55,8 +55,7 @@ class Tree(Named):
         refuse_large_matrix(len(self), "Use a part of the tree.")
         matrix = point_rows(self, np.arange(len(self), dtype=np.int32))
         # The two directions of a path are summed in different orders.
-        for row in range(len(self)):
-            matrix[row + 1 :, row] = matrix[row, row + 1 :]
+        mirror_upper(matrix)
         return matrix
 
     def to_newick(self, *, tips: bool = False) -> str:

@@ -36,6 +36,11 @@ class DistanceView:
     def names(self) -> Names:
         return self.data.names
 
+    @property
+    def has_gaps(self) -> bool:
+        """Whether the data is a matrix whose unknown entries `paths` must fill."""
+        return isinstance(self.data, Distances) and self.paths is not None
+
     def __len__(self) -> int:
         return len(self.data)
 

@@ -67,8 +67,7 @@ def _rivals(
     if request.named and len(request.named) > 1:
         layouts, products = [], [request.named]
     else:
-        singles = [request.named] if request.named else request.singles(dim)
-        layouts = best_layouts(landmarks, singles, lowest, rng, run)
+        layouts = best_layouts(landmarks, request.spaces(dim), lowest, rng, run)
         least = min(map(landmarks.distortion, layouts))
         if run.expired or not (request.products and worth_products(landmarks, dim, least)):
             return layouts

@@ -136,7 +136,7 @@ def embed_view(
     """`embed`, for data that is already read and checked."""
     request = read_request(space, dim)
     # A dimension that is searched for is seldom higher.
-    axes = sum(factor.dim for factor in request.named) if request.named else request.dim or 10
+    axes = request.dim or 10
     refuse_large_embedding(view, axes, preserve, run, weighted=weights is not None)
     fit_rng, measure_rng = np.random.default_rng(seed).spawn(2)
     with run.share_of_time(0.85):

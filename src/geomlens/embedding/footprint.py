@@ -1,6 +1,5 @@
 """The memory that an embedding takes, and the options that would take less."""
 
-from geomlens.core.data import Distances
 from geomlens.core.footprints import quality_bytes, search_bytes
 from geomlens.core.limits import refuse_unfit_on_threads
 from geomlens.core.neighbors import joining_bytes
@@ -29,7 +28,7 @@ def embedding_bytes(
 ) -> float:
     data, points = view.data, len(view)
     # With unknown entries or weights, every point is a pivot.
-    if weighted or (isinstance(data, Distances) and view.paths is not None):
+    if weighted or view.has_gaps:
         pivots = points
     else:
         pivots = min(max(TABLE_ENTRIES // points * (preserve != "neighbors"), LANDMARKS), points)

@@ -51,12 +51,12 @@ def extend(
     others = np.setdiff1d(np.arange(size, dtype=np.int32), landmarks.nodes)
     order = np.concatenate([landmarks.nodes, rng.permutation(others)])
     # With unknown entries, a point may have no distance to any of a sample.
-    whole = _has_gaps(view) or weights is not None
+    whole = view.has_gaps or weights is not None
     wanted = size if whole else 0 if rough else min(TABLE_ENTRIES // size, size)
     with run.share_of_time(0.3):
         table = _measure_pivots(view, order, max(wanted, len(landmarks)), landmarks, run)
         hurried = run.expired
-    rows = view.rows(landmarks.nodes, run)[:, order] if _has_gaps(view) else table[: len(landmarks)]
+    rows = view.rows(landmarks.nodes, run)[:, order] if view.has_gaps else table[: len(landmarks)]
     nearest = _nearest_rows(rows, rng)
     pivots, shape = len(table), layout.shape
     # Drawing an unknown pair moves nothing.
@@ -98,10 +98,6 @@ def extend(
             cooling = Cooling(updates, nudges=tuple(nudges), shifts=shifts)
             layout = place(start, targets, cooling, rng, run, update)
     return Extended(Layout(layout.normal[np.argsort(order)], shape), notes, hurried or run.expired)
-
-
-def _has_gaps(view: DistanceView) -> bool:
-    return isinstance(view.data, Distances) and view.paths is not None
 
 
 def _measure_pivots(

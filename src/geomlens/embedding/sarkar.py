@@ -119,7 +119,7 @@ def route_options(
     """The dimension and epsilon of `embed` by way of a tree. `fitted` options do not go with it."""
     if via != "tree":
         raise InputError(f"via must be 'tree', not {via!r}, and epsilon goes only with that.")
-    allowed = [request.named] if request.named else request.singles(request.dim or 0)
+    allowed = request.spaces(request.dim or 0)
     if fitted or (Factor(HYPERBOLIC, request.dim or 0),) not in allowed or request.dim is None:
         raise InputError(
             "A tree is placed in one hyperbolic space of a given dimension, such as H2, and takes "

@@ -40,8 +40,9 @@ class Request(NamedTuple):
     products: bool
     dim: int | None
 
-    def singles(self, dim: int) -> list[Space]:
-        return [(Factor(sign, dim),) for sign in self.signs]
+    def spaces(self, dim: int) -> list[Space]:
+        """The named space, or else each single space of this dimension."""
+        return [self.named] if self.named else [(Factor(sign, dim),) for sign in self.signs]
 
 
 def space_name(space: Space) -> str:

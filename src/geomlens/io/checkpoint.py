@@ -34,8 +34,8 @@ _LEAST_SECONDS, _MOST_SECONDS, _SHARE_OF_AGE, _WORK_PER_SAVE = 1.0, 300.0, 0.1, 
 class Checkpoint:
     """The states of a job's stages. Without a file, it keeps nothing and restores nothing."""
 
-    def __init__(self, path: Path | None = None, header: str = "") -> None:
-        self.path, self._header = path, header
+    def __init__(self, path: Path | None = None, header: dict[str, Any] | None = None) -> None:
+        self.path, self._header = path, header or {}
         #: Whether any stage has been saved since the file was opened.
         self.advanced = False
         self._notes: dict[str, None] = {}
@@ -56,12 +56,13 @@ class Checkpoint:
             raise InputError(f"checkpoint takes the name of a file, not {path!r}.")
         header = {"format": _FORMAT, "format_version": _VERSION, "job": job, "input": data}
         header["settings"] = dict(settings)
-        checkpoint = cls(Path(path), json.dumps(header))
+        path = Path(path)
+        checkpoint = cls(path, header)
         check_writable(path)
-        if Path(path).exists() and Path(path).stat().st_size:
-            with _reading(Path(path)) as archive:
+        if path.exists() and path.stat().st_size:
+            with _reading(path) as archive:
                 found = json.loads(archive["header"].item())
-                _refuse_other(found, header, Path(path))
+                _refuse_other(found, header, path)
                 # No checksum covers the list of members, where damage can hide some.
                 arrays = len(archive) - 1
                 if archive.zip.testzip() is not None or found.get("arrays", arrays) != arrays:
@@ -115,12 +116,12 @@ class Checkpoint:
             return {}
         with _reading(self.path) as archive:
             # Another job may have been given the same file meanwhile.
-            _refuse_other(json.loads(archive["header"].item()), json.loads(self._header), self.path)
+            _refuse_other(json.loads(archive["header"].item()), self._header, self.path)
             return {name: archive[name][()] for name in archive if name.partition("/")[0] in stages}
 
     def _write(self, arrays: dict[str, Any]) -> None:
         assert self.path is not None
-        header = json.dumps(json.loads(self._header) | {"arrays": len(arrays)})
+        header = json.dumps(self._header | {"arrays": len(arrays)})
         with Outputs() as outputs, outputs.binary(self.path, compress=False) as stream:
             np.savez(stream, header=header, **arrays)
 

@@ -165,9 +165,9 @@ def repair_pairs(
     no_rise = everything if direction == "lower" else held
     no_fall = everything if direction == "raise" else held
     unit = float(np.abs(given).max()) or 1.0
-    problem = Nearness(pairs, given / unit, p, weights, no_rise, no_fall, checkpoint)
-    solved = problem.solve(tol, budget, run)
-    del problem
+    solved = Nearness(pairs, given / unit, p, weights, no_rise, no_fall, checkpoint).solve(
+        tol, budget, run
+    )
     stalled = []
     if path is not None and solved.stopped_by and not checkpoint.advanced:
         stalled = [warned("No round was finished, so the checkpoint is no further than before.")]

@@ -137,7 +137,7 @@ def find_tree(search: Search, method: str = "best", refit: bool = True) -> tuple
     refuse_large_fit(data, method, search.effort, search.run)
     points = np.arange(len(data), dtype=np.int32)
     # Where entries are unknown, a twin may have the only known ones.
-    complete = isinstance(data, Graph) or search.view.paths is None
+    complete = not search.view.has_gaps
     firsts = first_twins(search.matrix) if search.holds_matrix and complete else points
     if (kept := firsts == points).all():
         found = search.find(method, refit)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import Adjacency, Graph, adjacency
+from geomlens.core.data import Adjacency, Graph, adjacency, entries_of
 from geomlens.core.dijkstra import clear, explore_wanted
 from geomlens.core.frontier import Search, new_search
 from geomlens.core.kernel import kernel
@@ -84,8 +84,7 @@ def _source(distances: Floats | Graph) -> _Source:
             np.ascontiguousarray(distances), _NO_LINKS, np.empty(0), new_search(_NO_LINKS)
         )
     links = adjacency(distances)
-    lengths = np.empty(0) if distances.lengths is None else distances.lengths
-    return _Source(np.empty((0, 0)), links, lengths, new_search(links))
+    return _Source(np.empty((0, 0)), links, entries_of(distances), new_search(links))
 
 
 @kernel
