@@ -1,8 +1,10 @@
 """Progress on standard error: bars on a terminal, and an occasional plain line elsewhere."""
 
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import Lock
 from typing import Protocol
 
 from numba.core import event
@@ -12,6 +14,9 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from geomlens.core.kernel import kernels_are_cached
 
 _SECONDS_BETWEEN_LINES = 10.0
+# Held by the one display that draws bars. Bars stand in for standard error while they last, and two
+# that start at once can write through each other and wait forever.
+_terminal = Lock()
 
 
 class Update(Protocol):
@@ -21,15 +26,14 @@ class Update(Protocol):
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
-    def __init__(self, console: Console) -> None:
-        self._console = console
+    def __init__(self) -> None:
         self._shown = False
 
     def on_start(self, started: event.Event) -> None:
         if not self._shown and started.data["dispatcher"].__module__.startswith("geomlens."):
             self._shown = True
             later = " Later runs load them from a cache." * kernels_are_cached()
-            self._console.print(f"Compiling kernels on first use.{later}")
+            _say(f"Compiling kernels on first use.{later}")
 
     def on_end(self, ended: event.Event) -> None:
         pass
@@ -39,26 +43,31 @@ class Display:
     """Shows the tasks of one run, and a notice when a kernel has to be compiled."""
 
     def __init__(self) -> None:
-        self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
         self._bars = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(),
             TimeElapsedColumn(),
             TextColumn("{task.fields[state]}", markup=False),
-            console=self._console,
+            console=Console(stderr=True, markup=False, highlight=False, soft_wrap=True),
             transient=True,
             redirect_stdout=False,
         )
+        self._has_terminal = False
         self._last_line = time.monotonic()
 
     @contextmanager
     def shown(self) -> Iterator[None]:
-        with event.install_listener("numba:compile", _CompileNotice(self._console)):
-            if self._console.is_terminal:
+        with event.install_listener("numba:compile", _CompileNotice()):
+            on_terminal = self._bars.console.is_terminal
+            self._has_terminal = on_terminal and _terminal.acquire(blocking=False)
+            if not self._has_terminal:
+                yield
+                return
+            try:
                 with self._bars:
                     yield
-            else:
-                yield
+            finally:
+                _terminal.release()
 
     @contextmanager
     def task(self, description: str) -> Iterator[Update]:
@@ -67,11 +76,16 @@ class Display:
         def update(share: float, state: str = "") -> None:
             self._bars.update(bar, completed=share, state=state)
             now = time.monotonic()
-            if not self._console.is_terminal and now - self._last_line > _SECONDS_BETWEEN_LINES:
+            if not self._has_terminal and now - self._last_line > _SECONDS_BETWEEN_LINES:
                 self._last_line = now
-                self._console.print(f"{description}: {state or format(share, '.0%')}")
+                _say(f"{description}: {state or format(share, '.0%')}")
 
         try:
             yield update
         finally:
             self._bars.remove_task(bar)
+
+
+def _say(line: str) -> None:
+    # Rich puts what comes through standard error above the bars, whichever display draws them.
+    print(f"{line}\n", end="", file=sys.stderr)
