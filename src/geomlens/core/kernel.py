@@ -20,12 +20,18 @@ def kernel(function: Function) -> Function:
     Numba checks a cached kernel against its own file only. After editing a kernel that another
     file calls, delete that file's cache.
     """
-    return _compiled(function)
+    # An option that is left out is inherited from whichever caller is compiled first.
+    return _compiled(function, fastmath=False, forceinline=False)
 
 
 def reordered_kernel(function: Function) -> Function:
-    """A kernel whose sums may be reordered, so that they vectorize. NaN and infinity still work."""
-    return _compiled(function, fastmath={"reassoc", "contract", "nsz"})
+    """A kernel whose sums may be reordered, so that they vectorize. NaN and infinity still work.
+
+    It is inlined into the kernels that call it. Otherwise each would bring a copy that rounds in
+    its own way, and all would use whichever copy was loaded first. So a plain kernel that calls
+    one must itself be called from Python alone.
+    """
+    return _compiled(function, fastmath={"reassoc", "contract", "nsz"}, forceinline=True)
 
 
 def kernels_are_cached() -> bool:
