@@ -29,7 +29,7 @@ import faulthandler, sys, threading
 from concurrent.futures import ThreadPoolExecutor
 import geomlens as gl
 
-faulthandler.dump_traceback_later(600, exit=True)
+faulthandler.dump_traceback_later(200, exit=True)
 
 def first_use(name):
     together.wait()
@@ -151,7 +151,7 @@ def at_once(calls):
 
 
 def test_calls_at_once_on_shared_inputs_give_what_they_give_alone(alone, monkeypatch, capsys):
-    # On a terminal, each progress display stands in for standard error while it lasts.
+    # On a terminal, a progress display stands in for standard error while it lasts.
     monkeypatch.setenv("FORCE_COLOR", "1")
     calls, stream = new_calls(), sys.stderr
     shown = (gl.repair, gl.embed, gl.diagnose)
