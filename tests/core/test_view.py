@@ -2,8 +2,10 @@ import networkx as nx
 import numpy as np
 import pytest
 
+import geomlens as gl
 from geomlens.core import graphs, view
 from geomlens.core.run import Run
+from geomlens.core.tree_view import view_tree
 from geomlens.io import load
 
 
@@ -27,3 +29,21 @@ def test_lengths_that_are_changed_in_place_are_seen():
         before = view.view_distances(graph, run).between(nodes, run)
         graph.lengths[:] *= 10
         assert (view.view_distances(graph, run).between(nodes, run) == 10 * before).all()
+
+
+def test_distances_between_a_trees_points_follow_its_edges(tmp_path):
+    (tmp_path / "tree.nwk").write_text("((a:1,b:2):3,c:4);")
+    with Run() as run:
+        found = view_tree(gl.read(tmp_path / "tree.nwk")).between(np.arange(3, dtype=np.int32), run)
+    assert found.tolist() == [[0, 3, 8], [3, 0, 9], [8, 9, 0]]
+
+
+def test_a_complete_largest_part_is_treated_as_if_it_stood_alone():
+    part = nx.floyd_warshall_numpy(nx.cycle_graph(6))
+    matrix = np.pad(part, (0, 1), constant_values=np.nan)
+    matrix[6, 6] = 0
+    with pytest.warns(gl.GeomlensWarning, match="largest of 2 components"):
+        found = gl.nearest_hyperbolic(matrix)
+    alone = gl.nearest_hyperbolic(part)
+    assert found.notes[1:] == alone.notes
+    assert np.array_equal(found.distances, alone.distances)

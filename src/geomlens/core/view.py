@@ -52,7 +52,7 @@ class DistanceView:
 
     def between(self, nodes: Indices, run: Run) -> Floats:
         """The symmetric matrix of `rows` among these points."""
-        if isinstance(self.data, Graph):
+        if isinstance(self.data, Graph) and self.paths is not None:
             distances = paths_between(self.data, nodes, run)
         else:
             parts = row_blocks(len(nodes), len(self))
@@ -80,6 +80,8 @@ def view_distances(data: Data, run: Run) -> DistanceView:
             kept = labels == np.bincount(labels).argmax()
             left_out, paths = chosen(data.names, ~kept), subgraph(paths, kept)
             data = paths if isinstance(data, Graph) else submatrix(data, kept)
+            if isinstance(data, Distances) and not np.isnan(data.matrix).any():
+                paths = None
             notes.append(
                 warned(
                     f"Only the largest of {labels.max() + 1:,} components is used: "
