@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from typer.testing import CliRunner
 
 import geomlens as gl
 from geomlens.cli.commands import app
+from geomlens.core import interruption
 
 # The command says when it has reached a function, which then waits for Ctrl-C or never returns.
 HELD = """if True:
@@ -96,6 +98,24 @@ def test_a_write_goes_on_until_a_second_ctrl_c(folder):
     child.communicate()
     assert child.returncode == 130
     assert untouched(folder)
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        partial(gl.repair, p=2),
+        partial(gl.repair, p=np.inf),
+        gl.nearest_hyperbolic,
+        partial(gl.nearest_hyperbolic, delta=0.1),
+    ],
+)
+def test_a_solver_names_ctrl_c_as_what_stopped_it(job, folder):
+    interruption.pressed.set()
+    try:
+        with pytest.warns(gl.GeomlensWarning, match="stopped by Ctrl-C"):
+            assert not job("in.csv").converged
+    finally:
+        interruption.pressed.clear()
 
 
 def with_files_up_to(size, *words, **streams):

@@ -86,6 +86,11 @@ class Run:
         return not self.seconds_left
 
     @property
+    def ended_by(self) -> str:
+        """What ended the time of an `expired` run, in words."""
+        return "Ctrl-C" if interruption.pressed.is_set() else "the time limit"
+
+    @property
     def width(self) -> int:
         """How many blocks `spread` can work on at once."""
         return self.threads if self._workers is None else max(self._workers.threads, 1)

@@ -190,7 +190,7 @@ def _slow(violations: list[float]) -> bool:
 
 def _reason_to_stop(shortfalls: list[float], budget: float, run: Run) -> str | None:
     if run.expired:
-        return "Ctrl-C" if interruption.pressed.is_set() else "the time limit"
+        return run.ended_by
     if budget <= 0:
         return "its work budget"
     if len(shortfalls) > _PATIENCE and shortfalls[-1] >= 0.9 * shortfalls[-_PATIENCE]:

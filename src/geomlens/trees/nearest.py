@@ -170,7 +170,7 @@ def _at_zero(search: Search, tol: float) -> tuple[Solved, Tree]:
         if gap <= tol:
             break
         if run.expired or len(records) > _MOST_ROUNDS:
-            stopped_by = "the time limit" if run.expired else "a lack of progress"
+            stopped_by = run.ended_by if run.expired else "a lack of progress"
             break
         branches = refitted(branches, search.targets, SQUARED, _STEPS_PER_ROUND, run)
     parents, lengths = tidy(branches, points)
