@@ -1,10 +1,14 @@
 """Results depend neither on which kernels ran before, nor on whether they came from the cache."""
 
+import ast
 import importlib
+import inspect
 import os
 import pkgutil
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from numba.extending import is_jitted
@@ -25,6 +29,23 @@ unknowns = np.append(0.3 * rng.normal(size=90), -1)
 assert minimize(stress, np.array([0, 2]), unknowns, np.array([[-9, -0.01]]), 30, 0.0) > 0
 print(sum(minimize.stats.cache_hits.values()), hashlib.sha256(unknowns).hexdigest())
 """
+INNER = """
+from geomlens.core.kernel import kernel
+
+@kernel
+def inner():
+    return 1
+"""
+OUTER = """
+from geomlens.core.kernel import kernel
+from geomlens.inner import inner
+
+@kernel
+def outer():
+    return inner()
+
+print(outer(), "loaded" if outer.stats.cache_hits else "compiled")
+"""
 
 pytestmark = pytest.mark.skipif("NUMBA_DISABLE_JIT" in os.environ, reason="needs compiled kernels")
 
@@ -44,12 +65,65 @@ def callees(kernel):
     return set(filter(is_jitted, map(function.__globals__.get, function.__code__.co_names)))
 
 
-def test_reordered_code_reaches_a_caller_only_by_being_inlined():
+@pytest.fixture(scope="module")
+def kernels():
     names = [each.name for each in pkgutil.walk_packages(geomlens.__path__, "geomlens.")]
     modules = [importlib.import_module(name) for name in names if "__main__" not in name]
-    kernels = {value for module in modules for value in vars(module).values() if is_jitted(value)}
+    return {value for module in modules for value in vars(module).values() if is_jitted(value)}
+
+
+def test_reordered_code_reaches_a_caller_only_by_being_inlined(kernels):
     reordered = {kernel for kernel in kernels if kernel.targetoptions["fastmath"]}
     called = set().union(*map(callees, kernels))
     assert called & reordered
     holders = {kernel for kernel in called if ({kernel} | callees(kernel)) & reordered}
     assert [kernel for kernel in holders if not kernel.targetoptions["forceinline"]] == []
+
+
+def test_kernels_read_only_from_modules_that_the_cache_follows(kernels):
+    sources = set()
+    for module in {kernel.__module__ for kernel in kernels}:
+        own = [kernel.py_func for kernel in kernels if kernel.__module__ == module]
+        used = {name for function in own for name in function.__code__.co_names}
+        for line in ast.parse(inspect.getsource(sys.modules[module])).body:
+            if isinstance(line, ast.ImportFrom) and used & {name.name for name in line.names}:
+                sources.add(line.module)
+    ours = {source for source in sources if source.startswith("geomlens.")}
+    assert ours and ours <= {kernel.__module__ for kernel in kernels}
+
+
+@pytest.fixture
+def install(tmp_path):
+    """The core of the package, with a kernel that calls one from another file."""
+    package = tmp_path / "geomlens"
+    source = Path(geomlens.__file__).parent / "core"
+    shutil.copytree(source, package / "core", ignore=shutil.ignore_patterns("__pycache__"))
+    (package / "__init__.py").touch()
+    (package / "inner.py").write_text(INNER)
+    (package / "outer.py").write_text(OUTER)
+    return package
+
+
+def run_outer(install, before=""):
+    words = [sys.executable, "-B", "-c", f"{before}\nimport geomlens.outer"]
+    done = subprocess.run(words, cwd=install.parent, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_an_upgrade_of_one_file_reaches_the_cached_kernels_of_another(install):
+    assert run_outer(install).stdout == "1 compiled\n"
+    assert run_outer(install).stdout == "1 loaded\n"
+    (install / "inner.py").write_text(INNER.replace("1", "2"))
+    assert run_outer(install).stdout == "2 compiled\n"
+
+
+def test_a_cache_on_a_full_disk_costs_only_a_warning(install):
+    pytest.importorskip("resource")
+    run_outer(install)
+    (install / "inner.py").write_text(INNER.replace("1", "2"))
+    # The index fits and the code does not, so the index must not lead to the earlier code.
+    full = run_outer(install, "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (3000, 3000))")
+    assert full.stdout == "2 compiled\n"
+    assert full.stderr.count("cannot be written (File too large)") == 1
+    assert run_outer(install).stdout == "2 compiled\n"

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from geomlens.clustering.cost import TOLERANCE
 from geomlens.clustering.levels import relative_scores
 from geomlens.clustering.russian_dolls import solve_blocks
 from geomlens.core.arrays import Flags, Indices
@@ -85,7 +86,7 @@ def _solve_exactly(
         matrices = np.full(corners[batch.stop] - corners[batch.start], float(signed.unlisted))
         matrices[entries[pairs] - corners[batch.start]] = signed.scores[by_owner[pairs]]
         nodes = starts[batch.start : batch.stop + 1]
-        solve_blocks(matrices, nodes, allowances[batch], labels, solved[batch])
+        solve_blocks(matrices, nodes, allowances[batch], TOLERANCE, labels, solved[batch])
 
     _, cuts = np.unique(corners[:-1] // _ENTRIES_PER_BATCH, return_index=True)
     run.each("Solving small components", solve, map(slice, cuts, [*cuts[1:], len(sizes)]))

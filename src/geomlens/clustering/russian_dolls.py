@@ -6,7 +6,6 @@ what the nodes that are not yet placed can gain among themselves in the searches
 
 import numpy as np
 
-from geomlens.clustering.cost import TOLERANCE
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.core.kernel import kernel
 
@@ -16,7 +15,12 @@ _ROUNDING = 1e-14
 
 @kernel
 def solve_blocks(
-    scores: Floats, starts: Offsets, allowances: Offsets, labels: Indices, solved: Flags
+    scores: Floats,
+    starts: Offsets,
+    allowances: Offsets,
+    tolerance: float,
+    labels: Indices,
+    solved: Flags,
 ) -> None:
     """Solve each of the square matrices that follow one another in `scores`, if its work allows.
 
@@ -26,12 +30,13 @@ def solve_blocks(
     for block in range(len(solved)):
         size = starts[block + 1] - starts[block]
         matrix = scores[corner : corner + size * size]
-        solved[block] = _solve(matrix, labels[starts[block] : starts[block + 1]], allowances[block])
+        best = labels[starts[block] : starts[block + 1]]
+        solved[block] = _solve(matrix, best, allowances[block], tolerance)
         corner += size * size
 
 
 @kernel
-def _solve(scores: Floats, best: Indices, allowance: int) -> bool:
+def _solve(scores: Floats, best: Indices, allowance: int, tolerance: float) -> bool:
     """Maximize the score inside clusters. Only entries above the diagonal are read."""
     size = len(best)
     positive = 0.0
@@ -81,7 +86,7 @@ def _solve(scores: Floats, best: Indices, allowance: int) -> bool:
                     best[placed] = chosen[placed]
         optima[first] = record
     # Beside a huge score, rounding could hide a real gain, and then nothing is proved.
-    return bool(size * margin <= TOLERANCE * (positive - optima[0]))
+    return bool(size * margin <= tolerance * (positive - optima[0]))
 
 
 @kernel

@@ -1,24 +1,20 @@
 """The one way in which hot loops are compiled."""
 
 from collections.abc import Callable
-from threading import Lock
 from typing import Any, TypeVar, cast
 
 from numba import njit
 
-from geomlens.core.errors import warned
+from geomlens.core.kernel_cache import cache_for
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-# Taken, and never given back, by the one thread that warns.
-_no_cache = Lock()
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk if there is a place for it, and release the GIL.
 
-    Numba checks a cached kernel against its own file only. After editing a kernel that another
-    file calls, delete that file's cache.
+    The cache follows changes to modules that define kernels, so a kernel reads constants from
+    those alone.
     """
     # An option that is left out is inherited from whichever caller is compiled first.
     return _compiled(function, fastmath=False, forceinline=False)
@@ -34,21 +30,8 @@ def reordered_kernel(function: Function) -> Function:
     return _compiled(function, fastmath={"reassoc", "contract", "nsz"}, forceinline=True)
 
 
-def kernels_are_cached() -> bool:
-    return not _no_cache.locked()
-
-
 def _compiled(function: Function, **options: Any) -> Function:
     dispatcher = njit(nogil=True, error_model="numpy", **options)(function)
-    if dispatcher is function:  # NUMBA_DISABLE_JIT is set.
-        return function
-    try:
-        dispatcher.enable_caching()
-    except RuntimeError:
-        if _no_cache.acquire(blocking=False):
-            warned(
-                "Neither the installed package nor your cache folder can be written, so every run "
-                "compiles its kernels again. Set NUMBA_CACHE_DIR to a folder of your own to keep "
-                "them."
-            )
+    if dispatcher is not function:  # NUMBA_DISABLE_JIT is not set.
+        dispatcher._cache = cache_for(function)
     return cast("Function", dispatcher)
