@@ -1,6 +1,8 @@
+import os
 import sys
 
 import pytest
+from rich.live import Live
 
 from geomlens.core import progress
 from geomlens.core.run import Run
@@ -33,3 +35,26 @@ def test_a_run_that_fails_leaves_the_bars_to_the_next(capsys):
     with Run(progress=True):
         pass
     assert capsys.readouterr().err.count(HIDE_CURSOR) == 2
+
+
+def test_ctrl_c_while_the_bars_start_gives_standard_error_back(monkeypatch):
+    def interrupt(live):
+        monkeypatch.setattr(Live, "refresh", refresh)
+        raise KeyboardInterrupt
+
+    stream, refresh = sys.stderr, Live.refresh
+    monkeypatch.setattr(Live, "refresh", interrupt)
+    with pytest.raises(KeyboardInterrupt), Run(progress=True):
+        pass
+    assert sys.stderr is stream and not progress._terminal.locked()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+def test_a_forked_child_does_not_write_through_the_bars():
+    stream = sys.stderr
+    with Run(progress=True):
+        assert sys.stderr is not stream
+        if (child := os.fork()) == 0:
+            os._exit(int(sys.stderr is not stream))
+    assert os.waitpid(child, 0)[1] == 0

@@ -1,5 +1,6 @@
 """Progress on standard error: bars on a terminal, and an occasional plain line elsewhere."""
 
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from numba.core import event
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from geomlens.core.kernel import kernels_are_cached
+from geomlens.core.kernel_cache import kernels_are_cached
 
 _SECONDS_BETWEEN_LINES = 10.0
 # Held by the one display that draws bars. Bars stand in for standard error while they last, and two
@@ -64,10 +65,14 @@ class Display:
                 yield
                 return
             try:
-                with self._bars:
-                    yield
+                # Unlike a `with`, this gives standard error back after Ctrl-C during the start.
+                self._bars.start()
+                yield
             finally:
-                _terminal.release()
+                try:
+                    self._bars.stop()
+                finally:
+                    _terminal.release()
 
     @contextmanager
     def task(self, description: str) -> Iterator[Update]:
@@ -89,3 +94,13 @@ class Display:
 def _say(line: str) -> None:
     # Rich puts what comes through standard error above the bars, whichever display draws them.
     print(f"{line}\n", end="", file=sys.stderr)
+
+
+def _leave_bars_to_the_parent() -> None:
+    """A forked child must not write through the bars, whose lock may be held for good in it."""
+    if _terminal.locked():
+        sys.stderr = getattr(sys.stderr, "rich_proxied_file", sys.stderr)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_bars_to_the_parent)
