@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 from functools import partial
+from unittest import mock
 
 import networkx as nx
 import numpy as np
@@ -20,6 +21,13 @@ from geomlens.core import workers
 from geomlens.core.run import Run
 
 distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(autouse=True)
+def own_environment():
+    """A local cluster sets variables for its workers, which later tests' processes would get."""
+    with mock.patch.dict(os.environ):
+        yield
 
 
 def local_cluster(count):
@@ -96,7 +104,18 @@ def test_workers_give_the_results_of_threads_also_when_one_is_killed(monkeypatch
 
         watch_bundles(monkeypatch, kill_on_third)
         assert_same(jobs[0][0](client=client), expected[0], "edges")
-        assert set(client.nthreads()) != set(pids)
+        (departed,) = set(pids) - set(client.nthreads())
+
+        # A worker can also leave after it is counted, and before the graph is uploaded to it.
+        places, upload = [departed], workers._Parcel.on
+
+        def upload_first_to_departed(parcel, worker, client):
+            return upload(parcel, places.pop() if places else worker, client)
+
+        monkeypatch.undo()
+        monkeypatch.setattr(workers._Parcel, "on", upload_first_to_departed)
+        assert_same(jobs[0][0](client=client), expected[0], "edges")
+        assert not places
 
 
 class Tracer:

@@ -88,7 +88,10 @@ class _Parcel:
             if worker in self._copies and self._copies[worker].status in ("pending", "finished"):
                 return self._copies[worker]
             if self._upload is None or self._upload.status != "finished":
-                self._upload = await client.scatter(self._packed, [worker], hash=False)
+                try:
+                    self._upload = await client.scatter(self._packed, [worker], hash=False)
+                except KeyError:
+                    raise ConnectionError(f"The worker at {worker} has left.") from None
             self._copies[worker] = _submit(client, worker, _unpack, self._upload, _release())
             return self._copies[worker]
 
@@ -208,7 +211,7 @@ class Workers:
             try:
                 values = await self._send(worker, batch, places)
             except (CancelledError, OSError):
-                # A worker took the only upload with it. The next lane uploads it again.
+                # A worker died, maybe with the only upload. The next lane uploads it again.
                 batch.waiting.extend(places)
                 batch.setbacks += 1
                 if batch.setbacks > _SETBACKS_PER_LANE * max(self.threads, 1):
