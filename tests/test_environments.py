@@ -153,6 +153,7 @@ def at_once(calls):
 def test_calls_at_once_on_shared_inputs_give_what_they_give_alone(alone, monkeypatch, capsys):
     # On a terminal, a progress display stands in for standard error while it lasts.
     monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
     calls, stream = new_calls(), sys.stderr
     shown = (gl.repair, gl.embed, gl.diagnose)
     calls = [partial(call, progress=True) if call.func in shown else call for call in calls]

@@ -44,7 +44,7 @@ def test_the_size_line_of_matrix_market_is_not_an_edge(read_text, edges_of):
         ("a.csv", EDGES.encode("cp1252"), "line 2: this is not utf-8.*--encoding"),
         ("a.csv", EDGES.encode("utf-16"), "--encoding"),
         ("a.csv", b"\x00\x01\x02", "binary"),
-        ("a.csv.gz", gzip.compress(LONG.encode())[:-9], "cut-off gzip"),
+        ("a.csv.gz", gzip.compress(LONG.encode(), mtime=0)[:-9], "cut-off gzip"),
         ("a.xlsx", b"PK\x03\x04", "cannot be read as xlsx"),
         ("a.xls", b"\xd0\xcf\x11\xe0", "not supported. Save it as plain xlsx or CSV"),
         ("a.txt", '<?xml version="1.0"?><graphml/>', "not supported"),
