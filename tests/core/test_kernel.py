@@ -29,6 +29,11 @@ unknowns = np.append(0.3 * rng.normal(size=90), -1)
 assert minimize(stress, np.array([0, 2]), unknowns, np.array([[-9, -0.01]]), 30, 0.0) > 0
 print(sum(minimize.stats.cache_hits.values()), hashlib.sha256(unknowns).hexdigest())
 """
+# Numba compiles its code for powers once, with the options of the first function that needs it.
+OTHER_WORK = """
+import numba
+numba.njit(lambda x: x**2 + x**3 + max(x, 1.0), fastmath=True, error_model="numpy")(1.5)
+"""
 INNER = """
 from geomlens.core.kernel import kernel
 
@@ -47,22 +52,16 @@ def outer():
 print(outer(), "loaded" if outer.stats.cache_hits else "compiled")
 """
 
-pytestmark = pytest.mark.skipif("NUMBA_DISABLE_JIT" in os.environ, reason="needs compiled kernels")
 
+def test_rounding_depends_neither_on_the_cache_nor_on_what_was_compiled_before(tmp_path):
+    def hits_and_digest(script, **variables):
+        words = [sys.executable, "-c", script]
+        return subprocess.check_output(words, env=os.environ | variables).split()
 
-def test_the_run_that_compiles_and_the_run_that_loads_agree_to_the_last_bit(tmp_path):
-    def hits_and_digest():
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-        return subprocess.check_output([sys.executable, "-c", FIT], env=environment).split()
-
-    hits, digest = hits_and_digest()
+    hits, digest = hits_and_digest(OTHER_WORK + FIT, NUMBA_CACHE_DIR=str(tmp_path))
     assert hits == b"0"
-    assert hits_and_digest() == [b"1", digest]
-
-
-def callees(kernel):
-    function = kernel.py_func
-    return set(filter(is_jitted, map(function.__globals__.get, function.__code__.co_names)))
+    assert hits_and_digest(FIT, NUMBA_CACHE_DIR=str(tmp_path)) == [b"1", digest]
+    assert hits_and_digest(FIT)[1] == digest
 
 
 @pytest.fixture(scope="module")
@@ -72,12 +71,8 @@ def kernels():
     return {value for module in modules for value in vars(module).values() if is_jitted(value)}
 
 
-def test_reordered_code_reaches_a_caller_only_by_being_inlined(kernels):
-    reordered = {kernel for kernel in kernels if kernel.targetoptions["fastmath"]}
-    called = set().union(*map(callees, kernels))
-    assert called & reordered
-    holders = {kernel for kernel in called if ({kernel} | callees(kernel)) & reordered}
-    assert [kernel for kernel in holders if not kernel.targetoptions["forceinline"]] == []
+def test_no_kernel_leaves_its_rounding_to_the_compiler(kernels):
+    assert {bool(kernel.targetoptions["fastmath"]) for kernel in kernels} == {False}
 
 
 def test_kernels_read_only_from_modules_that_the_cache_follows(kernels):
@@ -89,7 +84,9 @@ def test_kernels_read_only_from_modules_that_the_cache_follows(kernels):
             if isinstance(line, ast.ImportFrom) and used & {name.name for name in line.names}:
                 sources.add(line.module)
     ours = {source for source in sources if source.startswith("geomlens.")}
-    assert ours and ours <= {kernel.__module__ for kernel in kernels}
+    assert ours
+    for source in ours:
+        assert "from geomlens.core.kernel import" in inspect.getsource(sys.modules[source]), source
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.extending import intrinsic
 
 from geomlens.core.kernel_cache import cache_for
 
@@ -13,25 +14,25 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk if there is a place for it, and release the GIL.
 
-    The cache follows changes to modules that define kernels, so a kernel reads constants from
+    The cache follows changes to modules that import this one, so a kernel reads constants from
     those alone.
     """
-    # An option that is left out is inherited from whichever caller is compiled first.
-    return _compiled(function, fastmath=False, forceinline=False)
+    return _compiled(function, inlined=False)
 
 
-def reordered_kernel(function: Function) -> Function:
-    """A kernel whose sums may be reordered, so that they vectorize. NaN and infinity still work.
-
-    It is inlined into the kernels that call it. Otherwise each would bring a copy that rounds in
-    its own way, and all would use whichever copy was loaded first. So a plain kernel that calls
-    one must itself be called from Python alone.
-    """
-    return _compiled(function, fastmath={"reassoc", "contract", "nsz"}, forceinline=True)
+def inlined_kernel(function: Function) -> Function:
+    """A kernel that is copied into its callers, which spares counting references to its arrays."""
+    return _compiled(function, inlined=True)
 
 
-def _compiled(function: Function, **options: Any) -> Function:
-    dispatcher = njit(nogil=True, error_model="numpy", **options)(function)
-    if dispatcher is not function:  # NUMBA_DISABLE_JIT is not set.
-        dispatcher._cache = cache_for(function)
+def instructions(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """A function for kernels alone, which is defined by a signature and a writer of LLVM code."""
+    return cast("Callable[..., Any]", intrinsic(definition))
+
+
+def _compiled(function: Function, *, inlined: bool) -> Function:
+    # With fastmath, rounding would depend on what the process has compiled before.
+    options = {"nogil": True, "error_model": "numpy", "fastmath": False, "forceinline": inlined}
+    dispatcher = njit(**options)(function)
+    dispatcher._cache = cache_for(function)
     return cast("Function", dispatcher)

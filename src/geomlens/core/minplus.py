@@ -6,11 +6,10 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from geomlens.core.arrays import Floats
-from geomlens.core.kernel import kernel
+from geomlens.core.kernel import instructions, kernel
 from geomlens.core.run import Run, blocks
 
 #: 64-bit floats or 32-bit integers.
@@ -24,7 +23,7 @@ _DEPTH = 256
 _BAND = 128
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@instructions
 def _relax_tile(_: Any, left: Any, strip: Any, out: Any, corner: Any) -> Any:
     """Lower one tile of `out`. `corner` is its row, its column and the strip's first k.
 

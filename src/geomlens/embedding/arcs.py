@@ -8,22 +8,25 @@ import math
 import numpy as np
 
 from geomlens.core.arrays import Floats
-from geomlens.core.kernel import reordered_kernel
+from geomlens.core.fused import fused
+from geomlens.core.kernel import inlined_kernel
 
 _ROOT_TWO, _ROOT_HALF, _LOG_TWO = math.sqrt(2), math.sqrt(0.5), math.log(2)
 _SINE_OF_EIGHTH = math.sin(math.pi / 8)
 
 
-@reordered_kernel
+@inlined_kernel
 def _series(square: float) -> float:
     """atanh(z) / z from the square of z, to full precision for |z| up to 0.2."""
     fourth = square * square
-    even = 1 + fourth * (1 / 5 + fourth * (1 / 9 + fourth * (1 / 13 + fourth * (1 / 17))))
-    odd = 1 / 3 + fourth * (1 / 7 + fourth * (1 / 11 + fourth * (1 / 15 + fourth * (1 / 19))))
-    return even + square * odd
+    even, odd = fused(fourth, 1 / 17, 1 / 13), fused(fourth, 1 / 19, 1 / 15)
+    even, odd = fused(fourth, even, 1 / 9), fused(fourth, odd, 1 / 11)
+    even, odd = fused(fourth, even, 1 / 5), fused(fourth, odd, 1 / 7)
+    even, odd = fused(fourth, even, 1), fused(fourth, odd, 1 / 3)
+    return float(fused(square, odd, even))
 
 
-@reordered_kernel
+@inlined_kernel
 def fill_angles(sign: int, count: int, sines: Floats, cosines: Floats, angles: Floats) -> None:
     """Fill in angles of up to a right one. They are hyperbolic where `sign` is negative."""
     if sign > 0:
@@ -35,7 +38,7 @@ def fill_angles(sign: int, count: int, sines: Floats, cosines: Floats, angles: F
             run = cosine if low else sine if high else (sine + cosine) * _ROOT_HALF
             turned = 0.0 if low else math.pi / 2 if high else math.pi / 4
             tangent = rise / (1 + run)
-            angles[at] = turned + 2 * tangent * _series(-tangent * tangent)
+            angles[at] = fused(2 * tangent, _series(-tangent * tangent), turned)
     else:
         for at in range(count):
             # The angle is the logarithm of their sum, whose exponent gives all but a small rest.
@@ -46,4 +49,4 @@ def fill_angles(sign: int, count: int, sines: Floats, cosines: Floats, angles: F
             small = power < 1.5
             tangent = (sine if small else grown - power) / (1 + cosine if small else grown + power)
             doublings = float(np.int32(exponent)) - 1023
-            angles[at] = doublings * _LOG_TWO + 2 * tangent * _series(tangent * tangent)
+            angles[at] = fused(2 * tangent, _series(tangent * tangent), doublings * _LOG_TWO)

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.kernel import reordered_kernel
+from geomlens.core.fused import fused
+from geomlens.core.kernel import inlined_kernel, kernel
 from geomlens.embedding.geodesics import Model, Spans, finish_spans, new_spans
 
 BATCH = 128
@@ -50,14 +51,14 @@ class _Batch(NamedTuple):
     spans: Spans
 
 
-@reordered_kernel
+@kernel
 def _new_batch(model: Model, size: int, spare: int) -> _Batch:
     columns, work = model.starts[-1], np.zeros((7, size))
     own, other = np.zeros((columns, size)), np.zeros((columns, size + spare))
     return _Batch(own, other, work[5], work[6], work, new_spans(model, size))
 
 
-@reordered_kernel
+@inlined_kernel
 def _measure(model: Model, batch: _Batch, count: int, shift: int) -> None:
     """The spans between column i of `own` and column i + `shift` of `other`."""
     for factor in range(len(model.signs)):
@@ -69,20 +70,21 @@ def _measure(model: Model, batch: _Batch, count: int, shift: int) -> None:
             for axis in range(first, last):
                 own, other = batch.own[axis], batch.other[axis, shift:]
                 for at in range(count):
-                    squares[at] += (own[at] - other[at]) ** 2
+                    squares[at] = fused(own[at] - other[at], own[at] - other[at], squares[at])
             continue
         # Through the Poincare ball, since the Minkowski form cancels far from the origin.
         own_time, time = batch.own[first], batch.other[first, shift:]
         for axis in range(first + 1, last):
             own, other = batch.own[axis], batch.other[axis, shift:]
             for at in range(count):
-                squares[at] += (own[at] * (1 + time[at]) - other[at] * (1 + own_time[at])) ** 2
+                gap = fused(own[at], time[at], own[at]) - fused(other[at], own_time[at], other[at])
+                squares[at] = fused(gap, gap, squares[at])
         for at in range(count):
             squares[at] /= (1 + own_time[at]) * (1 + time[at])
     finish_spans(model, count, batch.spans)
 
 
-@reordered_kernel
+@inlined_kernel
 def _restore(
     side: Floats, model: Model, factor: int, count: int, shift: int, squares: Floats
 ) -> None:
@@ -100,7 +102,7 @@ def _restore(
                 values[at] *= squares[at]
 
 
-@reordered_kernel
+@inlined_kernel
 def _pull(model: Model, batch: _Batch, count: int, shift: int, anchored: bool) -> None:
     """Move each pair toward its distance. Where `anchored`, only the points of `own` move."""
     _measure(model, batch, count, shift)
@@ -122,33 +124,33 @@ def _pull(model: Model, batch: _Batch, count: int, shift: int, anchored: bool) -
         for at in range(count):
             rise, sine = shares[at] * angles[at], 2 * sines[at] * cosines[at]
             rise = longest if rise > longest else -longest if rise < -longest else rise
-            run = 1 + damping * rise * rise
-            ratio = 2 * rise / ((run * run + sign * rise * rise) * sine)
+            run = fused(damping * rise, rise, 1)
+            ratio = 2 * rise / (fused(run, run, sign * rise * rise) * sine)
             ratio = ratio if sine > 1e-15 else 0.0
             towards[at] = ratio * run
-            keeps[at] = 1 + sign * ratio * (2 * run * sines[at] ** 2 - rise * sine)
+            keeps[at] = fused(sign * ratio, fused(2 * run, sines[at] ** 2, -rise * sine), 1)
         for at in range(count):
             own_squares[at] = squares[at] = 0.0
         for axis in range(model.starts[factor] + (sign < 0), model.starts[factor + 1]):
             own, other = batch.own[axis], batch.other[axis, shift:]
             if anchored:
                 for at in range(count):
-                    moved = keeps[at] * own[at] + towards[at] * (other[at] - own[at])
+                    moved = fused(keeps[at], own[at], towards[at] * (other[at] - own[at]))
                     own[at] = moved
-                    own_squares[at] += moved * moved
+                    own_squares[at] = fused(moved, moved, own_squares[at])
             else:
                 for at in range(count):
                     pull = towards[at] * (other[at] - own[at])
-                    moved, met = keeps[at] * own[at] + pull, keeps[at] * other[at] - pull
+                    moved, met = fused(keeps[at], own[at], pull), fused(keeps[at], other[at], -pull)
                     own[at], other[at] = moved, met
-                    own_squares[at] += moved * moved
-                    squares[at] += met * met
+                    own_squares[at] = fused(moved, moved, own_squares[at])
+                    squares[at] = fused(met, met, squares[at])
         _restore(batch.own, model, factor, count, _UNSHIFTED, own_squares)
         if not anchored:
             _restore(batch.other, model, factor, count, shift, squares)
 
 
-@reordered_kernel
+@kernel
 def descend(
     points: Floats,
     anchors: Floats,
@@ -190,7 +192,7 @@ def descend(
                     points[ring[shifts + at], axis] = batch.other[axis, shifts + at]
 
 
-@reordered_kernel
+@kernel
 def descend_listed(
     points: Floats, anchors: Floats, model: Model, listed: Listed, rates: Floats, errors: Floats
 ) -> None:

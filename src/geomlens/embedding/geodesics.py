@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices, Offsets
-from geomlens.core.kernel import reordered_kernel
+from geomlens.core.fused import fused
+from geomlens.core.kernel import inlined_kernel, kernel
 from geomlens.embedding.arcs import fill_angles
 
 _BATCH = 256
@@ -29,13 +30,13 @@ class Spans(NamedTuple):
     angles: Floats
 
 
-@reordered_kernel
+@kernel
 def new_spans(model: Model, size: int) -> Spans:
     parts = np.zeros((3, len(model.signs), size))
     return Spans(np.zeros(size), parts[0], parts[1], parts[2])
 
 
-@reordered_kernel
+@inlined_kernel
 def finish_spans(model: Model, count: int, spans: Spans) -> None:
     """Complete a batch whose `sines` hold each factor's squared chords."""
     lengths = spans.lengths
@@ -49,7 +50,7 @@ def finish_spans(model: Model, count: int, spans: Spans) -> None:
         else:
             bend = sign / 4
             for at in range(count):
-                cosines[at] = math.sqrt(max(1 - bend * sines[at], 0.0))
+                cosines[at] = math.sqrt(max(fused(-bend, sines[at], 1), 0.0))
                 sines[at] = math.sqrt(sines[at]) / 2
             fill_angles(sign, count, sines, cosines, angles)
         if factor == 0:
@@ -60,7 +61,7 @@ def finish_spans(model: Model, count: int, spans: Spans) -> None:
                 lengths[at] = math.sqrt(lengths[at] ** 2 + (diameter * angles[at]) ** 2)
 
 
-@reordered_kernel
+@inlined_kernel
 def measure_from(
     origin: Floats, points: Floats, model: Model, others: Indices, count: int, spans: Spans
 ) -> None:
@@ -72,20 +73,21 @@ def measure_from(
             other, total = np.uintp(others[at]), 0.0
             if model.signs[factor] >= 0:
                 for axis in range(first, last):
-                    total += (origin[axis] - points[other, axis]) ** 2
+                    gap = origin[axis] - points[other, axis]
+                    total = fused(gap, gap, total)
             else:
                 # Through the Poincare ball, since the Minkowski form cancels far from the origin.
                 own_lift, lift = 1 + origin[first], 1 + points[other, first]
                 rise = lift - own_lift
                 for axis in range(first + np.uintp(1), last):
-                    gap = origin[axis] - points[other, axis]
-                    total += (gap * own_lift + origin[axis] * rise) ** 2
+                    gap = fused(origin[axis] - points[other, axis], own_lift, origin[axis] * rise)
+                    total = fused(gap, gap, total)
                 total /= own_lift * lift
             spans.sines[factor, at] = total
     finish_spans(model, count, spans)
 
 
-@reordered_kernel
+@kernel
 def distance_rows(origins: Floats, points: Floats, model: Model, rows: Floats) -> None:
     """Fill one row of distances to every point per origin."""
     spans, others = new_spans(model, min(_BATCH, len(points))), np.empty(_BATCH, np.int32)

@@ -10,7 +10,8 @@ import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
 from geomlens.core.arrays import Floats
-from geomlens.core.kernel import reordered_kernel
+from geomlens.core.dot import dot_to
+from geomlens.core.kernel import kernel
 
 
 def leading_eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
@@ -29,14 +30,13 @@ def leading_eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
     return np.array(values[::-1][:count], np.float64), vectors
 
 
-@reordered_kernel
+@kernel
 def _tridiagonalize(matrix: Floats, diagonal: Floats, beside: Floats) -> None:
     """Clear each row, last first, with a reflection I - m m^T, and leave its m in that row."""
     image = np.zeros(len(matrix))
     for last in range(len(matrix) - 1, 0, -1):
-        mirror, square = matrix[last], 0.0
-        for column in range(last):
-            square += mirror[column] ** 2
+        mirror = matrix[last]
+        square = dot_to(last, mirror, mirror)
         diagonal[last] = mirror[last]
         if square < 1e-200:
             continue
@@ -45,13 +45,9 @@ def _tridiagonalize(matrix: Floats, diagonal: Floats, beside: Floats) -> None:
         mirror[last - 1] -= beside[last]
         for column in range(last):
             mirror[column] *= scale
-        overlap = 0.0
         for row in range(last):
-            total = 0.0
-            for column in range(last):
-                total += matrix[row, column] * mirror[column]
-            image[row] = total
-            overlap += total * mirror[row]
+            image[row] = dot_to(last, matrix[row], mirror)
+        overlap = dot_to(last, image, mirror)
         for row in range(last):
             image[row] -= overlap / 2 * mirror[row]
         for row in range(last):
@@ -61,13 +57,11 @@ def _tridiagonalize(matrix: Floats, diagonal: Floats, beside: Floats) -> None:
     diagonal[0] = matrix[0, 0]
 
 
-@reordered_kernel
+@kernel
 def _reflect_back(mirrors: Floats, vectors: Floats) -> None:
     """Turn eigenvectors of the tridiagonal matrix into those of the original, in place."""
     for row in range(len(vectors)):
         for last in range(1, len(mirrors)):
-            overlap = 0.0
-            for column in range(last):
-                overlap += mirrors[last, column] * vectors[row, column]
+            overlap = dot_to(last, mirrors[last], vectors[row])
             for column in range(last):
                 vectors[row, column] -= overlap * mirrors[last, column]

@@ -8,20 +8,20 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.dot import dot
-from geomlens.core.kernel import reordered_kernel
+from geomlens.core.kernel import kernel
 from geomlens.embedding.stress import Stress, evaluate
 
 _MEMORY = 8
 _PATIENCE = 10
 
 
-@reordered_kernel
+@kernel
 def _combine(out: Floats, base: Floats, factor: float, added: Floats) -> None:
     for place in range(len(out)):
         out[place] = base[place] + factor * added[place]
 
 
-@reordered_kernel
+@kernel
 def _hold(values: Floats, pinned: Floats) -> None:
     """Zero the entries of the curvatures that are pressed against a bound."""
     for factor in range(len(pinned)):
@@ -29,7 +29,7 @@ def _hold(values: Floats, pinned: Floats) -> None:
             values[len(values) - len(pinned) + factor] = 0.0
 
 
-@reordered_kernel
+@kernel
 def minimize(
     stress: Stress, starts: Offsets, unknowns: Floats, bounds: Floats, steps: int, tolerance: float
 ) -> float:

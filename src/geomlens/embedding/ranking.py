@@ -11,7 +11,8 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Adjacency
-from geomlens.core.kernel import kernel, reordered_kernel
+from geomlens.core.fused import fused
+from geomlens.core.kernel import inlined_kernel, kernel
 from geomlens.embedding.descent import Table
 from geomlens.embedding.geodesics import Model, measure_from, new_spans
 
@@ -90,7 +91,7 @@ def _gather(
     return near, count
 
 
-@reordered_kernel
+@inlined_kernel
 def _about_exp(power: float) -> float:
     """Near enough to the exponential for a softmax, and several times quicker."""
     base = 1 + power / 16
@@ -113,7 +114,7 @@ def _keep_nearest(others: Indices, lengths: Floats, first: int, last: int) -> No
             others[worst], lengths[worst], worst = others[at], lengths[at], -1
 
 
-@reordered_kernel
+@kernel
 def record_pulls(
     points: Floats,
     model: Model,
@@ -165,7 +166,7 @@ def record_pulls(
             next_pools[node, place] = others[near + place] if near + place < count else node
 
 
-@reordered_kernel
+@kernel
 def apply_pulls(
     points: Floats,
     model: Model,
@@ -196,7 +197,8 @@ def apply_pulls(
                 for factor in range(len(model.signs)):
                     strength, starts = pulls.strengths[node, slot, factor], model.starts
                     for axis in range(np.uintp(starts[factor]), np.uintp(starts[factor + 1])):
-                        forces[at, axis] += strength * (points[to, axis] - points[at, axis])
+                        gap = points[to, axis] - points[at, axis]
+                        forces[at, axis] = fused(strength, gap, forces[at, axis])
     for node in range(first, last):
         # Dividing by the load keeps a hub, on which many nodes pull at once, from overshooting.
         load = loads[node - first] / (step.longest * temperatures[node])
@@ -207,7 +209,7 @@ def apply_pulls(
         _advance(points[node], model, velocities[node], moved[node])
 
 
-@reordered_kernel
+@inlined_kernel
 def _advance(point: Floats, model: Model, velocity: Floats, moved: Floats) -> None:
     """Make the velocity tangent at the point, and go about that far along it."""
     for factor in range(len(model.signs)):

@@ -12,7 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.arrays import Floats, Offsets
-from geomlens.core.kernel import kernel, reordered_kernel
+from geomlens.core.dot import dot_to, sum_to
+from geomlens.core.fused import fused
+from geomlens.core.kernel import inlined_kernel, kernel
 from geomlens.embedding.arcs import fill_angles
 
 # Below this, closed forms cancel and three terms of a series are exact enough.
@@ -42,7 +44,7 @@ def _half_angle(square: float) -> tuple[float, float, float]:
     return cosine, sinc, (cosine - sinc) / (2 * square)
 
 
-@reordered_kernel
+@inlined_kernel
 def _fill_arcs(
     curvature: float, count: int, chords: Floats, cosines: Floats, arcs: Floats, sines: Floats
 ) -> None:
@@ -59,7 +61,7 @@ def _fill_arcs(
             arcs[pair] *= diameter
 
 
-@reordered_kernel
+@kernel
 def evaluate(
     stress: Stress, starts: Offsets, unknowns: Floats, gradient: Floats, stiffness: Floats
 ) -> float:
@@ -76,8 +78,10 @@ def evaluate(
     squares, chords = np.zeros((factors, size)), np.zeros((factors, size))
     cosines, arcs = np.zeros((factors, size)), np.zeros((factors, size))
     held, pulls, slopes, firmness = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size)
+    # A loop with one running sum does not vectorize, so sums are kept apart for each other point.
+    losses, terms = np.zeros(size), np.zeros(size)
+    by_curvatures, curvatures_held = np.zeros((factors, size)), np.zeros((factors, size))
     for factor in range(factors):
-        gradient[bends + factor] = stiffness[bends + factor] = 0.0
         for point in range(size):
             for axis in range(starts[factor], starts[factor + 1]):
                 squares[factor, point] += unknowns[axis * size + point] ** 2
@@ -86,7 +90,6 @@ def evaluate(
             for axis in range(starts[factor], starts[factor + 1]):
                 half[axis, point] = sinc * unknowns[axis * size + point]
 
-    total = 0.0
     for point in range(size):
         for other in range(point):
             slopes[other] = 0.0
@@ -98,25 +101,27 @@ def evaluate(
             for axis in range(starts[factor], starts[factor + 1]):
                 a, own_a = half[axis], half[axis, point]
                 for other in range(point):
-                    chord[other] += (own_a * c[other] - a[other] * own_c) ** 2
+                    gap = own_a * c[other] - a[other] * own_c
+                    chord[other] = fused(gap, gap, chord[other])
             _fill_arcs(unknowns[bends + factor], point, chord, cosines[factor], arc, pulls)
             for other in range(point):
                 slopes[other] += arc[other] ** 2
-        own_held = 0.0
         for other in range(point):
             length, weight = math.sqrt(slopes[other]) + 1e-100, weights[point, other]
             error = weight * (length - targets[point, other])
             soften = math.sqrt(1 + (error * per_knee) ** 2)
-            total += 2 * error * error / (1 + soften)
+            losses[other] += 2 * error * error / (1 + soften)
             firm = 2 * weight / (soften * length)
             slopes[other], firmness[other] = firm * error, firm * weight
-            own_held += firm * weight * length
-            held[other] += firm * weight * length
-        held[point] += own_held
+            terms[other] = firm * weight * length
+        for other in range(point):
+            held[other] += terms[other]
+        held[point] += sum_to(point, terms)
         for factor in range(factors):
-            curvature, by_curvature, curvature_held = unknowns[bends + factor], 0.0, 0.0
+            curvature = unknowns[bends + factor]
             c, by_c, per_curvature = half[dim + factor], by_half[dim + factor], 1 / curvature
             chord, arc, cosine, own_c = chords[factor], arcs[factor], cosines[factor], c[point]
+            by_curvature, curvature_held = by_curvatures[factor], curvatures_held[factor]
             for other in range(point):
                 slope, across = slopes[other] * arc[other], chord[other] ** 2
                 per_sine = 1 / max(chord[other] * cosine[other], 1e-100)
@@ -124,24 +129,22 @@ def evaluate(
                 square = curvature * across / 4
                 series = across * chord[other] * (1 / 24 + square * (3 / 80))
                 closed = (across * per_sine - arc[other]) * per_curvature / 2
-                by_curvature += slope * (series if abs(square) < _SERIES else closed)
-                curvature_held += firmness[other] * arc[other] ** 3
-            gradient[bends + factor] += by_curvature
-            stiffness[bends + factor] += curvature_held
+                by_curvature[other] += slope * (series if abs(square) < _SERIES else closed)
+            for other in range(point):
+                curvature_held[other] += firmness[other] * arc[other] ** 3
             for axis in range(starts[factor], starts[factor + 1]):
                 a, by_a = half[axis], by_half[axis]
-                own_a, by_own_a, by_own_c = a[point], 0.0, 0.0
+                own_a = a[point]
                 for other in range(point):
-                    pull = pulls[other] * (own_a * c[other] - a[other] * own_c)
-                    by_own_a += pull * c[other]
-                    by_own_c -= pull * a[other]
-                    by_a[other] -= pull * own_c
-                    by_c[other] += pull * own_a
-                by_a[point] += by_own_a
-                by_c[point] += by_own_c
+                    terms[other] = pull = pulls[other] * (own_a * c[other] - a[other] * own_c)
+                    by_a[other] = fused(pull, -own_c, by_a[other])
+                    by_c[other] = fused(pull, own_a, by_c[other])
+                by_a[point] += dot_to(point, terms, c)
+                by_c[point] -= dot_to(point, terms, a)
 
     for factor in range(factors):
         curvature = unknowns[bends + factor]
+        gradient[bends + factor] = sum_to(size, by_curvatures[factor])
         for point in range(size):
             _, sinc, sinc_slope = _half_angle(curvature * squares[factor, point] / 4)
             by_square = -sinc / 2 * by_half[dim + factor, point]
@@ -156,5 +159,5 @@ def evaluate(
                 stiffness[place] = held[point] / dim + 1e-30
         # A distance changes by a few percent per unit of curvature, and by less once that is large.
         change = 0.1 / max(4 - min(curvature, 0.0), curvature)
-        stiffness[bends + factor] = stiffness[bends + factor] * change**2 + 1e-30
-    return total
+        stiffness[bends + factor] = sum_to(size, curvatures_held[factor]) * change**2 + 1e-30
+    return sum_to(size, losses)

@@ -11,7 +11,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices, Offsets
-from geomlens.core.kernel import reordered_kernel
+from geomlens.core.dot import dot
+from geomlens.core.kernel import kernel
 from geomlens.core.run import Run
 from geomlens.solver.active_set import ONE_TILE, ActiveSet
 from geomlens.solver.certificates import relative_gap
@@ -118,7 +119,7 @@ def _logdet(ratios: Floats) -> float:
     return float(np.sum(ratios - np.log(ratios) - 1))
 
 
-@reordered_kernel
+@kernel
 def squared_lengths(points: Floats, ends: Indices) -> Floats:
     """The squared distance of each pair, whose two points stand one after the other in `ends`."""
     lengths = np.empty(len(ends) // 2)
@@ -130,7 +131,7 @@ def squared_lengths(points: Floats, ends: Indices) -> Floats:
     return lengths
 
 
-@reordered_kernel
+@kernel
 def _sweep(
     matrix: Floats,
     points: Floats,
@@ -147,13 +148,9 @@ def _sweep(
         first, second = points[rows.columns[2 * row]], points[rows.columns[2 * row + 1]]
         for i in range(size):
             difference[i] = first[i] - second[i]
-        length = 0.0
         for i in range(size):
-            total = 0.0
-            for j in range(size):
-                total += matrix[i, j] * difference[j]
-            image[i] = total
-            length += total * difference[i]
+            image[i] = dot(matrix[i], difference)
+        length = dot(image, difference)
         dissimilar = rows.keys[row] & 1
         sign = 1 - 2 * dissimilar
         inverse_limit = 1 / limits[dissimilar] - sign * multipliers[row] / slack

@@ -11,10 +11,9 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
 
 from geomlens.core.arrays import Offsets
-from geomlens.core.kernel import kernel
+from geomlens.core.kernel import instructions, kernel
 from geomlens.core.run import Run
 
 FINISHED, BLOCKED = -1, -2
@@ -29,7 +28,7 @@ def _slot(context: Any, build: Any, signature: Any, arguments: Any) -> Any:
     return build.gep(board.data, [arguments[1]])
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@instructions
 def _read(_: Any, board: Any, place: Any) -> Any:
     def generate(context: Any, build: Any, signature: Any, arguments: Any) -> Any:
         return build.load_atomic(_slot(context, build, signature, arguments), "acquire", 8)
@@ -37,7 +36,7 @@ def _read(_: Any, board: Any, place: Any) -> Any:
     return types.int64(board, types.int64), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@instructions
 def _swap(_: Any, board: Any, place: Any, old: Any, new: Any) -> Any:
     """Replace `old` by `new`, and say whether `old` was still there."""
 

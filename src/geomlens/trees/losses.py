@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.kernel import reordered_kernel
+from geomlens.core.dot import sum_to
+from geomlens.core.kernel import kernel
 from geomlens.core.run import Run, blocks
 from geomlens.core.tree_paths import NO_PARENT, Walk
 
@@ -62,7 +63,7 @@ class Targets:
         return Measured(sum(losses) / self.pairs, np.sum(sums, axis=0) / self.pairs)
 
 
-@reordered_kernel
+@kernel
 def _add_slopes(
     walk: Walk,
     sources: Indices,
@@ -90,7 +91,7 @@ def _add_slopes(
         for lane in range(lanes):
             table[node, lane] += table[upper, lane] + length
     # Then each point's slope, and their sums over subtrees.
-    loss = 0.0
+    losses = np.zeros(lanes)
     for point in range(len(given)):
         node = np.uint32(place[point])
         if weights_only:
@@ -100,7 +101,7 @@ def _add_slopes(
         elif softness == SQUARED:
             for lane in range(lanes):
                 error = table[node, lane] - given[point, lane] if given[point, lane] >= 0 else 0.0
-                loss += error**2 / 2
+                losses[lane] += error**2 / 2
                 table[node, lane] = error
         else:
             for lane in range(lanes):
@@ -108,7 +109,7 @@ def _add_slopes(
                 rate = 1 / max(wanted, floor)
                 error = (table[node, lane] - wanted) * rate
                 slope = min(max(error * (1 / softness), -1.0), 1.0)
-                loss += slope * (error - slope * softness / 2)
+                losses[lane] += slope * (error - slope * softness / 2)
                 table[node, lane] = slope * rate
     for node in range(len(parents)):
         if is_inner[node]:
@@ -117,15 +118,14 @@ def _add_slopes(
     for lane in range(lanes):
         table[place[sources[lane]], lane] = 0.0
     for node in range(len(parents) - 1, 0, -1):
-        upper, total = np.uint32(parents[node]), 0.0
+        upper = np.uint32(parents[node])
         for lane in range(lanes):
-            total += table[node, lane]
             table[upper, lane] += table[node, lane]
-        by_edge[node] += total
+        by_edge[node] += sum_to(lanes, table[node])
     # An edge above a source separates it from the points that are not below.
     for lane in range(lanes):
         node = place[sources[lane]]
         while node != 0:
             by_edge[node] += table[0, lane] - 2 * table[node, lane]
             node = parents[node]
-    return loss
+    return sum_to(lanes, losses)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.kernel import kernel, reordered_kernel
+from geomlens.core.kernel import kernel
 from geomlens.core.run import Run, blocks
 from geomlens.core.tree_paths import NO_PARENT, Branches, top_down
 from geomlens.trees.losses import SQUARED
@@ -116,7 +116,7 @@ def _split(
     return size, kept
 
 
-@reordered_kernel
+@kernel
 def _weigh(
     matrix: Floats,
     inside: Indices,
