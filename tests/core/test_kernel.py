@@ -10,10 +10,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import pytest
 from numba.extending import is_jitted
 
 import geomlens
+from geomlens.core.kernel_cache import _Files
 
 # Its kernels call one another four deep, and its steps magnify any change in rounding.
 FIT = """
@@ -103,7 +105,8 @@ def install(tmp_path):
 
 def run_outer(install, before=""):
     words = [sys.executable, "-B", "-c", f"{before}\nimport geomlens.outer"]
-    done = subprocess.run(words, cwd=install.parent, capture_output=True, text=True)
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(install.with_name("cache"))}
+    done = subprocess.run(words, cwd=install.parent, env=variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done
 
@@ -119,8 +122,26 @@ def test_a_cache_on_a_full_disk_costs_only_a_warning(install):
     pytest.importorskip("resource")
     run_outer(install)
     (install / "inner.py").write_text(INNER.replace("1", "2"))
-    # The index fits and the code does not, so the index must not lead to the earlier code.
     full = run_outer(install, "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (3000, 3000))")
     assert full.stdout == "2 compiled\n"
     assert full.stderr.count("cannot be written (File too large)") == 1
     assert run_outer(install).stdout == "2 compiled\n"
+
+
+def test_a_cache_that_a_crash_has_damaged_is_made_again(install):
+    run_outer(install)
+    for damage in (lambda code: b"", lambda code: code[:900], lambda code: bytes(len(code))):
+        for file in install.parent.rglob("*.nb?"):
+            file.write_bytes(damage(file.read_bytes()))
+        assert run_outer(install).stdout == "1 compiled\n"
+    assert run_outer(install).stdout == "1 loaded\n"
+
+
+def test_processes_that_save_different_signatures_at_once_share_no_file(tmp_path):
+    keys = [(numba.float64[::1],), (numba.float64[:],)]
+    # Each saves to a folder of its own, as if the other had written nothing yet.
+    for folder, key in zip("ab", keys, strict=True):
+        (tmp_path / folder).mkdir()
+        _Files(str(tmp_path / folder), "dot", None).save(key, folder)
+    shutil.copytree(tmp_path / "a", tmp_path / "b", dirs_exist_ok=True)
+    assert [_Files(str(tmp_path / "b"), "dot", None).load(key) for key in keys] == ["a", "b"]

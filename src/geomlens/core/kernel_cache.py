@@ -1,14 +1,15 @@
-"""Numba's cache on disk, made safe across upgrades and on a full disk."""
+"""Numba's cache on disk, made safe across upgrades and processes, and on a full disk."""
 
 from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from pickle import UnpicklingError
 from threading import Lock
 from typing import Any
 
 import numba
-from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 
 from geomlens.core.errors import warned
 
@@ -28,14 +29,31 @@ def kernels_are_cached() -> bool:
     return not _unwritable.locked()
 
 
-class _Files(CompileResultCacheImpl):  # type: ignore[misc]
-    def get_filename_base(self, *parts: str) -> str:
-        # Numba checks a kernel against its own file only, though it holds code from others.
-        return f"{super().get_filename_base(*parts)}.{_digest()}"
+class _Files(IndexDataCacheFile):  # type: ignore[misc]
+    """One file for each signature, named after it, and no index.
+
+    Numba numbers its files, and two processes that save at once can take the same number.
+    """
+
+    def save(self, key: object, code: object) -> None:
+        self._save_data(self._name_of(key), (key, code))
+
+    def load(self, key: object) -> object:
+        try:
+            saved_key, code = self._load_data(self._name_of(key))
+        except (OSError, EOFError, UnpicklingError):
+            return None
+        return code if saved_key == key else None
+
+    def _name_of(self, key: object) -> str:
+        digest = sha256(_sources_digest() + repr(key).encode()).hexdigest()
+        return f"{Path(self._index_name).stem}.{digest[:12]}.nbc"
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    _impl_class = _Files
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = _Files(self.cache_path, self._impl.filename_base, None)
 
     def save_overload(self, *compiled: object) -> None:
         try:
@@ -45,18 +63,21 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
 
 @cache
-def _digest() -> str:
-    """Changes with Numba's release, and with any module that defines or compiles kernels."""
+def _sources_digest() -> bytes:
+    """Changes with Numba's release, and with any module that defines or compiles kernels.
+
+    Numba checks a kernel against its own file only, though it holds code from others.
+    """
     digest = sha256(numba.__version__.encode())
-    for module in sorted(Path(__file__).parents[1].rglob("*.py")):
+    for module in sorted(Path(__file__).parents[1].rglob("[!.]*.py")):
         if b"geomlens.core.kernel" in (source := module.read_bytes()):
             digest.update(source)
-    return digest.hexdigest()[:10]
+    return digest.digest()
 
 
 def _warn_once(cause: str) -> None:
     if _unwritable.acquire(blocking=False):
         warned(
-            f"{cause}, so every run compiles its kernels again. Set NUMBA_CACHE_DIR to a folder "
-            "of your own to keep them."
+            f"{cause}, so later runs will compile their kernels again. To keep them, set "
+            "NUMBA_CACHE_DIR to a folder of your own that has room."
         )

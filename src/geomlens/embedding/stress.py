@@ -101,6 +101,7 @@ def evaluate(
             for axis in range(starts[factor], starts[factor + 1]):
                 a, own_a = half[axis], half[axis, point]
                 for other in range(point):
+                    # Not fused, so that equal points are exactly 0 apart.
                     gap = own_a * c[other] - a[other] * own_c
                     chord[other] = fused(gap, gap, chord[other])
             _fill_arcs(unknowns[bends + factor], point, chord, cosines[factor], arc, pulls)
