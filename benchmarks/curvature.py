@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 
 import geomlens as gl
-from geomlens.core.graphs import component_labels, subgraph
+from geomlens.paths.graphs import component_labels, subgraph
 from measure import alone, timed
 
 CASES = {

@@ -9,8 +9,8 @@ import time
 import numpy as np
 from numba import njit
 
-from geomlens.core.minplus import closure
-from geomlens.core.run import Run
+from geomlens.paths.minplus import closure
+from geomlens.runtime.run import Run
 
 
 @njit(cache=True, inline="always")

@@ -28,10 +28,10 @@ import scipy.io
 import scipy.sparse
 
 import geomlens as gl
-from geomlens.embedding.spaces import read_request
 from geomlens.io import load_as_given
 from geomlens.io.attributes import read_attributes
 from geomlens.io.signed import load_signed
+from geomlens.spaces.spaces import read_request
 
 TEXTS = {
     "edges.csv": "Roads\nsource,target,length\n-,-,km\na,b,1.5\nb,c,2\nc,d,3\n",

@@ -17,7 +17,7 @@ import pandas as pd
 from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
-from geomlens.core import limits
+from geomlens.runtime import limits
 from measure import run_parts
 
 _asked = []

@@ -18,10 +18,10 @@ import numpy as np
 
 from geomlens.clustering.jaccard import jaccard_signs
 from geomlens.clustering.relaxation import relax
-from geomlens.core.graphs import component_labels, subgraph
-from geomlens.core.run import Run
 from geomlens.core.signed import SignedGraph
 from geomlens.io import load
+from geomlens.paths.graphs import component_labels, subgraph
+from geomlens.runtime.run import Run
 
 FILES = {
     "power": "power.edges",

@@ -10,8 +10,8 @@ from scipy.spatial.distance import squareform
 
 import geomlens as gl
 from dykstra import dykstra
-from geomlens.core.detours import Grid
-from geomlens.core.minplus import relax
+from geomlens.paths.detours import Grid
+from geomlens.paths.minplus import relax
 from inputs import corrupted_neighbors, matrix
 from measure import alone, run_parts, timed
 

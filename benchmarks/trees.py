@@ -15,10 +15,10 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
-from geomlens.core.run import Run
-from geomlens.core.tree_paths import tree_rows, walk_of
-from geomlens.core.view import view_distances
+from geomlens.distances.tree_paths import tree_rows, walk_of
+from geomlens.distances.view import view_distances
 from geomlens.io import load
+from geomlens.runtime.run import Run
 from geomlens.trees.four_points import largest_gap
 from geomlens.trees.joining import neighbor_joining
 from geomlens.trees.shapes import tidy

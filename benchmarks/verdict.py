@@ -19,8 +19,8 @@ from scipy.spatial import ConvexHull, Delaunay, KDTree
 from scipy.spatial.distance import cdist
 
 from geomlens.core.errors import GeomlensWarning
+from geomlens.diagnosis.diagnose import diagnose
 from geomlens.embedding.embed import embed
-from geomlens.geometry.verdict import diagnose
 
 SIGNS = {"spherical": 1, "euclidean": 0, "hyperbolic": -1}
 PARTS = ("labeled", "other", "samples", "products")

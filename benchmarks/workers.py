@@ -16,8 +16,8 @@ from statistics import median
 from distributed import Client, LocalCluster
 
 import geomlens as gl
-from geomlens.core import workers
-from geomlens.core.run import Run
+from geomlens.runtime import dask_workers as workers
+from geomlens.runtime.run import Run
 from measure import timed
 
 TURNS, CALLS = 3, 3

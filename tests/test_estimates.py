@@ -12,7 +12,7 @@ import scipy.sparse
 from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
-from geomlens.core import limits, memory
+from geomlens.runtime import limits, memory
 
 MB = 10**6
 pytestmark = pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")

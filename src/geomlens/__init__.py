@@ -13,24 +13,24 @@ if TYPE_CHECKING:
     from geomlens.clustering.jaccard import jaccard_signs
     from geomlens.core.data import Distances, Graph, Points
     from geomlens.core.errors import GeomlensWarning, InputError
-    from geomlens.core.memory import memory_limit
     from geomlens.core.signed import SignedGraph
-    from geomlens.core.tree import Tree
+    from geomlens.curvature.delta.measure import GromovDelta, gromov_delta
+    from geomlens.curvature.growth.regularize import Regularized, regularize
+    from geomlens.curvature.growth.score import GrowthScore, growth_score
+    from geomlens.curvature.ricci.measures import RicciCurvature, forman_ricci, ollivier_ricci
+    from geomlens.diagnosis.diagnose import diagnose
+    from geomlens.diagnosis.inspection import Inspection, inspect
+    from geomlens.diagnosis.result import Diagnosis
+    from geomlens.distances.tree import Tree
     from geomlens.embedding.embed import embed
+    from geomlens.embedding.embed_tree import embed_tree
     from geomlens.embedding.result import Embedding
-    from geomlens.embedding.sarkar import embed_tree
     from geomlens.embedding.stored import load_embedding
-    from geomlens.geometry.delta import GromovDelta, gromov_delta
-    from geomlens.geometry.growth import GrowthScore, growth_score
-    from geomlens.geometry.inspection import Inspection, inspect
-    from geomlens.geometry.regularize import Regularized, regularize
-    from geomlens.geometry.ricci import RicciCurvature, forman_ricci, ollivier_ricci
-    from geomlens.geometry.verdict import diagnose
-    from geomlens.geometry.verdict_result import Diagnosis
     from geomlens.io import read, write
     from geomlens.learning.from_pairs import LearnedMetric, learn_metric
     from geomlens.learning.mahalanobis import Mahalanobis, learn_mahalanobis
     from geomlens.nearness.repair import Repair, repair
+    from geomlens.runtime.memory import memory_limit
     from geomlens.solver.objectives import Entropy, PowerSum, Separable, WeightedSquares
     from geomlens.solver.solve import Solution, solve
     from geomlens.trees.fit import TreeFit, fit_tree
@@ -39,49 +39,49 @@ if TYPE_CHECKING:
 _HOMES = {
     "Analysis": "analysis",
     "Clustering": "clustering.cluster",
-    "Diagnosis": "geometry.verdict_result",
+    "Diagnosis": "diagnosis.result",
     "Distances": "core.data",
     "Embedding": "embedding.result",
     "Entropy": "solver.objectives",
     "GeomlensWarning": "core.errors",
     "Graph": "core.data",
-    "GromovDelta": "geometry.delta",
-    "GrowthScore": "geometry.growth",
+    "GromovDelta": "curvature.delta.measure",
+    "GrowthScore": "curvature.growth.score",
     "HyperbolicMetric": "trees.nearest",
     "InputError": "core.errors",
-    "Inspection": "geometry.inspection",
+    "Inspection": "diagnosis.inspection",
     "LearnedMetric": "learning.from_pairs",
     "Mahalanobis": "learning.mahalanobis",
     "Points": "core.data",
     "PowerSum": "solver.objectives",
-    "Regularized": "geometry.regularize",
+    "Regularized": "curvature.growth.regularize",
     "Repair": "nearness.repair",
-    "RicciCurvature": "geometry.ricci",
+    "RicciCurvature": "curvature.ricci.measures",
     "Separable": "solver.objectives",
     "SignedGraph": "core.signed",
     "Solution": "solver.solve",
-    "Tree": "core.tree",
+    "Tree": "distances.tree",
     "TreeFit": "trees.fit",
     "WeightedSquares": "solver.objectives",
     "analyze": "analysis",
     "cluster": "clustering.cluster",
-    "diagnose": "geometry.verdict",
+    "diagnose": "diagnosis.diagnose",
     "embed": "embedding.embed",
-    "embed_tree": "embedding.sarkar",
+    "embed_tree": "embedding.embed_tree",
     "fit_tree": "trees.fit",
-    "forman_ricci": "geometry.ricci",
-    "gromov_delta": "geometry.delta",
-    "growth_score": "geometry.growth",
-    "inspect": "geometry.inspection",
+    "forman_ricci": "curvature.ricci.measures",
+    "gromov_delta": "curvature.delta.measure",
+    "growth_score": "curvature.growth.score",
+    "inspect": "diagnosis.inspection",
     "jaccard_signs": "clustering.jaccard",
     "learn_mahalanobis": "learning.mahalanobis",
     "learn_metric": "learning.from_pairs",
     "load_embedding": "embedding.stored",
-    "memory_limit": "core.memory",
+    "memory_limit": "runtime.memory",
     "nearest_hyperbolic": "trees.nearest",
-    "ollivier_ricci": "geometry.ricci",
+    "ollivier_ricci": "curvature.ricci.measures",
     "read": "io",
-    "regularize": "geometry.regularize",
+    "regularize": "curvature.growth.regularize",
     "repair": "nearness.repair",
     "solve": "solver.solve",
     "write": "io",

@@ -10,26 +10,26 @@ import pandas as pd
 
 from geomlens.core.data import Distances, Graph, attributes_of, counted, name_index
 from geomlens.core.errors import warned, whole_number
-from geomlens.core.footprints import verdict_bytes
-from geomlens.core.limits import fits, graph_bytes, refuse_unfit_on_threads
-from geomlens.core.memory import in_words
-from geomlens.core.neighbors import resolve_points
 from geomlens.core.provenance import Provenance, provenance_of_call
 from geomlens.core.result import Result
-from geomlens.core.run import DaskClient, Run
-from geomlens.core.view import DistanceView, view_distances
+from geomlens.curvature.delta.measure import GromovDelta
+from geomlens.curvature.growth.score import GrowthScore
+from geomlens.curvature.ricci.measures import RicciCurvature
+from geomlens.diagnosis.diagnose import diagnose_view
+from geomlens.diagnosis.inspection import Inspection, inspect_data
+from geomlens.diagnosis.result import Diagnosis
+from geomlens.diagnosis.survey import survey_curvature
+from geomlens.distances.footprints import verdict_bytes
+from geomlens.distances.neighbors import resolve_points
+from geomlens.distances.view import DistanceView, view_distances
 from geomlens.embedding.embed import embed_view
 from geomlens.embedding.footprint import embedding_bytes
 from geomlens.embedding.result import Embedding
-from geomlens.geometry.delta import GromovDelta
-from geomlens.geometry.growth import GrowthScore
-from geomlens.geometry.inspection import Inspection, inspect_data
-from geomlens.geometry.ricci import RicciCurvature
-from geomlens.geometry.survey import survey_curvature
-from geomlens.geometry.verdict import diagnose_view
-from geomlens.geometry.verdict_result import Diagnosis
 from geomlens.io import Outputs, Source, load
 from geomlens.nearness.repair import Repair, repair_pairs
+from geomlens.runtime.limits import fits, graph_bytes, refuse_unfit_on_threads
+from geomlens.runtime.memory import in_words
+from geomlens.runtime.run import DaskClient, Run
 from geomlens.solver.footprint import refuse_large_problem
 from geomlens.solver.pairs import Pairs
 from geomlens.trees.fit import TreeFit, fit_view

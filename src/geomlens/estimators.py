@@ -15,7 +15,7 @@ from scipy.spatial.distance import pdist
 
 import geomlens as gl
 from geomlens.core.arrays import Floats
-from geomlens.core.limits import refuse_large_matrix
+from geomlens.runtime.limits import refuse_large_matrix
 
 try:
     from sklearn.base import (

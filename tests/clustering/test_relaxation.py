@@ -8,8 +8,8 @@ import pytest
 from geomlens.clustering.conflicts import Pairs
 from geomlens.clustering.packing import greedy_packing, packed_bound
 from geomlens.clustering.relaxation import relax
-from geomlens.core.run import Run
 from geomlens.core.signed import SignedGraph
+from geomlens.runtime.run import Run
 from independent import broken_by, cycle_rows, minimum
 
 FORMS = pytest.mark.parametrize("unlisted", [0.0, -0.5], ids=["unknown", "negative"])

@@ -22,8 +22,8 @@ FIT = """
 import hashlib
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
-from geomlens.embedding.lbfgs import minimize
-from geomlens.embedding.stress import Stress
+from geomlens.fitting.lbfgs import minimize
+from geomlens.fitting.stress import Stress
 
 rng = np.random.default_rng(0)
 stress = Stress(squareform(pdist(rng.random((45, 3)))), 1 - np.eye(45), 1.0)

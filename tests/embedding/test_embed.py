@@ -126,7 +126,7 @@ def test_a_heavy_pair_is_kept_and_a_weightless_one_is_ignored(size):
 @pytest.mark.parametrize("preserve", ["distances", "balanced", "neighbors"])
 def test_threads_do_not_change_the_result(preserve, monkeypatch):
     monkeypatch.setattr(pivots, "_PIVOT_UPDATES", 500)
-    monkeypatch.setattr("geomlens.embedding.neighborly._EPOCHS", 60)
+    monkeypatch.setattr("geomlens.embedding.keep_neighbors._EPOCHS", 60)
     tree = nx.random_labeled_tree(1900, seed=0)
     one, three = (embed(tree, space="H2", preserve=preserve, threads=count) for count in (1, 3))
     np.testing.assert_array_equal(one.coordinates, three.coordinates)
@@ -142,7 +142,7 @@ def test_the_unit_changes_only_the_scale(unit):
 
 def test_a_sample_of_pivots_places_every_point(monkeypatch):
     monkeypatch.setattr(pivots, "TABLE_ENTRIES", 1)
-    monkeypatch.setattr("geomlens.core.run._ENTRIES_PER_BLOCK", 2**14)
+    monkeypatch.setattr("geomlens.runtime.run._ENTRIES_PER_BLOCK", 2**14)
     result = embed(sample(600, 1), space="S2")
     assert result.distortion < 1e-4
     assert any("to 300 random points" in note for note in result.notes)

@@ -14,8 +14,8 @@ from scipy.spatial.distance import pdist, squareform
 import geomlens as gl
 from geomlens import GeomlensWarning, InputError, read, write
 from geomlens.cli.job import Job
-from geomlens.core.neighbors import resolve_points
-from geomlens.core.run import Run
+from geomlens.distances.neighbors import resolve_points
+from geomlens.runtime.run import Run
 
 NAMES = ["Bern", "New York", "NA", "C#", "007", "Zürich", "a-b", "O'Hare"]
 HABITS = ["semicolons", "title", "empty rows", "trailing", "margin", "upper", "crlf", "units"]

@@ -1,7 +1,7 @@
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
-from geomlens.io.files import parsing
+from geomlens.io.raw.files import parsing
 
 
 def test_a_parser_hides_only_its_own_warnings_and_only_while_it_runs():

@@ -11,7 +11,7 @@ import pytest
 import scipy.sparse
 
 from geomlens import InputError, read
-from geomlens.io import files, sizes
+from geomlens.io.raw import files, sizes
 
 BANNER = "%%MatrixMarket matrix coordinate pattern general\n"
 BILLION = 10**9
@@ -59,7 +59,7 @@ def test_a_large_file_that_shrinks_as_data_does_is_read(read_text, small_limit, 
 
 def test_a_workbook_that_swells_or_sprawls_is_refused(read_text, tmp_path, monkeypatch):
     book = pytest.importorskip("openpyxl").Workbook()
-    monkeypatch.setattr("geomlens.io.workbook._ALWAYS_UNPACKED", 10**6)
+    monkeypatch.setattr("geomlens.io.formats.workbook._ALWAYS_UNPACKED", 10**6)
     with pytest.raises(InputError, match="unpacks to over"):
         read_text(zipped("xl/workbook.xml", bytes(8 * 10**6)), "a.xlsx")
     for row in range(4000):

@@ -7,8 +7,8 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
-from geomlens.embedding.spaces import FLAT, HYPERBOLIC, SPHERICAL, Factor
 from geomlens.report.flattening import flatten
+from geomlens.spaces.spaces import FLAT, HYPERBOLIC, SPHERICAL, Factor
 
 pytestmark = pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
 

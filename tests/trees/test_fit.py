@@ -6,10 +6,10 @@ from scipy.optimize import linprog, nnls
 from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
-from geomlens.core.run import Run
-from geomlens.core.tree_paths import tree_rows, walk_of
-from geomlens.core.view import view_distances
+from geomlens.distances.tree_paths import tree_rows, walk_of
+from geomlens.distances.view import view_distances
 from geomlens.io import load
+from geomlens.runtime.run import Run
 from geomlens.trees.fit import fit_view
 from geomlens.trees.joining import neighbor_joining
 from geomlens.trees.losses import SQUARED, Targets
@@ -171,7 +171,7 @@ def test_no_time_still_gives_a_tree_and_says_so(method):
 
 
 def test_a_large_graph_is_fitted_from_some_rows(monkeypatch):
-    monkeypatch.setattr("geomlens.core.limits.MOST_MATRIX_POINTS", 100)
+    monkeypatch.setattr("geomlens.runtime.limits.MOST_MATRIX_POINTS", 100)
     graph = gl.read(nx.barabasi_albert_graph(400, 2, seed=0))
     with Run() as run:
         view = view_distances(graph, run)

@@ -9,7 +9,7 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
-from geomlens.core.run import Run
+from geomlens.runtime.run import Run
 from geomlens.solver.triangles import TriangleOracle
 from geomlens.trees.hyperbolic import Hyperbolic
 from independent import broken_by, cycle_rows, delta_of, minimum, random_lengths

@@ -9,7 +9,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 import geomlens as gl
-from geomlens.embedding.directions import spread_directions
+from geomlens.embedding.sarkar.directions import spread_directions
 from geomlens.io import Outputs
 
 pytestmark = pytest.mark.filterwarnings("ignore:The coordinates need")

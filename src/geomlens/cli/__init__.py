@@ -4,7 +4,7 @@ import logging
 
 from geomlens.cli.commands import app
 from geomlens.cli.ctrl_c import watched
-from geomlens.core.memory import spare_address_space
+from geomlens.runtime.memory import spare_address_space
 
 
 def main() -> None:

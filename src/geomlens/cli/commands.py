@@ -103,7 +103,7 @@ def repair(
     scheduler: Scheduler = None,
 ) -> None:
     """Find the nearest metric, and list the entries that had to change."""
-    from geomlens.io.room import check_room_for_lengths
+    from geomlens.io.output.disk_space import check_room_for_lengths
 
     job.will_write(changes, data=output, other=checkpoint, reading=[fixed, pair_weights])
     data = job.read(for_repair=True)
@@ -147,8 +147,8 @@ def cluster(
     checkpoint: CheckpointFile = None,
 ) -> None:
     """Group nodes by signed scores or match probabilities, and bound how good any grouping is."""
-    from geomlens.io.cells import is_number
     from geomlens.io.signed import load_signed
+    from geomlens.io.tables.cells import is_number
 
     job.will_write(output, other=checkpoint)
     unlisted = float(missing.replace(",", ".")) if missing and is_number(missing) else missing

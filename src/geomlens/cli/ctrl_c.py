@@ -15,7 +15,7 @@ from contextlib import suppress
 from threading import Thread
 from typing import NoReturn
 
-from geomlens.core import interruption
+from geomlens.runtime import interruption
 
 INTERRUPTED = 130
 # The rest of two seconds is for the system to take back the memory.

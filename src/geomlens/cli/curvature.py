@@ -8,7 +8,7 @@ import typer
 
 import geomlens as gl
 from geomlens.cli.job import Job, Scheduler, output_option, with_job
-from geomlens.core import interruption
+from geomlens.runtime import interruption
 
 
 class Method(StrEnum):

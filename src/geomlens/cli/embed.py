@@ -8,7 +8,7 @@ import typer
 import geomlens as gl
 from geomlens.cli.job import Color, Job, Scheduler, color_file, output_option, with_job
 from geomlens.core.errors import check_choice
-from geomlens.embedding.spaces import HYPERBOLIC, SPHERICAL, Factor, read_request
+from geomlens.spaces.spaces import HYPERBOLIC, SPHERICAL, Factor, read_request
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,7 +51,7 @@ def embed(
 ) -> None:
     """Give coordinates in a flat, spherical or hyperbolic space, or in a product of them."""
     from geomlens.embedding.stored import add_embedding
-    from geomlens.io.room import BYTES_PER_NUMBER, check_room
+    from geomlens.io.output.disk_space import BYTES_PER_NUMBER, check_room
     from geomlens.report.coloring import check_color
 
     check_choice("--coordinates", coordinates, _FORMS)

@@ -14,15 +14,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from geomlens.core import interruption
 from geomlens.core.errors import GeomlensWarning, InputError
-from geomlens.core.memory import memory_limit
+from geomlens.runtime import interruption
+from geomlens.runtime.memory import memory_limit
 
 if TYPE_CHECKING:
     from geomlens.core.data import Data, Named
     from geomlens.core.provenance import Provenance
     from geomlens.core.result import Result
-    from geomlens.core.tree import Tree
+    from geomlens.distances.tree import Tree
     from geomlens.io import Outputs
 
 BAD_INPUT, STOPPED_SHORT = 2, 3
@@ -147,7 +147,7 @@ class Job:
         `data` is an output for `Outputs.data`, which takes more endings than a table does.
         `other` may have any ending.
         """
-        from geomlens.io.staging import check_data_ending, check_writable
+        from geomlens.io.output.atomic import check_data_ending, check_writable
 
         if data:
             check_data_ending(data)

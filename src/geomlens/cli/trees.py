@@ -23,8 +23,8 @@ def tree(
     tips: Tips = False,
 ) -> None:
     """Fit a tree whose paths match the distances."""
-    from geomlens.core.tree import with_tips
-    from geomlens.io.staging import check_tree_ending
+    from geomlens.distances.tree import with_tips
+    from geomlens.io.output.atomic import check_tree_ending
 
     job.will_write(output, table=False)
     if output:
@@ -46,8 +46,8 @@ def nearest_hyperbolic(
     tol: Annotated[float | None, typer.Option(help="The relative gap (default 1e-3).")] = None,
 ) -> None:
     """Find a nearby tree metric or delta-hyperbolic metric."""
-    from geomlens.core.tree import with_tips
-    from geomlens.io.staging import check_tree_ending
+    from geomlens.distances.tree import with_tips
+    from geomlens.io.output.atomic import check_tree_ending
 
     job.will_write(tree, table=False, data=output)
     if tips and not tree:

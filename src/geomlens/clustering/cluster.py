@@ -14,14 +14,14 @@ from geomlens.clustering.search import Search, Step
 from geomlens.core.arrays import Flags, Indices
 from geomlens.core.data import counted, name_index
 from geomlens.core.errors import InputError, warned, whole_number
-from geomlens.core.limits import refuse_unfit
 from geomlens.core.result import BULK, Result, figure
-from geomlens.core.run import Run
 from geomlens.core.signed import SignedGraph
 from geomlens.io import Source
-from geomlens.io.checkpoint import Checkpoint, fingerprint
+from geomlens.io.output.atomic import Destination
+from geomlens.io.output.checkpoint import Checkpoint, fingerprint
 from geomlens.io.signed import load_signed
-from geomlens.io.staging import Destination
+from geomlens.runtime.limits import refuse_unfit
+from geomlens.runtime.run import Run
 
 _BYTES_PER_PAIR, _BYTES_PER_NODE = 220, 150
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from geomlens.clustering.branch_and_bound import solve_blocks
 from geomlens.clustering.cost import TOLERANCE
 from geomlens.clustering.levels import relative_scores
-from geomlens.clustering.russian_dolls import solve_blocks
 from geomlens.core.arrays import Flags, Indices
 from geomlens.core.data import Graph
-from geomlens.core.graphs import chosen, component_labels
-from geomlens.core.run import Run
 from geomlens.core.signed import SignedGraph
+from geomlens.paths.graphs import chosen, component_labels
+from geomlens.runtime.run import Run
 
 _MOST_EXACT_NODES = 64
 # Branch and bound may take this many steps for each entry of a component's matrix. Those that it

@@ -17,7 +17,7 @@ from geomlens.clustering.pair_search import Groups, route_pairs, search_pairs
 from geomlens.clustering.relaxation_projector import ConflictProjector
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Adjacency
-from geomlens.core.run import Run, blocks
+from geomlens.runtime.run import Run, blocks
 from geomlens.solver.active_set import ONE_TILE
 from geomlens.solver.oracle import Found
 

@@ -9,9 +9,9 @@ import numpy as np
 from geomlens.clustering.levels import finest_level, renumber, worth
 from geomlens.clustering.multilevel import cooling, recombine, v_cycle
 from geomlens.core.arrays import Indices
-from geomlens.core.run import Run
 from geomlens.core.signed import SignedGraph
-from geomlens.io.checkpoint import State
+from geomlens.io.output.checkpoint import State
+from geomlens.runtime.run import Run
 
 # The size is fixed, so that the result does not depend on the number of threads.
 MEMBERS = 4

@@ -7,11 +7,11 @@ from scipy.sparse import csr_array, triu, vstack
 
 from geomlens.core.data import Distances, Graph, adjacency
 from geomlens.core.errors import InputError
-from geomlens.core.limits import refuse_unfit
-from geomlens.core.neighbors import as_graph, resolve_points
-from geomlens.core.run import Run, blocks
 from geomlens.core.signed import SignedGraph
+from geomlens.distances.neighbors import as_graph, resolve_points
 from geomlens.io import Source, load
+from geomlens.runtime.limits import refuse_unfit
+from geomlens.runtime.run import Run, blocks
 
 # The Jaccard index that speaks neither for nor against a pair, and the least weight of a pair.
 _NEUTRAL = 0.05

@@ -20,10 +20,10 @@ from geomlens.clustering.conflict_paths import (
 from geomlens.clustering.conflicts import UNLISTED, Conflicts, Pairs, with_room
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.core.data import Graph
-from geomlens.core.graphs import component_labels
 from geomlens.core.kernel import kernel
-from geomlens.core.run import Run, blocks
 from geomlens.core.signed import SignedGraph
+from geomlens.paths.graphs import component_labels
+from geomlens.runtime.run import Run, blocks
 from geomlens.solver.rows import Rows
 
 _EPSILON = float(np.finfo(np.float64).eps)

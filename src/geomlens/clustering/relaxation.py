@@ -9,12 +9,12 @@ from geomlens.clustering.conflict_oracles import BallOracle, ConflictOracle, Pai
 from geomlens.clustering.conflicts import Pairs
 from geomlens.clustering.cost import grain_of
 from geomlens.clustering.packing import greedy_packing
-from geomlens.clustering.progress import Parts, saved_packing
 from geomlens.clustering.relaxation_projector import ConflictProjector
+from geomlens.clustering.saved_state import Parts, saved_packing
 from geomlens.core.arrays import Floats
-from geomlens.core.run import Run
 from geomlens.core.signed import SignedGraph
-from geomlens.io.checkpoint import Checkpoint
+from geomlens.io.output.checkpoint import Checkpoint
+from geomlens.runtime.run import Run
 from geomlens.solver.active_set import ActiveSet
 from geomlens.solver.certificates import relative_gap
 from geomlens.solver.loop import Course, Problem, Standing, project_and_forget

@@ -15,7 +15,7 @@ from geomlens.clustering.packing import Packing, packed_bound
 from geomlens.core.arrays import Floats
 from geomlens.core.dot import dot
 from geomlens.core.kernel import kernel
-from geomlens.core.run import Run
+from geomlens.runtime.run import Run
 from geomlens.solver.active_set import ActiveSet
 from geomlens.solver.rows import Rows
 

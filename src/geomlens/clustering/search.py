@@ -13,9 +13,9 @@ from geomlens.clustering.rounding import grow_balls
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import adjacency
 from geomlens.core.result import figure
-from geomlens.core.run import Run
 from geomlens.core.signed import SignedGraph
-from geomlens.io.checkpoint import Checkpoint, State
+from geomlens.io.output.checkpoint import Checkpoint, State
+from geomlens.runtime.run import Run
 from geomlens.solver.loop import MEMORY
 
 _STAGE = "search"

@@ -1,1 +1,1 @@
-"""Data types and the algorithms that every stage shares."""
+"""Data types, errors, results, wording, and how kernels are compiled."""

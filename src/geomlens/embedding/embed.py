@@ -7,28 +7,16 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.check import checked_view
 from geomlens.core.data import Distances, attributes_of
 from geomlens.core.errors import InputError, check_choice, warned, whole_number
-from geomlens.core.neighbors import resolve_points
-from geomlens.core.quality import Quality, measure_quality
 from geomlens.core.result import figure
-from geomlens.core.run import DaskClient, Run
-from geomlens.core.view import DistanceView
-from geomlens.embedding.anneal import TINY, Cooling, anneal
-from geomlens.embedding.choice import choose_layout
-from geomlens.embedding.descent import Table
+from geomlens.distances.check import checked_view
+from geomlens.distances.neighbors import resolve_points
+from geomlens.distances.quality import Quality, measure_quality
+from geomlens.distances.view import DistanceView
+from geomlens.embedding.embed_tree import embed_via_tree, route_options
 from geomlens.embedding.footprint import refuse_large_embedding
-from geomlens.embedding.landmarks import Landmarks, draw_landmarks
-from geomlens.embedding.layouts import (
-    Layout,
-    centered,
-    layout_distances,
-    model_rows,
-    rescaled,
-    to_model,
-)
-from geomlens.embedding.neighborly import (
+from geomlens.embedding.keep_neighbors import (
     SETTLING_RATE,
     neighbor_graph,
     rank_neighbors,
@@ -36,11 +24,23 @@ from geomlens.embedding.neighborly import (
 )
 from geomlens.embedding.pivots import LANDMARKS, extend
 from geomlens.embedding.result import PRESERVED, Embedding, given_kind
-from geomlens.embedding.sarkar import embed_via_tree, route_options
-from geomlens.embedding.search import LEAST_CURVATURE, polish
-from geomlens.embedding.spaces import Request, read_request
 from geomlens.embedding.weights import read_weights, refuse_large_weights, without_ignored
+from geomlens.fitting.anneal import TINY, Cooling, anneal
+from geomlens.fitting.choice import choose_layout
+from geomlens.fitting.descent import Table
+from geomlens.fitting.landmarks import Landmarks, draw_landmarks
+from geomlens.fitting.search import LEAST_CURVATURE, polish
 from geomlens.io import Source, load
+from geomlens.runtime.run import DaskClient, Run
+from geomlens.spaces.layouts import (
+    Layout,
+    centered,
+    layout_distances,
+    model_rows,
+    rescaled,
+    to_model,
+)
+from geomlens.spaces.spaces import Request, read_request
 
 _MOST_POLISHED = 500
 _SETTLING_UPDATES = 5000

@@ -1,11 +1,11 @@
 """The memory that an embedding takes, and the options that would take less."""
 
-from geomlens.core.footprints import quality_bytes, search_bytes
-from geomlens.core.limits import refuse_unfit_on_threads
-from geomlens.core.neighbors import joining_bytes
-from geomlens.core.run import Run
-from geomlens.core.view import DistanceView
+from geomlens.distances.footprints import quality_bytes, search_bytes
+from geomlens.distances.neighbors import joining_bytes
+from geomlens.distances.view import DistanceView
 from geomlens.embedding.pivots import LANDMARKS, TABLE_ENTRIES
+from geomlens.runtime.limits import refuse_unfit_on_threads
+from geomlens.runtime.run import Run
 
 
 def refuse_large_embedding(

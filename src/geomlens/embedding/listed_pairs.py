@@ -6,10 +6,10 @@ from scipy.sparse.csgraph import dijkstra
 
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Graph, adjacency
-from geomlens.core.run import Run, blocks
-from geomlens.embedding.anneal import Nudge
-from geomlens.embedding.descent import BATCH, Listed, Table, descend_listed
-from geomlens.embedding.layouts import Shape
+from geomlens.fitting.anneal import Nudge
+from geomlens.fitting.descent import BATCH, Listed, Table, descend_listed
+from geomlens.runtime.run import Run, blocks
+from geomlens.spaces.layouts import Shape
 
 _SCALES = 8
 _NODES_PER_CENTER = 3

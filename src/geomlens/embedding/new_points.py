@@ -10,8 +10,8 @@ from scipy.sparse import csr_array
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Graph, Names, Points, name_index
 from geomlens.core.errors import InputError
-from geomlens.core.graphs import chosen
 from geomlens.io import load
+from geomlens.paths.graphs import chosen
 
 # A list of pairs has up to this many columns.
 _WIDEST_PAIRS = 4

@@ -10,14 +10,14 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Distances
-from geomlens.core.run import Run, blocks, row_blocks
-from geomlens.core.view import DistanceView
-from geomlens.embedding.anneal import SHIFTS, Cooling, anneal, place, targets_of
-from geomlens.embedding.descent import Table
-from geomlens.embedding.landmarks import Landmarks
-from geomlens.embedding.layouts import Layout
+from geomlens.distances.view import DistanceView
+from geomlens.embedding.keep_neighbors import epochs_for, neighbor_graph, ranking_nudge
 from geomlens.embedding.listed_pairs import heavy_pairs, local_pairs
-from geomlens.embedding.neighborly import epochs_for, neighbor_graph, ranking_nudge
+from geomlens.fitting.anneal import SHIFTS, Cooling, anneal, place, targets_of
+from geomlens.fitting.descent import Table
+from geomlens.fitting.landmarks import Landmarks
+from geomlens.runtime.run import Run, blocks, row_blocks
+from geomlens.spaces.layouts import Layout
 
 LANDMARKS = 300
 # 270 MB, which holds every pair of up to 8,192 points.

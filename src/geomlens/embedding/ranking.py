@@ -13,8 +13,8 @@ from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Adjacency
 from geomlens.core.fused import fused
 from geomlens.core.kernel import inlined_kernel, kernel
-from geomlens.embedding.descent import Table
-from geomlens.embedding.geodesics import Model, measure_from, new_spans
+from geomlens.fitting.descent import Table
+from geomlens.spaces.geodesics import Model, measure_from, new_spans
 
 #: Each node remembers this many of the nearest non-neighbors that it has seen.
 POOL = 16

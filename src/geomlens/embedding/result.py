@@ -10,13 +10,13 @@ import pandas as pd
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Distances, counted, name_index
 from geomlens.core.errors import InputError, whole_number
-from geomlens.core.limits import refuse_large_matrix, refuse_unfit
-from geomlens.core.quality import worst_pair_words
 from geomlens.core.result import BULK, Result, figure, percent
-from geomlens.core.run import row_blocks
-from geomlens.core.view import DistanceView
-from geomlens.embedding.layouts import Shape, model_rows, model_unit
-from geomlens.embedding.spaces import FLAT, HYPERBOLIC, SPHERICAL, Factor, Space, parse_space
+from geomlens.distances.quality import worst_pair_words
+from geomlens.distances.view import DistanceView
+from geomlens.runtime.limits import refuse_large_matrix, refuse_unfit
+from geomlens.runtime.run import row_blocks
+from geomlens.spaces.layouts import Shape, model_rows, model_unit
+from geomlens.spaces.spaces import FLAT, HYPERBOLIC, SPHERICAL, Factor, Space, parse_space
 
 PRESERVED = ("distances", "balanced", "neighbors")
 GIVEN = ("distances", "hops", "lengths")

@@ -14,15 +14,15 @@ import pandas as pd
 from geomlens.core.arrays import Floats
 from geomlens.core.data import counted, name_index
 from geomlens.core.errors import InputError, warned
-from geomlens.core.run import blocks
-from geomlens.embedding.layouts import Shape
+from geomlens.embedding.embed_tree import TreeEmbedding
 from geomlens.embedding.result import GIVEN, PRESERVED, Embedding
-from geomlens.embedding.sarkar import TreeEmbedding
-from geomlens.embedding.sarkar_coordinates import FLOAT_BITS, bits_needed
-from geomlens.embedding.sarkar_layout import TreeLayout
-from geomlens.embedding.spaces import parse_space
+from geomlens.embedding.sarkar.coordinates import FLOAT_BITS, bits_needed
+from geomlens.embedding.sarkar.layout import TreeLayout
 from geomlens.io import Outputs
-from geomlens.io.files import opened
+from geomlens.io.raw.files import opened
+from geomlens.runtime.run import blocks
+from geomlens.spaces.layouts import Shape
+from geomlens.spaces.spaces import parse_space
 
 _FORMAT, _VERSION = "geomlens embedding", 1
 _FIGURES = (

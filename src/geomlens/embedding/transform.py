@@ -8,16 +8,16 @@ from scipy.sparse import csr_array
 from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.core.data import Names, counted
 from geomlens.core.errors import InputError, warned, whole_number
-from geomlens.core.graphs import chosen
-from geomlens.core.limits import refuse_unfit
 from geomlens.core.result import percent
-from geomlens.core.run import Run, blocks
-from geomlens.embedding.anneal import LAST_RATE
-from geomlens.embedding.descent import Listed
-from geomlens.embedding.layouts import Layout, Shape, from_model, model_rows, rescaled, to_model
 from geomlens.embedding.listed_pairs import pull_listed
 from geomlens.embedding.new_points import read_new_points
 from geomlens.embedding.result import Embedding
+from geomlens.fitting.anneal import LAST_RATE
+from geomlens.fitting.descent import Listed
+from geomlens.paths.graphs import chosen
+from geomlens.runtime.limits import refuse_unfit
+from geomlens.runtime.run import Run, blocks
+from geomlens.spaces.layouts import Layout, Shape, from_model, model_rows, rescaled, to_model
 
 # Each new point is fitted to this many of its nearest and of all other points, with repeats.
 _NEAR, _FAR = 32, 224

@@ -7,10 +7,10 @@ import numpy as np
 
 from geomlens.core.data import Distances, Graph, name_index
 from geomlens.core.errors import InputError
-from geomlens.core.limits import refuse_unfit
-from geomlens.core.run import Run
-from geomlens.core.view import DistanceView, view_distances
-from geomlens.embedding.descent import Table
+from geomlens.distances.view import DistanceView, view_distances
+from geomlens.fitting.descent import Table
+from geomlens.runtime.limits import refuse_unfit
+from geomlens.runtime.run import Run
 
 _MOST_POINTS = 5000
 

@@ -1,7 +1,7 @@
 """Files and foreign objects in and out."""
 
+from geomlens.io.output.atomic import Outputs, check_writable
+from geomlens.io.output.writer import write
 from geomlens.io.reader import Source, load, load_as_given, read
-from geomlens.io.staging import Outputs, check_writable
-from geomlens.io.writer import write
 
 __all__ = ["Outputs", "Source", "check_writable", "load", "load_as_given", "read", "write"]

@@ -9,13 +9,13 @@ import pandas as pd
 
 from geomlens.core.data import name_index
 from geomlens.core.errors import InputError
-from geomlens.io.dispatch import table_errors
-from geomlens.io.files import opened, text_of
-from geomlens.io.kinds import has_row_numbers
-from geomlens.io.points import counts_rows
-from geomlens.io.sheet import find_sheet
-from geomlens.io.table import Table
-from geomlens.io.text import parse_table
+from geomlens.io.formats.dispatch import table_errors
+from geomlens.io.interpret.kinds import has_row_numbers
+from geomlens.io.interpret.points import counts_rows
+from geomlens.io.raw.files import opened, text_of
+from geomlens.io.tables.sheet import find_sheet
+from geomlens.io.tables.table import Table
+from geomlens.io.tables.text import parse_table
 
 # QIIME 2 may put this row below the titles. It is emptied, so that lines keep their numbers.
 _COLUMN_TYPES = re.compile(rb"\n#q2:types[^\n]*")

@@ -15,16 +15,16 @@ import pandas as pd
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Data, Distances, Graph, Points
 from geomlens.core.errors import InputError
-from geomlens.core.neighbors import GREAT_CIRCLE
-from geomlens.core.tree import Tree, flattened, is_tree, tree_of_graph
-from geomlens.core.view import refuse_negative
-from geomlens.io import objects
-from geomlens.io.annotated import from_anndata
-from geomlens.io.choices import refuse_columns, refuse_key
-from geomlens.io.dispatch import from_file
-from geomlens.io.edges import IGNORED, Arcs, from_arcs
-from geomlens.io.globe import on_globe, with_globe_hint
-from geomlens.io.options import Options
+from geomlens.distances.neighbors import GREAT_CIRCLE
+from geomlens.distances.tree import Tree, flattened, is_tree, tree_of_graph
+from geomlens.distances.view import refuse_negative
+from geomlens.io.formats.dispatch import from_file
+from geomlens.io.interpret import objects
+from geomlens.io.interpret.anndata import from_anndata
+from geomlens.io.interpret.columns import refuse_columns, refuse_key
+from geomlens.io.interpret.edges import IGNORED, Arcs, from_arcs
+from geomlens.io.interpret.globe import on_globe, with_globe_hint
+from geomlens.io.interpret.options import Options
 
 if TYPE_CHECKING:
     import networkx as nx

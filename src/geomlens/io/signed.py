@@ -11,10 +11,10 @@ from geomlens.core.data import Distances, Graph, Points
 from geomlens.core.errors import InputError, warned
 from geomlens.core.result import figure
 from geomlens.core.signed import SignedGraph, typical_weight
-from geomlens.io.edges import IGNORED, Arcs
-from geomlens.io.options import Options
+from geomlens.io.interpret.edges import IGNORED, Arcs
+from geomlens.io.interpret.options import Options
+from geomlens.io.interpret.scores import Scored, sum_scores
 from geomlens.io.reader import Source, load
-from geomlens.io.scores import Scored, sum_scores
 
 
 def load_signed(

@@ -8,10 +8,10 @@ import numpy as np
 from geomlens.core.data import Distances, Names, counted
 from geomlens.core.errors import InputError, number_between, warned
 from geomlens.core.result import BULK, figure
-from geomlens.core.run import Run
-from geomlens.core.view import view_distances
+from geomlens.distances.view import view_distances
 from geomlens.io import Source, load
 from geomlens.nearness.repair import repair_pairs
+from geomlens.runtime.run import Run
 from geomlens.solver.footprint import refuse_large_matrix_problem
 from geomlens.solver.named_pairs import named_pairs, numbered
 from geomlens.solver.pairs import Pairs

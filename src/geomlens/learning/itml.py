@@ -13,7 +13,7 @@ import numpy as np
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.dot import dot
 from geomlens.core.kernel import kernel
-from geomlens.core.run import Run
+from geomlens.runtime.run import Run
 from geomlens.solver.active_set import ONE_TILE, ActiveSet
 from geomlens.solver.certificates import relative_gap
 from geomlens.solver.loop import Standing

@@ -9,12 +9,12 @@ import pandas as pd
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Names, Points, counted
 from geomlens.core.errors import InputError, number_between, whole_number
-from geomlens.core.limits import refuse_unfit
 from geomlens.core.result import Result
-from geomlens.core.run import Run
 from geomlens.io import Source, load
 from geomlens.learning.classes import class_numbers, class_pairs
 from geomlens.learning.itml import Itml, pair_keys, squared_lengths
+from geomlens.runtime.limits import refuse_unfit
+from geomlens.runtime.run import Run
 from geomlens.solver.loop import Problem, project_and_forget
 from geomlens.solver.named_pairs import named_pairs, numbered
 from geomlens.solver.result import shortfall_notes, tolerance

@@ -9,7 +9,7 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.kernel import kernel
-from geomlens.core.run import Run, blocks
+from geomlens.runtime.run import Run, blocks
 from geomlens.solver.triangles import TriangleOracle
 
 _ENTRIES_PER_CALL = 2**27

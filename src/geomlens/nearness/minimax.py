@@ -8,10 +8,10 @@ least t at which it would pass, and that t is a lower bound.
 import numpy as np
 
 from geomlens.core.arrays import Floats
-from geomlens.core.check import TOLERANCE
-from geomlens.core.run import Run
-from geomlens.io.checkpoint import Checkpoint, State
-from geomlens.nearness.progress import records_of
+from geomlens.distances.check import TOLERANCE
+from geomlens.io.output.checkpoint import Checkpoint, State
+from geomlens.nearness.saved_state import records_of
+from geomlens.runtime.run import Run
 from geomlens.solver.loop import Record, history_table
 from geomlens.solver.oracle import MetricOracle
 from geomlens.solver.result import Solved

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from geomlens.core.arrays import Flags, Floats
-from geomlens.core.check import TOLERANCE
 from geomlens.core.errors import InputError
-from geomlens.core.run import Run
-from geomlens.io.checkpoint import Checkpoint
+from geomlens.distances.check import TOLERANCE
+from geomlens.io.output.checkpoint import Checkpoint
 from geomlens.nearness.concentrate import concentrate
 from geomlens.nearness.minimax import least_largest_change
 from geomlens.nearness.norm import ChangeNorm
-from geomlens.nearness.progress import keep_answer, restored_answer, with_checkpoint
+from geomlens.nearness.saved_state import keep_answer, restored_answer, with_checkpoint
+from geomlens.runtime.run import Run
 from geomlens.solver.certificates import ClosureGap, ResidualGap
 from geomlens.solver.loop import MEMORY, Certificate, Problem, history_table, project_and_forget
 from geomlens.solver.pairs import Pairs

@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Flags, Floats
-from geomlens.core.check import TOLERANCE, outsized_notes, worst_triangle
 from geomlens.core.data import Distances, Graph, counted, entries_of
 from geomlens.core.errors import InputError, check_choice, number_between, warned
-from geomlens.core.neighbors import resolve_points
 from geomlens.core.result import BULK, figure
-from geomlens.core.run import DaskClient, Run
+from geomlens.distances.check import TOLERANCE, outsized_notes, worst_triangle
+from geomlens.distances.neighbors import resolve_points
 from geomlens.io import Source, load
-from geomlens.io.checkpoint import Checkpoint
-from geomlens.io.staging import Destination
+from geomlens.io.output.atomic import Destination
+from geomlens.io.output.checkpoint import Checkpoint
 from geomlens.nearness.nearest import Nearness
 from geomlens.nearness.norm import norm
-from geomlens.nearness.progress import open_checkpoint
+from geomlens.nearness.saved_state import open_checkpoint
+from geomlens.runtime.run import DaskClient, Run
 from geomlens.solver.footprint import refuse_large_problem
 from geomlens.solver.pair_options import PairOptions, relative_weights
 from geomlens.solver.pairs import Pairs

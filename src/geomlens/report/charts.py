@@ -8,9 +8,9 @@ import pandas as pd
 from geomlens.clustering.cluster import Clustering
 from geomlens.core.arrays import Floats
 from geomlens.core.result import percent
-from geomlens.geometry.growth import GrowthScore
-from geomlens.geometry.ricci import RicciCurvature
-from geomlens.geometry.verdict_result import Diagnosis
+from geomlens.curvature.growth.score import GrowthScore
+from geomlens.curvature.ricci.measures import RicciCurvature
+from geomlens.diagnosis.result import Diagnosis
 from geomlens.nearness.repair import Repair
 from geomlens.report.figures import (
     BLUE,

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from geomlens.core.arrays import Floats, Offsets
-from geomlens.embedding.spaces import HYPERBOLIC, SPHERICAL, Factor
 from geomlens.report.figures import FAINT, GRAY
+from geomlens.spaces.spaces import HYPERBOLIC, SPHERICAL, Factor
 
 # In a Poincaré disk, points more than this many radii out cannot be told from the rim.
 _MOST_RADII = 3.6

@@ -9,7 +9,6 @@ import pandas as pd
 from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.core.data import Graph
 from geomlens.core.result import percent
-from geomlens.core.run import Run, row_blocks
 from geomlens.embedding.result import Embedding
 from geomlens.report.coloring import Coloring
 from geomlens.report.figures import (
@@ -30,6 +29,7 @@ from geomlens.report.figures import (
     thinned,
 )
 from geomlens.report.flattening import Plane, flatten
+from geomlens.runtime.run import Run, row_blocks
 
 _MOST_SOURCES, _FEWEST_SOURCES, _MOST_ENTRIES = 300, 16, 2**22
 _MOST_PAIRS = 2500

@@ -8,12 +8,12 @@ from geomlens.clustering.cluster import Clustering
 from geomlens.core.data import name_index
 from geomlens.core.errors import InputError
 from geomlens.core.result import Result, percent
-from geomlens.core.tree import Tree
+from geomlens.curvature.growth.score import GrowthScore
+from geomlens.curvature.ricci.measures import RicciCurvature
+from geomlens.diagnosis.result import Diagnosis
+from geomlens.distances.tree import Tree
+from geomlens.embedding.embed_tree import TreeEmbedding
 from geomlens.embedding.result import Embedding
-from geomlens.embedding.sarkar import TreeEmbedding
-from geomlens.geometry.growth import GrowthScore
-from geomlens.geometry.ricci import RicciCurvature
-from geomlens.geometry.verdict_result import Diagnosis
 from geomlens.nearness.repair import Repair
 from geomlens.report import charts
 from geomlens.report.coloring import Coloring, own_colorings

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from geomlens.core.tree import Tree, branches_of
-from geomlens.core.tree_paths import top_down
+from geomlens.distances.tree import Tree, branches_of
+from geomlens.distances.tree_paths import top_down
 from geomlens.report.figures import (
     BLUE,
     GRAY,

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices, Offsets
-from geomlens.core.run import Run
+from geomlens.runtime.phased_tasks import share_tasks
+from geomlens.runtime.run import Run
 from geomlens.solver.rows import NO_ROWS, Rows, merged
 from geomlens.solver.sweep import Schedule, Variables, measure_rows, sweep_rows, sweep_triangles
-from geomlens.solver.tickets import share_tasks
 
 # Below this many visits to rows, waking another thread costs more than it saves.
 _VISITS_PER_THREAD = 40_000

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from geomlens.core.arrays import Floats
-from geomlens.core.check import TOLERANCE
-from geomlens.core.run import Run
+from geomlens.distances.check import TOLERANCE
+from geomlens.runtime.run import Run
 from geomlens.solver.loop import Standing
 from geomlens.solver.oracle import MetricOracle
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Adjacency
-from geomlens.core.dijkstra import clear, explore_own_edges
-from geomlens.core.frontier import Search
 from geomlens.core.kernel import kernel
+from geomlens.paths.dijkstra import clear, explore_own_edges
+from geomlens.paths.frontier import Search
 
 _MIX = 0x5851F42D4C957F2D
 

@@ -9,9 +9,9 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Adjacency, Graph, adjacency
-from geomlens.core.frontier import new_search
-from geomlens.core.graphs import edge_closure, node_blocks, shortest_path
-from geomlens.core.run import Run, blocks
+from geomlens.paths.frontier import new_search
+from geomlens.paths.graphs import edge_closure, node_blocks, shortest_path
+from geomlens.runtime.run import Run, blocks
 from geomlens.solver.active_set import ONE_TILE
 from geomlens.solver.cycle_search import cycle_keys, violated_cycles
 from geomlens.solver.oracle import RESOLUTION, Found

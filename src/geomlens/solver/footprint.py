@@ -4,7 +4,7 @@ import numpy as np
 
 from geomlens.core.data import Distances, Graph
 from geomlens.core.errors import InputError
-from geomlens.core.limits import fits, graph_bytes, refuse_unfit
+from geomlens.runtime.limits import fits, graph_bytes, refuse_unfit
 from geomlens.solver.active_set import ActiveSet
 from geomlens.solver.rows import Rows
 

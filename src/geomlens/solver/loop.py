@@ -13,9 +13,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
-from geomlens.core import interruption
 from geomlens.core.arrays import Floats
-from geomlens.core.run import Run
+from geomlens.runtime import interruption
+from geomlens.runtime.run import Run
 from geomlens.solver.active_set import ActiveSet
 from geomlens.solver.footprint import SCRATCH, next_round_fits
 from geomlens.solver.oracle import Found, Oracle

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Protocol
 
 from geomlens.core.arrays import Floats, Indices, Offsets
-from geomlens.core.run import Run
+from geomlens.runtime.run import Run
 from geomlens.solver.active_set import Tiles
 from geomlens.solver.rows import Rows
 

@@ -12,9 +12,9 @@ import pandas as pd
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.core.data import Distances, Graph, name_index
 from geomlens.core.errors import InputError
-from geomlens.core.minplus import closure
-from geomlens.core.run import Run
-from geomlens.core.view import known_pairs
+from geomlens.distances.view import known_pairs
+from geomlens.paths.minplus import closure
+from geomlens.runtime.run import Run
 from geomlens.solver.cycles import CycleOracle
 from geomlens.solver.footprint import refuse_past_limit
 from geomlens.solver.triangles import TriangleOracle

@@ -7,7 +7,7 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.core.dot import dot
 from geomlens.core.kernel import kernel
-from geomlens.core.run import Run
+from geomlens.runtime.run import Run
 from geomlens.solver.active_set import ONE_TILE, ActiveSet, sweep_all
 from geomlens.solver.sweep import Variables
 from geomlens.solver.terms import Box, DualBound, Powers, Terms

@@ -6,7 +6,7 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.kernel import kernel
-from geomlens.core.run import Run
+from geomlens.runtime.run import Run
 
 _ROWS_PER_PART = 2**15
 _PAST_THE_END = 2**63 - 1

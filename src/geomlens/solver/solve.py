@@ -11,10 +11,10 @@ import pandas as pd
 from geomlens.core.arrays import Floats
 from geomlens.core.dot import dot
 from geomlens.core.errors import check_choice, whole_number
-from geomlens.core.neighbors import resolve_points
 from geomlens.core.result import BULK, figure
-from geomlens.core.run import DaskClient, Run
+from geomlens.distances.neighbors import resolve_points
 from geomlens.io import Source, load
+from geomlens.runtime.run import DaskClient, Run
 from geomlens.solver.active_set import ActiveSet
 from geomlens.solver.certificates import ClosureGap, ResidualGap
 from geomlens.solver.extra_rows import matrix_of, read_bounds, read_rows, refuse_infeasible

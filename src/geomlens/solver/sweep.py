@@ -9,7 +9,7 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.kernel import kernel
-from geomlens.solver.tickets import claim, finish
+from geomlens.runtime.phased_tasks import claim, finish
 
 
 class Variables(NamedTuple):

@@ -6,9 +6,9 @@ A row's key holds, from the top: its tile, the two ends of its long side, and th
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices, Offsets
-from geomlens.core.detours import ROUNDING_STEPS, Savings, Stops
 from geomlens.core.kernel import kernel
-from geomlens.core.minplus import Entries
+from geomlens.paths.detours import ROUNDING_STEPS, Savings, Stops
+from geomlens.paths.minplus import Entries
 
 POINT_BITS = 15
 TILE_SHIFT = 3 * POINT_BITS

@@ -5,9 +5,9 @@ from itertools import combinations_with_replacement, permutations
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices, Offsets
-from geomlens.core.detours import ROUNDING_STEPS, Grid
-from geomlens.core.minplus import closure
-from geomlens.core.run import Run, blocks
+from geomlens.paths.detours import ROUNDING_STEPS, Grid
+from geomlens.paths.minplus import closure
+from geomlens.runtime.run import Run, blocks
 from geomlens.solver.active_set import Tiles
 from geomlens.solver.oracle import Found
 from geomlens.solver.rows import Rows

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats
-from geomlens.core.check import checked_view
 from geomlens.core.data import Distances, Graph, Points
 from geomlens.core.errors import check_choice, whole_number
-from geomlens.core.quality import measure_quality, worst_pair_words
 from geomlens.core.result import BULK, Result, percent
-from geomlens.core.run import Run
-from geomlens.core.tree import Tree, is_tree, point_rows, tree_of_graph
-from geomlens.core.view import DistanceView, submatrix, view_distances
+from geomlens.distances.check import checked_view
+from geomlens.distances.quality import measure_quality, worst_pair_words
+from geomlens.distances.tree import Tree, is_tree, point_rows, tree_of_graph
+from geomlens.distances.view import DistanceView, submatrix, view_distances
 from geomlens.io import Source, load
+from geomlens.runtime.run import Run
 from geomlens.trees.search import FULL, Effort, Search, refuse_large_fit, refuse_large_joining
 from geomlens.trees.shapes import tidy
 from geomlens.trees.twins import first_twins, with_twins

@@ -11,7 +11,7 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.kernel import kernel
-from geomlens.core.run import Run, blocks
+from geomlens.runtime.run import Run, blocks
 from geomlens.solver.active_set import ONE_TILE, ActiveSet
 from geomlens.solver.oracle import RESOLUTION, Found
 from geomlens.solver.rows import Rows

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from geomlens.core.arrays import Floats
-from geomlens.core.run import Run
 from geomlens.nearness.norm import ChangeNorm, norm
+from geomlens.runtime.run import Run
 from geomlens.solver.certificates import relative_gap
 from geomlens.solver.loop import Problem, Standing, project_and_forget
 from geomlens.solver.projectors import SquaresProjector

@@ -11,8 +11,8 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.kernel import kernel
-from geomlens.core.run import Run
-from geomlens.core.tree_paths import NO_PARENT, Branches
+from geomlens.distances.tree_paths import NO_PARENT, Branches
+from geomlens.runtime.run import Run
 
 _JOINS_PER_CALL = 32
 

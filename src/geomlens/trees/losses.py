@@ -12,8 +12,8 @@ import numpy as np
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.dot import sum_to
 from geomlens.core.kernel import kernel
-from geomlens.core.run import Run, blocks
-from geomlens.core.tree_paths import NO_PARENT, Walk
+from geomlens.distances.tree_paths import NO_PARENT, Walk
+from geomlens.runtime.run import Run, blocks
 
 #: The softness that stands for the squared loss, and one at which the relative loss is exact.
 SQUARED, SHARP = 0.0, 1e-12

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from geomlens.core.arrays import Floats
-from geomlens.core.check import TOLERANCE, worst_triangle
 from geomlens.core.data import Distances, Points, counted
 from geomlens.core.errors import InputError, number_between, warned, whole_number
-from geomlens.core.limits import refuse_unfit
 from geomlens.core.result import BULK, figure
-from geomlens.core.run import Run
-from geomlens.core.tree import Tree
-from geomlens.core.tree_paths import Branches, tree_rows, walk_of
-from geomlens.core.view import DistanceView, view_distances
+from geomlens.distances.check import TOLERANCE, worst_triangle
+from geomlens.distances.tree import Tree
+from geomlens.distances.tree_paths import Branches, tree_rows, walk_of
+from geomlens.distances.view import DistanceView, view_distances
 from geomlens.io import Source, load
 from geomlens.nearness.norm import norm
+from geomlens.runtime.limits import refuse_unfit
+from geomlens.runtime.run import Run
 from geomlens.solver.certificates import relative_gap
 from geomlens.solver.loop import history_table
 from geomlens.solver.result import Solved, SolverResult, reported_bound, shortfall_notes, tolerance

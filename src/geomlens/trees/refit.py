@@ -7,8 +7,8 @@ from scipy.optimize import Bounds, OptimizeResult, minimize
 
 from geomlens.core.arrays import Floats
 from geomlens.core.dot import dot
-from geomlens.core.run import Run
-from geomlens.core.tree_paths import Branches, walk_of
+from geomlens.distances.tree_paths import Branches, walk_of
+from geomlens.runtime.run import Run
 from geomlens.trees.losses import SQUARED, Targets
 
 

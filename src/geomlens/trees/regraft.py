@@ -11,8 +11,8 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.kernel import kernel
-from geomlens.core.run import Run, blocks
-from geomlens.core.tree_paths import NO_PARENT, Branches, top_down
+from geomlens.distances.tree_paths import NO_PARENT, Branches, top_down
+from geomlens.runtime.run import Run, blocks
 from geomlens.trees.losses import SQUARED
 from geomlens.trees.shapes import binary, points_below
 

@@ -9,15 +9,15 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Distances, Graph, counted
 from geomlens.core.errors import warned
-from geomlens.core.footprints import quality_bytes, search_bytes
-from geomlens.core.limits import (
+from geomlens.distances.footprints import quality_bytes, search_bytes
+from geomlens.distances.tree_paths import Branches, walk_of
+from geomlens.distances.view import DistanceView
+from geomlens.runtime.limits import (
     refuse_large_matrix,
     refuse_many_points,
     refuse_unfit_on_threads,
 )
-from geomlens.core.run import Run
-from geomlens.core.tree_paths import Branches, walk_of
-from geomlens.core.view import DistanceView
+from geomlens.runtime.run import Run
 from geomlens.trees.joining import neighbor_joining
 from geomlens.trees.losses import SHARP, SQUARED, Targets
 from geomlens.trees.refit import refitted

@@ -9,7 +9,7 @@ from collections import deque
 import numpy as np
 
 from geomlens.core.arrays import Indices
-from geomlens.core.tree_paths import (
+from geomlens.distances.tree_paths import (
     NO_PARENT,
     Branches,
     contracted,

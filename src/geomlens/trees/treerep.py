@@ -13,11 +13,11 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Adjacency, Graph, adjacency, entries_of
-from geomlens.core.dijkstra import clear, explore_wanted
-from geomlens.core.frontier import Search, new_search
 from geomlens.core.kernel import kernel
-from geomlens.core.run import Run
-from geomlens.core.tree_paths import NO_PARENT, Branches
+from geomlens.distances.tree_paths import NO_PARENT, Branches
+from geomlens.paths.dijkstra import clear, explore_wanted
+from geomlens.paths.frontier import Search, new_search
+from geomlens.runtime.run import Run
 
 # Products that differ by less than this share of the first point's farthest distance agree.
 _TOLERANCE = 1e-13

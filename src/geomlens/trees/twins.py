@@ -3,8 +3,8 @@
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.check import TOLERANCE
-from geomlens.core.tree_paths import NO_PARENT, Branches
+from geomlens.distances.check import TOLERANCE
+from geomlens.distances.tree_paths import NO_PARENT, Branches
 
 
 def first_twins(matrix: Floats) -> Indices:

@@ -1,0 +1,154 @@
+"""`gromov_delta`: how far the distances are from those of a tree."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from geomlens.core.data import Graph, Names
+from geomlens.core.errors import warned, whole_number
+from geomlens.core.result import Result, figure
+from geomlens.curvature.delta.climb import NO_QUADRUPLE
+from geomlens.curvature.delta.exact import ROUNDING, Memory
+from geomlens.curvature.delta.search import widest_in_graph, widest_in_matrix
+from geomlens.distances.check import checked_view, outsized_notes
+from geomlens.distances.view import DistanceView
+from geomlens.io import Source, load
+from geomlens.paths.diameter import diameter_bounds
+from geomlens.runtime.limits import graph_bytes, refuse_unfit
+from geomlens.runtime.memory import in_words
+from geomlens.runtime.run import Run
+from geomlens.runtime.work_budget import Effort
+
+# About a minute on two cores.
+_DEFAULT_BUDGET = 1.2e11
+_DIAMETER_SHARE = 0.3
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class GromovDelta(Result):
+    """Gromov's delta lies from `lower` to `upper`, which are equal where it is `exact`.
+
+    The `witness` is four nodes a, b, c, d whose delta is `lower`: d(a, b) + d(c, d) exceeds both
+    other sums by twice that. It is empty where there are fewer than four. `relative` is
+    ``2 * lower / diameter``: 0 for a tree, and 1 for a circle, which no metric exceeds. Where a
+    note says that the `diameter` is only the longest distance found, `relative` is no bound.
+    """
+
+    lower: float
+    upper: float
+    exact: bool
+    witness: Names
+    diameter: float
+    relative: float
+
+    def __str__(self) -> str:
+        value = f"at least {figure(self.lower)} and at most {figure(self.upper)}"
+        lines = [
+            f"Gromov's delta is {figure(self.lower) if self.exact else value}. With a diameter of "
+            f"{figure(self.diameter)}, 2 delta / diameter is {'at least ' * (not self.exact)}"
+            f"{self.relative:.3g} (a tree has 0, a circle 1)."
+        ]
+        if self.lower:
+            lines.append("Witness: {} - {} and {} - {}.".format(*self.witness))
+        return "\n".join(lines)
+
+
+def gromov_delta(
+    data: Source,
+    *,
+    seed: int = 0,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> GromovDelta:
+    """Find the most, over four points, of half the gap between their two largest pair sums.
+
+    The search is exact, up to 1e-10 of the diameter, and holds bounds whenever it stops. It needs
+    all distances within a biconnected piece of the graph, so past 20,000 nodes in one piece, or
+    10,000 points in a matrix, a local search gives the lower bound. A graph is measured in its
+    largest component. A matrix need not be a metric; its unknown entries are shortest paths.
+
+    Args:
+        data: A path, or anything that `read` takes.
+        seed: Decides which witness is found, and the bounds if the search stops early.
+        time_limit: Seconds to search, or ``math.inf``. By default the search stops after a fixed
+            amount of work, about a minute on two cores.
+        threads: The default is every core.
+        progress: Whether to show progress on standard error.
+
+    >>> gromov_delta([("a", "b"), ("b", "c"), ("c", "d"), ("d", "a")]).lower
+    1.0
+    """
+    seed = whole_number("seed", seed, least=0)
+    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+        view = checked_view(load(data), run)
+        notes = (*view.notes, *outsized_notes(view.data))
+        budget = _DEFAULT_BUDGET if time_limit is None else math.inf
+        result = measure_delta(view, Effort(run, budget), seed=seed)
+    return replace(result, notes=(*notes, *map(warned, result.notes)))
+
+
+def measure_delta(view: DistanceView, effort: Effort, *, seed: int = 0) -> GromovDelta:
+    """The delta of a view. Its notes are its own, and none is issued as a warning."""
+    refuse_unfit(graph_bytes(view.data, 160, 140), f"Gromov's delta of {len(view):,} points")
+    rng, run, memory = np.random.default_rng(seed), effort.run, Memory()
+    best, bound = NO_QUADRUPLE, 0.0
+    if isinstance(view.data, Graph):
+        share = min(effort.left, _DEFAULT_BUDGET) * _DIAMETER_SHARE
+        for_diameter = Effort(run, share)
+        with run.share_of_time(_DIAMETER_SHARE), run.task("Measuring the diameter"):
+            diameter, at_most = diameter_bounds(view.data, for_diameter)
+        effort.left -= share - for_diameter.left
+        best, bound = widest_in_graph(view.data, effort, memory, rng)
+        bound = min(bound, at_most)
+    elif len(view) >= 4:
+        best, bound, (diameter, at_most) = widest_in_matrix(view, effort, memory, rng)
+    else:
+        diameter = at_most = float(view.rows(np.arange(len(view), dtype=np.int32), run).max())
+
+    gap = 0.0
+    witness: Names = ()
+    if len(view) >= 4:
+        gap, witness = _measure_witness(view, best.points or (0, 1, 2, 3), run)
+    if gap < ROUNDING * diameter / 100:
+        gap = 0.0
+    exact = bound <= gap + ROUNDING * diameter
+    notes = []
+    if not exact and memory.lacking:
+        notes.append(
+            "Delta is only bounded: the lower bound is that of the best four points found. The "
+            f"exact search needs about {in_words(memory.lacking)} of memory, which was not free."
+        )
+    elif not exact:
+        notes.append(
+            "Delta is only bounded: the lower bound is that of the best four points found. "
+            "Unless the data is too large for the exact search, a longer --time-limit for "
+            "`geomlens curvature --method delta` narrows the bounds."
+        )
+    if at_most > diameter:
+        notes.append(
+            f"The diameter is the longest distance found. It may be up to {figure(at_most)}, "
+            "which would lower the relative delta."
+        )
+    return GromovDelta(
+        names=view.names,
+        left_out=view.left_out,
+        notes=tuple(notes),
+        lower=gap / 2,
+        upper=(gap if exact else bound) / 2,
+        exact=exact,
+        witness=witness,
+        diameter=diameter,
+        relative=gap / diameter if gap else 0.0,
+    )
+
+
+def _measure_witness(view: DistanceView, points: tuple[int, ...], run: Run) -> tuple[float, Names]:
+    """The gap of four points from the data itself, and their names as the largest sum's pairs."""
+    among = view.rows(np.array(points[:3], np.int32), run)[:, points]
+    orders = ((0, 1, 2, 3), (0, 2, 1, 3), (0, 3, 1, 2))
+    _, (middle, _), (largest, order) = sorted(
+        (float(among[a, b] + among[c, d]), (a, b, c, d)) for a, b, c, d in orders
+    )
+    return largest - middle, tuple(view.names[points[place]] for place in order)

@@ -1,0 +1,143 @@
+"""The widest gap of a graph or of a matrix: exact where there is room, and else bounded."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from geomlens.core.arrays import Floats
+from geomlens.core.data import Distances, Graph
+from geomlens.curvature.delta.climb import (
+    NO_QUADRUPLE,
+    Quadruple,
+    climb_from_random_points,
+    wider,
+)
+from geomlens.curvature.delta.exact import Memory, search_table
+from geomlens.distances.view import DistanceView
+from geomlens.paths.all_distances import all_distances, table_work
+from geomlens.paths.biconnected import split_at_cuts
+from geomlens.paths.detours import ROUNDING_STEPS, Grid
+from geomlens.paths.graphs import path_rows
+from geomlens.paths.minplus import closure
+from geomlens.runtime.limits import MOST_MATRIX_POINTS
+from geomlens.runtime.work_budget import Effort, in_time, search_work
+
+_MOST_ROUNDS = 100
+# The search keeps two more tables beside a matrix.
+_MOST_MATRIX_POINTS = MOST_MATRIX_POINTS // 2
+# Filling in unknown entries cannot be interrupted, and takes a few seconds at this size.
+_MOST_COMPLETED_POINTS = 3000
+
+
+def widest_in_graph(
+    graph: Graph, effort: Effort, memory: Memory, rng: np.random.Generator
+) -> tuple[Quadruple, float]:
+    """The widest gap found, and a bound. The widest of all lies within a biconnected piece."""
+    apart, origin, starts = split_at_cuts(graph)
+    sizes = np.diff(starts)
+    of_edge = np.repeat(np.arange(len(sizes)), sizes)[apart.sources]
+    counts = np.bincount(of_edge)
+    # A gap is at most the diameter, which is at most half of some cycle.
+    if graph.lengths is None:
+        bounds = np.where(counts == sizes * (sizes - 1) // 2, 0.0, sizes // 2)
+    else:
+        bounds = np.where(sizes < 4, 0.0, np.bincount(of_edge, graph.lengths) / 2)
+    by_piece, ends = np.argsort(of_edge, kind="stable"), np.cumsum(counts)
+    best, upper = NO_QUADRUPLE, 0.0
+    waiting = np.argsort(-bounds, kind="stable")
+    for turn, piece in enumerate(waiting):
+        if bounds[piece] <= best.gap:
+            break
+        if turn and effort.exhausted:
+            return best, max(upper, float(bounds[piece]))
+        edges, first = by_piece[ends[piece] - counts[piece] : ends[piece]], int(starts[piece])
+        part = Graph(
+            names=apart.names[first : starts[piece + 1]],
+            sources=apart.sources[edges] - first,
+            targets=apart.targets[edges] - first,
+            lengths=None if graph.lengths is None else graph.lengths[edges],
+        )
+        # The largest piece leaves a little for the others.
+        share = replace(effort, left=effort.left * 0.95)
+        effort.left *= 0.05
+        with effort.run.share_of_time(0.95):
+            found, bound = _widest_in_piece(part, Quadruple(best.gap, ()), share, memory, rng)
+        effort.left += max(share.left, 0.0) - 5e5
+        points = tuple(int(origin[first + point]) for point in found.points)
+        best, upper = (
+            wider(best, Quadruple(found.gap, points)),
+            max(upper, min(bound, bounds[piece])),
+        )
+    return best, float(upper)
+
+
+def _widest_in_piece(
+    graph: Graph, best: Quadruple, effort: Effort, memory: Memory, rng: np.random.Generator
+) -> tuple[Quadruple, float]:
+    size = len(graph)
+    affordable = size <= MOST_MATRIX_POINTS and 1.5 * table_work(graph) <= effort.left
+    if affordable and memory.has((5 if graph.lengths is None else 9) * size**2 + 4000 * size):
+        effort.left -= table_work(graph)
+        with effort.run.share_of_time(0.8):
+            table = all_distances(graph, effort.run)
+        if table is not None:
+            return search_table(table, graph, best, effort, memory, rng)
+    radii = []
+
+    def row_of(node: int) -> Floats:
+        row: Floats = path_rows(graph, np.array([node], np.int32), effort.run)[0]
+        radii.append(float(row.max()))
+        return row
+
+    found = climb_from_random_points(row_of, size, search_work(graph), _MOST_ROUNDS, effort, rng)
+    return wider(best, found), 2 * min(radii)
+
+
+def widest_in_matrix(
+    view: DistanceView, effort: Effort, memory: Memory, rng: np.random.Generator
+) -> tuple[Quadruple, float, tuple[float, float]]:
+    """The widest gap found, a bound on it, and bounds on the largest distance."""
+    assert isinstance(view.data, Distances)
+    matrix, size, run = view.data.matrix, len(view), effort.run
+    complete = view.paths is None
+    may_complete = not complete and size <= _MOST_COMPLETED_POINTS and memory.has(18 * size**2)
+    if may_complete and effort.take(0.15 * size**3):
+        matrix, complete = np.where(np.isnan(matrix), closure(matrix, run), matrix), True
+    largest = most = float(np.nanmax(matrix))
+    may_table = complete and size <= _MOST_MATRIX_POINTS and memory.has(21 * size**2)
+    if may_table and effort.take(0.05 * size**3 + 30 * size**2):
+        with run.share_of_time(0.8):
+            slack = _slack(matrix, effort)
+        if slack is not None:
+            # Adding a constant to every distance changes no gap, and enough of it makes a metric.
+            table = np.add(matrix, slack, order="C")
+            np.fill_diagonal(table, 0.0)
+            return *search_table(table, None, NO_QUADRUPLE, effort, memory, rng), (largest, largest)
+    radii = []
+
+    def row_of(point: int) -> Floats:
+        row: Floats = matrix[point] if complete else view.rows(np.array([point], np.int32), run)[0]
+        radii.append(float(row.max()))
+        return row
+
+    work = 0.0 if complete or view.paths is None else search_work(view.paths)
+    found = climb_from_random_points(row_of, size, work, _MOST_ROUNDS, effort, rng)
+    if not complete:
+        largest, most = max(largest, *radii), max(largest, 2 * min(radii))
+    # With no triangle inequality to rely on, a gap can be two whole distances.
+    return found, 2 * most, (largest, most)
+
+
+def _slack(matrix: Floats, effort: Effort) -> float | None:
+    """A little more than any distance exceeds a detour by, or None if the time ran out."""
+    grid = Grid(len(matrix), coarse=True)
+    scale = grid.fit(matrix)
+    grid.entries[: len(matrix), : len(matrix)] = np.rint(matrix * scale)
+    savings = in_time(effort.run, "Checking triangles", _largest_saving, grid, grid.bands)
+    known = [saving for saving in savings if saving is not None]
+    # Savings are stored with 24 bits.
+    return (max(known) * (1 + 1e-6) + ROUNDING_STEPS) / scale if known == savings else None
+
+
+def _largest_saving(grid: Grid, band: slice) -> float:
+    return float(grid.shortcuts(band)[0].max())

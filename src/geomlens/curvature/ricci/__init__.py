@@ -1,0 +1,1 @@
+"""Ollivier's and Forman's Ricci curvature."""

@@ -1,0 +1,103 @@
+"""`inspect`: what the data is, and whether it is a metric."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from geomlens.core.data import Data, Distances, Graph, Names, Points, counted
+from geomlens.core.result import Result
+from geomlens.distances.check import Violation, outsized_notes, sample_for_check, worst_violation
+from geomlens.distances.neighbors import resolve_points
+from geomlens.distances.tree import Tree
+from geomlens.distances.view import known_pairs
+from geomlens.io import Source, load_as_given
+from geomlens.paths.graphs import component_labels
+from geomlens.runtime.run import Run
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Inspection(Result):
+    """The data's `kind` and size. `edges` counts a matrix's known pairs, or points' links.
+
+    The first and last node of `witness` are `worst_violation` farther apart than the way through
+    the nodes between them. A witness of two nodes has a negative distance. A metric has none.
+    """
+
+    kind: str
+    nodes: int
+    edges: int
+    components: int
+    is_metric: bool
+    worst_violation: float
+    witness: Names
+    _counts_hops: bool
+
+    def __str__(self) -> str:
+        node, edge = {
+            "graph": ("node", "edge"),
+            "distances": ("point", "known distance"),
+            "points": ("point", "link"),
+            "tree": ("point", "tree edge"),
+        }[self.kind]
+        size = f"{counted(self.nodes, node)} and {counted(self.edges, edge)}"
+        if self.components > 1:
+            size += f" in {self.components:,} components"
+        if self._counts_hops:
+            return f"{size}, with no lengths in use. Hop counts are always a metric."
+        if self.is_metric:
+            return f"{size}: consistent (a metric)."
+        return f"{size}: not a metric, since {Violation(self.worst_violation, self.witness)}."
+
+
+def inspect(data: Source, *, threads: int | None = None, progress: bool = False) -> Inspection:
+    """Count the data's parts, and check that no distance is longer than a detour.
+
+    The check is exact, and takes cubic time on a matrix. A violation of up to 1e-9 of the largest
+    distance counts as rounding. A graph without lengths is always a metric.
+    """
+    with Run(threads=threads, progress=progress) as run:
+        data = load_as_given(data)
+        if isinstance(data, Tree):
+            return _inspect_tree(data)
+        return inspect_data(data, resolve_points(data, run), run)
+
+
+def _inspect_tree(tree: Tree) -> Inspection:
+    return Inspection(
+        names=tree.names,
+        notes=tree.notes,
+        kind=tree.kind,
+        nodes=len(tree),
+        edges=len(tree.parents) - 1,
+        components=1,
+        is_metric=True,
+        worst_violation=0.0,
+        witness=(),
+        _counts_hops=False,
+    )
+
+
+def inspect_data(
+    data: Data, resolved: Graph | Distances, run: Run, *, sampled: bool = False
+) -> Inspection:
+    """`inspect`, given the data as it was read and with points resolved."""
+    checked, notes = resolved, (*resolved.notes, *outsized_notes(resolved))
+    if sampled and isinstance(resolved, Distances):
+        checked, sample_notes = sample_for_check(resolved)
+        notes += sample_notes
+    # The distances of a neighbor graph are its shortest paths, so they cannot be at fault.
+    by_paths = isinstance(data, Points) and isinstance(resolved, Graph)
+    violation = None if by_paths else worst_violation(checked, run)
+    graph = resolved if isinstance(resolved, Graph) else known_pairs(resolved)
+    return Inspection(
+        names=data.names,
+        notes=notes,
+        kind=data.kind,
+        nodes=len(data),
+        edges=len(data) * (len(data) - 1) // 2 if graph is None else len(graph.sources),
+        components=1 if graph is None else len(np.unique(component_labels(graph))),
+        is_metric=violation is None,
+        worst_violation=violation.size if violation else 0.0,
+        witness=violation.detour if violation else (),
+        _counts_hops=isinstance(resolved, Graph) and resolved.lengths is None,
+    )

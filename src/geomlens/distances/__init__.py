@@ -1,0 +1,1 @@
+"""Any input seen as distances: views, trees, neighbors, the metric check and quality."""

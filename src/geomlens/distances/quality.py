@@ -1,0 +1,178 @@
+"""How well fitted distances keep the given ones, measured a block of rows at a time."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.arrays import Floats, Indices
+from geomlens.core.data import Adjacency, Distances, Names, adjacency, name_index
+from geomlens.core.result import figure
+from geomlens.distances.neighbors import as_graph
+from geomlens.distances.view import DistanceView
+from geomlens.runtime.run import Run, blocks
+
+# Every row of a graph of up to 8,192 nodes is measured.
+_MOST_ENTRIES = 2**26
+_LEAST_ROWS = 200
+_ENTRIES_PER_BLOCK = 2**18
+_BLOCKS_PER_STEP = 8
+_WORST = 20
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Quality:
+    """The measures that `Embedding` documents, with notes on any sampling."""
+
+    distortion: float
+    mean_average_precision: float
+    additive_distortion: float
+    multiplicative_distortion: float
+    worst_pairs: pd.DataFrame
+    worst_nodes: pd.DataFrame
+    notes: tuple[str, ...]
+
+
+class _Tally(NamedTuple):
+    """What one block of rows adds to each measure."""
+
+    row_errors: Floats
+    row_pairs: Floats
+    precisions: Floats
+    largest_gap: float
+    least_ratio: float
+    largest_ratio: float
+    worst: Floats  # Rows of two nodes, their given and fitted distance, and its relative error.
+
+
+def measure_quality(
+    view: DistanceView,
+    fitted_rows: Callable[[Indices], Floats],
+    rng: np.random.Generator,
+    run: Run,
+) -> Quality:
+    """Compare the known distances with `fitted_rows`, which gives those from sources to all.
+
+    Large graphs, and runs that are out of time, are measured from a random sample of sources.
+    """
+    size = len(view)
+    count = size if isinstance(view.data, Distances) else max(_MOST_ENTRIES // size, _LEAST_ROWS)
+    sources = rng.permutation(size)[:count].astype(np.int32)
+    links = adjacency(as_graph(view.data, run))
+    rows_per_block = max(_ENTRIES_PER_BLOCK // size, 4)
+
+    def tally(task: tuple[Indices, Floats]) -> tuple[_Tally, Floats]:
+        return _tally(*task, fitted_rows(task[0]), links)
+
+    tallies, by_node = [], np.zeros((2, size))
+    with run.task("Measuring the fit") as update:
+        for step in blocks(len(sources), rows_per_block * _BLOCKS_PER_STEP):
+            given = view.known_rows(sources[step], run)
+            tasks = [(sources[step][at], given[at]) for at in blocks(len(given), rows_per_block)]
+            for part, columns in run.map(tally, tasks):
+                tallies.append(part)
+                by_node += columns
+            update(step.stop / len(sources))
+            if run.expired:
+                break
+    return _summarize(tallies, by_node, view.names)
+
+
+def worst_pair_words(worst_pairs: pd.DataFrame, where: str) -> list[str]:
+    """A sentence on the worst pair, unless even that is as good as exact."""
+    return [
+        f"The worst pair is {worst['source']} and {worst['target']}: {figure(worst['distance'])} "
+        f"apart in the data, and {figure(worst['embedded'])} {where}."
+        for worst in worst_pairs.head(1).to_dict("records")
+        if worst["relative_error"] >= 1e-4
+    ]
+
+
+def average_precision(distances: Floats, node: int, neighbors: Indices) -> float:
+    """The mean, over a node's neighbors, of their share among the other nodes no farther away."""
+    reaches = np.sort(distances[neighbors])
+    rivals = distances <= reaches[-1]
+    rivals[node] = False
+    ranks = np.searchsorted(np.sort(distances[rivals]), reaches, side="right")
+    return float((np.searchsorted(reaches, reaches, side="right") / ranks).mean())
+
+
+def _tally(
+    sources: Indices, given: Floats, fitted: Floats, links: Adjacency
+) -> tuple[_Tally, Floats]:
+    """The tally of some rows, and each column's sum of relative errors and count of pairs."""
+    counted = given > 0
+    ratios = np.divide(fitted, given, out=np.ones_like(given), where=counted)
+    errors = np.abs(ratios - 1)
+    precisions = [
+        average_precision(row, node, links.neighbors[links.starts[node] : links.starts[node + 1]])
+        for node, row in zip(sources.tolist(), fitted, strict=True)
+    ]
+    # A pair can come in both directions, so twice as many are kept as are wanted.
+    kept = 2 * _WORST
+    cut = np.sort(errors.max(axis=1))[-kept] if len(errors) >= kept else 0.0
+    places = np.flatnonzero(counted & (errors >= cut))
+    if len(places) > kept:
+        places = places[np.argpartition(errors.ravel()[places], -kept)[-kept:]]
+    row, column = np.divmod(places, given.shape[1])
+    ends = np.sort([sources[row], column], axis=0)
+    tally = _Tally(
+        row_errors=errors.sum(axis=1),
+        row_pairs=counted.sum(axis=1, dtype=np.float64),
+        precisions=np.array(precisions),
+        largest_gap=float(np.nanmax(np.abs(fitted - given))),
+        least_ratio=float(ratios.min(where=counted, initial=np.inf)),
+        largest_ratio=float(ratios.max(where=counted, initial=0.0)),
+        worst=np.column_stack([*ends, *(each[row, column] for each in (given, fitted, errors))]),
+    )
+    return tally, np.array([errors.sum(axis=0), counted.sum(axis=0)])
+
+
+def _summarize(tallies: list[_Tally], by_node: Floats, names: Names) -> Quality:
+    errors = np.concatenate([part.row_errors for part in tallies])
+    pairs = np.concatenate([part.row_pairs for part in tallies])
+    precisions = np.concatenate([part.precisions for part in tallies])
+    distortion = float(errors.sum() / max(pairs.sum(), 1))
+    notes: tuple[str, ...] = ()
+    if len(errors) < len(names):
+        shrink = math.sqrt((1 - len(errors) / len(names)) / len(errors))
+        spread = np.std(errors - distortion * pairs, ddof=1) / max(pairs.mean(), 1)
+        notes = (
+            f"Quality was measured from {len(errors):,} random points to all others. The standard "
+            f"error is {shrink * spread:.2g} for the distortion and "
+            f"{shrink * precisions.std(ddof=1):.2g} for the mean average precision; the worst "
+            "cases are those of the sample.",
+        )
+    least = min(part.least_ratio for part in tallies)
+    largest = max(part.largest_ratio for part in tallies)
+    node_errors = by_node[0] / np.maximum(by_node[1], 1)
+    worst_nodes = np.argsort(-node_errors, kind="stable")[:_WORST]
+    return Quality(
+        distortion=distortion,
+        mean_average_precision=float(precisions.mean()),
+        additive_distortion=max(part.largest_gap for part in tallies),
+        multiplicative_distortion=largest / least if least > 0 else math.inf,
+        worst_pairs=_worst_pairs(np.concatenate([part.worst for part in tallies]), names),
+        worst_nodes=pd.DataFrame(
+            {"distortion": node_errors[worst_nodes]},
+            index=name_index(tuple(names[node] for node in worst_nodes)),
+        ),
+        notes=notes,
+    )
+
+
+def _worst_pairs(candidates: Floats, names: Names) -> pd.DataFrame:
+    distinct = candidates[np.unique(candidates[:, :2], axis=0, return_index=True)[1]]
+    worst = distinct[np.argsort(-distinct[:, 4], kind="stable")[:_WORST]]
+    return pd.DataFrame(
+        {
+            "source": [names[int(node)] for node in worst[:, 0]],
+            "target": [names[int(node)] for node in worst[:, 1]],
+            "distance": worst[:, 2],
+            "embedded": worst[:, 3],
+            "relative_error": worst[:, 4],
+        }
+    )

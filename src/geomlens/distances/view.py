@@ -1,0 +1,126 @@
+"""Any kind of data as a source of distances, for stages that need all of them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from geomlens.core.arrays import Flags, Floats, Indices
+from geomlens.core.data import Data, Distances, Graph, Names, counted, entries_of
+from geomlens.core.errors import InputError, warned
+from geomlens.distances.neighbors import resolve_points
+from geomlens.paths.graphs import (
+    chosen,
+    component_labels,
+    graph_of_pairs,
+    path_rows,
+    paths_between,
+    subgraph,
+)
+from geomlens.runtime.limits import refuse_unfit
+from geomlens.runtime.run import Run, row_blocks
+
+
+@dataclass(frozen=True, eq=False)
+class DistanceView:
+    """Two or more connected points whose distances are made row by row, never all at once.
+
+    `paths` is the graph whose shortest paths give the distances that `data` does not hold.
+    """
+
+    data: Graph | Distances
+    paths: Graph | None
+    left_out: Names
+    notes: tuple[str, ...]
+
+    @property
+    def names(self) -> Names:
+        return self.data.names
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether the data is a matrix whose unknown entries `paths` must fill."""
+        return isinstance(self.data, Distances) and self.paths is not None
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def known_rows(self, sources: Indices, run: Run) -> Floats:
+        """A new array of the distances from each source to every point, NaN where unknown."""
+        if isinstance(self.data, Distances):
+            return self.data.matrix[sources]
+        return path_rows(self.data, sources, run)
+
+    def between(self, nodes: Indices, run: Run) -> Floats:
+        """The symmetric matrix of `rows` among these points."""
+        if isinstance(self.data, Graph) and self.paths is not None:
+            distances = paths_between(self.data, nodes, run)
+        else:
+            parts = row_blocks(len(nodes), len(self))
+            distances = np.concatenate([self.rows(nodes[part], run)[:, nodes] for part in parts])
+        return np.ascontiguousarray(np.minimum(distances, distances.T))
+
+    def rows(self, sources: Indices, run: Run) -> Floats:
+        """As `known_rows`, with unknown entries filled by shortest paths through known ones."""
+        rows = self.known_rows(sources, run)
+        if isinstance(self.data, Distances) and self.paths is not None:
+            np.copyto(rows, path_rows(self.paths, sources, run), where=np.isnan(rows))
+        return rows
+
+
+def view_distances(data: Data, run: Run) -> DistanceView:
+    """The distances within the data's largest connected part."""
+    data = resolve_points(data, run)
+    refuse_negative(data)
+    notes = list(data.notes)
+    left_out: Names = ()
+    paths = data if isinstance(data, Graph) else known_pairs(data)
+    if paths is not None:
+        labels = component_labels(paths)
+        if labels.any():
+            kept = labels == np.bincount(labels).argmax()
+            left_out, paths = chosen(data.names, ~kept), subgraph(paths, kept)
+            data = paths if isinstance(data, Graph) else submatrix(data, kept)
+            if isinstance(data, Distances) and not np.isnan(data.matrix).any():
+                paths = None
+            notes.append(
+                warned(
+                    f"Only the largest of {labels.max() + 1:,} components is used: "
+                    f"{counted(len(data), 'node')}, with {len(left_out):,} left out."
+                )
+            )
+    if len(data) < 2:
+        raise InputError("The data has no two points with a distance between them.")
+    entries = entries_of(data)
+    if entries.size and not (entries > 0).any():
+        raise InputError("Every distance is zero, so the data has no geometry.")
+    return DistanceView(data, paths, left_out, tuple(notes))
+
+
+def known_pairs(distances: Distances) -> Graph | None:
+    """The graph of known pairs, or None where every pair is known."""
+    known = ~np.isnan(distances.matrix)
+    if known.all():
+        return None
+    refuse_unfit(50 * int(known.sum()), f"Listing the known pairs of {len(known):,} points")
+    first, second = np.nonzero(np.triu(known, 1))
+    return graph_of_pairs(distances.names, first, second, distances.matrix[first, second])
+
+
+def refuse_negative(data: Graph | Distances) -> None:
+    entries = entries_of(data).ravel()
+    if not (negative := entries < 0).any():
+        return
+    place = int(negative.argmax())
+    if isinstance(data, Graph):
+        first, second = data.sources[place], data.targets[place]
+    else:
+        first, second = divmod(place, len(data))
+    raise InputError(
+        f"The distance between {data.names[first]} and {data.names[second]} is negative "
+        f"({entries[place]:g}). Correct it, or run `geomlens repair` first."
+    )
+
+
+def submatrix(distances: Distances, kept: Flags) -> Distances:
+    matrix = distances.matrix[np.ix_(kept, kept)]
+    return replace(distances, names=chosen(distances.names, kept), matrix=matrix)

@@ -1,0 +1,1 @@
+"""Sarkar's construction of a tree in hyperbolic space."""

@@ -1,0 +1,141 @@
+"""A random sample of points, small enough to fit with all of its pairs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from geomlens.core.arrays import Flags, Floats, Indices
+from geomlens.core.data import Distances, counted
+from geomlens.core.errors import InputError, warned
+from geomlens.distances.view import DistanceView
+from geomlens.fitting.anneal import targets_of
+from geomlens.fitting.descent import Table, Targets
+from geomlens.fitting.lbfgs import minimize
+from geomlens.fitting.stress import Stress
+from geomlens.fitting.typos import find_typos
+from geomlens.runtime.run import Run, blocks
+from geomlens.spaces.layouts import Layout, Shape, layout_distances
+
+# About half a second of one kernel call, in pairs times axes.
+_WORK_PER_CALL = 4e8
+
+
+@dataclass(frozen=True, eq=False)
+class Landmarks:
+    """Some `nodes` and their `distances`, in units of `scale`, which is about their mean.
+
+    Pairs that are not `known`, which include the `typos`, hold the length of a detour.
+    `weights` is None where all pairs count alike.
+    """
+
+    nodes: Indices
+    distances: Floats
+    known: Flags
+    typos: Flags
+    scale: float
+    weights: Table | None = None
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def subset(self, places: Indices) -> "Landmarks":
+        pairs = np.ix_(places, places)
+        return Landmarks(
+            self.nodes[places],
+            self.distances[pairs],
+            self.known[pairs],
+            self.typos[pairs],
+            self.scale,
+            None if self.weights is None else self.weights[pairs],
+        )
+
+    def head(self, count: int) -> "Landmarks":
+        return self.subset(np.arange(min(count, len(self)), dtype=np.int32))
+
+    def rigid(self, pairs_per_point: float) -> "Landmarks":
+        """Where too few pairs are known to hold a layout, count the detours too, as in a graph."""
+        if self.known.sum() >= pairs_per_point * len(self):
+            return self
+        return replace(self, known=~np.eye(len(self), dtype=np.bool_) & ~self.typos)
+
+    @cached_property
+    def targets(self) -> Targets:
+        distances = np.where(self.known, self.distances, np.nan).astype(np.float32)
+        return targets_of(distances, self.weights)
+
+    def distortion(self, layout: Layout) -> float:
+        """The weighted mean relative error of a layout over the known pairs."""
+        counted_pairs = self.known & (self.distances > 0)
+        ratios = layout_distances(layout)[counted_pairs] / self.distances[counted_pairs]
+        weights = np.ones(len(ratios)) if self.weights is None else self.weights[counted_pairs]
+        return float((weights * np.abs(ratios - 1)).sum() / (weights.sum() or 1))
+
+    def typo_notes(self) -> list[str]:
+        if not self.typos.any():
+            return []
+        pairs = counted(int(self.typos.sum()) // 2, "distance")
+        return [
+            warned(
+                f"The geometry was fitted without {pairs} that grossly broke the triangle "
+                "inequality. `geomlens repair` finds and corrects such entries."
+            )
+        ]
+
+
+def draw_landmarks(view: DistanceView, count: int, rng: np.random.Generator, run: Run) -> Landmarks:
+    """Up to `count` points in random order."""
+    nodes = rng.permutation(len(view))[:count].astype(np.int32)
+    distances = view.between(nodes, run)
+    if not distances.any():
+        # Nearly all points are duplicates, and the draw missed the others.
+        nodes[-1] = view.rows(nodes[:1], run).argmax()
+        distances = view.between(nodes, run)
+        if not distances.any():
+            raise InputError("Nearly every distance is zero, so the data has no geometry.")
+    known = ~np.eye(len(nodes), dtype=np.bool_)
+    typos = np.zeros_like(known)
+    if isinstance(view.data, Distances):
+        given = view.data.matrix[np.ix_(nodes, nodes)]
+        typos = find_typos(given)
+        sound = np.where(typos, np.inf, distances)
+        for first, second in np.argwhere(typos):
+            sound[first, second] = (sound[first] + sound[second]).min()
+        sound = np.minimum(sound, sound.T)
+        if np.isfinite(sound).all() and sound.any():
+            distances = sound
+        else:
+            typos[:] = False
+        known &= ~np.isnan(given) & ~typos
+    scale = float(distances.sum() / (len(nodes) * (len(nodes) - 1)))
+    # Single precision rounds away the last digits, which are all that a change of unit alters.
+    distances = (distances / scale).astype(np.float32).astype(np.float64)
+    return Landmarks(nodes, distances, known, typos, scale)
+
+
+def relax(
+    stress: Stress,
+    start: Layout,
+    bounds: Sequence[tuple[float, float]],
+    run: Run,
+    *,
+    steps: int,
+    tolerance: float = 1e-3,
+) -> tuple[Layout, float]:
+    """Minimize the stress over the positions and each factor's range of curvatures.
+
+    Returns the layout and its stress.
+    """
+    (size, dim), dims, ranges = start.normal.shape, start.shape.dims, np.array(bounds, np.float64)
+    unknowns = np.append(start.normal.T, np.clip(start.shape.curvatures, *ranges.T))
+    starts = np.cumsum((0, *dims), dtype=np.int64)
+    per_call = max(int(_WORK_PER_CALL / (size * size / 2 * (dim + 20 * len(dims)))), 10)
+    value = np.inf
+    for block in blocks(steps, per_call):
+        allowed = 0 if run.expired else block.stop - block.start
+        before, value = value, minimize(stress, starts, unknowns, ranges, allowed, tolerance)
+        if value >= (1 - tolerance) * before:
+            break
+    shape = Shape(dims, tuple(unknowns[dim * size :].tolist()))
+    return Layout(unknowns[: dim * size].reshape(dim, size).T, shape), value

@@ -1,1 +1,0 @@
-"""Which geometry the data has."""

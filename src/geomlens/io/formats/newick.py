@@ -1,0 +1,214 @@
+"""Newick text in and out, at any depth.
+
+The libraries that read it either recurse or forget which labels were quoted, and the quotes are
+what tells a point named 95 from a support value.
+"""
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from geomlens.core.data import counted
+from geomlens.core.errors import InputError, warned
+from geomlens.distances.tree import Tree
+from geomlens.distances.tree_paths import NO_PARENT
+from geomlens.io.raw.sizes import refuse_unreadable
+from geomlens.io.tables.cells import is_number, shown
+
+SUFFIXES = (".nwk", ".newick", ".tre", ".tree", ".treefile", ".contree", ".dnd", ".nhx")
+
+_TOKEN = re.compile(
+    r"""\s*(?:\[[^\]]*\]
+    | (?P<quoted>'(?:[^']++|'')*+')
+    | (?P<bare>[^()\[\]':;,\s][^()\[\]:;,\n]*)
+    | (?P<mark>\S))""",
+    re.VERBOSE,
+)
+# An edge list of tuples, such as "(0, 1) (0, 2)", starts the same way but has no semicolon.
+_LOOKS_LIKE = re.compile(rb"\s*(\[[^\]]*\]\s*)*+\(")
+_QUOTE = "'"
+# Other readers turn an underscore into a space, unless it is quoted.
+_PLAIN = re.compile(r"[A-Za-z0-9.\-]+")
+
+
+def is_newick(content: bytes) -> bool:
+    return bool(_LOOKS_LIKE.match(content)) and content[-4096:].rstrip().endswith(b";")
+
+
+@dataclass
+class _Nodes:
+    """The nodes in the order of the text, with their labels as typed."""
+
+    parents: list[int] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+    lengths: list[float] = field(default_factory=list)
+
+    def add(self, parent: int) -> int:
+        self.parents.append(parent)
+        self.labels.append("")
+        self.lengths.append(math.nan)
+        return len(self.parents) - 1
+
+
+def from_newick(text: str, where: str, *, hops: bool, key: str | None = None) -> Tree:
+    """The one tree in the text. With `hops`, every edge has length 1.
+
+    `key` says which labels are points: "tips", "all", or by default all but support values.
+    """
+    if key not in (None, "tips", "all"):
+        raise InputError(f"{where}: for a tree, --key is tips or all, not {shown(key)}.")
+    refuse_unreadable(len(text) + 220 * (text.count("(") + text.count(",")), where)
+    nodes = _parse(text, where)
+    if len(nodes.parents) == 1:
+        raise InputError(f"{where} holds no Newick tree, such as (a:1,b:2); Check its --format.")
+    parents = np.array(nodes.parents, np.int32)
+    is_inner = np.isin(np.arange(len(parents)), parents)
+    labels, label_notes = _point_labels(nodes.labels, is_inner.tolist(), key)
+    names = [label[1:-1].replace("''", "'") if label[:1] == _QUOTE else label for label in labels]
+    is_point = np.array([bool(name) for name in names])
+    if not is_point.any():
+        raise InputError(f"{where}: no node of the tree has a name. Label its tips.")
+    name, count = Counter(filter(None, names)).most_common(1)[0]
+    if count > 1:
+        raise InputError(
+            f"{where}: {count:,} nodes are named {shown(name)}. Rename all but one, or give "
+            "--key tips."
+        )
+    lengths, length_notes = _lengths(nodes, where, hops)
+    order = np.argsort(~is_point, kind="stable")
+    number = np.append(np.argsort(order), NO_PARENT).astype(np.int32)
+    return Tree(
+        names=tuple(filter(None, names)),
+        parents=number[parents[order]],
+        lengths=np.array(lengths)[order],
+        notes=(*label_notes, *length_notes),
+    )
+
+
+def _parse(text: str, where: str) -> _Nodes:
+    nodes = _Nodes()
+    node = nodes.add(NO_PARENT)
+    # What the present node has had so far: nothing, children, a label, a colon or a length.
+    state = "nothing"
+
+    def refuse(token: re.Match[str], problem: str) -> InputError:
+        at = token.start(token.lastgroup or 0)
+        # The reader puts a newline before the first line.
+        line, column = text.count("\n", 0, at), at - text.rfind("\n", 0, at)
+        return InputError(f"{where}, line {line:,}, character {column:,}: {problem}")
+
+    for token in _TOKEN.finditer(text.rstrip()):
+        if token.lastgroup is None:
+            continue
+        word, parent = token[token.lastgroup].strip(), nodes.parents[node]
+        if state == "ended":
+            raise refuse(token, "more follows the tree's semicolon. Save one tree to a file.")
+        if state == "colon":
+            if not is_number(word) or not math.isfinite(float(word)):
+                raise refuse(token, f"{shown(word)} is not a branch length. Correct it.")
+            nodes.lengths[node], state = float(word), "length"
+        elif token.lastgroup != "mark" and state in ("nothing", "children"):
+            nodes.labels[node], state = word, "label"
+        elif word == ":" and state != "length":
+            state = "colon"
+        elif (word == "(" and state == "nothing") or (word == "," and parent != NO_PARENT):
+            node, state = nodes.add(node if word == "(" else parent), "nothing"
+        elif word == ")" and parent != NO_PARENT:
+            node, state = parent, "children"
+        elif word == ";" and parent == NO_PARENT:
+            state = "ended"
+        else:
+            raise refuse(
+                token,
+                f"{shown(word)} cannot stand here in a Newick tree. Check that brackets and quotes "
+                "are closed, and put single quotes around a name that holds any of ( ) [ ] : ; ,",
+            )
+    if nodes.parents[node] != NO_PARENT or state == "colon":
+        raise InputError(f"{where}: the tree is cut off before its last bracket. Save it again.")
+    return nodes
+
+
+def _point_labels(
+    labels: list[str], is_inner: list[bool], key: str | None
+) -> tuple[list[str], list[str]]:
+    """The labels that name points, with the others blank, and notes."""
+    inner = [node for node, label in enumerate(labels) if label and is_inner[node]]
+    skipped = {node for node in inner if key == "tips" or (not key and _is_support(labels[node]))}
+    notes = []
+    if unnamed := sum(not (label or inner) for label, inner in zip(labels, is_inner, strict=True)):
+        notes.append(warned(f"Left out {counted(unnamed, 'tip')} without a name."))
+    if skipped and not key:
+        notes.append(
+            f"Took the labels of {counted(len(skipped), 'inner node')} for support values, and "
+            "skipped them; --key all reads them as points."
+        )
+    if not key and (taken := [labels[node] for node in inner if node not in skipped]):
+        note = (
+            f"Took the labels of {counted(len(taken), 'inner node')} as points, such as "
+            f"{shown(taken[0].strip(_QUOTE))}; --key tips reads only the tips."
+        )
+        # geomlens quotes the points that it writes there. Other programs name clades.
+        notes.append(note if all(label[0] == _QUOTE for label in taken) else warned(note))
+    return ["" if node in skipped else label for node, label in enumerate(labels)], notes
+
+
+def _is_support(label: str) -> bool:
+    return all(part in ("", "NA") or is_number(part) for part in label.split("/"))
+
+
+def _lengths(nodes: _Nodes, where: str, hops: bool) -> tuple[list[float], list[str]]:
+    lengths = np.array(nodes.lengths[1:])
+    missing = np.isnan(lengths)
+    if hops or missing.all():
+        notes = [] if hops else ["The tree has no branch lengths, so every edge counts as 1."]
+        return [0.0] + [1.0] * len(lengths), notes
+    if missing.any():
+        label = nodes.labels[1 + int(missing.argmax())]
+        raise InputError(
+            f"{where}: the branch to {shown(label) if label else 'an inner node'} has no length, "
+            "where others have. Add it, or give --weights ignore to count edges."
+        )
+    notes = []
+    if negative := int((lengths < 0).sum()):
+        count = counted(negative, "negative branch length")
+        notes.append(warned(f"Set {count} to zero; the lowest was {lengths.min():g}."))
+    return [0.0, *lengths.clip(0.0).tolist()], notes
+
+
+def newick_of(tree: Tree) -> str:
+    children: list[list[int]] = [[] for _ in range(len(tree.parents) + 1)]
+    for node, parent in enumerate(tree.parents.tolist()):
+        children[parent].append(node)
+    (root,) = children.pop()
+    names = [str(name) for name in tree.names]
+    if len(set(names) - {""}) < len(names):
+        raise InputError("The tree cannot be written: as text, a name is blank or repeated.")
+    labels = [_label(name, bool(children[node])) for node, name in enumerate(names)]
+    labels += [""] * (len(children) - len(labels))
+    lengths = tree.lengths.tolist()
+    parts = []
+    waiting: list[int | str] = [root]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, str):
+            parts.append(item)
+            continue
+        ending = labels[item] + (";" if item == root else f":{lengths[item]!r}")
+        if not children[item]:
+            parts.append(ending)
+            continue
+        parts.append("(")
+        waiting.append(f"){ending}")
+        for child in reversed(children[item]):
+            waiting += [child, ","]
+        waiting.pop()
+    return "".join(parts)
+
+
+def _label(name: str, inner: bool) -> str:
+    if _PLAIN.fullmatch(name) and not inner:
+        return name
+    return "'{}'".format(name.replace("'", "''"))

@@ -1,0 +1,1 @@
+"""What a table or an object means: edges, distances or points."""

@@ -1,0 +1,89 @@
+"""The columns that --source, --target and --value choose, and the array that --key chooses."""
+
+from collections.abc import Collection, Hashable, Iterable
+from numbers import Integral
+
+from geomlens.core.errors import InputError
+from geomlens.io.interpret.options import Options
+from geomlens.io.tables.cells import shown
+from geomlens.io.tables.table import Table
+
+_MOST_LISTED = 12
+
+
+def listing(names: Iterable[object]) -> str:
+    found = list(names)
+    more = f" and {len(found) - _MOST_LISTED:,} more" if len(found) > _MOST_LISTED else ""
+    return ", ".join(map(shown, found[:_MOST_LISTED])) + more
+
+
+def chosen_columns(options: Options) -> dict[str, Hashable]:
+    given = (options.source_column, options.target_column, options.value_column)
+    flags = zip(("--source", "--target", "--value"), given, strict=True)
+    return {flag: choice for flag, choice in flags if choice is not None}
+
+
+def names_a_title(options: Options) -> bool:
+    return any(not str(choice).isdecimal() for choice in chosen_columns(options).values())
+
+
+def refuse_columns(where: str, options: Options) -> None:
+    if flags := " and ".join(chosen_columns(options)):
+        raise InputError(f"{where} has no columns to choose from. Leave out {flags}.")
+
+
+def refuse_key(where: str, options: Options) -> None:
+    if options.key is not None:
+        raise InputError(f"{where} holds no named arrays or sheets. Leave out --key.")
+
+
+def find_column(table: Table, flag: str, choice: Hashable) -> int:
+    """The column of this title, else in this place: from 1 as text, and from 0 as an integer."""
+    titled = {column: table.header[column] for column in table.columns} if table.header else {}
+    found = [column for column, title in titled.items() if title == choice] or [
+        column for column, title in titled.items() if _folded(title) == _folded(choice)
+    ]
+    if len(found) > 1:
+        raise InputError(
+            f"{table.where} has {len(found)} columns titled {shown(choice)}. Give {flag} the "
+            "number of one, counted from 1."
+        )
+    if found:
+        return found[0]
+    if str(choice).isdecimal() and len(str(choice)) < 10:
+        place = int(str(choice)) - (not isinstance(choice, Integral))
+        if 0 <= place < len(table.columns):
+            return table.columns[place]
+    has = f"the columns {listing(titled.values())}" if titled else "no titles"
+    raise InputError(
+        f"{table.where} has no column {shown(choice)}: it has {has}. Give {flag} a title, or a "
+        f"number from 1 to {len(table.columns):,}."
+    )
+
+
+def find_key(
+    where: str, options: Options, keys: Collection[str], likely: Collection[str], noun: str
+) -> str:
+    """The key that was given, or else the only `likely` one."""
+    if options.key is not None:
+        for same in (str, _folded):
+            if len(found := [key for key in keys if same(key) == same(options.key)]) == 1:
+                return found[0]
+        problem = f"has no {noun} named {shown(options.key)}"
+    elif len(likely) == 1:
+        return next(iter(likely))
+    else:
+        problem = f"holds more than one {noun}" if likely else f"holds no {noun} of data"
+    fix = f"Give --key one of {listing(keys)}." if keys else "Save a matrix or a table in it."
+    raise InputError(f"{where} {problem}. {fix}")
+
+
+def key_notes(key: str, keys: Collection[str], options: Options) -> tuple[str, ...]:
+    others = [other for other in keys if other != key]
+    if options.key is not None or not others:
+        return ()
+    return (f"Took {shown(key)} and skipped {listing(others)}; --key chooses another.",)
+
+
+def _folded(title: object) -> str:
+    return str(title).strip().casefold()

@@ -1,0 +1,75 @@
+"""The options of `read`, checked once."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from numbers import Real
+
+from geomlens.core.errors import InputError, check_choice, whole_number
+from geomlens.distances.neighbors import GREAT_CIRCLE
+
+KINDS = ("graph", "distances", "points", "tree")
+WEIGHTS = ("length", "similarity", "ignore")
+FORMATS = (
+    *("csv", "tsv", "text", "xlsx", "parquet", "phylip", "newick"),
+    *("graphml", "gexf", "gml", "pajek", "obj", "ply", "off", "stl"),
+    *("mtx", "npy", "npz", "mat", "h5ad", "hdf5"),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What the caller said about the input. None means that they did not say."""
+
+    kind: str | None = None
+    format: str | None = None
+    weights: str | None = None
+    encoding: str | None = None
+    neighbors: int | None = None
+    metric: str | None = None
+    header: bool | None = None
+    source_column: Hashable = None
+    target_column: Hashable = None
+    value_column: Hashable = None
+    key: str | None = None
+    for_repair: bool = False
+    #: Whether edge values are scores for clustering, or probabilities if there is a `threshold`.
+    for_scores: bool = False
+    threshold: float | None = None
+    #: The title of a column of a point table that holds labels, whatever it looks like.
+    label_column: str | None = None
+    #: What edge values are wanted for, where that picks their column: "marks" or "weights".
+    values_for: str | None = None
+
+    def __post_init__(self) -> None:
+        for option, choices in (("kind", KINDS), ("format", FORMATS), ("weights", WEIGHTS)):
+            if (value := getattr(self, option)) is not None:
+                check_choice(f"--{option}", value, choices)
+        if self.neighbors is not None:
+            whole_number("--neighbors", self.neighbors, least=0)
+        if self.metric is not None and self.metric != GREAT_CIRCLE:
+            _check_metric(self.metric)
+        if self.threshold is not None and not (
+            isinstance(self.threshold, Real) and 0 < self.threshold < 1
+        ):
+            raise InputError(
+                f"--threshold must be between 0 and 1, such as 0.5, not {self.threshold!r}."
+            )
+        if (self.source_column is None) != (self.target_column is None):
+            raise InputError("--source and --target go together. Give both.")
+        if self.header not in (None, True, False):
+            raise InputError(f"header must be True, False or None, not {self.header!r}.")
+
+
+def _check_metric(metric: str) -> None:
+    from scipy.spatial.distance import cdist
+
+    # cdist fits these two to the rows of each call, so blocks of rows would disagree.
+    if str(metric).lower() in ("seuclidean", "se", "s", "mahalanobis", "mahal", "mah"):
+        raise InputError(f"--metric {metric} is not supported. Scale the columns beforehand.")
+    try:
+        cdist([[1.0, 0.0]], [[0.0, 1.0]], str(metric))  # type: ignore[call-overload]
+    except ValueError:
+        raise InputError(
+            f"--metric {metric!r} is unknown. Give great-circle, or a name that SciPy's cdist "
+            "knows, such as euclidean, cityblock, cosine, correlation or braycurtis."
+        ) from None

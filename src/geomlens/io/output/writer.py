@@ -1,0 +1,26 @@
+"""`write`: a graph, distances, points or a tree to a file."""
+
+from geomlens.core.data import Data, Distances, Graph, Points
+from geomlens.core.errors import InputError, warned
+from geomlens.distances.tree import Tree
+from geomlens.io.output.atomic import Destination, Outputs
+
+
+def write(data: Data | Tree, path: Destination, *, raw_names: bool = False) -> None:
+    """Write an edge list, a labelled matrix, a table of points or a tree that `read` gets back.
+
+    A tree is Newick text, and any other path ends in .csv, .tsv or .txt. Distances may also end in
+    .phy (PHYLIP) or .npy, and points in .npy, which holds no names. Add .gz to compress the file.
+    An earlier file is replaced only once the new one is whole. A name that a spreadsheet would run
+    as a formula gets a leading apostrophe, with a warning, unless `raw_names` is set. Names come
+    back as text, and numbers exactly.
+    """
+    if not isinstance(data, Graph | Distances | Points | Tree):
+        raise InputError(
+            f"An object of type {type(data).__name__} cannot be written. Give a Graph, Distances, "
+            "Points or Tree, as read returns them."
+        )
+    with Outputs(raw_names=raw_names) as outputs:
+        outputs.data(data, path)
+    for note in outputs.notes:
+        warned(note)

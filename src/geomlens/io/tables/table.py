@@ -1,0 +1,185 @@
+"""A table of cells from a file or from memory, on which one set of rules works."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.data import Names
+from geomlens.core.errors import InputError
+from geomlens.io.raw.sizes import refuse_unreadable
+from geomlens.io.tables.cells import (
+    MISSING,
+    is_integer,
+    is_number,
+    is_word,
+    name_in_cell,
+    shown,
+    to_number,
+)
+
+Role: TypeAlias = Literal["integer", "number", "text", "empty"]
+
+MOST_EDGE_COLUMNS = 4
+_CELLS_TO_JUDGE = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """The way back to a file: each row's line, a column's cells as typed, and the decimal mark.
+
+    `typed` may give integers for a column in which ``str`` restores what was typed.
+    """
+
+    line_of: Callable[[int], int]
+    typed: Callable[[int], NDArray[Any]]
+    decimal: str
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Table:
+    """`cells` has its columns numbered from 0, and `columns` are those that are in use."""
+
+    where: str
+    cells: pd.DataFrame
+    columns: Sequence[int]
+    header: Sequence[Hashable] | None = None
+    origin: Origin | None = None
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def without_first(self, note: str) -> Table:
+        return replace(self, columns=self.columns[1:], notes=(*self.notes, note))
+
+    def title(self, column: int) -> Hashable:
+        """The column's title, or one made from its position."""
+        return f"column {column + 1}" if self.header is None else self.header[column]
+
+    def describe(self, column: int) -> str:
+        if self.header is None or self.header[column] == "":
+            return f"column {column + (self.origin is not None)}"
+        return f"column {shown(self.header[column])}"
+
+    def place(self, row: int, column: int | None = None) -> str:
+        """Where a row or a cell is, for a message. Rows in memory count from 0."""
+        line = f"line {self.origin.line_of(row):,}" if self.origin else f"row {row:,}"
+        return f"{self.where}, {line}" + ("" if column is None else f", {self.describe(column)}")
+
+    @cached_property
+    def _kinds(self) -> list[str]:
+        return [dtype.kind for dtype in self.cells.dtypes]
+
+    def is_parsed(self, column: int) -> bool:
+        """Whether the column is stored as numbers, so that all of its cells are."""
+        return self._kinds[column] in "iuf"
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether every cell of the column is a number or a gap."""
+        if self.is_parsed(column):
+            return True
+        cells = (str(cell).strip() for cell in self.cells[column].dropna())
+        return all(cell in MISSING or is_number(cell) for cell in cells)
+
+    def role(self, column: int) -> Role:
+        """What most cells of the column are, so that a typo does not make it a text column."""
+        if self._kinds[column] in "iu":
+            return "integer"
+        cells = self.cells[column]
+        if self._kinds[column] == "f":
+            return "number" if cells.notna().any() else "empty"
+        if self._kinds[column] != "O" or isinstance(cells.dtype, pd.CategoricalDtype):
+            return "text"
+        some = cells.iloc[:: max(len(cells) // _CELLS_TO_JUDGE, 1)].dropna()
+        filled = [text for cell in some if (text := str(cell).strip()) not in MISSING]
+        if not filled:
+            return "text" if any(str(cell).strip() for cell in cells.dropna()) else "empty"
+        numeric = [text for text in filled if not is_word(text)]
+        if 2 * len(numeric) < len(filled):
+            return "text"
+        whole = [is_integer(text) for text in numeric if is_number(text)]
+        return "integer" if whole and all(whole) else "number"
+
+    def numbers(self, columns: Sequence[int]) -> Floats:
+        """A new array of these columns, with NaN for gaps. Any other text is refused."""
+        refuse_unreadable(13 * len(self) * len(columns), self.where)
+        found = np.empty((len(self), len(columns)), order="F")
+        for place, column in enumerate(columns):
+            if self.is_parsed(column):
+                found[:, place] = self.cells[column].to_numpy(np.float64, na_value=np.nan)
+            else:
+                found[:, place] = self._parse(column)
+        return found
+
+    def _parse(self, column: int) -> Floats:
+        codes, distinct = pd.factorize(self.typed(column))
+        decimal = self.origin.decimal if self.origin else "."
+        # The extra last value serves the code -1 of a gap.
+        values = np.full(len(distinct) + 1, np.nan)
+        for code, cell in enumerate(distinct):
+            try:
+                values[code] = to_number(str(cell).strip(), decimal)
+            except ValueError as error:
+                row = int(np.argmax(codes == code))
+                raise InputError(f"{self.place(row, column)}: {error}") from None
+        return values[codes]
+
+    def typed(self, column: int) -> NDArray[Any]:
+        if self.origin:
+            return self.origin.typed(column)
+        cells = self.cells[column]
+        if isinstance(cells.dtype, pd.StringDtype):
+            refuse_unreadable(80 * len(cells), self.where)
+        plain = self.is_parsed(column) and isinstance(cells.dtype, np.dtype)
+        return cells.to_numpy() if plain else cells.to_numpy(object)
+
+    def labels(self, column: int) -> list[Hashable]:
+        """The column as names: text as typed from a file, and the objects themselves otherwise."""
+        cells = self.typed(column).tolist()
+        return [name_in_cell(str(cell)) for cell in cells] if self.origin else list(cells)
+
+    def nodes(self, first: int, second: int) -> tuple[Names, Offsets]:
+        """The names in two columns by first appearance, and each row's pair of numbers."""
+        refuse_unreadable(60 * len(self), self.where)
+        left, right = self.typed(first), self.typed(second)
+        both = np.empty((len(self), 2), left.dtype if left.dtype == right.dtype else object)
+        both[:, 0], both[:, 1] = left, right
+        try:
+            codes, distinct = pd.factorize(both.ravel())
+        except TypeError:
+            raise InputError(
+                f"{self.where} has lists or other unhashable objects as nodes. Use text, numbers "
+                "or tuples."
+            ) from None
+        refuse_unreadable(100 * len(distinct), self.where)
+        names = distinct.tolist()
+        if self.origin and distinct.dtype.kind != "O":
+            names = list(map(str, names))
+        elif self.origin:
+            cleaned = np.array([name_in_cell(str(name)) for name in names], object)
+            merged, distinct = pd.factorize(cleaned)
+            codes, names = merged[codes], distinct.tolist()
+        elif distinct.dtype.kind == "f" and all(name.is_integer() for name in names):
+            names = list(map(int, names))
+        self._refuse_bad_names(names, codes, (first, second))
+        return tuple(names), codes.reshape(-1, 2)
+
+    def _refuse_bad_names(self, names: list[Any], codes: Offsets, ends: tuple[int, int]) -> None:
+        def refuse(code: int, problem: str) -> InputError:
+            row, end = divmod(int(np.argmax(codes == code)), 2)
+            return InputError(f"{self.place(row, ends[end])}: {problem}")
+
+        if codes.min(initial=0) < 0 or "" in names:
+            blank = names.index("") if "" in names else -1
+            raise refuse(blank, "an edge lacks a node. Fill in the name or remove the row.")
+        if self.origin and "\n" in "".join(names):
+            broken = next(code for code, name in enumerate(names) if "\n" in name)
+            raise refuse(broken, "a name runs over several lines. Check the quotes up to here.")

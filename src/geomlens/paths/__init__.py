@@ -1,0 +1,1 @@
+"""Shortest paths, and other graph algorithms on arrays."""

@@ -1,0 +1,1 @@
+"""One call's threads, workers, deadline, progress and memory."""

@@ -1,0 +1,208 @@
+"""The threads or workers, the deadline and the progress display of one call."""
+
+import itertools
+import math
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
+from functools import partial
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
+
+from geomlens.core.errors import InputError, whole_number
+from geomlens.runtime import interruption
+from geomlens.runtime.memory import fitting_threads
+from geomlens.runtime.progress import Display, Update
+
+if TYPE_CHECKING:
+    from geomlens.runtime.dask_workers import Workers
+
+Item = TypeVar("Item")
+Shared = TypeVar("Shared")
+Value = TypeVar("Value")
+#: A ``distributed.Client``, the address of a Dask scheduler, or None for this machine alone.
+DaskClient: TypeAlias = Any
+
+_ENTRIES_PER_BLOCK = 2**22
+
+
+class Run:
+    """A context in which stages share threads, a deadline and a progress display.
+
+    Threads are Python's own, running kernels that release the GIL. Unlike Numba's thread pool,
+    they are safe under fork and when several calls run at once.
+    """
+
+    def __init__(
+        self,
+        *,
+        threads: int | None = None,
+        time_limit: float | None = None,
+        progress: bool = False,
+        client: DaskClient = None,
+    ) -> None:
+        if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
+            raise InputError(f"time_limit must be 0 or more seconds, not {time_limit!r}.")
+        threads = _cores() if threads is None else whole_number("threads", threads, least=1)
+        self.threads = fitting_threads(threads)
+        self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
+        self._display = Display() if progress else None
+        self._pool = ThreadPoolExecutor(max(self.threads - 1, 1))
+        self._open = ExitStack()
+        self._client = client
+        self._workers: Workers | None = None
+        self._abandoned = False
+
+    def __enter__(self) -> Self:
+        if self._client is not None:
+            from geomlens.runtime.dask_workers import connected
+
+            self._workers = self._open.enter_context(connected(self._client))
+        if interruption.at_first_run:
+            interruption.at_first_run.pop()()
+        self._open.callback(self._pool.shutdown, cancel_futures=True)
+        if self._display:
+            self._open.enter_context(self._display.shown())
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        # Other threads may still be at work that nobody waits for any more.
+        self._abandoned = failure is not None
+        self._open.close()
+
+    @property
+    def seconds_left(self) -> float:
+        if self._abandoned or interruption.pressed.is_set():
+            return 0.0
+        return max(self._deadline - time.monotonic(), 0.0)
+
+    @property
+    def expired(self) -> bool:
+        """Whether the time limit has passed, or Ctrl-C has ended the time."""
+        return not self.seconds_left
+
+    @property
+    def ended_by(self) -> str:
+        """What ended the time of an `expired` run, in words."""
+        return "Ctrl-C" if interruption.pressed.is_set() else "the time limit"
+
+    @property
+    def width(self) -> int:
+        """How many blocks `spread` can work on at once."""
+        return self.threads if self._workers is None else max(self._workers.threads, 1)
+
+    @contextmanager
+    def share_of_time(self, share: float) -> Iterator[None]:
+        """Give the enclosed work only this share of the time that is left."""
+        deadline, now = self._deadline, time.monotonic()
+        self._deadline = now + share * (deadline - now)
+        try:
+            yield
+        finally:
+            self._deadline = deadline
+
+    def map(self, work: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+        """Apply `work` to each item on the run's threads, and return the values in order."""
+        # A cancelled turn stays in a busy pool's queue, so it sees only what is emptied here.
+        waiting = deque(enumerate(partial(work, item) for item in items))
+        values: dict[int, Value] = {}
+
+        def take_turns() -> None:
+            try:
+                while True:
+                    try:
+                        place, call = waiting.popleft()
+                    except IndexError:
+                        return
+                    values[place] = call()
+            finally:
+                # After an error or Ctrl-C, no thread starts anything new.
+                waiting.clear()
+
+        # The caller works too: waking a thread takes longer than many items do.
+        others = [
+            self._pool.submit(copy_context().run, take_turns)
+            for _ in range(min(self.threads, len(waiting)) - 1)
+        ]
+        take_turns()
+        for other in others:
+            if not other.cancel():
+                other.result()
+        return [values.pop(place) for place in range(len(values))]
+
+    def each(
+        self, description: str, work: Callable[[Item], Value], items: Iterable[Item]
+    ) -> list[Value]:
+        """As `map`, shown as a task."""
+        items = list(items)
+        with self._counting(description, len(items)) as report:
+            return self.map(lambda item: _reported(work(item), report), items)
+
+    def spread(
+        self,
+        work: Callable[[Shared, Item, "Run"], Value],
+        shared: Shared,
+        items: Sequence[Item],
+        description: str | None = None,
+    ) -> list[Value]:
+        """``work(shared, item, run)`` for each item, on the cluster if there is one.
+
+        Each worker gets `shared` once in the whole run, so it must not change, and `work` once in
+        this call. So `work` is a module's function, or a `partial` of one with what does change,
+        and has no effect but its value. Items that are left when time is up are done here.
+        """
+        values: dict[int, Value] = {}
+        with self._counting(description, len(items)) as report:
+            if self._workers and len(items) > 1:
+                values = self._workers.compute(work, shared, items, self, report)
+            left = [place for place in range(len(items)) if place not in values]
+            here = self.map(lambda place: _reported(work(shared, items[place], self), report), left)
+        values.update(zip(left, here, strict=True))
+        return [values[place] for place in range(len(items))]
+
+    @contextmanager
+    def _counting(self, description: str | None, total: int) -> Iterator[Callable[[], None]]:
+        """A function to call for each item that is done."""
+        if description is None:
+            yield lambda: None
+            return
+        done = itertools.count(1)
+        with self.task(description) as update:
+            yield lambda: update(next(done) / total)
+
+    @contextmanager
+    def task(self, description: str) -> Iterator[Update]:
+        """Show a piece of work while it lasts."""
+        if self._display:
+            with self._display.task(description) as update:
+                yield update
+        else:
+            yield lambda share, state="": None
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Split ``range(count)`` into slices of `size`.
+
+    Never let `size` depend on the number of threads where it could change a sum's rounding.
+    """
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def row_blocks(rows: int, columns: int) -> list[slice]:
+    """Slices of rows whose distances fit in a few tens of megabytes."""
+    return blocks(rows, max(_ENTRIES_PER_BLOCK // columns, 1))
+
+
+def _reported(value: Value, report: Callable[[], None]) -> Value:
+    report()
+    return value
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

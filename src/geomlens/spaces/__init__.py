@@ -1,0 +1,1 @@
+"""The model spaces: their names, coordinates and distances."""

@@ -1,0 +1,149 @@
+"""Points in a space, in its two systems of coordinates. A product has its factors side by side.
+
+Model coordinates are the public ones: plain in E, a unit vector in S, and the unit hyperboloid with
+time first in H. Normal coordinates give each point's direction and distance from the origin. They
+mean the same at every curvature, so fits use them to pass from one space to another.
+"""
+
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from geomlens.core.arrays import Floats
+from geomlens.spaces.geodesics import Model, distance_rows
+from geomlens.spaces.spaces import FLAT, HYPERBOLIC, Factor, Space, space_name
+
+
+class Shape(NamedTuple):
+    """Each factor's dimension and curvature."""
+
+    dims: tuple[int, ...]
+    curvatures: tuple[float, ...]
+
+    @property
+    def space(self) -> Space:
+        signs = ((curvature > 0) - (curvature < 0) for curvature in map(float, self.curvatures))
+        return tuple(map(Factor, signs, self.dims))
+
+    @property
+    def model(self) -> Model:
+        signs = np.sign(self.curvatures).astype(np.int64)
+        starts = np.cumsum([0, *(self.dims + abs(signs))], dtype=np.int64)
+        return Model(signs, starts, np.array([*map(model_unit, self.curvatures)]))
+
+    def parts(self, points: Floats) -> Iterator[tuple[Floats, float]]:
+        """Each factor's columns of model coordinates, with its curvature."""
+        return zip(np.split(points, self.model.starts[1:-1], axis=1), self.curvatures, strict=True)
+
+
+class Layout(NamedTuple):
+    """Points in normal coordinates, one to a row."""
+
+    normal: Floats
+    shape: Shape
+
+    @property
+    def space(self) -> Space:
+        return self.shape.space
+
+    @property
+    def name(self) -> str:
+        return space_name(self.space)
+
+    @property
+    def dim(self) -> int:
+        return sum(self.shape.dims)
+
+    @property
+    def curvature(self) -> float:
+        """That of a space with one factor."""
+        (curvature,) = self.shape.curvatures
+        return curvature
+
+
+def model_unit(curvature: float) -> float:
+    """The length that one unit of distance between model coordinates stands for."""
+    return float(abs(curvature) ** -0.5) if curvature else 1.0
+
+
+def directions(vectors: Floats) -> Floats:
+    """Each row at length 1, or 0 where it has no direction."""
+    lengths: Floats = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors / np.where(lengths > 0, lengths, 1.0)
+
+
+def to_model(layout: Layout) -> Floats:
+    columns, axes = [], pairwise(accumulate(layout.shape.dims, initial=0))
+    for (first, last), curvature in zip(axes, layout.shape.curvatures, strict=True):
+        normal = layout.normal[:, first:last]
+        if curvature == 0:
+            columns.append(normal)
+            continue
+        reach = np.linalg.norm(normal, axis=1, keepdims=True) / model_unit(curvature)
+        cosine, sine = (np.cos, np.sin) if curvature > 0 else (np.cosh, np.sinh)
+        columns += [cosine(reach), sine(reach) * directions(normal)]
+    return np.ascontiguousarray(np.hstack(columns))
+
+
+def from_model(points: Floats, shape: Shape) -> Layout:
+    return Layout(np.hstack([_normal(*part) for part in shape.parts(points)]), shape)
+
+
+def _normal(points: Floats, curvature: float) -> Floats:
+    if curvature == 0:
+        return points
+    sine = np.linalg.norm(points[:, 1:], axis=1, keepdims=True)
+    reach = np.arctan2(sine, points[:, :1]) if curvature > 0 else np.arcsinh(sine)
+    heading = directions(points[:, 1:])
+    # Every direction leads to the point opposite the origin.
+    heading[sine[:, 0] == 0, 0] = 1.0
+    normal: Floats = reach * model_unit(curvature) * heading
+    return normal
+
+
+def rescaled(points: Floats, shape: Shape, factor: float) -> tuple[Floats, Shape]:
+    """Model coordinates and their shape, with every distance multiplied by `factor`."""
+    columns = [part if curvature else part * factor for part, curvature in shape.parts(points)]
+    curvatures = tuple(curvature / factor**2 for curvature in shape.curvatures)
+    return np.ascontiguousarray(np.hstack(columns)), Shape(shape.dims, curvatures)
+
+
+def model_rows(origins: Floats, points: Floats, shape: Shape) -> Floats:
+    """The distances from each origin to every point, all in model coordinates."""
+    rows = np.empty((len(origins), len(points)))
+    distance_rows(np.ascontiguousarray(origins), np.ascontiguousarray(points), shape.model, rows)
+    return rows
+
+
+def layout_distances(layout: Layout) -> Floats:
+    """All distances within a small layout."""
+    points = to_model(layout)
+    return model_rows(points, points, layout.shape)
+
+
+def centered(points: Floats, shape: Shape) -> Floats:
+    """Model coordinates after the isometry that takes their centroid to the origin."""
+    parts = [_centered(part, int(np.sign(curvature))) for part, curvature in shape.parts(points)]
+    return np.ascontiguousarray(np.hstack(parts))
+
+
+def _centered(points: Floats, sign: int) -> Floats:
+    mean: Floats = points.mean(axis=0)
+    if sign == FLAT:
+        return points - mean
+    square = mean[0] ** 2 + sign * (mean[1:] ** 2).sum()
+    if square < 1e-12:
+        return points
+    # The reflection that swaps the centroid with the origin's opposite, then a flip of that axis.
+    # On a sphere the nearer of the two poles is used, so that the mirror never vanishes.
+    side = 1.0 if mean[0] >= 0 else -1.0
+    mirror = side * mean / np.sqrt(square)
+    mirror[0] += 1.0
+    along = points[:, 0] * mirror[0] + sign * (points[:, 1:] * mirror[1:]).sum(axis=1)
+    moved: Floats = points - np.outer(along / mirror[0], mirror)
+    moved[:, 0] *= -side
+    if sign == HYPERBOLIC:
+        moved[:, 0] = np.sqrt(1 + (moved[:, 1:] ** 2).sum(axis=1))
+    return moved
