@@ -1,5 +1,6 @@
 """Numba's cache on disk, made safe across upgrades and processes, and on a full disk."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
@@ -12,6 +13,8 @@ import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 
 from geomlens.core.errors import warned
+
+_IMPORTED = re.compile(rb"^from (geomlens\.[\w.]+) import", re.MULTILINE)
 
 # Taken, and never given back, by the one thread that warns.
 _unwritable = Lock()
@@ -46,14 +49,15 @@ class _Files(IndexDataCacheFile):  # type: ignore[misc]
         return code if saved_key == key else None
 
     def _name_of(self, key: object) -> str:
-        digest = sha256(_sources_digest() + repr(key).encode()).hexdigest()
+        digest = sha256(repr((self._source_stamp, key)).encode()).hexdigest()
         return f"{Path(self._index_name).stem}.{digest[:12]}.nbc"
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file = _Files(self.cache_path, self._impl.filename_base, None)
+        digest = _sources_digest(function.__module__)
+        self._cache_file = _Files(self.cache_path, self._impl.filename_base, digest)
 
     def save_overload(self, *compiled: object) -> None:
         try:
@@ -63,16 +67,26 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
 
 @cache
-def _sources_digest() -> bytes:
-    """Changes with Numba's release, and with any module that defines or compiles kernels.
+def _sources_digest(module: str) -> bytes:
+    """Changes with Numba's release, and with any module of kernels that this one reads from.
 
     Numba checks a kernel against its own file only, though it holds code from others.
     """
-    digest = sha256(numba.__version__.encode())
-    for module in sorted(Path(__file__).parents[1].rglob("[!.]*.py")):
-        if b"geomlens.core.kernel" in (source := module.read_bytes()):
-            digest.update(source)
-    return digest.digest()
+    reached, waiting = set(), [module]
+    while waiting:
+        if (name := waiting.pop()) not in reached:
+            reached.add(name)
+            waiting += [each.decode() for each in _IMPORTED.findall(_kernel_source(name))]
+    sources = b"".join(_kernel_source(name) for name in sorted(reached))
+    return sha256(numba.__version__.encode() + sources).digest()
+
+
+@cache
+def _kernel_source(module: str) -> bytes:
+    """The text of a module that defines or compiles kernels, and nothing for any other."""
+    path = Path(__file__).parents[2].joinpath(*module.split(".")).with_suffix(".py")
+    source = path.read_bytes() if path.is_file() else b""
+    return source if b"geomlens.core.kernel" in source else b""
 
 
 def _warn_once(cause: str) -> None:
