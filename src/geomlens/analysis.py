@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geomlens.core.data import Distances, Graph, attributes_of, counted, name_index
+from geomlens.core.data import Distances, Graph, attributes_of, name_index
 from geomlens.core.errors import warned, whole_number
 from geomlens.core.provenance import Provenance, provenance_of_call
 from geomlens.core.result import Result
+from geomlens.core.wording import counted, in_words
 from geomlens.curvature.delta.measure import GromovDelta
 from geomlens.curvature.growth.score import GrowthScore
 from geomlens.curvature.ricci.measures import RicciCurvature
@@ -28,7 +29,6 @@ from geomlens.embedding.result import Embedding
 from geomlens.io import Outputs, Source, load
 from geomlens.nearness.repair import Repair, repair_pairs
 from geomlens.runtime.limits import fits, graph_bytes, refuse_unfit_on_threads
-from geomlens.runtime.memory import in_words
 from geomlens.runtime.run import DaskClient, Run
 from geomlens.solver.footprint import refuse_large_problem
 from geomlens.solver.pairs import Pairs

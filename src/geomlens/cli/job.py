@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from geomlens.core.errors import GeomlensWarning, InputError
+from geomlens.core.options import command_line
 from geomlens.runtime import interruption
 from geomlens.runtime.memory import memory_limit
 
@@ -264,7 +265,11 @@ def with_job(command: Callable[..., None]) -> Callable[..., None]:
         job = Job(**{flag.name: given.pop(flag.name) for flag in (file, *shared)})
         job._command, job._flags = context.info_name or "", _given_flags(context)
         try:
-            with warnings.catch_warnings(record=True) as caught, memory_limit(job.max_memory):
+            with (
+                command_line(),
+                warnings.catch_warnings(record=True) as caught,
+                memory_limit(job.max_memory),
+            ):
                 warnings.simplefilter("always", GeomlensWarning)
                 if job.plot:
                     _check_plot(job, job.plot)

@@ -12,10 +12,11 @@ from geomlens.clustering.components import connected_parts, settle, within_compo
 from geomlens.clustering.cost import cost_of
 from geomlens.clustering.search import Search, Step
 from geomlens.core.arrays import Flags, Indices
-from geomlens.core.data import counted, name_index
+from geomlens.core.data import name_index
 from geomlens.core.errors import InputError, warned, whole_number
-from geomlens.core.result import BULK, Result, figure
+from geomlens.core.result import BULK, Result
 from geomlens.core.signed import SignedGraph
+from geomlens.core.wording import counted, figure
 from geomlens.io import Source
 from geomlens.io.output.atomic import Destination
 from geomlens.io.output.checkpoint import Checkpoint, fingerprint

@@ -12,8 +12,8 @@ from geomlens.clustering.relaxation import Relaxed, relax
 from geomlens.clustering.rounding import grow_balls
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import adjacency
-from geomlens.core.result import figure
 from geomlens.core.signed import SignedGraph
+from geomlens.core.wording import figure
 from geomlens.io.output.checkpoint import Checkpoint, State
 from geomlens.runtime.run import Run
 from geomlens.solver.loop import MEMORY

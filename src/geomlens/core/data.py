@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 
 from geomlens.core.arrays import Floats, Indices, Offsets
+from geomlens.core.wording import counted
 
 Names: TypeAlias = tuple[Hashable, ...]
 
@@ -19,11 +20,6 @@ Names: TypeAlias = tuple[Hashable, ...]
 def name_index(names: Names) -> pd.Index[Any]:
     """Names as a flat pandas index, also where they are tuples."""
     return pd.Index(list(names), name="name", tupleize_cols=False)
-
-
-def counted(number: int, noun: str) -> str:
-    """A count with its noun, such as '1 edge' or '1,043 edges'."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 class Adjacency(NamedTuple):

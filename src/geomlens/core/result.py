@@ -81,15 +81,3 @@ def _plain(value: object) -> object:
         case None | int() | str():
             return value
     return str(value)
-
-
-def percent(share: float) -> str:
-    """An error for people to read."""
-    if share < 1e-5:
-        return "less than 0.001%"
-    return f"{share:.0%}" if share >= 0.0995 else f"{100 * share:.2g}%"
-
-
-def figure(value: float) -> str:
-    """A number for people to read: four digits, and no exponent at everyday sizes."""
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"

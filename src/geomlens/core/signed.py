@@ -6,7 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import Graph, Named, counted
+from geomlens.core.data import Graph, Named
+from geomlens.core.wording import counted
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

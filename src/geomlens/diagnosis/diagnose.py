@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Indices
-from geomlens.core.data import Data, Graph, Points, counted
+from geomlens.core.data import Data, Graph, Points
 from geomlens.core.errors import warned, whole_number
+from geomlens.core.wording import counted
 from geomlens.curvature.growth.score import score_growth
 from geomlens.diagnosis.dimensions import (
     MOST_DIMENSIONS,

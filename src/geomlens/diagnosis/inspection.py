@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geomlens.core.data import Data, Distances, Graph, Names, Points, counted
+from geomlens.core.data import Data, Distances, Graph, Names, Points
 from geomlens.core.result import Result
+from geomlens.core.wording import counted
 from geomlens.distances.check import Violation, outsized_notes, sample_for_check, worst_violation
 from geomlens.distances.neighbors import resolve_points
 from geomlens.distances.tree import Tree

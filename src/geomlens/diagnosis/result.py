@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from geomlens.core.data import counted
-from geomlens.core.result import Result, figure, percent
+from geomlens.core.result import Result
+from geomlens.core.wording import counted, figure, percent
 from geomlens.curvature.growth.score import GrowthScore
 from geomlens.diagnosis.dimensions import Rung
 from geomlens.embedding.result import in_words

@@ -7,7 +7,7 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Data, Distances, Graph, Names, entries_of
 from geomlens.core.errors import warned
-from geomlens.core.result import figure
+from geomlens.core.wording import figure
 from geomlens.distances.view import DistanceView, known_pairs, submatrix, view_distances
 from geomlens.paths.detours import Grid
 from geomlens.paths.graphs import edge_closure, shortest_path

@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices, Offsets
-from geomlens.core.data import Data, Distances, Graph, Points, counted, mirror_upper
+from geomlens.core.data import Data, Distances, Graph, Points, mirror_upper
 from geomlens.core.errors import InputError
+from geomlens.core.wording import counted
 from geomlens.paths.graphs import component_labels, graph_of_pairs
 from geomlens.runtime.limits import refuse_large_matrix, refuse_unfit_on_threads
 from geomlens.runtime.run import Run, row_blocks

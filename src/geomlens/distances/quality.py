@@ -10,7 +10,7 @@ import pandas as pd
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Adjacency, Distances, Names, adjacency, name_index
-from geomlens.core.result import figure
+from geomlens.core.wording import figure
 from geomlens.distances.neighbors import as_graph
 from geomlens.distances.view import DistanceView
 from geomlens.runtime.run import Run, blocks

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import Distances, Graph, Named, counted, mirror_upper
+from geomlens.core.data import Distances, Graph, Named, mirror_upper
 from geomlens.core.errors import InputError
+from geomlens.core.wording import counted
 from geomlens.distances.tree_paths import Branches, Walk, edges_of, rooted, tree_rows, walk_of
 from geomlens.paths.graphs import component_labels, graph_of_pairs
 from geomlens.runtime.limits import refuse_large_matrix

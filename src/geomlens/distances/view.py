@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from geomlens.core.arrays import Flags, Floats, Indices
-from geomlens.core.data import Data, Distances, Graph, Names, counted, entries_of
+from geomlens.core.data import Data, Distances, Graph, Names, entries_of
 from geomlens.core.errors import InputError, warned
+from geomlens.core.wording import counted
 from geomlens.distances.neighbors import resolve_points
 from geomlens.paths.graphs import (
     chosen,

@@ -9,7 +9,7 @@ import pandas as pd
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Distances, attributes_of
 from geomlens.core.errors import InputError, check_choice, warned, whole_number
-from geomlens.core.result import figure
+from geomlens.core.wording import figure
 from geomlens.distances.check import checked_view
 from geomlens.distances.neighbors import resolve_points
 from geomlens.distances.quality import Quality, measure_quality

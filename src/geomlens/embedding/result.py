@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import Distances, counted, name_index
+from geomlens.core.data import Distances, name_index
 from geomlens.core.errors import InputError, whole_number
-from geomlens.core.result import BULK, Result, figure, percent
+from geomlens.core.result import BULK, Result
+from geomlens.core.wording import counted, figure, percent
 from geomlens.distances.quality import worst_pair_words
 from geomlens.distances.view import DistanceView
 from geomlens.runtime.limits import refuse_large_matrix, refuse_unfit

@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats
-from geomlens.core.data import counted, name_index
+from geomlens.core.data import name_index
 from geomlens.core.errors import InputError, warned
+from geomlens.core.wording import counted
 from geomlens.embedding.embed_tree import TreeEmbedding
 from geomlens.embedding.result import GIVEN, PRESERVED, Embedding
 from geomlens.embedding.sarkar.coordinates import FLOAT_BITS, bits_needed

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from geomlens.core.arrays import Flags, Floats, Offsets
-from geomlens.core.data import Names, counted
+from geomlens.core.data import Names
 from geomlens.core.errors import InputError, warned, whole_number
-from geomlens.core.result import percent
+from geomlens.core.wording import counted, percent
 from geomlens.embedding.listed_pairs import pull_listed
 from geomlens.embedding.new_points import read_new_points
 from geomlens.embedding.result import Embedding

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from geomlens.core.arrays import Flags, Floats, Indices
-from geomlens.core.data import Distances, counted
+from geomlens.core.data import Distances
 from geomlens.core.errors import InputError, warned
+from geomlens.core.wording import counted
 from geomlens.distances.view import DistanceView
 from geomlens.fitting.anneal import targets_of
 from geomlens.fitting.descent import Table, Targets

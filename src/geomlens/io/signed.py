@@ -9,8 +9,8 @@ import numpy as np
 
 from geomlens.core.data import Distances, Graph, Points
 from geomlens.core.errors import InputError, warned
-from geomlens.core.result import figure
 from geomlens.core.signed import SignedGraph, typical_weight
+from geomlens.core.wording import figure
 from geomlens.io.interpret.edges import IGNORED, Arcs
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.scores import Scored, sum_scores

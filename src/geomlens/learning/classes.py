@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Offsets
-from geomlens.core.data import Points, counted
+from geomlens.core.data import Points
 from geomlens.core.errors import InputError
+from geomlens.core.wording import counted
 from geomlens.learning.itml import pair_keys
 
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from geomlens.core.data import Distances, Names, counted
+from geomlens.core.data import Distances, Names
 from geomlens.core.errors import InputError, number_between, warned
-from geomlens.core.result import BULK, figure
+from geomlens.core.result import BULK
+from geomlens.core.wording import counted, figure
 from geomlens.distances.view import view_distances
 from geomlens.io import Source, load
 from geomlens.nearness.repair import repair_pairs

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats, Offsets
-from geomlens.core.data import Names, Points, counted
+from geomlens.core.data import Names, Points
 from geomlens.core.errors import InputError, number_between, whole_number
 from geomlens.core.result import Result
+from geomlens.core.wording import counted
 from geomlens.io import Source, load
 from geomlens.learning.classes import class_numbers, class_pairs
 from geomlens.learning.itml import Itml, pair_keys, squared_lengths

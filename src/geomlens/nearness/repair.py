@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Flags, Floats
-from geomlens.core.data import Distances, Graph, counted, entries_of
+from geomlens.core.data import Distances, Graph, entries_of
 from geomlens.core.errors import InputError, check_choice, number_between, warned
-from geomlens.core.result import BULK, figure
+from geomlens.core.result import BULK
+from geomlens.core.wording import counted, figure
 from geomlens.distances.check import TOLERANCE, outsized_notes, worst_triangle
 from geomlens.distances.neighbors import resolve_points
 from geomlens.io import Source, load

@@ -7,7 +7,7 @@ import pandas as pd
 
 from geomlens.clustering.cluster import Clustering
 from geomlens.core.arrays import Floats
-from geomlens.core.result import percent
+from geomlens.core.wording import percent
 from geomlens.curvature.growth.score import GrowthScore
 from geomlens.curvature.ricci.measures import RicciCurvature
 from geomlens.diagnosis.result import Diagnosis

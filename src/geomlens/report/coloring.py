@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Flags
-from geomlens.core.data import Data, Names, attributes_of, counted, name_index
+from geomlens.core.data import Data, Names, attributes_of, name_index
 from geomlens.core.errors import InputError, warned
-from geomlens.core.result import figure
+from geomlens.core.wording import counted, figure
 from geomlens.io.attributes import read_attributes
 from geomlens.report.figures import GRAY, NEGATIVE, PALETTE, POSITIVE, as_text
 

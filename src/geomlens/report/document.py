@@ -11,7 +11,8 @@ from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
 from geomlens.core.provenance import Provenance
-from geomlens.core.result import Result, figure
+from geomlens.core.result import Result
+from geomlens.core.wording import figure
 from geomlens.report.figures import Section
 from geomlens.report.sections import analysis_sections, sections_of
 from geomlens.report.summary import Summary, summarize

@@ -8,7 +8,7 @@ import pandas as pd
 
 from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.core.data import Graph
-from geomlens.core.result import percent
+from geomlens.core.wording import percent
 from geomlens.embedding.result import Embedding
 from geomlens.report.coloring import Coloring
 from geomlens.report.figures import (

@@ -7,7 +7,8 @@ import pandas as pd
 from geomlens.clustering.cluster import Clustering
 from geomlens.core.data import name_index
 from geomlens.core.errors import InputError
-from geomlens.core.result import Result, percent
+from geomlens.core.result import Result
+from geomlens.core.wording import percent
 from geomlens.curvature.growth.score import GrowthScore
 from geomlens.curvature.ricci.measures import RicciCurvature
 from geomlens.diagnosis.result import Diagnosis

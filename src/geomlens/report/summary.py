@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from geomlens.core.result import figure, percent
+from geomlens.core.wording import figure, percent
 
 if TYPE_CHECKING:
     from geomlens.analysis import Analysis

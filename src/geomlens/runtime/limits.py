@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from geomlens.core.data import Data, Graph
 from geomlens.core.errors import InputError
-from geomlens.runtime.memory import in_words, room
+from geomlens.core.wording import in_words
+from geomlens.runtime.memory import room
 
 #: The most points for which an n-by-n matrix is made: 3.2 GB.
 MOST_MATRIX_POINTS = 20_000

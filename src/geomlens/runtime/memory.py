@@ -11,6 +11,7 @@ from numbers import Real
 from typing import NamedTuple
 
 from geomlens.core.errors import InputError
+from geomlens.core.wording import in_words
 from geomlens.runtime.cgroups import cgroup_caps
 
 _UNITS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
@@ -56,12 +57,6 @@ def room() -> Room:
         rooms = [_left(limit, psutil.Process().memory_info().rss, "--max-memory")]
     rooms += [_left(*cap, "the container's or batch job's") for cap in cgroup_caps()]
     return min(rooms + _ulimit_rooms())
-
-
-def in_words(size: float) -> str:
-    if size >= 1e9:
-        return f"{size / 1e9:,.1f} GB"
-    return f"{size / 1e6:.0f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"
 
 
 def fitting_threads(wanted: int) -> int:

@@ -11,7 +11,8 @@ import pandas as pd
 from geomlens.core.arrays import Floats
 from geomlens.core.dot import dot
 from geomlens.core.errors import check_choice, whole_number
-from geomlens.core.result import BULK, figure
+from geomlens.core.result import BULK
+from geomlens.core.wording import figure
 from geomlens.distances.neighbors import resolve_points
 from geomlens.io import Source, load
 from geomlens.runtime.run import DaskClient, Run

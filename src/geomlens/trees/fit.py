@@ -9,7 +9,8 @@ import pandas as pd
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Distances, Graph, Points
 from geomlens.core.errors import check_choice, whole_number
-from geomlens.core.result import BULK, Result, percent
+from geomlens.core.result import BULK, Result
+from geomlens.core.wording import percent
 from geomlens.distances.check import checked_view
 from geomlens.distances.quality import measure_quality, worst_pair_words
 from geomlens.distances.tree import Tree, is_tree, point_rows, tree_of_graph

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from geomlens.core.arrays import Floats
-from geomlens.core.data import Distances, Points, counted
+from geomlens.core.data import Distances, Points
 from geomlens.core.errors import InputError, number_between, warned, whole_number
-from geomlens.core.result import BULK, figure
+from geomlens.core.result import BULK
+from geomlens.core.wording import counted, figure
 from geomlens.distances.check import TOLERANCE, worst_triangle
 from geomlens.distances.tree import Tree
 from geomlens.distances.tree_paths import Branches, tree_rows, walk_of

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.arrays import Floats
-from geomlens.core.data import Distances, Graph, counted
+from geomlens.core.data import Distances, Graph
 from geomlens.core.errors import warned
+from geomlens.core.wording import counted
 from geomlens.distances.footprints import quality_bytes, search_bytes
 from geomlens.distances.tree_paths import Branches, walk_of
 from geomlens.distances.view import DistanceView

@@ -7,7 +7,7 @@ import numpy as np
 
 from geomlens.core.arrays import Flags, Indices
 from geomlens.core.data import Graph, adjacency
-from geomlens.core.result import figure
+from geomlens.core.wording import figure
 from geomlens.curvature.delta.climb import Quadruple, climb_from_random_points, wider
 from geomlens.curvature.delta.pairs import (
     LANES,

@@ -7,7 +7,8 @@ import numpy as np
 
 from geomlens.core.data import Graph, Names
 from geomlens.core.errors import warned, whole_number
-from geomlens.core.result import Result, figure
+from geomlens.core.result import Result
+from geomlens.core.wording import figure, in_words
 from geomlens.curvature.delta.climb import NO_QUADRUPLE
 from geomlens.curvature.delta.exact import ROUNDING, Memory
 from geomlens.curvature.delta.search import widest_in_graph, widest_in_matrix
@@ -16,7 +17,6 @@ from geomlens.distances.view import DistanceView
 from geomlens.io import Source, load
 from geomlens.paths.diameter import diameter_bounds
 from geomlens.runtime.limits import graph_bytes, refuse_unfit
-from geomlens.runtime.memory import in_words
 from geomlens.runtime.run import Run
 from geomlens.runtime.work_budget import Effort
 

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Offsets
-from geomlens.core.data import Graph, adjacency, counted, name_index
+from geomlens.core.data import Graph, adjacency, name_index
 from geomlens.core.errors import number_between, warned
-from geomlens.core.result import BULK, Result, figure
+from geomlens.core.result import BULK, Result
+from geomlens.core.wording import counted, figure
 from geomlens.curvature.as_edges import load_graph
 from geomlens.io import Source
 from geomlens.paths.graphs import chosen, graph_of_pairs

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats, Offsets
-from geomlens.core.data import Graph, adjacency, counted, name_index
+from geomlens.core.data import Graph, adjacency, name_index
 from geomlens.core.errors import InputError, warned, whole_number
-from geomlens.core.result import BULK, MOST_ROWS, Result, figure
+from geomlens.core.result import BULK, MOST_ROWS, Result
+from geomlens.core.wording import counted, figure
 from geomlens.curvature.as_edges import load_graph, refuse_no_edges, sums_at_nodes
 from geomlens.curvature.growth.balls import ball_sizes
 from geomlens.curvature.growth.regularize import gadget_sizes

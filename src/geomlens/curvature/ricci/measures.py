@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Flags, Floats
-from geomlens.core.data import Graph, counted, name_index
+from geomlens.core.data import Graph, name_index
 from geomlens.core.errors import InputError, number_between, warned
-from geomlens.core.result import BULK, Result, figure
+from geomlens.core.result import BULK, Result
+from geomlens.core.wording import counted, figure
 from geomlens.curvature.as_edges import load_graph, sums_at_nodes
 from geomlens.curvature.ricci.forman import forman_values, triangle_counts
 from geomlens.curvature.ricci.ollivier import transport_costs

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from geomlens.core.data import counted
 from geomlens.core.errors import InputError, warned
+from geomlens.core.wording import counted
 from geomlens.distances.tree import Tree
 from geomlens.distances.tree_paths import NO_PARENT
 from geomlens.io.raw.sizes import refuse_unreadable

@@ -13,8 +13,9 @@ from typing import NamedTuple, TextIO
 import numpy as np
 
 from geomlens.core.arrays import Floats
-from geomlens.core.data import Distances, counted
+from geomlens.core.data import Distances
 from geomlens.core.errors import InputError
+from geomlens.core.wording import counted
 from geomlens.io.formats.triangular import is_staircase, numbers_in, square_of_rows
 from geomlens.io.interpret.square import Square
 from geomlens.io.tables.cells import is_number, is_word, is_zero, name_in_cell, shown

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from geomlens.core.arrays import Floats
-from geomlens.core.data import counted
 from geomlens.core.errors import InputError
+from geomlens.core.wording import counted
 from geomlens.io.interpret.square import Labels, Square, align
 from geomlens.io.tables.cells import is_word, name_in_cell, to_number
 from geomlens.io.tables.sheet import Rows, Sheet, extent

@@ -10,8 +10,9 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from geomlens.core.data import Data, counted
+from geomlens.core.data import Data
 from geomlens.core.errors import InputError, warned
+from geomlens.core.wording import counted
 from geomlens.io.formats.plain import from_plain_text
 from geomlens.io.interpret.columns import find_key, key_notes
 from geomlens.io.interpret.options import Options

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import Distances, Graph, Names, counted
+from geomlens.core.data import Distances, Graph, Names
 from geomlens.core.errors import InputError, warned
-from geomlens.core.result import figure
+from geomlens.core.wording import counted, figure
 from geomlens.io.interpret.columns import find_column
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.scores import sum_scores, with_scores

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from geomlens.core.data import Data, Distances, Graph, counted
+from geomlens.core.data import Data, Distances, Graph
 from geomlens.core.errors import InputError, warned
+from geomlens.core.wording import counted
 from geomlens.io.interpret.columns import chosen_columns, find_column
 from geomlens.io.interpret.edges import Arcs, from_arcs, with_values
 from geomlens.io.interpret.matrices import from_square

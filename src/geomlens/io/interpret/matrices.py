@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from geomlens.core.arrays import Flags, Floats
-from geomlens.core.data import Distances, Graph, counted
+from geomlens.core.data import Distances, Graph
 from geomlens.core.errors import InputError, warned
-from geomlens.core.result import figure
+from geomlens.core.wording import counted, figure
 from geomlens.io.interpret.edges import from_entries
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.square import Square, off_zero

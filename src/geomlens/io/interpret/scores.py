@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
-from geomlens.core.data import Graph, counted
+from geomlens.core.data import Graph
 from geomlens.core.errors import InputError, warned
+from geomlens.core.wording import counted
 from geomlens.io.interpret.options import Options
 from geomlens.io.tables import titles
 from geomlens.io.tables.table import Table

@@ -10,8 +10,9 @@ from typing import TypeAlias
 import numpy as np
 
 from geomlens.core.arrays import Flags, Floats
-from geomlens.core.data import Names, counted
+from geomlens.core.data import Names
 from geomlens.core.errors import InputError, warned
+from geomlens.core.wording import counted
 from geomlens.io.tables import titles
 from geomlens.io.tables.cells import is_zero, shown
 from geomlens.io.tables.table import MOST_EDGE_COLUMNS, Table

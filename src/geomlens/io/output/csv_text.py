@@ -8,8 +8,8 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
-from geomlens.core.data import counted
 from geomlens.core.errors import InputError
+from geomlens.core.wording import counted
 from geomlens.io.raw.files import suffix_of
 from geomlens.io.tables.cells import guard_formula, shown
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from geomlens.core.data import Data, Points, entries_of
 from geomlens.core.errors import InputError
+from geomlens.core.wording import in_words
 from geomlens.io.output.atomic import Destination, nearest_folder
 from geomlens.io.raw.files import suffix_of
-from geomlens.runtime.memory import in_words
 
 #: A computed number as text, with its separator.
 BYTES_PER_NUMBER = 18

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
-from geomlens.core.data import counted
 from geomlens.core.errors import InputError
+from geomlens.core.wording import counted
 from geomlens.io.raw.sizes import refuse_unreadable
 from geomlens.io.tables.cells import MISSING, SPREADSHEET_ERRORS, is_number, is_word, is_zero, shown
 from geomlens.io.tables.dialect import WHITESPACE, find_decimal, find_separator, split, split_lines

@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 from numpy.typing import NDArray
 
-from geomlens.core.data import counted
 from geomlens.core.errors import InputError
+from geomlens.core.wording import counted
 from geomlens.io.raw.sizes import refuse_unreadable
 from geomlens.io.raw.thread_warnings import silenced
 from geomlens.io.tables.cells import MISSING, is_word, name_in_cell

@@ -1,0 +1,48 @@
+"""Options as the caller spells them: keywords in Python, and flags on the command line.
+
+Messages and notes name options only through `option`, so that their advice can be followed.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+# The flags that are not simply their keyword with dashes.
+_FLAGS = {
+    "client": "scheduler",
+    "source_column": "source",
+    "target_column": "target",
+    "value_column": "value",
+}
+_NO_VALUE = object()
+
+_on_command_line = ContextVar("on_command_line", default=False)
+
+
+@contextmanager
+def command_line() -> Iterator[None]:
+    """Word the enclosed work's messages for someone who typed a command."""
+    token = _on_command_line.set(True)
+    try:
+        yield
+    finally:
+        _on_command_line.reset(token)
+
+
+def spoken(*, python: str, command: str) -> str:
+    """The words for this caller, where the two differ by more than an option's spelling."""
+    return command if _on_command_line.get() else python
+
+
+def option(keyword: str, value: object = _NO_VALUE) -> str:
+    """An option, with its value if one is given: ``kind="graph"`` or ``--kind graph``.
+
+    Call it as the message is made, and never at import.
+    """
+    flag = _FLAGS.get(keyword, keyword.replace("_", "-"))
+    if value is _NO_VALUE:
+        return spoken(python=f"`{keyword}`", command=f"--{flag}")
+    if isinstance(value, bool):
+        return spoken(python=f"{keyword}={value}", command=f"--{'' if value else 'no-'}{flag}")
+    literal = f'"{value}"' if isinstance(value, str) else str(value)
+    return spoken(python=f"{keyword}={literal}", command=f"--{flag} {value}")
