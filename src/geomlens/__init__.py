@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from geomlens.trees.fit import TreeFit, fit_tree
     from geomlens.trees.nearest import HyperbolicMetric, nearest_hyperbolic
 
+__version__ = "0.1.0"
+
 _HOMES = {
     "Analysis": "analysis",
     "Clustering": "clustering.cluster",

@@ -54,7 +54,7 @@ def embed(
     from geomlens.io.output.disk_space import BYTES_PER_NUMBER, check_room
     from geomlens.report.coloring import check_color
 
-    check_choice("--coordinates", coordinates, _FORMS)
+    check_choice("coordinates", coordinates, _FORMS)
     job.will_write(output, reading=[pair_weights, into])
     job.will_write(output, save, table=False, reading=[pair_weights, color_file(color)])
     if (color and (via or not job.plot)) or (job.plot and into):

@@ -1,0 +1,42 @@
+"""The `analyze` command."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import geomlens as gl
+from geomlens.cli.job import (
+    Color,
+    Job,
+    Scheduler,
+    color_file,
+    output_option,
+    with_job,
+)
+
+
+@with_job
+def analyze(
+    job: Job,
+    output: Annotated[
+        Path | None, output_option("The folder to write (default: NAME-geomlens).")
+    ] = None,
+    color: Color = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Check and repair the distances, find their geometry, and embed them in it."""
+    from geomlens.analysis import FILES, REPORT
+    from geomlens.report.coloring import check_color
+
+    folder = output or Path(f"{job.file.name.split('.')[0]}-geomlens")
+    job.will_write(*(folder / name for name in FILES), table=False, reading=[color_file(color)])
+    if job.plot:
+        raise gl.InputError(f"analyze puts its figures in {folder / REPORT}. Leave out --plot.")
+    data = job.read()
+    check_color(color, data)
+    result = gl.analyze(data, seed=job.seed, client=scheduler, **job.running)
+    result = replace(result, _provenance=job.provenance)
+    result.save(folder, raw_names=job.raw_names, color=color)
+    converged = result.repair is None or result.repair.converged
+    job.show(result, folder, converged=converged)
+    job.tell(f"Open {folder / REPORT} in a browser.")

@@ -1,0 +1,10 @@
+"""The `diagnose` command."""
+
+import geomlens as gl
+from geomlens.cli.job import Job, Scheduler, with_job
+
+
+@with_job
+def diagnose(job: Job, scheduler: Scheduler = None) -> None:
+    """Say whether the data is spherical, flat or hyperbolic, and how curved."""
+    job.show(gl.diagnose(job.read(), seed=job.seed, client=scheduler, **job.running))

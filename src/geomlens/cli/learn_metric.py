@@ -1,0 +1,48 @@
+"""The `learn-metric` command."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import geomlens as gl
+from geomlens.cli.job import (
+    Job,
+    output_option,
+    with_job,
+)
+
+
+@with_job
+def learn_metric(
+    job: Job,
+    output: Annotated[
+        Path | None, output_option("The file for the distances or the new points.")
+    ] = None,
+    classes: Annotated[str | None, typer.Option(help="The column of a point's class.")] = None,
+    prior: Annotated[Path | None, typer.Option(help="With pairs: distances to stay near.")] = None,
+    balance: Annotated[float, typer.Option(help="With pairs: the weight of similar ones.")] = 0.5,
+) -> None:
+    """Learn distances from pairs marked +1 or -1, or new coordinates from points with classes."""
+    from geomlens.learning.signed_pairs import split_by_sign
+
+    job.will_write(data=output, reading=[prior])
+    result: gl.Mahalanobis | gl.LearnedMetric
+    learned: gl.Points | gl.Distances
+    if classes is None:
+        similar, dissimilar = split_by_sign(
+            job.read(kind="graph", weights="length", values_for="marks"), job.file
+        )
+        result = gl.learn_metric(similar, dissimilar, prior=prior, balance=balance, **job.running)
+        learned = result.distances
+    else:
+        if prior or balance != 0.5:
+            raise gl.InputError("--prior and --balance go with pairs, and not with --classes.")
+        points = job.read(kind="points", label_column=classes)
+        assert isinstance(points, gl.Points)
+        result = gl.learn_mahalanobis(points, classes=classes, seed=job.seed, **job.running)
+        learned = replace(points, coordinates=result.transform(points))
+    with job.delivering(result, output, converged=result.converged) as outputs:
+        if output:
+            outputs.data(learned, output)

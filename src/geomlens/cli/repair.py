@@ -1,0 +1,52 @@
+"""The `repair` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import geomlens as gl
+from geomlens.cli.job import CheckpointFile, Job, Scheduler, output_option, with_job
+
+
+@with_job
+def repair(
+    job: Job,
+    output: Annotated[Path | None, output_option("The file for the repaired distances.")] = None,
+    changes: Annotated[Path | None, typer.Option(help="The file for the list of changes.")] = None,
+    p: Annotated[float, typer.Option("--p", help="The norm, from 1 (finds typos) to inf.")] = 1,
+    direction: Annotated[str, typer.Option(help="both, or only raise or lower entries.")] = "both",
+    fixed: Annotated[
+        Path | None, typer.Option(help="A list of pairs that must not change.")
+    ] = None,
+    pair_weights: Annotated[
+        Path | None, typer.Option(help="Pairs with weights; heavier ones change less.")
+    ] = None,
+    tol: Annotated[
+        float | None, typer.Option(help="The relative gap (default 1e-3; 1e-6 for p = 2).")
+    ] = None,
+    checkpoint: CheckpointFile = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Find the nearest metric, and list the entries that had to change."""
+    from geomlens.io.output.disk_space import check_room_for_lengths
+
+    job.will_write(changes, data=output, other=checkpoint, reading=[fixed, pair_weights])
+    data = job.read(for_repair=True)
+    check_room_for_lengths(output, data)
+    result = gl.repair(
+        data,
+        p=p,
+        direction=direction,
+        fixed=fixed,
+        pair_weights=pair_weights,
+        tol=tol,
+        checkpoint=checkpoint,
+        client=scheduler,
+        **job.running,
+    )
+    with job.delivering(result, output, changes, converged=result.converged) as outputs:
+        if output:
+            outputs.data(result.distances, output)
+        if changes:
+            outputs.table(result.changes, changes, index=False)
