@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from geomlens.clustering.jaccard import jaccard_signs
-from geomlens.clustering.relaxation import relax
+from geomlens.clustering.relaxation import solve_relaxation
 from geomlens.core.signed import SignedGraph
 from geomlens.io import load
 from geomlens.paths.graphs import component_labels, subgraph
@@ -72,10 +72,10 @@ def measure(name, options):
     small, signed = instances(name, options.data)
     gamma = None if options.linear else 1.0
     with Run(threads=options.threads) as run:
-        relax(small, run, gamma=gamma)
+        solve_relaxation(small, run, gamma=gamma)
     start, cpu_start = time.perf_counter(), time.process_time()
     with Run(threads=options.threads, time_limit=options.time_limit) as run:
-        relaxed = relax(signed, run, gamma=gamma)
+        relaxed = solve_relaxation(signed, run, gamma=gamma)
     seconds, cpu = time.perf_counter() - start, time.process_time() - cpu_start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     megabytes = peak * (1 if sys.platform == "darwin" else 1024) / 1e6

@@ -11,7 +11,7 @@ from scipy.spatial.distance import squareform
 import geomlens as gl
 from dykstra import dykstra
 from geomlens.paths.detours import Grid
-from geomlens.paths.minplus import relax
+from geomlens.paths.minplus import lower_by_product
 from inputs import corrupted_neighbors, matrix
 from measure import alone, run_parts, timed
 
@@ -90,7 +90,7 @@ def oracle():
         left, right, out = (
             np.ones(shape, grid.entries.dtype) for shape in ((128, 256), (256, 16), (128, 16))
         )
-        inner = partial(relax, left, right, 1, left[0], out, 0)
+        inner = partial(lower_by_product, left, right, 1, left[0], out, 0)
         peak = left.size * 16 / min(timed(inner)[0] for _ in range(2000))
         seconds, _ = timed(lambda grid=grid: list(map(grid.shortcuts, grid.bands)), repeats=3)
         speed = len(lengths) ** 3 / 2 / seconds

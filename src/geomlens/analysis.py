@@ -10,6 +10,7 @@ import pandas as pd
 
 from geomlens.core.data import Distances, Graph, attributes_of, name_index
 from geomlens.core.errors import warned, whole_number
+from geomlens.core.options import call
 from geomlens.core.provenance import Provenance, provenance_of_call
 from geomlens.core.result import Result
 from geomlens.core.wording import counted, in_words
@@ -187,13 +188,15 @@ def analyze(
                     tree = fit_view(view, run, seed=seed, effort=BRIEF)
             else:
                 notes += (f"Skipped the tree, which needs about {in_words(size)} of memory.",)
-        embedding = embed_view(view, run, space=diagnosis.space, seed=seed)
+        with run.share_of_time(1.0):
+            embedding = embed_view(view, run, space=diagnosis.space, seed=seed)
     for stage in (inspection, repair, diagnosis, survey, embedding, tree):
         notes += stage.notes if stage else ()
     return Analysis(
         names=view.names,
         left_out=view.left_out,
         notes=tuple(dict.fromkeys(notes)),
+        stopped_by=run.stopped_by or (repair.stopped_by if repair else None),
         inspection=inspection,
         repair=repair,
         diagnosis=diagnosis,
@@ -218,7 +221,7 @@ def _refuse_large(view: DistanceView, dim: int, run: Run) -> None:
         size,
         run.threads,
         f"Analyzing {len(view):,} points",
-        ("`geomlens diagnose` finds the geometry alone.", verdict_bytes(view.data, run.threads)),
+        (f"{call('diagnose')} finds the geometry alone.", verdict_bytes(view.data, run.threads)),
     )
 
 
@@ -229,7 +232,7 @@ def _reason_to_skip_repair(data: Graph | Distances, inspection: Inspection) -> s
         return None
     return (
         f"The repair was skipped, since it is slow past {most:,} points: the distances are used as "
-        "they are. Run `geomlens repair` first to mend them."
+        f"they are. Run {call('repair')} first to mend them."
     )
 
 

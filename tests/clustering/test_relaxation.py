@@ -5,9 +5,9 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
-from geomlens.clustering.conflicts import Pairs
+from geomlens.clustering.conflicts import PairVariables
 from geomlens.clustering.packing import greedy_packing, packed_bound
-from geomlens.clustering.relaxation import relax
+from geomlens.clustering.relaxation import solve_relaxation
 from geomlens.core.signed import SignedGraph
 from geomlens.runtime.run import Run
 from independent import broken_by, cycle_rows, minimum
@@ -61,7 +61,7 @@ def integer_optimum(signed):
 
 def relaxed(signed, *, threads=1, time_limit=None, **options):
     with Run(threads=threads, time_limit=time_limit) as run:
-        return relax(signed, run, **options)
+        return solve_relaxation(signed, run, **options)
 
 
 def assert_metric(signed, x):
@@ -99,7 +99,7 @@ def test_no_round_bounds_the_cost_above_the_best_clustering(unlisted, whole, see
 @FORMS
 def test_any_multipliers_give_a_valid_bound(unlisted):
     signed = random_signs(12, 0, unlisted)
-    pairs, optimum = Pairs(signed, None), relaxed_optimum(signed, None)
+    pairs, optimum = PairVariables(signed, None), relaxed_optimum(signed, None)
     with Run() as run:
         rows = greedy_packing(pairs, run).rows
     pairs.adopt(rows)
@@ -165,7 +165,7 @@ def test_scores_without_conflict_cost_nothing(unlisted, gamma, sizes):
 @OBJECTIVES
 @pytest.mark.parametrize(
     ("limit", "reason"),
-    [({"time_limit": 0}, "the time limit"), ({"budget": 1e4}, "its work budget")],
+    [({"time_limit": 0}, "time"), ({"budget": 1e4}, "work")],
 )
 def test_stopping_early_leaves_a_metric_and_a_bracket(unlisted, gamma, limit, reason):
     signed = random_signs(60, 1, unlisted, share=0.2)

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from geomlens.fitting.householder import leading_eigenpairs
-from geomlens.fitting.landmarks import relax
+from geomlens.fitting.landmarks import minimize_stress
 from geomlens.fitting.spectral import spectral_layout
 from geomlens.fitting.stress import Stress, evaluate
 from geomlens.fitting.typos import find_typos
@@ -81,8 +81,8 @@ def test_a_flat_start_finds_the_curvature(curvature):
     distances = law_of_cosines(random_normal(30, 2), curvature)
     start, stress = spectral_layout(distances, 2, 0.0), Stress(distances, np.ones((30, 30)))
     with Run() as run:
-        layout, _ = relax(stress, start, [(-9.0, 9.0)], run, steps=500)
-        bounded, _ = relax(stress, start, [(-1.0, 1.0)], run, steps=500)
+        layout, _ = minimize_stress(stress, start, [(-9.0, 9.0)], run, steps=500)
+        bounded, _ = minimize_stress(stress, start, [(-1.0, 1.0)], run, steps=500)
     assert layout.curvature == pytest.approx(curvature, rel=1e-5)
     assert bounded.curvature == np.sign(curvature)
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from geomlens.clustering.conflict_paths import Frontiers, Links, pop, push, wide
+from geomlens.clustering.conflict_paths import Frontiers, Links, wide
 from geomlens.clustering.conflicts import UNLISTED, Conflicts, scrambled, with_room
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Adjacency
 from geomlens.core.kernel import kernel
+from geomlens.paths.heap import drop_first, push
 
 # A row may give up this share of its violation to end on another link.
 _DETOUR = 0.9
@@ -53,7 +54,7 @@ def search_balls(
         while size and (finish or rows < last_row):
             key, node = keys[0], wide(heap[0])
             size -= 1
-            pop(keys, heap, size)
+            drop_first(keys, heap, size + 1)
             if key > distance[node]:
                 continue
             pair = variable[node]

@@ -10,10 +10,11 @@ import pandas as pd
 
 from geomlens.clustering.components import connected_parts, settle, within_components
 from geomlens.clustering.cost import cost_of
-from geomlens.clustering.search import Search, Step
+from geomlens.clustering.search import ClusterSearch, HistoryRow
 from geomlens.core.arrays import Flags, Indices
 from geomlens.core.data import name_index
 from geomlens.core.errors import InputError, warned, whole_number
+from geomlens.core.options import option
 from geomlens.core.result import BULK, Result
 from geomlens.core.signed import SignedGraph
 from geomlens.core.wording import counted, figure
@@ -107,7 +108,7 @@ def cluster(
     """
     seed = whole_number("seed", seed, least=0)
     if gamma is not None and not (isinstance(gamma, Real) and 0 < gamma < math.inf):
-        raise InputError(f"--gamma must be a positive number, such as 1, not {gamma!r}.")
+        raise InputError(f"{option('gamma')} must be a positive number, such as 1, not {gamma!r}.")
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
         data = load_signed(signed, missing=missing, threshold=threshold)
         size = _BYTES_PER_PAIR * len(data.scores) + _BYTES_PER_NODE * len(data)
@@ -124,7 +125,7 @@ def cluster(
         search = None
         if not settled.all():
             rest = within_components(data, components, ~settled)
-            search = Search(rest, np.random.default_rng(seed), kept, run)
+            search = ClusterSearch(rest, np.random.default_rng(seed), kept, run)
             search.solve(gamma, timed=time_limit is not None and time_limit < math.inf)
             labels[~settled] = search.labels
             if search.out_of_memory:
@@ -160,7 +161,7 @@ def _largest_first(labels: Indices) -> Indices:
 
 
 def _result(
-    signed: SignedGraph, labels: Indices, search: Search | None, notes: list[str]
+    signed: SignedGraph, labels: Indices, search: ClusterSearch | None, notes: list[str]
 ) -> Clustering:
     cost = bound = cost_of(signed, labels)
     history = []
@@ -172,7 +173,7 @@ def _result(
             for step in search.history
         ]
         bound = min(rest + search.lower_bound, cost)
-    history.append(Step("result", cost, bound))
+    history.append(HistoryRow("result", cost, bound))
     return Clustering(
         names=signed.names,
         notes=tuple(notes),
@@ -180,5 +181,6 @@ def _result(
         cost=cost,
         lower_bound=bound,
         optimal=search is None or search.optimal,
+        stopped_by=search.stopped_by if search else None,
         history=pd.DataFrame(history),
     )

@@ -11,7 +11,7 @@ import numpy as np
 
 from geomlens.clustering.ball_search import search_balls
 from geomlens.clustering.conflict_paths import links_of, new_frontiers
-from geomlens.clustering.conflicts import Conflicts, Pairs
+from geomlens.clustering.conflicts import Conflicts, PairVariables
 from geomlens.clustering.packing import Packing, joined_by
 from geomlens.clustering.pair_search import Groups, route_pairs, search_pairs
 from geomlens.clustering.relaxation_projector import ConflictProjector
@@ -61,7 +61,9 @@ class ConflictOracle:
 
     tiles = ONE_TILE
 
-    def __init__(self, pairs: Pairs, packing: Packing, projector: ConflictProjector) -> None:
+    def __init__(
+        self, pairs: PairVariables, packing: Packing, projector: ConflictProjector
+    ) -> None:
         self._pairs, self._signed, self._projector = pairs, pairs.signed, projector
         self._alike = np.flatnonzero(self._signed.scores > 0)
         self.best, self.exact = self._uncut_metric(packing), True
@@ -189,7 +191,9 @@ class PairOracle(ConflictOracle):
 class BallOracle(ConflictOracle):
     """For unlike unlisted pairs: one search from each node, out to distance 1."""
 
-    def __init__(self, pairs: Pairs, packing: Packing, projector: ConflictProjector) -> None:
+    def __init__(
+        self, pairs: PairVariables, packing: Packing, projector: ConflictProjector
+    ) -> None:
         super().__init__(pairs, packing, projector)
         self._listed = self._lists(pairs.signed.sources, pairs.signed.targets, 0)
         self._crowded = True

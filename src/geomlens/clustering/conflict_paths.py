@@ -1,4 +1,4 @@
-"""Kernels for paths through alike pairs: neighbor lists, a heap, and searches from both ends."""
+"""Kernels for paths through alike pairs: neighbor lists, and searches from both ends."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.kernel import kernel
+from geomlens.paths.heap import drop_first, push
 
 
 class Links(NamedTuple):
@@ -67,29 +68,6 @@ def links_of(nodes: int, first: Indices, second: Indices, x: Floats, edges: Offs
 
 
 @kernel
-def push(keys: Floats, nodes: Indices, size: int, key: float, node: int) -> None:
-    """Add to a heap of this size."""
-    hole = size
-    while hole and keys[(hole - 1) >> 1] > key:
-        keys[hole], nodes[hole] = keys[(hole - 1) >> 1], nodes[(hole - 1) >> 1]
-        hole = (hole - 1) >> 1
-    keys[hole], nodes[hole] = key, node
-
-
-@kernel
-def pop(keys: Floats, nodes: Indices, size: int) -> None:
-    """Remove the top of a heap, which leaves it with this size."""
-    hole, child = 0, 1
-    while child < size:
-        child += keys[child + 1] < keys[child]
-        if keys[child] >= keys[size]:
-            break
-        keys[hole], nodes[hole] = keys[child], nodes[child]
-        hole, child = child, 2 * child + 1
-    keys[hole], nodes[hole] = keys[size], nodes[size]
-
-
-@kernel
 def shortest_between(
     links: Links,
     extra: Floats,
@@ -117,7 +95,7 @@ def shortest_between(
         side = int(work[1] + starts[nodes[1, 0] + 1] - starts[nodes[1, 0]] < forward)
         key, node, beyond = keys[side, 0], nodes[side, 0], keys[1 - side, 0]
         size[side] -= 1
-        pop(keys[side], nodes[side], size[side])
+        drop_first(keys[side], nodes[side], size[side] + 1)
         if key > distance[side, node]:
             continue
         for slot in range(starts[node], starts[node + 1]):

@@ -31,7 +31,7 @@ class Conflicts(NamedTuple):
     columns: Indices
 
 
-class Pairs:
+class PairVariables:
     """The variables: every listed pair, and then the unlisted pairs that some row holds."""
 
     def __init__(self, signed: SignedGraph, gamma: float | None) -> None:

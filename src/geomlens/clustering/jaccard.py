@@ -7,6 +7,7 @@ from scipy.sparse import csr_array, triu, vstack
 
 from geomlens.core.data import Distances, Graph, adjacency
 from geomlens.core.errors import InputError
+from geomlens.core.options import option, reading_option
 from geomlens.core.signed import SignedGraph
 from geomlens.distances.neighbors import as_graph, resolve_points
 from geomlens.io import Source, load
@@ -19,7 +20,11 @@ _MARGIN = 0.01
 _MOST_PAIRS = 30_000_000
 _ROWS_PER_BLOCK = 512
 _BYTES_PER_PAIR = 64
-_FIX = "Remove the largest hubs, or cluster the edges themselves with --missing negative."
+
+
+def _fix() -> str:
+    unlisted = option("missing", "negative")
+    return f"Remove the largest hubs, or cluster the edges themselves with {unlisted}."
 
 
 def jaccard_signs(graph: Source) -> SignedGraph:
@@ -63,7 +68,7 @@ def _plain_graph(source: Source) -> Graph:
     if len(graph) > 3 and 2 * len(graph.sources) == len(graph) * (len(graph) - 1):
         raise InputError(
             "Every pair of nodes is an edge, so shared neighbors tell none apart. If the values "
-            "are distances, give --kind distances (in Python, to `read`)."
+            f"are distances, give {reading_option('kind', 'distances')}."
         )
     return graph
 
@@ -77,10 +82,10 @@ def _common_neighbors(links: "csr_array[np.int32]") -> "csr_array[np.int32]":
         if pairs > _MOST_PAIRS:
             raise InputError(
                 f"Over {_MOST_PAIRS:,} pairs of nodes have a common neighbor, which is too many "
-                f"for Jaccard scores. {_FIX}"
+                f"for Jaccard scores. {_fix()}"
             )
     refuse_unfit(
-        _BYTES_PER_PAIR * pairs, f"Scoring {pairs:,} pairs with a common neighbor", fix=_FIX
+        _BYTES_PER_PAIR * pairs, f"Scoring {pairs:,} pairs with a common neighbor", fix=_fix()
     )
     counts = vstack(parts, format="csr")
     counts.sort_indices()

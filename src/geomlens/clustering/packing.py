@@ -17,7 +17,7 @@ from geomlens.clustering.conflict_paths import (
     trace,
     wide,
 )
-from geomlens.clustering.conflicts import UNLISTED, Conflicts, Pairs, with_room
+from geomlens.clustering.conflicts import UNLISTED, Conflicts, PairVariables, with_room
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.core.data import Graph
 from geomlens.core.kernel import kernel
@@ -40,7 +40,7 @@ class Packing(NamedTuple):
     work: int
 
 
-def greedy_packing(pairs: Pairs, run: Run) -> Packing:
+def greedy_packing(pairs: PairVariables, run: Run) -> Packing:
     """Give short conflicts all that they can take, until none is left or the time is up."""
     spare = np.abs(pairs.signed.scores)
     pack = _pack_with_unlisted if pairs.signed.unlisted else _pack_listed

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import pandas as pd
 
 from geomlens.clustering.conflict_oracles import BallOracle, ConflictOracle, PairOracle
-from geomlens.clustering.conflicts import Pairs
+from geomlens.clustering.conflicts import PairVariables
 from geomlens.clustering.cost import grain_of
 from geomlens.clustering.packing import greedy_packing
 from geomlens.clustering.relaxation_projector import ConflictProjector
 from geomlens.clustering.saved_state import Parts, saved_packing
 from geomlens.core.arrays import Floats
 from geomlens.core.signed import SignedGraph
+from geomlens.core.stops import Stop
 from geomlens.io.output.checkpoint import Checkpoint
 from geomlens.runtime.run import Run
 from geomlens.solver.active_set import ActiveSet
@@ -44,10 +45,10 @@ class Relaxed:
     dual_value: float
     max_violation: float
     history: pd.DataFrame
-    stopped_by: str | None
+    stopped_by: Stop | None
 
 
-def relax(
+def solve_relaxation(
     signed: SignedGraph,
     run: Run,
     *,
@@ -69,7 +70,7 @@ def relax(
     clustering's cost, or after the round that uses up the `budget`, which counts visits to rows.
     It goes on from the checkpoint's `stage`, and keeps its progress there.
     """
-    pairs = Pairs(signed, gamma)
+    pairs = PairVariables(signed, gamma)
     checkpoint = checkpoint or Checkpoint()
     saved = checkpoint.restore(stage)
     packing = saved_packing(pairs, saved) if saved else greedy_packing(pairs, run)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from geomlens.clustering.conflicts import Pairs
+from geomlens.clustering.conflicts import PairVariables
 from geomlens.clustering.packing import Packing, packed_bound
 from geomlens.core.arrays import Floats
 from geomlens.core.dot import dot
@@ -36,7 +36,7 @@ _PASSES_PER_FULL_SWEEP, _RESTLESS_SHARE = 6, 0.02
 class ConflictProjector:
     """Starts from a packing. `cost_bounds` has each round's bound on a clustering's cost."""
 
-    def __init__(self, pairs: Pairs, packing: Packing) -> None:
+    def __init__(self, pairs: PairVariables, packing: Packing) -> None:
         pairs.adopt(packing.rows)
         self._pairs, self._shares = pairs, packing.shares
         self._linear = not pairs.curvature

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.clustering.conflict_oracles import ConflictOracle, Metric
-from geomlens.clustering.conflicts import Conflicts, Pairs
+from geomlens.clustering.conflicts import Conflicts, PairVariables
 from geomlens.clustering.packing import Packing
 from geomlens.clustering.relaxation_projector import ConflictProjector
 from geomlens.io.output.checkpoint import State
@@ -16,7 +16,7 @@ from geomlens.solver.loop import Course
 class Parts(NamedTuple):
     """Everything that changes as the relaxation goes on."""
 
-    pairs: Pairs
+    pairs: PairVariables
     projector: ConflictProjector
     oracle: ConflictOracle
     active: ActiveSet
@@ -43,6 +43,6 @@ class Parts(NamedTuple):
         self.course.sweeps, self.course.visits = float(saved["sweeps"]), float(saved["visits"])
 
 
-def saved_packing(pairs: Pairs, saved: State) -> Packing:
+def saved_packing(pairs: PairVariables, saved: State) -> Packing:
     rows, order = pairs.rows_of([Conflicts(saved["codes"], saved["sizes"], saved["columns"])])
     return Packing(rows, saved["multipliers"][order], np.zeros(pairs.listed), 0)

@@ -8,15 +8,15 @@ import numpy as np
 from geomlens.clustering.components import connected_parts
 from geomlens.clustering.cost import TOLERANCE, cost_of, grain_of
 from geomlens.clustering.evolution import MEMBERS, Evolution
-from geomlens.clustering.relaxation import Relaxed, relax
+from geomlens.clustering.relaxation import Relaxed, solve_relaxation
 from geomlens.clustering.rounding import grow_balls
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import adjacency
 from geomlens.core.signed import SignedGraph
+from geomlens.core.stops import Stop
 from geomlens.core.wording import figure
 from geomlens.io.output.checkpoint import Checkpoint, State
 from geomlens.runtime.run import Run
-from geomlens.solver.loop import MEMORY
 
 _STAGE = "search"
 _ROUNDING = 1e-9
@@ -33,7 +33,7 @@ _FIRST_GAP = 1e-3
 _RADII = np.linspace(0.2, 0.49, MEMBERS)
 
 
-class Step(NamedTuple):
+class HistoryRow(NamedTuple):
     """A row of the history. Only rounds of the relaxation have the last two figures."""
 
     stage: str
@@ -43,7 +43,7 @@ class Step(NamedTuple):
     max_violation: float = math.nan
 
 
-class Search:
+class ClusterSearch:
     """The best `labels` so far, their `cost`, a `lower_bound`, and the `history` of both."""
 
     def __init__(
@@ -54,17 +54,24 @@ class Search:
         self._evolution = Evolution(signed, rng, saved)
         self.labels: Indices = self._evolution.best.labels
         self.cost, self.lower_bound = math.inf, 0.0
-        self.history: list[Step] = []
+        self.history: list[HistoryRow] = []
         self.out_of_memory = False
         if saved:
             rows = zip(saved["stages"].tolist(), saved["history"].tolist(), strict=True)
-            self.history = [Step(stage, *figures) for stage, figures in rows]
+            self.history = [HistoryRow(stage, *figures) for stage, figures in rows]
             self.lower_bound = self.history[-1].lower_bound
         self._take_best("search")
 
     @property
     def optimal(self) -> bool:
         return self.lower_bound >= (1 - TOLERANCE) * self.cost
+
+    @property
+    def stopped_by(self) -> Stop | None:
+        """What ended the search short of a proof."""
+        if self.optimal:
+            return None
+        return self._run.stopped_by or ("memory" if self.out_of_memory else "work")
 
     @property
     def _finished(self) -> bool:
@@ -115,7 +122,7 @@ class Search:
 
     def _relax(self, stage: str, gamma: float | None, budget: float, tol: float) -> Relaxed:
         with self._run.share_of_time(0.7):
-            relaxed = relax(
+            relaxed = solve_relaxation(
                 self._signed,
                 self._run,
                 gamma=gamma,
@@ -125,7 +132,7 @@ class Search:
                 checkpoint=self._checkpoint,
                 stage=stage,
             )
-        self.out_of_memory |= relaxed.stopped_by == MEMORY
+        self.out_of_memory |= relaxed.stopped_by == "memory"
         rounds = relaxed.history[["rows_kept", "max_violation", "lower_bound"]]
         for rows_kept, violation, bound in rounds.itertuples(index=False):
             self.lower_bound = max(self.lower_bound, bound)
@@ -153,7 +160,9 @@ class Search:
             self._record(stage)
 
     def _record(self, stage: str, **details: float) -> None:
-        self.history.append(Step(stage, self.cost, min(self.lower_bound, self.cost), **details))
+        self.history.append(
+            HistoryRow(stage, self.cost, min(self.lower_bound, self.cost), **details)
+        )
 
 
 def _default_visits(signed: SignedGraph) -> float:

@@ -6,6 +6,8 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from types import FrameType
 
+from geomlens.core.options import option, spoken
+
 
 class InputError(ValueError):
     """The input or an option cannot be used. The message gives the place, the cause and the fix."""
@@ -25,20 +27,29 @@ def warned(note: str) -> str:
     return note
 
 
-def whole_number(option: str, value: object, *, least: int) -> int:
+def _named(keyword: str) -> str:
+    """An option's name at the start of a message. Other words stay as they are."""
+    return spoken(python=keyword, command=option(keyword)) if keyword.isidentifier() else keyword
+
+
+def whole_number(keyword: str, value: object, *, least: int) -> int:
     """Return the value of an integer option, or refuse it."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{option} must be a whole number from {least} up, not {value!r}.")
+        raise InputError(
+            f"{_named(keyword)} must be a whole number from {least} up, not {value!r}."
+        )
     return int(value)
 
 
-def number_between(option: str, value: object, least: float, most: float) -> float:
+def number_between(keyword: str, value: object, least: float, most: float) -> float:
     """Return the value of a numeric option, or refuse it."""
     if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) <= most:
-        raise InputError(f"{option} must be a number from {least:g} to {most:g}, not {value!r}.")
+        raise InputError(
+            f"{_named(keyword)} must be a number from {least:g} to {most:g}, not {value!r}."
+        )
     return float(value)
 
 
-def check_choice(option: str, value: object, choices: Collection[str]) -> None:
+def check_choice(keyword: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{option} must be one of {', '.join(choices)}, not {value!r}.")
+        raise InputError(f"{_named(keyword)} must be one of {', '.join(choices)}, not {value!r}.")

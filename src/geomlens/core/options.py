@@ -46,3 +46,14 @@ def option(keyword: str, value: object = _NO_VALUE) -> str:
         return spoken(python=f"{keyword}={value}", command=f"--{'' if value else 'no-'}{flag}")
     literal = f'"{value}"' if isinstance(value, str) else str(value)
     return spoken(python=f"{keyword}={literal}", command=f"--{flag} {value}")
+
+
+def reading_option(keyword: str, value: object = _NO_VALUE) -> str:
+    """As `option`, for one that a Python caller gives to `read`, and not to the current call."""
+    spelled = option(keyword, value)
+    return spoken(python=f"{spelled} to `read`", command=spelled)
+
+
+def call(function: str, command: str | None = None) -> str:
+    """A public `function` by name, or the `command` that does the same if that differs."""
+    return spoken(python=f"`{function}`", command=f"`geomlens {command or function}`")

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.data import Names
+from geomlens.core.stops import Stop
 
 FORMAT_VERSION = 1
 MOST_ROWS = 100
@@ -23,17 +24,19 @@ class Result:
     """An answer: ``str(result)`` gives it in plain words, and `to_dict` as JSON values.
 
     `names` are the nodes in the order of every array, `left_out` are the input's other nodes, and
-    `notes` say what was ignored, sampled or skipped.
+    `notes` say what was ignored, sampled or skipped. `stopped_by` is None if the work was finished,
+    and else "time", "memory", "work" (its budget), "interrupt" (Ctrl-C) or "stall".
     """
 
     names: Names = field(metadata=BULK)
     left_out: Names = ()
     notes: tuple[str, ...] = ()
+    stopped_by: Stop | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Every field but the per-node arrays and matrices. Tables keep their first 100 rows."""
         shown = [f.name for f in fields(self) if f.metadata != BULK and not f.name.startswith("_")]
-        shown.sort(key=lambda name: name in ("left_out", "notes"))
+        shown.sort(key=lambda name: name in ("left_out", "notes", "stopped_by"))
         values = {name: _plain(getattr(self, name)) for name in shown}
         return {"format_version": FORMAT_VERSION, **values}
 

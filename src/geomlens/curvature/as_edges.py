@@ -7,6 +7,7 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Distances, Graph
 from geomlens.core.errors import InputError
+from geomlens.core.options import reading_option
 from geomlens.distances.check import outsized_notes
 from geomlens.distances.neighbors import as_graph, resolve_points
 from geomlens.distances.view import refuse_negative
@@ -31,7 +32,9 @@ def refuse_no_edges(graph: Graph) -> None:
     if not len(graph.sources):
         raise InputError("The graph has no edges, so it has no neighborhoods to measure.")
     if graph.lengths is not None and not graph.lengths.any():
-        raise InputError("Every edge has length zero. Use --weights ignore to count hops.")
+        raise InputError(
+            f"Every edge has length zero. Give {reading_option('weights', 'ignore')} to count hops."
+        )
 
 
 def sums_at_nodes(graph: Graph, values: Floats) -> Floats:

@@ -128,6 +128,7 @@ def diagnose_view(
         names=view.names,
         left_out=view.left_out,
         notes=(*view.notes, *_notes(view, pool, len(votes), layout, doubted, hurried)),
+        stopped_by=run.stopped_by,
         geometry=_GEOMETRIES[sign],
         agreement=tally[sign] / len(votes),
         uncertain=len(tally) > 1 or doubted or len(view) < _FEW_POINTS or hurried,

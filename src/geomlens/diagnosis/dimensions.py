@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.fitting.landmarks import Landmarks, relax
+from geomlens.fitting.landmarks import Landmarks, minimize_stress
 from geomlens.fitting.search import MOST_CURVATURE, NEGLIGIBLE, polish
 from geomlens.fitting.spectral import spectral_layout, spectral_restart
 from geomlens.fitting.stress import Stress
@@ -110,10 +110,10 @@ def _fit_rung(landmarks: Landmarks, dim: int, run: Run) -> Rung:
         return max(math.sqrt(value / spare), NEGLIGIBLE)
 
     def freed(start: Layout, steps: int) -> tuple[Layout, float]:
-        return relax(stress, start, [bounds], run, steps=steps)
+        return minimize_stress(stress, start, [bounds], run, steps=steps)
 
     start = spectral_layout(landmarks.distances, dim, 0.0)
-    flat, flat_value = relax(stress, start, [(0.0, 0.0)], run, steps=_STEPS)
+    flat, flat_value = minimize_stress(stress, start, [(0.0, 0.0)], run, steps=_STEPS)
     if error(flat_value) <= NEGLIGIBLE or dim > min(len(landmarks) / 2, _MOST_CURVED_DIMENSIONS):
         return Rung(dim, error(flat_value), error(flat_value), 0.0)
     starts = [spectral_layout(landmarks.distances, dim, each) for each in _START_CURVATURES]

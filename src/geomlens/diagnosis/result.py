@@ -8,7 +8,7 @@ from geomlens.core.result import Result
 from geomlens.core.wording import counted, figure, percent
 from geomlens.curvature.growth.score import GrowthScore
 from geomlens.diagnosis.dimensions import Rung
-from geomlens.embedding.result import in_words
+from geomlens.embedding.result import space_in_words
 from geomlens.spaces.layouts import Shape
 from geomlens.spaces.spaces import parse_space
 
@@ -64,7 +64,7 @@ class Diagnosis(Result):
         if len(factors := parse_space(self.space) or ()) > 1:
             shape = Shape(tuple(factor.dim for factor in factors), self.curvatures)
             lines[0] = lines[0].replace("The geometry is", "As a single space, the geometry is")
-            lines.insert(0, f"The best fit by far is {self.space}, {in_words(shape)}.")
+            lines.insert(0, f"The best fit by far is {self.space}, {space_in_words(shape)}.")
         errors = self.fits.sort_values("distortion", kind="stable")[["space", "distortion"]]
         listed = ", ".join(f"{percent(error)} in {space}" for space, error in errors.to_numpy())
         lines.append(f"Average error of the best fits: {listed}.")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from geomlens.core.data import Distances, Graph
 from geomlens.curvature.as_edges import JOINED
+from geomlens.curvature.calls import measuring_call
 from geomlens.curvature.delta.measure import GromovDelta, measure_delta
 from geomlens.curvature.growth.score import GrowthScore, score_growth
 from geomlens.curvature.ricci.measures import RicciCurvature, measure_forman, measure_ollivier
@@ -78,8 +79,7 @@ def survey_curvature(
         notes.insert(0, f"Ricci curvature and the growth score need a graph. {JOINED}")
     reason = "the time ran out" if hurried or run.expired else "it is slow on data of this size"
     notes += [
-        f"Skipped {_TITLES[method]}, since {reason}. "
-        f"`geomlens curvature --method {method}` measures it."
+        f"Skipped {_TITLES[method]}, since {reason}. {measuring_call(method)} measures it."
         for method, result in found.items()
         if result is None
     ]

@@ -7,6 +7,7 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Data, Distances, Graph, Names, entries_of
 from geomlens.core.errors import warned
+from geomlens.core.options import call
 from geomlens.core.wording import figure
 from geomlens.distances.view import DistanceView, known_pairs, submatrix, view_distances
 from geomlens.paths.detours import Grid
@@ -123,7 +124,7 @@ def sample_for_check(distances: Distances) -> tuple[Distances, tuple[str, ...]]:
     kept[np.linspace(0, len(distances) - 1, MOST_CHECKED_POINTS).astype(np.int64)] = True
     note = (
         f"Triangles were checked among {MOST_CHECKED_POINTS:,} of the {len(distances):,} points; "
-        "`geomlens inspect` checks them all."
+        f"{call('inspect')} checks them all."
     )
     return submatrix(distances, kept), (note,)
 
@@ -138,6 +139,6 @@ def checked_view(data: Data, run: Run) -> DistanceView:
         fault = f"The distances are not a metric: {violation}."
         notes = (
             *notes,
-            warned(f"{fault} They are used as they are; `geomlens repair` mends them."),
+            warned(f"{fault} They are used as they are; {call('repair')} mends them."),
         )
     return replace(view, notes=(*view.notes, *notes))

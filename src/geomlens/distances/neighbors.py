@@ -9,6 +9,7 @@ import numpy as np
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Data, Distances, Graph, Points, mirror_upper
 from geomlens.core.errors import InputError
+from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
 from geomlens.paths.graphs import component_labels, graph_of_pairs
 from geomlens.runtime.limits import refuse_large_matrix, refuse_unfit_on_threads
@@ -20,7 +21,6 @@ _TREE_NORMS = {"euclidean": 2.0, "cityblock": 1.0, "chebyshev": math.inf}
 #: The metric of points that are latitude and longitude in degrees. It gives kilometers.
 GREAT_CIRCLE = "great-circle"
 _EARTH_RADIUS = 6371.0088
-_FEW_NEIGHBORS = "Give --neighbors a small number such as 15."
 
 
 def resolve_points(data: Data, run: Run) -> Graph | Distances:
@@ -29,7 +29,8 @@ def resolve_points(data: Data, run: Run) -> Graph | Distances:
         return data
     if 0 < data.neighbors < len(data) - 1:
         return _neighbor_graph(data, run)
-    refuse_large_matrix(len(data), _FEW_NEIGHBORS, entry_bytes=9.5)
+    fix = f"Join few neighbors: give {reading_option('neighbors', 15)}."
+    refuse_large_matrix(len(data), fix, entry_bytes=9.5)
     everyone = np.arange(len(data))
     matrix = _between(data, everyone, everyone)
     mirror_upper(matrix)
@@ -104,7 +105,8 @@ def _between(points: Points, first: Offsets, second: Offsets) -> Floats:
         row, column = np.argwhere(~np.isfinite(found))[0]
         raise InputError(
             f"The {points.metric} distance between {points.names[first[row]]} and "
-            f"{points.names[second[column]]} is undefined. Remove the point or change --metric."
+            f"{points.names[second[column]]} is undefined. Remove the point, or give another "
+            f"{reading_option('metric')}."
         )
     return np.maximum(found, 0.0, out=found)
 
@@ -153,7 +155,7 @@ def _neighbor_graph(points: Points, run: Run) -> Graph:
         run.threads,
         f"Joining each of {len(points):,} points to its {points.neighbors:,} nearest",
         *(
-            (f"Give --neighbors {few}.", _neighbor_bytes(points, few, run.threads))
+            (f"Give {reading_option('neighbors', few)}.", _neighbor_bytes(points, few, run.threads))
             for few in (15, 5)
         ),
     )
@@ -169,7 +171,8 @@ def _neighbor_graph(points: Points, run: Run) -> Graph:
     while labels.max() > 0:
         graph = _join_groups(points, graph, labels, run)
         labels = component_labels(graph)
-    return replace(graph, notes=(*points.notes, f"{note} (--neighbors 0 takes direct distances)."))
+    direct = f"give {reading_option('neighbors', 0)} for direct distances"
+    return replace(graph, notes=(*points.notes, f"{note} ({direct})."))
 
 
 def _join_groups(points: Points, graph: Graph, labels: Indices, run: Run) -> Graph:

@@ -7,6 +7,7 @@ import numpy as np
 from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import Data, Distances, Graph, Names, entries_of
 from geomlens.core.errors import InputError, warned
+from geomlens.core.options import call
 from geomlens.core.wording import counted
 from geomlens.distances.neighbors import resolve_points
 from geomlens.paths.graphs import (
@@ -118,7 +119,7 @@ def refuse_negative(data: Graph | Distances) -> None:
         first, second = divmod(place, len(data))
     raise InputError(
         f"The distance between {data.names[first]} and {data.names[second]} is negative "
-        f"({entries[place]:g}). Correct it, or run `geomlens repair` first."
+        f"({entries[place]:g}). Correct it, or run {call('repair')} first."
     )
 
 

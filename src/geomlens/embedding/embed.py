@@ -152,6 +152,7 @@ def embed_view(
         names=view.names,
         left_out=view.left_out,
         notes=(*view.notes, *fit.notes, *quality.notes, *_lost_notes(quality, fit.mean_distance)),
+        stopped_by=run.stopped_by,
         space=fit.layout.name,
         coordinates=coordinates,
         curvatures=shape.curvatures,

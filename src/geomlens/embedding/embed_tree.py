@@ -27,7 +27,7 @@ from geomlens.runtime.limits import refuse_unfit
 from geomlens.runtime.run import Run
 from geomlens.spaces.spaces import HYPERBOLIC, Factor, Request
 from geomlens.trees.fit import TreeFit, find_tree
-from geomlens.trees.search import Search
+from geomlens.trees.search import TreeSearch
 
 MOST_DIMENSIONS = 100
 DEFAULT_EPSILON = 0.1
@@ -107,7 +107,7 @@ def embed_via_tree(
     view: DistanceView, run: Run, *, dim: int, epsilon: float, seed: int
 ) -> Embedding:
     """Fit a tree and embed it. The quality is measured against the data, and not the tree."""
-    search = Search(view, run, np.random.default_rng(seed), squared=False)
+    search = TreeSearch(view, run, np.random.default_rng(seed), squared=False)
     with run.share_of_time(0.8):
         tree, _ = find_tree(search)
     return _embedded(tree, view, dim, epsilon, search.rng, run, search.notes)
@@ -164,6 +164,7 @@ def _embedded(
     return TreeEmbedding(
         names=view.names,
         left_out=view.left_out,
+        stopped_by=run.stopped_by,
         space=f"H{dim}",
         curvatures=(-(layout.scale**2),),
         precision=bits,

@@ -1,5 +1,6 @@
 """The memory that an embedding takes, and the options that would take less."""
 
+from geomlens.core.options import option
 from geomlens.distances.footprints import quality_bytes, search_bytes
 from geomlens.distances.neighbors import joining_bytes
 from geomlens.distances.view import DistanceView
@@ -19,7 +20,8 @@ def refuse_large_embedding(
         run.threads,
         f"Embedding {len(view):,} points in {dim:,} dimensions",
         *((f"Embed in {fewer} dimensions.", size(dim=fewer)) for fewer in (100, 10, 2)),
-        *[("Give --preserve neighbors.", size(preserve="neighbors"))] * (not weighted),
+        *[(f"Give {option('preserve', 'neighbors')}.", size(preserve="neighbors"))]
+        * (not weighted),
     )
 
 

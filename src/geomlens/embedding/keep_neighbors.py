@@ -6,7 +6,7 @@ from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Distances, Graph, adjacency
 from geomlens.distances.neighbors import as_graph
 from geomlens.distances.view import DistanceView
-from geomlens.embedding.ranking import POOL, SLOTS, Pulls, Step, apply_pulls, record_pulls
+from geomlens.embedding.ranking import POOL, SLOTS, Pulls, StepSizes, apply_pulls, record_pulls
 from geomlens.fitting.anneal import Nudge
 from geomlens.paths.graphs import graph_of_pairs
 from geomlens.runtime.run import Run, blocks
@@ -43,7 +43,7 @@ class _Ranker:
         self._velocities = np.zeros((size, self._model.starts[-1]))
         self._parts = blocks(size, max(-(-size // run.threads), _LEAST_NODES_PER_TASK))
 
-    def step(self, points: Floats, step: Step) -> Floats:
+    def step(self, points: Floats, step: StepSizes) -> Floats:
         """The model coordinates after one epoch."""
         seed, moved = self._rng.integers(2**63, dtype=np.uint64), np.empty_like(points)
         model, temperatures, pulls = self._model, self._temperatures, self._pulls
@@ -88,7 +88,7 @@ def ranking_nudge(graph: Graph, shape: Shape, rng: np.random.Generator, run: Run
     def nudge(points: Floats, rate: float, pairs: float) -> Floats:
         if rate > SETTLING_RATE:
             return points
-        return ranker.step(points, Step(strength * rate * pairs, _LONGEST_NUDGE, 0.0))
+        return ranker.step(points, StepSizes(strength * rate * pairs, _LONGEST_NUDGE, 0.0))
 
     return nudge
 
@@ -105,7 +105,7 @@ def rank_neighbors(graph: Graph, start: Layout, rng: np.random.Generator, run: R
         for epoch, rate in enumerate(rates.tolist()):
             if run.expired:
                 break
-            points = ranker.step(points, Step(rate, _LONGEST_STEP, _MOMENTUM))
+            points = ranker.step(points, StepSizes(rate, _LONGEST_STEP, _MOMENTUM))
             update((epoch + 1) / len(rates))
     return from_model(points, shape)
 

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Graph, Names, Points, name_index
 from geomlens.core.errors import InputError
+from geomlens.core.options import reading_option
 from geomlens.io import load
 from geomlens.paths.graphs import chosen
 
@@ -47,7 +48,7 @@ def read_new_points(new: Any, known: Names, given: str) -> NewPoints:
             raise InputError(
                 f"The table has {data.coordinates.shape[1]:,} columns without titles. Give the "
                 f"distances to all {len(known):,} known points, or title each column with a name. "
-                "If those names are numbers, give --header."
+                f"If those names are numbers, give {reading_option('header', True)}."
             )
         frame = pd.DataFrame(data.coordinates, name_index(data.names), name_index(data.columns))
         return _from_table(frame, known)
@@ -55,7 +56,7 @@ def read_new_points(new: Any, known: Names, given: str) -> NewPoints:
         if data.lengths is None and given != "hops":
             raise InputError(
                 "The pairs have no lengths, but the embedding was fitted to lengths. Add a third "
-                "column titled length, or give the --weights that the embedding was fitted with."
+                f"column titled length, or give the same {reading_option('weights')} as before."
             )
         first, second = data.sources.astype(np.int64), data.targets.astype(np.int64)
         lengths = np.ones(len(first)) if data.lengths is None else data.lengths

@@ -38,7 +38,7 @@ class Pulls(NamedTuple):
     strengths: Table
 
 
-class Step(NamedTuple):
+class StepSizes(NamedTuple):
     """The rate of descent, the longest step in temperatures, and the share that carries on."""
 
     rate: float
@@ -172,7 +172,7 @@ def apply_pulls(
     model: Model,
     temperatures: Floats,
     pulls: Pulls,
-    step: Step,
+    step: StepSizes,
     velocities: Floats,
     moved: Floats,
     first: int,

@@ -219,7 +219,8 @@ class Embedding(Result):
     def __str__(self) -> str:
         lines = [
             f"Embedded {counted(len(self.names), 'point')} in {self.space}, "
-            f"{in_words(self._shape)}: distances are off by {percent(self.distortion)} on average.",
+            f"{space_in_words(self._shape)}: "
+            f"distances are off by {percent(self.distortion)} on average.",
             f"Nearest neighbors are kept with a score of {self.mean_average_precision:.2f} "
             "out of 1 (mean average precision).",
         ]
@@ -238,7 +239,7 @@ def given_kind(view: DistanceView) -> str:
     return "hops" if view.data.lengths is None else "lengths"
 
 
-def in_words(shape: Shape) -> str:
+def space_in_words(shape: Shape) -> str:
     """A space and its radii, for people to read."""
     radii = [figure(model_unit(curvature)) for curvature in shape.curvatures if curvature]
     if len(shape.dims) == 1:

@@ -14,6 +14,7 @@ import pandas as pd
 from geomlens.core.arrays import Floats
 from geomlens.core.data import name_index
 from geomlens.core.errors import InputError, warned
+from geomlens.core.options import call, option
 from geomlens.core.wording import counted
 from geomlens.embedding.embed_tree import TreeEmbedding
 from geomlens.embedding.result import GIVEN, PRESERVED, Embedding
@@ -35,6 +36,10 @@ _FIGURES = (
 _PAIR_FIGURES = ("distance", "embedded", "relative_error")
 _ROWS_PER_WRITE = 10_000
 _JSON_GROWTH = 6
+
+
+def _saver() -> str:
+    return call("Embedding.save", f"embed {option('save')}")
 
 
 def save_embedding(embedding: Embedding, path: str | os.PathLike[str]) -> None:
@@ -124,13 +129,10 @@ def load_embedding(path: str | os.PathLike[str]) -> Embedding:
     except (ValueError, RecursionError):
         raise InputError(
             f"{path} is not whole JSON: it is damaged, or no saved embedding. Give a file that "
-            "Embedding.save or `geomlens embed --save` wrote."
+            f"{_saver()} wrote."
         ) from None
     if not isinstance(stored, dict) or stored.get("format") != _FORMAT:
-        raise InputError(
-            f"{path} is no saved embedding. Give a file that Embedding.save or `geomlens embed "
-            "--save` wrote."
-        )
+        raise InputError(f"{path} is no saved embedding. Give a file that {_saver()} wrote.")
     version = stored.get("format_version")
     if isinstance(version, int) and version > _VERSION:
         raise InputError(

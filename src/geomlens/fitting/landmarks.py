@@ -9,6 +9,7 @@ import numpy as np
 from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import Distances
 from geomlens.core.errors import InputError, warned
+from geomlens.core.options import call
 from geomlens.core.wording import counted
 from geomlens.distances.view import DistanceView
 from geomlens.fitting.anneal import targets_of
@@ -80,7 +81,7 @@ class Landmarks:
         return [
             warned(
                 f"The geometry was fitted without {pairs} that grossly broke the triangle "
-                "inequality. `geomlens repair` finds and corrects such entries."
+                f"inequality. {call('repair')} finds and corrects such entries."
             )
         ]
 
@@ -115,7 +116,7 @@ def draw_landmarks(view: DistanceView, count: int, rng: np.random.Generator, run
     return Landmarks(nodes, distances, known, typos, scale)
 
 
-def relax(
+def minimize_stress(
     stress: Stress,
     start: Layout,
     bounds: Sequence[tuple[float, float]],

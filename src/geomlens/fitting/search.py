@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from geomlens.fitting.anneal import Cooling, anneal
-from geomlens.fitting.landmarks import Landmarks, relax
+from geomlens.fitting.landmarks import Landmarks, minimize_stress
 from geomlens.fitting.spectral import spectral_layout, spectral_restart
 from geomlens.fitting.stress import Stress
 from geomlens.runtime.run import Run
@@ -132,6 +132,8 @@ def polish(
     layouts, errors = [start], [landmarks.distortion(start)]
     for smoothing in smoothings:
         stress = Stress(landmarks.distances, weights, smoothing * max(errors[-1], 1e-9))
-        layouts.append(relax(stress, layouts[-1], bounds, run, steps=steps, tolerance=1e-4)[0])
+        layouts.append(
+            minimize_stress(stress, layouts[-1], bounds, run, steps=steps, tolerance=1e-4)[0]
+        )
         errors.append(landmarks.distortion(layouts[-1]))
     return layouts[errors.index(min(errors))]

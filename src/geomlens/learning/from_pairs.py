@@ -109,6 +109,7 @@ def learn_metric(
         lower_bound=objective(repair.lower_bound),
         max_violation=repair.max_violation,
         converged=repair.converged,
+        stopped_by=repair.stopped_by,
         history=repair.history.assign(lower_bound=objective(repair.history["lower_bound"])),
     )
 

@@ -132,6 +132,7 @@ def learn_mahalanobis(
         notes=(*notes, *shortfall_notes(solved.stopped_by, solved.history, tol)),
         matrix=factor @ factor.T,
         converged=solved.stopped_by is None,
+        stopped_by=solved.stopped_by,
         history=solved.history,
         _factor=factor,
         _columns=data.columns,

@@ -4,11 +4,13 @@ from pathlib import Path
 
 from geomlens.core.data import Data, Graph
 from geomlens.core.errors import InputError
+from geomlens.core.options import option
 from geomlens.solver.named_pairs import Pair, edges_of
 
 
 def split_by_sign(data: Data, where: Path) -> tuple[list[Pair], list[Pair]]:
-    advice = "Mark each pair once, +1 if similar and -1 if not. For points, give --classes COLUMN."
+    classes = option("classes", "COLUMN")
+    advice = f"Mark each pair once, +1 if similar and -1 if not. For points, give {classes}."
     if not isinstance(data, Graph) or data.lengths is None:
         raise InputError(f"{where} has no column that marks its pairs. {advice}")
     marked = list(zip(edges_of(data), data.lengths.tolist(), strict=True))

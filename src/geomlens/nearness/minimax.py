@@ -57,7 +57,7 @@ def least_largest_change(
             if not len(failing):
                 break
             if run.expired:
-                stopped_by = run.ended_by
+                stopped_by = run.stopped_by
                 break
             update(1 - gap, f"round {len(records)}")
             worst = int(excess.argmax())

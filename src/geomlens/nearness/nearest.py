@@ -15,7 +15,7 @@ from geomlens.nearness.norm import ChangeNorm
 from geomlens.nearness.saved_state import keep_answer, restored_answer, with_checkpoint
 from geomlens.runtime.run import Run
 from geomlens.solver.certificates import ClosureGap, ResidualGap
-from geomlens.solver.loop import MEMORY, Certificate, Problem, history_table, project_and_forget
+from geomlens.solver.loop import Certificate, Problem, history_table, project_and_forget
 from geomlens.solver.pairs import Pairs
 from geomlens.solver.projectors import projector_for
 from geomlens.solver.result import Solved
@@ -61,8 +61,8 @@ class Nearness:
         if not earlier:
             keep_answer("uncapped", solved, self.pairs, self.checkpoint)
         again = replace(self, given=capped / cap, stage="capped")._solve(tol, budget, run)
-        if again.stopped_by and (run.expired or again.stopped_by == MEMORY):
-            return solved._replace(stopped_by=f"{again.stopped_by} in its second pass")
+        if again.stopped_by and (run.expired or again.stopped_by == "memory"):
+            return solved._replace(stopped_by=again.stopped_by)
         better = not again.stopped_by and size.value(again.x * cap) <= size.value(solved.x)
         return solved._replace(x=again.x * cap) if better else solved
 

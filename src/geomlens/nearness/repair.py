@@ -200,6 +200,7 @@ def repair_pairs(
         lower_bound=reported_bound(solved.lower_bound * unit * heaviest, size, solved.stopped_by),
         max_violation=_violation(pairs, repaired, x, run),
         converged=solved.stopped_by is None,
+        stopped_by=solved.stopped_by,
         history=history,
     )
 

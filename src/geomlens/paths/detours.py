@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from geomlens.core.arrays import Floats
 from geomlens.core.kernel import kernel
-from geomlens.paths.minplus import Entries, bands, padded, relax
+from geomlens.paths.minplus import Entries, bands, lower_by_product, padded
 
 Savings: TypeAlias = NDArray[np.float32]
 Stops: TypeAlias = NDArray[np.int16]
@@ -44,7 +44,9 @@ class Grid:
         entries, slots = self.entries, 1 << self._bits
         sums = np.full_like(entries[band], 3 * self._most * slots)
         tags = np.arange(self._points, dtype=entries.dtype)
-        relax(entries[band] * slots, entries[: self._points], slots, tags, sums, band.start)
+        lower_by_product(
+            entries[band] * slots, entries[: self._points], slots, tags, sums, band.start
+        )
         savings, stops = np.zeros(sums.shape, np.float32), np.zeros(sums.shape, np.int16)
         _read_sums(entries, sums, self._points, self._bits, band.start, savings, stops)
         return savings, stops

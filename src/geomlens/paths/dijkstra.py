@@ -6,7 +6,7 @@ from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Adjacency
 from geomlens.core.kernel import kernel
 from geomlens.paths.dial import bucket_row, bucket_width
-from geomlens.paths.frontier import Search, go_on, join, meet, start
+from geomlens.paths.frontier import Frontier, go_on, join, meet, start
 
 # In slots: most searches in a graph without short cuts end within this.
 _FIRST_BUDGET = 512
@@ -16,7 +16,7 @@ _LEAST_BUCKETED_NODES = 2000
 
 @kernel
 def explore_own_edges(
-    graph: Adjacency, lengths: Floats, source: int, search: Search, shortest: Floats
+    graph: Adjacency, lengths: Floats, source: int, search: Frontier, shortest: Floats
 ) -> int:
     """Fill in the shortest path for each edge to a later node. Return the nodes reached."""
     first, last = graph.starts[source], graph.starts[source + 1]
@@ -36,7 +36,7 @@ def explore_own_edges(
 
 @kernel
 def explore_wanted(
-    graph: Adjacency, lengths: Floats, source: np.int32, limit: float, wanted: int, search: Search
+    graph: Adjacency, lengths: Floats, source: np.int32, limit: float, wanted: int, search: Frontier
 ) -> int:
     """Search up to `limit`, or until the `wanted` nodes marked for this source are settled.
 
@@ -54,7 +54,7 @@ def explore_both_ways(
     limit: float,
     among: Indices,
     wanted: int,
-    search: Search,
+    search: Frontier,
 ) -> int:
     """As `explore_wanted`, but only the paths to the wanted nodes, all `among` these, are sure.
 
@@ -85,14 +85,14 @@ def explore_both_ways(
 
 
 @kernel
-def clear(search: Search, count: int) -> None:
+def clear(search: Frontier, count: int) -> None:
     """Undo a search that reached `count` nodes."""
     for place in range(count):
         search.distance[search.reached[place]] = np.inf
 
 
 def length_rows(
-    graph: Adjacency, lengths: Floats, sources: Indices, search: Search, rows: Floats
+    graph: Adjacency, lengths: Floats, sources: Indices, search: Frontier, rows: Floats
 ) -> None:
     """Fill one row of shortest-path lengths per source."""
     large = min(rows.shape[1], len(lengths)) >= _LEAST_BUCKETED_NODES
@@ -108,7 +108,7 @@ def length_rows(
 
 @kernel
 def _heap_rows(
-    graph: Adjacency, lengths: Floats, sources: Indices, search: Search, rows: Floats
+    graph: Adjacency, lengths: Floats, sources: Indices, search: Frontier, rows: Floats
 ) -> None:
     for row in range(len(sources)):
         count = explore_wanted(graph, lengths, sources[row], np.inf, len(graph.starts), search)
@@ -139,7 +139,7 @@ def hop_rows(graph: Adjacency, sources: Indices, rows: Floats) -> None:
 
 @kernel
 def shorten_edges(
-    graph: Adjacency, lengths: Floats, first: int, last: int, search: Search, shortest: Floats
+    graph: Adjacency, lengths: Floats, first: int, last: int, search: Frontier, shortest: Floats
 ) -> None:
     """Give each edge from a node in this range to a later one the length of its shortest path."""
     for source in range(first, last):

@@ -21,7 +21,7 @@ class Backward(NamedTuple):
     heap_nodes: Indices
 
 
-class Search(NamedTuple):
+class Frontier(NamedTuple):
     """Scratch arrays of one Dijkstra search, which `clear` resets in time of the search's size."""
 
     distance: Floats
@@ -33,10 +33,10 @@ class Search(NamedTuple):
     backward: Backward
 
 
-def new_search(graph: Adjacency) -> Search:
+def new_search(graph: Adjacency) -> Frontier:
     nodes, slots = len(graph.starts) - 1, len(graph.neighbors) + 1
     arrival, previous, reached, heap_nodes = np.empty((4, nodes + 1), np.int32)
-    return Search(
+    return Frontier(
         np.full(nodes, np.inf),
         np.empty(nodes, np.int32),
         np.empty(nodes, np.int32),
@@ -50,7 +50,7 @@ def new_search(graph: Adjacency) -> Search:
 
 
 @kernel
-def start(search: Search, source: np.int32) -> int:
+def start(search: Frontier, source: np.int32) -> int:
     """Put the source in the heap, and return the number of nodes reached."""
     search.distance[source] = search.heap_keys[0] = 0.0
     search.reached[0] = search.heap_nodes[0] = source
@@ -64,7 +64,7 @@ def go_on(
     source: np.int32,
     limit: float,
     wanted: int,
-    search: Search,
+    search: Frontier,
     count: int,
     size: int,
     budget: float,
@@ -98,7 +98,7 @@ def go_on(
 
 @kernel
 def meet(
-    graph: Adjacency, lengths: Floats, target: np.int32, limit: float, search: Search, budget: int
+    graph: Adjacency, lengths: Floats, target: np.int32, limit: float, search: Frontier, budget: int
 ) -> tuple[int, int]:
     """The node where the target's shortest path enters the search so far, and the slots read.
 
@@ -143,7 +143,7 @@ def meet(
 
 @kernel
 def join(
-    lengths: Floats, node: np.int32, target: np.int32, search: Search, count: int, size: int
+    lengths: Floats, node: np.int32, target: np.int32, search: Frontier, count: int, size: int
 ) -> tuple[int, int]:
     """Carry the search along the backward path from this node to the target."""
     while node != target:

@@ -9,7 +9,7 @@ _ONE = np.uint64(1)
 
 
 @kernel
-def push(keys: Floats, nodes: Indices, size: int, key: float, node: np.int32) -> None:
+def push(keys: Floats, nodes: Indices, size: int, key: float, node: int | np.int32) -> None:
     """Add an entry to a heap of `size`."""
     # Unsigned places spare the test for a negative index.
     hole = np.uint64(size)

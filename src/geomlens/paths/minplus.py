@@ -64,7 +64,7 @@ def _relax_tile(_: Any, left: Any, strip: Any, out: Any, corner: Any) -> Any:
 
 
 @kernel
-def relax(
+def lower_by_product(
     left: Entries, right: Entries, factor: int, tags: Entries, out: Entries, first_column: int
 ) -> None:
     """Lower ``out[i, j]`` to the least ``left[i, k] + factor * right[k, j] + tags[k]``.
@@ -97,7 +97,7 @@ def _close_block(block: Floats) -> None:
 
 
 def padded(points: int, filler: np.generic) -> Entries:
-    """A square matrix of `filler` with room for `points`, of a size that `relax` takes."""
+    """A square matrix of `filler` with room for `points`, sized for `lower_by_product`."""
     side = -(-points // _SIDE_STEP) * _SIDE_STEP
     return np.full((side, side), filler)
 
@@ -119,9 +119,12 @@ def closure(matrix: Floats, run: Run) -> Floats:
         panel = np.minimum(paths[stops], paths[:, stops].T, order="C")
         among = panel[:, stops].copy()
         _close_block(among)
-        relax(among, panel.copy(), 1, tags, panel, 0)
+        lower_by_product(among, panel.copy(), 1, tags, panel, 0)
         toward = panel.T.copy()
-        run.map(lambda b: relax(toward[b], panel, 1, tags, paths[b], b.start), bands(len(paths)))
+        run.map(
+            lambda b: lower_by_product(toward[b], panel, 1, tags, paths[b], b.start),
+            bands(len(paths)),
+        )
 
     for stops in bands(len(paths)):
         pass_through(stops)

@@ -10,6 +10,7 @@ import pandas as pd
 from geomlens.core.arrays import Flags
 from geomlens.core.data import Data, Names, attributes_of, name_index
 from geomlens.core.errors import InputError, warned
+from geomlens.core.options import option
 from geomlens.core.wording import counted, figure
 from geomlens.io.attributes import read_attributes
 from geomlens.report.figures import GRAY, NEGATIVE, PALETTE, POSITIVE, as_text
@@ -108,8 +109,8 @@ def _table_of(color: Any, names: Names, attributes: pd.DataFrame | None) -> pd.D
         if not os.path.exists(color):  # noqa: PTH110, since a title may be no valid path
             titles = "none" if attributes is None else ", ".join(map(str, attributes.columns))
             raise InputError(
-                f"--color {color} is neither a file nor a text column of the input, which has "
-                f"{titles}. Give a table of names and their values."
+                f"{option('color', color)} is neither a file nor a text column of the input, which "
+                f"has {titles}. Give a table of names and their values."
             )
         return read_attributes(color)
     if isinstance(color, pd.DataFrame):

@@ -25,7 +25,7 @@ _PRODUCT = (
 _POOR_FIT = 0.05
 
 
-class Step(NamedTuple):
+class NextStep(NamedTuple):
     """Advice, and the command that follows it."""
 
     text: str
@@ -38,7 +38,7 @@ class Summary(NamedTuple):
     headline: str
     paragraphs: list[str]
     facts: list[tuple[str, str]]
-    steps: list[Step]
+    steps: list[NextStep]
 
 
 def summarize(analysis: "Analysis", folder: Path) -> Summary:
@@ -61,26 +61,28 @@ def summarize(analysis: "Analysis", folder: Path) -> Summary:
     return Summary(headline, paragraphs, facts, _next_steps(analysis, folder))
 
 
-def _next_steps(analysis: "Analysis", folder: Path) -> list[Step]:
+def _next_steps(analysis: "Analysis", folder: Path) -> list[NextStep]:
     embedding, given, steps = analysis.embedding, analysis._provenance.given, []
     if analysis.repair:
-        steps.append(Step("Check the suspect entries below. changes.csv lists every change."))
+        steps.append(NextStep("Check the suspect entries below. changes.csv lists every change."))
         given = shlex.quote(str(folder / "repaired.csv"))
     elif not analysis.inspection.is_metric:
-        steps.append(Step("Repair the distances.", f"geomlens repair {given} -o repaired.csv"))
+        steps.append(NextStep("Repair the distances.", f"geomlens repair {given} -o repaired.csv"))
     placed = "every point"
     if analysis.left_out:
         placed = f"only the largest component, without {len(analysis.left_out):,} other points,"
-    steps.append(Step(f"Use coordinates.csv, which places {placed} in {embedding.space}."))
+    steps.append(NextStep(f"Use coordinates.csv, which places {placed} in {embedding.space}."))
     if embedding.distortion > _POOR_FIT:
         command = f"geomlens embed {given} --dim 10 -o closer.csv"
         steps.append(
-            Step("For a closer fit, search more dimensions and products of spaces.", command)
+            NextStep("For a closer fit, search more dimensions and products of spaces.", command)
         )
     if embedding.mean_average_precision < 1 - _POOR_FIT:
         command = f"geomlens embed {given} --dim 10 --preserve neighbors -o neighbors.csv"
-        steps.append(Step("If nearest neighbors matter more than distances, fit those.", command))
+        steps.append(
+            NextStep("If nearest neighbors matter more than distances, fit those.", command)
+        )
     if analysis.tree and analysis.tree.distortion > 0:
         text = "tree.nwk holds a quick tree. A longer search can find a better one."
-        steps.append(Step(text, f"geomlens tree {given} -o best.nwk"))
+        steps.append(NextStep(text, f"geomlens tree {given} -o best.nwk"))
     return steps

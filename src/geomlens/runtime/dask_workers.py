@@ -16,6 +16,7 @@ from importlib.metadata import version
 from typing import Any
 
 from geomlens.core.errors import InputError
+from geomlens.core.options import option
 from geomlens.runtime import interruption
 from geomlens.runtime.run import Run
 
@@ -45,7 +46,7 @@ def connected(client: Any) -> Iterator["Workers"]:
         client = _connect(distributed, client.strip())
     elif not isinstance(client, distributed.Client) or client.asynchronous:
         raise InputError(
-            "client (--scheduler) takes an address such as tcp://127.0.0.1:8786, or a "
+            f"{option('client')} takes an address such as tcp://127.0.0.1:8786, or a "
             f"distributed.Client that is not asynchronous, and not {client!r}."
         )
     workers = Workers(client)
@@ -67,7 +68,7 @@ def _connect(distributed: Any, address: str) -> Any:
     except (OSError, ValueError) as error:
         raise InputError(
             f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, give its "
-            "address, such as tcp://127.0.0.1:8786, or leave out --scheduler."
+            f"address, such as tcp://127.0.0.1:8786, or leave out {option('client')}."
         ) from error
 
 
@@ -241,7 +242,7 @@ class Workers:
     def _gone(self) -> InputError:
         return InputError(
             f"The Dask scheduler at {self._address} has stopped answering, or the client was "
-            "closed. Start it again, or leave out --scheduler."
+            f"closed. Start it again, or leave out {option('client')}."
         )
 
 

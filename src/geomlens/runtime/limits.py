@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from geomlens.core.data import Data, Graph
 from geomlens.core.errors import InputError
+from geomlens.core.options import option
 from geomlens.core.wording import in_words
 from geomlens.runtime.memory import room
 
@@ -39,7 +40,7 @@ def refuse_unfit_on_threads(
     """As `refuse_unfit`, where the `size` depends on the threads. Fewer are the first advice."""
     if not fits(size(threads)):
         halves = (threads >> shift for shift in range(1, threads.bit_length()))
-        fewer = [(f"Give --threads {count}.", size(count)) for count in halves]
+        fewer = [(f"Give {option('threads', count)}.", size(count)) for count in halves]
         refuse_unfit(size(threads), work, *fewer, *leaner, fix=fix)
 
 

@@ -11,6 +11,7 @@ from numbers import Real
 from typing import NamedTuple
 
 from geomlens.core.errors import InputError
+from geomlens.core.options import option, spoken
 from geomlens.core.wording import in_words
 from geomlens.runtime.cgroups import cgroup_caps
 
@@ -44,6 +45,11 @@ def memory_limit(size: str | float | None) -> Iterator[None]:
         _limit.reset(token)
 
 
+def limit_option() -> str:
+    """How the caller sets a limit on memory."""
+    return spoken(python="`memory_limit`", command=option("max_memory"))
+
+
 def room() -> Room:
     """What the tightest limit leaves now."""
     # The command loads this module even for --help.
@@ -52,9 +58,10 @@ def room() -> Room:
     # A given limit replaces what is available, since only the user knows whether swapping will do.
     if (limit := _limit.get()) is None:
         available = psutil.virtual_memory().available
-        rooms = [Room(available, f"the {in_words(available)} that is available (see --max-memory)")]
+        words = f"the {in_words(available)} that is available (see {limit_option()})"
+        rooms = [Room(available, words)]
     else:
-        rooms = [_left(limit, psutil.Process().memory_info().rss, "--max-memory")]
+        rooms = [_left(limit, psutil.Process().memory_info().rss, limit_option())]
     rooms += [_left(*cap, "the container's or batch job's") for cap in cgroup_caps()]
     return min(rooms + _ulimit_rooms())
 
@@ -105,6 +112,6 @@ def _bytes(size: object) -> float:
         least = 1 if unit else least
     if not count >= least:
         raise InputError(
-            f"--max-memory takes a size with its unit, such as 2GB or 500MB, not {size!r}."
+            f"{limit_option()} takes a size with its unit, such as 2GB or 500MB, not {size!r}."
         )
     return count

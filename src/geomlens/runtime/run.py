@@ -14,6 +14,8 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 from geomlens.core.errors import InputError, whole_number
+from geomlens.core.options import option
+from geomlens.core.stops import Stop
 from geomlens.runtime import interruption
 from geomlens.runtime.memory import fitting_threads
 from geomlens.runtime.progress import Display, Update
@@ -46,7 +48,9 @@ class Run:
         client: DaskClient = None,
     ) -> None:
         if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
-            raise InputError(f"time_limit must be 0 or more seconds, not {time_limit!r}.")
+            raise InputError(
+                f"{option('time_limit')} must be 0 or more seconds, not {time_limit!r}."
+            )
         threads = _cores() if threads is None else whole_number("threads", threads, least=1)
         self.threads = fitting_threads(threads)
         self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
@@ -56,6 +60,7 @@ class Run:
         self._client = client
         self._workers: Workers | None = None
         self._abandoned = False
+        self._cut_short = False
 
     def __enter__(self) -> Self:
         if self._client is not None:
@@ -83,12 +88,17 @@ class Run:
     @property
     def expired(self) -> bool:
         """Whether the time limit has passed, or Ctrl-C has ended the time."""
-        return not self.seconds_left
+        if self.seconds_left:
+            return False
+        self._cut_short = True
+        return True
 
     @property
-    def ended_by(self) -> str:
-        """What ended the time of an `expired` run, in words."""
-        return "Ctrl-C" if interruption.pressed.is_set() else "the time limit"
+    def stopped_by(self) -> Stop | None:
+        """What ended the time, if any work in the current `share_of_time` found it `expired`."""
+        if not self._cut_short:
+            return None
+        return "interrupt" if interruption.pressed.is_set() else "time"
 
     @property
     def width(self) -> int:
@@ -100,10 +110,12 @@ class Run:
         """Give the enclosed work only this share of the time that is left."""
         deadline, now = self._deadline, time.monotonic()
         self._deadline = now + share * (deadline - now)
+        earlier, self._cut_short = self._cut_short, False
         try:
             yield
         finally:
             self._deadline = deadline
+            self._cut_short |= earlier
 
     def map(self, work: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
         """Apply `work` to each item on the run's threads, and return the values in order."""

@@ -6,7 +6,7 @@ from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Adjacency
 from geomlens.core.kernel import kernel
 from geomlens.paths.dijkstra import clear, explore_own_edges
-from geomlens.paths.frontier import Search
+from geomlens.paths.frontier import Frontier
 
 _MIX = 0x5851F42D4C957F2D
 
@@ -18,7 +18,7 @@ def violated_cycles(
     x: Floats,
     sources: Indices,
     least: float,
-    search: Search,
+    search: Frontier,
     shortest: Floats,
 ) -> tuple[Offsets, Indices, Indices, int]:
     """Close each edge from a source to a later node with its shortest path, if that is shorter.

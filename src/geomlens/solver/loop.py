@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats
+from geomlens.core.stops import Stop
 from geomlens.runtime import interruption
 from geomlens.runtime.run import Run
 from geomlens.solver.active_set import ActiveSet
@@ -27,8 +28,6 @@ _MOST_BALANCED_SWEEPS = 40
 # The loop gives up when this many rounds bring it less than a tenth nearer to its goal.
 _PATIENCE = 100
 
-#: Why the loop stopped, where its rows would have outgrown the memory.
-MEMORY = "the memory limit (see --max-memory)"
 # Takes the place of found rows, to free them.
 _NOTHING = Found(NO_ROWS, 0.0, 0.0)
 
@@ -139,7 +138,7 @@ def project_and_forget(
             if stopped_by := _reason_to_stop(shortfalls, budget - course.visits, run):
                 break
             if not next_round_fits(active, kept, found.rows, problem.scratch * len(x)):
-                stopped_by = MEMORY
+                stopped_by = "memory"
                 break
             active.forget_and_add(found.rows, run)
             rows, cost = max(sum(map(len, sets)), 1), found.cost
@@ -188,13 +187,13 @@ def _slow(violations: list[float]) -> bool:
     return min(violations[rounds // 2 :]) > 0.25 * min(violations[: rounds // 2])
 
 
-def _reason_to_stop(shortfalls: list[float], budget: float, run: Run) -> str | None:
+def _reason_to_stop(shortfalls: list[float], budget: float, run: Run) -> Stop | None:
     if run.expired:
-        return run.ended_by
+        return run.stopped_by
     if budget <= 0:
-        return "its work budget"
+        return "work"
     if len(shortfalls) > _PATIENCE and shortfalls[-1] >= 0.9 * shortfalls[-_PATIENCE]:
-        return "a lack of progress"
+        return "stall"
     return None
 
 

@@ -8,7 +8,10 @@ import pandas as pd
 
 from geomlens.core.arrays import Floats
 from geomlens.core.errors import InputError, warned
+from geomlens.core.options import option
 from geomlens.core.result import Result
+from geomlens.core.stops import STOP_WORDS, Stop
+from geomlens.runtime.memory import limit_option
 
 
 class Solved(NamedTuple):
@@ -17,7 +20,7 @@ class Solved(NamedTuple):
     x: Floats
     lower_bound: float
     history: pd.DataFrame
-    stopped_by: str | None
+    stopped_by: Stop | None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -41,11 +44,13 @@ def tolerance(tol: float | None, default: float) -> float:
     if tol is None:
         return default
     if not (isinstance(tol, Real) and 0 < tol < 1):
-        raise InputError(f"tol is a relative gap between 0 and 1, such as 1e-6, not {tol!r}.")
+        raise InputError(
+            f"{option('tol')} is a relative gap between 0 and 1, such as 1e-6, not {tol!r}."
+        )
     return float(tol)
 
 
-def shortfall_notes(stopped_by: str | None, history: pd.DataFrame, tol: float) -> tuple[str, ...]:
+def shortfall_notes(stopped_by: Stop | None, history: pd.DataFrame, tol: float) -> tuple[str, ...]:
     """A note, which is also a warning, if the solver stopped short of its tolerance."""
     if stopped_by is None:
         return ()
@@ -53,9 +58,10 @@ def shortfall_notes(stopped_by: str | None, history: pd.DataFrame, tol: float) -
     state = (
         f"a gap of {gap:.2g} (tol {tol:g}), and a violation of {violation:.3g} in its last round"
     )
-    return (warned(f"The solver was stopped by {stopped_by}, with {state}."),)
+    cause = STOP_WORDS[stopped_by] + f" (see {limit_option()})" * (stopped_by == "memory")
+    return (warned(f"The solver was stopped by {cause}, with {state}."),)
 
 
-def reported_bound(bound: float, value: float, stopped_by: str | None) -> float:
+def reported_bound(bound: float, value: float, stopped_by: Stop | None) -> float:
     """A converged point may cost a hair less than the bound, by rounding or its own violation."""
     return bound if stopped_by else min(bound, value)

@@ -142,6 +142,7 @@ def solve(
         lower_bound=reported_bound(bound + cost.least, value, stopped_by),
         max_violation=violation,
         converged=stopped_by is None,
+        stopped_by=stopped_by,
         history=history,
     )
 

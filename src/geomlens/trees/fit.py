@@ -17,7 +17,7 @@ from geomlens.distances.tree import Tree, is_tree, point_rows, tree_of_graph
 from geomlens.distances.view import DistanceView, submatrix, view_distances
 from geomlens.io import Source, load
 from geomlens.runtime.run import Run
-from geomlens.trees.search import FULL, Effort, Search, refuse_large_fit, refuse_large_joining
+from geomlens.trees.search import FULL, Effort, TreeSearch, refuse_large_fit, refuse_large_joining
 from geomlens.trees.shapes import tidy
 from geomlens.trees.twins import first_twins, with_twins
 
@@ -112,7 +112,7 @@ def fit_view(
 ) -> TreeFit:
     """`fit_tree`, for data that is already read."""
     rng = np.random.default_rng(seed)
-    search = Search(view, run, rng, loss == "squared", effort)
+    search = TreeSearch(view, run, rng, loss == "squared", effort)
     with run.share_of_time(0.9):
         tree, method = find_tree(search, method, refit)
     quality = measure_quality(view, partial(point_rows, tree), rng, run)
@@ -120,6 +120,7 @@ def fit_view(
         names=view.names,
         left_out=view.left_out,
         notes=(*view.notes, *search.notes, *quality.notes),
+        stopped_by=run.stopped_by,
         tree=tree,
         method=method,
         distortion=quality.distortion,
@@ -130,7 +131,7 @@ def fit_view(
     )
 
 
-def find_tree(search: Search, method: str = "best", refit: bool = True) -> tuple[Tree, str]:
+def find_tree(search: TreeSearch, method: str = "best", refit: bool = True) -> tuple[Tree, str]:
     """The tree, and the method that started it."""
     data = search.view.data
     if isinstance(data, Graph) and is_tree(data):

@@ -53,7 +53,7 @@ class Hyperbolic:
                 if self._change(best) > (1 - _LEAST_GAIN) * before:
                     break
         if run.expired:
-            return best._replace(stopped_by=run.ended_by)
+            return best._replace(stopped_by=run.stopped_by)
         return self.solve_rows(self.reference(best.x), tol, run, best.x)
 
     def reference(self, x: Floats, *, is_tree: bool = False) -> Reference:

@@ -8,6 +8,7 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Distances, Points
 from geomlens.core.errors import InputError, number_between, warned, whole_number
+from geomlens.core.options import call, option
 from geomlens.core.result import BULK
 from geomlens.core.wording import counted, figure
 from geomlens.distances.check import TOLERANCE, worst_triangle
@@ -26,7 +27,7 @@ from geomlens.trees.four_points import largest_gap
 from geomlens.trees.hyperbolic import Hyperbolic
 from geomlens.trees.losses import SQUARED
 from geomlens.trees.refit import least_squares_bound, refitted
-from geomlens.trees.search import FULL, Search
+from geomlens.trees.search import FULL, TreeSearch
 from geomlens.trees.shapes import tidy
 
 #: Each round visits every quadruple: 4e10 of them at this size.
@@ -101,7 +102,7 @@ def nearest_hyperbolic(
             _refuse_large(len(data), delta)
         view = view_distances(data, run)
         _refuse_large(len(view), delta)
-        search = Search(_filled(view, run), run, rng, squared=True)
+        search = TreeSearch(_filled(view, run), run, rng, squared=True)
         given, tree, violation = search.matrix, None, 0.0
         if not delta:
             solved, tree = _at_zero(search, tol)
@@ -129,6 +130,7 @@ def nearest_hyperbolic(
         lower_bound=reported_bound(solved.lower_bound, change, stopped_by),
         max_violation=violation,
         converged=stopped_by is None,
+        stopped_by=stopped_by,
         history=solved.history,
     )
 
@@ -138,7 +140,8 @@ def _refuse_large(points: int, delta: float) -> None:
     if points > most:
         raise InputError(
             f"{points:,} points are past the limit of {most:,} for delta = {delta:g}. Use a part "
-            "of them, or `geomlens tree --loss squared`, which takes any size."
+            f"of them, or {call('fit_tree', 'tree')} with {option('loss', 'squared')}, which takes "
+            "any size."
         )
     size = (_BYTES_ABOVE_ZERO if delta else _BYTES_AT_ZERO) * points**2
     refuse_unfit(size, f"The nearest hyperbolic metric on {points:,} points")
@@ -156,7 +159,7 @@ def _filled(view: DistanceView, run: Run) -> DistanceView:
     return replace(view, data=data, paths=None, notes=notes)
 
 
-def _at_zero(search: Search, tol: float) -> tuple[Solved, Tree]:
+def _at_zero(search: TreeSearch, tol: float) -> tuple[Solved, Tree]:
     """Refit the best tree until its bound is met. `x` is the square matrix."""
     run, points = search.run, len(search.view)
     with run.share_of_time(0.7):
@@ -171,7 +174,7 @@ def _at_zero(search: Search, tol: float) -> tuple[Solved, Tree]:
         if gap <= tol:
             break
         if run.expired or len(records) > _MOST_ROUNDS:
-            stopped_by = run.ended_by if run.expired else "a lack of progress"
+            stopped_by = run.stopped_by if run.expired else "stall"
             break
         branches = refitted(branches, search.targets, SQUARED, _STEPS_PER_ROUND, run)
     parents, lengths = tidy(branches, points)
@@ -179,7 +182,7 @@ def _at_zero(search: Search, tol: float) -> tuple[Solved, Tree]:
     return Solved(tree.pairwise(), bound, history_table(records), stopped_by), tree
 
 
-def _above_zero(search: Search, delta: float, tol: float) -> Solved:
+def _above_zero(search: TreeSearch, delta: float, tol: float) -> Solved:
     """`x` is the square matrix."""
     given, run, unit = search.matrix, search.run, float(search.matrix.max())
     with run.share_of_time(0.1):

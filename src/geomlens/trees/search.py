@@ -9,6 +9,7 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Distances, Graph
 from geomlens.core.errors import warned
+from geomlens.core.options import option
 from geomlens.core.wording import counted
 from geomlens.distances.footprints import quality_bytes, search_bytes
 from geomlens.distances.tree_paths import Branches, walk_of
@@ -34,7 +35,10 @@ _SLIVER = 0.5
 _FEWEST_SOURCES, _FEWEST_STEPS, _MOST_STEPS = 64, 12, 300
 # A tree whose root mean square error is this share of the mean distance is exact.
 _EXACT = 1e-12
-_WITHOUT_MATRIX = "Use --method treerep or best, which need no matrix."
+
+
+def _without_matrix() -> str:
+    return f"Use {option('method', 'treerep')} or {option('method', 'best')}, which need no matrix."
 
 
 class Effort(NamedTuple):
@@ -60,12 +64,12 @@ def refuse_large_fit(data: Graph | Distances, method: str, effort: Effort, run: 
         partial(fit_bytes, data, method, effort),
         run.threads,
         f"Fitting a tree to {len(data):,} points",
-        ("Use --method treerep.", fit_bytes(data, "treerep", effort, run.threads)),
+        (f"Use {option('method', 'treerep')}.", fit_bytes(data, "treerep", effort, run.threads)),
     )
 
 
 def refuse_large_joining(points: int) -> None:
-    refuse_many_points(points, _WITHOUT_MATRIX)
+    refuse_many_points(points, _without_matrix())
 
 
 def fit_bytes(data: Graph | Distances, method: str, effort: Effort, threads: int) -> float:
@@ -96,7 +100,7 @@ class Candidate(NamedTuple):
 
 
 @dataclass
-class Search:
+class TreeSearch:
     """One fit's distances and settings. `notes` grow as it goes."""
 
     view: DistanceView
@@ -140,7 +144,7 @@ class Search:
         """All distances, with shortest paths for the unknown ones."""
         if isinstance(self.view.data, Distances) and self.view.paths is None:
             return np.ascontiguousarray(self.view.data.matrix)
-        refuse_large_matrix(len(self.view), _WITHOUT_MATRIX)
+        refuse_large_matrix(len(self.view), _without_matrix())
         return self.view.rows(np.arange(len(self.view), dtype=np.int32), self.run)
 
     @property

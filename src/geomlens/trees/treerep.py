@@ -16,7 +16,7 @@ from geomlens.core.data import Adjacency, Graph, adjacency, entries_of
 from geomlens.core.kernel import kernel
 from geomlens.distances.tree_paths import NO_PARENT, Branches
 from geomlens.paths.dijkstra import clear, explore_wanted
-from geomlens.paths.frontier import Search, new_search
+from geomlens.paths.frontier import Frontier, new_search
 from geomlens.runtime.run import Run
 
 # Products that differ by less than this share of the first point's farthest distance agree.
@@ -34,7 +34,7 @@ class _Source(NamedTuple):
     matrix: Floats
     links: Adjacency
     lengths: Floats
-    search: Search
+    search: Frontier
 
 
 class _State(NamedTuple):
@@ -204,7 +204,7 @@ def _measure(source: _Source, point: np.int32, targets: Indices, out: Floats) ->
 
 
 @kernel
-def _count_hops(links: Adjacency, source: np.int32, wanted: int, search: Search) -> int:
+def _count_hops(links: Adjacency, source: np.int32, wanted: int, search: Frontier) -> int:
     """Search breadth first, until the `wanted` nodes marked for this source are reached."""
     hops, queue = search.distance, search.reached
     hops[source], queue[0] = 0.0, source

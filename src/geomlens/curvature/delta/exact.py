@@ -11,7 +11,7 @@ from geomlens.core.wording import figure
 from geomlens.curvature.delta.climb import Quadruple, climb_from_random_points, wider
 from geomlens.curvature.delta.pairs import (
     LANES,
-    Pairs,
+    SortedPairs,
     Stint,
     list_pairs,
     mark_dead_ends,
@@ -103,7 +103,7 @@ def search_table(
 
 
 def _search_pairs(
-    pairs: Pairs, first: int, best: Quadruple, step: float, effort: Effort
+    pairs: SortedPairs, first: int, best: Quadruple, step: float, effort: Effort
 ) -> tuple[Quadruple, float]:
     """Search from this rank on. Return the best, and the distance of the longest pair left."""
     ranks, most_work = list(range(first, first + LANES)), 1e5

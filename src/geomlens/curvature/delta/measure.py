@@ -7,8 +7,10 @@ import numpy as np
 
 from geomlens.core.data import Graph, Names
 from geomlens.core.errors import warned, whole_number
+from geomlens.core.options import option
 from geomlens.core.result import Result
 from geomlens.core.wording import figure, in_words
+from geomlens.curvature.calls import measuring_call
 from geomlens.curvature.delta.climb import NO_QUADRUPLE
 from geomlens.curvature.delta.exact import ROUNDING, Memory
 from geomlens.curvature.delta.search import widest_in_graph, widest_in_matrix
@@ -123,8 +125,8 @@ def measure_delta(view: DistanceView, effort: Effort, *, seed: int = 0) -> Gromo
     elif not exact:
         notes.append(
             "Delta is only bounded: the lower bound is that of the best four points found. "
-            "Unless the data is too large for the exact search, a longer --time-limit for "
-            "`geomlens curvature --method delta` narrows the bounds."
+            f"Unless the data is too large for the exact search, a longer {option('time_limit')} "
+            f"for {measuring_call('delta')} narrows the bounds."
         )
     if at_most > diameter:
         notes.append(
@@ -138,6 +140,7 @@ def measure_delta(view: DistanceView, effort: Effort, *, seed: int = 0) -> Gromo
         lower=gap / 2,
         upper=(gap if exact else bound) / 2,
         exact=exact,
+        stopped_by=None if exact else "memory" if memory.lacking else run.stopped_by or "work",
         witness=witness,
         diameter=diameter,
         relative=gap / diameter if gap else 0.0,

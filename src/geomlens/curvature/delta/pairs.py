@@ -17,7 +17,7 @@ from geomlens.paths.all_distances import Table
 LANES = 16
 
 
-class Pairs(NamedTuple):
+class SortedPairs(NamedTuple):
     """A metric's `table`, and pairs of its points by falling distance.
 
     Point v is in the pairs ``ranks[starts[v]:starts[v + 1]]``, with these `mates`. The first of
@@ -44,7 +44,7 @@ class Stint(NamedTuple):
     most_work: float
 
 
-def list_pairs(table: Table, ends: Indices, center: int) -> Pairs:
+def list_pairs(table: Table, ends: Indices, center: int) -> SortedPairs:
     apart = table[ends[:, 0], ends[:, 1]]
     order = np.argsort(-apart, kind="stable")
     ends, apart = ends[order], apart[order]
@@ -53,7 +53,7 @@ def list_pairs(table: Table, ends: Indices, center: int) -> Pairs:
     _file_mates(ends, starts.copy(), mates, ranks)
     firsts = ranks[starts[:-1]]
     debut = np.where(np.diff(starts) > 0, firsts, len(ends)).astype(np.int32)
-    return Pairs(table, ends, apart, starts, mates, ranks, debut, apart[firsts], center)
+    return SortedPairs(table, ends, apart, starts, mates, ranks, debut, apart[firsts], center)
 
 
 @kernel
@@ -81,7 +81,7 @@ def mark_dead_ends(
                 flags[other] &= there[other] - here[other] < step
 
 
-def search_lane(pairs: Pairs, stint: Stint) -> tuple[int, float, tuple[int, ...], float]:
+def search_lane(pairs: SortedPairs, stint: Stint) -> tuple[int, float, tuple[int, ...], float]:
     """The lane's next pair, the widest gap found with its points (or 0), and the work done."""
     points = len(pairs.table)
     fit = np.zeros(points + -points % 8, np.bool_)
@@ -92,7 +92,7 @@ def search_lane(pairs: Pairs, stint: Stint) -> tuple[int, float, tuple[int, ...]
 
 @kernel
 def _search(
-    pairs: Pairs, stint: Stint, bar: Floats, fit: Flags, eights: Offsets, witness: Offsets
+    pairs: SortedPairs, stint: Stint, bar: Floats, fit: Flags, eights: Offsets, witness: Offsets
 ) -> tuple[int, float, float]:
     """`bar` holds the least gap worth finding, in the table's type so that tests vectorize."""
     table, ends, all_apart, starts, mates, ranks, debut, reach, center = pairs

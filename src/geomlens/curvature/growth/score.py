@@ -14,6 +14,7 @@ from geomlens.core.errors import InputError, warned, whole_number
 from geomlens.core.result import BULK, MOST_ROWS, Result
 from geomlens.core.wording import counted, figure
 from geomlens.curvature.as_edges import load_graph, refuse_no_edges, sums_at_nodes
+from geomlens.curvature.calls import measuring_call
 from geomlens.curvature.growth.balls import ball_sizes
 from geomlens.curvature.growth.regularize import gadget_sizes
 from geomlens.io import Source
@@ -140,7 +141,7 @@ def score_growth(
     if len(names) < linked:
         notes.append(
             f"The growth score is estimated from {len(names):,} of the {linked:,} nodes, in random "
-            "patches. `geomlens curvature --method growth` without a time limit measures them all."
+            f"patches. {measuring_call('growth')} without a time limit measures them all."
         )
     regular_edges = 1.5 * int(gadget_sizes(degrees[kept]).sum())
     columns: dict[str, Any] = {}
@@ -169,6 +170,7 @@ def score_growth(
         radius=radius,
         radii=table,
         complete=len(names) == linked,
+        stopped_by=None if len(names) == linked else run.stopped_by or "work",
         nodes=pd.DataFrame(columns, index=name_index(names)),
     )
 

@@ -12,11 +12,13 @@ from scipy.sparse import csr_array
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Adjacency, Graph
 from geomlens.core.kernel import kernel
+from geomlens.core.options import reading_option
+from geomlens.curvature.calls import measuring_call
 from geomlens.curvature.ricci.masses import Moves, net_masses, number_columns
 from geomlens.curvature.ricci.transport import least_cost
 from geomlens.paths.all_distances import all_distances, table_work
 from geomlens.paths.dijkstra import clear, explore_both_ways
-from geomlens.paths.frontier import Search, new_search
+from geomlens.paths.frontier import Frontier, new_search
 from geomlens.runtime.limits import refuse_unfit, refuse_unfit_on_threads
 from geomlens.runtime.run import blocks
 from geomlens.runtime.work_budget import BLOCK_WORK, Effort, cut_by_work
@@ -26,7 +28,11 @@ _MOST_ENTRIES = 2**22
 # All distances between this many nodes take 200 MB.
 _MOST_TABLED_NODES = 5000
 _PROBES = 16
-_COUNT_HOPS = "Give --weights ignore to count hops, or use --method forman."
+
+
+def _count_hops() -> str:
+    hops = reading_option("weights", "ignore")
+    return f"Give {hops} to count hops, or use {measuring_call('forman')}."
 
 
 class Roads(NamedTuple):
@@ -51,7 +57,7 @@ def plan_by_length(graph: Graph, moves: Moves, effort: Effort) -> tuple[Roads, l
         lambda threads: tables[-threads:].sum(),
         effort.run.threads,
         f"Ollivier curvature with lengths, between nodes of up to {degrees.max():,} neighbors,",
-        fix=_COUNT_HOPS,
+        fix=_count_hops(),
     )
     roads = Roads(moves, graph.lengths, np.empty((0, 0)))
 
@@ -69,7 +75,7 @@ def plan_by_length(graph: Graph, moves: Moves, effort: Effort) -> tuple[Roads, l
     if not effort.take(tabling):
         return None
     title = f"Ollivier curvature of {len(graph):,} nodes with lengths"
-    refuse_unfit(8 * len(graph) ** 2 + tables.sum(), title, fix=_COUNT_HOPS)
+    refuse_unfit(8 * len(graph) ** 2 + tables.sum(), title, fix=_count_hops())
     table = all_distances(graph, effort.run)
     if table is None:
         return None
@@ -176,7 +182,7 @@ def _fill_table(
     targets: Indices,
     starts: Offsets,
     columns: Indices,
-    search: Search,
+    search: Frontier,
     table: Floats,
 ) -> None:
     """Fill the columns that each row needs, so that its search ends at the farthest of them."""

@@ -132,7 +132,8 @@ def measure_ollivier(graph: Graph, effort: Effort, *, alpha: float = 0.0) -> Ric
     refuse_unfit(graph_bytes(graph, 220, 185), f"Ollivier curvature of {graph}")
     costs, distances = transport_costs(graph, alpha, effort)
     values = 1 - costs / np.where(distances > 0, distances, np.nan)
-    return _summarize(graph, values, distances == 0, "ollivier", alpha=alpha)
+    result = _summarize(graph, values, distances == 0, "ollivier", alpha=alpha)
+    return replace(result, stopped_by=None if result.complete else effort.run.stopped_by or "work")
 
 
 def measure_forman(graph: Graph, run: Run, *, triangles: bool = False) -> RicciCurvature:
