@@ -132,6 +132,10 @@ class Analysis(Result):
         return f"<Analysis: {str(self.diagnosis).splitlines()[0]}>"
 
 
+def provenance_of(analysis: Analysis) -> Provenance:
+    return analysis._provenance
+
+
 def analyze(
     data: Source,
     *,

@@ -100,10 +100,11 @@ def embed(
 def _place(job: Job, known: "gl.Embedding", output: Path | None, form: str) -> None:
     _check_form(form, known.space, None)
     from geomlens.core.result import FORMAT_VERSION
+    from geomlens.embedding.result import internals
     from geomlens.io import load
 
     try:
-        new = load(job.file, **job.reading, for_repair=known._given == "distances")
+        new = load(job.file, **job.reading, for_repair=internals(known).given == "distances")
     except gl.InputError as error:
         hint = "To leave out some distances, list the others as source, target and distance."
         raise gl.InputError(f"{error} {hint}" if job.file.is_file() else str(error)) from None

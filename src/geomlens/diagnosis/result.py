@@ -69,3 +69,8 @@ class Diagnosis(Result):
         listed = ", ".join(f"{percent(error)} in {space}" for space, error in errors.to_numpy())
         lines.append(f"Average error of the best fits: {listed}.")
         return "\n".join(lines)
+
+
+def rungs_of(diagnosis: Diagnosis) -> tuple[Rung, ...]:
+    """The errors of one sample in ever more dimensions, for the report."""
+    return diagnosis._rungs

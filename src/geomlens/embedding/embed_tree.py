@@ -65,6 +65,10 @@ class TreeEmbedding(Embedding):
         return layout_rows(self._layout, sources)
 
 
+def laid_out_tree(embedding: TreeEmbedding) -> Tree:
+    return embedding._tree
+
+
 def embed_tree(
     tree: "Source | TreeFit",
     *,

@@ -1,8 +1,9 @@
 """The result of `embed`."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from geomlens.core.result import BULK, Result
 from geomlens.core.wording import counted, figure, percent
 from geomlens.distances.quality import worst_pair_words
 from geomlens.distances.view import DistanceView
+from geomlens.embedding.transform import Placed, transform
 from geomlens.runtime.limits import refuse_large_matrix, refuse_unfit
 from geomlens.runtime.run import row_blocks
 from geomlens.spaces.layouts import Shape, model_rows, model_unit
@@ -113,10 +115,18 @@ class Embedding(Result):
                 graph was embedded, and distances if a matrix was.
             seed, threads, progress: As in `embed`.
         """
-        from geomlens.embedding.transform import transform
-
         self._need_floats("transform")
-        names, points = transform(self, new, seed=seed, threads=threads, progress=progress)
+        known = Placed(
+            self.names,
+            self.left_out,
+            self.coordinates,
+            self._shape,
+            self.space,
+            self._given,
+            self.preserve,
+            self.distortion,
+        )
+        names, points = transform(known, new, seed=seed, threads=threads, progress=progress)
         return pd.DataFrame(points, name_index(names), self._columns())
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -230,6 +240,28 @@ class Embedding(Result):
             listed = ", ".join(f"{percent(error)} in {space}" for space, error in shown)
             lines.append(f"Average error when the spaces were compared: {listed}.")
         return "\n".join(lines)
+
+
+class Internals(NamedTuple):
+    """What other packages may know of an embedding, and users may not."""
+
+    factors: Space
+    shape: Shape
+    rows: Callable[[Indices], Floats]
+    given: str
+    view: DistanceView | None
+    attributes: pd.DataFrame | None
+
+
+def internals(embedding: Embedding) -> Internals:
+    return Internals(
+        embedding._factors,
+        embedding._shape,
+        embedding._rows,
+        embedding._given,
+        embedding._view,
+        embedding._attributes,
+    )
 
 
 def given_kind(view: DistanceView) -> str:

@@ -1,6 +1,6 @@
 """Placing new points among known ones, by the descent that placed those."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,7 +11,6 @@ from geomlens.core.errors import InputError, warned, whole_number
 from geomlens.core.wording import counted, percent
 from geomlens.embedding.listed_pairs import pull_listed
 from geomlens.embedding.new_points import read_new_points
-from geomlens.embedding.result import Embedding
 from geomlens.fitting.anneal import LAST_RATE
 from geomlens.fitting.descent import Listed
 from geomlens.paths.graphs import chosen
@@ -30,13 +29,26 @@ _POOR_FIT = 0.25
 _POINTS_PER_STEP = 2048
 
 
+class Placed(NamedTuple):
+    """The part of an embedding that new points are fitted to."""
+
+    names: Names
+    left_out: Names
+    coordinates: Floats
+    shape: Shape
+    space: str
+    given: str
+    preserve: str
+    distortion: float
+
+
 def transform(
-    embedding: Embedding, new: Any, *, seed: int, threads: int | None, progress: bool
+    embedding: Placed, new: Any, *, seed: int, threads: int | None, progress: bool
 ) -> tuple[Names, Floats]:
     """The names and model coordinates of the new points."""
     rng = np.random.default_rng(whole_number("seed", seed, least=0))
-    names, links, edges = read_new_points(new, embedding.names, embedding._given)
-    size, shape = len(embedding.names), embedding._shape
+    names, links, edges = read_new_points(new, embedding.names, embedding.given)
+    size, shape = len(embedding.names), embedding.shape
     refuse_unfit(
         (size + len(names)) * (100 + 24 * embedding.coordinates.shape[1]) + 20 * links.nnz,
         f"Placing {len(names):,} new among {size:,} known points",

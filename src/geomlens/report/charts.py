@@ -10,7 +10,7 @@ from geomlens.core.arrays import Floats
 from geomlens.core.wording import percent
 from geomlens.curvature.growth.score import GrowthScore
 from geomlens.curvature.ricci.measures import RicciCurvature
-from geomlens.diagnosis.result import Diagnosis
+from geomlens.diagnosis.result import Diagnosis, rungs_of
 from geomlens.nearness.repair import Repair
 from geomlens.report.figures import (
     BLUE,
@@ -51,7 +51,7 @@ def fits_section(diagnosis: Diagnosis) -> Section:
 
 
 def dimensions_section(diagnosis: Diagnosis) -> Section:
-    rungs = diagnosis._rungs
+    rungs = rungs_of(diagnosis)
     shared = {"x": [rung.dim for rung in rungs], "mode": "lines+markers"}
     traces = [
         shared | {"name": "flat", "y": [100 * rung.flat_error for rung in rungs]},

@@ -3,13 +3,14 @@
 import json
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
+from geomlens.analysis import Analysis, provenance_of
 from geomlens.core.provenance import Provenance
 from geomlens.core.result import Result
 from geomlens.core.wording import figure
@@ -17,13 +18,10 @@ from geomlens.report.figures import Section
 from geomlens.report.sections import analysis_sections, sections_of
 from geomlens.report.summary import Summary, summarize
 
-if TYPE_CHECKING:
-    from geomlens.analysis import Analysis
 
-
-def analysis_page(analysis: "Analysis", color: Any, folder: Path) -> str:
+def analysis_page(analysis: Analysis, color: Any, folder: Path) -> str:
     sections = analysis_sections(analysis, color)
-    return _render(summarize(analysis, folder), sections, analysis.notes, analysis._provenance)
+    return _render(summarize(analysis, folder), sections, analysis.notes, provenance_of(analysis))
 
 
 def result_page(result: Result, provenance: Provenance, color: Any) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.core.data import Graph
 from geomlens.core.wording import percent
-from geomlens.embedding.result import Embedding
+from geomlens.embedding.result import Embedding, internals
 from geomlens.report.coloring import Coloring
 from geomlens.report.figures import (
     BLUE,
@@ -47,14 +47,14 @@ class Errors(NamedTuple):
 
 def sample_errors(embedding: Embedding) -> Errors | None:
     """The errors from some points to all, or None for an embedding loaded without its data."""
-    view, points = embedding._view, len(embedding.names)
+    view, points = internals(embedding).view, len(embedding.names)
     if view is None:
         return None
     count = min(max(_MOST_ENTRIES // points, _FEWEST_SOURCES), _MOST_SOURCES)
     sources = thinned(points, count).astype(np.int32)
     with Run() as run:
         given = np.vstack([view.known_rows(sources[b], run) for b in row_blocks(count, points)])
-    embedded, counts = embedding._rows(sources), given > 0
+    embedded, counts = internals(embedding).rows(sources), given > 0
     errors = np.abs(np.divide(embedded, given, out=np.ones_like(given), where=counts) - 1)
     seen = counts.sum(axis=0)
     by_point = np.divide(errors.sum(axis=0), seen, out=np.full(points, np.nan), where=seen > 0)
@@ -77,12 +77,13 @@ def map_sections(
         words = f" A random {len(shown):,} of the {points:,} points are shown.{words}"
     names = [str(embedding.names[point]) for point in shown.tolist()]
     colorings = [each._replace(values=each.values.iloc[shown]) for each in colorings]
-    parts = zip(embedding._shape.parts(embedding.coordinates), embedding._factors, strict=True)
+    factors, shape, *_ = internals(embedding)
+    parts = zip(shape.parts(embedding.coordinates), factors, strict=True)
     sections = []
     for number, ((columns, _), factor) in enumerate(list(parts)[:_MOST_FACTORS]):
         picture = flatten(columns[shown], factor)
         title = f"The data in {embedding.space}"
-        if len(embedding._factors) > 1:
+        if len(factors) > 1:
             title += f": factor {number}, {factor}"
         figure = _map(picture, names, edges, colorings)
         sections.append(Section(title, picture.words + words, figure, wide=True))
@@ -91,7 +92,8 @@ def map_sections(
 
 def _edges(embedding: Embedding, shown: Offsets) -> tuple[Offsets, str]:
     """The edges among the shown points, by their places there, and words on any thinning."""
-    graph = embedding._view and embedding._view.data
+    view = internals(embedding).view
+    graph = view and view.data
     if not isinstance(graph, Graph):
         return np.empty((0, 2), np.int64), ""
     place = np.full(len(graph), -1)
@@ -166,7 +168,8 @@ def error_section(embedding: Embedding, errors: Errors) -> Section:
     marks = {"color": BLUE, "size": 4, "opacity": 0.35}
     dots = {"x": errors.given, "y": errors.embedded, "mode": "markers", "marker": marks}
     traces = [diagonal(top), dots | {"hovertext": hover, "hoverinfo": "text+x+y"}]
-    is_graph = embedding._view is not None and isinstance(embedding._view.data, Graph)
+    view = internals(embedding).view
+    is_graph = view is not None and isinstance(view.data, Graph)
     across = axis("Given: the shortest path" if is_graph else "Given")
     return Section(
         "Embedded against given distances",

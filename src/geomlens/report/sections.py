@@ -1,9 +1,10 @@
 """Which sections each result gets, the main one first."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
+from geomlens.analysis import Analysis
 from geomlens.clustering.cluster import Clustering
 from geomlens.core.data import name_index
 from geomlens.core.errors import InputError
@@ -13,8 +14,8 @@ from geomlens.curvature.growth.score import GrowthScore
 from geomlens.curvature.ricci.measures import RicciCurvature
 from geomlens.diagnosis.result import Diagnosis
 from geomlens.distances.tree import Tree
-from geomlens.embedding.embed_tree import TreeEmbedding
-from geomlens.embedding.result import Embedding
+from geomlens.embedding.embed_tree import TreeEmbedding, laid_out_tree
+from geomlens.embedding.result import Embedding, internals
 from geomlens.nearness.repair import Repair
 from geomlens.report import charts
 from geomlens.report.coloring import Coloring, own_colorings
@@ -23,9 +24,6 @@ from geomlens.report.maps import Errors, error_section, map_sections, sample_err
 from geomlens.report.tree_drawing import tree_section
 from geomlens.solver.result import SolverResult
 from geomlens.trees.fit import TreeFit
-
-if TYPE_CHECKING:
-    from geomlens.analysis import Analysis
 
 
 def sections_of(result: Result | Tree, color: Any = None) -> list[Section]:
@@ -37,7 +35,7 @@ def sections_of(result: Result | Tree, color: Any = None) -> list[Section]:
         case TreeEmbedding():
             text = "No picture of the space could tell these points apart, so here is their tree."
             return [
-                tree_section(result._tree, text),
+                tree_section(laid_out_tree(result), text),
                 *_error_sections(result, sample_errors(result)),
             ]
         case Embedding():
@@ -75,7 +73,7 @@ def plotly_figure(section: Section) -> Any:
     return Figure(section.figure).update_layout(template="none")
 
 
-def analysis_maps(analysis: "Analysis", color: Any) -> tuple[list[Section], list[Section]]:
+def analysis_maps(analysis: Analysis, color: Any) -> tuple[list[Section], list[Section]]:
     """As `_embedding_sections`, with local curvature among the colors."""
     embedding, ricci = analysis.embedding, analysis.ollivier or analysis.forman
     local = []
@@ -85,7 +83,7 @@ def analysis_maps(analysis: "Analysis", color: Any) -> tuple[list[Section], list
     return _embedding_sections(embedding, color, local)
 
 
-def analysis_sections(analysis: "Analysis", color: Any) -> list[Section]:
+def analysis_sections(analysis: Analysis, color: Any) -> list[Section]:
     ricci = analysis.ollivier or analysis.forman
     sections, errors = analysis_maps(analysis, color)
     if analysis.repair:
@@ -103,7 +101,7 @@ def _embedding_sections(
 ) -> tuple[list[Section], list[Section]]:
     """The pictures, and the sections on their errors."""
     errors = sample_errors(embedding)
-    own = own_colorings(color, embedding.names, embedding._attributes, embedding.left_out)
+    own = own_colorings(color, embedding.names, internals(embedding).attributes, embedding.left_out)
     return map_sections(embedding, [*own, *local], errors), _error_sections(embedding, errors)
 
 

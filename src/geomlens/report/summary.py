@@ -2,12 +2,10 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from geomlens.analysis import Analysis, provenance_of
 from geomlens.core.wording import figure, percent
-
-if TYPE_CHECKING:
-    from geomlens.analysis import Analysis
 
 _MEANINGS = {
     "euclidean": "Ordinary coordinates suit it, and so do methods that assume them, such as PCA "
@@ -41,7 +39,7 @@ class Summary(NamedTuple):
     steps: list[NextStep]
 
 
-def summarize(analysis: "Analysis", folder: Path) -> Summary:
+def summarize(analysis: Analysis, folder: Path) -> Summary:
     diagnosis, embedding = analysis.diagnosis, analysis.embedding
     headline, *evidence = str(diagnosis).splitlines()
     if not diagnosis.uncertain:
@@ -61,8 +59,8 @@ def summarize(analysis: "Analysis", folder: Path) -> Summary:
     return Summary(headline, paragraphs, facts, _next_steps(analysis, folder))
 
 
-def _next_steps(analysis: "Analysis", folder: Path) -> list[NextStep]:
-    embedding, given, steps = analysis.embedding, analysis._provenance.given, []
+def _next_steps(analysis: Analysis, folder: Path) -> list[NextStep]:
+    embedding, given, steps = analysis.embedding, provenance_of(analysis).given, []
     if analysis.repair:
         steps.append(NextStep("Check the suspect entries below. changes.csv lists every change."))
         given = shlex.quote(str(folder / "repaired.csv"))

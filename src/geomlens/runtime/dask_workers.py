@@ -10,15 +10,14 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from typing import Any
+from typing import Any, Protocol
 
 from geomlens.core.errors import InputError
 from geomlens.core.options import option
 from geomlens.runtime import interruption
-from geomlens.runtime.run import Run
 
 _CONNECT_SECONDS, _ANSWER_SECONDS, _SECONDS_WITHOUT_WORKERS = 3, 8, 30
 _SECONDS_BETWEEN_LOOKS = 0.4
@@ -32,8 +31,22 @@ _MOST_INLINE_BYTES = 50_000
 _SETBACKS_PER_LANE = 10
 
 
+class Clock(Protocol):
+    """What the workers need to know of a run's time."""
+
+    @property
+    def seconds_left(self) -> float: ...
+
+    @property
+    def expired(self) -> bool: ...
+
+
+#: Makes the run in which a worker does one bundle, given its `time_limit`.
+RunMaker = Callable[..., AbstractContextManager[Any]]
+
+
 @contextmanager
-def connected(client: Any) -> Iterator["Workers"]:
+def connected(client: Any, new_run: RunMaker) -> Iterator["Workers"]:
     """The workers of a ``distributed.Client``, which stays open, or of a scheduler's address."""
     try:
         import distributed
@@ -49,7 +62,7 @@ def connected(client: Any) -> Iterator["Workers"]:
             f"{option('client')} takes an address such as tcp://127.0.0.1:8786, or a "
             f"distributed.Client that is not asynchronous, and not {client!r}."
         )
-    workers = Workers(client)
+    workers = Workers(client, new_run)
     try:
         workers.on_loop(workers.look)
         yield workers
@@ -104,7 +117,7 @@ class _Batch:
     work: _Parcel | bytes
     shared: _Parcel
     blocks: Sequence[Any]
-    run: Run
+    run: Clock
     report: Callable[[], None]
     waiting: deque[int]
     values: dict[int, Any] = field(default_factory=dict)
@@ -118,8 +131,8 @@ class _Batch:
 class Workers:
     """The workers of one client, and what they hold for one run."""
 
-    def __init__(self, client: Any) -> None:
-        self._client = client
+    def __init__(self, client: Any, new_run: RunMaker) -> None:
+        self._client, self._new_run = client, new_run
         self._address = getattr(client.scheduler, "address", "the client's address")
         self._threads: dict[str, int] = {}
         self._shared: dict[int, tuple[object, _Parcel]] = {}
@@ -133,7 +146,7 @@ class Workers:
         work: object,
         shared: object,
         blocks: Sequence[Any],
-        run: Run,
+        run: Clock,
         report: Callable[[], None],
     ) -> dict[int, Any]:
         """The blocks' values by their places. None is started after the run's time is up."""
@@ -231,7 +244,7 @@ class Workers:
         bundle = _packed([batch.blocks[place] for place in places])
         seconds = max(_SECONDS_PER_BUNDLE, _SECONDS_PER_LANE * self.threads)
         limits = seconds, batch.run.seconds_left
-        task = _submit(client, worker, _work_through, work, shared, bundle, *limits)
+        task = _submit(client, worker, _work_through, work, shared, bundle, self._new_run, *limits)
         values: list[Any] = pickle.loads(await task)
         return values
 
@@ -271,14 +284,16 @@ def _unpack(packed: bytes, release: str) -> Any:
     return pickle.loads(packed)
 
 
-def _work_through(work: Any, shared: object, bundle: bytes, seconds: float, left: float) -> bytes:
+def _work_through(
+    work: Any, shared: object, bundle: bytes, new_run: RunMaker, seconds: float, left: float
+) -> bytes:
     """The values of as many of the bundle's blocks as start within `seconds`.
 
     `left` is what is left of the run's time.
     """
     values, start = [], time.monotonic()
     work = pickle.loads(work) if isinstance(work, bytes) else work
-    with Run(threads=1, time_limit=left) as run:
+    with new_run(threads=1, time_limit=left) as run:
         for block in pickle.loads(bundle):
             values.append(work(shared, block, run))
             if time.monotonic() - start > seconds:

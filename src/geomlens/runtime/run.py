@@ -66,7 +66,7 @@ class Run:
         if self._client is not None:
             from geomlens.runtime.dask_workers import connected
 
-            self._workers = self._open.enter_context(connected(self._client))
+            self._workers = self._open.enter_context(connected(self._client, Run))
         if interruption.at_first_run:
             interruption.at_first_run.pop()()
         self._open.callback(self._pool.shutdown, cancel_futures=True)
