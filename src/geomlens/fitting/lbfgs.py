@@ -1,7 +1,8 @@
 """Limited-memory BFGS on the stress.
 
 SciPy's version holds the GIL, spends longer on a step than these small problems take to evaluate,
-and takes no preconditioner.
+and takes no preconditioner. The names are those of Nocedal and Wright, Numerical Optimization,
+algorithm 7.4: s is a step, y the change of gradient over it, and sy their inner product.
 """
 
 import numpy as np
@@ -39,59 +40,64 @@ def minimize(
     """
     size, pinned = len(unknowns), np.zeros(len(bounds))
     bends = size - len(bounds)
-    moves, turns = np.zeros((_MEMORY, size)), np.zeros((_MEMORY, size))
-    overlaps, shares = np.zeros(_MEMORY), np.zeros(_MEMORY)
-    gradient, stiffness, uphill = np.zeros(size), np.zeros(size), np.zeros(size)
+    s, y = np.zeros((_MEMORY, size)), np.zeros((_MEMORY, size))
+    sy, alpha = np.zeros(_MEMORY), np.zeros(_MEMORY)
+    gradient, diagonal, q = np.zeros(size), np.zeros(size), np.zeros(size)
     trial, trial_gradient = np.zeros(size), np.zeros(size)
-    value = checkpoint = evaluate(stress, starts, unknowns, gradient, stiffness)
-    kept, reach = 0, 0.5
+    value = checkpoint = evaluate(stress, starts, unknowns, gradient, diagonal)
+    kept, gamma = 0, 0.5
     for step in range(steps):
         for factor in range(len(bounds)):
             curvature, falling = unknowns[bends + factor], gradient[bends + factor] > 0
             lowest, highest = bounds[factor, 0], bounds[factor, 1]
             pinned[factor] = curvature <= lowest if falling else curvature >= highest
-        _combine(uphill, gradient, 0.0, gradient)
-        _hold(uphill, pinned)
+
+        # The two-loop recursion, from an inverse Hessian of gamma / diagonal. The direction is -q.
+        _combine(q, gradient, 0.0, gradient)
+        _hold(q, pinned)
         oldest = max(kept - _MEMORY, 0)
         for age in range(kept - 1, oldest - 1, -1):
-            slot = age % _MEMORY
-            shares[slot] = dot(moves[slot], uphill) / overlaps[slot]
-            _combine(uphill, uphill, -shares[slot], turns[slot])
+            i = age % _MEMORY
+            alpha[i] = dot(s[i], q) / sy[i]
+            _combine(q, q, -alpha[i], y[i])
         for place in range(size):
-            uphill[place] *= reach / stiffness[place]
+            q[place] *= gamma / diagonal[place]
         for age in range(oldest, kept):
-            slot = age % _MEMORY
-            share = shares[slot] - dot(turns[slot], uphill) / overlaps[slot]
-            _combine(uphill, uphill, share, moves[slot])
-        _hold(uphill, pinned)
+            i = age % _MEMORY
+            beta = dot(y[i], q) / sy[i]
+            _combine(q, q, alpha[i] - beta, s[i])
+        _hold(q, pinned)
 
-        slope, length, found = dot(gradient, uphill), 1.0, value
+        # Backtracking, until Armijo's condition holds.
+        slope, length, found = dot(gradient, q), 1.0, value
         while slope > 0 and length > 1e-8:
-            _combine(trial, unknowns, -length, uphill)
+            _combine(trial, unknowns, -length, q)
             for factor in range(len(bounds)):
                 lowest, highest = bounds[factor, 0], bounds[factor, 1]
                 trial[bends + factor] = max(lowest, min(trial[bends + factor], highest))
-            found = evaluate(stress, starts, trial, trial_gradient, stiffness)
+            found = evaluate(stress, starts, trial, trial_gradient, diagonal)
             if found <= value - 1e-4 * length * slope:
                 break
             length *= 0.3
         if not found < value:
             if kept == 0:
                 break
-            kept, reach = 0, 0.5
-            evaluate(stress, starts, unknowns, gradient, stiffness)
+            kept, gamma = 0, 0.5
+            evaluate(stress, starts, unknowns, gradient, diagonal)
             continue
 
-        _combine(uphill, trial, -1.0, unknowns)
-        _combine(gradient, trial_gradient, -1.0, gradient)
-        _hold(gradient, pinned)
-        overlap = dot(uphill, gradient)
-        if overlap > 0:
-            slot, spread = kept % _MEMORY, 0.0
+        # Neither array is needed again in this step.
+        new_s, new_y = q, gradient
+        _combine(new_s, trial, -1.0, unknowns)
+        _combine(new_y, trial_gradient, -1.0, gradient)
+        _hold(new_y, pinned)
+        new_sy = dot(new_s, new_y)
+        if new_sy > 0:
+            i, yy = kept % _MEMORY, 0.0
             for place in range(size):
-                moves[slot, place], turns[slot, place] = uphill[place], gradient[place]
-                spread += gradient[place] ** 2 / stiffness[place]
-            overlaps[slot], reach = overlap, overlap / spread
+                s[i, place], y[i, place] = new_s[place], new_y[place]
+                yy += new_y[place] ** 2 / diagonal[place]
+            sy[i], gamma = new_sy, new_sy / yy
             kept += 1
         for place in range(size):
             unknowns[place], gradient[place] = trial[place], trial_gradient[place]
