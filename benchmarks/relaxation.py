@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from geomlens.clustering.jaccard import jaccard_signs
-from geomlens.clustering.relaxation import solve_relaxation
+from geomlens.clustering.relaxation.solve import solve_relaxation
 from geomlens.core.signed import SignedGraph
 from geomlens.io import load
 from geomlens.paths.graphs import component_labels, subgraph

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from geomlens.clustering.cost import cost_of
-from geomlens.clustering.levels import contract, finest_level, renumber, worth
-from geomlens.clustering.moves import anneal, clusters_of, escape
-from geomlens.clustering.multilevel import COLD, recombine, v_cycle
-from geomlens.clustering.rounding import grow_balls
+from geomlens.clustering.search.levels import contract, finest_level, renumber, worth
+from geomlens.clustering.search.moves import anneal, clusters_of, escape
+from geomlens.clustering.search.multilevel import COLD, recombine, v_cycle
+from geomlens.clustering.search.rounding import grow_balls
 from geomlens.core.data import adjacency
 from geomlens.io.signed import load_signed
 

@@ -5,9 +5,9 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
-from geomlens.clustering.conflicts import PairVariables
-from geomlens.clustering.packing import greedy_packing, packed_bound
-from geomlens.clustering.relaxation import solve_relaxation
+from geomlens.clustering.relaxation.conflicts import PairVariables
+from geomlens.clustering.relaxation.packing import greedy_packing, packed_bound
+from geomlens.clustering.relaxation.solve import solve_relaxation
 from geomlens.core.signed import SignedGraph
 from geomlens.runtime.run import Run
 from independent import broken_by, cycle_rows, minimum

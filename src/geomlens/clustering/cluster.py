@@ -10,7 +10,7 @@ import pandas as pd
 
 from geomlens.clustering.components import connected_parts, settle, within_components
 from geomlens.clustering.cost import cost_of
-from geomlens.clustering.search import ClusterSearch, HistoryRow
+from geomlens.clustering.stages import ClusterSearch, HistoryRow
 from geomlens.core.arrays import Flags, Indices
 from geomlens.core.data import name_index
 from geomlens.core.errors import InputError, warned, whole_number

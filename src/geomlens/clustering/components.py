@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from geomlens.clustering.branch_and_bound import solve_blocks
 from geomlens.clustering.cost import TOLERANCE
-from geomlens.clustering.levels import relative_scores
+from geomlens.clustering.exact.russian_dolls import solve_blocks
+from geomlens.clustering.search.levels import relative_scores
 from geomlens.core.arrays import Flags, Indices
 from geomlens.core.data import Graph
 from geomlens.core.signed import SignedGraph

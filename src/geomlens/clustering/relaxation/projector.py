@@ -10,8 +10,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from geomlens.clustering.conflicts import PairVariables
-from geomlens.clustering.packing import Packing, packed_bound
+from geomlens.clustering.relaxation.conflicts import PairVariables
+from geomlens.clustering.relaxation.packing import Packing, packed_bound
 from geomlens.core.arrays import Floats
 from geomlens.core.dot import dot
 from geomlens.core.kernel import kernel

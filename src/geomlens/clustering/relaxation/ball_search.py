@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from geomlens.clustering.conflict_paths import Frontiers, Links, wide
-from geomlens.clustering.conflicts import UNLISTED, Conflicts, scrambled, with_room
+from geomlens.clustering.relaxation.conflict_paths import Frontiers, Links, wide
+from geomlens.clustering.relaxation.conflicts import UNLISTED, Conflicts, scrambled, with_room
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Adjacency
 from geomlens.core.kernel import kernel

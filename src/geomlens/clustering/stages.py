@@ -7,9 +7,9 @@ import numpy as np
 
 from geomlens.clustering.components import connected_parts
 from geomlens.clustering.cost import TOLERANCE, cost_of, grain_of
-from geomlens.clustering.evolution import MEMBERS, Evolution
-from geomlens.clustering.relaxation import Relaxed, solve_relaxation
-from geomlens.clustering.rounding import grow_balls
+from geomlens.clustering.relaxation.solve import Relaxed, solve_relaxation
+from geomlens.clustering.search.evolution import MEMBERS, Evolution
+from geomlens.clustering.search.rounding import grow_balls
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import adjacency
 from geomlens.core.signed import SignedGraph

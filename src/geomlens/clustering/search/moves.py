@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.clustering.levels import Level
+from geomlens.clustering.search.levels import Level
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.kernel import kernel
 

@@ -2,8 +2,15 @@
 
 import numpy as np
 
-from geomlens.clustering.levels import Level, agreed_groups, contract, renumber, tight_groups, worth
-from geomlens.clustering.moves import anneal, clusters_of, escape
+from geomlens.clustering.search.levels import (
+    Level,
+    agreed_groups,
+    contract,
+    renumber,
+    tight_groups,
+    worth,
+)
+from geomlens.clustering.search.moves import anneal, clusters_of, escape
 from geomlens.core.arrays import Floats, Indices
 
 #: Two sweeps that take no losing move, and so only cross plateaus.

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from geomlens.clustering.conflict_oracles import BallOracle, ConflictOracle, PairOracle
-from geomlens.clustering.conflicts import PairVariables
 from geomlens.clustering.cost import grain_of
-from geomlens.clustering.packing import greedy_packing
-from geomlens.clustering.relaxation_projector import ConflictProjector
-from geomlens.clustering.saved_state import Parts, saved_packing
+from geomlens.clustering.relaxation.conflict_oracles import BallOracle, ConflictOracle, PairOracle
+from geomlens.clustering.relaxation.conflicts import PairVariables
+from geomlens.clustering.relaxation.packing import greedy_packing
+from geomlens.clustering.relaxation.projector import ConflictProjector
+from geomlens.clustering.relaxation.saved_state import Parts, saved_packing
 from geomlens.core.arrays import Floats
 from geomlens.core.signed import SignedGraph
 from geomlens.core.stops import Stop

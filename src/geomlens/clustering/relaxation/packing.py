@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.clustering.conflict_paths import (
+from geomlens.clustering.relaxation.conflict_paths import (
     Frontiers,
     Links,
     fewest_hops_between,
@@ -17,7 +17,7 @@ from geomlens.clustering.conflict_paths import (
     trace,
     wide,
 )
-from geomlens.clustering.conflicts import UNLISTED, Conflicts, PairVariables, with_room
+from geomlens.clustering.relaxation.conflicts import UNLISTED, Conflicts, PairVariables, with_room
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.core.data import Graph
 from geomlens.core.kernel import kernel

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.clustering.ball_search import search_balls
-from geomlens.clustering.conflict_paths import links_of, new_frontiers
-from geomlens.clustering.conflicts import Conflicts, PairVariables
-from geomlens.clustering.packing import Packing, joined_by
-from geomlens.clustering.pair_search import Groups, route_pairs, search_pairs
-from geomlens.clustering.relaxation_projector import ConflictProjector
+from geomlens.clustering.relaxation.ball_search import search_balls
+from geomlens.clustering.relaxation.conflict_paths import links_of, new_frontiers
+from geomlens.clustering.relaxation.conflicts import Conflicts, PairVariables
+from geomlens.clustering.relaxation.packing import Packing, joined_by
+from geomlens.clustering.relaxation.pair_search import Groups, route_pairs, search_pairs
+from geomlens.clustering.relaxation.projector import ConflictProjector
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Adjacency
 from geomlens.runtime.run import Run, blocks

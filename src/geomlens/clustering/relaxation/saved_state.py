@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.clustering.conflict_oracles import ConflictOracle, Metric
-from geomlens.clustering.conflicts import Conflicts, PairVariables
-from geomlens.clustering.packing import Packing
-from geomlens.clustering.relaxation_projector import ConflictProjector
+from geomlens.clustering.relaxation.conflict_oracles import ConflictOracle, Metric
+from geomlens.clustering.relaxation.conflicts import Conflicts, PairVariables
+from geomlens.clustering.relaxation.packing import Packing
+from geomlens.clustering.relaxation.projector import ConflictProjector
 from geomlens.io.output.checkpoint import State
 from geomlens.solver.active_set import ActiveSet
 from geomlens.solver.loop import Course

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.clustering.conflict_paths import (
+from geomlens.clustering.relaxation.conflict_paths import (
     Frontiers,
     Links,
     fewest_hops_between,
@@ -12,8 +12,8 @@ from geomlens.clustering.conflict_paths import (
     trace,
     wide,
 )
-from geomlens.clustering.conflicts import Conflicts, with_room
-from geomlens.clustering.relaxation_projector import FREE, GIVE
+from geomlens.clustering.relaxation.conflicts import Conflicts, with_room
+from geomlens.clustering.relaxation.projector import FREE, GIVE
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.kernel import kernel
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.clustering.levels import finest_level, renumber, worth
-from geomlens.clustering.multilevel import cooling, recombine, v_cycle
+from geomlens.clustering.search.levels import finest_level, renumber, worth
+from geomlens.clustering.search.multilevel import cooling, recombine, v_cycle
 from geomlens.core.arrays import Indices
 from geomlens.core.signed import SignedGraph
 from geomlens.io.output.checkpoint import State

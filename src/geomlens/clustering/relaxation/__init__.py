@@ -1,0 +1,1 @@
+"""The metric relaxation of a sparse component, solved by Project and Forget."""
