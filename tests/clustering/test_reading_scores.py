@@ -87,7 +87,7 @@ def test_a_zero_in_a_matrix_of_probabilities_is_evidence():
 
 
 def test_probabilities_taken_as_scores_get_a_warning():
-    with pytest.warns(gl.GeomlensWarning, match="--threshold"):
+    with pytest.warns(gl.GeomlensWarning, match="`threshold`"):
         load_signed([("a", "b", 0.9), ("b", "c", 0.1)], missing="negative")
 
 
@@ -95,8 +95,8 @@ def test_probabilities_taken_as_scores_get_a_warning():
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("a,b,0.9\nb,c,0.2\nc,d,0.7\n", {}, "--threshold.*--missing.*--jaccard"),
-        ("a,b\nb,c\nc,d\n", {}, "--threshold.*--missing.*--jaccard"),
+        ("a,b,0.9\nb,c,0.2\nc,d,0.7\n", {}, "`threshold`.*missing=.*jaccard_signs"),
+        ("a,b\nb,c\nc,d\n", {}, "`threshold`.*missing=.*jaccard_signs"),
         ("a,b\nb,c\nc,d\n", {"threshold": 0.5}, "no column of probabilities"),
         ("a,b,0.9\nb,c,20\nc,d,0.7\n", {"threshold": 0.5}, "line 2.*no probability"),
         ("a,b,1\nb,c,\nc,d,-1\n", {}, "line 2.*no value"),

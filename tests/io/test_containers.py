@@ -40,11 +40,11 @@ def test_pickles_are_never_run(tmp_path):
 def test_npz_takes_its_only_matrix_or_asks(tmp_path, edges_of):
     path = tmp_path / "a.npz"
     np.savez(path, d=MATRIX, ids=np.arange(3))
-    assert np.array_equal(read(path), MATRIX) and "--key" in read(path).notes[0]
+    assert np.array_equal(read(path), MATRIX) and "`key`" in read(path).notes[0]
     np.savez_compressed(path, d=MATRIX, x=POINTS)
     assert np.array_equal(read(path, key="x").coordinates, POINTS)
     for key in (None, "y"):
-        with pytest.raises(InputError, match="--key one of 'd', 'x'"):
+        with pytest.raises(InputError, match="`key` one of 'd', 'x'"):
             read(path, key=key)
     scipy.sparse.save_npz(path, PATH)
     assert edges_of(read(path, weights="length")) == {(0, 1): 2, (1, 2): 3}
@@ -144,7 +144,7 @@ def test_columns_are_chosen_by_title_or_place(saved, edges_of):
         ({"value_column": "kms"}, "no column 'kms'.*'from', 'to', 'km'"),
         ({"value_column": "to"}, "holds an end"),
         ({"source_column": "1", "target_column": "from"}, "two different columns"),
-        ({"key": "x"}, "Leave out --key"),
+        ({"key": "x"}, "Leave out `key`"),
     ],
 )
 def test_a_choice_that_cannot_apply_is_refused(read_text, options, message):
@@ -177,7 +177,7 @@ def test_several_sheets_need_a_key_unless_they_are_empty_or_hidden(book, tmp_pat
     rows = [[None, 2001, 2002, 2003], [2001, 0], [2002, 2.5, 0], [2003, 3, 4, 0]]
     book.create_sheet("Empty")
     book.create_sheet("Notes")["A1"] = "Measured twice"
-    with pytest.raises(InputError, match="--key one of 'Sheet', 'Notes'"):
+    with pytest.raises(InputError, match="`key` one of 'Sheet', 'Notes'"):
         read(path := filled(book, rows, tmp_path))
     assert np.array_equal(read(path, key="sheet"), MATRIX)
     book["Notes"].sheet_state = "hidden"

@@ -81,7 +81,7 @@ def test_repeats_are_averaged_and_loops_dropped_with_notes(read_text, edges_of):
 
 def test_values_mean_what_weights_says(saved):
     path = saved("a,b,2\nb,c,4\n")
-    with pytest.warns(GeomlensWarning, match="--weights"):
+    with pytest.warns(GeomlensWarning, match="weights="):
         undeclared = read(path)
     assert undeclared.lengths is None
     assert undeclared.values.tolist() == [2, 4]
@@ -99,7 +99,7 @@ def test_a_value_for_every_pair_is_distances_unless_it_is_a_similarity(saved):
     pairs = "a,b,3\na,c,4\nb,c,5\n"
     assert read(saved(pairs)).matrix.tolist() == [[0, 3, 4], [3, 0, 5], [4, 5, 0]]
     assert isinstance(read(saved(pairs), kind="graph", weights="length"), Graph)
-    with pytest.warns(GeomlensWarning, match="--weights"):
+    with pytest.warns(GeomlensWarning, match="weights="):
         similar = read(saved("from,to,similarity\n" + pairs))
     assert isinstance(similar, Graph)
     assert isinstance(load(similar, for_repair=True), Distances)
@@ -112,7 +112,7 @@ def test_some_pairs_as_distances_leave_the_rest_unknown(read_text):
 
 def test_an_unknown_header_above_names_is_asked_about(read_text):
     text = "mentor,student\nann,bob\nbob,cy\n"
-    with pytest.raises(InputError, match=r"line 1.*--header or --no-header"):
+    with pytest.raises(InputError, match=r"line 1.*header=True or header=False"):
         read_text(text)
     assert read_text(text, header=True).names == ("ann", "bob", "cy")
     assert len(read_text(text, header=False)) == 5
@@ -120,7 +120,7 @@ def test_an_unknown_header_above_names_is_asked_about(read_text):
 
 def test_scattered_whole_numbers_are_edges_with_a_warning(read_text):
     text = "12,40\n7,93\n55,21\n64,8\n30,77\n"
-    with pytest.warns(GeomlensWarning, match="--kind points"):
+    with pytest.warns(GeomlensWarning, match="kind=.points."):
         assert isinstance(read_text(text), Graph)
     assert isinstance(read_text(text, kind="points"), Points)
 
@@ -167,6 +167,6 @@ def test_a_damaged_first_edge_is_not_skipped_as_a_title_or_header(read_text, tex
 
 def test_a_first_row_that_may_give_the_sizes_is_pointed_out(read_text):
     text = "13 12\n" + "".join(f"{node} {node + 1}\n" for node in range(12))
-    with pytest.warns(GeomlensWarning, match="--header"):
+    with pytest.warns(GeomlensWarning, match="header=True"):
         read_text(text)
     assert str(read_text(text, header=True)) == "a graph of 13 nodes and 12 edges"

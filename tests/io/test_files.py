@@ -41,8 +41,8 @@ def test_the_size_line_of_matrix_market_is_not_an_edge(read_text, edges_of):
         ("a.csv", LONG + "7,8,9\n", "line 51 has 3 cells"),
         ("a.txt", LONG.replace(",", " ") + "7\n", "line 51 has 1 cell"),
         ("a.csv", 'from,to\na,"b\nb,c\n', "quote"),
-        ("a.csv", EDGES.encode("cp1252"), "line 2: this is not utf-8.*--encoding"),
-        ("a.csv", EDGES.encode("utf-16"), "--encoding"),
+        ("a.csv", EDGES.encode("cp1252"), "line 2: this is not utf-8.*`encoding`"),
+        ("a.csv", EDGES.encode("utf-16"), "`encoding`"),
         ("a.csv", b"\x00\x01\x02", "binary"),
         ("a.csv.gz", gzip.compress(LONG.encode(), mtime=0)[:-9], "cut-off gzip"),
         ("a.xlsx", b"PK\x03\x04", "cannot be read as xlsx"),
@@ -67,7 +67,7 @@ def test_a_missing_file_and_a_folder_are_told_apart(tmp_path):
 
 @pytest.mark.parametrize("option", ["kind", "format", "weights", "encoding", "neighbors", "metric"])
 def test_a_bad_option_is_named(read_text, option):
-    with pytest.raises(InputError, match=f"--{option}"):
+    with pytest.raises(InputError, match=option):
         read_text(EDGES, **{option: "nonsense"})
 
 

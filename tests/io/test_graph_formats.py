@@ -36,7 +36,7 @@ def test_graph_files_follow_the_rules_of_edge_lists(tmp_path, saved, edges_of, f
         assert edges_of(graph) == ROADS and graph.names[-1] == "Chur"
     assert set(edges_of(read(path, value_column="lanes", weights="length")).values()) == {2}
     write(roads("weight"), path)
-    with pytest.warns(GeomlensWarning, match="--weights"):
+    with pytest.warns(GeomlensWarning, match="weights="):
         assert read(path).lengths is None
     assert gl.io.load(path, for_repair=True).lengths.max() == 95.5
 
@@ -146,7 +146,7 @@ def test_a_mesh_is_one_graph_with_euclidean_lengths(read_text, name, content):
         ("a.net", PAJEK + "*Edges\n1 2 1O\n", "line 9: '1O' is not a number"),
         ("a.net", PAJEK + "*Matrix\n0 1 1\n", "3 entries"),
         ("a.net", PAJEK + PAJEK, "second network"),
-        ("a.mtx", "3 3 5\n1 2 1\n2 3 1\n", "--format text"),
+        ("a.mtx", "3 3 5\n1 2 1\n2 3 1\n", "format=.text."),
         ("a.mtx", "3 3 5\n1 2\n2 3\n", "5 entries, and has 2"),
         ("a.mtx", "3 3 2\n1 2 0,5\n2 3 1\n", "line 2.*decimal points"),
         ("a.obj", VERTICES + "f 0 1 2\n", "no vertex or face"),

@@ -107,7 +107,7 @@ def test_infinities_are_unknown(read_text):
 
 def test_a_table_of_zeros_and_ones_is_asked_about_except_by_repair(saved, edges_of):
     path = saved("0,1,1\n1,0,0\n1,0,0\n")
-    with pytest.raises(InputError, match="--kind graph"):
+    with pytest.raises(InputError, match="kind=.graph."):
         read(path)
     assert edges_of(read(path, kind="graph")) == {(0, 1): None, (0, 2): None}
     assert edges_of(read(path, weights="length")) == {(0, 1): 1, (0, 2): 1}
@@ -120,7 +120,7 @@ def test_correlations_are_asked_about(saved, edges_of):
     rows = ["1,0.5,0.25", "0.5,1,0.1", "0.25,0.1,1"]
     labelled = ",a,b,c\n" + "".join(f"{n},{row}\n" for n, row in zip("abc", rows, strict=True))
     for text in ("\n".join(rows), "1\n0.5,1\n0.25,0.1,1\n", labelled):
-        with pytest.raises(InputError, match=r"diagonal is not zero.*--weights similarity"):
+        with pytest.raises(InputError, match=r"diagonal is not zero.*weights=.similarity."):
             read(saved(text))
     graph = read(saved(labelled), weights="similarity")
     assert edges_of(graph) == {("a", "b"): 2, ("a", "c"): 4, ("b", "c"): 10}
@@ -142,7 +142,7 @@ def test_correlations_are_asked_about(saved, edges_of):
         (BARE.replace("0,3,4.5,7", "0,3,4.5"), r"line 1 has 3 cells where other rows have 4"),
         (BARE.replace("3,0,5", "3,9,5"), r"diagonal is not zero"),
         ("5\n" + NAMED.replace(",", " "), r"count of 5.*4 rows"),
-        (",1,2\n1,,3\n2,3,\n", r"--header or --no-header"),
+        (",1,2\n1,,3\n2,3,\n", r"header=True or header=False"),
     ],
 )
 def test_damaged_matrices_are_refused_and_not_read_as_points(read_text, text, message):

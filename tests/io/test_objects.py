@@ -80,7 +80,7 @@ def test_a_frame_of_points_keeps_index_and_categories():
 @pytest.mark.parametrize("container", [sparse.csr_array, sparse.coo_matrix, sparse.lil_array])
 def test_sparse_matrices_are_graphs(container, edges_of):
     matrix = container(np.array([[0, 2, 0, 0], [2, 0, 4, 0], [0, 4, 0, 0], [0, 0, 0, 0.0]]))
-    with pytest.warns(GeomlensWarning, match="--weights"):
+    with pytest.warns(GeomlensWarning, match="weights="):
         assert len(read(matrix)) == 4
     assert edges_of(read(matrix, weights="length")) == {(0, 1): 2, (1, 2): 4}
     assert read(matrix != 0).notes == ()
@@ -123,7 +123,7 @@ def test_kind_converts_between_graphs_and_distances():
         (np.zeros((2, 2, 2)), "two axes"),
         (np.array([[1j, 2]]), "complex"),
         (np.array([[0.5, 1], [np.nan, 2], [3, 4]]), "row 1, column 0: a coordinate is missing"),
-        (sparse.eye_array(2, 3), "--kind points"),
+        (sparse.eye_array(2, 3), "kind=.points."),
         ({"a": "b"}, "type dict"),
     ],
 )

@@ -45,7 +45,7 @@ def test_titles_tell_whole_number_points_from_edges(read_text, text):
 
 def test_named_whole_number_rows_are_asked_about(read_text):
     text = "a,10,20\nb,20,35\nc,31,15\nd,5,5\n"
-    with pytest.raises(InputError, match="--kind graph or --kind points"):
+    with pytest.raises(InputError, match="kind=.graph. or kind=.points."):
         read_text(text)
     assert read_text(text, kind="points").names == ("a", "b", "c", "d")
 
@@ -86,7 +86,7 @@ def test_neighbors_and_metric_are_stored_and_kept():
         ("p,q\n1.5,2\n3,\n5,6\n", r"line 3, column 'q': a coordinate is missing"),
         (",2.5\n3.5,4\n5,6\n", r"line 1, column 1: a coordinate is missing"),
         ("p,q\n1.5,2\n3,-inf\n5,6\n", r"line 3, column 'q': a coordinate is infinite"),
-        ("0,1\n0.5,0.25\n0.75,0.5\n", r"--header or --no-header"),
+        ("0,1\n0.5,0.25\n0.75,0.5\n", r"header=True or header=False"),
     ],
 )
 def test_a_bad_coordinate_is_refused_and_its_column_not_dropped(read_text, text, message):

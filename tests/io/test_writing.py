@@ -64,7 +64,7 @@ def test_formulas_get_an_apostrophe_and_numbers_do_not(tmp_path):
 
 def test_raw_names_turns_the_apostrophe_off(tmp_path):
     graph = read([("=a", "b"), ("b", "c")])
-    with pytest.warns(GeomlensWarning, match="--raw-names"):
+    with pytest.warns(GeomlensWarning, match="raw_names=True"):
         write(graph, tmp_path / "g.csv")
     write(graph, tmp_path / "g.csv", raw_names=True)
     assert (tmp_path / "g.csv").read_text() == "source,target\n=a,b\nb,c\n"

@@ -18,11 +18,12 @@ from geomlens.core.errors import InputError
 from geomlens.distances.neighbors import GREAT_CIRCLE
 from geomlens.distances.tree import Tree, flattened, is_tree, tree_of_graph
 from geomlens.distances.view import refuse_negative
+from geomlens.io.advice import called_as_read, read_option
 from geomlens.io.formats.dispatch import from_file
 from geomlens.io.interpret import objects
 from geomlens.io.interpret.anndata import from_anndata
 from geomlens.io.interpret.columns import refuse_columns, refuse_key
-from geomlens.io.interpret.edges import IGNORED, Arcs, from_arcs
+from geomlens.io.interpret.edges import Arcs, from_arcs, with_values_in_use
 from geomlens.io.interpret.globe import on_globe, with_globe_hint
 from geomlens.io.interpret.options import Options
 
@@ -107,20 +108,21 @@ def read(
     >>> read([("a", "b"), ("b", "c"), ("c", "d")])
     <Graph: a graph of 4 nodes and 3 edges>
     """
-    return load_as_given(
-        source,
-        kind=kind,
-        format=format,
-        weights=weights,
-        encoding=encoding,
-        neighbors=neighbors,
-        metric=metric,
-        header=header,
-        source_column=source_column,
-        target_column=target_column,
-        value_column=value_column,
-        key=key,
-    )
+    with called_as_read():
+        return load_as_given(
+            source,
+            kind=kind,
+            format=format,
+            weights=weights,
+            encoding=encoding,
+            neighbors=neighbors,
+            metric=metric,
+            header=header,
+            source_column=source_column,
+            target_column=target_column,
+            value_column=value_column,
+            key=key,
+        )
 
 
 def load(source: Source, **given: Any) -> Data:
@@ -208,12 +210,15 @@ def _from_data(data: Data, options: Options) -> Data:
     same_kind = options.kind in (None, data.kind)
     if isinstance(data, Points) or options.kind == "points":
         if not same_kind:
-            raise InputError(f"{data!r} cannot be read as {options.kind}. Leave out --kind.")
+            raise InputError(
+                f"{data!r} cannot be read as {options.kind}. Leave out {read_option('kind')}."
+            )
         return data
     has_lengths = isinstance(data, Distances) or data.lengths is not None
     if has_lengths and options.weights == "similarity":
         raise InputError(
-            f"{data!r} has lengths already. Give --weights similarity when first reading it."
+            f"{data!r} has lengths already. Give {read_option('weights', 'similarity')} when first "
+            "reading it."
         )
     values: Floats | None
     if isinstance(data, Distances):
@@ -231,6 +236,6 @@ def _from_data(data: Data, options: Options) -> Data:
             return data
         arcs = Arcs(where=repr(data), names=data.names, first=data.sources, second=data.targets)
         values = data.lengths if has_lengths else data.values
-    notes = tuple(note for note in data.notes if note != IGNORED)
+    notes = with_values_in_use(data.notes)
     arcs = replace(arcs, values=values, title="length" if has_lengths else "", notes=notes)
     return from_arcs(arcs, options)

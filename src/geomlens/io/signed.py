@@ -9,11 +9,13 @@ import numpy as np
 
 from geomlens.core.data import Distances, Graph, Points
 from geomlens.core.errors import InputError, warned
+from geomlens.core.options import option
 from geomlens.core.signed import SignedGraph, typical_weight
 from geomlens.core.wording import figure
-from geomlens.io.interpret.edges import IGNORED, Arcs
+from geomlens.io.advice import read_option
+from geomlens.io.interpret.edges import Arcs, with_values_in_use
 from geomlens.io.interpret.options import Options
-from geomlens.io.interpret.scores import Scored, sum_scores
+from geomlens.io.interpret.scores import Scored, jaccard_option, sum_scores
 from geomlens.io.reader import Source, load
 
 
@@ -28,27 +30,32 @@ def load_signed(
     is_score = isinstance(missing, Real) and -math.inf < float(missing) < 0
     if not is_score and missing not in (None, "unknown", "negative"):
         raise InputError(
-            f"--missing must be unknown, negative or a negative score, not {missing!r}."
+            f"{option('missing')} must be unknown, negative or a negative score, not {missing!r}."
         )
     if isinstance(source, SignedGraph):
         if threshold is not None:
-            raise InputError(f"{source!r} has scores already. Leave out --threshold.")
+            raise InputError(f"{source!r} has scores already. Leave out {option('threshold')}.")
         return _with_missing(_checked(source), missing)
     if given.get("kind") not in (None, "graph") or given.get("weights") not in (None, "ignore"):
-        raise InputError("Clustering reads edge values as scores. Leave out --kind and --weights.")
+        raise InputError(
+            f"Clustering reads edge values as scores. Leave out {read_option('kind')} and "
+            f"{read_option('weights')}."
+        )
     found = _scored(source, given | {"kind": "graph", "for_scores": True, "threshold": threshold})
     if not found.two_sided and missing in (None, "unknown"):
         raise InputError(
             f"{found.where} has no negative score, so nothing speaks against one cluster for all. "
-            "Give --threshold if the values are probabilities, --missing negative if pairs that "
-            "are not listed are unlike, or --jaccard (in Python, jaccard_signs) for a plain graph."
+            f"Give {option('threshold')} if the values are probabilities, "
+            f"{option('missing', 'negative')} if pairs that are not listed are unlike, or "
+            f"{jaccard_option()} for a plain graph."
         )
     notes = found.notes
     if missing in (None, "unknown") and not (found.scores < 0).any():
         notes += (
             warned(
                 "No pair scores below zero, so the clusters are just the connected components. If "
-                "unlikely pairs were filtered out, give --missing negative or a higher --threshold."
+                f"unlikely pairs were filtered out, give {option('missing', 'negative')} or a "
+                f"higher {option('threshold')}."
             ),
         )
     signed = SignedGraph(
@@ -100,7 +107,7 @@ def _scored(source: Source, settings: dict[str, Any]) -> Scored:
 
 
 def _arcs(data: Graph | Distances, first: Any, second: Any) -> Arcs:
-    notes = tuple(note for note in data.notes if note != IGNORED)
+    notes = with_values_in_use(data.notes)
     return Arcs(where=repr(data), names=data.names, first=first, second=second, notes=notes)
 
 
@@ -134,5 +141,5 @@ def _with_missing(signed: SignedGraph, missing: str | float | None) -> SignedGra
     if missing != "negative":
         return replace(signed, unlisted=0.0 if missing == "unknown" else float(missing))
     unlisted = -typical_weight(signed)
-    note = f"Each unlisted pair scores {figure(unlisted)}; --missing also takes a score."
+    note = f"Each unlisted pair scores {figure(unlisted)}; {option('missing')} also takes a score."
     return replace(signed, unlisted=unlisted, notes=(*signed.notes, note))

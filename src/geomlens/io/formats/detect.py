@@ -1,4 +1,4 @@
-"""Which format a file has: by --format, else by how it starts, else by its ending."""
+"""Which format a file has: the given one, else by how it starts, else by its ending."""
 
 import re
 
@@ -47,7 +47,7 @@ _UNSUPPORTED = (
 
 
 def format_of(file: File, given: str | None) -> str | None:
-    """One of the choices of --format, or None for text that has to show what it is."""
+    """One of the choices of `format`, or None for text that has to show what it is."""
     if given is not None:
         return "hdf5" if given == "h5ad" or _is_hdf5_matlab(file, given) else given
     start = file.start(_SIGNATURE_BYTES).removeprefix(b"\xef\xbb\xbf")

@@ -11,6 +11,7 @@ import pandas as pd
 from geomlens.core.data import Data
 from geomlens.core.errors import InputError
 from geomlens.distances.tree import Tree
+from geomlens.io.advice import read_option
 from geomlens.io.formats import (
     graph_files,
     hdf5,
@@ -79,7 +80,9 @@ def _by_format(file: File, options: Options) -> Data | Tree:
     if options.format == "newick" or (options.format is None and newick.is_newick(content)):
         refuse_columns(file.where, options)
         if options.weights == "similarity":
-            raise InputError(f"{file.where}: a tree's values are lengths. Leave out --weights.")
+            raise InputError(
+                f"{file.where}: a tree's values are lengths. Leave out {read_option('weights')}."
+            )
         hops = options.weights == "ignore"
         return newick.from_newick(content.decode(), file.where, hops=hops, key=options.key)
     refuse_key(file.where, options)

@@ -15,6 +15,7 @@ from geomlens.core.errors import InputError, warned
 from geomlens.core.wording import counted
 from geomlens.distances.tree import Tree
 from geomlens.distances.tree_paths import NO_PARENT
+from geomlens.io.advice import read_option
 from geomlens.io.raw.sizes import refuse_unreadable
 from geomlens.io.tables.cells import is_number, shown
 
@@ -59,11 +60,15 @@ def from_newick(text: str, where: str, *, hops: bool, key: str | None = None) ->
     `key` says which labels are points: "tips", "all", or by default all but support values.
     """
     if key not in (None, "tips", "all"):
-        raise InputError(f"{where}: for a tree, --key is tips or all, not {shown(key)}.")
+        raise InputError(
+            f"{where}: for a tree, {read_option('key')} is tips or all, not {shown(key)}."
+        )
     refuse_unreadable(len(text) + 220 * (text.count("(") + text.count(",")), where)
     nodes = _parse(text, where)
     if len(nodes.parents) == 1:
-        raise InputError(f"{where} holds no Newick tree, such as (a:1,b:2); Check its --format.")
+        raise InputError(
+            f"{where} holds no Newick tree, such as (a:1,b:2); Check {read_option('format')}."
+        )
     parents = np.array(nodes.parents, np.int32)
     is_inner = np.isin(np.arange(len(parents)), parents)
     labels, label_notes = _point_labels(nodes.labels, is_inner.tolist(), key)
@@ -75,7 +80,7 @@ def from_newick(text: str, where: str, *, hops: bool, key: str | None = None) ->
     if count > 1:
         raise InputError(
             f"{where}: {count:,} nodes are named {shown(name)}. Rename all but one, or give "
-            "--key tips."
+            f"{read_option('key', 'tips')}."
         )
     lengths, length_notes = _lengths(nodes, where, hops)
     order = np.argsort(~is_point, kind="stable")
@@ -143,12 +148,12 @@ def _point_labels(
     if skipped and not key:
         notes.append(
             f"Took the labels of {counted(len(skipped), 'inner node')} for support values, and "
-            "skipped them; --key all reads them as points."
+            f"skipped them; {read_option('key', 'all')} reads them as points."
         )
     if not key and (taken := [labels[node] for node in inner if node not in skipped]):
         note = (
             f"Took the labels of {counted(len(taken), 'inner node')} as points, such as "
-            f"{shown(taken[0].strip(_QUOTE))}; --key tips reads only the tips."
+            f"{shown(taken[0].strip(_QUOTE))}; {read_option('key', 'tips')} reads only the tips."
         )
         # geomlens quotes the points that it writes there. Other programs name clades.
         notes.append(note if all(label[0] == _QUOTE for label in taken) else warned(note))
@@ -169,7 +174,8 @@ def _lengths(nodes: _Nodes, where: str, hops: bool) -> tuple[list[float], list[s
         label = nodes.labels[1 + int(missing.argmax())]
         raise InputError(
             f"{where}: the branch to {shown(label) if label else 'an inner node'} has no length, "
-            "where others have. Add it, or give --weights ignore to count edges."
+            f"where others have. Add it, or give {read_option('weights', 'ignore')} to count "
+            "edges."
         )
     notes = []
     if negative := int((lengths < 0).sum()):

@@ -16,6 +16,7 @@ from geomlens.core.arrays import Floats
 from geomlens.core.data import Distances
 from geomlens.core.errors import InputError
 from geomlens.core.wording import counted
+from geomlens.io.advice import read_option
 from geomlens.io.formats.triangular import is_staircase, numbers_in, square_of_rows
 from geomlens.io.interpret.square import Square
 from geomlens.io.tables.cells import is_number, is_word, is_zero, name_in_cell, shown
@@ -56,7 +57,8 @@ def parse_phylip(sheet: Sheet) -> Square:
     if extent(first) != 1 or not first[0].isdecimal() or len(first[0]) > 18:
         raise InputError(
             f"{sheet.where} does not start with the number of points alone, as a PHYLIP distance "
-            "matrix does. Add it, or give another --format. Alignments are not read."
+            f"matrix does. Add it, or choose another format with {read_option('format')}. "
+            "Alignments are not read."
         )
     size = int(first[0])
     fix = f"Correct the count at the top of {sheet.where}, or use fewer points."

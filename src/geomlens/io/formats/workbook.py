@@ -27,7 +27,7 @@ _MOST_CELLS = 50_000_000
 
 
 def from_workbook(file: File, options: Options) -> Data:
-    """The only visible sheet that is filled in, or the one that --key names."""
+    """The only visible sheet that is filled in, or the one that `key` names."""
     openpyxl = library("openpyxl", file.where)
 
     def workbook(*, computed: bool) -> Any:

@@ -1,9 +1,10 @@
-"""The columns that --source, --target and --value choose, and the array that --key chooses."""
+"""The columns and the array that the caller chooses."""
 
 from collections.abc import Collection, Hashable, Iterable
 from numbers import Integral
 
 from geomlens.core.errors import InputError
+from geomlens.io.advice import column_place, read_option
 from geomlens.io.interpret.options import Options
 from geomlens.io.tables.cells import shown
 from geomlens.io.tables.table import Table
@@ -18,9 +19,8 @@ def listing(names: Iterable[object]) -> str:
 
 
 def chosen_columns(options: Options) -> dict[str, Hashable]:
-    given = (options.source_column, options.target_column, options.value_column)
-    flags = zip(("--source", "--target", "--value"), given, strict=True)
-    return {flag: choice for flag, choice in flags if choice is not None}
+    keywords = ("source_column", "target_column", "value_column")
+    return {name: choice for name in keywords if (choice := getattr(options, name)) is not None}
 
 
 def names_a_title(options: Options) -> bool:
@@ -28,16 +28,18 @@ def names_a_title(options: Options) -> bool:
 
 
 def refuse_columns(where: str, options: Options) -> None:
-    if flags := " and ".join(chosen_columns(options)):
-        raise InputError(f"{where} has no columns to choose from. Leave out {flags}.")
+    if given := " and ".join(map(read_option, chosen_columns(options))):
+        raise InputError(f"{where} has no columns to choose from. Leave out {given}.")
 
 
 def refuse_key(where: str, options: Options) -> None:
     if options.key is not None:
-        raise InputError(f"{where} holds no named arrays or sheets. Leave out --key.")
+        raise InputError(
+            f"{where} holds no named arrays or sheets. Leave out {read_option('key')}."
+        )
 
 
-def find_column(table: Table, flag: str, choice: Hashable) -> int:
+def find_column(table: Table, keyword: str, choice: Hashable) -> int:
     """The column of this title, else in this place: from 1 as text, and from 0 as an integer."""
     titled = {column: table.header[column] for column in table.columns} if table.header else {}
     found = [column for column, title in titled.items() if title == choice] or [
@@ -45,8 +47,8 @@ def find_column(table: Table, flag: str, choice: Hashable) -> int:
     ]
     if len(found) > 1:
         raise InputError(
-            f"{table.where} has {len(found)} columns titled {shown(choice)}. Give {flag} the "
-            "number of one, counted from 1."
+            f"{table.where} has {len(found)} columns titled {shown(choice)}. Give "
+            f"{read_option(keyword)} the number of one, counted from {column_place(0)}."
         )
     if found:
         return found[0]
@@ -56,8 +58,8 @@ def find_column(table: Table, flag: str, choice: Hashable) -> int:
             return table.columns[place]
     has = f"the columns {listing(titled.values())}" if titled else "no titles"
     raise InputError(
-        f"{table.where} has no column {shown(choice)}: it has {has}. Give {flag} a title, or a "
-        f"number from 1 to {len(table.columns):,}."
+        f"{table.where} has no column {shown(choice)}: it has {has}. Give {read_option(keyword)} a "
+        f"title, or a number from {column_place(0)} to {column_place(len(table.columns) - 1):,}."
     )
 
 
@@ -74,7 +76,11 @@ def find_key(
         return next(iter(likely))
     else:
         problem = f"holds more than one {noun}" if likely else f"holds no {noun} of data"
-    fix = f"Give --key one of {listing(keys)}." if keys else "Save a matrix or a table in it."
+    fix = (
+        (f"Give {read_option('key')} one of {listing(keys)}.")
+        if keys
+        else "Save a matrix or a table in it."
+    )
     raise InputError(f"{where} {problem}. {fix}")
 
 
@@ -82,7 +88,9 @@ def key_notes(key: str, keys: Collection[str], options: Options) -> tuple[str, .
     others = [other for other in keys if other != key]
     if options.key is not None or not others:
         return ()
-    return (f"Took {shown(key)} and skipped {listing(others)}; --key chooses another.",)
+    return (
+        f"Took {shown(key)} and skipped {listing(others)}; {read_option('key')} chooses another.",
+    )
 
 
 def _folded(title: object) -> str:

@@ -11,6 +11,7 @@ from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Distances, Graph, Names
 from geomlens.core.errors import InputError, warned
 from geomlens.core.wording import counted, figure
+from geomlens.io.advice import read_option
 from geomlens.io.interpret.columns import find_column
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.scores import sum_scores, with_scores
@@ -20,10 +21,7 @@ from geomlens.io.tables.cells import shown
 from geomlens.io.tables.table import Table
 from geomlens.runtime.limits import refuse_large_matrix
 
-IGNORED = (
-    "The edge values were ignored, so every edge counts as one hop; "
-    "give --weights length or --weights similarity to use them."
-)
+_IGNORED = "The edge values were ignored, so every edge counts as one hop"
 _ROUNDING = 1e-9
 
 
@@ -52,16 +50,22 @@ class Arcs:
         return InputError(f"{where}: the edge between {ends} {problem}")
 
 
+def with_values_in_use(notes: tuple[str, ...]) -> tuple[str, ...]:
+    """The notes of a graph that is read again, less the one that says its values were ignored."""
+    return tuple(note for note in notes if not note.startswith(_IGNORED))
+
+
 def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Options) -> Arcs:
     """Add the values of the likeliest of these columns, and say which ones were skipped."""
     if options.weights == "ignore":
         return arcs
     if options.value_column is not None:
-        column = find_column(table, "--value", options.value_column)
+        column = find_column(table, "value_column", options.value_column)
         if column not in columns:
             raise InputError(
-                f"{table.where}: {table.describe(column)} holds an end of each edge. Give --value "
-                "another column, or choose the ends with --source and --target."
+                f"{table.where}: {table.describe(column)} holds an end of each edge. Give "
+                f"{read_option('value_column')} another column, or choose the ends with "
+                f"{read_option('source_column')} and {read_option('target_column')}."
             )
         return replace(arcs, values=table.numbers([column])[:, 0], title=table.title(column))
     if options.for_scores:
@@ -77,7 +81,8 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
     if skipped := [table.describe(column) for column in columns if column != chosen]:
         more = f" and {len(skipped) - 5:,} more" if len(skipped) > 5 else ""
         source = "" if chosen is None else f"; edge values come from {table.describe(chosen)}"
-        source += " (--value chooses another)" if len({*lengths, *named, *others}) > 1 else ""
+        if len({*lengths, *named, *others}) > 1:
+            source += f" ({read_option('value_column')} chooses another)"
         arcs = replace(
             arcs, notes=(*arcs.notes, f"Skipped {', '.join(skipped[:5])}{more}{source}.")
         )
@@ -130,8 +135,8 @@ def from_arcs(arcs: Arcs, options: Options) -> Graph | Distances:
     if meaning == "length" and not options.weights and titles.is_similarity(arcs.title):
         notes.append(
             warned(
-                f"The column {arcs.title} was read as lengths; give --weights similarity if "
-                "larger values mean nearer."
+                f"The column {arcs.title} was read as lengths; give "
+                f"{read_option('weights', 'similarity')} if larger values mean nearer."
             )
         )
     values = None if meaning == "ignore" else arcs.values
@@ -145,7 +150,7 @@ def from_arcs(arcs: Arcs, options: Options) -> Graph | Distances:
             raise arcs.refuse(
                 int(negative.argmax()),
                 "has a negative similarity, which gives no length. Remove it, or give "
-                "--weights ignore.",
+                f"{read_option('weights', 'ignore')}.",
             )
         if zeros := int(np.count_nonzero(kept & (values == 0))):
             notes.append(f"Dropped {counted(zeros, 'pair')} with a similarity of zero.")
@@ -161,30 +166,35 @@ def from_arcs(arcs: Arcs, options: Options) -> Graph | Distances:
     if _are_distances(arcs, graph, options):
         if meaning is None and options.kind is None:
             notes.append(
-                "Every pair is listed, so the values were read as distances; give --kind graph "
-                "if they are not."
+                "Every pair is listed, so the values were read as distances; give "
+                f"{read_option('kind', 'graph')} if they are not."
             )
         return distances_of(graph, graph.values, notes)
     if meaning is None:
-        return replace(graph, notes=(*notes, warned(IGNORED)))
+        note = (
+            f"{_IGNORED}; give {read_option('weights', 'length')} or "
+            f"{read_option('weights', 'similarity')} to use them."
+        )
+        return replace(graph, notes=(*notes, warned(note)))
     if np.isnan(graph.values).any():
         assert values is not None
         raise arcs.refuse(
             int(np.argmax(np.isnan(values) & kept)),
-            "has no value. Fill it in, remove the edge, or give --weights ignore.",
+            "has no value. Fill it in, remove the edge, or give "
+            f"{read_option('weights', 'ignore')}.",
         )
     return replace(graph, lengths=graph.values, values=None, notes=tuple(notes))
 
 
 def _meaning(arcs: Arcs, options: Options) -> str | None:
-    """One of the choices of --weights, or None where nothing says what the values are."""
+    """One of the choices of `weights`, or None where nothing says what the values are."""
     as_lengths = options.kind == "distances"
     if arcs.values is None or options.weights == "ignore":
         if as_lengths or options.weights in ("length", "similarity"):
-            flag = "--kind distances" if as_lengths else f"--weights {options.weights}"
+            given = ("kind", "distances") if as_lengths else ("weights", options.weights)
             raise InputError(
-                f"{arcs.where} has no edge values to use, which {flag} needs. Add a column of "
-                "them, or leave out the option."
+                f"{arcs.where} has no edge values to use, which {read_option(*given)} needs. Add a "
+                "column of them, or leave out the option."
             )
         return "ignore"
     as_lengths = as_lengths or options.for_repair or titles.is_length(arcs.title)
@@ -253,7 +263,7 @@ def _are_distances(arcs: Arcs, graph: Graph, options: Options) -> bool:
 
 
 def distances_of(graph: Graph, lengths: Floats, notes: list[str]) -> Distances:
-    refuse_large_matrix(len(graph), "Give --kind graph.")
+    refuse_large_matrix(len(graph), f"Give {read_option('kind', 'graph')}.")
     matrix = np.full((len(graph), len(graph)), np.nan)
     matrix[graph.sources, graph.targets] = matrix[graph.targets, graph.sources] = lengths
     np.fill_diagonal(matrix, 0.0)

@@ -6,32 +6,34 @@ import numpy as np
 
 from geomlens.core.data import Points
 from geomlens.core.errors import InputError, warned
+from geomlens.io.advice import read_option
 from geomlens.io.interpret.columns import listing
 from geomlens.io.tables import titles
 
-_FLAT = (
-    "Latitude and longitude were taken as flat coordinates; give --metric great-circle for "
-    "kilometers on the Earth, or --metric euclidean if this is meant."
-)
+_FLAT = "Latitude and longitude were taken as flat coordinates"
 
 
 def with_globe_hint(points: Points) -> Points:
     if not titles.latitude_and_longitude(points.columns or ()):
         return points
-    return replace(points, notes=(*points.notes, warned(_FLAT)))
+    note = (
+        f"{_FLAT}; give {read_option('metric', 'great-circle')} for kilometers on the Earth, or "
+        f"{read_option('metric', 'euclidean')} if this is meant."
+    )
+    return replace(points, notes=(*points.notes, warned(note)))
 
 
 def on_globe(points: Points) -> Points:
     """The points with latitude and longitude, in this order, as their only coordinates."""
     columns = points.columns or ()
     axes = titles.latitude_and_longitude(columns)
-    notes = [note for note in points.notes if note != _FLAT]
+    notes = [note for note in points.notes if not note.startswith(_FLAT)]
     if axes is None:
         # Other titles leave the order open: in most map data, x is the longitude.
         if points.coordinates.shape[1] != 2 or any(isinstance(title, str) for title in columns):
             raise InputError(
-                "--metric great-circle needs latitude and longitude in degrees. Title those "
-                "columns lat and lon."
+                f"{read_option('metric', 'great-circle')} needs latitude and longitude in degrees. "
+                "Title those columns lat and lon."
             )
         axes = (0, 1)
         notes.append("The first coordinate was read as latitude, and the second as longitude.")

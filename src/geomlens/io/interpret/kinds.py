@@ -7,6 +7,7 @@ import numpy as np
 from geomlens.core.data import Data, Distances, Graph
 from geomlens.core.errors import InputError, warned
 from geomlens.core.wording import counted
+from geomlens.io.advice import read_option
 from geomlens.io.interpret.columns import chosen_columns, find_column
 from geomlens.io.interpret.edges import Arcs, from_arcs, with_values
 from geomlens.io.interpret.matrices import from_square
@@ -23,7 +24,7 @@ _ROW_NUMBERS = "Skipped the first column, which numbers the rows."
 
 
 def from_table(table: Table, options: Options) -> Data:
-    """Apply the first rule that fits, or ask for --kind."""
+    """Apply the first rule that fits, or ask for the kind."""
     if chosen_columns(options):
         return _from_edge_list(table, _chosen_ends(table, options), options)
     if has_row_numbers(table) and _holds_names(table, table.columns[1]):
@@ -53,7 +54,9 @@ def from_table(table: Table, options: Options) -> Data:
             "the cells by commas, tabs or spaces."
         )
     if 2 <= len(table.columns) <= MOST_EDGE_COLUMNS and _has_whole_floats(table):
-        note = "The rows were read as points; give --kind graph if they are edges."
+        note = (
+            f"The rows were read as points; give {read_option('kind', 'graph')} if they are edges."
+        )
         table = replace(table, notes=(*table.notes, note))
     return from_rows(table, options.label_column)
 
@@ -61,19 +64,22 @@ def from_table(table: Table, options: Options) -> Data:
 def _chosen_ends(table: Table, options: Options) -> tuple[int, int]:
     """The ends that were given, else the titled ones, else the first two beside the values."""
     if options.kind == "points":
-        raise InputError("--source, --target and --value read edges. Leave out --kind points.")
-    found = {flag: find_column(table, flag, c) for flag, c in chosen_columns(options).items()}
-    if "--source" in found:
-        ends = [found["--source"], found["--target"]]
+        raise InputError(
+            f"{read_option('source_column')}, {read_option('target_column')} and "
+            f"{read_option('value_column')} read edges. Leave out {read_option('kind', 'points')}."
+        )
+    found = {name: find_column(table, name, c) for name, c in chosen_columns(options).items()}
+    if "source_column" in found:
+        ends = [found["source_column"], found["target_column"]]
     else:
         others = table.columns[has_row_numbers(table) :]
-        ends = list(_titled_ends(table) or [c for c in others if c != found["--value"]][:2])
+        ends = list(_titled_ends(table) or [c for c in others if c != found["value_column"]][:2])
         if not _titled_ends(table) and not all(_holds_ids(table, end) for end in ends):
             ends = []
     if len(set(ends)) < 2:
         raise InputError(
-            f"{table.where} needs two different columns of names. Choose them with --source and "
-            "--target."
+            f"{table.where} needs two different columns of names. Choose them with "
+            f"{read_option('source_column')} and {read_option('target_column')}."
         )
     return ends[0], ends[1]
 
@@ -163,7 +169,7 @@ def _are_edges(table: Table) -> bool:
         return True
     raise InputError(
         f"{table.where} may list edges, or points with their names in {table.describe(first)}. "
-        "Give --kind graph or --kind points."
+        f"Give {read_option('kind', 'graph')} or {read_option('kind', 'points')}."
     )
 
 
@@ -187,7 +193,7 @@ def _check_declared_edges(table: Table, options: Options) -> None:
             f"{table.where} has {counted(len(table), 'row')} and "
             f"{counted(len(table.columns), 'column')}, so it is not a square matrix of numbers, "
             "and it does not list pairs. Title the two columns of a list source and target, or "
-            "give --kind points."
+            f"give {read_option('kind', 'points')}."
         )
 
 
@@ -200,11 +206,15 @@ def _from_edge_list(
         notes += name_warnings(names)
     if table.origin and table.header is None and _starts_with_sizes(table, len(names)):
         notes.append(
-            warned("The first row was read as an edge; give --header if it counts nodes and edges.")
+            warned(
+                f"The first row was read as an edge; give {read_option('header', True)} if it "
+                "counts nodes and edges."
+            )
         )
     if guessed and all(table.role(end) == "integer" for end in ends):
         note = (
-            "The first two columns were read as edges; give --kind points if they are coordinates."
+            f"The first two columns were read as edges; give {read_option('kind', 'points')} if "
+            "they are coordinates."
         )
         # Few of the pairs meet, which is usual for coordinates and rare for a graph.
         if len(names) > 1.25 * len(table) + 2:

@@ -8,6 +8,7 @@ from geomlens.core.arrays import Flags, Floats
 from geomlens.core.data import Distances, Graph
 from geomlens.core.errors import InputError, warned
 from geomlens.core.wording import counted, figure
+from geomlens.io.advice import read_option
 from geomlens.io.interpret.edges import from_entries
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.square import Square, off_zero
@@ -34,9 +35,10 @@ def from_square(square: Square, options: Options) -> Graph | Distances:
         if options.kind is None:
             raise InputError(
                 f"{square.where}: the diagonal is not zero ({fault}), so these may not be "
-                "distances. Give --weights similarity for similarities, --kind graph for an "
-                "adjacency matrix, --kind points for coordinates, or --kind distances to take the "
-                "diagonal as zero."
+                f"distances. Give {read_option('weights', 'similarity')} for similarities, "
+                f"{read_option('kind', 'graph')} for an adjacency matrix, "
+                f"{read_option('kind', 'points')} for coordinates, or "
+                f"{read_option('kind', 'distances')} to take the diagonal as zero."
             )
         notes.append(warned(f"The diagonal was set to zero, although {fault}."))
     np.fill_diagonal(matrix, 0.0)
@@ -47,8 +49,8 @@ def from_square(square: Square, options: Options) -> Graph | Distances:
             return _adjacency(replace(square, notes=tuple(notes)), options)
         raise InputError(
             f"{square.where} is mostly zeros, or only zeros and ones, as an adjacency matrix is. "
-            "Give --kind graph if so (with --weights length or similarity to use its values), or "
-            "--kind distances."
+            f"Give {read_option('kind', 'graph')} if so (with {read_option('weights', 'length')} "
+            f"or similarity to use its values), or {read_option('kind', 'distances')}."
         )
     notes += _drop_infinities(square)
     notes += _symmetrize(square)

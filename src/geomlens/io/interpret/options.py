@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from numbers import Real
 
 from geomlens.core.errors import InputError, check_choice, whole_number
+from geomlens.core.options import option
 from geomlens.distances.neighbors import GREAT_CIRCLE
+from geomlens.io.advice import read_option
 
 KINDS = ("graph", "distances", "points", "tree")
 WEIGHTS = ("length", "similarity", "ignore")
@@ -41,21 +43,25 @@ class Options:
     values_for: str | None = None
 
     def __post_init__(self) -> None:
-        for option, choices in (("kind", KINDS), ("format", FORMATS), ("weights", WEIGHTS)):
-            if (value := getattr(self, option)) is not None:
-                check_choice(f"--{option}", value, choices)
+        for keyword, choices in (("kind", KINDS), ("format", FORMATS), ("weights", WEIGHTS)):
+            if (value := getattr(self, keyword)) is not None:
+                check_choice(option(keyword), value, choices)
         if self.neighbors is not None:
-            whole_number("--neighbors", self.neighbors, least=0)
+            whole_number(option("neighbors"), self.neighbors, least=0)
         if self.metric is not None and self.metric != GREAT_CIRCLE:
             _check_metric(self.metric)
         if self.threshold is not None and not (
             isinstance(self.threshold, Real) and 0 < self.threshold < 1
         ):
             raise InputError(
-                f"--threshold must be between 0 and 1, such as 0.5, not {self.threshold!r}."
+                f"{option('threshold')} must be between 0 and 1, such as 0.5, not "
+                f"{self.threshold!r}."
             )
         if (self.source_column is None) != (self.target_column is None):
-            raise InputError("--source and --target go together. Give both.")
+            raise InputError(
+                f"{read_option('source_column')} and {read_option('target_column')} go together. "
+                "Give both."
+            )
         if self.header not in (None, True, False):
             raise InputError(f"header must be True, False or None, not {self.header!r}.")
 
@@ -65,11 +71,13 @@ def _check_metric(metric: str) -> None:
 
     # cdist fits these two to the rows of each call, so blocks of rows would disagree.
     if str(metric).lower() in ("seuclidean", "se", "s", "mahalanobis", "mahal", "mah"):
-        raise InputError(f"--metric {metric} is not supported. Scale the columns beforehand.")
+        raise InputError(
+            f"{read_option('metric', metric)} is not supported. Scale the columns beforehand."
+        )
     try:
         cdist([[1.0, 0.0]], [[0.0, 1.0]], str(metric))  # type: ignore[call-overload]
     except ValueError:
         raise InputError(
-            f"--metric {metric!r} is unknown. Give great-circle, or a name that SciPy's cdist "
-            "knows, such as euclidean, cityblock, cosine, correlation or braycurtis."
+            f"{read_option('metric', metric)} is unknown. Give great-circle, or a name that "
+            "SciPy's cdist knows, such as euclidean, cityblock, cosine, correlation or braycurtis."
         ) from None

@@ -11,6 +11,7 @@ import numpy as np
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.core.data import Graph
 from geomlens.core.errors import InputError, warned
+from geomlens.core.options import option, spoken
 from geomlens.core.wording import counted
 from geomlens.io.interpret.options import Options
 from geomlens.io.tables import titles
@@ -31,6 +32,10 @@ class Scored(Graph):
     scores: Floats
     constant: float
     two_sided: bool
+
+
+def jaccard_option() -> str:
+    return spoken(python="jaccard_signs(graph)", command=option("jaccard", True))
 
 
 def with_scores(arcs: Arcs, table: Table, columns: Sequence[int], options: Options) -> Arcs:
@@ -83,8 +88,8 @@ def sum_scores(arcs: Arcs, options: Options, repeats: Indices | None = None) -> 
         scores = _sums(pairs, (rows if repeats is None else rows * repeats)[kept])
     elif options.threshold is not None:
         raise InputError(
-            f"{arcs.where} has no column of probabilities, which --threshold needs. Add one, or "
-            "leave out the option."
+            f"{arcs.where} has no column of probabilities, which {option('threshold')} needs. Add "
+            "one, or leave out the option."
         )
     if arcs.against is not None:
         against = _sums(pairs, arcs.against[kept])
@@ -131,22 +136,22 @@ def _row_scores(
         raise InputError(
             f"{arcs.where} has lengths, and clustering needs scores, which are larger for pairs "
             "that are more alike. Give a cutoff minus each length as a column titled score, or "
-            "give --jaccard to use the edges alone."
+            f"give {jaccard_option()} to use the edges alone."
         )
     outside = (values < 0) | (values > 1)
     if threshold is not None:
         refuse(
             outside,
             "has a value outside 0 to 1, which is no probability. Divide percentages by 100, or "
-            "leave out --threshold if the values are signed scores.",
+            f"leave out {option('threshold')} if the values are signed scores.",
         )
         doubt = min(_LEAST_DOUBT, threshold / 2, (1 - threshold) / 2)
         return _logit(values.clip(doubt, 1 - doubt)) - _logit(np.array([threshold], float))
     if arcs.against is None and not outside.any() and (values[kept] < 1).any():
         notes.append(
             warned(
-                "Every value is from 0 to 1, so none counts against its pair; give --threshold if "
-                "they are probabilities."
+                "Every value is from 0 to 1, so none counts against its pair; give "
+                f"{option('threshold')} if they are probabilities."
             )
         )
     return values

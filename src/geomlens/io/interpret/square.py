@@ -13,6 +13,7 @@ from geomlens.core.arrays import Flags, Floats
 from geomlens.core.data import Names
 from geomlens.core.errors import InputError, warned
 from geomlens.core.wording import counted
+from geomlens.io.advice import read_option
 from geomlens.io.tables import titles
 from geomlens.io.tables.cells import is_zero, shown
 from geomlens.io.tables.table import MOST_EDGE_COLUMNS, Table
@@ -77,7 +78,7 @@ def find_square(table: Table, *, declared: bool) -> Square | None:
         raise InputError(
             f"{table.where} starts like a distance matrix, but has {counted(len(table), 'row')} "
             f"and {counted(len(columns), 'column')} of numbers{missing}. Give each point one row "
-            "and one column, or give --kind points."
+            f"and one column, or give {read_option('kind', 'points')}."
         )
     return None
 

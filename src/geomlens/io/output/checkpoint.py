@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from geomlens.core.data import Names
 from geomlens.core.errors import InputError, warned
+from geomlens.core.options import option
 from geomlens.io.output.atomic import Destination, Outputs, check_writable
 from geomlens.io.output.disk_space import check_room
 from geomlens.runtime.limits import refuse_unfit
@@ -158,7 +159,7 @@ def _refuse_other(found: dict[str, Any], wanted: dict[str, Any], path: Path) -> 
     if found["format_version"] > _VERSION:
         raise InputError(f"The checkpoint {path} is from a later geomlens. Upgrade to resume it.")
     # A setting that a later release adds is None in earlier files.
-    made_with = {option: found["settings"].get(option) for option in wanted["settings"]}
+    made_with = {name: found["settings"].get(name) for name in wanted["settings"]}
     if found["job"] != wanted["job"]:
         difference = f"by {found['job']}, and not by {wanted['job']}"
     elif found["input"] != wanted["input"]:
@@ -169,18 +170,20 @@ def _refuse_other(found: dict[str, Any], wanted: dict[str, Any], path: Path) -> 
         return
     raise InputError(
         f"The checkpoint {path} was made {difference}. Repeat that job to resume it, or give "
-        "--checkpoint another name to start anew."
+        f"{option('checkpoint')} another name to start anew."
     )
 
 
-def _setting(option: str, value: object) -> str:
+def _setting(keyword: str, value: object) -> str:
+    # Files name a setting as its flag is spelled.
+    keyword = keyword.replace("-", "_")
     if value is None:
-        return f"no --{option}"
-    return f"other --{option}" if isinstance(value, dict) else f"--{option} {value}"
+        return f"no {option(keyword)}"
+    return f"other {option(keyword)}" if isinstance(value, dict) else option(keyword, value)
 
 
 def _foreign(path: Path) -> InputError:
     return InputError(
         f"{path} exists, and is damaged or is not a geomlens checkpoint. It was left as it is. "
-        "Give --checkpoint another name."
+        f"Give {option('checkpoint')} another name."
     )

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.errors import InputError
+from geomlens.core.options import option
 from geomlens.core.wording import counted
 from geomlens.io.raw.files import suffix_of
 from geomlens.io.tables.cells import guard_formula, shown
@@ -83,5 +84,5 @@ def render_table(
     return [
         f"Put an apostrophe before {counted(len(guarded), 'name')} in {path.name} that a "
         f"spreadsheet would run as a formula, such as {shown(next(iter(guarded)))}; geomlens "
-        "removes it on reading, and --raw-names turns this off."
+        f"removes it on reading, and {option('raw_names', True)} turns this off."
     ]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from geomlens.core.errors import InputError, warned
+from geomlens.io.advice import read_option
 from geomlens.io.tables import titles
 from geomlens.io.tables.cells import (
     MISSING,
@@ -37,7 +38,7 @@ def is_one_short(rows: Rows) -> bool:
 
 
 def has_header(sheet: Sheet, notes: list[str]) -> bool:
-    """Decide from the first rows, or ask for --header or --no-header."""
+    """Decide from the first rows, or ask."""
     first, below = sheet.sample[0], sheet.sample[1:]
     ends = titles.edge_ends(first)
     if (ends and ends.sure) or first[0] == titles.DISTANCES_CORNER:
@@ -61,7 +62,8 @@ def has_header(sheet: Sheet, notes: list[str]) -> bool:
     if verdict is None:
         raise InputError(
             f"{sheet.where}, line {sheet.line_of(0):,}: {shown(sheet.separator.join(first))} may "
-            "be a header or data. Give --header or --no-header, or correct the line."
+            f"be a header or data. Give {read_option('header', True)} or "
+            f"{read_option('header', False)}, or correct the line."
         )
     return verdict
 
@@ -180,5 +182,9 @@ def _words_above_words(sheet: Sheet, notes: list[str]) -> bool | None:
     names = _column(below, 0) + _column(below, 1)
     if extent(first) > 2 or len(sheet.sample) == SAMPLE_ROWS or len(set(names)) < len(names):
         return None
-    notes.append(warned("The first row was read as data; give --header if it is a header."))
+    notes.append(
+        warned(
+            f"The first row was read as data; give {read_option('header', True)} if it is a header."
+        )
+    )
     return False

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from geomlens.core.errors import InputError
 from geomlens.core.wording import counted
+from geomlens.io.advice import read_option
 from geomlens.io.raw.sizes import refuse_unreadable
 from geomlens.io.raw.thread_warnings import silenced
 from geomlens.io.tables.cells import MISSING, is_word, name_in_cell
@@ -77,8 +78,8 @@ def _refuse_second_header(sheet: Sheet) -> None:
     if again >= 0:
         line = sheet.content.count(b"\n", 0, again + 1)
         raise InputError(
-            f"{sheet.where}, line {line:,} repeats the header. Remove it, or give --header if it "
-            "is an edge."
+            f"{sheet.where}, line {line:,} repeats the header. Remove it, or give "
+            f"{read_option('header', True)} if it is an edge."
         )
 
 
