@@ -20,3 +20,11 @@ def test_a_parser_hides_only_its_own_warnings_and_only_while_it_runs():
         other.submit(second.__exit__, None, None, None).result()
         one.submit(warnings.warn, "after").result()
     assert [str(each.message) for each in seen] == ["beside", "after"]
+
+
+def test_reading_leaves_the_filters_as_they_were(read_text):
+    read_text("a,b\nb,c\n")
+    with warnings.catch_warnings():
+        warnings.resetwarnings()
+        read_text("a,b\nb,c\n")
+        assert warnings.filters == []

@@ -6,8 +6,9 @@ warnings too and, where two uses overlap, go on hiding them for good.
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from typing import Any
 
 _hidden: ContextVar[tuple[type[Warning], ...]] = ContextVar("hidden_warnings", default=())
 
@@ -21,12 +22,18 @@ class _Hidden(Warning, metaclass=_ByContext):
     """To a filter, the base of whatever the current thread hides."""
 
 
+_FILTER = ("ignore", None, _Hidden, None, 0)
+
+
 @contextmanager
 def silenced(category: type[Warning] = Warning) -> Iterator[None]:
-    if not warnings.filters or warnings.filters[0][2] is not _Hidden:
-        warnings.simplefilter("ignore", _Hidden)
+    # `simplefilter` would merge the entries of overlapping uses, which each remove their own.
+    filters: Any = warnings.filters
+    filters.insert(0, _FILTER)
     token = _hidden.set((*_hidden.get(), category))
     try:
         yield
     finally:
         _hidden.reset(token)
+        with suppress(ValueError):
+            filters.remove(_FILTER)
