@@ -6,7 +6,6 @@ import json
 import os
 import secrets
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -43,9 +42,18 @@ def check_writable(path: Destination, *, table: bool = False) -> None:
             dialect_of(path)
         if path.is_file() and not os.access(path, os.W_OK):
             raise InputError(f"{path} is read-only. Give another name, or allow writing to it.")
-        # An empty file can be made even on a full disk.
-        with tempfile.TemporaryFile(dir=nearest_folder(path)) as probe:
-            probe.write(b"0")
+        # Before Python 3.13, `tempfile` tries names for hours in an unwritable Windows folder.
+        probe = nearest_folder(path) / _temporary_name()
+        try:
+            # An empty file can be made even on a full disk.
+            probe.write_bytes(b"0")
+        finally:
+            with suppress(OSError):
+                probe.unlink()
+
+
+def _temporary_name() -> str:
+    return f".geomlens-{secrets.token_hex(8)}.tmp"
 
 
 def nearest_folder(path: Path) -> Path:
@@ -170,7 +178,7 @@ class Outputs:
         check_writable(path)
         # Writing beside the target of a link keeps the link, and the rename on one disk.
         final = Path(os.path.realpath(path))
-        temporary = final.with_name(f".geomlens-{secrets.token_hex(8)}.tmp")
+        temporary = final.with_name(_temporary_name())
         with _explained(path), ExitStack() as stack:
             self._new_folders += [p for p in reversed(final.parents) if not p.exists()]
             final.parent.mkdir(parents=True, exist_ok=True)
