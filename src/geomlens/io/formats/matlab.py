@@ -34,7 +34,7 @@ def from_mat(file: File, options: Options) -> Data:
     with parsing(file.where, "MATLAB"):
         if 0 not in content[:4]:
             _check_elements(content, file)
-        found = dict(_matrices(loadmat(BytesIO(content)), ""))  # type: ignore[arg-type]
+        found = dict(_matrices(loadmat(BytesIO(content), spmatrix=False), ""))  # type: ignore[arg-type]
         shapes = {key: matrix.shape for key, matrix in found.items()}
         sparse = tuple(key for key in found if issparse(found[key]))
         key = find_matrix(file.where, options, shapes, sparse)
@@ -55,7 +55,11 @@ def _matrices(variables: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any
 
 
 def _check_elements(content: bytes, file: File) -> None:
-    """SciPy's parser trusts each element's type and size, and crashes on damaged ones."""
+    """SciPy's parser trusts each element's type and size, and crashes on damaged ones.
+
+    SciPy 1.15 and 1.17 both do, also with ``spmatrix=False``. That only spares us the conversion
+    of a sparse matrix whose indices have not been checked yet.
+    """
     order = "<" if content[_HEADER_BYTES - 2 : _HEADER_BYTES] == b"IM" else ">"
     elements = list(_elements(memoryview(content)[_HEADER_BYTES:], order))
     size = 0
