@@ -107,7 +107,7 @@ def test_infinities_are_unknown(read_text):
 
 def test_a_table_of_zeros_and_ones_is_asked_about_except_by_repair(saved, edges_of):
     path = saved("0,1,1\n1,0,0\n1,0,0\n")
-    with pytest.raises(InputError, match="kind=.graph."):
+    with pytest.raises(InputError, match=r"kind=.graph."):
         read(path)
     assert edges_of(read(path, kind="graph")) == {(0, 1): None, (0, 2): None}
     assert edges_of(read(path, weights="length")) == {(0, 1): 1, (0, 2): 1}

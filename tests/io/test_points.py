@@ -45,7 +45,7 @@ def test_titles_tell_whole_number_points_from_edges(read_text, text):
 
 def test_named_whole_number_rows_are_asked_about(read_text):
     text = "a,10,20\nb,20,35\nc,31,15\nd,5,5\n"
-    with pytest.raises(InputError, match="kind=.graph. or kind=.points."):
+    with pytest.raises(InputError, match=r"kind=.graph. or kind=.points."):
         read_text(text)
     assert read_text(text, kind="points").names == ("a", "b", "c", "d")
 

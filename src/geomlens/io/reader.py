@@ -14,18 +14,20 @@ import pandas as pd
 
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Data, Distances, Graph, Points
-from geomlens.core.errors import InputError
+from geomlens.core.errors import InputError, check_choice
+from geomlens.core.options import option
 from geomlens.distances.neighbors import GREAT_CIRCLE
 from geomlens.distances.tree import Tree, flattened, is_tree, tree_of_graph
 from geomlens.distances.view import refuse_negative
 from geomlens.io.advice import called_as_read, read_option
 from geomlens.io.formats.dispatch import from_file
+from geomlens.io.formats.registry import FORMATS, FormatName
 from geomlens.io.interpret import objects
 from geomlens.io.interpret.anndata import from_anndata
 from geomlens.io.interpret.columns import refuse_columns, refuse_key
 from geomlens.io.interpret.edges import Arcs, from_arcs, with_values_in_use
 from geomlens.io.interpret.globe import on_globe, with_globe_hint
-from geomlens.io.interpret.options import Options
+from geomlens.io.interpret.options import Kind, Options, Weights
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -52,9 +54,9 @@ else:
 def read(
     source: Source,
     *,
-    kind: str | None = None,
-    format: str | None = None,
-    weights: str | None = None,
+    kind: Kind | None = None,
+    format: FormatName | None = None,
+    weights: Weights | None = None,
     encoding: str | None = "utf-8",
     neighbors: int | None = None,
     metric: str | None = None,
@@ -98,6 +100,11 @@ def read(
     key
         The array, variable or sheet to take from a source that holds several.
 
+    Returns
+    -------
+    Graph, Distances, Points or Tree
+        The data, with the `names` of its points and the `notes` on how it was read.
+
     Raises
     ------
     InputError
@@ -138,6 +145,8 @@ def load_as_given(source: Source, *, for_repair: bool = False, **given: Any) -> 
     every pair is distances, and so is any square table with a zero diagonal.
     """
     options = Options(for_repair=for_repair, **given)
+    if options.format is not None:
+        check_choice(option("format"), options.format, FORMATS)
     if options.kind == "tree":
         # Data that was read already keeps its kind, so that a refusal can name it.
         kind = None if isinstance(source, Distances | Points) else "graph"

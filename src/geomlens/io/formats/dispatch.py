@@ -1,9 +1,11 @@
 """From a path to the reader of its format."""
 
 import csv
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
@@ -11,45 +13,19 @@ import pandas as pd
 from geomlens.core.data import Data
 from geomlens.core.errors import InputError
 from geomlens.distances.tree import Tree
-from geomlens.io.advice import read_option
-from geomlens.io.formats import (
-    graph_files,
-    hdf5,
-    matlab,
-    meshes,
-    newick,
-    numpy_files,
-    pajek,
-    parquet,
-    workbook,
-)
-from geomlens.io.formats.detect import format_of
-from geomlens.io.formats.matrix_market import from_matrix_market
-from geomlens.io.formats.plain import from_plain_text
-from geomlens.io.interpret.columns import refuse_columns, refuse_key
+from geomlens.io.formats.plain import from_text
+from geomlens.io.formats.registry import FORMATS, UNREAD, Extra, Format
+from geomlens.io.interpret.columns import refuse_key
 from geomlens.io.interpret.options import Options
-from geomlens.io.raw.files import File, opened, text_of
+from geomlens.io.raw.files import File, opened
 
-_CONTAINERS = {
-    "npz": numpy_files.from_npz,
-    "mat": matlab.from_mat,
-    "hdf5": hdf5.from_hdf5,
-    "xlsx": workbook.from_workbook,
-}
-_READERS = {
-    "npy": numpy_files.from_npy,
-    "parquet": parquet.from_parquet,
-    "mtx": from_matrix_market,
-    "pajek": pajek.from_pajek,
-    **dict.fromkeys(("graphml", "gexf", "gml"), graph_files.from_graph_file),
-    **dict.fromkeys(("obj", "ply", "off", "stl"), meshes.from_mesh),
-}
+_SIGNATURE_BYTES = 2048
 
 
 def from_file(path: Path, options: Options) -> Data | Tree:
     try:
         with table_errors(path), opened(path) as file:
-            return _by_format(file, replace(options, format=format_of(file, options.format)))
+            return _by_format(file, options)
     except MemoryError:
         pass
     # Raised out here, once the failed attempt has let go of its memory.
@@ -71,19 +47,44 @@ def table_errors(path: Path) -> Iterator[None]:
 
 
 def _by_format(file: File, options: Options) -> Data | Tree:
-    if options.format in _CONTAINERS:
-        return _CONTAINERS[options.format](file, options)
-    if options.format in _READERS:
+    format = _format_of(file, options.format)
+    if format is None:
+        return from_text(file, options)
+    if not format.keyed:
         refuse_key(file.where, options)
-        return _READERS[options.format](file, options)
-    content = text_of(file, options.encoding)
-    if options.format == "newick" or (options.format is None and newick.is_newick(content)):
-        refuse_columns(file.where, options)
-        if options.weights == "similarity":
+    if format.needs:
+        _require(format.needs, file.where)
+    return format.read(file, replace(options, format=format.name))
+
+
+def _format_of(file: File, given: str | None) -> Format | None:
+    """The given format, else by the file's start, else by its ending. None for any other text."""
+    start = file.start(_SIGNATURE_BYTES).removeprefix(b"\xef\xbb\xbf")
+    if given is not None:
+        return FORMATS["hdf5" if given == "mat" and start.startswith(b"MATLAB 7.3") else given]
+    for format in FORMATS.values():
+        if format.signature and re.match(format.signature, start):
+            return format
+    for format in FORMATS.values():
+        if file.suffix in format.endings.split() and not start.startswith((b"\xd0\xcf", b"#NEXUS")):
+            return format
+    if file.suffix == ".mat" and b"\0\0" in start:
+        return FORMATS["mat"]
+    for title, signature, endings, instead in UNREAD:
+        if file.suffix in endings.split() or (signature and re.match(signature, start)):
             raise InputError(
-                f"{file.where}: a tree's values are lengths. Leave out {read_option('weights')}."
+                f"{file.where}: the {title} format is not supported. Save it as {instead}."
             )
-        hops = options.weights == "ignore"
-        return newick.from_newick(content.decode(), file.where, hops=hops, key=options.key)
-    refuse_key(file.where, options)
-    return from_plain_text(content, file.where, options, suffix=file.suffix)
+    return None
+
+
+def _require(extra: Extra, where: str) -> None:
+    name = extra.module.partition(".")[0]
+    try:
+        import_module(extra.module)
+    except ImportError as error:
+        state = "is not installed" if isinstance(error, ModuleNotFoundError) else "does not load"
+        raise InputError(
+            f"{where} is read with {name} (in the extra geomlens[{extra.name}]), which {state} "
+            f"({error}). Run: pip install {name}"
+        ) from None

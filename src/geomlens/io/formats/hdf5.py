@@ -3,6 +3,7 @@
 Only the chosen array is read, where the anndata library would load the whole file.
 """
 
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,13 @@ from geomlens.io.formats.numpy_files import checked_sparse, find_matrix, from_ma
 from geomlens.io.interpret.anndata import GROUPS, from_annotated
 from geomlens.io.interpret.columns import key_notes
 from geomlens.io.interpret.options import Options
-from geomlens.io.raw.files import File, library, parsing
+from geomlens.io.raw.files import File, parsing
 from geomlens.io.raw.sizes import refuse_swollen, refuse_unreadable
 from geomlens.io.tables.cells import shown
 
 
 def from_hdf5(file: File, options: Options) -> Data:
-    h5py = library("h5py", file.where)
+    h5py = import_module("h5py")
     is_matlab = file.start(6) == b"MATLAB"
     with parsing(file.where, "HDF5"):
         root = h5py.File(file.stream, "r")

@@ -4,6 +4,7 @@ import io
 import logging
 import re
 from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from geomlens.io.interpret.columns import refuse_columns
 from geomlens.io.interpret.edges import Arcs, from_arcs
 from geomlens.io.interpret.objects import from_array
 from geomlens.io.interpret.options import Options
-from geomlens.io.raw.files import File, library, parsing
+from geomlens.io.raw.files import File, parsing
 
 # The memory that reading takes for each byte of a file.
 _GROWTH = {"obj": 17, "ply": 23, "off": 19, "stl": 15}
@@ -30,7 +31,7 @@ def from_mesh(file: File, options: Options) -> Data:
     """Vertices are named by their numbers in the file. Without faces, they are points."""
     refuse_columns(file.where, options)
     format = str(options.format)
-    trimesh = library("trimesh", file.where)
+    trimesh = import_module("trimesh")
     with parsing(file.where, f"a mesh in the {format.upper()} format"):
         scene = trimesh.load_scene(
             io.BytesIO(_prepared(file.take(_GROWTH[format]), format)),

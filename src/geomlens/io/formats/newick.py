@@ -16,10 +16,13 @@ from geomlens.core.wording import counted
 from geomlens.distances.tree import Tree
 from geomlens.distances.tree_paths import NO_PARENT
 from geomlens.io.advice import read_option
+from geomlens.io.interpret.columns import refuse_columns
+from geomlens.io.interpret.options import Options
+from geomlens.io.raw.files import File, text_of
 from geomlens.io.raw.sizes import refuse_unreadable
 from geomlens.io.tables.cells import is_number, shown
 
-SUFFIXES = (".nwk", ".newick", ".tre", ".tree", ".treefile", ".contree", ".dnd", ".nhx")
+ENDINGS = ".nwk .newick .tre .tree .treefile .contree .dnd .nhx"
 
 _TOKEN = re.compile(
     r"""\s*(?:\[[^\]]*\]
@@ -54,11 +57,21 @@ class _Nodes:
         return len(self.parents) - 1
 
 
-def from_newick(text: str, where: str, *, hops: bool, key: str | None = None) -> Tree:
-    """The one tree in the text. With `hops`, every edge has length 1.
+def from_newick_file(file: File, options: Options) -> Tree:
+    return from_newick(text_of(file, options.encoding).decode(), file.where, options)
+
+
+def from_newick(text: str, where: str, options: Options) -> Tree:
+    """The one tree in the text. With its weights ignored, every edge has length 1.
 
     `key` says which labels are points: "tips", "all", or by default all but support values.
     """
+    refuse_columns(where, options)
+    if options.weights == "similarity":
+        raise InputError(
+            f"{where}: a tree's values are lengths. Leave out {read_option('weights')}."
+        )
+    hops, key = options.weights == "ignore", options.key
     if key not in (None, "tips", "all"):
         raise InputError(
             f"{where}: for a tree, {read_option('key')} is tips or all, not {shown(key)}."

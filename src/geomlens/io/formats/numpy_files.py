@@ -5,18 +5,23 @@ import math
 import zipfile
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import IO, Any
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
 from geomlens.core.data import Data, Points
 from geomlens.core.errors import InputError
+from geomlens.io.formats.frames import as_distances
 from geomlens.io.interpret.columns import find_key, key_notes, refuse_key
 from geomlens.io.interpret.objects import from_array, from_sparse
 from geomlens.io.interpret.options import Options
 from geomlens.io.raw.files import File, parsing
 from geomlens.io.raw.sizes import refuse_swollen, refuse_swollen_archive, refuse_unreadable
 from geomlens.io.tables.cells import shown
+
+if TYPE_CHECKING:
+    from geomlens.io.output.atomic import Outputs
 
 _SPARSE_PARTS = {"format", "shape", "data"}
 
@@ -30,6 +35,18 @@ def from_npy(file: File, options: Options) -> Data:
         file.stream.seek(0)
         array = _loaded(file.stream, file.where)
     return from_array(array, options, file.where)
+
+
+def write_npy(data: Data, path: Path, outputs: "Outputs") -> None:
+    array = (
+        data.coordinates
+        if isinstance(data, Points)
+        else as_distances(data, path, outputs.notes).matrix
+    )
+    with outputs.binary(path) as stream:
+        np.save(stream, array, allow_pickle=False)
+    if data.names != tuple(range(len(data))):
+        outputs.notes.append(f"{path.name} holds no names; its rows are in the input's order.")
 
 
 def from_npz(file: File, options: Options) -> Data:

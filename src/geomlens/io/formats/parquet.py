@@ -1,14 +1,16 @@
 """Parquet files, through PyArrow."""
 
+from importlib import import_module
+
 from geomlens.core.data import Data
 from geomlens.io.interpret.objects import from_frame
 from geomlens.io.interpret.options import Options
-from geomlens.io.raw.files import File, library, parsing
+from geomlens.io.raw.files import File, parsing
 from geomlens.io.raw.sizes import refuse_swollen, refuse_unreadable
 
 
 def from_parquet(file: File, options: Options) -> Data:
-    parquet = library("pyarrow.parquet", file.where)
+    parquet = import_module("pyarrow.parquet")
     with parsing(file.where, "Parquet"):
         source = parquet.ParquetFile(file.stream, pre_buffer=False)
         groups = [source.metadata.row_group(group) for group in range(source.num_row_groups)]

@@ -8,21 +8,26 @@ import re
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple, TextIO
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 import numpy as np
 
 from geomlens.core.arrays import Floats
-from geomlens.core.data import Distances
+from geomlens.core.data import Data, Distances
 from geomlens.core.errors import InputError
 from geomlens.core.wording import counted
 from geomlens.io.advice import read_option
+from geomlens.io.formats.frames import as_distances
 from geomlens.io.formats.triangular import is_staircase, numbers_in, square_of_rows
 from geomlens.io.interpret.square import Square
 from geomlens.io.tables.cells import is_number, is_word, is_zero, name_in_cell, shown
 from geomlens.io.tables.dialect import WHITESPACE
 from geomlens.io.tables.sheet import Rows, Sheet, extent
 from geomlens.runtime.limits import refuse_large_matrix
+
+if TYPE_CHECKING:
+    from geomlens.io.output.atomic import Outputs
 
 #: Endings that say PHYLIP. Other matrices also end in .dist.
 SUFFIXES = (".phy", ".phylip")
@@ -149,7 +154,13 @@ def _check_count(sheet: Sheet, size: int, rows: int) -> None:
         )
 
 
-def render_phylip(distances: Distances, stream: TextIO) -> list[str]:
+def write_phylip(data: Data, path: Path, outputs: "Outputs") -> None:
+    distances = as_distances(data, path, outputs.notes)
+    with outputs.open(path) as stream:
+        outputs.notes += _render(distances, stream)
+
+
+def _render(distances: Distances, stream: TextIO) -> list[str]:
     """Write a square matrix, a row to a line, and return the notes to show."""
     given = [str(name) for name in distances.names]
     names = [_UNFIT.sub("_", name) for name in given]

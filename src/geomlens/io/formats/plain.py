@@ -1,16 +1,26 @@
-"""Text that holds a table, a triangle or a PHYLIP matrix."""
+"""Text that holds a table, a triangle, a PHYLIP matrix or a Newick tree."""
 
 from dataclasses import replace
 
 from geomlens.core.data import Data
-from geomlens.io.formats import phylip
+from geomlens.distances.tree import Tree
+from geomlens.io.formats import newick, phylip
 from geomlens.io.formats.triangular import is_triangle, parse_triangle
-from geomlens.io.interpret.columns import names_a_title, refuse_columns
+from geomlens.io.interpret.columns import names_a_title, refuse_columns, refuse_key
 from geomlens.io.interpret.kinds import from_table
 from geomlens.io.interpret.matrices import from_square
 from geomlens.io.interpret.options import Options
+from geomlens.io.raw.files import File, text_of
 from geomlens.io.tables.sheet import find_sheet
 from geomlens.io.tables.text import parse_table
+
+
+def from_text(file: File, options: Options) -> Data | Tree:
+    content = text_of(file, options.encoding)
+    if options.format is None and newick.is_newick(content):
+        return newick.from_newick(content.decode(), file.where, options)
+    refuse_key(file.where, options)
+    return from_plain_text(content, file.where, options, suffix=file.suffix)
 
 
 def from_plain_text(

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 from geomlens.core.data import Data
@@ -16,7 +17,7 @@ from geomlens.core.wording import counted
 from geomlens.io.formats.plain import from_plain_text
 from geomlens.io.interpret.columns import find_key, key_notes
 from geomlens.io.interpret.options import Options
-from geomlens.io.raw.files import File, library, parsing
+from geomlens.io.raw.files import File, parsing
 from geomlens.io.raw.sizes import refuse_swollen, refuse_swollen_archive, refuse_unreadable
 from geomlens.io.tables.cells import shown
 
@@ -28,7 +29,7 @@ _MOST_CELLS = 50_000_000
 
 def from_workbook(file: File, options: Options) -> Data:
     """The only visible sheet that is filled in, or the one that `key` names."""
-    openpyxl = library("openpyxl", file.where)
+    openpyxl = import_module("openpyxl")
 
     def workbook(*, computed: bool) -> Any:
         book = openpyxl.load_workbook(

@@ -3,19 +3,15 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from numbers import Real
+from typing import Literal, TypeAlias, get_args
 
 from geomlens.core.errors import InputError, check_choice, whole_number
 from geomlens.core.options import option
 from geomlens.distances.neighbors import GREAT_CIRCLE
 from geomlens.io.advice import read_option
 
-KINDS = ("graph", "distances", "points", "tree")
-WEIGHTS = ("length", "similarity", "ignore")
-FORMATS = (
-    *("csv", "tsv", "text", "xlsx", "parquet", "phylip", "newick"),
-    *("graphml", "gexf", "gml", "pajek", "obj", "ply", "off", "stl"),
-    *("mtx", "npy", "npz", "mat", "h5ad", "hdf5"),
-)
+Kind: TypeAlias = Literal["graph", "distances", "points", "tree"]
+Weights: TypeAlias = Literal["length", "similarity", "ignore"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,9 +39,9 @@ class Options:
     values_for: str | None = None
 
     def __post_init__(self) -> None:
-        for keyword, choices in (("kind", KINDS), ("format", FORMATS), ("weights", WEIGHTS)):
+        for keyword, choices in (("kind", Kind), ("weights", Weights)):
             if (value := getattr(self, keyword)) is not None:
-                check_choice(option(keyword), value, choices)
+                check_choice(option(keyword), value, get_args(choices))
         if self.neighbors is not None:
             whole_number(option("neighbors"), self.neighbors, least=0)
         if self.metric is not None and self.metric != GREAT_CIRCLE:

@@ -11,21 +11,17 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, Self, TextIO, TypeAlias
 
-import numpy as np
 import pandas as pd
 
-from geomlens.core.data import Data, Points
+from geomlens.core.data import Data
 from geomlens.core.errors import InputError
 from geomlens.distances.tree import Tree
-from geomlens.io.formats.phylip import render_phylip
-from geomlens.io.output.csv_text import DIALECTS, dialect_of, render_table
-from geomlens.io.output.frames import as_distances, frame_of
+from geomlens.io.formats.registry import WRITERS
+from geomlens.io.output.csv_text import dialect_of, render_table
 from geomlens.io.raw.files import suffix_of
 from geomlens.runtime import interruption
 
 Destination: TypeAlias = str | os.PathLike[str]
-
-_PHYLIP, _NUMPY = (".phy", ".phylip", ".dist"), ".npy"
 
 
 def check_writable(path: Destination, *, table: bool = False) -> None:
@@ -65,7 +61,7 @@ def nearest_folder(path: Path) -> Path:
 
 
 def check_data_ending(path: Destination) -> None:
-    if suffix_of(Path(path)) not in (*DIALECTS, *_PHYLIP, _NUMPY):
+    if suffix_of(Path(path)) not in WRITERS:
         raise InputError(
             f"{path}: data is written as .csv, .tsv or .txt, and a matrix also as .phy or .npy, "
             "with .gz added to compress it. Use one of these endings."
@@ -73,7 +69,7 @@ def check_data_ending(path: Destination) -> None:
 
 
 def check_tree_ending(path: Destination) -> None:
-    if suffix_of(Path(path)) in (".csv", ".tsv", _NUMPY):
+    if suffix_of(Path(path)) in (".csv", ".tsv", ".npy"):
         raise InputError(f"{path}: trees are written as Newick text. Use the ending .nwk.")
 
 
@@ -130,25 +126,7 @@ class Outputs:
                 stream.write(data.to_newick() + "\n")
             return
         check_data_ending(path)
-        if suffix_of(Path(path)) == _NUMPY:
-            self._array(data, Path(path))
-        elif suffix_of(Path(path)) in _PHYLIP:
-            distances = as_distances(data, Path(path), self.notes)
-            with self.open(path) as stream:
-                self.notes += render_phylip(distances, stream)
-        else:
-            frame, index = frame_of(data)
-            self.table(frame, path, index=index)
-
-    def _array(self, data: Data, path: Path) -> None:
-        if isinstance(data, Points):
-            array = data.coordinates
-        else:
-            array = as_distances(data, path, self.notes).matrix
-        with self.binary(path) as stream:
-            np.save(stream, array, allow_pickle=False)
-        if data.names != tuple(range(len(data))):
-            self.notes.append(f"{path.name} holds no names; its rows are in the input's order.")
+        WRITERS[suffix_of(Path(path))](data, Path(path), self)
 
     def table(self, frame: pd.DataFrame, path: Destination, *, index: bool) -> None:
         """Add a table in the format of the path's ending, with its `index` as first column."""

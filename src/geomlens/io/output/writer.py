@@ -9,11 +9,25 @@ from geomlens.io.output.atomic import Destination, Outputs
 def write(data: Data | Tree, path: Destination, *, raw_names: bool = False) -> None:
     """Write an edge list, a labelled matrix, a table of points or a tree that `read` gets back.
 
-    A tree is Newick text, and any other path ends in .csv, .tsv or .txt. Distances may also end in
-    .phy (PHYLIP) or .npy, and points in .npy, which holds no names. Add .gz to compress the file.
-    An earlier file is replaced only once the new one is whole. A name that a spreadsheet would run
-    as a formula gets a leading apostrophe, with a warning, unless `raw_names` is set. Names come
-    back as text, and numbers exactly.
+    Names come back as text, and numbers exactly. An earlier file is replaced only once the new one
+    is whole.
+
+    Parameters
+    ----------
+    data
+        A `Graph`, `Distances`, `Points` or `Tree`, as `read` returns them.
+    path
+        A tree is written as Newick text. Any other path ends in .csv, .tsv or .txt. Distances may
+        also end in .phy (PHYLIP) or .npy, and points in .npy, which holds no names. Add .gz to
+        compress the file.
+    raw_names
+        Whether to write every name as it is. By default, a name that a spreadsheet would run as a
+        formula gets a leading apostrophe, with a warning.
+
+    Raises
+    ------
+    InputError
+        If the data does not fit the format of the ending, or the file cannot be written.
     """
     if not isinstance(data, Graph | Distances | Points | Tree):
         raise InputError(

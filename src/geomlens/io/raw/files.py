@@ -6,9 +6,8 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from geomlens.core.errors import InputError
 from geomlens.io.advice import read_option
@@ -131,18 +130,6 @@ def text_of(file: File, encoding: str | None, growth: float = 2.1) -> bytes:
     text = text.removeprefix("\ufeff")
     text = f"\n{text}\n"
     return text.encode(errors="replace")
-
-
-def library(module: str, where: str) -> Any:
-    """Import a library that is not installed with geomlens, or say how to get it."""
-    name = module.partition(".")[0]
-    try:
-        return import_module(module)
-    except ImportError as error:
-        state = "is not installed" if isinstance(error, ModuleNotFoundError) else "does not load"
-        raise InputError(
-            f"{where} is read with {name}, which {state} ({error}). Run: pip install {name}"
-        ) from None
 
 
 @contextmanager

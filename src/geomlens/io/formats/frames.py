@@ -1,6 +1,7 @@
 """Graphs, distances and points laid out as the tables that `read` gets back."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,16 @@ from geomlens.io.interpret.matrices import could_be_adjacency
 from geomlens.io.tables import titles
 from geomlens.runtime.limits import refuse_large_matrix
 
+if TYPE_CHECKING:
+    from geomlens.io.output.atomic import Outputs
 
-def frame_of(data: Data) -> tuple[pd.DataFrame, bool]:
+
+def write_table(data: Data, path: Path, outputs: "Outputs") -> None:
+    frame, index = _frame_of(data)
+    outputs.table(frame, path, index=index)
+
+
+def _frame_of(data: Data) -> tuple[pd.DataFrame, bool]:
     """The table, and whether its index is part of it."""
     _check_names(data.names)
     if isinstance(data, Graph):

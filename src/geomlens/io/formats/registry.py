@@ -1,0 +1,141 @@
+"""One record for each file format: how it is recognized, read and written, and what it needs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+
+from geomlens.core.data import Data
+from geomlens.distances.tree import Tree
+from geomlens.io.formats import newick, phylip
+from geomlens.io.formats.frames import write_table
+from geomlens.io.formats.graph_files import from_graph_file
+from geomlens.io.formats.hdf5 import from_hdf5
+from geomlens.io.formats.matlab import from_mat
+from geomlens.io.formats.matrix_market import from_matrix_market
+from geomlens.io.formats.meshes import from_mesh
+from geomlens.io.formats.numpy_files import from_npy, from_npz, write_npy
+from geomlens.io.formats.pajek import from_pajek
+from geomlens.io.formats.parquet import from_parquet
+from geomlens.io.formats.plain import from_text
+from geomlens.io.formats.workbook import from_workbook
+from geomlens.io.interpret.options import Options
+from geomlens.io.raw.files import File
+
+if TYPE_CHECKING:
+    from geomlens.io.output.atomic import Outputs
+
+FormatName: TypeAlias = Literal[
+    "csv", "tsv", "text", "xlsx", "parquet", "phylip", "newick",
+    "graphml", "gexf", "gml", "pajek", "obj", "ply", "off", "stl",
+    "mtx", "npy", "npz", "mat", "h5ad", "hdf5",
+]  # fmt: skip
+
+
+class Extra(NamedTuple):
+    """A `module` that is not installed with geomlens, and the `name` of the extra that has it."""
+
+    name: str
+    module: str
+
+
+@dataclass(frozen=True)
+class Format:
+    """A file has this format if its start matches `signature`, or failing that by its `endings`.
+
+    A `keyed` format holds several arrays, sheets or sets of points, of which `key` chooses one.
+    Data goes through `write` where its path has one of the endings in `written_as`.
+    """
+
+    name: FormatName
+    read: Callable[[File, Options], Data | Tree]
+    signature: bytes | None = None
+    endings: str = ""
+    keyed: bool = False
+    needs: Extra | None = None
+    write: Callable[[Data, Path, Outputs], None] | None = None
+    written_as: str = ""
+
+
+class Unread(NamedTuple):
+    """A format that is recognized only to be refused by name, and what to save it as `instead`."""
+
+    title: str
+    signature: bytes | None
+    endings: str
+    instead: str
+
+
+_XML = rb"(?s)\s*(?=<[?!g])(?:.*?)<%b[\s>]"
+_ZIP = rb"(?s)PK\x03\x04.{26}"
+_HDF5, _MESHES = Extra("hdf5", "h5py"), Extra("meshes", "trimesh")
+
+# The first signature that matches decides. Plain tables often end in .mat, .net or .dist, and
+# .csv files have any separator, so those endings say nothing.
+_FORMATS = (
+    Format("csv", from_text, write=write_table, written_as=".csv"),
+    Format("tsv", from_text, write=write_table, written_as=".tsv"),
+    Format("text", from_text, write=write_table, written_as=".txt"),
+    Format("phylip", from_text, write=phylip.write_phylip, written_as=".phy .phylip .dist"),
+    Format("newick", newick.from_newick_file, endings=newick.ENDINGS, keyed=True),
+    Format("graphml", from_graph_file, _XML % b"graphml", ".graphml"),
+    Format("gexf", from_graph_file, _XML % b"gexf", ".gexf"),
+    Format("gml", from_graph_file, rb"(#.*\n|Creator.*\n|Version.*\n|\s)*+graph\s*\[", ".gml"),
+    Format("pajek", from_pajek, rb"(?i)(%.*\n|\s)*+\*(vertices|network)\b", ".paj"),
+    Format("mtx", from_matrix_market, rb"(?i)\s*%%MatrixMarket", ".mtx"),
+    Format("ply", from_mesh, rb"ply\s+format", ".ply", needs=_MESHES),
+    Format("off", from_mesh, rb"C?OFF\s+(#|\d+ \d+ \d+\s)", ".off", needs=_MESHES),
+    Format(
+        "obj",
+        from_mesh,
+        rb"(#.*\n|(mtllib|o|g) .*\n|\s)*+(v( +-?\d+\.\d\S*){3}\s+){3}",
+        ".obj",
+        needs=_MESHES,
+    ),
+    Format("stl", from_mesh, rb"solid.*\s+facet normal", ".stl", needs=_MESHES),
+    Format(
+        "parquet",
+        from_parquet,
+        rb"PAR1[\x00-\x08\x15]",
+        ".parquet .pq",
+        needs=Extra("parquet", "pyarrow.parquet"),
+    ),
+    Format("hdf5", from_hdf5, rb"\x89HDF|MATLAB 7\.3", ".h5 .hdf5", keyed=True, needs=_HDF5),
+    Format("h5ad", from_hdf5, endings=".h5ad", keyed=True, needs=_HDF5),
+    Format("mat", from_mat, rb"MATLAB \d\.\d MAT-file", keyed=True),
+    Format("npy", from_npy, rb"\x93NUMPY", ".npy", write=write_npy, written_as=".npy"),
+    Format("npz", from_npz, _ZIP + rb"[^\0]{1,200}\.npy", ".npz", keyed=True),
+    Format(
+        "xlsx",
+        from_workbook,
+        _ZIP + rb"(\[Content_Types\]|docProps/|_rels/|xl/)",
+        ".xlsx .xlsm",
+        keyed=True,
+        needs=Extra("xlsx", "openpyxl"),
+    ),
+)
+FORMATS: dict[str, Format] = {format.name: format for format in _FORMATS}
+WRITERS = {
+    ending: format.write
+    for format in _FORMATS
+    for ending in format.written_as.split()
+    if format.write
+}
+
+_EDGES = "an edge list in CSV, with the columns source and target"
+_PLAIN = "it is, uncompressed or with gzip"
+UNREAD = (
+    Unread("XML", rb"\s*<(\?xml|!DOC)", ".xml .html", "GraphML or CSV"),
+    Unread("DOT", rb"\s*(strict )?(di)?graph\b[^\n,]*\{", ".dot .gv", _EDGES),
+    Unread("DIMACS", rb"(c\b.*\n)*p (edge|sp|col) \d", ".gr .col .dimacs", _EDGES),
+    Unread("adjacency list", None, ".adjlist .metis", _EDGES),
+    Unread("NEXUS", rb"(?i)\s*#NEXUS", ".nex .nexus", "Newick"),
+    Unread("JSON", rb'\s*(\{\s*"|\[\s*[\[{])', ".json .jsonl", "CSV"),
+    Unread(
+        "xls, ods or encrypted spreadsheet", rb"\xd0\xcf\x11\xe0", ".xls .ods", "plain xlsx or CSV"
+    ),
+    Unread("pickle", rb"\x80[\x02-\x05]", ".pkl .pickle .gpickle", "npz, Parquet or CSV"),
+    Unread("archive", rb"PK\x03\x04|BZh\d1AY|\xfd7zXZ", ".zip .bz2 .xz .zst .tar .tgz", _PLAIN),
+)
