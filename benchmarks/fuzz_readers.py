@@ -78,7 +78,7 @@ OPTIONS = [
     *({"format": format} for format in ("phylip", "pajek", "mtx", "csv")),
     {"header": True},
     {"header": False},
-    {"for_repair": True},
+    {"purpose": "lengths"},
     {"metric": "great-circle"},
     {"value_column": "3"},
     {"source_column": "2", "target_column": "1"},

@@ -89,8 +89,8 @@ def test_values_mean_what_weights_says(saved):
     for source in (path, undeclared):
         assert read(source, weights="length").lengths.tolist() == [2, 4]
         assert read(source, weights="similarity").lengths.tolist() == [0.5, 0.25]
-        assert load(source, for_repair=True).lengths.tolist() == [2, 4]
-        assert load(source, for_repair=True).notes == ()
+        assert load(source, purpose="lengths").lengths.tolist() == [2, 4]
+        assert load(source, purpose="lengths").notes == ()
         plain = read(source, weights="ignore")
         assert (plain.lengths, plain.values, plain.notes) == (None, None, ())
 
@@ -102,7 +102,7 @@ def test_a_value_for_every_pair_is_distances_unless_it_is_a_similarity(saved):
     with pytest.warns(GeomlensWarning, match="weights="):
         similar = read(saved("from,to,similarity\n" + pairs))
     assert isinstance(similar, Graph)
-    assert isinstance(load(similar, for_repair=True), Distances)
+    assert isinstance(load(similar, purpose="lengths"), Distances)
 
 
 def test_some_pairs_as_distances_leave_the_rest_unknown(read_text):

@@ -38,7 +38,7 @@ def test_graph_files_follow_the_rules_of_edge_lists(tmp_path, saved, edges_of, f
     write(roads("weight"), path)
     with pytest.warns(GeomlensWarning, match="weights="):
         assert read(path).lengths is None
-    assert gl.io.load(path, for_repair=True).lengths.max() == 95.5
+    assert gl.io.load(path, purpose="lengths").lengths.max() == 95.5
 
 
 def test_gml_takes_repeats_bare_exponents_and_unicode(read_text, edges_of):

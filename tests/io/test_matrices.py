@@ -111,7 +111,7 @@ def test_a_table_of_zeros_and_ones_is_asked_about_except_by_repair(saved, edges_
         read(path)
     assert edges_of(read(path, kind="graph")) == {(0, 1): None, (0, 2): None}
     assert edges_of(read(path, weights="length")) == {(0, 1): 1, (0, 2): 1}
-    for found in (read(path, kind="distances"), load(path, for_repair=True)):
+    for found in (read(path, kind="distances"), load(path, purpose="lengths")):
         assert isinstance(found, Distances)
         assert found.matrix.tolist() == [[0, 1, 1], [1, 0, 0], [1, 0, 0]]
 

@@ -42,7 +42,7 @@ def test_none_and_masked_entries_are_unknown():
 def test_repair_takes_any_square_array_with_a_zero_diagonal():
     array = np.zeros((5, 5))
     array[0, 1] = array[1, 0] = -2
-    np.testing.assert_array_equal(load(array, for_repair=True).matrix, array)
+    np.testing.assert_array_equal(load(array, purpose="lengths").matrix, array)
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_networkx_graphs_keep_their_nodes(container):
 def test_a_complete_networkx_graph_is_distances_only_to_repair():
     graph = nx.from_numpy_array(np.array(MATRIX))
     assert isinstance(read(graph, weights="length"), Graph)
-    assert load(graph, for_repair=True).matrix.tolist() == MATRIX
+    assert load(graph, purpose="lengths").matrix.tolist() == MATRIX
 
 
 def test_kind_converts_between_graphs_and_distances():

@@ -169,11 +169,11 @@ def test_other_input_and_settings_are_refused(tmp_path):
     before = path.read_bytes()
     for data, options, message in [
         (matrix * 1.0001, {"p": 2}, "other input"),
-        (matrix, {"p": 1, "tol": 1e-6}, "with --p 2"),
-        (matrix, {"p": 2, "tol": 0.01}, "--tol 1e-06"),
-        (matrix, {"p": 2, "direction": "raise"}, "--direction both"),
-        (matrix, {"p": 2, "fixed": [(0, 1)]}, "no --fixed"),
-        (matrix, {"p": 2, "pair_weights": 1 + matrix}, "no --pair-weights"),
+        (matrix, {"p": 1, "tol": 1e-6}, "with p=2"),
+        (matrix, {"p": 2, "tol": 0.01}, "tol=1e-06"),
+        (matrix, {"p": 2, "direction": "raise"}, 'direction="both"'),
+        (matrix, {"p": 2, "fixed": [(0, 1)]}, "no `fixed`"),
+        (matrix, {"p": 2, "pair_weights": 1 + matrix}, "no `pair_weights`"),
     ]:
         with pytest.raises(gl.InputError, match=message):
             gl.repair(data, checkpoint=path, **options)

@@ -104,7 +104,8 @@ def _place(job: Job, known: "gl.Embedding", output: Path | None, form: str) -> N
     from geomlens.io import load
 
     try:
-        new = load(job.file, **job.reading, for_repair=internals(known).given == "distances")
+        purpose = "lengths" if internals(known).given == "distances" else None
+        new = load(job.file, **job.reading, purpose=purpose)
     except gl.InputError as error:
         hint = "To leave out some distances, list the others as source, target and distance."
         raise gl.InputError(f"{error} {hint}" if job.file.is_file() else str(error)) from None

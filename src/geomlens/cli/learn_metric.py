@@ -32,7 +32,7 @@ def learn_metric(
     learned: gl.Points | gl.Distances
     if classes is None:
         similar, dissimilar = split_by_sign(
-            job.read(kind="graph", weights="length", values_for="marks"), job.file
+            job.read(kind="graph", weights="length", purpose="marks"), job.file
         )
         result = gl.learn_metric(similar, dissimilar, prior=prior, balance=balance, **job.running)
         learned = result.distances

@@ -32,7 +32,7 @@ def repair(
     from geomlens.io.output.disk_space import check_room_for_lengths
 
     job.will_write(changes, data=output, other=checkpoint, reading=[fixed, pair_weights])
-    data = job.read(for_repair=True)
+    data = job.read(purpose="lengths")
     check_room_for_lengths(output, data)
     result = gl.repair(
         data,

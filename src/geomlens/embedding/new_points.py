@@ -42,7 +42,7 @@ def read_new_points(new: Any, known: Names, given: str) -> NewPoints:
     pairs = isinstance(new, list | tuple) and all(isinstance(row, tuple) for row in new)
     # A graph's values count as they did for `embed`, which may have ignored or inverted them.
     are_lengths = given == "distances" or (given == "lengths" and pairs)
-    data = load(new, for_repair=are_lengths, kind="graph" if pairs else None)
+    data = load(new, purpose="lengths" if are_lengths else None, kind="graph" if pairs else None)
     if isinstance(data, Points):
         if data.columns is None:
             raise InputError(

@@ -15,7 +15,6 @@ import pandas as pd
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Data, Distances, Graph, Points
 from geomlens.core.errors import InputError, check_choice
-from geomlens.core.options import option
 from geomlens.distances.neighbors import GREAT_CIRCLE
 from geomlens.distances.tree import Tree, flattened, is_tree, tree_of_graph
 from geomlens.distances.view import refuse_negative
@@ -138,15 +137,11 @@ def load(source: Source, **given: Any) -> Data:
     return flattened(data) if isinstance(data, Tree) else data
 
 
-def load_as_given(source: Source, *, for_repair: bool = False, **given: Any) -> Data | Tree:
-    """`read`, with the same options.
-
-    With `for_repair`, edge values of undeclared meaning are lengths, a graph with a length for
-    every pair is distances, and so is any square table with a zero diagonal.
-    """
-    options = Options(for_repair=for_repair, **given)
+def load_as_given(source: Source, **given: Any) -> Data | Tree:
+    """`read`, with its options and the other fields of `Options`, such as the `purpose`."""
+    options = Options(**given)
     if options.format is not None:
-        check_choice(option("format"), options.format, FORMATS)
+        check_choice("format", options.format, FORMATS)
     if options.kind == "tree":
         # Data that was read already keeps its kind, so that a refusal can name it.
         kind = None if isinstance(source, Distances | Points) else "graph"
@@ -239,7 +234,7 @@ def _from_data(data: Data, options: Options) -> Data:
     else:
         has_values = data.values is not None
         complete = len(data.sources) == len(data) * (len(data) - 1) // 2
-        repair_changes = options.for_repair and (has_values or (has_lengths and complete))
+        repair_changes = options.needs_lengths and (has_values or (has_lengths and complete))
         settled = "length" if has_lengths else None if has_values else "ignore"
         if same_kind and options.weights in (None, settled) and not repair_changes:
             return data

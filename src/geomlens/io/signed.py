@@ -41,7 +41,7 @@ def load_signed(
             f"Clustering reads edge values as scores. Leave out {read_option('kind')} and "
             f"{read_option('weights')}."
         )
-    found = _scored(source, given | {"kind": "graph", "for_scores": True, "threshold": threshold})
+    found = _scored(source, given | {"kind": "graph", "purpose": "scores", "threshold": threshold})
     if not found.two_sided and missing in (None, "unknown"):
         raise InputError(
             f"{found.where} has no negative score, so nothing speaks against one cluster for all. "

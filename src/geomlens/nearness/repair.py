@@ -117,7 +117,7 @@ def repair(
     check_choice("direction", direction, _DIRECTIONS)
     tol = tolerance(tol, 1e-6 if p == 2 else 1e-3)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
-        data = resolve_points(load(distances, for_repair=True), run)
+        data = resolve_points(load(distances, purpose="lengths"), run)
         refuse_large_problem(data)
         options = PairOptions(Pairs(data), distances)
         weights = None if pair_weights is None else options.positive("pair_weights", pair_weights)

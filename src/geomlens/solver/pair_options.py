@@ -124,7 +124,7 @@ class PairOptions:
         if isinstance(given, pd.DataFrame) and set(given.index) == set(given.columns):
             # The diagonal of a table of weights means nothing, whatever it holds.
             given = given[given.index].mask(np.eye(len(given), dtype=np.bool_), 0)
-        data = load(given, for_repair=True, weights="length", values_for="weights")
+        data = load(given, weights="length", purpose="weights")
         if isinstance(data, Graph) and data.lengths is not None:
             return self._scattered(option, edges_of(data), data.lengths)
         if not isinstance(data, Distances):

@@ -103,7 +103,7 @@ def solve(
     tol = tolerance(tol, 1e-6)
     generator = np.random.default_rng(whole_number("seed", seed, least=0))
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
-        data = resolve_points(load(graph, for_repair=True), run)
+        data = resolve_points(load(graph, purpose="lengths"), run)
         refuse_large_problem(data)
         pairs = Pairs(data)
         options = PairOptions(pairs, graph)

@@ -72,7 +72,7 @@ def from_matrix_market(file: File, options: Options) -> Data:
         matrix: Any = mmread(io.BytesIO(text))
     if is_array and b"integer" in words and (abs(matrix) < 2**53).all() and not (matrix % 1).any():
         matrix = matrix.astype(int)
-    notes = () if is_array or options.for_scores else _average_repeats(matrix)
+    notes = () if is_array or options.purpose == "scores" else _average_repeats(matrix)
     return from_matrix(matrix, where, options, notes, from_one=not is_array)
 
 

@@ -81,6 +81,6 @@ def _pairs(matrix: Any, names: "pd.Index[Any]", key: str, where: str, options: O
         )
     if isinstance(matrix, np.ndarray):
         return from_frame(pd.DataFrame(matrix, index=names, columns=names), options, where)
-    if titles.is_length(key) and not options.for_scores:
+    if titles.is_length(key) and options.purpose != "scores":
         options = replace(options, weights=options.weights or "length")
     return from_sparse(matrix, options, where, tuple(names))

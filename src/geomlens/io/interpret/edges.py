@@ -68,7 +68,7 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
                 f"{read_option('source_column')} and {read_option('target_column')}."
             )
         return replace(arcs, values=table.numbers([column])[:, 0], title=table.title(column))
-    if options.for_scores:
+    if options.purpose == "scores":
         return with_scores(arcs, table, columns, options)
     numeric = [column for column in columns if table.role(column) in ("integer", "number")]
     lengths = [c for c in columns if titles.is_length(table.title(c)) and table.role(c) != "empty"]
@@ -77,7 +77,7 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
         lengths = [column for column in named if titles.is_similarity(table.title(column))]
     others = [column for column in numeric if not titles.is_group(table.title(column))]
     chosen = next(iter([c for c in lengths if c in numeric] + named + lengths + others), None)
-    chosen = next(iter(_wanted(table, numeric, options.values_for)), chosen)
+    chosen = next(iter(_wanted(table, numeric, options.purpose)), chosen)
     if skipped := [table.describe(column) for column in columns if column != chosen]:
         more = f" and {len(skipped) - 5:,} more" if len(skipped) > 5 else ""
         source = "" if chosen is None else f"; edge values come from {table.describe(chosen)}"
@@ -117,8 +117,8 @@ def from_entries(
         # The second half of a symmetric matrix is no repeat to report.
         upper = rows <= columns
         rows, columns, values = rows[upper], columns[upper], values[upper]
-    wanted = options.weights or options.for_repair or options.kind == "distances"
-    only_marks = not wanted and not options.for_scores and bool((values == 1).all())
+    wanted = options.weights or options.needs_lengths or options.kind == "distances"
+    only_marks = not wanted and options.purpose != "scores" and bool((values == 1).all())
     arcs = Arcs(where=where, names=names, first=rows, second=columns, notes=notes)
     return from_arcs(arcs if only_marks else replace(arcs, values=values), options)
 
@@ -128,7 +128,7 @@ def from_arcs(arcs: Arcs, options: Options) -> Graph | Distances:
     if not arcs.names:
         raise InputError(f"{arcs.where} has no nodes. Give at least one edge.")
     refuse_unreadable((50 if arcs.values is None else 90) * len(arcs.first), arcs.where)
-    if options.for_scores:
+    if options.purpose == "scores":
         return sum_scores(replace(arcs, values=None) if options.weights else arcs, options)
     notes = list(arcs.notes)
     meaning = _meaning(arcs, options)
@@ -197,7 +197,7 @@ def _meaning(arcs: Arcs, options: Options) -> str | None:
                 "column of them, or leave out the option."
             )
         return "ignore"
-    as_lengths = as_lengths or options.for_repair or titles.is_length(arcs.title)
+    as_lengths = as_lengths or options.needs_lengths or titles.is_length(arcs.title)
     return options.weights or ("length" if as_lengths else None)
 
 
@@ -255,7 +255,7 @@ def _are_distances(arcs: Arcs, graph: Graph, options: Options) -> bool:
         return False
     if options.weights == "similarity":
         return False
-    if options.for_repair:
+    if options.needs_lengths:
         return True
     is_graph = arcs.title in (titles.GRAPH_LENGTH, titles.GRAPH_VALUE)
     is_similarity = options.weights is None and titles.is_similarity(arcs.title)

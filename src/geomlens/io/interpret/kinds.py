@@ -181,7 +181,7 @@ def _check_declared_edges(table: Table, options: Options) -> None:
         table
     )
     named = (table.title(column) for column in ends)
-    if options.for_scores and (
+    if options.purpose == "scores" and (
         fractions or any(titles.is_score(name) or titles.is_probability(name) for name in named)
     ):
         raise InputError(

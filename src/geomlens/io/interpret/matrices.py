@@ -21,7 +21,7 @@ _ROUNDING = 1e-9
 
 def from_square(square: Square, options: Options) -> Graph | Distances:
     """Distances, unless the options say that the matrix holds edges. Overwrites the matrix."""
-    if options.for_scores:
+    if options.purpose == "scores":
         return _scores(square, options)
     matrix = square.matrix
     has_diagonal = off_zero(matrix)
@@ -44,7 +44,7 @@ def from_square(square: Square, options: Options) -> Graph | Distances:
     np.fill_diagonal(matrix, 0.0)
     if mirrored := _mirror_triangle(matrix):
         notes.append(mirrored)
-    if options.kind is None and not options.for_repair and could_be_adjacency(matrix):
+    if options.kind is None and not options.needs_lengths and could_be_adjacency(matrix):
         if options.weights == "length":
             return _adjacency(replace(square, notes=tuple(notes)), options)
         raise InputError(

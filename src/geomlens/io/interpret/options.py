@@ -12,6 +12,13 @@ from geomlens.io.advice import read_option
 
 Kind: TypeAlias = Literal["graph", "distances", "points", "tree"]
 Weights: TypeAlias = Literal["length", "similarity", "ignore"]
+#: What the calling function takes edge values for:
+#:   lengths  Undeclared values are lengths. A value for every pair makes distances, and so does
+#:            any square table with a zero diagonal.
+#:   weights  As lengths, from a column titled weight if there is one.
+#:   scores   Evidence for or against a pair, or probabilities if there is a `threshold`.
+#:   marks    +1 and -1, from a column that holds nothing else if there is one.
+Purpose: TypeAlias = Literal["lengths", "weights", "scores", "marks"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,21 +36,21 @@ class Options:
     target_column: Hashable = None
     value_column: Hashable = None
     key: str | None = None
-    for_repair: bool = False
-    #: Whether edge values are scores for clustering, or probabilities if there is a `threshold`.
-    for_scores: bool = False
+    purpose: Purpose | None = None
     threshold: float | None = None
     #: The title of a column of a point table that holds labels, whatever it looks like.
     label_column: str | None = None
-    #: What edge values are wanted for, where that picks their column: "marks" or "weights".
-    values_for: str | None = None
+
+    @property
+    def needs_lengths(self) -> bool:
+        return self.purpose in ("lengths", "weights")
 
     def __post_init__(self) -> None:
         for keyword, choices in (("kind", Kind), ("weights", Weights)):
             if (value := getattr(self, keyword)) is not None:
-                check_choice(option(keyword), value, get_args(choices))
+                check_choice(keyword, value, get_args(choices))
         if self.neighbors is not None:
-            whole_number(option("neighbors"), self.neighbors, least=0)
+            whole_number("neighbors", self.neighbors, least=0)
         if self.metric is not None and self.metric != GREAT_CIRCLE:
             _check_metric(self.metric)
         if self.threshold is not None and not (
