@@ -3,7 +3,11 @@
 import numpy as np
 
 from geomlens.core.arrays import Flags, Floats, Indices
+from geomlens.core.data import Data
 from geomlens.core.kernel import kernel
+from geomlens.distances.check import checked_view
+from geomlens.distances.view import DistanceView
+from geomlens.runtime.run import Run
 
 # Noise of a few percent does not make one side this much longer than the other two together.
 _GROSS = 1.12
@@ -11,6 +15,11 @@ _GROSS = 1.12
 _LEAST_TRIANGLES = 3
 # Past this share of pairs the data is simply no metric, and is fitted as it is.
 _MOST_TYPOS = 0.1
+
+
+def trusted_view(data: Data, run: Run) -> DistanceView:
+    """The distances that a fit should use."""
+    return checked_view(data, run)
 
 
 def find_typos(distances: Floats) -> Flags:
