@@ -1,61 +1,32 @@
 """`embed`: coordinates whose distances match the data's."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import Distances, attributes_of
-from geomlens.core.errors import InputError, check_choice, warned, whole_number
-from geomlens.core.wording import figure
+from geomlens.core.data import attributes_of
+from geomlens.core.errors import InputError, check_choice, whole_number
 from geomlens.distances.check import checked_view
 from geomlens.distances.neighbors import resolve_points
-from geomlens.distances.quality import Quality, measure_quality
+from geomlens.distances.quality import measure_quality
 from geomlens.distances.view import DistanceView
 from geomlens.embedding.embed_tree import embed_via_tree, route_options
+from geomlens.embedding.fit_distances import fit_distances, lost_notes
 from geomlens.embedding.footprint import refuse_large_embedding
-from geomlens.embedding.keep_neighbors import (
-    SETTLING_RATE,
-    neighbor_graph,
-    rank_neighbors,
-    ranking_nudge,
-)
-from geomlens.embedding.pivots import LANDMARKS, extend
 from geomlens.embedding.result import PRESERVED, Embedding, given_kind
 from geomlens.embedding.weights import read_weights, refuse_large_weights, without_ignored
-from geomlens.fitting.anneal import TINY, Cooling, anneal
-from geomlens.fitting.choice import choose_layout
 from geomlens.fitting.descent import Table
-from geomlens.fitting.landmarks import Landmarks, draw_landmarks
-from geomlens.fitting.search import LEAST_CURVATURE, polish
 from geomlens.io import Source, load
 from geomlens.runtime.run import DaskClient, Run
 from geomlens.spaces.layouts import (
-    Layout,
     centered,
-    layout_distances,
     model_rows,
     rescaled,
     to_model,
 )
-from geomlens.spaces.spaces import Request, read_request
-
-_MOST_POLISHED = 500
-_SETTLING_UPDATES = 5000
-# Within 12 radii of the origin, the textbook formula for the hyperboloid keeps six digits.
-_MOST_RADII_ACROSS = 24.0
-
-
-class _Fit(NamedTuple):
-    """A layout of every point, whose unit is the length `scale`."""
-
-    layout: Layout
-    scale: float
-    mean_distance: float
-    candidates: pd.DataFrame
-    notes: list[str]
+from geomlens.spaces.spaces import read_request
 
 
 def embed(
@@ -140,7 +111,7 @@ def embed_view(
     refuse_large_embedding(view, axes, preserve, run, weighted=weights is not None)
     fit_rng, measure_rng = np.random.default_rng(seed).spawn(2)
     with run.share_of_time(0.85):
-        fit = _fit(view, request, preserve, weights, fit_rng, run)
+        fit = fit_distances(view, request, preserve, weights, fit_rng, run)
     points = centered(to_model(fit.layout), fit.layout.shape)
     coordinates, shape = rescaled(points, fit.layout.shape, fit.scale)
 
@@ -151,7 +122,7 @@ def embed_view(
     return Embedding(
         names=view.names,
         left_out=view.left_out,
-        notes=(*view.notes, *fit.notes, *quality.notes, *_lost_notes(quality, fit.mean_distance)),
+        notes=(*view.notes, *fit.notes, *quality.notes, *lost_notes(quality, fit.mean_distance)),
         stopped_by=run.stopped_by,
         space=fit.layout.name,
         coordinates=coordinates,
@@ -167,94 +138,3 @@ def embed_view(
         _given=given_kind(view),
         _view=view,
     )
-
-
-def _fit(
-    view: DistanceView,
-    request: Request,
-    preserve: str,
-    weights: Table | None,
-    rng: np.random.Generator,
-    run: Run,
-) -> _Fit:
-    whole = len(view) <= _MOST_POLISHED
-    with run.share_of_time(1.0 if whole and preserve == "distances" else 0.3):
-        landmarks = draw_landmarks(view, _MOST_POLISHED if whole else LANDMARKS, rng, run)
-        if weights is not None:
-            own = weights[np.ix_(landmarks.nodes, landmarks.nodes)]
-            landmarks = replace(landmarks, weights=own, known=landmarks.known & (own > 0))
-        lowest = -((_MOST_RADII_ACROSS / _diameter(view, landmarks, run)) ** 2)
-        layout, candidates = choose_layout(landmarks, request, lowest, rng, run)
-        if whole:
-            with run.task(f"Embedding in {layout.name}"):
-                layout = polish(landmarks, layout, lowest, run, steps=200)
-        hurried = run.expired
-    notes, scale = landmarks.typo_notes() + _curvature_notes(layout, lowest), landmarks.scale
-    if whole:
-        if preserve == "balanced":
-            graph = neighbor_graph(view, landmarks.nodes, scale, run)
-            nudge = ranking_nudge(graph, layout.shape, rng, run)
-            cooling = Cooling(_SETTLING_UPDATES, SETTLING_RATE, (nudge,))
-            layout = anneal(layout, landmarks.targets, cooling, rng, run)
-        layout = Layout(layout.normal[np.argsort(landmarks.nodes)], layout.shape)
-    else:
-        if len(candidates) > 1 or any(layout.shape.curvatures):
-            notes.append(f"The curvature was fitted on {len(landmarks)} random points.")
-        with run.share_of_time(0.3 if preserve == "neighbors" else 1.0):
-            layout, sampled, cut_short = extend(
-                view, landmarks, layout, preserve, weights, rng, run
-            )
-        notes += sampled
-        hurried |= cut_short
-    if preserve == "neighbors":
-        graph = neighbor_graph(view, np.arange(len(view), dtype=np.int32), scale, run)
-        layout = rank_neighbors(graph, layout, rng, run)
-        scale *= _best_scale(landmarks, Layout(layout.normal[landmarks.nodes], layout.shape))
-    if hurried or run.expired:
-        notes.append(warned("The time limit ended the fit early: a longer run may fit better."))
-    return _Fit(layout, scale, landmarks.scale, candidates, notes)
-
-
-def _best_scale(landmarks: Landmarks, layout: Layout) -> float:
-    """The factor on a layout's distances that distorts least, which is a weighted median."""
-    fitted = layout_distances(layout)
-    counted = landmarks.known & (landmarks.distances > 0) & (fitted > 0)
-    ratios = np.sort(fitted[counted] / landmarks.distances[counted])
-    sums = np.cumsum(ratios)
-    return float(1 / ratios[np.searchsorted(sums, sums[-1] / 2)]) if len(ratios) else 1.0
-
-
-def _diameter(view: DistanceView, landmarks: Landmarks, run: Run) -> float:
-    """About the largest distance, in the landmarks' unit."""
-    longest = float(landmarks.distances.max())
-    if isinstance(view.data, Distances):
-        # The largest entry of a matrix may be a typo.
-        return longest
-    end = view.rows(landmarks.nodes[:1], run).argmax(axis=1).astype(np.int32)
-    return max(longest, float(np.float32(view.rows(end, run).max() / landmarks.scale)))
-
-
-def _curvature_notes(layout: Layout, lowest: float) -> list[str]:
-    notes = []
-    for factor, curvature in zip(layout.space, layout.shape.curvatures, strict=True):
-        if curvature <= lowest:
-            notes.append(
-                "The curvature is the strongest that 53-bit coordinates can hold for this data."
-            )
-        elif 0 < abs(curvature) <= 10 * LEAST_CURVATURE:
-            notes.append(f"The best {factor} is nearly flat, so its radius means little.")
-    return list(dict.fromkeys(notes))
-
-
-def _lost_notes(quality: Quality, mean_distance: float) -> list[str]:
-    """A warning where a distance was too small beside the others to be kept."""
-    worst = quality.worst_pairs
-    lost = worst[(worst["distance"] < 10 * TINY * mean_distance) & (worst["relative_error"] > 0.5)]
-    return [
-        warned(
-            f"The shortest distances are lost beside the mean of {figure(mean_distance)}: "
-            f"{pair['source']} and {pair['target']} are {figure(pair['distance'])} apart in the "
-            f"data, and {figure(pair['embedded'])} here. Merge such points, or embed them apart."
-        )
-        for pair in lost.head(1).to_dict("records")
-    ]

@@ -9,8 +9,9 @@ from scipy.sparse import csr_array
 
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Graph, Names, Points, name_index
-from geomlens.core.errors import InputError
-from geomlens.core.options import reading_option
+from geomlens.core.errors import InputError, warned
+from geomlens.core.options import option, reading_option
+from geomlens.core.wording import counted
 from geomlens.io import load
 from geomlens.paths.graphs import chosen
 
@@ -71,6 +72,28 @@ def read_new_points(new: Any, known: Names, given: str) -> NewPoints:
     kept = rows >= len(known)
     entries = rows[kept] - len(known), columns[kept], np.tile(lengths, 2)[kept]
     return _gathered(chosen(data.names, fresh), known, *entries, edges=given != "distances")
+
+
+def check_unreached(unreached: Names, new: int, left_out: Names) -> None:
+    """Refuse new points that nothing ties to the known ones, of `new` points in all.
+
+    The grown graph may be given whole, so the parts that `embed` left out only get a warning, if
+    there is anything else to place.
+    """
+    dropped = set(map(str, left_out))
+    if lost := [name for name in unreached if str(name) not in dropped]:
+        raise InputError(
+            f"{lost[0]} has no distance or edge that leads to a point of the embedding. Add one, "
+            "or leave the point out."
+        )
+    words = (
+        f"Nothing ties {unreached[0]} to the embedded component, so it has no place. Embed with "
+        f"{option('components', 'all')} to give coordinates to the "
+        f"{counted(len(unreached), 'such point')}."
+    )
+    if len(unreached) == new:
+        raise InputError(words)
+    warned(words)
 
 
 def _as_table(new: Any, known: Names) -> pd.DataFrame | None:

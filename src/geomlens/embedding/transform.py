@@ -7,10 +7,10 @@ from scipy.sparse import csr_array
 
 from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.core.data import Names
-from geomlens.core.errors import InputError, warned, whole_number
+from geomlens.core.errors import warned, whole_number
 from geomlens.core.wording import counted, percent
 from geomlens.embedding.listed_pairs import pull_listed
-from geomlens.embedding.new_points import read_new_points
+from geomlens.embedding.new_points import check_unreached, read_new_points
 from geomlens.fitting.anneal import LAST_RATE
 from geomlens.fitting.descent import Listed
 from geomlens.paths.graphs import chosen
@@ -66,15 +66,8 @@ def transform(
         while not placed.all():
             wave = _next_wave(links, placed, size)
             if not len(wave):
-                # The grown graph may be given whole, with the parts that `embed` left out.
-                dropped = set(map(str, embedding.left_out))
-                lost = [name for name in chosen(names, ~placed[size:]) if str(name) not in dropped]
-                if not lost:
-                    break
-                raise InputError(
-                    f"{lost[0]} has no distance or edge that leads to a "
-                    "point of the embedding. Add one, or leave the point out."
-                )
+                check_unreached(chosen(names, ~placed[size:]), len(names), embedding.left_out)
+                break
             for part in blocks(len(wave), _POINTS_PER_STEP):
                 rows = [_usable(links, row, placed, scale) for row in wave[part].tolist()]
                 loose += sum(len(ends) <= sum(shape.dims) for ends, _ in rows)

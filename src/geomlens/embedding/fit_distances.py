@@ -1,0 +1,187 @@
+"""Fitting every point of one connected part to its distances, its neighborhoods or both."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.arrays import Floats
+from geomlens.core.data import Distances
+from geomlens.core.errors import warned
+from geomlens.core.wording import figure
+from geomlens.distances.quality import Quality
+from geomlens.distances.view import DistanceView
+from geomlens.embedding.keep_neighbors import (
+    SETTLING_RATE,
+    neighbor_graph,
+    rank_neighbors,
+    ranking_nudge,
+)
+from geomlens.embedding.pivots import LANDMARKS, extend
+from geomlens.fitting.anneal import TINY, Cooling, anneal
+from geomlens.fitting.choice import choose_layout
+from geomlens.fitting.descent import Table
+from geomlens.fitting.landmarks import Landmarks, draw_landmarks
+from geomlens.fitting.search import LEAST_CURVATURE, polish
+from geomlens.fitting.spectral import spectral_layout
+from geomlens.runtime.run import Run
+from geomlens.spaces.layouts import (
+    Layout,
+    Shape,
+    centered,
+    layout_distances,
+    rescaled,
+    to_model,
+)
+from geomlens.spaces.spaces import Request
+
+_MOST_POLISHED = 500
+_SETTLING_UPDATES = 5000
+# Within 12 radii of the origin, the textbook formula for the hyperboloid keeps six digits.
+_MOST_RADII_ACROSS = 24.0
+
+
+class Fit(NamedTuple):
+    """A layout of every point, whose unit is the length `scale`."""
+
+    layout: Layout
+    scale: float
+    mean_distance: float
+    candidates: pd.DataFrame
+    notes: list[str]
+
+
+def fit_distances(
+    view: DistanceView,
+    request: Request,
+    preserve: str,
+    weights: Table | None,
+    rng: np.random.Generator,
+    run: Run,
+) -> Fit:
+    """Choose the space and its curvatures on the landmarks, and fit every point there."""
+    whole = len(view) <= _MOST_POLISHED
+    with run.share_of_time(1.0 if whole and preserve == "distances" else 0.3):
+        landmarks = _landmarks(view, weights, rng, run)
+        lowest = -((_MOST_RADII_ACROSS / _diameter(view, landmarks, run)) ** 2)
+        layout, candidates = choose_layout(landmarks, request, lowest, rng, run)
+        if whole:
+            with run.task(f"Embedding in {layout.name}"):
+                layout = polish(landmarks, layout, lowest, run, steps=200)
+        hurried = run.expired
+    notes = _curvature_notes(layout, lowest)
+    if not whole and (len(candidates) > 1 or any(layout.shape.curvatures)):
+        notes.append(f"The curvature was fitted on {len(landmarks)} random points.")
+    layout, scale, sampled, cut_short = _completed(
+        view, landmarks, layout, preserve, weights, rng, run
+    )
+    notes = [*landmarks.typo_notes(), *notes, *sampled]
+    if hurried or cut_short or run.expired:
+        notes.append(warned("The time limit ended the fit early: a longer run may fit better."))
+    return Fit(layout, scale, landmarks.scale, candidates, notes)
+
+
+def fit_in_shape(
+    view: DistanceView,
+    shape: Shape,
+    preserve: str,
+    weights: Table | None,
+    rng: np.random.Generator,
+    run: Run,
+) -> Floats:
+    """Centered model coordinates at exactly these curvatures, which are in the input's unit."""
+    landmarks = _landmarks(view, weights, rng, run)
+    bends = tuple(curvature * landmarks.scale**2 for curvature in shape.curvatures)
+    flat = spectral_layout(landmarks.distances, sum(shape.dims), 0.0)
+    start = Layout(flat.normal, shape._replace(curvatures=bends))
+    annealed = anneal(start, landmarks.targets, Cooling(_SETTLING_UPDATES // 3), rng, run)
+    layout = min(start, annealed, key=landmarks.distortion)
+    # The ranking loss alone would choose a scale, and so a curvature, of its own.
+    kept = "balanced" if preserve == "neighbors" else preserve
+    layout = _completed(view, landmarks, layout, kept, weights, rng, run)[0]
+    return rescaled(centered(to_model(layout), layout.shape), layout.shape, landmarks.scale)[0]
+
+
+def _landmarks(
+    view: DistanceView, weights: Table | None, rng: np.random.Generator, run: Run
+) -> Landmarks:
+    count = _MOST_POLISHED if len(view) <= _MOST_POLISHED else LANDMARKS
+    landmarks = draw_landmarks(view, count, rng, run)
+    if weights is None:
+        return landmarks
+    own = weights[np.ix_(landmarks.nodes, landmarks.nodes)]
+    return replace(landmarks, weights=own, known=landmarks.known & (own > 0))
+
+
+def _completed(
+    view: DistanceView,
+    landmarks: Landmarks,
+    layout: Layout,
+    preserve: str,
+    weights: Table | None,
+    rng: np.random.Generator,
+    run: Run,
+) -> tuple[Layout, float, list[str], bool]:
+    """From the landmarks' layout to everyone's, its unit, notes, and whether time ran out."""
+    scale, notes, hurried = landmarks.scale, list[str](), False
+    if len(landmarks) == len(view):
+        if preserve == "balanced":
+            graph = neighbor_graph(view, landmarks.nodes, scale, run)
+            nudge = ranking_nudge(graph, layout.shape, rng, run)
+            cooling = Cooling(_SETTLING_UPDATES, SETTLING_RATE, (nudge,))
+            layout = anneal(layout, landmarks.targets, cooling, rng, run)
+        layout = Layout(layout.normal[np.argsort(landmarks.nodes)], layout.shape)
+    else:
+        with run.share_of_time(0.3 if preserve == "neighbors" else 1.0):
+            layout, notes, hurried = extend(view, landmarks, layout, preserve, weights, rng, run)
+    if preserve == "neighbors":
+        graph = neighbor_graph(view, np.arange(len(view), dtype=np.int32), scale, run)
+        layout = rank_neighbors(graph, layout, rng, run)
+        scale *= _best_scale(landmarks, Layout(layout.normal[landmarks.nodes], layout.shape))
+    return layout, scale, notes, hurried
+
+
+def _best_scale(landmarks: Landmarks, layout: Layout) -> float:
+    """The factor on a layout's distances that distorts least, which is a weighted median."""
+    fitted = layout_distances(layout)
+    counted = landmarks.known & (landmarks.distances > 0) & (fitted > 0)
+    ratios = np.sort(fitted[counted] / landmarks.distances[counted])
+    sums = np.cumsum(ratios)
+    return float(1 / ratios[np.searchsorted(sums, sums[-1] / 2)]) if len(ratios) else 1.0
+
+
+def _diameter(view: DistanceView, landmarks: Landmarks, run: Run) -> float:
+    """About the largest distance, in the landmarks' unit."""
+    longest = float(landmarks.distances.max())
+    if isinstance(view.data, Distances):
+        # The largest entry of a matrix may be a typo.
+        return longest
+    end = view.rows(landmarks.nodes[:1], run).argmax(axis=1).astype(np.int32)
+    return max(longest, float(np.float32(view.rows(end, run).max() / landmarks.scale)))
+
+
+def _curvature_notes(layout: Layout, lowest: float) -> list[str]:
+    notes = []
+    for factor, curvature in zip(layout.space, layout.shape.curvatures, strict=True):
+        if curvature <= lowest:
+            notes.append(
+                "The curvature is the strongest that 53-bit coordinates can hold for this data."
+            )
+        elif 0 < abs(curvature) <= 10 * LEAST_CURVATURE:
+            notes.append(f"The best {factor} is nearly flat, so its radius means little.")
+    return list(dict.fromkeys(notes))
+
+
+def lost_notes(quality: Quality, mean_distance: float) -> list[str]:
+    """A warning where a distance was too small beside the others to be kept."""
+    worst = quality.worst_pairs
+    lost = worst[(worst["distance"] < 10 * TINY * mean_distance) & (worst["relative_error"] > 0.5)]
+    return [
+        warned(
+            f"The shortest distances are lost beside the mean of {figure(mean_distance)}: "
+            f"{pair['source']} and {pair['target']} are {figure(pair['distance'])} apart in the "
+            f"data, and {figure(pair['embedded'])} here. Merge such points, or embed them apart."
+        )
+        for pair in lost.head(1).to_dict("records")
+    ]
