@@ -1,3 +1,5 @@
+import re
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -5,6 +7,7 @@ from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
 from geomlens.distances.neighbors import resolve_points
+from geomlens.distances.search import searches
 from geomlens.runtime.run import Run
 
 
@@ -43,3 +46,80 @@ def test_no_neighbors_means_all_pairs():
 def test_too_many_points_for_all_pairs_are_refused():
     with pytest.raises(gl.InputError, match="limit is 20,000"):
         gl.inspect(gl.read(np.random.default_rng(0).random((20_001, 2)), neighbors=0))
+
+
+def graph_of(coordinates, *, threads=1, time_limit=None, **options):
+    points = gl.Points(names=tuple(range(len(coordinates))), coordinates=coordinates, **options)
+    with Run(threads=threads, time_limit=time_limit) as run:
+        return resolve_points(points, run)
+
+
+def lengths_to_nearest(graph, count):
+    matrix = np.full((len(graph), len(graph)), np.inf)
+    matrix[graph.sources, graph.targets] = matrix[graph.targets, graph.sources] = graph.lengths
+    return np.sort(matrix)[:, :count]
+
+
+def awkward_clouds():
+    rng = np.random.default_rng(0)
+    for columns in (9, 300):
+        cloud = rng.normal(size=(500, columns))
+        yield f"plain {columns}", cloud
+        yield f"far groups {columns}", cloud + 1e7 * rng.integers(2, size=(500, 1))
+        yield f"one far point {columns}", np.vstack([cloud * 1e-20, cloud[:1] * 1e20])
+        yield f"duplicates {columns}", cloud[rng.integers(20, size=500)]
+        yield f"ties {columns}", np.sign(cloud)
+
+
+@pytest.mark.parametrize("cloud", [pytest.param(each, id=name) for name, each in awkward_clouds()])
+def test_matrix_products_find_the_exact_neighbors(cloud, monkeypatch):
+    monkeypatch.setattr(searches, "_LEAST_PRODUCT_WORK", 0)
+    graph = graph_of(cloud, neighbors=7)
+    expected = np.sort(squareform(pdist(cloud)))[:, 1:8]
+    np.testing.assert_allclose(lengths_to_nearest(graph, 7), expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("metric", ["sqeuclidean", "cosine", "correlation", "braycurtis"])
+@pytest.mark.parametrize("neighbors", [4, 150])
+def test_other_metrics_agree_with_scipy(metric, neighbors, monkeypatch):
+    monkeypatch.setattr(searches, "_LEAST_PRODUCT_WORK", 0)
+    cloud = np.random.default_rng(0).random((300, 20))
+    found = lengths_to_nearest(graph_of(cloud, metric=metric, neighbors=neighbors), neighbors)
+    np.testing.assert_allclose(
+        found, np.sort(squareform(pdist(cloud, metric)))[:, 1 : neighbors + 1]
+    )
+
+
+@pytest.mark.filterwarnings("ignore:The neighbors are approximate")
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock"])
+def test_the_index_reports_its_recall_and_repeats_on_any_threads(metric, monkeypatch):
+    for name, value in ("MOST_EXACT", 0), ("_LEAST_PRODUCT_WORK", 0), ("_MOST_SCANNED", 500):
+        monkeypatch.setattr(searches, name, value)
+    cloud = np.random.default_rng(0).normal(size=(1500, 12))
+    one, three = (graph_of(cloud, metric=metric, threads=count) for count in (1, 3))
+    np.testing.assert_array_equal(one.lengths, three.lengths)
+    true = np.sort(squareform(pdist(cloud, metric)))[:, 1:16]
+    # The graph is symmetric, so it also holds what the other end of a pair found.
+    in_graph = (lengths_to_nearest(one, 15) <= true[:, -1:] + 1e-9).mean()
+    stated = float(re.search(r"found ([\d.]+)%", one.notes[-1])[1]) / 100
+    assert 0.6 < stated < in_graph < min(stated + 0.15, 1)
+    exact = graph_of(cloud, metric=metric, exact_neighbors=True)
+    np.testing.assert_allclose(lengths_to_nearest(exact, 15), true)
+    assert "approximate" not in exact.notes[-1]
+
+
+@pytest.mark.parametrize(("size", "columns"), [(600, 30), (2000, 30), (5000, 3)])
+def test_no_time_gives_a_connected_graph_and_says_so(size, columns):
+    cloud = np.random.default_rng(0).normal(size=(size, columns))
+    with pytest.warns(gl.GeomlensWarning, match="cut short by the time limit"):
+        graph = graph_of(cloud, time_limit=0)
+    assert nx.is_connected(nx.Graph(zip(graph.sources, graph.targets, strict=True)))
+    gaps = cloud[graph.sources] - cloud[graph.targets]
+    np.testing.assert_allclose(graph.lengths, np.linalg.norm(gaps, axis=1))
+
+
+def test_a_point_without_a_direction_is_named():
+    cloud = np.random.default_rng(0).random((30, 3))
+    cloud[7] = 0
+    with pytest.raises(gl.InputError, match="cosine distance between 7 and 0 is undefined"):
+        graph_of(cloud, metric="cosine")

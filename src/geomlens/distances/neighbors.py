@@ -8,19 +8,16 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Data, Distances, Graph, Points, mirror_upper
-from geomlens.core.errors import InputError
+from geomlens.core.errors import warned
 from geomlens.core.options import reading_option
+from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted
+from geomlens.distances.metrics import GREAT_CIRCLE as GREAT_CIRCLE
+from geomlens.distances.metrics import Measure, is_euclidean
+from geomlens.distances.search.searches import Search, search_for
 from geomlens.paths.graphs import component_labels, graph_of_pairs
 from geomlens.runtime.limits import refuse_large_matrix, refuse_unfit_on_threads
 from geomlens.runtime.run import Run, row_blocks
-
-# A k-d tree beats brute force only in few dimensions.
-_TREE_DIMENSIONS = 12
-_TREE_NORMS = {"euclidean": 2.0, "cityblock": 1.0, "chebyshev": math.inf}
-#: The metric of points that are latitude and longitude in degrees. It gives kilometers.
-GREAT_CIRCLE = "great-circle"
-_EARTH_RADIUS = 6371.0088
 
 
 def resolve_points(data: Data, run: Run) -> Graph | Distances:
@@ -31,8 +28,8 @@ def resolve_points(data: Data, run: Run) -> Graph | Distances:
         return _neighbor_graph(data, run)
     fix = f"Join few neighbors: give {reading_option('neighbors', 15)}."
     refuse_large_matrix(len(data), fix, entry_bytes=9.5)
-    everyone = np.arange(len(data))
-    matrix = _between(data, everyone, everyone)
+    everyone, measure = np.arange(len(data)), Measure(data)
+    matrix = measure.lengths(measure.between(everyone, everyone))
     mirror_upper(matrix)
     np.fill_diagonal(matrix, 0.0)
     return Distances(names=data.names, matrix=matrix, notes=data.notes)
@@ -80,73 +77,13 @@ def _smallest(rows: Floats, owners: Offsets, count: int) -> tuple[Offsets, Offse
     return owners[row], column
 
 
-def _in_space(points: Points) -> Points:
-    """Places on the globe as unit vectors, whose chords are in the order of the arcs."""
-    latitude, longitude = np.radians(points.coordinates).T
-    ring = np.cos(latitude)
-    vectors = np.column_stack(
-        [ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
-    )
-    return replace(points, coordinates=vectors, metric="euclidean")
-
-
-def _arcs(chords: Floats) -> Floats:
-    return 2 * _EARTH_RADIUS * np.arcsin(np.minimum(chords / 2, 1.0))
-
-
-def _between(points: Points, first: Offsets, second: Offsets) -> Floats:
-    # Only points need scipy.spatial, which is slow to load.
-    from scipy.spatial.distance import cdist
-
-    if points.metric == GREAT_CIRCLE:
-        return _arcs(_between(_in_space(points), first, second))
-    found: Floats = cdist(points.coordinates[first], points.coordinates[second], points.metric)  # type: ignore[call-overload]
-    if not np.isfinite(found).all():
-        row, column = np.argwhere(~np.isfinite(found))[0]
-        raise InputError(
-            f"The {points.metric} distance between {points.names[first[row]]} and "
-            f"{points.names[second[column]]} is undefined. Remove the point, or give another "
-            f"{reading_option('metric')}."
-        )
-    return np.maximum(found, 0.0, out=found)
-
-
-def _nearest(
-    points: Points, askers: Offsets, among: Offsets, count: int, run: Run
-) -> tuple[Floats, Offsets]:
-    """For each asker, the distances and numbers of its `count` nearest points `among` these."""
-    from scipy.spatial import KDTree
-
-    if points.metric == GREAT_CIRCLE:
-        chords, near = _nearest(_in_space(points), askers, among, count, run)
-        return _arcs(chords), near
-    if norm := _tree_norm(points):
-        tree = KDTree(points.coordinates[among])
-        ranks = list(range(1, count + 1))
-        lengths, places = tree.query(points.coordinates[askers], ranks, p=norm, workers=run.threads)
-        return np.asarray(lengths), among[places]
-
-    def scan(block: slice) -> tuple[Floats, Offsets]:
-        rows = _between(points, askers[block], among)
-        places = np.argpartition(rows, count - 1, axis=1)[:, :count]
-        return np.take_along_axis(rows, places, axis=1), among[places]
-
-    parts = run.map(scan, row_blocks(len(askers), len(among)))
-    return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
-
-
-def _tree_norm(points: Points) -> float | None:
-    """The norm for a k-d tree, where one is used."""
-    metric = "euclidean" if points.metric == GREAT_CIRCLE else points.metric
-    return _TREE_NORMS.get(metric) if points.coordinates.shape[1] <= _TREE_DIMENSIONS else None
-
-
 def _neighbor_bytes(points: Points, neighbors: int, threads: int) -> float:
     size, copy = len(points), points.coordinates.nbytes
-    busy = min(threads, math.ceil(size / row_blocks(size, size)[0].stop))
-    scanning = busy * copy + 18 * _entries_in_work(size, threads)
-    searching = 2 * copy if _tree_norm(points) else scanning
-    return max(searching + 32 * size * neighbors, 110 * size * neighbors) + 100 * size
+    kept = copy * (is_euclidean(points.metric) and points.metric != "euclidean")
+    # A block of askers holds its distances to the centers, and to the points of one cell.
+    askers = min(1024 * threads, size)
+    scanning = askers * (50 * math.sqrt(size) + 40 * neighbors) + copy * askers / size
+    return kept + 1.2 * copy + max(scanning + copy, 90 * size * neighbors) + 100 * size
 
 
 def _neighbor_graph(points: Points, run: Run) -> Graph:
@@ -159,40 +96,54 @@ def _neighbor_graph(points: Points, run: Run) -> Graph:
             for few in (15, 5)
         ),
     )
-    everyone = np.arange(len(points))
-    lengths, near = _nearest(points, everyone, everyone, points.neighbors + 1, run)
-    first = np.broadcast_to(everyone[:, None], near.shape)
-    other = near != first
-    graph = graph_of_pairs(points.names, first[other], near[other], lengths[other])
+    measure = Measure(points)
+    # The job that wants the graph needs some of the time too.
+    with run.share_of_time(0.6):
+        search = search_for(measure, run, exact=getattr(points, "exact_neighbors", False))
+        lengths, nearest = search.neighbors(points.neighbors)
+        owners = np.repeat(np.arange(len(points), dtype=np.int32), points.neighbors)
+        graph = graph_of_pairs(points.names, owners, nearest.ravel(), lengths.ravel())
+        graph, groups = _joined(graph, search)
+        stop = run.stopped_by
     note = f"Distances are shortest paths through each point's {points.neighbors} nearest neighbors"
-    labels = component_labels(graph)
-    if labels.max() > 0:
-        note += f", with {counted(int(labels.max()) + 1, 'group')} joined by their shortest links"
-    while labels.max() > 0:
-        graph = _join_groups(points, graph, labels, run)
-        labels = component_labels(graph)
+    if groups > 1:
+        note += f", with {counted(groups, 'group')} joined by their shortest links"
     direct = f"give {reading_option('neighbors', 0)} for direct distances"
-    return replace(graph, notes=(*points.notes, f"{note} ({direct})."))
-
-
-def _join_groups(points: Points, graph: Graph, labels: Indices, run: Run) -> Graph:
-    """One round of Boruvka's algorithm: link each group to the nearest point outside it."""
-    shortest = np.full(len(points), np.inf)
-    partner = np.zeros(len(points), np.int64)
-    # Two groups differ in some bit of their labels, so a few searches cover all pairs of groups.
-    for bit in range(int(labels.max()).bit_length()):
-        side = (labels >> bit) & 1 == 1
-        for askers in (side, ~side):
-            ask = np.flatnonzero(askers)
-            lengths, near = _nearest(points, ask, np.flatnonzero(~askers), 1, run)
-            nearer = lengths[:, 0] < shortest[ask]
-            shortest[ask[nearer]], partner[ask[nearer]] = lengths[nearer, 0], near[nearer, 0]
-    order = np.argsort(shortest, kind="stable")
-    ends = order[np.unique(labels[order], return_index=True)[1]]
+    notes = [*points.notes, f"{note} ({direct}).", *search.notes]
+    if stop:
+        notes.append(
+            warned(
+                f"The search for neighbors was cut short by {STOP_WORDS[stop]}, so many points are "
+                "joined to others that are not their nearest."
+            )
+        )
     assert graph.lengths is not None
-    return graph_of_pairs(
-        graph.names,
-        np.concatenate([graph.sources, ends]),
-        np.concatenate([graph.targets, partner[ends]]),
-        np.concatenate([graph.lengths, shortest[ends]]),
-    )
+    return replace(graph, lengths=measure.lengths(graph.lengths), notes=tuple(notes))
+
+
+def _joined(graph: Graph, search: Search) -> tuple[Graph, int]:
+    """The graph made connected by Boruvka's algorithm, and the number of groups that it had."""
+    labels, size = component_labels(graph), len(graph)
+    groups = int(labels.max()) + 1
+    # Each point's nearest outsider. Once that has joined its group, the length is a lower bound.
+    lengths, partners = np.zeros(size), np.arange(size, dtype=np.int32)
+    links: list[tuple[Offsets, Indices, Floats]] = []
+    while labels.max() > 0:
+        known, best = labels[partners] != labels, np.full(labels.max() + 1, np.inf)
+        np.minimum.at(best, labels[known], lengths[known])
+        # The largest group need not search: the others reach it in the end.
+        searching = labels != np.bincount(labels).argmax()
+        if len(askers := np.flatnonzero(searching & ~known & (lengths < best[labels]))):
+            found = search.outsiders(askers, labels)
+            lengths[askers], partners[askers] = found.lengths[:, 0], found.nearest[:, 0]
+        ends = np.flatnonzero(searching & (labels[partners] != labels))
+        ends = ends[np.argsort(lengths[ends], kind="stable")]
+        ends = ends[np.unique(labels[ends], return_index=True)[1]]
+        links.append((ends, partners[ends], lengths[ends]))
+        among = graph_of_pairs(tuple(range(len(best))), labels[ends], labels[partners[ends]])
+        labels = component_labels(among)[labels]
+    if not links:
+        return graph, groups
+    columns = zip((graph.sources, graph.targets, graph.lengths), *links, strict=True)
+    first, second, joined = map(np.concatenate, columns)
+    return graph_of_pairs(graph.names, first, second, joined), groups

@@ -1,0 +1,91 @@
+"""The distances between points, under any metric."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.data import Points
+from geomlens.core.errors import InputError
+from geomlens.core.options import reading_option
+
+#: The metric of points that are latitude and longitude in degrees. It gives kilometers.
+GREAT_CIRCLE = "great-circle"
+_EARTH_RADIUS = 6371.0088
+# The square of a larger coordinate overflows.
+_LARGEST = 1e150
+
+
+def _on_globe(points: Points) -> Floats:
+    latitude, longitude = np.radians(points.coordinates).T
+    ring = np.cos(latitude)
+    return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+
+
+def _arcs(chords: Floats) -> Floats:
+    return 2 * _EARTH_RADIUS * np.arcsin(np.minimum(chords / 2, 1.0))
+
+
+def _unit_vectors(rows: Floats) -> Floats:
+    with np.errstate(invalid="ignore"):
+        return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
+
+
+def _standardized(points: Points) -> Floats:
+    return _unit_vectors(points.coordinates - points.coordinates.mean(axis=1, keepdims=True))
+
+
+def _half_squares(chords: Floats) -> Floats:
+    chords *= chords
+    chords /= 2
+    return chords
+
+
+# Metrics that grow with the Euclidean distance between some vectors: how to make those vectors,
+# and how to turn their distances into the metric's.
+_EUCLIDEAN: dict[str, tuple[Callable[[Points], Floats], Callable[[Floats], Floats]]] = {
+    "euclidean": (lambda points: points.coordinates, np.asarray),
+    "sqeuclidean": (lambda points: points.coordinates, np.square),
+    "cosine": (lambda points: _unit_vectors(points.coordinates), _half_squares),
+    "correlation": (_standardized, _half_squares),
+    GREAT_CIRCLE: (_on_globe, _arcs),
+}
+
+
+def is_euclidean(metric: str) -> bool:
+    """Whether `Measure` turns this metric into Euclidean distances."""
+    return metric in _EUCLIDEAN
+
+
+class Measure:
+    """Points as `vectors` under SciPy's `metric`, whose distances `lengths` turns into theirs."""
+
+    def __init__(self, points: Points) -> None:
+        vectors, self.lengths = _EUCLIDEAN.get(points.metric, _EUCLIDEAN["euclidean"])
+        self.vectors = np.ascontiguousarray(vectors(points), np.float64)
+        self.metric = "euclidean" if is_euclidean(points.metric) else points.metric
+        self._points = points
+        extents = np.maximum(self.vectors.max(axis=1), -self.vectors.min(axis=1))
+        if is_euclidean(points.metric) and not (sound := extents < _LARGEST).all():
+            raise self._undefined(faulty := int(sound.argmin()), int(faulty == 0))
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def between(self, first: Offsets, second: Offsets) -> Floats:
+        """The distances between these vectors."""
+        # Only points need scipy.spatial, which is slow to load.
+        from scipy.spatial.distance import cdist
+
+        found: Floats = cdist(self.vectors[first], self.vectors[second], self.metric)  # type: ignore[call-overload]
+        if not np.isfinite(found).all():
+            row, column = np.argwhere(~np.isfinite(found))[0]
+            raise self._undefined(first[row], second[column])
+        return np.maximum(found, 0.0, out=found)
+
+    def _undefined(self, first: int, second: int) -> InputError:
+        names = self._points.names
+        return InputError(
+            f"The {self._points.metric} distance between {names[first]} and {names[second]} is "
+            f"undefined. Remove the point, or give another {reading_option('metric')}."
+        )
