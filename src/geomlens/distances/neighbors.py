@@ -14,7 +14,7 @@ from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted
 from geomlens.distances.metrics import GREAT_CIRCLE as GREAT_CIRCLE
 from geomlens.distances.metrics import Measure, is_euclidean
-from geomlens.distances.search.searches import Search, search_for
+from geomlens.distances.search.searches import Search, search_for, uses_tree
 from geomlens.paths.graphs import component_labels, graph_of_pairs
 from geomlens.runtime.limits import refuse_large_matrix, refuse_unfit_on_threads
 from geomlens.runtime.run import Run, row_blocks
@@ -80,10 +80,12 @@ def _smallest(rows: Floats, owners: Offsets, count: int) -> tuple[Offsets, Offse
 def _neighbor_bytes(points: Points, neighbors: int, threads: int) -> float:
     size, copy = len(points), points.coordinates.nbytes
     kept = copy * (is_euclidean(points.metric) and points.metric != "euclidean")
-    # A block of askers holds its distances to the centers, and to the points of one cell.
-    askers = min(1024 * threads, size)
-    scanning = askers * (50 * math.sqrt(size) + 40 * neighbors) + copy * askers / size
-    return kept + 1.2 * copy + max(scanning + copy, 90 * size * neighbors) + 100 * size
+    searching = 2 * copy
+    if not uses_tree(points.metric, points.coordinates.shape[1]):
+        # A block of askers holds its distances to the centers, and to the points of one cell.
+        askers = min(1024 * threads, size)
+        searching = 1.2 * copy + askers * (50 * math.sqrt(size) + 40 * neighbors + copy / size)
+    return kept + searching + size * (90 * neighbors + 100)
 
 
 def _neighbor_graph(points: Points, run: Run) -> Graph:
