@@ -7,6 +7,8 @@ from importlib import import_module
 from threading import RLock
 from typing import TYPE_CHECKING
 
+from geomlens.core.old_pickles import add_old_modules
+
 if TYPE_CHECKING:
     from geomlens.analysis import Analysis, analyze
     from geomlens.clustering.cluster import Clustering, cluster
@@ -139,6 +141,8 @@ __all__ = [
     "solve",
     "write",
 ]
+
+add_old_modules()
 
 # Threads that enter Numba's circular imports at different places can fail or wait forever.
 _importing = RLock()

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.data import Names
+from geomlens.core.old_pickles import old_stop
 from geomlens.core.stops import Stop
 
 FORMAT_VERSION = 1
@@ -43,12 +44,20 @@ class Result:
     def plot(self, *, color: Any = None) -> Any:
         """The result's main picture, as a Plotly figure.
 
-        An embedding is also colored by `color`: the title of a text column of its points, values by
-        name (a mapping, Series or DataFrame), or the path of a table of names and values.
+        Parameters
+        ----------
+        color
+            For an embedding: the title of a text column of its points, values by name (a mapping,
+            Series or DataFrame), or the path of a table of names and values.
         """
         from geomlens.report.sections import main_figure
 
         return main_figure(self, color)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "stopped_by" not in state:
+            state = state | {"stopped_by": old_stop(state)}
+        vars(self).update(state)
 
     def _repr_html_(self) -> str:
         notes = "".join(f"<li>{html.escape(note)}</li>" for note in self.notes)

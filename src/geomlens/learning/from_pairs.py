@@ -55,18 +55,38 @@ def learn_metric(
     Without the last term the problem has no minimum. The triangle inequality carries the evidence
     to pairs that are not listed. A round takes cubic time in the number of points.
 
-    Args:
-        similar: Pairs of names: a list, an array of two columns, a graph or an edge list's file.
-        dissimilar: The same. Either may be empty or None.
-        prior: Anything that `read` takes, whose distances the result is pulled towards. By default
-            the points are those in the pairs, all 1 apart.
-        balance: From 0 to 1, the weight of the similar pairs against the dissimilar ones.
-        pull: How strongly the prior counts. The defaults, 0.3 with a prior and 0.01 without,
-            ranked held-out pairs about best.
-        tol: The relative gap at which to stop, on the distance to the unconstrained minimum.
-        time_limit: Seconds after which the best metric so far is returned.
-        threads: The default is every core. The result does not depend on it.
-        progress: Whether to show progress on standard error.
+    Parameters
+    ----------
+    similar
+        Pairs of names: a list, an array of two columns, a graph or an edge list's file.
+    dissimilar
+        The same. Either may be empty or None.
+    prior
+        Anything that `read` takes, whose distances the result is pulled towards. By default the
+        points are those in the pairs, all 1 apart.
+    balance
+        From 0 to 1, the weight of the similar pairs against the dissimilar ones.
+    pull
+        How strongly the prior counts. The defaults, 0.3 with a prior and 0.01 without, ranked held-
+        out pairs about best.
+    tol
+        The relative gap at which to stop, on the distance to the unconstrained minimum.
+    time_limit
+        Seconds after which the best metric so far is returned.
+    threads
+        The default is every core. The result does not depend on it.
+    progress
+        Whether to show progress on standard error.
+
+    Returns
+    -------
+    LearnedMetric
+        The `distances`, their `objective_value`, and a `lower_bound` on that of any metric.
+
+    References
+    ----------
+    R. Sonthalia and A. C. Gilbert, "Project and Forget: Solving Large-Scale Metric Constrained
+    Problems", Journal of Machine Learning Research, 2022.
     """
     balance = number_between("balance", balance, 0, 1)
     if pull is None:

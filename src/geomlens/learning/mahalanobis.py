@@ -38,7 +38,18 @@ class Mahalanobis(Result):
     _label_column: str | None
 
     def transform(self, points: Source) -> Floats:
-        """New coordinates, whose Euclidean distances are the learned ones."""
+        """Map points to coordinates whose Euclidean distances are the learned ones.
+
+        Parameters
+        ----------
+        points
+            A table with the columns that the metric was learned on, in any form that `read` takes.
+
+        Returns
+        -------
+        numpy.ndarray
+            One row for each point.
+        """
         data = _points(points, self._label_column)
         coordinates, own, given = data.coordinates, self._columns, data.columns
         if own and given and own != given and set(own) & set(given):
@@ -79,19 +90,41 @@ def learn_mahalanobis(
     the 5th percentile of the prior's distances and takes dissimilar ones beyond the 95th, as far
     as the `slack` allows. Each projection takes quadratic time in the number of columns.
 
-    Args:
-        points: A table of points, in any form that `read` takes.
-        classes: One label per point, or the title of the column that holds them. Pairs are
-            drawn at random from all pairs. A point with a missing label is in no pair.
-        similar: In place of `classes`, pairs of names or, for an array, of row numbers.
-        dissimilar: The same.
-        prior: A positive definite matrix. The default divides each column by its range.
-        slack: The weight of each pair against the prior.
-        tol: The relative duality gap at which to stop.
-        seed: For the draws, and the order of the projections.
-        time_limit: Seconds after which the matrix so far is returned.
-        threads: Accepted for uniformity: the projections run one after another.
-        progress: Whether to show progress on standard error.
+    Parameters
+    ----------
+    points
+        A table of points, in any form that `read` takes.
+    classes
+        One label per point, or the title of the column that holds them. Pairs are drawn at random
+        from all pairs. A point with a missing label is in no pair.
+    similar
+        In place of `classes`, pairs of names or, for an array, of row numbers.
+    dissimilar
+        The same.
+    prior
+        A positive definite matrix. The default divides each column by its range.
+    slack
+        The weight of each pair against the prior.
+    tol
+        The relative duality gap at which to stop.
+    seed
+        For the draws, and the order of the projections.
+    time_limit
+        Seconds after which the matrix so far is returned.
+    threads
+        Accepted for uniformity: the projections run one after another.
+    progress
+        Whether to show progress on standard error.
+
+    Returns
+    -------
+    Mahalanobis
+        The learned `matrix`, and `transform`, which maps points to coordinates under it.
+
+    References
+    ----------
+    J. V. Davis, B. Kulis, P. Jain, S. Sra and I. S. Dhillon, "Information-Theoretic Metric
+    Learning", ICML, 2007.
     """
     if (classes is None) == (similar is None and dissimilar is None):
         raise InputError("Give either classes, or similar and dissimilar pairs.")

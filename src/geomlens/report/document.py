@@ -1,7 +1,6 @@
 """The page: one HTML file that holds its scripts and its data, and asks the network for nothing."""
 
 import json
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
+from geomlens import __version__
 from geomlens.analysis import Analysis, provenance_of
 from geomlens.core.provenance import Provenance
 from geomlens.core.result import Result
@@ -46,7 +46,7 @@ def _render(
         sections=sections,
         rows_of=_rows_of,
         notes=notes,
-        settings={"Call": provenance.call, "Version": f"geomlens {version('geomlens')}"},
+        settings={"Call": provenance.call, "Version": f"geomlens {__version__}"},
         figures=json.loads(to_json_plotly([section.figure for section in sections])),
         plotly=get_plotlyjs(),
     )

@@ -33,10 +33,15 @@ class Room(NamedTuple):
 
 @contextmanager
 def memory_limit(size: str | float | None) -> Iterator[None]:
-    """Keep the process under `size` in the enclosed calls: "2GB", "500MiB" or a number of bytes.
+    """Keep the process under `size` in the enclosed calls.
 
     A job that would need more raises `InputError` before it allocates. Without a limit, jobs may
     take what is available. The caps of a container, a batch system and ``ulimit`` always hold.
+
+    Parameters
+    ----------
+    size
+        Such as "2GB" or "500MiB", or a number of bytes. None keeps the current limit.
     """
     token = _limit.set(_limit.get() if size is None else _bytes(size))
     try:
