@@ -3,7 +3,7 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 
-from geomlens import Distances, GeomlensWarning, Graph, InputError, Points
+from geomlens import GeomlensWarning, Graph, InputError, Points
 from geomlens.io import load, read
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -102,7 +102,8 @@ def test_a_value_for_every_pair_is_distances_unless_it_is_a_similarity(saved):
     with pytest.warns(GeomlensWarning, match="weights="):
         similar = read(saved("from,to,similarity\n" + pairs))
     assert isinstance(similar, Graph)
-    assert isinstance(load(similar, purpose="lengths"), Distances)
+    with pytest.raises(InputError, match="similarities, and not distances"):
+        load(similar, purpose="lengths")
 
 
 def test_some_pairs_as_distances_leave_the_rest_unknown(read_text):

@@ -235,6 +235,8 @@ def test_one_table_can_hold_lengths_and_weights():
 
 def test_similarities_are_not_taken_as_lengths_in_silence():
     edges = pd.DataFrame({"source": list("aac"), "target": list("bcd"), "similarity": 0.5})
+    with pytest.raises(gl.InputError, match="similarities, and not distances"):
+        gl.repair(edges)
     with pytest.warns(gl.GeomlensWarning, match='weights="similarity"'):
-        repaired = gl.repair(edges).distances.to_frame()
+        repaired = gl.repair(edges.rename(columns={"similarity": "score"})).distances.to_frame()
     assert repaired.to_numpy().tolist() == [["a", "b", 0.5], ["a", "c", 0.5], ["c", "d", 0.5]]

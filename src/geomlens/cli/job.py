@@ -3,6 +3,7 @@
 import inspect
 import json
 import os
+import re
 import shlex
 import sys
 import warnings
@@ -10,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from geomlens.io import Outputs
 
 BAD_INPUT, STOPPED_SHORT = 2, 3
+# All control characters but the newline, and the marks that reverse the direction of text.
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def output_option(text: str) -> Any:
@@ -59,12 +62,14 @@ CheckpointFile = Annotated[
 class Job:
     """One run of a command. Its fields are the flags that all commands take."""
 
-    file: Annotated[Path, typer.Argument(help="An edge list, a distance matrix, points or a tree.")]
+    file: Annotated[
+        Path, typer.Argument(help="An edge list, a distance matrix, points or a tree; - is stdin.")
+    ]
     kind: Annotated[str | None, _reading("graph, distances, points or tree.")] = None
     format: Annotated[str | None, _reading("Such as csv, text, xlsx, phylip or pajek.")] = None
-    weights: Annotated[str | None, _reading("Edge values are: length, similarity or ignore.")] = (
-        None
-    )
+    weights: Annotated[
+        str | None, _reading("Edge values are: length, similarity, complement or ignore.")
+    ] = None
     encoding: Annotated[str | None, _reading("The file's encoding, if not UTF-8.")] = None
     header: Annotated[bool | None, _reading("Whether the first row holds titles.")] = None
     source_column: Annotated[
@@ -76,12 +81,22 @@ class Job:
         str | None, _reading("The column or attribute of edge values.", "--value")
     ] = None
     key: Annotated[str | None, _reading("The array or sheet, in a file with several.")] = None
+    bipartite: Annotated[
+        bool, _reading("The two columns name two sets, such as users and films.", "--bipartite")
+    ] = False
+    transpose: Annotated[bool | None, _reading("Whether the table's columns are its points.")] = (
+        None
+    )
     neighbors: Annotated[
         int | None, _reading("Join each point to this many (default 15; 0 for all pairs).")
     ] = None
     metric: Annotated[
-        str | None, _reading("Between points: euclidean, cosine, great-circle, and so on.")
+        str | None,
+        _reading("Between points: euclidean, cosine, great-circle, hellinger, and so on."),
     ] = None
+    exact_neighbors: Annotated[
+        bool, _reading("Find the exact nearest neighbors at any size.", "--exact-neighbors")
+    ] = False
     seed: Annotated[int, _running("For random choices (default 0).")] = 0
     threads: Annotated[int | None, _running("Default: every core.")] = None
     time_limit: Annotated[float | None, _running("Seconds, then the best result so far.")] = None
@@ -106,7 +121,8 @@ class Job:
     def reading(self) -> dict[str, Any]:
         """The options of `read`."""
         flags = ("kind", "format", "weights", "encoding", "header", "neighbors", "metric")
-        choices = ("source_column", "target_column", "value_column", "key")
+        choices: tuple[str, ...] = ("source_column", "target_column", "value_column", "key")
+        choices += ("bipartite", "transpose", "exact_neighbors")
         return {flag: getattr(self, flag) for flag in (*flags, *choices)}
 
     @property
@@ -134,6 +150,21 @@ class Job:
     def announce(self, data: "Named") -> None:
         self._told.update(data.notes)
         self.tell(" ".join((f"Read {self.file}: {data}.", *data.notes)))
+
+    def colors(self, color: str | None, data: "Data") -> Any:
+        """What --color names: a text column of the data, or else the table in that file."""
+        from geomlens.core.data import attributes_of
+        from geomlens.io.attributes import read_attributes
+
+        attributes = attributes_of(data)
+        if (attributes is not None and color in attributes.columns) or not color_file(color):
+            return color
+        return read_attributes(str(color), self.encoding)
+
+    @property
+    def stem(self) -> str:
+        """The input's name without its endings, to name an output after."""
+        return "stdin" if str(self.file) == "-" else self.file.name.split(".")[0]
 
     def will_write(
         self,
@@ -177,7 +208,7 @@ class Job:
     def print(self, answer: object) -> None:
         """Put the answer on standard output, which may be a file on a full disk."""
         try:
-            print(json.dumps(answer, indent=2) if self.as_json else answer, flush=True)
+            _show(json.dumps(answer, indent=2) if self.as_json else str(answer), sys.stdout)
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -188,7 +219,12 @@ class Job:
 
     def tell(self, text: str) -> None:
         if not self.quiet:
-            print(text, file=sys.stderr)
+            _show(text, sys.stderr)
+
+    def warn(self, note: str) -> None:
+        """A note that even --quiet shows, once."""
+        self._told.add(note)
+        _show(f"Note: {note}", sys.stderr)
 
     def tell_written(self, *written: Path | None) -> None:
         if any(written):
@@ -227,6 +263,13 @@ class Job:
         self.tell_written(*written)
         if not converged:
             raise typer.Exit(STOPPED_SHORT)
+
+
+def _show(text: str, stream: TextIO) -> None:
+    """Print with escapes for what would steer a terminal, or what the stream cannot encode."""
+    text = _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    encoding = stream.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 
 
 def color_file(color: str | None) -> Path | None:
@@ -276,7 +319,7 @@ def with_job(command: Callable[..., None]) -> Callable[..., None]:
                 command(job, **given)
         except (InputError, MemoryError) as error:
             reason = error if isinstance(error, InputError) else "The work does not fit in memory."
-            print(f"Error: {reason}", file=sys.stderr)
+            _show(f"Error: {reason}", sys.stderr)
             caught.clear()
             raise typer.Exit(BAD_INPUT) from None
         finally:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, TypeAlias
@@ -30,12 +30,30 @@ class Adjacency(NamedTuple):
     edges: Indices
 
 
+class Sides(NamedTuple):
+    """The pairs whose two directions disagree, with first < second, and their values as given.
+
+    `forward` goes from first to second. Of a pair that is listed more than twice, these are the
+    least and the greatest value.
+    """
+
+    first: Indices
+    second: Indices
+    forward: Floats
+    backward: Floats
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Named:
-    """What every kind of data has: the `names` of its points, and `notes` on how it was read."""
+    """What every kind of data has: the `names` of its points, and `notes` on how it was read.
+
+    For a table of pairs or points, `column_roles` gives the columns that became each of source,
+    target, values, names, coordinates and labels, and those that were skipped.
+    """
 
     names: Names
     notes: tuple[str, ...] = ()
+    column_roles: Mapping[str, tuple[str, ...]] | None = None
 
     def __len__(self) -> int:
         return len(self.names)
@@ -54,7 +72,12 @@ class Graph(Named):
     Edge e joins ``names[sources[e]]`` and ``names[targets[e]]``, with the source first in `names`.
     `lengths` is None where every edge counts as one hop. `values` keeps edge values whose meaning
     the input did not declare: only `repair` takes them as lengths. Where values were averaged,
-    `repeats` says over how many rows, so that `cluster` can sum them instead.
+    `repeats` says over how many rows, so that `cluster` can sum them instead, and `sides` has
+    the lengths that disagreed. `self_similarity` is set where the values are known to be
+    similarities.
+
+    `directions` is 1 for an edge that the input lists only from source to target, -1 for one only
+    the other way, and 0 for one in both. It is None where the input has no directions.
     """
 
     kind: ClassVar[str] = "graph"
@@ -64,6 +87,9 @@ class Graph(Named):
     lengths: Floats | None = None
     values: Floats | None = None
     repeats: Indices | None = None
+    sides: Sides | None = None
+    self_similarity: float | None = None
+    directions: NDArray[np.int8] | None = None
 
     @cached_property
     def _adjacency(self) -> Adjacency:
@@ -93,11 +119,15 @@ def adjacency(graph: Graph) -> Adjacency:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Distances(Named):
-    """A symmetric `matrix` with a zero diagonal, as made by `read`. NaN marks an unknown entry."""
+    """A symmetric `matrix` with a zero diagonal, as made by `read`. NaN marks an unknown entry.
+
+    `sides` has the entries that were averaged, if the input was not symmetric.
+    """
 
     kind: ClassVar[str] = "distances"
 
     matrix: Floats
+    sides: Sides | None = None
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.matrix, dtype=dtype, copy=copy)
@@ -119,7 +149,8 @@ class Points(Named):
 
     Their distances are shortest paths through each point's nearest `neighbors` under `metric`, or
     all direct distances where `neighbors` is 0. `columns` are the coordinates' titles, if they had
-    any, and `attributes` holds the input's text columns.
+    any, and `attributes` holds the input's text columns. With `exact_neighbors`, no approximate
+    index is used, however many points there are.
     """
 
     kind: ClassVar[str] = "points"
@@ -129,6 +160,7 @@ class Points(Named):
     attributes: pd.DataFrame | None = None
     neighbors: int = 15
     metric: str = "euclidean"
+    exact_neighbors: bool = False
 
     def __str__(self) -> str:
         return f"{counted(len(self), 'point')} in {counted(self.coordinates.shape[1], 'dimension')}"

@@ -2,6 +2,15 @@
 
 from geomlens.io.output.atomic import Outputs, check_writable
 from geomlens.io.output.writer import write
-from geomlens.io.reader import Source, load, load_as_given, read
+from geomlens.io.reader import Source, load, load_as_given, load_pairs, read
 
-__all__ = ["Outputs", "Source", "check_writable", "load", "load_as_given", "read", "write"]
+__all__ = [
+    "Outputs",
+    "Source",
+    "check_writable",
+    "load",
+    "load_as_given",
+    "load_pairs",
+    "read",
+    "write",
+]

@@ -1,31 +1,21 @@
 """A table of names and their values, such as a study's metadata."""
 
 import os
-import re
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from geomlens.core.data import name_index
 from geomlens.core.errors import InputError
-from geomlens.io.formats.dispatch import table_errors
+from geomlens.io.formats.dispatch import table_of
 from geomlens.io.interpret.kinds import has_row_numbers
 from geomlens.io.interpret.points import counts_rows
-from geomlens.io.raw.files import opened, text_of
-from geomlens.io.tables.sheet import find_sheet
 from geomlens.io.tables.table import Table
-from geomlens.io.tables.text import parse_table
-
-# QIIME 2 may put this row below the titles. It is emptied, so that lines keep their numbers.
-_COLUMN_TYPES = re.compile(rb"\n#q2:types[^\n]*")
 
 
-def read_attributes(path: str | os.PathLike[str]) -> pd.DataFrame:
-    """A text table with titles, whose first column holds names. Gaps are NaN."""
-    with table_errors(Path(path)), opened(Path(path)) as file:
-        content = _COLUMN_TYPES.sub(b"\n", text_of(file, None))
-        table = parse_table(find_sheet(content, file.where, None, file.suffix), True)
+def read_attributes(path: str | os.PathLike[str], encoding: str | None = None) -> pd.DataFrame:
+    """A table with titles, whose first column holds names. Gaps are NaN."""
+    table = table_of(path, encoding)
     first, *others = table.columns
     if not others:
         raise InputError(f"{path} has only one column. Give names, and then their values.")

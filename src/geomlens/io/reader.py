@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from geomlens.core.arrays import Floats
-from geomlens.core.data import Data, Distances, Graph, Points
+from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.data import Data, Distances, Graph, Names, Points
 from geomlens.core.errors import InputError, check_choice
+from geomlens.distances.compositions import COMPOSITIONS, needs_pseudocount
 from geomlens.distances.neighbors import GREAT_CIRCLE
 from geomlens.distances.tree import Tree, flattened, is_tree, tree_of_graph
 from geomlens.distances.view import refuse_negative
@@ -24,7 +25,12 @@ from geomlens.io.formats.registry import FORMATS, FormatName
 from geomlens.io.interpret import objects
 from geomlens.io.interpret.anndata import from_anndata
 from geomlens.io.interpret.columns import refuse_columns, refuse_key
-from geomlens.io.interpret.edges import Arcs, from_arcs, with_values_in_use
+from geomlens.io.interpret.edges import (
+    Arcs,
+    from_arcs,
+    refuse_hops_of_similarities,
+    with_values_in_use,
+)
 from geomlens.io.interpret.globe import on_globe, with_globe_hint
 from geomlens.io.interpret.options import Kind, Options, Weights
 
@@ -64,6 +70,9 @@ def read(
     target_column: Hashable = None,
     value_column: Hashable = None,
     key: str | None = None,
+    bipartite: bool = False,
+    transpose: bool | None = None,
+    exact_neighbors: bool = False,
 ) -> Data | Tree:
     """Read a file or an object as a `Graph`, `Distances`, `Points` or `Tree`, without changing it.
 
@@ -128,13 +137,28 @@ def read(
             target_column=target_column,
             value_column=value_column,
             key=key,
+            bipartite=bipartite,
+            transpose=transpose,
+            exact_neighbors=exact_neighbors,
         )
 
 
 def load(source: Source, **given: Any) -> Data:
     """What most stages call: `load_as_given`, with a tree as its graph or its distances."""
     data = load_as_given(source, **given)
+    if isinstance(data, Graph):
+        refuse_hops_of_similarities(data)
     return flattened(data) if isinstance(data, Tree) else data
+
+
+def load_pairs(source: Source, **given: Any) -> tuple[Names, Offsets, Offsets]:
+    """The names in a table of pairs, and each row's two ends, with repeats and in order."""
+    found = load_as_given(
+        source, **given | {"kind": "graph", "weights": "ignore", "purpose": "pairs"}
+    )
+    if not isinstance(found, Graph):
+        raise InputError(f"The input is {found}. Give a list of pairs.")
+    return found.names, found.sources.astype(np.int64), found.targets.astype(np.int64)
 
 
 def load_as_given(source: Source, **given: Any) -> Data | Tree:
@@ -157,9 +181,16 @@ def load_as_given(source: Source, **given: Any) -> Data | Tree:
         data = with_globe_hint(data)
     neighbors = data.neighbors if options.neighbors is None else int(options.neighbors)
     metric = options.metric or data.metric
-    if (neighbors, metric) == (data.neighbors, data.metric):
+    exact = bool(options.exact_neighbors or data.exact_neighbors)
+    if (neighbors, metric, exact) == (data.neighbors, data.metric, data.exact_neighbors):
         return data
-    return replace(data, neighbors=neighbors, metric=metric)
+    if metric != data.metric and metric in COMPOSITIONS:
+        # A row that the metric cannot take is refused here, before any work.
+        COMPOSITIONS[metric](data)
+        if metric == "aitchison" and needs_pseudocount(data):
+            note = "Added 1 to every count, because zero has no logarithm."
+            data = replace(data, notes=(*data.notes, note))
+    return replace(data, neighbors=neighbors, metric=metric, exact_neighbors=exact)
 
 
 def _as_tree(data: Data | Tree) -> Tree:
@@ -219,10 +250,10 @@ def _from_data(data: Data, options: Options) -> Data:
             )
         return data
     has_lengths = isinstance(data, Distances) or data.lengths is not None
-    if has_lengths and options.weights == "similarity":
+    if has_lengths and options.weights in ("similarity", "complement"):
         raise InputError(
-            f"{data!r} has lengths already. Give {read_option('weights', 'similarity')} when first "
-            "reading it."
+            f"{data!r} has lengths already. Give {read_option('weights', options.weights)} when "
+            "first reading it."
         )
     values: Floats | None
     if isinstance(data, Distances):
@@ -239,7 +270,15 @@ def _from_data(data: Data, options: Options) -> Data:
         if same_kind and options.weights in (None, settled) and not repair_changes:
             return data
         arcs = Arcs(where=repr(data), names=data.names, first=data.sources, second=data.targets)
+        arcs = replace(arcs, self_similarity=data.self_similarity)
         values = data.lengths if has_lengths else data.values
     notes = with_values_in_use(data.notes)
     arcs = replace(arcs, values=values, title="length" if has_lengths else "", notes=notes)
-    return from_arcs(arcs, options)
+    again = replace(from_arcs(arcs, options), column_roles=data.column_roles)
+    if options.weights in (None, "length"):
+        again = replace(again, sides=data.sides)
+    if isinstance(again, Graph) and isinstance(data, Graph) and data.directions is not None:
+        # Pairs with a similarity of zero are gone.
+        before, after = (g.sources.astype(np.int64) * len(g) + g.targets for g in (data, again))
+        again = replace(again, directions=data.directions[np.searchsorted(before, after)])
+    return again

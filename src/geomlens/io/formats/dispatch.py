@@ -1,6 +1,7 @@
 """From a path to the reader of its format."""
 
 import csv
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,13 +14,21 @@ import pandas as pd
 from geomlens.core.data import Data
 from geomlens.core.errors import InputError
 from geomlens.distances.tree import Tree
+from geomlens.io.formats.parquet import parquet_frame
 from geomlens.io.formats.plain import from_text
 from geomlens.io.formats.registry import FORMATS, UNREAD, Extra, Format
+from geomlens.io.formats.workbook import sheet_as_text
 from geomlens.io.interpret.columns import refuse_key
+from geomlens.io.interpret.objects import table_of_frame
 from geomlens.io.interpret.options import Options
-from geomlens.io.raw.files import File, opened
+from geomlens.io.raw.files import File, opened, text_of
+from geomlens.io.tables.sheet import find_sheet
+from geomlens.io.tables.table import Table
+from geomlens.io.tables.text import parse_table
 
 _SIGNATURE_BYTES = 2048
+# QIIME 2 may put this row below the titles. It is emptied, so that lines keep their numbers.
+_COLUMN_TYPES = re.compile(rb"\n#q2:types[^\n]*")
 
 
 def from_file(path: Path, options: Options) -> Data | Tree:
@@ -30,6 +39,25 @@ def from_file(path: Path, options: Options) -> Data | Tree:
         pass
     # Raised out here, once the failed attempt has let go of its memory.
     raise InputError(f"{path} does not fit in memory. Use a part of it.")
+
+
+def table_of(source: str | os.PathLike[str] | pd.DataFrame, encoding: str | None = None) -> Table:
+    """A table with titles that goes with the data, from text, xlsx, Parquet or a data frame."""
+    if isinstance(source, pd.DataFrame):
+        return table_of_frame(source, "The data frame")
+    with table_errors(Path(source)), opened(Path(source)) as file:
+        format = _format_of(file, None)
+        if format and format.name not in ("xlsx", "parquet"):
+            raise InputError(f"{file.where} is not a table. Save it as CSV, xlsx or Parquet.")
+        if format and format.needs:
+            _require(format.needs, file.where)
+        if format is None:
+            content = _COLUMN_TYPES.sub(b"\n", text_of(file, encoding))
+            return parse_table(find_sheet(content, file.where, None, file.suffix), True)
+        if format.name == "parquet":
+            return table_of_frame(parquet_frame(file), file.where)
+        content, where, _ = sheet_as_text(file, Options())
+        return parse_table(find_sheet(content, where, "tsv", ""), True)
 
 
 @contextmanager

@@ -67,7 +67,7 @@ def from_newick(text: str, where: str, options: Options) -> Tree:
     `key` says which labels are points: "tips", "all", or by default all but support values.
     """
     refuse_columns(where, options)
-    if options.weights == "similarity":
+    if options.weights in ("similarity", "complement"):
         raise InputError(
             f"{where}: a tree's values are lengths. Leave out {read_option('weights')}."
         )

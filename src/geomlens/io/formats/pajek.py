@@ -34,6 +34,7 @@ class _Network:
     labels: dict[int, str] = field(default_factory=dict)
     arcs: list[tuple[int, int, float, int]] = field(default_factory=list)
     has_values: bool = False
+    has_arcs: bool = False
     matrix_cells: int = 0
 
     def node(self, cell: str) -> int:
@@ -54,6 +55,7 @@ class _Network:
             raise ValueError("the counts after *Vertices leave no nodes. Correct them.")
 
     def add(self, section: str, cells: list[str], line: int) -> None:
+        self.has_arcs |= section.startswith("*arcs")
         if section == "*vertices":
             node = self.node(cells[0])
             if node in self.labels or (cells[1:] and cells[1].count('"') == 1):
@@ -113,6 +115,7 @@ def from_pajek(file: File, options: Options) -> Data:
         second=second.astype(np.int64),
         values=values if network.has_values else None,
         place=lambda arc: f"{where}, line {int(lines[arc]):,}",
+        order="directed" if network.has_arcs else "none",
         notes=notes,
     )
     return from_arcs(arcs, options)

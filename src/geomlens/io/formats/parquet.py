@@ -2,6 +2,8 @@
 
 from importlib import import_module
 
+import pandas as pd
+
 from geomlens.core.data import Data
 from geomlens.io.interpret.objects import from_frame
 from geomlens.io.interpret.options import Options
@@ -10,6 +12,10 @@ from geomlens.io.raw.sizes import refuse_swollen, refuse_unreadable
 
 
 def from_parquet(file: File, options: Options) -> Data:
+    return from_frame(parquet_frame(file), options, file.where)
+
+
+def parquet_frame(file: File) -> pd.DataFrame:
     parquet = import_module("pyarrow.parquet")
     with parsing(file.where, "Parquet"):
         source = parquet.ParquetFile(file.stream, pre_buffer=False)
@@ -22,5 +28,5 @@ def from_parquet(file: File, options: Options) -> Data:
         # A thread that cannot start, as under a cap on memory, would end the process.
         table = source.read(use_threads=False)
         table.validate(full=True)
-        frame = table.to_pandas(use_threads=False)
-    return from_frame(frame, options, file.where)
+        frame: pd.DataFrame = table.to_pandas(use_threads=False)
+    return frame

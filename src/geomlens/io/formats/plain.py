@@ -36,9 +36,7 @@ def from_plain_text(
     if options.kind != "points":
         if is_phylip or phylip.is_phylip(sheet.sample):
             refuse_columns(where, options)
-            if options.weights is None:
-                options = replace(options, kind=options.kind or "distances")
-            return from_square(phylip.parse_phylip(sheet), options)
+            return from_square(replace(phylip.parse_phylip(sheet), declared=True), options)
         if is_triangle(sheet.sample):
             refuse_columns(where, options)
             return from_square(parse_triangle(sheet), options)

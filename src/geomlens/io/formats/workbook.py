@@ -28,7 +28,12 @@ _MOST_CELLS = 50_000_000
 
 
 def from_workbook(file: File, options: Options) -> Data:
-    """The only visible sheet that is filled in, or the one that `key` names."""
+    content, where, notes = sheet_as_text(file, options)
+    return from_plain_text(content, where, replace(options, format="tsv"), notes=notes)
+
+
+def sheet_as_text(file: File, options: Options) -> tuple[bytes, str, tuple[str, ...]]:
+    """The sheet that `key` names, or the only visible one that is filled in; its place; notes."""
     openpyxl = import_module("openpyxl")
 
     def workbook(*, computed: bool) -> Any:
@@ -56,7 +61,7 @@ def from_workbook(file: File, options: Options) -> Data:
             with workbook(computed=False) as book:
                 _refuse_uncomputed(book[key], blanks, where)
     notes = (*key_notes(key, keys, options), *_date_notes(dates, rows))
-    return from_plain_text(_as_tsv(rows, where), where, replace(options, format="tsv"), notes=notes)
+    return _as_tsv(rows, where), where, notes
 
 
 def _rows(sheet: Any, where: str) -> Iterator[Any]:

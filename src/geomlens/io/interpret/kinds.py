@@ -9,12 +9,13 @@ from geomlens.core.errors import InputError, warned
 from geomlens.core.wording import counted
 from geomlens.io.advice import read_option
 from geomlens.io.interpret.columns import chosen_columns, find_column
-from geomlens.io.interpret.edges import Arcs, from_arcs, with_values
+from geomlens.io.interpret.edges import Arcs, from_arcs
 from geomlens.io.interpret.matrices import from_square
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.points import counts_rows, from_rows
 from geomlens.io.interpret.square import find_square
 from geomlens.io.interpret.suspect_names import name_warnings
+from geomlens.io.interpret.values import with_values
 from geomlens.io.tables import titles
 from geomlens.io.tables.cells import MISSING, is_integer
 from geomlens.io.tables.table import MOST_EDGE_COLUMNS, Table
@@ -42,7 +43,7 @@ def from_table(table: Table, options: Options) -> Data:
     if square := find_square(table, declared=declared):
         return from_square(square, options)
     bare = table.without_first(_ROW_NUMBERS) if has_row_numbers(table) else table
-    wants_edges = options.kind is not None or options.weights in ("length", "similarity")
+    wants_edges = options.kind is not None or options.declares_values
     if len(bare.columns) >= 2 and (wants_edges or _are_edges(bare)):
         ends = (bare.columns[0], bare.columns[1])
         if wants_edges:
@@ -227,6 +228,7 @@ def _from_edge_list(
         first=pairs[:, 0],
         second=pairs[:, 1],
         may_be_distances=True,
+        order="listed",
         place=table.place,
         notes=tuple(notes),
     )

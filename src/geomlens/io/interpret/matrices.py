@@ -5,14 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from geomlens.core.arrays import Flags, Floats
-from geomlens.core.data import Distances, Graph
+from geomlens.core.data import Distances, Graph, Sides
 from geomlens.core.errors import InputError, warned
 from geomlens.core.wording import counted, figure
 from geomlens.io.advice import read_option
+from geomlens.io.interpret import similarities
 from geomlens.io.interpret.edges import from_entries
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.square import Square, off_zero
 from geomlens.io.raw.sizes import refuse_unreadable
+from geomlens.runtime.limits import fits
 
 # An asymmetry below this share of the largest entry is rounding, and changes no result.
 _SINGLE_ROUNDING = 1e-6
@@ -23,28 +25,18 @@ def from_square(square: Square, options: Options) -> Graph | Distances:
     """Distances, unless the options say that the matrix holds edges. Overwrites the matrix."""
     if options.purpose == "scores":
         return _scores(square, options)
-    matrix = square.matrix
-    has_diagonal = off_zero(matrix)
-    as_edges = options.weights in ("similarity", "ignore")
-    if options.kind == "graph" or as_edges:
+    if options.kind == "graph" or options.weights in ("similarity", "ignore"):
         return _adjacency(square, options)
+    matrix = square.matrix
     notes = list(square.notes)
-    if has_diagonal.any():
-        node = int(np.argmax(has_diagonal))
-        fault = f"{square.entry(node, node)} is {figure(matrix[node, node])}"
-        if options.kind is None:
-            raise InputError(
-                f"{square.where}: the diagonal is not zero ({fault}), so these may not be "
-                f"distances. Give {read_option('weights', 'similarity')} for similarities, "
-                f"{read_option('kind', 'graph')} for an adjacency matrix, "
-                f"{read_option('kind', 'points')} for coordinates, or "
-                f"{read_option('kind', 'distances')} to take the diagonal as zero."
-            )
-        notes.append(warned(f"The diagonal was set to zero, although {fault}."))
+    selves = matrix.diagonal().copy()
+    if options.weights != "complement":
+        notes += _check_diagonal(square, options)
     np.fill_diagonal(matrix, 0.0)
     if mirrored := _mirror_triangle(matrix):
         notes.append(mirrored)
-    if options.kind is None and not options.needs_lengths and could_be_adjacency(matrix):
+    is_declared = square.declared or options.kind or options.needs_lengths
+    if not is_declared and options.weights != "complement" and could_be_adjacency(matrix):
         if options.weights == "length":
             return _adjacency(replace(square, notes=tuple(notes)), options)
         raise InputError(
@@ -53,10 +45,40 @@ def from_square(square: Square, options: Options) -> Graph | Distances:
             f"or similarity to use its values), or {read_option('kind', 'distances')}."
         )
     notes += _drop_infinities(square)
-    notes += _symmetrize(square)
+    if options.weights == "complement":
+        selves = similarities.self_similarities(selves, matrix)
+        for row, top in enumerate(selves):
+            matrix[row] = similarities.complement(matrix[row], (top + selves) / 2, square.where)
+        np.fill_diagonal(matrix, 0.0)
+        notes.append(similarities.complement_note(selves))
+    notes += similarities.zero_rounding(matrix)
+    sides = _symmetrize(square, notes)
     # The transpose is the same matrix, and is in row order where a table gave column order.
     matrix = np.ascontiguousarray(matrix.T if matrix.flags.f_contiguous else matrix)
-    return Distances(names=square.names, matrix=matrix, notes=tuple(notes))
+    return Distances(names=square.names, matrix=matrix, sides=sides, notes=tuple(notes))
+
+
+def _check_diagonal(square: Square, options: Options) -> list[str]:
+    """Refuse what may not be distances, unless the caller says that they are."""
+    matrix = square.matrix
+    similar = similarities.why_similar(square.title, matrix.diagonal(), matrix)
+    has_diagonal = off_zero(matrix)
+    if not has_diagonal.any():
+        if similar and not options.declares_lengths:
+            raise similarities.not_distances(square.where, similar)
+        return []
+    node = int(np.argmax(has_diagonal))
+    fault = f"{square.entry(node, node)} is {figure(matrix[node, node])}"
+    if not options.declares_lengths and (similar or has_diagonal.all() or not square.declared):
+        raise InputError(
+            f"{square.where}: the diagonal is not zero ({fault}), so these may not be distances. "
+            f"For similarities, give {read_option('weights', 'complement')} (the diagonal less "
+            f"each) or {read_option('weights', 'similarity')} (1 / value). Give "
+            f"{read_option('kind', 'graph')} for an adjacency matrix, "
+            f"{read_option('kind', 'points')} for coordinates, or "
+            f"{read_option('kind', 'distances')} to take the diagonal as zero."
+        )
+    return [warned(f"The diagonal was set to zero, although {fault}.")]
 
 
 def could_be_adjacency(matrix: Floats) -> bool:
@@ -113,11 +135,12 @@ def _drop_infinities(square: Square) -> list[str]:
     return [warned(f"Took {count} as unknown, the first in {first}.")]
 
 
-def _symmetrize(square: Square) -> list[str]:
+def _symmetrize(square: Square, notes: list[str]) -> Sides | None:
     """Fill gaps from the other side and average the rest, a row at a time to save memory."""
     matrix = square.matrix
-    if np.array_equal(matrix, matrix.T):
-        return []
+    if np.array_equal(matrix, matrix.T, equal_nan=True):
+        return None
+    sides = _sides(matrix)
     one_sided = unequal = 0
     largest, worst, scale = 0.0, (0, 0), 0.0
     for row in range(1, len(matrix)):
@@ -130,7 +153,6 @@ def _symmetrize(square: Square) -> list[str]:
             largest, worst = float(difference.max()), (int(difference.argmax()), row)
         scale = max(scale, float(np.abs(np.nan_to_num(large)).max()))
         matrix[row, :row] = matrix[:row, row] = np.where(difference > 0, (small + large) / 2, small)
-    notes = []
     if one_sided:
         notes.append(f"Mirrored {counted(one_sided, 'distance')} given in one direction only.")
     if unequal:
@@ -139,4 +161,18 @@ def _symmetrize(square: Square) -> list[str]:
             f"difference of {figure(largest)} in {square.entry(*worst)}."
         )
         notes.append(warned(note) if largest > _ROUNDING * scale else note)
-    return notes
+    return sides
+
+
+def _sides(matrix: Floats) -> Sides | None:
+    """The entries that differ by more than rounding, unless keeping them would crowd memory."""
+    least = _ROUNDING * np.nanmax(np.abs(matrix))
+    found = [
+        np.flatnonzero(np.abs(matrix[row, row:] - matrix[row:, row]) > least).astype(np.int32) + row
+        for row in range(len(matrix))
+    ]
+    counts = list(map(len, found))
+    if not any(counts) or not fits(60 * sum(counts)):
+        return None
+    first, second = np.repeat(np.arange(len(matrix), dtype=np.int32), counts), np.concatenate(found)
+    return Sides(first, second, matrix[first, second], matrix[second, first])

@@ -10,9 +10,10 @@ from geomlens.core.data import Data, Distances, Graph, Names
 from geomlens.core.errors import InputError
 from geomlens.io.advice import read_option
 from geomlens.io.interpret.columns import names_a_title, refuse_columns
-from geomlens.io.interpret.edges import Arcs, from_arcs, from_entries, with_values
+from geomlens.io.interpret.edges import Arcs, from_arcs, from_entries
 from geomlens.io.interpret.kinds import from_table
 from geomlens.io.interpret.options import Options
+from geomlens.io.interpret.values import with_values
 from geomlens.io.raw.sizes import refuse_idle_nodes, refuse_unreadable
 from geomlens.io.tables import titles
 from geomlens.io.tables.table import Table
@@ -20,7 +21,11 @@ from geomlens.runtime.limits import MOST_MATRIX_POINTS
 
 
 def from_frame(frame: pd.DataFrame, options: Options, where: str = "The data frame") -> Data:
-    """Read the frame as the table that it prints as. Default labels count as none."""
+    return from_table(table_of_frame(frame, where), options)
+
+
+def table_of_frame(frame: pd.DataFrame, where: str) -> Table:
+    """The table that the frame prints as. Default labels count as none."""
     if frame.empty:
         raise InputError(f"{where} is empty. Give at least one row and one column.")
     kinds = {dtype.kind for dtype in frame.dtypes}
@@ -44,13 +49,12 @@ def from_frame(frame: pd.DataFrame, options: Options, where: str = "The data fra
         cells = pd.concat([labels, cells], axis=1)
         ends = titles.edge_ends([frame.index.name, *header])
         header.insert(0, frame.index.name if ends and 0 in ends[:2] else "")
-    table = Table(
+    return Table(
         where=where,
         cells=cells,
         columns=range(cells.shape[1]),
         header=header if has_titles or has_index else None,
     )
-    return from_table(table, options)
 
 
 def from_rows_of_lists(
@@ -163,7 +167,14 @@ def from_networkx(
     number = {node: place for place, node in enumerate(graph)}
     edges = list(graph.edges(data=True))
     first, second = (np.array([number[edge[end]] for edge in edges], np.int64) for end in (0, 1))
-    arcs = Arcs(where=where, names=names or tuple(number), first=first, second=second, notes=notes)
+    arcs = Arcs(
+        where=where,
+        names=names or tuple(number),
+        first=first,
+        second=second,
+        notes=notes,
+        order="directed" if graph.is_directed() else "none",
+    )
     attributes = pd.DataFrame([edge[2] for edge in edges])
     header = attributes.columns.tolist()
     columns = range(len(header))

@@ -7,18 +7,20 @@ from typing import Literal, TypeAlias, get_args
 
 from geomlens.core.errors import InputError, check_choice, whole_number
 from geomlens.core.options import option
+from geomlens.distances.compositions import COMPOSITIONS
 from geomlens.distances.neighbors import GREAT_CIRCLE
 from geomlens.io.advice import read_option
 
 Kind: TypeAlias = Literal["graph", "distances", "points", "tree"]
-Weights: TypeAlias = Literal["length", "similarity", "ignore"]
+Weights: TypeAlias = Literal["length", "similarity", "complement", "ignore"]
 #: What the calling function takes edge values for:
 #:   lengths  Undeclared values are lengths. A value for every pair makes distances, and so does
 #:            any square table with a zero diagonal.
 #:   weights  As lengths, from a column titled weight if there is one.
 #:   scores   Evidence for or against a pair, or probabilities if there is a `threshold`.
 #:   marks    +1 and -1, from a column that holds nothing else if there is one.
-Purpose: TypeAlias = Literal["lengths", "weights", "scores", "marks"]
+#:   pairs    Nothing: the rows themselves are wanted, unmerged.
+Purpose: TypeAlias = Literal["lengths", "weights", "scores", "marks", "pairs"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +38,9 @@ class Options:
     target_column: Hashable = None
     value_column: Hashable = None
     key: str | None = None
+    bipartite: bool = False
+    transpose: bool | None = None
+    exact_neighbors: bool = False
     purpose: Purpose | None = None
     threshold: float | None = None
     #: The title of a column of a point table that holds labels, whatever it looks like.
@@ -45,13 +50,23 @@ class Options:
     def needs_lengths(self) -> bool:
         return self.purpose in ("lengths", "weights")
 
+    @property
+    def declares_values(self) -> bool:
+        """Whether `weights` asks for values to be used."""
+        return self.weights not in (None, "ignore")
+
+    @property
+    def declares_lengths(self) -> bool:
+        """Whether the caller said that the values are distances, whatever they look like."""
+        return self.weights == "length" or (self.weights is None and self.kind == "distances")
+
     def __post_init__(self) -> None:
         for keyword, choices in (("kind", Kind), ("weights", Weights)):
             if (value := getattr(self, keyword)) is not None:
                 check_choice(keyword, value, get_args(choices))
         if self.neighbors is not None:
             whole_number("neighbors", self.neighbors, least=0)
-        if self.metric is not None and self.metric != GREAT_CIRCLE:
+        if self.metric is not None and self.metric not in (GREAT_CIRCLE, *COMPOSITIONS):
             _check_metric(self.metric)
         if self.threshold is not None and not (
             isinstance(self.threshold, Real) and 0 < self.threshold < 1
@@ -65,8 +80,9 @@ class Options:
                 f"{read_option('source_column')} and {read_option('target_column')} go together. "
                 "Give both."
             )
-        if self.header not in (None, True, False):
-            raise InputError(f"header must be True, False or None, not {self.header!r}.")
+        for keyword in ("header", "transpose", "bipartite", "exact_neighbors"):
+            if (value := getattr(self, keyword)) not in (None, True, False):
+                raise InputError(f"{keyword} must be True, False or None, not {value!r}.")
 
 
 def _check_metric(metric: str) -> None:
@@ -81,6 +97,7 @@ def _check_metric(metric: str) -> None:
         cdist([[1.0, 0.0]], [[0.0, 1.0]], str(metric))  # type: ignore[call-overload]
     except ValueError:
         raise InputError(
-            f"{read_option('metric', metric)} is unknown. Give great-circle, or a name that "
-            "SciPy's cdist knows, such as euclidean, cityblock, cosine, correlation or braycurtis."
+            f"{read_option('metric', metric)} is unknown. Give great-circle, hellinger, aitchison, "
+            "or a name that SciPy's cdist knows, such as euclidean, cityblock, cosine, correlation "
+            "or braycurtis."
         ) from None

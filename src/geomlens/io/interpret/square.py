@@ -14,6 +14,7 @@ from geomlens.core.data import Names
 from geomlens.core.errors import InputError, warned
 from geomlens.core.wording import counted
 from geomlens.io.advice import read_option
+from geomlens.io.interpret.similarities import constant_top
 from geomlens.io.tables import titles
 from geomlens.io.tables.cells import is_zero, shown
 from geomlens.io.tables.table import MOST_EDGE_COLUMNS, Table
@@ -27,12 +28,18 @@ _CORNER = 12
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Square:
-    """A matrix of our own, whose rows and columns are both in the order of `names`."""
+    """A matrix of our own, whose rows and columns are both in the order of `names`.
+
+    `title` says what the entries are, if anything does. A format that is made for distances has
+    `declared` them.
+    """
 
     where: str
     names: Names
     matrix: Floats
     labels_match: bool = False
+    title: Hashable = ""
+    declared: bool = False
     notes: tuple[str, ...] = ()
 
     def noting(self, earlier: Sequence[str]) -> Square:
@@ -72,7 +79,8 @@ def find_square(table: Table, *, declared: bool) -> Square | None:
     if abs(len(table) - len(columns)) <= 1 and len(columns) > 0:
         square = align(table.numbers(columns), rows, header, table.where)
         if square and (declared or square.labels_match or _looks_square(square.matrix)):
-            return square.noting(table.notes)
+            corner = "" if names is None else table.title(names)
+            return replace(square, title=corner).noting(table.notes)
     if shared or _starts_like_matrix(table, columns):
         missing = _first_unmatched(rows, header) if shared else ""
         raise InputError(
@@ -157,6 +165,9 @@ def _looks_square(matrix: Floats) -> bool:
     mirrored = np.isclose(matrix, matrix.T, atol=0) | np.isnan(matrix) | np.isnan(matrix.T)
     if telling and mirrored.all():
         return True
+    is_telling = len(matrix) > 4 or bool((matrix[np.isfinite(matrix)] % 1).any())
+    if is_telling and len(matrix) > 2 and constant_top(diagonal, matrix):
+        return True
     # One zero in each row and column is a diagonal whose columns were reordered.
     if len(matrix) > 4 and all(((matrix == 0).sum(axis) == 1).all() for axis in (0, 1)):
         return True
@@ -190,7 +201,9 @@ def align(values: Floats, rows: Labels, columns: Labels, where: str) -> Square |
     moved = any(column not in (None, row) for row, column in enumerate(order))
     if (moved and _shared(rows, columns)) or (len(set(rows)) < size and off_zero(values).any()):
         return None
-    note = f"Rows and columns were paired by position{_first_unmatched(rows, columns)}."
+    note = "Rows and columns were paired by position, because their labels differ"
+    row, column = next((r, c) for r, c in zip(rows, columns, strict=True) if str(r) != str(c))
+    note += f": row {shown(row)} goes with column {shown(column)}."
     if _shared(rows, columns):
         if off_zero(values).any():
             return None
@@ -212,8 +225,10 @@ def _with_diagonal(values: Floats, rows: Labels, columns: Labels, where: str) ->
     core = values[np.ix_(filled_rows, filled_columns)]
     known = ~np.isnan(core)
     lower, upper = not np.triu(known, 1).any(), not np.tril(known, -1).any()
-    # A diagonal of ones belongs to correlations, and one that is mostly zero to distances.
-    has_diagonal = 2 * off_zero(core).sum() < size or (core.diagonal() == 1).all()
+    # A diagonal of 1 or 100 belongs to similarities, and one that is mostly zero to distances.
+    has_diagonal = 2 * off_zero(core).sum() < size or any(
+        np.allclose(core.diagonal(), top, rtol=1e-3) for top in (1, 100)
+    )
     if not (lower or upper) or (has_diagonal and values.shape == core.shape):
         return None
     leading, trailing = (columns, rows) if lower else (rows, columns)
@@ -224,7 +239,7 @@ def _with_diagonal(values: Floats, rows: Labels, columns: Labels, where: str) ->
     ):
         return None
     matrix = np.full((size, size), np.nan)
-    matrix[1:, :-1] = core if lower else core.T
+    matrix[np.s_[1:, :-1] if lower else np.s_[:-1, 1:]] = core
     note = "The table was read as a triangle without its diagonal."
     return Square(where=where, names=names, matrix=matrix, notes=(note,))
 

@@ -35,6 +35,11 @@ _SIMILARITIES = {
     *("similarity", "sim", "affinity", "correlation", "corr", "strength"),
     *("score", "count", "frequency", "sign", "rating"),
 }
+# Values with one of these titles are never distances. A score or a count may be one.
+_RESEMBLANCES = re.compile(
+    r"\b(similarit(y|ies)|sim|affinity|correlations?|corr?|identity|ident|[pf]ident|[ago]?ani[bm]?|aai|"
+    r"relatedness|kinship|pi hat|ibs|connectivities|pearson|spearman)\b"
+)
 _VALUES = {"weight", "weights", "value"}
 _SCORES = {"score", "sign", "rating"}
 _PROBABILITIES = {"probability", "probabilities", "prob", "proba", "p", "confidence"}
@@ -103,7 +108,19 @@ def is_length(title: Hashable) -> bool:
 
 
 def is_similarity(title: Hashable) -> bool:
-    return not _SIMILARITIES.isdisjoint(_words(title))
+    """Whether larger values under this title are likely to mean nearer."""
+    return is_resemblance(title) or not _SIMILARITIES.isdisjoint(_words(title))
+
+
+def is_resemblance(title: Hashable) -> bool:
+    """Whether they surely do. A correlation distance is no correlation."""
+    words = _words(title)
+    return _RESEMBLANCES.search(" ".join(words)) is not None and _LENGTHS.isdisjoint(words)
+
+
+def is_match_value(title: Hashable) -> bool:
+    """Whether this is the evidence that two records are one, such as match_weight."""
+    return bool({"match", "probability"} & set(_words(title)))
 
 
 def is_value(title: Hashable) -> bool:
