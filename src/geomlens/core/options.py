@@ -3,6 +3,7 @@
 Messages and notes name options only through `option`, so that their advice can be followed.
 """
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -17,6 +18,7 @@ _FLAGS = {
 _NO_VALUE = object()
 
 _on_command_line = ContextVar("on_command_line", default=False)
+_called_read = ContextVar("called_read", default=False)
 
 
 @contextmanager
@@ -45,13 +47,38 @@ def option(keyword: str, value: object = _NO_VALUE) -> str:
     if isinstance(value, bool):
         return spoken(python=f"{keyword}={value}", command=f"--{'' if value else 'no-'}{flag}")
     literal = f'"{value}"' if isinstance(value, str) else str(value)
-    return spoken(python=f"{keyword}={literal}", command=f"--{flag} {value}")
+    return spoken(python=f"{keyword}={literal}", command=f"--{flag} {shlex.quote(str(value))}")
+
+
+@contextmanager
+def called_as_read() -> Iterator[None]:
+    """Word the enclosed messages for someone who called `read` itself."""
+    token = _called_read.set(True)
+    try:
+        yield
+    finally:
+        _called_read.reset(token)
 
 
 def reading_option(keyword: str, value: object = _NO_VALUE) -> str:
-    """As `option`, for one that a Python caller gives to `read`, and not to the current call."""
-    spelled = option(keyword, value)
-    return spoken(python=f"{spelled} to `read`", command=spelled)
+    """As `option`, for one of `read`'s. Callers of other functions, which lack it, go there."""
+    if value is not _NO_VALUE:
+        return reading_options(**{keyword: value})
+    words = option(keyword)
+    return words if _called_read.get() else spoken(python=f"`read`'s {words}", command=words)
+
+
+def reading_options(**values: object) -> str:
+    """Several of `read`'s options that go together, with their values."""
+    words = [option(keyword, value) for keyword, value in values.items()]
+    keywords = ", ".join(words)
+    python = keywords if _called_read.get() else f"read(..., {keywords})"
+    return spoken(python=python, command=" ".join(words))
+
+
+def column_place(index: int) -> int:
+    """What the caller gives for the column that has `index` others before it."""
+    return index + _on_command_line.get()
 
 
 def call(function: str, command: str | None = None) -> str:

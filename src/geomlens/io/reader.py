@@ -15,11 +15,11 @@ import pandas as pd
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Data, Distances, Graph, Names, Points
 from geomlens.core.errors import InputError, check_choice
+from geomlens.core.options import called_as_read, reading_option
 from geomlens.distances.compositions import COMPOSITIONS, needs_pseudocount
 from geomlens.distances.neighbors import GREAT_CIRCLE
 from geomlens.distances.tree import Tree, flattened, is_tree, tree_of_graph
 from geomlens.distances.view import refuse_negative
-from geomlens.io.advice import called_as_read, read_option
 from geomlens.io.formats.dispatch import from_file
 from geomlens.io.formats.registry import FORMATS, FormatName
 from geomlens.io.interpret import objects
@@ -246,13 +246,13 @@ def _from_data(data: Data, options: Options) -> Data:
     if isinstance(data, Points) or options.kind == "points":
         if not same_kind:
             raise InputError(
-                f"{data!r} cannot be read as {options.kind}. Leave out {read_option('kind')}."
+                f"{data!r} cannot be read as {options.kind}. Leave out {reading_option('kind')}."
             )
         return data
     has_lengths = isinstance(data, Distances) or data.lengths is not None
     if has_lengths and options.weights in ("similarity", "complement"):
         raise InputError(
-            f"{data!r} has lengths already. Give {read_option('weights', options.weights)} when "
+            f"{data!r} has lengths already. Give {reading_option('weights', options.weights)} when "
             "first reading it."
         )
     values: Floats | None

@@ -9,10 +9,9 @@ import numpy as np
 
 from geomlens.core.data import Distances, Graph, Points
 from geomlens.core.errors import InputError, warned
-from geomlens.core.options import option
+from geomlens.core.options import option, reading_option
 from geomlens.core.signed import SignedGraph, typical_weight
 from geomlens.core.wording import figure
-from geomlens.io.advice import read_option
 from geomlens.io.interpret.edges import Arcs, with_values_in_use
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.scores import Scored, jaccard_option, sum_scores
@@ -38,8 +37,8 @@ def load_signed(
         return _with_missing(_checked(source), missing)
     if given.get("kind") not in (None, "graph") or given.get("weights") not in (None, "ignore"):
         raise InputError(
-            f"Clustering reads edge values as scores. Leave out {read_option('kind')} and "
-            f"{read_option('weights')}."
+            f"Clustering reads edge values as scores. Leave out {reading_option('kind')} and "
+            f"{reading_option('weights')}."
         )
     found = _scored(source, given | {"kind": "graph", "purpose": "scores", "threshold": threshold})
     if not found.two_sided and missing in (None, "unknown"):

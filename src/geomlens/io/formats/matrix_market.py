@@ -9,7 +9,7 @@ import pandas as pd
 
 from geomlens.core.data import Data
 from geomlens.core.errors import InputError
-from geomlens.io.advice import read_option
+from geomlens.core.options import reading_option
 from geomlens.io.formats.numpy_files import from_matrix
 from geomlens.io.formats.plain import from_plain_text
 from geomlens.io.interpret.options import Options
@@ -100,5 +100,5 @@ def _is_size_line(cells: list[bytes], width: int, content: bytes, banner: bool, 
         return False
     raise InputError(
         f"{where} lacks the %%MatrixMarket line, and its first row may be a size or an edge. Add "
-        f"that line, or remove any size line and give {read_option('format', 'text')}."
+        f"that line, or remove any size line and give {reading_option('format', 'text')}."
     )

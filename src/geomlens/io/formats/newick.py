@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from geomlens.core.errors import InputError, warned
+from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
 from geomlens.distances.tree import Tree
 from geomlens.distances.tree_paths import NO_PARENT
-from geomlens.io.advice import read_option
 from geomlens.io.interpret.columns import refuse_columns
 from geomlens.io.interpret.options import Options
 from geomlens.io.raw.files import File, text_of
@@ -69,18 +69,18 @@ def from_newick(text: str, where: str, options: Options) -> Tree:
     refuse_columns(where, options)
     if options.weights in ("similarity", "complement"):
         raise InputError(
-            f"{where}: a tree's values are lengths. Leave out {read_option('weights')}."
+            f"{where}: a tree's values are lengths. Leave out {reading_option('weights')}."
         )
     hops, key = options.weights == "ignore", options.key
     if key not in (None, "tips", "all"):
         raise InputError(
-            f"{where}: for a tree, {read_option('key')} is tips or all, not {shown(key)}."
+            f"{where}: for a tree, {reading_option('key')} is tips or all, not {shown(key)}."
         )
     refuse_unreadable(len(text) + 220 * (text.count("(") + text.count(",")), where)
     nodes = _parse(text, where)
     if len(nodes.parents) == 1:
         raise InputError(
-            f"{where} holds no Newick tree, such as (a:1,b:2); Check {read_option('format')}."
+            f"{where} holds no Newick tree, such as (a:1,b:2); Check {reading_option('format')}."
         )
     parents = np.array(nodes.parents, np.int32)
     is_inner = np.isin(np.arange(len(parents)), parents)
@@ -93,7 +93,7 @@ def from_newick(text: str, where: str, options: Options) -> Tree:
     if count > 1:
         raise InputError(
             f"{where}: {count:,} nodes are named {shown(name)}. Rename all but one, or give "
-            f"{read_option('key', 'tips')}."
+            f"{reading_option('key', 'tips')}."
         )
     lengths, length_notes = _lengths(nodes, where, hops)
     order = np.argsort(~is_point, kind="stable")
@@ -161,12 +161,12 @@ def _point_labels(
     if skipped and not key:
         notes.append(
             f"Took the labels of {counted(len(skipped), 'inner node')} for support values, and "
-            f"skipped them; {read_option('key', 'all')} reads them as points."
+            f"skipped them; {reading_option('key', 'all')} reads them as points."
         )
     if not key and (taken := [labels[node] for node in inner if node not in skipped]):
         note = (
             f"Took the labels of {counted(len(taken), 'inner node')} as points, such as "
-            f"{shown(taken[0].strip(_QUOTE))}; {read_option('key', 'tips')} reads only the tips."
+            f"{shown(taken[0].strip(_QUOTE))}; {reading_option('key', 'tips')} reads only the tips."
         )
         # geomlens quotes the points that it writes there. Other programs name clades.
         notes.append(note if all(label[0] == _QUOTE for label in taken) else warned(note))
@@ -187,7 +187,7 @@ def _lengths(nodes: _Nodes, where: str, hops: bool) -> tuple[list[float], list[s
         label = nodes.labels[1 + int(missing.argmax())]
         raise InputError(
             f"{where}: the branch to {shown(label) if label else 'an inner node'} has no length, "
-            f"where others have. Add it, or give {read_option('weights', 'ignore')} to count "
+            f"where others have. Add it, or give {reading_option('weights', 'ignore')} to count "
             "edges."
         )
     notes = []

@@ -12,7 +12,7 @@ import numpy as np
 
 from geomlens.core.data import Data
 from geomlens.core.errors import InputError, warned
-from geomlens.io.advice import read_option
+from geomlens.core.options import reading_option
 from geomlens.io.formats.graph_files import labels_or_ids
 from geomlens.io.interpret.columns import refuse_columns
 from geomlens.io.interpret.edges import Arcs, from_arcs
@@ -91,7 +91,7 @@ def from_pajek(file: File, options: Options) -> Data:
     where = file.where
     refuse_columns(where, options)
     if options.kind == "points":
-        raise InputError(f"{where} cannot be read as points. Leave out {read_option('kind')}.")
+        raise InputError(f"{where} cannot be read as points. Leave out {reading_option('kind')}.")
     text = text_of(file, options.encoding).decode()
     refuse_unreadable(len(text) + 300 * text.count("\n"), where)
     network, skipped = _parse(text, where)

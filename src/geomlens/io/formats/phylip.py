@@ -16,8 +16,8 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Data, Distances
 from geomlens.core.errors import InputError
+from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
-from geomlens.io.advice import read_option
 from geomlens.io.formats.frames import as_distances
 from geomlens.io.formats.triangular import is_staircase, numbers_in, square_of_rows
 from geomlens.io.interpret.square import Square
@@ -62,7 +62,7 @@ def parse_phylip(sheet: Sheet) -> Square:
     if extent(first) != 1 or not first[0].isdecimal() or len(first[0]) > 18:
         raise InputError(
             f"{sheet.where} does not start with the number of points alone, as a PHYLIP distance "
-            f"matrix does. Add it, or choose another format with {read_option('format')}. "
+            f"matrix does. Add it, or choose another format with {reading_option('format')}. "
             "Alignments are not read."
         )
     size = int(first[0])

@@ -9,7 +9,7 @@ import pandas as pd
 
 from geomlens.core.data import Data, Points, name_index
 from geomlens.core.errors import InputError
-from geomlens.io.advice import read_option
+from geomlens.core.options import reading_option
 from geomlens.io.interpret.columns import find_key, key_notes, refuse_columns
 from geomlens.io.interpret.objects import dense, from_frame, from_sparse
 from geomlens.io.interpret.options import Options
@@ -51,7 +51,7 @@ def from_annotated(
     if len(matrix.shape) != 2 or matrix.shape[0] != len(names) or not _is_numeric(matrix):
         raise InputError(
             f"{where} does not hold a row of numbers for each of the {len(names):,} observations. "
-            f"Give {read_option('key')} another array."
+            f"Give {reading_option('key')} another array."
         )
     if keys[key].startswith("obsp/") and options.kind != "points":
         data = _pairs(matrix, names, key, where, options)
@@ -63,8 +63,8 @@ def from_annotated(
         data = replace(data, columns=None, attributes=labels if labels.shape[1] else None)
     else:
         raise InputError(
-            f"{where} holds points, and not pairs. Leave out {read_option('kind')}, or give a "
-            f"{read_option('key')} in obsp."
+            f"{where} holds points, and not pairs. Leave out {reading_option('kind')}, or give a "
+            f"{reading_option('key')} in obsp."
         )
     return replace(data, notes=(*key_notes(key, keys, options), *data.notes))
 

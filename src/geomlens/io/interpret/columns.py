@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Iterable
 from numbers import Integral
 
 from geomlens.core.errors import InputError
-from geomlens.io.advice import column_place, read_option
+from geomlens.core.options import column_place, reading_option
 from geomlens.io.interpret.options import Options
 from geomlens.io.tables.cells import shown
 from geomlens.io.tables.table import Table
@@ -28,14 +28,14 @@ def names_a_title(options: Options) -> bool:
 
 
 def refuse_columns(where: str, options: Options) -> None:
-    if given := " and ".join(map(read_option, chosen_columns(options))):
+    if given := " and ".join(map(reading_option, chosen_columns(options))):
         raise InputError(f"{where} has no columns to choose from. Leave out {given}.")
 
 
 def refuse_key(where: str, options: Options) -> None:
     if options.key is not None:
         raise InputError(
-            f"{where} holds no named arrays or sheets. Leave out {read_option('key')}."
+            f"{where} holds no named arrays or sheets. Leave out {reading_option('key')}."
         )
 
 
@@ -48,7 +48,7 @@ def find_column(table: Table, keyword: str, choice: Hashable) -> int:
     if len(found) > 1:
         raise InputError(
             f"{table.where} has {len(found)} columns titled {shown(choice)}. Give "
-            f"{read_option(keyword)} the number of one, counted from {column_place(0)}."
+            f"{reading_option(keyword)} the number of one, counted from {column_place(0)}."
         )
     if found:
         return found[0]
@@ -58,8 +58,9 @@ def find_column(table: Table, keyword: str, choice: Hashable) -> int:
             return table.columns[place]
     has = f"the columns {listing(titled.values())}" if titled else "no titles"
     raise InputError(
-        f"{table.where} has no column {shown(choice)}: it has {has}. Give {read_option(keyword)} a "
-        f"title, or a number from {column_place(0)} to {column_place(len(table.columns) - 1):,}."
+        f"{table.where} has no column {shown(choice)}: it has {has}. Give "
+        f"{reading_option(keyword)} a title, or a number from {column_place(0)} to "
+        f"{column_place(len(table.columns) - 1):,}."
     )
 
 
@@ -77,7 +78,7 @@ def find_key(
     else:
         problem = f"holds more than one {noun}" if likely else f"holds no {noun} of data"
     fix = (
-        (f"Give {read_option('key')} one of {listing(keys)}.")
+        (f"Give {reading_option('key')} one of {listing(keys)}.")
         if keys
         else "Save a matrix or a table in it."
     )
@@ -89,7 +90,8 @@ def key_notes(key: str, keys: Collection[str], options: Options) -> tuple[str, .
     if options.key is not None or not others:
         return ()
     return (
-        f"Took {shown(key)} and skipped {listing(others)}; {read_option('key')} chooses another.",
+        f"Took {shown(key)} and skipped {listing(others)}; {reading_option('key')} chooses "
+        "another.",
     )
 
 

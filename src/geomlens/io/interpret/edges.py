@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from geomlens.core.arrays import Flags, Floats
 from geomlens.core.data import Distances, Graph, Names
 from geomlens.core.errors import InputError, warned
+from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
-from geomlens.io.advice import read_option
 from geomlens.io.interpret import similarities
 from geomlens.io.interpret.merging import merged
 from geomlens.io.interpret.options import Options
@@ -111,7 +111,7 @@ def from_arcs(arcs: Arcs, options: Options) -> Graph | Distances:
         notes.append(
             warned(
                 f"The column {arcs.title} was read as lengths; give "
-                f"{read_option('weights', 'similarity')} if larger values mean nearer."
+                f"{reading_option('weights', 'similarity')} if larger values mean nearer."
             )
         )
     kept = arcs.first != arcs.second
@@ -133,7 +133,7 @@ def from_arcs(arcs: Arcs, options: Options) -> Graph | Distances:
         if meaning is None and options.kind is None:
             notes.append(
                 "Every pair is listed, so the values were read as distances; give "
-                f"{read_option('kind', 'graph')} if they are not."
+                f"{reading_option('kind', 'graph')} if they are not."
             )
             notes += similarities.zero_rounding(graph.values)
         return distances_of(graph, graph.values, notes)
@@ -143,7 +143,7 @@ def from_arcs(arcs: Arcs, options: Options) -> Graph | Distances:
         raise arcs.refuse(
             int(np.argmax(np.isnan(arcs.values) & kept)),
             "has no value. Fill it in, remove the edge, or give "
-            f"{read_option('weights', 'ignore')}.",
+            f"{reading_option('weights', 'ignore')}.",
         )
     return replace(graph, lengths=graph.values, values=None, notes=tuple(notes))
 
@@ -164,8 +164,8 @@ def _meaning(arcs: Arcs, similar: str | None, options: Options) -> str | None:
                 ("weights", options.weights) if options.declares_values else ("kind", "distances")
             )
             raise InputError(
-                f"{arcs.where} has no edge values to use, which {read_option(*given)} needs. Add a "
-                "column of them, or leave out the option."
+                f"{arcs.where} has no edge values to use, which {reading_option(*given)} needs. "
+                "Add a column of them, or leave out the option."
             )
         return "ignore"
     if options.weights or options.kind == "distances":
@@ -193,7 +193,8 @@ def _kept_values(arcs: Arcs, kept: Flags, meaning: str | None, notes: list[str])
             raise arcs.refuse(
                 int(negative.argmax()),
                 "has a negative similarity, which gives no length. Remove it, or give "
-                f"{read_option('weights', 'complement')} or {read_option('weights', 'ignore')}.",
+                f"{reading_option('weights', 'complement')} or "
+                f"{reading_option('weights', 'ignore')}.",
             )
         if zeros := int(np.count_nonzero(kept & (values == 0))):
             notes.append(f"Dropped {counted(zeros, 'pair')} with a similarity of zero.")
@@ -212,7 +213,8 @@ def _kept_values(arcs: Arcs, kept: Flags, meaning: str | None, notes: list[str])
 def _with_unused_values(graph: Graph, arcs: Arcs, similar: bool, notes: list[str]) -> Graph:
     assert arcs.values is not None
     uses = [
-        read_option("weights", use) for use in ("complement" if similar else "length", "similarity")
+        reading_option("weights", use)
+        for use in ("complement" if similar else "length", "similarity")
     ]
     cause = "they are similarities, so " if similar else ""
     notes.append(warned(f"{_IGNORED}; {cause}give {' or '.join(uses)} to use them."))
@@ -228,10 +230,10 @@ def refuse_hops_of_similarities(graph: Graph) -> None:
     if graph.self_similarity and graph.lengths is None and 2 * len(graph.sources) > pairs:
         raise InputError(
             "The pairs' values are similarities, and not distances. Give "
-            f"{read_option('weights', 'complement')} for {graph.self_similarity:g} less each, "
-            f"{read_option('weights', 'similarity')} for 1 / value, "
-            f"{read_option('weights', 'length')} if they are distances after all, or "
-            f"{read_option('weights', 'ignore')} to count hops."
+            f"{reading_option('weights', 'complement')} for {graph.self_similarity:g} less each, "
+            f"{reading_option('weights', 'similarity')} for 1 / value, "
+            f"{reading_option('weights', 'length')} if they are distances after all, or "
+            f"{reading_option('weights', 'ignore')} to count hops."
         )
 
 
@@ -250,7 +252,7 @@ def _are_distances(arcs: Arcs, graph: Graph, options: Options) -> bool:
 
 
 def distances_of(graph: Graph, lengths: Floats, notes: list[str]) -> Distances:
-    refuse_large_matrix(len(graph), f"Give {read_option('kind', 'graph')}.")
+    refuse_large_matrix(len(graph), f"Give {reading_option('kind', 'graph')}.")
     matrix = np.full((len(graph), len(graph)), np.nan)
     matrix[graph.sources, graph.targets] = matrix[graph.targets, graph.sources] = lengths
     np.fill_diagonal(matrix, 0.0)

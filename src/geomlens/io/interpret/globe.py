@@ -6,7 +6,7 @@ import numpy as np
 
 from geomlens.core.data import Points
 from geomlens.core.errors import InputError, warned
-from geomlens.io.advice import read_option
+from geomlens.core.options import reading_option
 from geomlens.io.interpret.columns import listing
 from geomlens.io.tables import titles
 
@@ -17,8 +17,8 @@ def with_globe_hint(points: Points) -> Points:
     if not titles.latitude_and_longitude(points.columns or ()):
         return points
     note = (
-        f"{_FLAT}; give {read_option('metric', 'great-circle')} for kilometers on the Earth, or "
-        f"{read_option('metric', 'euclidean')} if this is meant."
+        f"{_FLAT}; give {reading_option('metric', 'great-circle')} for kilometers on the Earth, or "
+        f"{reading_option('metric', 'euclidean')} if this is meant."
     )
     return replace(points, notes=(*points.notes, warned(note)))
 
@@ -32,8 +32,8 @@ def on_globe(points: Points) -> Points:
         # Other titles leave the order open: in most map data, x is the longitude.
         if points.coordinates.shape[1] != 2 or any(isinstance(title, str) for title in columns):
             raise InputError(
-                f"{read_option('metric', 'great-circle')} needs latitude and longitude in degrees. "
-                "Title those columns lat and lon."
+                f"{reading_option('metric', 'great-circle')} needs latitude and longitude in "
+                "degrees. Title those columns lat and lon."
             )
         axes = (0, 1)
         notes.append("The first coordinate was read as latitude, and the second as longitude.")

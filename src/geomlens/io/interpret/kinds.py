@@ -6,8 +6,8 @@ import numpy as np
 
 from geomlens.core.data import Data, Distances, Graph
 from geomlens.core.errors import InputError, warned
+from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
-from geomlens.io.advice import read_option
 from geomlens.io.interpret.columns import chosen_columns, find_column
 from geomlens.io.interpret.edges import Arcs, from_arcs
 from geomlens.io.interpret.matrices import from_square
@@ -56,7 +56,8 @@ def from_table(table: Table, options: Options) -> Data:
         )
     if 2 <= len(table.columns) <= MOST_EDGE_COLUMNS and _has_whole_floats(table):
         note = (
-            f"The rows were read as points; give {read_option('kind', 'graph')} if they are edges."
+            f"The rows were read as points; give {reading_option('kind', 'graph')} if they are "
+            "edges."
         )
         table = replace(table, notes=(*table.notes, note))
     return from_rows(table, options.label_column)
@@ -66,8 +67,9 @@ def _chosen_ends(table: Table, options: Options) -> tuple[int, int]:
     """The ends that were given, else the titled ones, else the first two beside the values."""
     if options.kind == "points":
         raise InputError(
-            f"{read_option('source_column')}, {read_option('target_column')} and "
-            f"{read_option('value_column')} read edges. Leave out {read_option('kind', 'points')}."
+            f"{reading_option('source_column')}, {reading_option('target_column')} and "
+            f"{reading_option('value_column')} read edges. Leave out "
+            f"{reading_option('kind', 'points')}."
         )
     found = {name: find_column(table, name, c) for name, c in chosen_columns(options).items()}
     if "source_column" in found:
@@ -80,7 +82,7 @@ def _chosen_ends(table: Table, options: Options) -> tuple[int, int]:
     if len(set(ends)) < 2:
         raise InputError(
             f"{table.where} needs two different columns of names. Choose them with "
-            f"{read_option('source_column')} and {read_option('target_column')}."
+            f"{reading_option('source_column')} and {reading_option('target_column')}."
         )
     return ends[0], ends[1]
 
@@ -170,7 +172,7 @@ def _are_edges(table: Table) -> bool:
         return True
     raise InputError(
         f"{table.where} may list edges, or points with their names in {table.describe(first)}. "
-        f"Give {read_option('kind', 'graph')} or {read_option('kind', 'points')}."
+        f"Give {reading_option('kind', 'graph')} or {reading_option('kind', 'points')}."
     )
 
 
@@ -194,7 +196,7 @@ def _check_declared_edges(table: Table, options: Options) -> None:
             f"{table.where} has {counted(len(table), 'row')} and "
             f"{counted(len(table.columns), 'column')}, so it is not a square matrix of numbers, "
             "and it does not list pairs. Title the two columns of a list source and target, or "
-            f"give {read_option('kind', 'points')}."
+            f"give {reading_option('kind', 'points')}."
         )
 
 
@@ -208,13 +210,13 @@ def _from_edge_list(
     if table.origin and table.header is None and _starts_with_sizes(table, len(names)):
         notes.append(
             warned(
-                f"The first row was read as an edge; give {read_option('header', True)} if it "
+                f"The first row was read as an edge; give {reading_option('header', True)} if it "
                 "counts nodes and edges."
             )
         )
     if guessed and all(table.role(end) == "integer" for end in ends):
         note = (
-            f"The first two columns were read as edges; give {read_option('kind', 'points')} if "
+            f"The first two columns were read as edges; give {reading_option('kind', 'points')} if "
             "they are coordinates."
         )
         # Few of the pairs meet, which is usual for coordinates and rare for a graph.

@@ -7,8 +7,8 @@ import numpy as np
 from geomlens.core.arrays import Flags, Floats
 from geomlens.core.data import Distances, Graph, Sides
 from geomlens.core.errors import InputError, warned
+from geomlens.core.options import reading_option
 from geomlens.core.wording import counted, figure
-from geomlens.io.advice import read_option
 from geomlens.io.interpret import similarities
 from geomlens.io.interpret.edges import from_entries
 from geomlens.io.interpret.options import Options
@@ -41,8 +41,9 @@ def from_square(square: Square, options: Options) -> Graph | Distances:
             return _adjacency(replace(square, notes=tuple(notes)), options)
         raise InputError(
             f"{square.where} is mostly zeros, or only zeros and ones, as an adjacency matrix is. "
-            f"Give {read_option('kind', 'graph')} if so (with {read_option('weights', 'length')} "
-            f"or similarity to use its values), or {read_option('kind', 'distances')}."
+            f"Give {reading_option('kind', 'graph')} if so (with "
+            f"{reading_option('weights', 'length')} or similarity to use its values), or "
+            f"{reading_option('kind', 'distances')}."
         )
     notes += _drop_infinities(square)
     if options.weights == "complement":
@@ -72,11 +73,11 @@ def _check_diagonal(square: Square, options: Options) -> list[str]:
     if not options.declares_lengths and (similar or has_diagonal.all() or not square.declared):
         raise InputError(
             f"{square.where}: the diagonal is not zero ({fault}), so these may not be distances. "
-            f"For similarities, give {read_option('weights', 'complement')} (the diagonal less "
-            f"each) or {read_option('weights', 'similarity')} (1 / value). Give "
-            f"{read_option('kind', 'graph')} for an adjacency matrix, "
-            f"{read_option('kind', 'points')} for coordinates, or "
-            f"{read_option('kind', 'distances')} to take the diagonal as zero."
+            f"For similarities, give {reading_option('weights', 'complement')} (the diagonal less "
+            f"each) or {reading_option('weights', 'similarity')} (1 / value). Give "
+            f"{reading_option('kind', 'graph')} for an adjacency matrix, "
+            f"{reading_option('kind', 'points')} for coordinates, or "
+            f"{reading_option('kind', 'distances')} to take the diagonal as zero."
         )
     return [warned(f"The diagonal was set to zero, although {fault}.")]
 

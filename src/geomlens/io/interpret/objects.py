@@ -8,7 +8,7 @@ import pandas as pd
 
 from geomlens.core.data import Data, Distances, Graph, Names
 from geomlens.core.errors import InputError
-from geomlens.io.advice import read_option
+from geomlens.core.options import reading_option
 from geomlens.io.interpret.columns import names_a_title, refuse_columns
 from geomlens.io.interpret.edges import Arcs, from_arcs, from_entries
 from geomlens.io.interpret.kinds import from_table
@@ -141,7 +141,7 @@ def from_sparse(
     if rows != columns:
         raise InputError(
             f"{where} is {rows:,} by {columns:,}, and an adjacency matrix is square. Give "
-            f"{read_option('kind', 'points')} if its rows are points."
+            f"{reading_option('kind', 'points')} if its rows are points."
         )
     refuse_unreadable(80 * rows + 100 * matrix.nnz, where)
     entries = matrix.astype(np.float64).tocsr(copy=True)
@@ -162,7 +162,7 @@ def from_networkx(
     """Any of the four graph classes, with edge attributes in the place of columns."""
     refuse_columns(where, replace(options, value_column=None))
     if options.kind == "points":
-        raise InputError(f"{where} cannot be read as points. Leave out {read_option('kind')}.")
+        raise InputError(f"{where} cannot be read as points. Leave out {reading_option('kind')}.")
     refuse_unreadable(100 * len(graph) + 150 * graph.number_of_edges(), where)
     number = {node: place for place, node in enumerate(graph)}
     edges = list(graph.edges(data=True))

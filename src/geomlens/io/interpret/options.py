@@ -6,10 +6,9 @@ from numbers import Real
 from typing import Literal, TypeAlias, get_args
 
 from geomlens.core.errors import InputError, check_choice, whole_number
-from geomlens.core.options import option
+from geomlens.core.options import option, reading_option
 from geomlens.distances.compositions import COMPOSITIONS
 from geomlens.distances.neighbors import GREAT_CIRCLE
-from geomlens.io.advice import read_option
 
 Kind: TypeAlias = Literal["graph", "distances", "points", "tree"]
 Weights: TypeAlias = Literal["length", "similarity", "complement", "ignore"]
@@ -77,8 +76,8 @@ class Options:
             )
         if (self.source_column is None) != (self.target_column is None):
             raise InputError(
-                f"{read_option('source_column')} and {read_option('target_column')} go together. "
-                "Give both."
+                f"{reading_option('source_column')} and {reading_option('target_column')} go "
+                "together. Give both."
             )
         for keyword in ("header", "transpose", "bipartite", "exact_neighbors"):
             if (value := getattr(self, keyword)) not in (None, True, False):
@@ -91,13 +90,13 @@ def _check_metric(metric: str) -> None:
     # cdist fits these two to the rows of each call, so blocks of rows would disagree.
     if str(metric).lower() in ("seuclidean", "se", "s", "mahalanobis", "mahal", "mah"):
         raise InputError(
-            f"{read_option('metric', metric)} is not supported. Scale the columns beforehand."
+            f"{reading_option('metric', metric)} is not supported. Scale the columns beforehand."
         )
     try:
         cdist([[1.0, 0.0]], [[0.0, 1.0]], str(metric))  # type: ignore[call-overload]
     except ValueError:
         raise InputError(
-            f"{read_option('metric', metric)} is unknown. Give great-circle, hellinger, aitchison, "
-            "or a name that SciPy's cdist knows, such as euclidean, cityblock, cosine, correlation "
-            "or braycurtis."
+            f"{reading_option('metric', metric)} is unknown. Give great-circle, hellinger, "
+            "aitchison, or a name that SciPy's cdist knows, such as euclidean, cityblock, cosine, "
+            "correlation or braycurtis."
         ) from None

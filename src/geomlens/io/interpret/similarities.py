@@ -6,8 +6,8 @@ import numpy as np
 
 from geomlens.core.arrays import Floats
 from geomlens.core.errors import InputError
+from geomlens.core.options import reading_option
 from geomlens.core.wording import figure
-from geomlens.io.advice import read_option
 from geomlens.io.tables import titles
 from geomlens.io.tables.cells import shown
 
@@ -55,7 +55,7 @@ def complement(values: Floats, tops: Floats, where: str) -> Floats:
         raise InputError(
             f"{where} has the similarity {figure(values[over][0])}, which is more than the "
             f"{figure(tops[over][0])} of a point with itself, so its complement is no distance. "
-            f"Give {read_option('weights', 'similarity')} for 1 / value."
+            f"Give {reading_option('weights', 'similarity')} for 1 / value."
         )
     return np.maximum(lengths, 0.0, out=lengths)
 
@@ -69,9 +69,9 @@ def complement_note(selves: Floats) -> str:
 def not_distances(where: str, reason: str) -> InputError:
     return InputError(
         f"{where} holds similarities, and not distances: {reason}. Give "
-        f"{read_option('weights', 'complement')} to subtract each from the self-similarity, "
-        f"{read_option('weights', 'similarity')} for 1 / value, or "
-        f"{read_option('weights', 'length')} if they are distances after all."
+        f"{reading_option('weights', 'complement')} to subtract each from the self-similarity, "
+        f"{reading_option('weights', 'similarity')} for 1 / value, or "
+        f"{reading_option('weights', 'length')} if they are distances after all."
     )
 
 

@@ -12,8 +12,8 @@ import numpy as np
 from geomlens.core.arrays import Flags, Floats
 from geomlens.core.data import Names
 from geomlens.core.errors import InputError, warned
+from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
-from geomlens.io.advice import read_option
 from geomlens.io.interpret.similarities import constant_top
 from geomlens.io.tables import titles
 from geomlens.io.tables.cells import is_zero, shown
@@ -86,7 +86,7 @@ def find_square(table: Table, *, declared: bool) -> Square | None:
         raise InputError(
             f"{table.where} starts like a distance matrix, but has {counted(len(table), 'row')} "
             f"and {counted(len(columns), 'column')} of numbers{missing}. Give each point one row "
-            f"and one column, or give {read_option('kind', 'points')}."
+            f"and one column, or give {reading_option('kind', 'points')}."
         )
     return None
 

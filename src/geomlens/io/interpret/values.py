@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from geomlens.core.errors import InputError
-from geomlens.io.advice import read_option
+from geomlens.core.options import reading_option
 from geomlens.io.interpret.columns import find_column
 from geomlens.io.interpret.edges import Arcs
 from geomlens.io.interpret.options import Options
@@ -24,8 +24,8 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
         if column not in columns:
             raise InputError(
                 f"{table.where}: {table.describe(column)} holds an end of each edge. Give "
-                f"{read_option('value_column')} another column, or choose the ends with "
-                f"{read_option('source_column')} and {read_option('target_column')}."
+                f"{reading_option('value_column')} another column, or choose the ends with "
+                f"{reading_option('source_column')} and {reading_option('target_column')}."
             )
         return replace(arcs, values=table.numbers([column])[:, 0], title=table.title(column))
     if options.purpose == "scores":
@@ -42,7 +42,7 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
         more = f" and {len(skipped) - 5:,} more" if len(skipped) > 5 else ""
         source = "" if chosen is None else f"; edge values come from {table.describe(chosen)}"
         if len({*lengths, *named, *others}) > 1:
-            source += f" ({read_option('value_column')} chooses another)"
+            source += f" ({reading_option('value_column')} chooses another)"
         arcs = replace(
             arcs, notes=(*arcs.notes, f"Skipped {', '.join(skipped[:5])}{more}{source}.")
         )

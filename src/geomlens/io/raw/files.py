@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from geomlens.core.errors import InputError
-from geomlens.io.advice import read_option
+from geomlens.core.options import reading_option
 from geomlens.io.raw.sizes import CHUNK, refuse_swollen, refuse_unreadable
 from geomlens.io.raw.thread_warnings import silenced
 from geomlens.runtime.limits import fits
@@ -111,19 +111,20 @@ def text_of(file: File, encoding: str | None, growth: float = 2.1) -> bytes:
         text = content.decode(encoding)
     except LookupError:
         raise InputError(
-            f"{read_option('encoding', encoding)} is unknown. Try utf-8, utf-16, cp1252 or latin-1."
+            f"{reading_option('encoding', encoding)} is unknown. Try utf-8, utf-16, cp1252 or "
+            "latin-1."
         ) from None
     except UnicodeError as error:
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise InputError(
             f"{file.where}, line {line:,}: this is not {encoding} text. Save the file as UTF-8 "
-            f"text, or give {read_option('encoding')}, such as cp1252 or utf-16."
+            f"text, or give {reading_option('encoding')}, such as cp1252 or utf-16."
         ) from None
     del content
     if "\0" in text:
         raise InputError(
             f"{file.where} is binary, or text in another encoding. Save it as UTF-8 text, or give "
-            f"{read_option('encoding')}, such as utf-16-le."
+            f"{reading_option('encoding')}, such as utf-16-le."
         )
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -145,5 +146,5 @@ def parsing(where: str, format: str) -> Iterator[None]:
         cause = "".join(filter(str.isprintable, cause))
         raise InputError(
             f"{where} cannot be read as {format}: {cause}. If it is damaged or cut off, save it "
-            f"again; if it has another format, give {read_option('format')}."
+            f"again; if it has another format, give {reading_option('format')}."
         ) from None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from geomlens.core.errors import InputError, warned
-from geomlens.io.advice import read_option
+from geomlens.core.options import reading_option
 from geomlens.io.tables import titles
 from geomlens.io.tables.cells import (
     MISSING,
@@ -62,8 +62,8 @@ def has_header(sheet: Sheet, notes: list[str]) -> bool:
     if verdict is None:
         raise InputError(
             f"{sheet.where}, line {sheet.line_of(0):,}: {shown(sheet.separator.join(first))} may "
-            f"be a header or data. Give {read_option('header', True)} or "
-            f"{read_option('header', False)}, or correct the line."
+            f"be a header or data. Give {reading_option('header', True)} or "
+            f"{reading_option('header', False)}, or correct the line."
         )
     return verdict
 
@@ -184,7 +184,8 @@ def _words_above_words(sheet: Sheet, notes: list[str]) -> bool | None:
         return None
     notes.append(
         warned(
-            f"The first row was read as data; give {read_option('header', True)} if it is a header."
+            f"The first row was read as data; give {reading_option('header', True)} if it is a "
+            "header."
         )
     )
     return False

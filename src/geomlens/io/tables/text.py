@@ -11,8 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from geomlens.core.errors import InputError
+from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
-from geomlens.io.advice import read_option
 from geomlens.io.raw.sizes import refuse_unreadable
 from geomlens.io.raw.thread_warnings import silenced
 from geomlens.io.tables.cells import MISSING, is_word, name_in_cell
@@ -79,7 +79,7 @@ def _refuse_second_header(sheet: Sheet) -> None:
         line = sheet.content.count(b"\n", 0, again + 1)
         raise InputError(
             f"{sheet.where}, line {line:,} repeats the header. Remove it, or give "
-            f"{read_option('header', True)} if it is an edge."
+            f"{reading_option('header', True)} if it is an edge."
         )
 
 
