@@ -122,25 +122,25 @@ def test_an_estimate_is_near_what_the_job_allocates(leave, job, make):
     [
         (
             10,
-            "Give --neighbors a small number such as 15",
+            "neighbors=15",
             lambda: gl.inspect(points(2000, neighbors=0)),
             lambda: gl.inspect(points(2000, neighbors=15)),
         ),
         (
             10,
-            "Give --neighbors 5",
+            "neighbors=5",
             lambda: gl.inspect(points(10_000)),
             lambda: gl.inspect(points(10_000, neighbors=5)),
         ),
         (
-            100,
-            "Give --threads 1",
-            lambda: gl.inspect(points(3000, 13), threads=2),
-            lambda: gl.inspect(points(3000, 13), threads=1),
+            250,
+            "Give threads=1",
+            lambda: gl.forman_ricci(matrix(3000), threads=2),
+            lambda: gl.forman_ricci(matrix(3000), threads=1),
         ),
         (
             5,
-            "Give --weights ignore",
+            'weights="ignore"',
             lambda: gl.ollivier_ricci(two_hubs(500)),
             lambda: gl.ollivier_ricci(gl.read(two_hubs(500), weights="ignore")),
         ),
@@ -152,7 +152,7 @@ def test_an_estimate_is_near_what_the_job_allocates(leave, job, make):
         ),
         (
             500,
-            "Use --method treerep",
+            'Use method="treerep"',
             lambda: gl.fit_tree(graph(7000), method="nj", threads=1),
             lambda: gl.fit_tree(graph(7000), method="treerep", threads=1, time_limit=0),
         ),

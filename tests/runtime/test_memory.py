@@ -37,7 +37,7 @@ def machine(tmp_path, monkeypatch):
 )
 def test_a_limit_leaves_what_the_process_does_not_hold(machine, size):
     with memory_limit(size):
-        assert room() == (2 * GB, "the 2.0 GB left of --max-memory 3.0 GB")
+        assert room() == (2 * GB, "the 2.0 GB left of `memory_limit` 3.0 GB")
     assert room().free == 50 * GB
 
 
