@@ -199,7 +199,7 @@ def test_jaccard_signs_join_points_and_distances_to_their_nearest_neighbors():
     for data in (points, gl.read(matrix)):
         labels = gl.cluster(gl.jaccard_signs(data)).labels
         assert set(labels[:20]).isdisjoint(labels[20:]) and labels.nunique() < 20
-    with pytest.raises(gl.InputError, match="--kind distances"):
+    with pytest.raises(gl.InputError, match='kind="distances"'):
         gl.jaccard_signs(matrix)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from geomlens.clustering.relaxation.conflicts import PairVariables
-from geomlens.clustering.relaxation.packing import greedy_packing, packed_bound
+from geomlens.clustering.relaxation.packing import greedy_packing, packed_shares
 from geomlens.clustering.relaxation.solve import solve_relaxation
 from geomlens.core.signed import SignedGraph
 from geomlens.runtime.run import Run
@@ -105,7 +105,7 @@ def test_any_multipliers_give_a_valid_bound(unlisted):
     pairs.adopt(rows)
     for size in (0.0, 1e-6, 1.0, 1e6):
         multipliers = size * np.random.default_rng(0).random(len(rows.keys))
-        assert 0 < packed_bound(rows, multipliers, pairs.weights) <= optimum + 1e-9
+        assert 0 < packed_shares(rows, multipliers, pairs.weights).sum() <= optimum + 1e-9
 
 
 @pytest.mark.parametrize("signs", ["wang", "unit"])

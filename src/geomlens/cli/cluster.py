@@ -20,6 +20,25 @@ def cluster(
         str | None,
         typer.Option(help="Unlisted pairs are: unknown (default), negative, or this score."),
     ] = None,
+    records: Annotated[
+        Path | None, typer.Option(help="A table of all records, also of those without pairs.")
+    ] = None,
+    one_per: Annotated[
+        str | None,
+        typer.Option(help="A column of the records: no cluster holds two with the same value."),
+    ] = None,
+    together: Annotated[
+        Path | None, typer.Option(help="A list of pairs that must share a cluster.")
+    ] = None,
+    apart: Annotated[
+        Path | None, typer.Option(help="A list of pairs that must not share a cluster.")
+    ] = None,
+    review: Annotated[
+        Path | None, typer.Option(help="The file for the overruled pairs, heaviest first.")
+    ] = None,
+    margins: Annotated[
+        Path | None, typer.Option(help="The file for what each name's next best cluster costs.")
+    ] = None,
     jaccard: Annotated[
         bool, typer.Option("--jaccard", help="Score by shared neighbors; ignore edge values.")
     ] = False,
@@ -30,19 +49,44 @@ def cluster(
 ) -> None:
     """Group nodes by signed scores or match probabilities, and bound how good any grouping is."""
     from geomlens.io.signed import load_signed
-    from geomlens.io.tables.cells import is_number
+    from geomlens.io.tables.cells import is_number, to_number
 
-    job.will_write(output, other=checkpoint)
-    unlisted = float(missing.replace(",", ".")) if missing and is_number(missing) else missing
+    job.will_write(output, review, margins, other=checkpoint, reading=[records, together, apart])
+    unlisted = (
+        to_number(missing.replace(",", "."), ".") if missing and is_number(missing) else missing
+    )
     if jaccard:
         if threshold is not None:
             raise gl.InputError("--jaccard ignores the edge values. Leave out --threshold.")
         graph = job.read(weights=None if job.kind == "distances" else "ignore")
         signed = load_signed(gl.jaccard_signs(graph), missing=unlisted)
     else:
-        signed = load_signed(job.file, missing=unlisted, threshold=threshold, **job.reading)
+        signed = load_signed(
+            job.file,
+            missing=unlisted,
+            threshold=threshold,
+            constrained=apart is not None or one_per is not None,
+            **job.reading,
+        )
         job.announce(signed)
-    result = gl.cluster(signed, gamma=gamma, seed=job.seed, checkpoint=checkpoint, **job.running)
-    with job.delivering(result, output) as outputs:
+    result = gl.cluster(
+        signed,
+        records=records,
+        one_per=one_per,
+        together=together,
+        apart=apart,
+        gamma=gamma,
+        seed=job.seed,
+        checkpoint=checkpoint,
+        encoding=job.encoding,
+        **job.running,
+    )
+    with job.delivering(result, output, review, margins) as outputs:
+        labels = result.labels.to_frame()
         if output:
-            outputs.table(result.labels.to_frame(), output, index=True)
+            outputs.table(labels, output, index=True)
+        if review:
+            outputs.table(result.disagreements, review, index=False)
+        if margins:
+            table = labels.assign(margin=result.margins.to_numpy())
+            outputs.table(table.sort_values("margin", kind="stable"), margins, index=True)

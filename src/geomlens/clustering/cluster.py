@@ -1,40 +1,62 @@
 """`cluster`: groups that disagree with few scored pairs, and a bound on how few is possible."""
 
 import math
+import os
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from geomlens.clustering.components import connected_parts, settle, within_components
+from geomlens.clustering import review
+from geomlens.clustering.components import connected_parts, settle
+from geomlens.clustering.constraints import Constraints, constrained, numbered_pairs
 from geomlens.clustering.cost import cost_of
+from geomlens.clustering.instance import Instance, unconstrained, within_components
 from geomlens.clustering.stages import ClusterSearch, HistoryRow
 from geomlens.core.arrays import Flags, Indices
 from geomlens.core.data import name_index
 from geomlens.core.errors import InputError, warned, whole_number
-from geomlens.core.options import option
+from geomlens.core.options import called_as_read, option
 from geomlens.core.result import BULK, Result
 from geomlens.core.signed import SignedGraph
 from geomlens.core.wording import counted, figure
 from geomlens.io import Source
 from geomlens.io.output.atomic import Destination
 from geomlens.io.output.checkpoint import Checkpoint, fingerprint
+from geomlens.io.records import with_records
 from geomlens.io.signed import load_signed
 from geomlens.runtime.limits import refuse_unfit
 from geomlens.runtime.run import Run
 
 _BYTES_PER_PAIR, _BYTES_PER_NODE = 220, 150
+_BYTES_PER_CONSTRAINED_PAIR, _BYTES_PER_TAG = 200, 300
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Clustering(Result):
-    """Each node's cluster in `labels`, numbered from 0 with the largest first.
+    """The result of `cluster`.
 
-    `cost` is the weight of the pairs that the labels get wrong. No clustering costs less than
-    `lower_bound`, and `optimal` says whether the two meet, to a millionth. `history` has a row for
-    each gain of the search and each round of the relaxation, and a last one for the result.
+    Attributes
+    ----------
+    labels
+        Each record's cluster, numbered from 0 with the largest first.
+    cost
+        The weight of the pairs that the labels get wrong.
+    lower_bound
+        No clustering that obeys the constraints costs less.
+    optimal
+        Whether the bound meets the cost, to a millionth.
+    disagreements
+        The listed pairs that the labels overrule, heaviest first: `source`, `target`, `score`,
+        `source_cluster`, `target_cluster`, and whether a constraint on the two `forced` it.
+    margins
+        For each record, how much the cost would rise if it moved to its best other cluster: one
+        of its own, or one that it has a pair with and may join. Infinity where there is none.
+    history
+        The cost and the bound as the work went on. The last row is the result.
     """
 
     labels: "pd.Series[int]" = field(metadata=BULK)
@@ -42,6 +64,10 @@ class Clustering(Result):
     lower_bound: float
     optimal: bool
     history: pd.DataFrame
+    # Results that were pickled before these were measured have neither.
+    disagreements: pd.DataFrame = None  # type: ignore[assignment]
+    margins: "pd.Series[float]" = field(default=None, metadata=BULK)  # type: ignore[arg-type]
+    _constrained: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         return {**super().to_dict(), "nodes": len(self.labels), "clusters": self.labels.nunique()}
@@ -55,68 +81,144 @@ class Clustering(Result):
         if self.cost == 0:
             return f"{found}\nEvery pair is on the side that its score favors, which is optimal."
         wrong = f"The pairs on the wrong side weigh {figure(self.cost)}"
+        rival = "clustering within the constraints" if self._constrained else "clustering"
         if self.optimal:
-            return f"{found}\n{wrong}, which is optimal: no clustering does better."
+            return f"{found}\n{wrong}, which is optimal: no {rival} does better."
         # Rounded up, so that the claim stays true.
         saving = math.ceil(1e4 * (1 - self.lower_bound / self.cost)) / 100
         return (
-            f"{found}\n{wrong}. No clustering gets below {figure(self.lower_bound)}, so none "
+            f"{found}\n{wrong}. No {rival} gets below {figure(self.lower_bound)}, so none "
             f"saves more than {saving:g}%."
         )
 
 
 def cluster(
-    signed: Source | SignedGraph,
+    signed: "Source | SignedGraph | pd.Series[Any]",
     *,
-    missing: str | float | None = None,
+    missing: Literal["unknown", "negative"] | float | None = None,
     threshold: float | None = None,
+    records: str | os.PathLike[str] | pd.DataFrame | Iterable[Hashable] | None = None,
+    together: Source | Iterable[tuple[Hashable, Hashable]] | None = None,
+    apart: Source | Iterable[tuple[Hashable, Hashable]] | None = None,
+    one_per: "Mapping[Any, Any] | pd.Series[Any] | str | None" = None,
     gamma: float | None = None,
     seed: int = 0,
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
     checkpoint: Destination | None = None,
+    source_column: Hashable = None,
+    target_column: Hashable = None,
+    value_column: Hashable = None,
+    bipartite: bool = False,
+    header: bool | None = None,
+    format: str | None = None,
+    encoding: str | None = "utf-8",
+    key: str | None = None,
 ) -> Clustering:
     """Cluster so that the pairs on the wrong side weigh least (correlation clustering).
 
     A positive pair costs its score if it is split, and a negative one its size if it is joined.
-    The number of clusters follows from the scores. Small components are solved exactly. The rest
-    get a local search, and a lower bound from the metric relaxation.
+    The number of clusters follows from the scores, and positive or `together` pairs connect each.
 
-    Args:
-        signed: Pairs with scores, or a matrix of them, in any form that `read` takes; or the
-            result of `jaccard_signs`. Repeated and reversed pairs are summed. Two columns titled
-            positive and negative, or w+ and w-, are separate weights for and against.
-        missing: What a pair that is not listed means: "unknown" (it costs nothing, the default),
-            "negative" (it is unlike, with the median weight of the listed pairs), or the negative
-            score that it gets. A `SignedGraph` brings its own default.
-        threshold: Declares the values to be probabilities of a match. A probability q scores
-            logit(q) - logit(threshold).
-        gamma: Regularizes the relaxation by a quadratic term over `gamma`, which is faster to
-            solve and gives a weaker bound. The default is the plain linear program.
-        seed: For the search's random choices.
-        time_limit: Seconds to keep searching, unless the clusters are proved optimal sooner.
-            Without a finite one, the work done depends on the size of the input.
-        threads: The default is every core. The result does not depend on it.
-        progress: Whether to show progress on standard error.
-        checkpoint: A file to keep the progress in. If it exists, the search goes on from there.
+    Parameters
+    ----------
+    signed
+        Pairs with scores, or a matrix of them, in any form that `read` takes; a Series indexed by
+        pairs; or the result of `jaccard_signs`. Repeated and reversed pairs are summed. Two columns
+        titled positive and negative, or w+ and w-, are separate weights for and against.
+    missing
+        What a pair that is not listed means: "unknown" (it costs nothing, the default), "negative"
+        (it is unlike, with the median weight of the listed pairs), or the negative score that it
+        gets. A `SignedGraph` brings its own default.
+    threshold
+        Declares the values to be probabilities of a match. A probability q scores
+        logit(q) - logit(threshold).
+    records
+        Every record, with or without pairs: a list of names, or a DataFrame or file with a column
+        or index of them. The result has their order.
+    together, apart
+        Pairs of records that must share a cluster, and pairs that must not: a list of pairs, a
+        table of two columns, a graph or a file.
+    one_per
+        Groups of which no cluster may hold two records, such as the shops that each list a product
+        once: a mapping from record to group, or the title of a column of `records`.
+    gamma
+        Regularizes the metric relaxation by a quadratic term over `gamma`, which is faster to solve
+        and gives a weaker bound. The default is the plain linear program.
+    seed
+        For the search's random choices.
+    time_limit
+        Seconds to keep working, unless the clusters are proved optimal sooner. Without a finite
+        one, the work done depends on the size of the input.
+    threads
+        The default is every core. The result does not depend on it.
+    progress
+        Whether to show progress on standard error.
+    checkpoint
+        A file to keep the progress in. If it exists, the work goes on from there.
+    source_column, target_column, value_column, bipartite, header, format, key
+        As for `read`. They apply to `signed`.
+    encoding
+        The encoding of all files that are given.
 
-    Examples:
-        >>> result = cluster([("a", "b", 3), ("b", "c", 1), ("a", "c", -2)])
-        >>> result.labels.to_dict(), result.cost, result.optimal
-        ({'a': 0, 'b': 0, 'c': 1}, 1.0, True)
+    Returns
+    -------
+    Clustering
+        The labels, their cost, a lower bound on any clustering's cost, and what to review.
+
+    Raises
+    ------
+    InputError
+        If the constraints contradict each other. The message shows the chain of pairs.
+
+    References
+    ----------
+    Bansal, Blum and Chawla, "Correlation Clustering", Machine Learning 56 (2004).
+
+    Grötschel and Wakabayashi, "Facets of the Clique Partitioning Polytope", Mathematical
+    Programming 47 (1990).
+
+    Examples
+    --------
+    >>> result = cluster([("a", "b", 3), ("b", "c", 1), ("a", "c", -2)])
+    >>> result.labels.to_dict(), result.cost, result.optimal
+    ({'a': 0, 'b': 0, 'c': 1}, 1.0, True)
     """
     seed = whole_number("seed", seed, least=0)
     if gamma is not None and not (isinstance(gamma, Real) and 0 < gamma < math.inf):
         raise InputError(f"{option('gamma')} must be a positive number, such as 1, not {gamma!r}.")
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
-        data = load_signed(signed, missing=missing, threshold=threshold)
-        size = _BYTES_PER_PAIR * len(data.scores) + _BYTES_PER_NODE * len(data)
-        fix = "Cluster its components one at a time, or leave out the weakest pairs."
-        refuse_unfit(size, f"Clustering {counted(len(data.scores), 'pair')}", fix=fix)
-        kept = Checkpoint() if checkpoint is None else _open(checkpoint, data, gamma, seed)
-        components = connected_parts(data, np.zeros(len(data), np.int32))
-        labels, settled, in_time = _settle(data, components, kept, run)
+        with called_as_read():
+            data = load_signed(
+                signed,
+                missing=missing,
+                threshold=threshold,
+                constrained=apart is not None or one_per is not None,
+                source_column=source_column,
+                target_column=target_column,
+                value_column=value_column,
+                bipartite=bipartite,
+                header=header,
+                format=format,
+                encoding=encoding,
+                key=key,
+            )
+            data, groups, group_names = with_records(data, records, one_per, encoding)
+        constraints = Constraints(
+            numbered_pairs("together", together, data.names, encoding),
+            numbered_pairs("apart", apart, data.names, encoding),
+            groups,
+            group_names,
+        )
+        _refuse_unfit(data, constraints)
+        instance, nodes = constrained(data, constraints)
+        kept = Checkpoint()
+        if checkpoint is not None:
+            settings = {"gamma": None if gamma is None else float(gamma), "seed": seed}
+            kept = _open(checkpoint, data, settings | constraints.fingerprints())
+        components = connected_parts(instance, np.zeros(len(instance), np.int32))
+        labels, settled, in_time = _settle(instance, components, kept, run)
         notes = []
         if not in_time and kept.path:
             # The later stages are about the rest, which a longer run would draw otherwise.
@@ -124,46 +226,56 @@ def cluster(
             kept = Checkpoint()
         search = None
         if not settled.all():
-            rest = within_components(data, components, ~settled)
+            rest = within_components(instance, components, ~settled)
             search = ClusterSearch(rest, np.random.default_rng(seed), kept, run)
             search.solve(gamma, timed=time_limit is not None and time_limit < math.inf)
             labels[~settled] = search.labels
             if search.out_of_memory:
                 notes.append(warned("The memory limit ended the work on the lower bound early."))
     notes = [*data.notes, *kept.notes, *notes]
-    return _result(data, _largest_first(connected_parts(data, labels)), search, notes)
+    return _result(data, instance, nodes, connected_parts(instance, labels), search, notes)
 
 
-def _open(path: Destination, signed: SignedGraph, gamma: float | None, seed: int) -> Checkpoint:
+def _refuse_unfit(signed: SignedGraph, constraints: Constraints) -> None:
+    size = _BYTES_PER_PAIR * len(signed.scores) + _BYTES_PER_NODE * len(signed)
+    tags = 2 * len(constraints.apart[0]) + int((constraints.groups >= 0).sum())
+    if tags or len(constraints.together[0]):
+        size += _BYTES_PER_CONSTRAINED_PAIR * len(signed.scores) + _BYTES_PER_TAG * tags
+    fix = "Cluster its components one at a time, or leave out the weakest pairs."
+    refuse_unfit(size, f"Clustering {counted(len(signed.scores), 'pair')}", fix=fix)
+
+
+def _open(path: Destination, signed: SignedGraph, settings: dict[str, Any]) -> Checkpoint:
     others = np.array([signed.unlisted, signed.constant])
     data = fingerprint(signed.names, signed.sources, signed.targets, signed.scores, others)
-    settings = {"gamma": None if gamma is None else float(gamma), "seed": seed}
     return Checkpoint.open(path, "cluster", data, settings, 4 * len(signed))
 
 
 def _settle(
-    signed: SignedGraph, components: Indices, checkpoint: Checkpoint, run: Run
+    instance: Instance, components: Indices, checkpoint: Checkpoint, run: Run
 ) -> tuple[Indices, Flags, bool]:
     """As `settle`, and whether the time was enough."""
     if saved := checkpoint.restore("components"):
         return saved["labels"], saved["settled"], True
     with run.share_of_time(0.5):
-        labels, settled = settle(signed, components, run)
-        if run.expired:
+        labels, settled = settle(instance, components, run)
+        if run.stopped_by:
             return labels, settled, False
     checkpoint.keep("components", lambda: {"labels": labels, "settled": settled}, now=True)
     return labels, settled, True
 
 
-def _largest_first(labels: Indices) -> Indices:
-    order = np.argsort(-np.bincount(labels), kind="stable")
-    return np.argsort(order).astype(np.int32)[labels]
-
-
 def _result(
-    signed: SignedGraph, labels: Indices, search: ClusterSearch | None, notes: list[str]
+    signed: SignedGraph,
+    instance: Instance,
+    nodes: Indices,
+    node_labels: Indices,
+    search: ClusterSearch | None,
+    notes: list[str],
 ) -> Clustering:
-    cost = bound = cost_of(signed, labels)
+    largest_first = np.argsort(-np.bincount(node_labels[nodes]), kind="stable")
+    labels = np.argsort(largest_first).astype(np.int32)[node_labels[nodes]]
+    cost = bound = cost_of(unconstrained(signed), labels)
     history = []
     if search:
         # The search saw neither the settled components nor the constant.
@@ -174,13 +286,17 @@ def _result(
         ]
         bound = min(rest + search.lower_bound, cost)
     history.append(HistoryRow("result", cost, bound))
+    index = name_index(signed.names)
     return Clustering(
         names=signed.names,
         notes=tuple(notes),
-        labels=pd.Series(labels, name_index(signed.names), np.int64, "cluster"),
+        labels=pd.Series(labels, index, np.int64, "cluster"),
         cost=cost,
         lower_bound=bound,
         optimal=search is None or search.optimal,
         stopped_by=search.stopped_by if search else None,
         history=pd.DataFrame(history),
+        disagreements=review.disagreements(signed, labels, nodes, instance.tags),
+        margins=pd.Series(review.margins(instance, node_labels)[nodes], index, name="margin"),
+        _constrained=len(instance) < len(signed) or len(instance.tags.values) > 0,
     )

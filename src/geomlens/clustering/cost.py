@@ -1,31 +1,50 @@
 """What a clustering costs, and which costs are possible."""
 
+import math
+
 import numpy as np
 
-from geomlens.core.arrays import Indices
-from geomlens.core.signed import SignedGraph
+from geomlens.clustering.instance import Instance, sums
+from geomlens.core.arrays import Floats, Indices
 
 #: A bound within this share of the cost has met it.
 TOLERANCE = 1e-6
 _MOST_DIVISIONS = 1000
 _SAMPLE = 32
-_FINEST = 1e-12
+_FINEST, _ROUNDING = 1e-12, 1e-10
 
 
-def cost_of(signed: SignedGraph, labels: Indices) -> float:
-    """The weight of the pairs that the labels get wrong, and the graph's constant."""
-    together = labels[signed.sources] == labels[signed.targets]
-    listed = np.abs(signed.scores[together != (signed.scores > 0)]).sum()
-    sizes = np.bincount(labels)
-    unlisted = (sizes * (sizes - 1) // 2).sum() - np.count_nonzero(together)
-    return float(listed - signed.unlisted * unlisted + signed.constant)
+def cost_of(instance: Instance, labels: Indices) -> float:
+    """The weight of the pairs that the labels get wrong, and the constant."""
+    return float(costs_by_node(instance, labels).sum() + instance.constant)
 
 
-def grain_of(signed: SignedGraph) -> float:
+def costs_by_node(instance: Instance, labels: Indices) -> Floats:
+    """The weight of the pairs that the labels get wrong, each counted at or between its ends."""
+    sources, targets, sizes = instance.sources, instance.targets, instance.sizes
+    together = labels[sources] == labels[targets]
+    wrong = together != (instance.scores > 0)
+    costs = sums(sources[wrong], np.abs(instance.scores[wrong]), len(labels))
+    if instance.unlisted:
+        unlisted = sizes * (sums(labels, sizes)[labels] - sizes)
+        for ends in (sources, targets):
+            unlisted -= sums(ends[together], instance.spans[together], len(labels))
+        costs -= instance.unlisted * unlisted / 2
+    return costs
+
+
+def rounded_up(bound: float, grain: float) -> float:
+    """The least cost that a bound allows, where costs are multiples of a `grain` other than 0."""
+    if not grain or not math.isfinite(bound):
+        return bound
+    return max(bound, math.ceil(bound / grain * (1 - _ROUNDING)) * grain)
+
+
+def grain_of(scores: Floats, unlisted: float = 0.0) -> float:
     """A number of which every score, and so every cost, is a whole multiple. 0 if none is found."""
-    weights = np.unique(np.abs(np.append(signed.scores, signed.unlisted)))
-    weights = weights[weights > 0]
-    if weights[0] < _FINEST * weights[-1]:
+    weights = np.unique(np.abs(np.append(scores, unlisted)))
+    weights = weights[(weights > 0) & (weights < np.inf)]
+    if not len(weights) or weights[0] < _FINEST * weights[-1]:
         return 0.0
     grains = weights[0] / np.arange(1, _MOST_DIVISIONS + 1)
     for tested in (weights[:_SAMPLE], weights):

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.clustering.components import connected_parts
-from geomlens.clustering.cost import TOLERANCE, cost_of, grain_of
+from geomlens.clustering.cost import TOLERANCE, cost_of, grain_of, rounded_up
+from geomlens.clustering.instance import Instance
 from geomlens.clustering.relaxation.solve import Relaxed, solve_relaxation
+from geomlens.clustering.relaxation.tags import without_tags
 from geomlens.clustering.search.evolution import MEMBERS, Evolution
 from geomlens.clustering.search.rounding import grow_balls
 from geomlens.core.arrays import Floats, Indices
@@ -47,12 +49,14 @@ class ClusterSearch:
     """The best `labels` so far, their `cost`, a `lower_bound`, and the `history` of both."""
 
     def __init__(
-        self, signed: SignedGraph, rng: np.random.Generator, checkpoint: Checkpoint, run: Run
+        self, signed: Instance, rng: np.random.Generator, checkpoint: Checkpoint, run: Run
     ) -> None:
         self._signed, self._rng, self._checkpoint, self._run = signed, rng, checkpoint, run
         saved = checkpoint.restore(_STAGE)
         self._evolution = Evolution(signed, rng, saved)
         self.labels: Indices = self._evolution.best.labels
+        self._relaxed, self._priced = without_tags(signed)
+        self._grain = grain_of(signed.scores, signed.unlisted)
         self.cost, self.lower_bound = math.inf, 0.0
         self.history: list[HistoryRow] = []
         self.out_of_memory = False
@@ -123,11 +127,11 @@ class ClusterSearch:
     def _relax(self, stage: str, gamma: float | None, budget: float, tol: float) -> Relaxed:
         with self._run.share_of_time(0.7):
             relaxed = solve_relaxation(
-                self._signed,
+                self._relaxed,
                 self._run,
                 gamma=gamma,
                 budget=budget,
-                goal=(1 - TOLERANCE / 2) * self.cost,
+                goal=(1 - TOLERANCE / 2) * self.cost - self._priced.sum(),
                 tol=tol,
                 checkpoint=self._checkpoint,
                 stage=stage,
@@ -135,6 +139,7 @@ class ClusterSearch:
         self.out_of_memory |= relaxed.stopped_by == "memory"
         rounds = relaxed.history[["rows_kept", "max_violation", "lower_bound"]]
         for rows_kept, violation, bound in rounds.itertuples(index=False):
+            bound = rounded_up(bound + float(self._priced.sum()), self._grain)
             self.lower_bound = max(self.lower_bound, bound)
             self._record("relaxation", rows_kept=rows_kept, max_violation=violation)
         return relaxed
@@ -143,12 +148,12 @@ class ClusterSearch:
         """Whether the relaxation stopped at its tolerance, and a finer one might meet the cost."""
         if self._finished or relaxed.stopped_by:
             return False
-        return relaxed.value >= (1 - TOLERANCE) * self.cost - grain_of(self._signed)
+        return bool(relaxed.value + self._priced.sum() >= (1 - TOLERANCE) * self.cost - self._grain)
 
     def _round(self, lengths: Floats) -> None:
         if self._finished:
             return
-        links, nodes = adjacency(self._signed.pairs), len(self._signed)
+        links, nodes = adjacency(self._relaxed.pairs), len(self._signed)
         balls = [grow_balls(links, lengths, self._rng.permutation(nodes), r) for r in _RADII]
         self._evolution.adopt(balls, self._run)
         self._take_best("rounding")

@@ -6,12 +6,14 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from geomlens.core.data import Distances, Graph, Points
 from geomlens.core.errors import InputError, warned
 from geomlens.core.options import option, reading_option
 from geomlens.core.signed import SignedGraph, typical_weight
 from geomlens.core.wording import figure
+from geomlens.io.interpret.columns import refuse_columns, refuse_key
 from geomlens.io.interpret.edges import Arcs, with_values_in_use
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.scores import Scored, jaccard_option, sum_scores
@@ -19,13 +21,17 @@ from geomlens.io.reader import Source, load
 
 
 def load_signed(
-    source: Source | SignedGraph,
+    source: "Source | SignedGraph | pd.Series[Any]",
     *,
     missing: str | float | None = None,
     threshold: float | None = None,
+    constrained: bool = False,
     **given: Any,
 ) -> SignedGraph:
-    """Read edge values as scores. The other options are those of `read`."""
+    """Read edge values as scores. The other options are those of `read`.
+
+    Where constraints keep nodes apart, the input is `constrained`, and needs no negative score.
+    """
     is_score = isinstance(missing, Real) and -math.inf < float(missing) < 0
     if not is_score and missing not in (None, "unknown", "negative"):
         raise InputError(
@@ -34,14 +40,20 @@ def load_signed(
     if isinstance(source, SignedGraph):
         if threshold is not None:
             raise InputError(f"{source!r} has scores already. Leave out {option('threshold')}.")
+        options = Options(**given)
+        refuse_columns("A SignedGraph", options)
+        refuse_key("A SignedGraph", options)
         return _with_missing(_checked(source), missing)
+    if isinstance(source, pd.Series):
+        source = _listed(source)
     if given.get("kind") not in (None, "graph") or given.get("weights") not in (None, "ignore"):
         raise InputError(
             f"Clustering reads edge values as scores. Leave out {reading_option('kind')} and "
             f"{reading_option('weights')}."
         )
     found = _scored(source, given | {"kind": "graph", "purpose": "scores", "threshold": threshold})
-    if not found.two_sided and missing in (None, "unknown"):
+    needs_negatives = missing in (None, "unknown") and not constrained
+    if needs_negatives and not found.two_sided:
         raise InputError(
             f"{found.where} has no negative score, so nothing speaks against one cluster for all. "
             f"Give {option('threshold')} if the values are probabilities, "
@@ -49,7 +61,7 @@ def load_signed(
             f"{jaccard_option()} for a plain graph."
         )
     notes = found.notes
-    if missing in (None, "unknown") and not (found.scores < 0).any():
+    if needs_negatives and not (found.scores < 0).any():
         notes += (
             warned(
                 "No pair scores below zero, so the clusters are just the connected components. If "
@@ -60,12 +72,26 @@ def load_signed(
     signed = SignedGraph(
         names=found.names,
         notes=notes,
+        column_roles=found.column_roles,
         sources=found.sources,
         targets=found.targets,
         scores=found.scores,
         constant=found.constant,
     )
     return _with_missing(_checked(signed), missing)
+
+
+def _listed(scores: "pd.Series[Any]") -> pd.DataFrame:
+    """A Series that is indexed by pairs, as a table."""
+    pairs = scores.index
+    if pairs.nlevels == 1 and len(pairs) and {type(pair) for pair in pairs} == {tuple}:
+        pairs = pd.MultiIndex.from_tuples(pairs.tolist())
+    if pairs.nlevels != 2:
+        raise InputError("A Series of scores must be indexed by pairs of names, in two levels.")
+    ends = {"source": pairs.get_level_values(0), "target": pairs.get_level_values(1)}
+    # The name is kept, since it may show that the values are distances.
+    title = scores.name if isinstance(scores.name, str) and scores.name not in ends else "score"
+    return pd.DataFrame({**ends, title: scores.array})
 
 
 def _scored(source: Source, settings: dict[str, Any]) -> Scored:

@@ -37,11 +37,11 @@ def solve_blocks(
 
 @kernel
 def _solve(scores: Floats, best: Indices, allowance: int, tolerance: float) -> bool:
-    """Maximize the score inside clusters. Only entries above the diagonal are read."""
+    """Maximize the score inside clusters. Minus infinity keeps a pair apart."""
     size = len(best)
     positive = 0.0
     for score in scores:
-        positive += max(score, 0.0)
+        positive += max(score, 0.0) / 2
     margin = _ROUNDING * positive
     optima = np.zeros(size + 1)
     # pull[v, c] is node v's score with the placed nodes of cluster c.

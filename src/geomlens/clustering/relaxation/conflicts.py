@@ -66,6 +66,11 @@ class PairVariables:
         columns = np.where(rows.columns < self.listed, rows.columns, np.int32(UNLISTED))
         return Conflicts(rows.keys >> self._hash_bits, np.diff(rows.starts), columns)
 
+    def sums_by_node(self, rows: Rows, values: Floats) -> Floats:
+        """Each row's value, counted at the first end of its unlike pair."""
+        nodes = len(self.signed)
+        return np.bincount((rows.keys >> self._hash_bits) // nodes, values, nodes).astype(float)
+
     def adopt(self, rows: Rows) -> None:
         """Keep a variable for just the unlisted pairs in these rows, and renumber them there."""
         if not self.signed.unlisted:

@@ -50,11 +50,11 @@ def greedy_packing(pairs: PairVariables, run: Run) -> Packing:
     return Packing(rows, shares[order], spare, sum(work for _, _, work in parts))
 
 
-def packed_bound(rows: Rows, multipliers: Floats, weights: Floats) -> float:
-    """A lower bound on every clustering's cost, from any multipliers that are not negative."""
-    total = _fit_shares(rows.starts, rows.columns, multipliers, weights)
+def packed_shares(rows: Rows, multipliers: Floats, weights: Floats) -> Floats:
+    """Shares whose sum bounds every clustering's cost, from any multipliers from 0 up."""
+    shares = _fit_shares(rows.starts, rows.columns, multipliers, weights)
     # Each sum has at most one term per row, which limits its rounding error.
-    return total * (1 - 4 * _EPSILON * (len(multipliers) + 1))
+    return shares * (1 - 4 * _EPSILON * (len(multipliers) + 1))
 
 
 def joined_by(signed: SignedGraph, edges: Flags | Offsets) -> Indices:
@@ -194,8 +194,8 @@ def _pack_triangles(
 
 
 @kernel
-def _fit_shares(starts: Indices, columns: Indices, multipliers: Floats, weights: Floats) -> float:
-    """Scale each row by its most loaded pair, hand out the weight left, and sum the shares."""
+def _fit_shares(starts: Indices, columns: Indices, multipliers: Floats, weights: Floats) -> Floats:
+    """Scale each row by its most loaded pair, and hand out the weight that is left."""
     shares, load = multipliers.copy(), np.zeros(len(weights))
     for row in range(len(shares)):
         for entry in range(starts[row], starts[row + 1]):
@@ -211,7 +211,6 @@ def _fit_shares(starts: Indices, columns: Indices, multipliers: Floats, weights:
             shares[row] *= min(factor, 2.0)
             for entry in range(starts[row], starts[row + 1]):
                 load[np.uint32(columns[np.uint32(entry)])] += shares[row]
-    total = 0.0
     for row in range(len(shares)):
         more = np.inf
         for entry in range(starts[row], starts[row + 1]):
@@ -220,9 +219,11 @@ def _fit_shares(starts: Indices, columns: Indices, multipliers: Floats, weights:
         if more > 0:
             for entry in range(starts[row], starts[row + 1]):
                 load[np.uint32(columns[np.uint32(entry)])] += more
-        total += shares[row] + max(more, 0.0)
+            shares[row] += more
     overload = 1.0
     for pair in range(len(load)):
         if load[pair] > overload * weights[pair]:
             overload = load[pair] / weights[pair]
-    return total / overload
+    for row in range(len(shares)):
+        shares[row] /= overload
+    return shares

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from geomlens.clustering.relaxation.conflicts import PairVariables
-from geomlens.clustering.relaxation.packing import Packing, packed_bound
+from geomlens.clustering.relaxation.packing import Packing, packed_shares
 from geomlens.core.arrays import Floats
 from geomlens.core.dot import dot
 from geomlens.core.kernel import kernel
@@ -34,14 +34,18 @@ _PASSES_PER_FULL_SWEEP, _RESTLESS_SHARE = 6, 0.02
 
 
 class ConflictProjector:
-    """Starts from a packing. `cost_bounds` has each round's bound on a clustering's cost."""
+    """Starts from a packing. `cost_bounds` has each round's bound on a clustering's cost.
+
+    `node_bounds` splits the best packing among the nodes, so that it bounds each component too.
+    """
 
     def __init__(self, pairs: PairVariables, packing: Packing) -> None:
         pairs.adopt(packing.rows)
         self._pairs, self._shares = pairs, packing.shares
         self._linear = not pairs.curvature
         self.step = _FIRST_STEP if self._linear else 0.5 / pairs.curvature
-        self.cost_bound = packed_bound(packing.rows, packing.shares, pairs.weights)
+        self.cost_bound, self.node_bounds = 0.0, np.zeros(len(pairs.signed))
+        self._pack(packing.rows, packing.shares)
         self.fewest_sweeps = 10 * _MOVES_PER_ROUND if self._linear else 8
         self.cost_bounds: list[float] = []
         self.x = pairs.rest.copy()
@@ -78,8 +82,8 @@ class ConflictProjector:
 
     def assess(self, active: Sequence[ActiveSet]) -> tuple[float, list[float]]:
         (conflicts,), pairs = active, self._pairs
-        bound = packed_bound(conflicts.rows, conflicts.multipliers, pairs.weights)
-        self.cost_bound = dual_value = max(self.cost_bound, bound)
+        self._pack(conflicts.rows, conflicts.multipliers)
+        dual_value = self.cost_bound
         self.cost_bounds.append(self.cost_bound)
         pressure = np.zeros(len(self.x))
         violation = conflicts.measure(self.x, pressure)
@@ -87,6 +91,12 @@ class ConflictProjector:
             # x minimizes the Lagrangian, so its value there is the dual function's.
             dual_value = max(dual_value, pairs.value(self.x) + dot(pressure, self.x))
         return dual_value, [violation]
+
+    def _pack(self, rows: Rows, multipliers: Floats) -> None:
+        shares = packed_shares(rows, multipliers, self._pairs.weights)
+        if shares.sum() > self.node_bounds.sum():
+            self.node_bounds = self._pairs.sums_by_node(rows, shares)
+            self.cost_bound = max(self.cost_bound, float(shares.sum()))
 
     def _sweep(self, conflicts: ActiveSet, sweeps: int, settled: float, run: Run) -> None:
         groups = max(_VISITS_PER_CALL // max(_PASSES_PER_FULL_SWEEP * len(conflicts), 1), 1)

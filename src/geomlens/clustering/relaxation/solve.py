@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from geomlens.clustering.cost import grain_of
+from geomlens.clustering.cost import grain_of, rounded_up
 from geomlens.clustering.relaxation.conflict_oracles import BallOracle, ConflictOracle, PairOracle
 from geomlens.clustering.relaxation.conflicts import PairVariables
 from geomlens.clustering.relaxation.packing import greedy_packing
@@ -36,10 +36,12 @@ class Relaxed:
 
     `linear_value` is `value` without its squares. `max_violation` is the largest that the last
     search saw at the solver's iterate. `history` has the solver's columns, with both bounds.
+    Summed over a component, `node_bounds` bound that component's cost.
     """
 
     x: Floats
     lower_bound: float
+    node_bounds: Floats
     value: float
     linear_value: float
     dual_value: float
@@ -86,7 +88,7 @@ def solve_relaxation(
         return bool(parts.course.records) and checkpoint.keep(stage, parts.state, now=now)
 
     wanted = 0.0 if gamma is None else violation
-    grain = grain_of(signed) if signed.scores.any() else 0.0
+    grain = grain_of(signed.scores, signed.unlisted)
     certificate = _Bracket(projector, oracle, grain, goal, tol, wanted)
     problem = Problem(
         projector,
@@ -99,12 +101,13 @@ def solve_relaxation(
     )
     solved, _ = project_and_forget(problem, run, "Bounding the cost", budget)
     history = solved.history.assign(
-        lower_bound=[certificate.rounded_up(bound) for bound in projector.cost_bounds],
+        lower_bound=[rounded_up(bound, grain) for bound in projector.cost_bounds],
         dual_value=solved.history["lower_bound"],
     )
     return Relaxed(
         x=solved.x,
         lower_bound=float(history["lower_bound"].iloc[-1]),
+        node_bounds=projector.node_bounds,
         value=oracle.best.value,
         linear_value=oracle.best.linear_value,
         dual_value=solved.lower_bound,
@@ -126,12 +129,6 @@ class _Bracket:
     wanted: float  # The largest violation allowed, or 0 where only the gap counts.
     violation: float = math.inf
 
-    def rounded_up(self, bound: float) -> float:
-        """Every cost is a whole multiple of the grain, if there is one."""
-        if not self.grain:
-            return bound
-        return max(bound, math.ceil(bound / self.grain * (1 - _ROUNDING)) * self.grain)
-
     def promising(self, x: Floats, violation: float, lower_bound: float) -> bool:
         return True
 
@@ -145,7 +142,7 @@ class _Bracket:
 
     def _standing(self, dual_value: float) -> Standing:
         gap = max(relative_gap(self.oracle.best.value, dual_value), 0.0)
-        if self.rounded_up(self.projector.cost_bounds[-1]) >= self.goal * (1 - _ROUNDING):
+        if rounded_up(self.projector.cost_bounds[-1], self.grain) >= self.goal * (1 - _ROUNDING):
             return Standing(gap, 0.0)
         return Standing(
             gap, max(gap / self.tol, self.violation / self.wanted if self.wanted else 0)

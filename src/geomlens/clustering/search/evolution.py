@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geomlens.clustering.instance import Instance
 from geomlens.clustering.search.levels import finest_level, renumber, worth
 from geomlens.clustering.search.multilevel import cooling, recombine, v_cycle
 from geomlens.core.arrays import Indices
-from geomlens.core.signed import SignedGraph
 from geomlens.io.output.checkpoint import State
 from geomlens.runtime.run import Run
 
@@ -32,10 +32,10 @@ class Evolution:
     """The search's state. `best` outlives each population, and takes up what it can from all."""
 
     def __init__(
-        self, signed: SignedGraph, rng: np.random.Generator, saved: State | None = None
+        self, instance: Instance, rng: np.random.Generator, saved: State | None = None
     ) -> None:
-        self._level, self._rng = finest_level(signed), rng
-        self._alone = np.arange(len(signed), dtype=np.int32)
+        self._level, self._rng = finest_level(instance), rng
+        self._alone = np.arange(len(instance), dtype=np.int32)
         self._members: list[Member | None] = [None] * MEMBERS
         self._record, self._idle, self.generations = -math.inf, 0, 0
         if saved is None:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geomlens.clustering.instance import Instance, Tags
 from geomlens.core.arrays import Floats, Indices, Offsets
-from geomlens.core.data import adjacency
 from geomlens.core.kernel import kernel
 from geomlens.core.signed import SignedGraph, typical_weight
 
@@ -21,6 +21,7 @@ class Level(NamedTuple):
 
     Putting two nodes together gains the weight between them, less `penalty` times both sizes. So
     unlisted pairs need no slot: each pair pays the penalty, and a listed one gets it back.
+    Nodes that share one of their `tags` may not be put together.
     """
 
     starts: Offsets
@@ -28,6 +29,7 @@ class Level(NamedTuple):
     weights: Floats
     sizes: Floats
     penalty: float
+    tags: Tags
 
 
 def relative_scores(signed: SignedGraph) -> Floats:
@@ -37,25 +39,25 @@ def relative_scores(signed: SignedGraph) -> Floats:
     return np.asarray(scores.clip(-_HEAVIEST * unit, _HEAVIEST * unit) / unit, np.float64)
 
 
-def finest_level(signed: SignedGraph) -> Level:
+def finest_level(instance: Instance) -> Level:
     """The input in units of its typical weight, rounded so that every sum is exact.
 
     Ties are then true ties, no search can cycle on rounding errors, and the unit does not matter.
     """
-    scores = relative_scores(signed)
-    total = np.abs(scores).sum() - scores[-1] * len(signed) ** 2
+    scores = relative_scores(instance)
+    total = np.abs(scores).sum() - scores[-1] * instance.sizes.sum() ** 2
     step = 2.0 ** (math.frexp(total)[1] - _EXACT_BITS)
     mantissas, exponents = np.frexp(scores)
     scores = np.rint(np.ldexp(mantissas.astype(np.float32).astype(float), exponents) / step) * step
-    links = adjacency(signed.pairs)
-    weights = scores[links.edges] - scores[-1]
-    return Level(links.starts, links.neighbors, weights, np.ones(len(signed)), float(-scores[-1]))
+    starts, neighbors, edges = instance.links
+    weights = (scores[:-1] - scores[-1] * instance.spans)[edges]
+    return Level(starts, neighbors, weights, instance.sizes, float(-scores[-1]), instance.tags)
 
 
 @kernel
 def worth(level: Level, labels: Indices) -> float:
     """What the clustering saves over leaving every node alone. Labels are below the node count."""
-    starts, neighbors, weights, sizes, penalty = level
+    starts, neighbors, weights, sizes, penalty, _ = level
     volumes = np.zeros(len(labels))
     total = 0.0
     for node in range(len(labels)):
@@ -82,7 +84,7 @@ def renumber(labels: Indices) -> int:
 @kernel
 def tight_groups(level: Level, labels: Indices, order: Offsets) -> Indices:
     """Small groups within the clusters: each lone node joins the group that attracts it most."""
-    starts, neighbors, weights, sizes, penalty = level
+    starts, neighbors, weights, sizes, penalty, _ = level
     groups, volumes = np.empty(len(labels), np.int32), np.empty(len(labels))
     for node in range(len(labels)):
         groups[node], volumes[node] = node, sizes[node]
@@ -108,7 +110,7 @@ def tight_groups(level: Level, labels: Indices, order: Offsets) -> Indices:
 @kernel
 def agreed_groups(level: Level, first: Indices, second: Indices) -> Indices:
     """The groups that positive weights connect, and that both clusterings keep together."""
-    starts, neighbors, weights, _, _ = level
+    starts, neighbors, weights, _, _, _ = level
     groups, stack = np.empty(len(first), np.int32), np.empty(len(first), np.int32)
     groups[:] = -1
     for root in range(len(first)):
@@ -130,7 +132,7 @@ def agreed_groups(level: Level, first: Indices, second: Indices) -> Indices:
 @kernel
 def contract(level: Level, groups: Indices, count: int) -> Level:
     """The level with one node for each of `count` groups."""
-    starts, neighbors, weights, sizes, penalty = level
+    starts, neighbors, weights, sizes, penalty, tags = level
     # Linked lists of each group's members, with nodes counted from 1.
     heads, following = np.zeros(count, np.int32), np.empty(len(groups), np.int32)
     new_sizes = np.zeros(count)
@@ -139,7 +141,8 @@ def contract(level: Level, groups: Indices, count: int) -> Level:
         new_sizes[groups[node]] += sizes[node]
     new_starts, ends = np.zeros(count + 1, np.int64), np.zeros(count, np.int64)
     new_neighbors, new_weights = np.empty(len(neighbors), np.int32), np.empty(len(neighbors))
-    used = 0
+    new_tags = Tags(np.zeros(count + 1, np.int64), np.empty(len(tags.values), np.int32))
+    used = tagged = 0
     for group in range(count):
         node = heads[group] - 1
         while node >= 0:
@@ -152,8 +155,10 @@ def contract(level: Level, groups: Indices, count: int) -> Level:
                     used += 1
                     ends[other] = used
                 new_weights[ends[other] - 1] += weights[slot]
+            for entry in range(tags.starts[node], tags.starts[node + 1]):
+                new_tags.values[tagged] = tags.values[entry]
+                tagged += 1
             node = following[node] - 1
-        new_starts[group + 1] = used
-    return Level(
-        new_starts, new_neighbors[:used].copy(), new_weights[:used].copy(), new_sizes, penalty
-    )
+        new_starts[group + 1], new_tags.starts[group + 1] = used, tagged
+    new_neighbors, new_weights = new_neighbors[:used].copy(), new_weights[:used].copy()
+    return Level(new_starts, new_neighbors, new_weights, new_sizes, penalty, new_tags)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geomlens.clustering.search.holders import Holders, enter, holders_of, leave, rival
 from geomlens.clustering.search.levels import Level
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.kernel import kernel
@@ -24,8 +25,8 @@ _LONGEST_CHAIN = 200
 class Clusters(NamedTuple):
     """Each node's label, and each cluster's volume. There are twice as many labels as nodes.
 
-    `pull` and `near` are scratch space. `counters` holds the random state and a label to try next
-    for a new cluster.
+    `pull` and `near` are scratch space. `counters` holds the random state, a label to try next
+    for a new cluster, and the rival that the last `_best_move` met, or -1.
     """
 
     labels: Indices
@@ -33,14 +34,15 @@ class Clusters(NamedTuple):
     pull: Floats
     near: Indices
     counters: Offsets
+    holders: Holders
 
 
 def clusters_of(level: Level, labels: Indices, rng: np.random.Generator) -> Clusters:
-    """The state in which the kernels change `labels` in place."""
-    room = 2 * len(labels)
+    """The state in which the kernels change `labels` in place. Clashing tags are parted first."""
+    room, holders = 2 * len(labels), holders_of(level.tags, labels)
     volumes = np.asarray(np.bincount(labels, level.sizes, room), np.float64)
-    counters = np.array([rng.integers(2**62), len(labels)], np.int64)
-    return Clusters(labels, volumes, np.zeros(room), np.empty(room, np.int32), counters)
+    counters = np.array([rng.integers(2**62), len(labels), -1], np.int64)
+    return Clusters(labels, volumes, np.zeros(room), np.empty(room, np.int32), counters, holders)
 
 
 @kernel
@@ -52,9 +54,12 @@ def _uniform(counters: Offsets) -> float:
 
 @kernel
 def _best_move(level: Level, clusters: Clusters, node: int) -> tuple[int, float]:
-    """The best other cluster for a node, or -1 for a new one, and the gain. Ties fall at random."""
-    starts, neighbors, weights, sizes, penalty = level
-    labels, volumes, pull, near, counters = clusters
+    """The best other cluster for a node, or -1 for a new one, and the gain. Ties fall at random.
+
+    If a better cluster is barred by a tag, the node that holds it there is left in the counters.
+    """
+    starts, neighbors, weights, sizes, penalty, tags = level
+    labels, volumes, pull, near, counters, holders = clusters
     count = 0
     for slot in range(starts[node], starts[node + 1]):
         label = labels[neighbors[slot]]
@@ -64,6 +69,7 @@ def _best_move(level: Level, clusters: Clusters, node: int) -> tuple[int, float]
     own, push = labels[node], penalty * sizes[node]
     held = pull[own] - push * (volumes[own] - sizes[node])
     best, most, ties = -1, 0.0 if volumes[own] > sizes[node] else -np.inf, 1
+    barring, most_barred = -1, -np.inf
     for place in range(count):
         label = near[place]
         # A cluster whose pull passed through zero is listed twice.
@@ -72,28 +78,68 @@ def _best_move(level: Level, clusters: Clusters, node: int) -> tuple[int, float]
         gain = pull[label] - push * volumes[label]
         pull[label] = 0.0
         if gain >= most and label != own:
+            holder = rival(tags, holders, labels, node, label)
+            if holder >= 0:
+                if gain > most_barred:
+                    barring, most_barred = holder, gain
+                continue
             ties = ties + 1 if gain == most else 1
             if ties == 1 or _uniform(counters) * ties <= 1:
                 best, most = label, gain
+    counters[2] = barring if most_barred > max(most, held) else -1
     return best, most - held
 
 
 @kernel
 def _move(level: Level, clusters: Clusters, node: int, target: int, hope: Floats) -> None:
     """Move a node, and update the hope of its neighbors."""
-    starts, neighbors, weights, sizes, _ = level
-    labels, volumes, _, _, counters = clusters
+    starts, neighbors, weights, sizes, _, tags = level
+    labels, volumes, _, _, counters, holders = clusters
     if target < 0:
         while volumes[counters[1]] > 0:
             counters[1] = (counters[1] + 1) % len(volumes)
         target = counters[1]
     source, labels[node] = labels[node], target
+    leave(tags, holders, node, source)
+    enter(tags, holders, node, target)
     volumes[source] -= sizes[node]
     volumes[target] += sizes[node]
     for slot in range(starts[node], starts[node + 1]):
         other, weight = neighbors[slot], weights[slot]
         loosened = weight * ((labels[other] == source) - (labels[other] == target))
         hope[other] += loosened + (abs(weight) if loosened >= 0 else 0.0)
+
+
+@kernel
+def _displace(
+    level: Level, clusters: Clusters, node: int, holder: int, least: float, hope: Floats
+) -> float:
+    """Move a node into the cluster that `holder` bars, and the holder on, if that gains `least`.
+
+    Without this, changing partners would mean first giving up a whole match. Returns the gain.
+    """
+    starts, neighbors, weights, sizes, penalty, _ = level
+    labels = clusters.labels
+    own, wanted = int(np.int64(labels[node])), int(np.int64(labels[holder]))
+    if clusters.volumes[wanted] == sizes[holder]:
+        return 0.0
+    total = penalty * sizes[holder] * (clusters.volumes[wanted] - sizes[holder])
+    for slot in range(starts[holder], starts[holder + 1]):
+        total -= weights[slot] * (labels[neighbors[slot]] == wanted)
+    _move(level, clusters, holder, int(np.int64(-1)), hope)
+    target, gain = _best_move(level, clusters, node)
+    if target == wanted:
+        _move(level, clusters, node, target, hope)
+        target, onward = _best_move(level, clusters, holder)
+        total += gain + max(onward, 0.0)
+        if total > least:
+            if onward > 0:
+                _move(level, clusters, holder, target, hope)
+            hope[holder] = np.inf
+            return float(total)
+        _move(level, clusters, node, own, hope)
+    _move(level, clusters, holder, wanted, hope)
+    return 0.0
 
 
 @kernel
@@ -115,12 +161,17 @@ def anneal(level: Level, clusters: Clusters, order: Offsets, temperatures: Float
             if hope[node] < least:
                 continue
             target, gain = _best_move(level, clusters, node)
-            hope[node] = gain
+            hope[node], holder = gain, clusters.counters[2]
             # Moves that gain nothing cross plateaus. Taken every time, they would only flip back.
             if gain > least or (gain == least and _uniform(clusters.counters) < 0.5):
                 _move(level, clusters, node, target, hope)
                 hope[node] = -gain if gain < 0 else 0.0
                 gained |= gain > 0
+            elif holder >= 0:
+                gained |= _displace(level, clusters, node, holder, least, hope) > 0
+            if holder >= 0:
+                # The holder is no neighbor, so its leaving would go unnoticed.
+                hope[node] = np.inf
         if greedy and not gained:
             break
 

@@ -1,0 +1,228 @@
+"""The records that are to be clustered, with or without pairs, and the group of each."""
+
+import os
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.arrays import Offsets
+from geomlens.core.data import Names, name_index
+from geomlens.core.errors import InputError, warned
+from geomlens.core.options import option
+from geomlens.core.signed import SignedGraph
+from geomlens.core.wording import counted
+from geomlens.io.formats.dispatch import table_of
+from geomlens.io.interpret.columns import find_column
+from geomlens.io.interpret.two_sets import qualified
+from geomlens.io.tables import titles
+from geomlens.io.tables.cells import is_number, is_word, shown
+from geomlens.io.tables.table import Table
+
+
+class Grouped(NamedTuple):
+    """The scores among all records, and each record's place in `group_names`, or -1 for none."""
+
+    signed: SignedGraph
+    groups: Offsets
+    group_names: Names
+
+
+def with_records(signed: SignedGraph, records: Any, one_per: Any, encoding: str | None) -> Grouped:
+    """Name and order the nodes as `records` does, and look up their groups."""
+    by_column = isinstance(one_per, str)
+    groups: Sequence[Any] = [None] * len(signed)
+    if records is not None:
+        table = _table(records, signed.names, encoding)
+        signed = _renamed(signed, table)
+        groups = _column_of_groups(table, one_per) if by_column else [None] * len(signed)
+    elif by_column:
+        raise InputError(
+            f"{option('one_per', one_per)} is a column of the records. "
+            f"Give {option('records')} too."
+        )
+    if one_per is not None and not by_column:
+        groups = _mapped_groups(one_per, signed.names)
+    try:
+        numbers, group_names = pd.factorize(np.fromiter(groups, object))
+    except TypeError:
+        raise InputError(f"{option('one_per')} takes one group for each record.") from None
+    if one_per is not None:
+        signed = replace(signed, notes=(*signed.notes, *_group_notes(numbers, signed.names)))
+    return Grouped(signed, numbers.astype(np.int64), tuple(group_names))
+
+
+def places_of(wanted: Iterable[Hashable], names: Sequence[Hashable]) -> Offsets:
+    """Where each wanted name is among `names`, or -1. Text and numbers find each other."""
+    place: dict[Hashable, int] = {_as_text(name): at for at, name in enumerate(names)}
+    place |= {name: at for at, name in enumerate(names)}
+    return np.array(
+        [place[name] if name in place else place.get(_as_text(name), -1) for name in wanted],
+        np.int64,
+    )
+
+
+def _as_text(name: Hashable) -> str:
+    return str(int(name)) if isinstance(name, float) and name.is_integer() else str(name)
+
+
+def _table(records: Any, known: Names, encoding: str | None) -> Table:
+    if isinstance(records, str | os.PathLike):
+        return _read_table(Path(records), known, encoding)
+    if not isinstance(records, pd.DataFrame | pd.Series):
+        if not isinstance(records, Iterable) or getattr(records, "ndim", 1) != 1:
+            raise InputError(f"{option('records')} takes a list of names, a table or a file.")
+        return _list_of(records, "The list of records")
+    frame = pd.DataFrame(records)
+    # An index without a name may be mere row numbers, so the columns are tried before it.
+    columns = [frame.iloc[:, place].array for place in range(frame.shape[1])]
+    header, at = frame.columns.tolist(), len(columns) if frame.index.names == [None] else 0
+    columns.insert(at, frame.index.to_flat_index().array)
+    header.insert(at, str(frame.index.name or "index"))
+    cells = pd.DataFrame(dict(enumerate(columns)))
+    return Table(
+        where="The table of records", cells=cells, columns=range(len(header)), header=header
+    )
+
+
+def _list_of(names: Any, where: str) -> Table:
+    plain = names.tolist() if hasattr(names, "tolist") else names
+    return Table(where=where, cells=pd.DataFrame({0: np.fromiter(plain, object)}), columns=[0])
+
+
+def _read_table(path: Path, known: Names, encoding: str | None) -> Table:
+    """The file's first row holds titles, unless it is plainly the start of a bare list of names."""
+    table = table_of(path, encoding)
+    first = [str(table.title(column)) for column in table.columns]
+    above_numbers = any(map(table.is_parsed, table.columns)) and all(map(is_word, first))
+    if any(map(_titles_names, first)) or (above_numbers and len(first) > 1):
+        return table
+    if is_number(first[0]) or (places_of(first, known) >= 0).any():
+        if len(first) > 1:
+            raise InputError(f"{path} starts with a record. Add a row of column titles.")
+        return _list_of([*first, *table.labels(table.columns[0])], str(path))
+    if above_numbers:
+        return table
+    note = f"The first row of {path}, with {shown(first[0])}, was read as titles, not as a record."
+    return replace(table, notes=(*table.notes, warned(note)))
+
+
+def _titles_names(title: Hashable) -> bool:
+    return titles.names_rows(title) or "record" in str(title).lower()
+
+
+def _renamed(signed: SignedGraph, table: Table) -> SignedGraph:
+    names, places = _names(table, signed.names)
+    low, high = np.sort([places[signed.sources], places[signed.targets]], axis=0).astype(np.int32)
+    order, notes = np.lexsort((high, low)), [*signed.notes, *table.notes]
+    if alone := len(names) - len(signed):
+        notes.append(f"Added {counted(alone, 'record')} that no pair names.")
+    return replace(
+        signed,
+        names=names,
+        notes=tuple(notes),
+        sources=low[order],
+        targets=high[order],
+        scores=signed.scores[order],
+    )
+
+
+def _names(table: Table, known: Names) -> tuple[Names, Offsets]:
+    """The first column that names each record once and lists every known name, and their places."""
+    refusals = []
+    for column, names in _candidates(table, known):
+        try:
+            places = places_of(known, names)
+        except TypeError:
+            refusals.append((2.0, f"{table.where} has lists as names. Use text or numbers."))
+            continue
+        if (absent := places < 0).any():
+            more = f" and {counted(int(absent.sum()) - 1, 'more name')}" if absent.sum() > 1 else ""
+            problem = (
+                f"{table.where} lacks {shown(known[absent.argmax()])}{more} that the pairs have. "
+                "List every record, named as in the pairs."
+            )
+            refusals.append((float(absent.mean()), problem))
+        elif unfit := _unfit_names(table, column, names, known, places):
+            refusals.append((0.0, unfit))
+            # The ids themselves are at fault, and row numbers must not stand in for them.
+            if _titles_names(table.title(column)) and not _sets_of(known):
+                break
+        else:
+            return tuple(names), places
+    problem = min(refusals, key=lambda refusal: refusal[0])[1]
+    if sets := " and ".join(sorted(_sets_of(known))[:3]):
+        problem += f" A column of ids will also do, beside one that holds their sets: {sets}."
+    raise InputError(problem)
+
+
+def _candidates(table: Table, known: Names) -> Iterator[tuple[int, list[Hashable]]]:
+    """Each column as names, and then each as ids within the sets that another column holds."""
+    # Row numbers that a program wrote may match the names by accident, so they come last.
+    columns = sorted(table.columns, key=lambda column: titles.is_unnamed(table.title(column)))
+    yield from ((column, table.labels(column)) for column in columns)
+    sets = _sets_of(known)
+    for of_sets in columns if sets else ():
+        found = list(map(_as_text, table.labels(of_sets)))
+        for column in columns if sets <= set(found) else ():
+            ids = map(_as_text, table.labels(column))
+            yield column, list(map(qualified, found, ids))
+
+
+def _sets_of(known: Names) -> set[str]:
+    """The sides or data sets with which the reader has qualified every name, if it has."""
+    parts = [str(name).partition(qualified("", "")) for name in known]
+    return {part[0] for part in parts} if all(part[1] for part in parts) else set()
+
+
+def _unfit_names(
+    table: Table, column: int, names: list[Hashable], known: Names, places: Offsets
+) -> str | None:
+    index = name_index(tuple(names))
+    if (blank := index.isna() | index.isin([""])).any():
+        return f"{table.place(int(blank.argmax()), column)}: a record has no name. Fill it in."
+    if (again := index.duplicated()).any():
+        return (
+            f"{table.place(int(again.argmax()), column)}: {shown(names[again.argmax()])} is listed "
+            "twice. Give each record a name of its own, also across the tables that you link."
+        )
+    if (again := pd.Index(places).duplicated()).any():
+        return f"The pairs name {shown(known[again.argmax()])} as text and as a number. Use one."
+    return None
+
+
+def _column_of_groups(table: Table, title: Hashable) -> list[Any]:
+    groups = table.labels(find_column(table, "one_per", title))
+    # NA may be a region, so in a file only an empty cell means no group.
+    return [None if isinstance(group, str) and not group else group for group in groups]
+
+
+def _mapped_groups(one_per: Any, names: Names) -> list[Any]:
+    if not isinstance(one_per, Mapping | pd.Series):
+        raise InputError(
+            f"{option('one_per')} takes a mapping from record to group, or a column of the records."
+        )
+    if isinstance(one_per, pd.Series) and not one_per.index.is_unique:
+        twice = shown(one_per.index[one_per.index.duplicated()][0])
+        raise InputError(f"{option('one_per')} lists {twice} twice. Give each record one group.")
+    keys, groups = [key for key, _ in one_per.items()], [group for _, group in one_per.items()]
+    groups.append(None)
+    return [groups[place] for place in places_of(names, keys)]
+
+
+def _group_notes(groups: Offsets, names: Names) -> list[str]:
+    free = groups < 0
+    if free.all():
+        raise InputError(
+            f"{option('one_per')} gives no record a group. The records have names such as "
+            f"{shown(names[0])}."
+        )
+    if free.any():
+        note = f"{option('one_per')} has no group for {counted(int(free.sum()), 'record')}"
+        return [
+            warned(f"{note}, such as {shown(names[free.argmax()])}, which may join any cluster.")
+        ]
+    return []
