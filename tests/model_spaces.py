@@ -25,10 +25,15 @@ def sample(size, curvature, dim=2):
 
 
 def product_distances(coordinates, space, curvatures):
-    widths = [int(factor[1:]) + (factor[0] != "E") for factor in space.split("x")]
+    widths = [int(factor[1:]) + (factor[0] in "SH") for factor in space.split("x")]
     assert sum(widths) == coordinates.shape[1]
     parts = np.split(coordinates, np.cumsum(widths)[:-1], axis=1)
-    return np.linalg.norm(list(map(textbook, parts, curvatures)), axis=0)
+    norms = [{"M": "cityblock", "C": "chebyshev"}.get(factor[0]) for factor in space.split("x")]
+    distances = [
+        cdist(part, part, norm) if norm else textbook(part, curvature)
+        for part, norm, curvature in zip(parts, norms, curvatures, strict=True)
+    ]
+    return np.linalg.norm(distances, axis=0)
 
 
 def ball_distances(ball, curvature):

@@ -71,3 +71,29 @@ def test_zero_and_unknown_distances_have_no_relative_error():
     found = measure(Distances(names=tuple("abcd"), matrix=given), 3 * (1 - np.eye(4)))
     assert (found.distortion, found.additive_distortion) == (0.5, 3)
     assert len(found.worst_pairs) == 4
+
+
+@pytest.mark.parametrize("neighbors", [0, 5])
+def test_an_exact_fit_keeps_every_neighbor(neighbors):
+    points = np.random.default_rng(0).normal(size=(90, 2))
+    with Run() as run:
+        view = view_distances(load(points, neighbors=neighbors), run)
+        exact = view.rows(np.arange(90, dtype=np.int32), run)
+    assert measure(view.data, exact).mean_average_precision == 1
+
+
+def test_with_lengths_only_a_node_that_is_truly_farther_counts_against_a_neighbor():
+    rng = np.random.default_rng(0)
+    graph = nx.connected_watts_strogatz_graph(60, 6, 0.2, seed=0)
+    nx.set_edge_attributes(graph, {edge: rng.integers(1, 9) for edge in graph.edges}, "weight")
+    given = nx.floyd_warshall_numpy(graph)
+    fitted = np.round(given * rng.uniform(0.5, 1.5, given.shape))
+
+    def precision(a, b):
+        inside = set(np.flatnonzero(fitted[a] <= fitted[a, b]))
+        hits = len(inside & set(graph[a]))
+        return hits / (hits + sum(given[a, c] > given[a, b] for c in inside - set(graph[a])))
+
+    expected = np.mean([np.mean([precision(a, b) for b in graph[a]]) for a in graph])
+    found = measure(load(graph, weights="length"), fitted)
+    assert found.mean_average_precision == pytest.approx(expected)

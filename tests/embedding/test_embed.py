@@ -29,7 +29,7 @@ def test_auto_recovers_the_space_that_the_distances_came_from(size, space, curva
     )
 
 
-@pytest.mark.parametrize("space", ["E3", "S3", "H3", "H2xS1xE1"])
+@pytest.mark.parametrize("space", ["E3", "S3", "H3", "H2xS1xE1", "M3", "C2xH2"])
 @pytest.mark.parametrize("preserve", ["distances", "balanced", "neighbors"])
 def test_reported_figures_follow_from_the_coordinates(space, preserve):
     graph = nx.karate_club_graph()
@@ -125,7 +125,8 @@ def test_a_heavy_pair_is_kept_and_a_weightless_one_is_ignored(size):
 
 @pytest.mark.parametrize("preserve", ["distances", "balanced", "neighbors"])
 def test_threads_do_not_change_the_result(preserve, monkeypatch):
-    monkeypatch.setattr(pivots, "_PIVOT_UPDATES", 500)
+    monkeypatch.setattr(pivots, "_PIVOT_UPDATES", 2000)
+    monkeypatch.setattr(pivots, "_NUDGED_UPDATES", 1000)
     monkeypatch.setattr("geomlens.embedding.keep_neighbors._EPOCHS", 60)
     tree = nx.random_labeled_tree(1900, seed=0)
     one, three = (embed(tree, space="H2", preserve=preserve, threads=count) for count in (1, 3))
@@ -276,3 +277,9 @@ def test_entries_of_weight_zero_count_as_unknown():
     ignored |= ignored.T
     result = embed(np.where(ignored, 500, true), space="E2", pair_weights=1.0 - ignored)
     np.testing.assert_allclose(result.pairwise(), true, atol=1e-4)
+
+
+def test_a_hub_does_not_spoil_the_neighborhoods():
+    graph = nx.powerlaw_cluster_graph(200, 2, 0.8, seed=0)
+    graph.add_edges_from((200, node) for node in range(200))
+    assert embed(graph, space="H10", preserve="neighbors").mean_average_precision > 0.97

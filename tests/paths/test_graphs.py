@@ -4,7 +4,9 @@ import pytest
 
 import geomlens as gl
 from geomlens.paths import graphs
+from geomlens.paths.all_distances import all_distances, keeping_distances, kept_table
 from geomlens.paths.biconnected import split_at_cuts
+from geomlens.paths.graphs import path_rows, paths_between
 from geomlens.runtime.run import Run
 
 
@@ -28,3 +30,24 @@ def test_renumbering_a_large_graph_changes_no_distance(lengths, monkeypatch):
     with Run() as run:
         rows = graphs.path_rows(gl.read(source), np.arange(0, 200, 7, dtype=np.int32), run)
     assert np.array_equal(rows, nx.floyd_warshall_numpy(source, weight="length")[::7])
+
+
+@pytest.mark.parametrize("kept", [False, True])
+@pytest.mark.parametrize("shortcuts", [0.0, 0.2])
+@pytest.mark.parametrize("weights", ["ignore", "length"])
+def test_many_rows_at_once_agree_with_networkx(weights, shortcuts, kept):
+    rng = np.random.default_rng(0)
+    given = nx.connected_watts_strogatz_graph(150, 4, shortcuts, seed=0)
+    nx.set_edge_attributes(given, {edge: rng.uniform(1, 2) for edge in given.edges}, "weight")
+    graph = gl.read(given, weights=weights)
+    expected = nx.floyd_warshall_numpy(
+        given, graph.names, "weight" if weights == "length" else None
+    )
+    sources = rng.integers(150, size=100, dtype=np.int32)
+    with Run() as run, keeping_distances(graph if kept else None, run):
+        assert (kept_table(graph) is not None) == kept
+        np.testing.assert_allclose(path_rows(graph, sources, run), expected[sources])
+        among = expected[np.ix_(sources, sources)]
+        np.testing.assert_allclose(paths_between(graph, sources, run), among)
+        np.testing.assert_allclose(all_distances(graph, run), expected)
+    assert kept_table(graph) is None

@@ -22,7 +22,7 @@ def embed(
     job: Job,
     output: Annotated[Path | None, output_option("The file for the coordinates.")] = None,
     space: Annotated[
-        str, typer.Option(help="auto, single (no products), or such as E2, S2, H10 or H5xS5.")
+        str, typer.Option(help="auto, single, any (adds M and C), or such as E2, C10 or H5xS5.")
     ] = "auto",
     dim: Annotated[
         str | None, typer.Option(help="The dimension, or auto, if --space names none (default 2).")

@@ -198,18 +198,25 @@ def _address(context: Any, build: Any, signature: Any, arguments: Any, pointee: 
     """Of the entry that the first three arguments name: a matrix, a row and a column."""
     kind, places = signature.args[0], zip(arguments[1:3], signature.args[1:3], strict=True)
     matrix = context.make_array(kind)(context, build, arguments[0])
-    place = [context.cast(build, *each, types.intp) for each in places]
+    place = [context.cast(build, *each, types.intp) for each in places][: kind.ndim]
     return build.bitcast(
         cgutils.get_item_pointer(context, build, kind, matrix, place), pointee.as_pointer()
     )
 
 
 def loader(width: int) -> Callable[..., Lanes]:
-    """``load(matrix, row, column)``, which gives the `width` entries from there on."""
+    """``load(matrix, row, column)``, which gives the `width` entries from there on.
+
+    A vector stands for a matrix whose columns are all alike.
+    """
 
     @instructions
     def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
         def generate(context: Any, build: Any, signature: Any, arguments: Any) -> Any:
+            if matrix.ndim == 1:
+                number = context.get_value_type(matrix.dtype)
+                value = build.load(_address(context, build, signature, arguments, number))
+                return _as(lanes, context, build, [matrix.dtype], [value])[0]
             vector = context.get_value_type(signature.return_type)
             return build.load(_address(context, build, signature, arguments, vector), align=4)
 

@@ -12,7 +12,7 @@ def search_bytes(data: Graph | Distances) -> float:
 
 def verdict_bytes(data: Graph | Distances, threads: int) -> float:
     """The peak of `diagnose_view`: the rows of its draws, or the graph for its growth score."""
-    rows = threads * min(100 * len(data), 2e7)
+    rows = threads * min(700 * len(data), 2.2e7)
     return max(rows + graph_bytes(data, 200, 110), joining_bytes(data, threads))
 
 

@@ -8,6 +8,7 @@ from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Points
 from geomlens.core.errors import InputError
 from geomlens.core.options import reading_option
+from geomlens.distances.compositions import COMPOSITIONS
 
 #: The metric of points that are latitude and longitude in degrees. It gives kilometers.
 GREAT_CIRCLE = "great-circle"
@@ -49,6 +50,7 @@ _EUCLIDEAN: dict[str, tuple[Callable[[Points], Floats], Callable[[Floats], Float
     "cosine": (lambda points: _unit_vectors(points.coordinates), _half_squares),
     "correlation": (_standardized, _half_squares),
     GREAT_CIRCLE: (_on_globe, _arcs),
+    **{name: (vectors, np.asarray) for name, vectors in COMPOSITIONS.items()},
 }
 
 
@@ -87,5 +89,5 @@ class Measure:
         names = self._points.names
         return InputError(
             f"The {self._points.metric} distance between {names[first]} and {names[second]} is "
-            f"undefined. Remove the point, or give another {reading_option('metric')}."
+            f"undefined. Remove the point, or change {reading_option('metric')}."
         )

@@ -26,7 +26,7 @@ def resolve_points(data: Data, run: Run) -> Graph | Distances:
         return data
     if 0 < data.neighbors < len(data) - 1:
         return _neighbor_graph(data, run)
-    fix = f"Join few neighbors: give {reading_option('neighbors', 15)}."
+    fix = f"Give {reading_option('neighbors', 15)}, or another small number."
     refuse_large_matrix(len(data), fix, entry_bytes=9.5)
     everyone, measure = np.arange(len(data)), Measure(data)
     matrix = measure.lengths(measure.between(everyone, everyone))
@@ -80,7 +80,7 @@ def _smallest(rows: Floats, owners: Offsets, count: int) -> tuple[Offsets, Offse
 def _neighbor_bytes(points: Points, neighbors: int, threads: int) -> float:
     size, copy = len(points), points.coordinates.nbytes
     kept = copy * (is_euclidean(points.metric) and points.metric != "euclidean")
-    searching = 2 * copy
+    searching = 2.0 * copy
     if not uses_tree(points.metric, points.coordinates.shape[1]):
         # A block of askers holds its distances to the centers, and to the points of one cell.
         askers = min(1024 * threads, size)
@@ -101,7 +101,7 @@ def _neighbor_graph(points: Points, run: Run) -> Graph:
     measure = Measure(points)
     # The job that wants the graph needs some of the time too.
     with run.share_of_time(0.6):
-        search = search_for(measure, run, exact=getattr(points, "exact_neighbors", False))
+        search = search_for(measure, run, exact=points.exact_neighbors)
         lengths, nearest = search.neighbors(points.neighbors)
         owners = np.repeat(np.arange(len(points), dtype=np.int32), points.neighbors)
         graph = graph_of_pairs(points.names, owners, nearest.ravel(), lengths.ravel())

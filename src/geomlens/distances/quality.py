@@ -12,6 +12,7 @@ from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Adjacency, Distances, Names, adjacency, name_index
 from geomlens.core.wording import figure
 from geomlens.distances.neighbors import as_graph
+from geomlens.distances.row_errors import row_errors
 from geomlens.distances.view import DistanceView
 from geomlens.runtime.run import Run, blocks
 
@@ -21,6 +22,8 @@ _LEAST_ROWS = 200
 _ENTRIES_PER_BLOCK = 2**18
 _BLOCKS_PER_STEP = 8
 _WORST = 20
+# The largest error of each stretch of entries bounds the worst ones from below.
+_STRETCH = 512
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -91,44 +94,23 @@ def worst_pair_words(worst_pairs: pd.DataFrame, where: str) -> list[str]:
     ]
 
 
-def average_precision(distances: Floats, node: int, neighbors: Indices) -> float:
-    """The mean, over a node's neighbors, of their share among the other nodes no farther away."""
-    reaches = np.sort(distances[neighbors])
-    rivals = distances <= reaches[-1]
-    rivals[node] = False
-    ranks = np.searchsorted(np.sort(distances[rivals]), reaches, side="right")
-    return float((np.searchsorted(reaches, reaches, side="right") / ranks).mean())
-
-
 def _tally(
     sources: Indices, given: Floats, fitted: Floats, links: Adjacency
 ) -> tuple[_Tally, Floats]:
     """The tally of some rows, and each column's sum of relative errors and count of pairs."""
-    counted = given > 0
-    ratios = np.divide(fitted, given, out=np.ones_like(given), where=counted)
-    errors = np.abs(ratios - 1)
-    precisions = [
-        average_precision(row, node, links.neighbors[links.starts[node] : links.starts[node + 1]])
-        for node, row in zip(sources.tolist(), fitted, strict=True)
-    ]
+    errors, by_row, by_column, extremes, precisions = row_errors(sources, given, fitted, links)
     # A pair can come in both directions, so twice as many are kept as are wanted.
     kept = 2 * _WORST
-    cut = np.sort(errors.max(axis=1))[-kept] if len(errors) >= kept else 0.0
-    places = np.flatnonzero(counted & (errors >= cut))
+    peaks = np.maximum.reduceat(errors.ravel(), np.arange(0, errors.size, _STRETCH))
+    cut = max(np.sort(peaks)[-kept], 0.0) if len(peaks) >= kept else 0.0
+    places = np.flatnonzero(errors >= cut)
     if len(places) > kept:
         places = places[np.argpartition(errors.ravel()[places], -kept)[-kept:]]
     row, column = np.divmod(places, given.shape[1])
     ends = np.sort([sources[row], column], axis=0)
-    tally = _Tally(
-        row_errors=errors.sum(axis=1),
-        row_pairs=counted.sum(axis=1, dtype=np.float64),
-        precisions=np.array(precisions),
-        largest_gap=float(np.nanmax(np.abs(fitted - given))),
-        least_ratio=float(ratios.min(where=counted, initial=np.inf)),
-        largest_ratio=float(ratios.max(where=counted, initial=0.0)),
-        worst=np.column_stack([*ends, *(each[row, column] for each in (given, fitted, errors))]),
-    )
-    return tally, np.array([errors.sum(axis=0), counted.sum(axis=0)])
+    worst = np.column_stack([*ends, *(each[row, column] for each in (given, fitted, errors))])
+    gap, least, largest = extremes.tolist()
+    return _Tally(by_row[0], by_row[1], precisions, gap, least, largest, worst), by_column
 
 
 def _summarize(tallies: list[_Tally], by_node: Floats, names: Names) -> Quality:

@@ -7,7 +7,7 @@ import numpy as np
 from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import Data, Distances, Graph, Names, entries_of
 from geomlens.core.errors import InputError, warned
-from geomlens.core.options import call
+from geomlens.core.options import call, option
 from geomlens.core.wording import counted
 from geomlens.distances.neighbors import resolve_points
 from geomlens.paths.graphs import (
@@ -87,7 +87,8 @@ def view_distances(data: Data, run: Run) -> DistanceView:
             notes.append(
                 warned(
                     f"Only the largest of {labels.max() + 1:,} components is used: "
-                    f"{counted(len(data), 'node')}, with {len(left_out):,} left out."
+                    f"{counted(len(data), 'node')}, with {len(left_out):,} left out. To give them "
+                    f"coordinates, {call('embed')} takes {option('components', 'all')}."
                 )
             )
     if len(data) < 2:

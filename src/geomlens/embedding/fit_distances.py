@@ -66,7 +66,7 @@ def fit_distances(
         landmarks = _landmarks(view, weights, rng, run)
         lowest = -((_MOST_RADII_ACROSS / _diameter(view, landmarks, run)) ** 2)
         layout, candidates = choose_layout(landmarks, request, lowest, rng, run)
-        if whole:
+        if whole and preserve != "neighbors":
             with run.task(f"Embedding in {layout.name}"):
                 layout = polish(landmarks, layout, lowest, run, steps=200)
         hurried = run.expired

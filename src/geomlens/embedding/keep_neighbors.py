@@ -17,6 +17,7 @@ _EPOCHS, _LEAST_EPOCHS, _MOST_VISITS = 300, 60, 3e7
 # Alone, the ranking loss has a temperature of 1, and the layout finds its own scale.
 _FIRST_RATE, _LAST_RATE, _LONGEST_STEP, _MOMENTUM = 6.0, 0.02, 4.0, 0.8
 _FIRST_EDGE, _MOST_FIRST_EDGE, _LEAST_SPHERE = 4.0, 40.0, 60.0
+_MOST_RADII_PER_EDGE = 1.0
 # Beside the distortion it has this weight, and an edge is this many temperatures long.
 _WEIGHT, _SHARPNESS, _LONGEST_NUDGE = 0.007, 16.0, 2.0
 #: Above this rate, annealing shakes off any order among neighbors.
@@ -96,6 +97,11 @@ def ranking_nudge(graph: Graph, shape: Shape, rng: np.random.Generator, run: Run
 def rank_neighbors(graph: Graph, start: Layout, rng: np.random.Generator, run: Run) -> Layout:
     """Minimize the ranking loss alone. The unit of the result is arbitrary."""
     edge, tightest = float(_mean_lengths(graph).mean()), max(*start.shape.curvatures, 0.0)
+    # A hub makes all distances short and the best curvature strong, which leaves no room to move.
+    curvatures = (
+        max(each, -((_MOST_RADII_PER_EDGE / edge) ** 2)) for each in start.shape.curvatures
+    )
+    start = start._replace(shape=start.shape._replace(curvatures=tuple(curvatures)))
     # A sphere cannot grow when the layout needs more room.
     growth = np.clip(_LEAST_SPHERE * tightest**0.5, _FIRST_EDGE / edge, _MOST_FIRST_EDGE / edge)
     points, shape = rescaled(to_model(start), start.shape, float(growth))

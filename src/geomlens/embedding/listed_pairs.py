@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import dijkstra
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Graph, adjacency
 from geomlens.fitting.anneal import Nudge
-from geomlens.fitting.descent import BATCH, Listed, Table, descend_listed
+from geomlens.fitting.descent import Listed, Table, descend_listed, workspace
 from geomlens.runtime.run import Run, blocks
 from geomlens.spaces.layouts import Shape
 
@@ -17,19 +17,23 @@ _NODES_PER_CENTER = 3
 _BOOST = 4.0
 # A weight beyond this many times the mean is listed.
 _HEAVY = 4.0
+_POINTS_PER_TASK = 512
 
 
 def pull_listed(
     points: Floats, anchors: Floats, shape: Shape, listed: Listed, rates: Floats, run: Run
 ) -> Floats:
     """Move the points in place by `descend_listed`, and return their errors."""
-    errors, model = np.empty(len(points)), shape.model
+    errors, model = np.zeros(len(points)), shape.model
 
     def pull(part: slice) -> None:
         own = Listed(listed.partners[part], listed.distances[part], listed.weights[part])
-        descend_listed(points[part], anchors, model, own, rates, errors[part])
+        work = workspace(count := len(own.partners), model, np.float64)
+        work.own[:, :count] = points[part].T
+        descend_listed(work, anchors, model, own, rates, errors[part])
+        points[part] = work.own[:, :count].T
 
-    run.map(pull, blocks(len(points), BATCH * max(4096 // len(rates), 1)))
+    run.map(pull, blocks(len(points), _POINTS_PER_TASK))
     return errors
 
 

@@ -11,9 +11,14 @@ import numpy as np
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Distances
 from geomlens.distances.view import DistanceView
-from geomlens.embedding.keep_neighbors import epochs_for, neighbor_graph, ranking_nudge
+from geomlens.embedding.keep_neighbors import (
+    SETTLING_RATE,
+    epochs_for,
+    neighbor_graph,
+    ranking_nudge,
+)
 from geomlens.embedding.listed_pairs import heavy_pairs, local_pairs
-from geomlens.fitting.anneal import SHIFTS, Cooling, anneal, place, targets_of
+from geomlens.fitting.anneal import FIRST_RATE, NUDGED_ROUND, Cooling, anneal, place, targets_of
 from geomlens.fitting.descent import Table
 from geomlens.fitting.landmarks import Landmarks
 from geomlens.runtime.run import Run, blocks, row_blocks
@@ -22,11 +27,15 @@ from geomlens.spaces.layouts import Layout
 LANDMARKS = 300
 # 270 MB, which holds every pair of up to 8,192 points.
 TABLE_ENTRIES = 2**26
-_PIVOT_UPDATES = 8000
+# Each pivot gets the share of so many pairs, within these limits.
+_PIVOT_PAIRS, _LEAST_PIVOT_UPDATES, _PIVOT_UPDATES = 2e8, 30_000, 200_000
+_FIRST_RATE = 2.5
+# Beside other forces, the descent has shorter and so slower rounds.
+_NUDGED_UPDATES = 12_000
 _PLACING_UPDATES, _LEAST_PLACING_UPDATES, _MOST_PLACING_PAIRS = 4000, 1500, 1e9
 # The start of a fit to neighbors needs only its broad shape.
 _ROUGH_UPDATES = 500
-_LEAST_ROWS_PER_BLOCK = 16
+_LEAST_ROWS_PER_BLOCK, _ROWS_PER_TASK = 16, 64
 
 
 class Extended(NamedTuple):
@@ -75,9 +84,19 @@ def extend(
 
     with run.task(f"Embedding in {layout.name}") as update, run.share_of_time(pivots / size):
         start = Layout(beside_landmarks(layout, slice(pivots)), shape)
-        # A product has more to untangle.
-        updates = (_ROUGH_UPDATES if rough else _PIVOT_UPDATES) * draws * min(len(shape.dims), 2)
-        cooling = Cooling(updates, nudges=tuple(nudges) if pivots == size else ())
+        first_rate = FIRST_RATE if shape.normed else _FIRST_RATE
+        updates = int(np.clip(_PIVOT_PAIRS / pivots, _LEAST_PIVOT_UPDATES, _PIVOT_UPDATES))
+        # Products and normed spaces have more to untangle.
+        effort = draws * (3 if shape.normed else min(len(shape.dims), 2))
+        cooling = Cooling(effort * (_ROUGH_UPDATES if rough else updates), first_rate)
+        if weights is not None and pivots == size:
+            cooling = Cooling(effort * _NUDGED_UPDATES, nudges=tuple(nudges))
+        elif nudges and pivots == size:
+            with run.share_of_time(0.3):
+                start = anneal(
+                    start, targets, cooling._replace(last_rate=SETTLING_RATE / 10), rng, run
+                )
+            cooling = Cooling(effort * _NUDGED_UPDATES, SETTLING_RATE, tuple(nudges))
         layout = anneal(start, targets, cooling, rng, run, update)
         hurried |= run.expired
     notes = []
@@ -85,7 +104,9 @@ def extend(
         updates = int(np.clip(_MOST_PLACING_PAIRS / size, _LEAST_PLACING_UPDATES, _PLACING_UPDATES))
         updates = (_ROUGH_UPDATES if rough else updates) * draws
         # The ranking loss takes a step in the last two thirds of the rounds.
-        shifts = min(round(updates / (1.5 * epochs_for(size))), SHIFTS) if nudges else SHIFTS
+        shifts = (
+            min(round(updates / (1.5 * epochs_for(size))), NUDGED_ROUND) if nudges else NUDGED_ROUND
+        )
         if not rough:
             notes.append(f"Each point was placed by its distances to {pivots:,} random points.")
         if not (rough or run.expired or isinstance(view.data, Distances)):
@@ -95,7 +116,7 @@ def extend(
         rest = beside_landmarks(layout, slice(pivots, None))
         start = Layout(np.concatenate([layout.normal, rest]), shape)
         with run.task("Placing the other points") as update:
-            cooling = Cooling(updates, nudges=tuple(nudges), shifts=shifts)
+            cooling = Cooling(updates, nudges=tuple(nudges), round_size=shifts)
             layout = place(start, targets, cooling, rng, run, update)
     return Extended(Layout(layout.normal[np.argsort(order)], shape), notes, hurried or run.expired)
 
@@ -106,9 +127,17 @@ def _measure_pivots(
     """The rows of the first points in this order: the landmarks', and `count` given time."""
     table = np.empty((count, len(view)), np.float32)
     step = max(row_blocks(count, len(view))[0].stop, _LEAST_ROWS_PER_BLOCK)
+
+    def fill(part: slice) -> None:
+        rows = np.take(view.known_rows(order[part], run), order, 1)
+        np.divide(rows, landmarks.scale, out=table[part], casting="same_kind")
+
     with run.task("Measuring distances") as update:
         for block in blocks(count, step):
-            table[block] = np.take(view.known_rows(order[block], run), order, 1) / landmarks.scale
+            parts = blocks(block.stop - block.start, _ROWS_PER_TASK)
+            run.map(
+                fill, [slice(block.start + each.start, block.start + each.stop) for each in parts]
+            )
             update(block.stop / count)
             if run.expired and block.stop >= len(landmarks):
                 return table[: block.stop]

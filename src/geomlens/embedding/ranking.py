@@ -11,8 +11,8 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Adjacency
-from geomlens.core.fused import fused
 from geomlens.core.kernel import inlined_kernel, kernel
+from geomlens.core.lanes import fused
 from geomlens.fitting.descent import Table
 from geomlens.spaces.geodesics import Model, measure_from, new_spans
 
@@ -196,7 +196,11 @@ def apply_pulls(
                 to, at = np.uintp(other), np.uintp(mover)
                 for factor in range(len(model.signs)):
                     strength, starts = pulls.strengths[node, slot, factor], model.starts
-                    for axis in range(np.uintp(starts[factor]), np.uintp(starts[factor + 1])):
+                    axes = np.uintp(starts[factor]), np.uintp(starts[factor + 1])
+                    if model.norms[factor] != 2:
+                        _pull_in_norm(points, at, to, axes, model.norms[factor], strength, forces)
+                        continue
+                    for axis in range(axes[0], axes[1]):
                         gap = points[to, axis] - points[at, axis]
                         forces[at, axis] = fused(strength, gap, forces[at, axis])
     for node in range(first, last):
@@ -207,6 +211,28 @@ def apply_pulls(
             velocity = step.momentum * velocities[node, axis] + reach * forces[node, axis]
             velocities[node, axis] = velocity
         _advance(points[node], model, velocities[node], moved[node])
+
+
+@inlined_kernel
+def _pull_in_norm(
+    points: Floats,
+    mover: np.uintp,
+    other: np.uintp,
+    axes: tuple[np.uintp, np.uintp],
+    norm: float,
+    strength: float,
+    forces: Floats,
+) -> None:
+    """Add a force as long as the Euclidean one would be, along the gradient of this norm."""
+    length = 0.0
+    for axis in range(axes[0], axes[1]):
+        gap = abs(points[other, axis] - points[mover, axis])
+        length = length + gap if norm == 1 else max(length, gap)
+    part = length / math.sqrt(axes[1] - axes[0]) if norm == 1 else length
+    for axis in range(axes[0], axes[1]):
+        gap = points[other, axis] - points[mover, axis]
+        if norm == 1 or abs(gap) == length:
+            forces[mover, axis] += strength * math.copysign(part, gap)
 
 
 @inlined_kernel

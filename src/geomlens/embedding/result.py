@@ -18,12 +18,22 @@ from geomlens.distances.view import DistanceView
 from geomlens.embedding.transform import Placed, transform
 from geomlens.runtime.limits import refuse_large_matrix, refuse_unfit
 from geomlens.runtime.run import row_blocks
-from geomlens.spaces.layouts import Shape, model_rows, model_unit
-from geomlens.spaces.spaces import FLAT, HYPERBOLIC, SPHERICAL, Factor, Space, parse_space
+from geomlens.spaces.layouts import Shape, model_rows, model_unit, shape_of
+from geomlens.spaces.spaces import (
+    CHEBYSHEV,
+    FLAT,
+    HYPERBOLIC,
+    MANHATTAN,
+    SPHERICAL,
+    Factor,
+    Space,
+    parse_space,
+)
 
 PRESERVED = ("distances", "balanced", "neighbors")
 GIVEN = ("distances", "hops", "lengths")
 _PLACES = {FLAT: "flat space", SPHERICAL: "a sphere", HYPERBOLIC: "hyperbolic space"}
+_NORMED_PLACES = {MANHATTAN: "Manhattan space", CHEBYSHEV: "Chebyshev space"}
 _RUNNERS_UP = 3
 
 
@@ -76,7 +86,7 @@ class Embedding(Result):
 
     @property
     def _shape(self) -> Shape:
-        return Shape(tuple(factor.dim for factor in self._factors), self.curvatures)
+        return shape_of(self._factors, self.curvatures)
 
     def _rows(self, sources: Indices) -> Floats:
         """The distances from these points to all. Every distance among them comes from here."""
@@ -174,7 +184,7 @@ class Embedding(Result):
     def _columns(self) -> list[str]:
         return [
             f"f{at}_x{axis}" if len(self._factors) > 1 else f"x{axis}"
-            for at, (sign, dim) in enumerate(self._factors)
+            for at, (sign, dim, _) in enumerate(self._factors)
             for axis in range(1 if sign == FLAT else 0, dim + 1)
         ]
 
@@ -275,8 +285,9 @@ def space_in_words(shape: Shape) -> str:
     """A space and its radii, for people to read."""
     radii = [figure(model_unit(curvature)) for curvature in shape.curvatures if curvature]
     if len(shape.dims) == 1:
-        ((sign, dim),) = shape.space
-        return " and radius ".join([f"{_PLACES[sign]} of {counted(dim, 'dimension')}", *radii])
+        ((sign, dim, norm),) = shape.space
+        place = _NORMED_PLACES.get(norm, _PLACES[sign])
+        return " and radius ".join([f"{place} of {counted(dim, 'dimension')}", *radii])
     product = f"a product of {len(shape.dims)} spaces"
     if len(radii) > 1:
         return f"{product} with radii {', '.join(radii[:-1])} and {radii[-1]}"

@@ -23,7 +23,7 @@ from geomlens.embedding.sarkar.layout import TreeLayout
 from geomlens.io import Outputs
 from geomlens.io.raw.files import opened
 from geomlens.runtime.run import blocks
-from geomlens.spaces.layouts import Shape
+from geomlens.spaces.layouts import Shape, shape_of
 from geomlens.spaces.spaces import parse_space
 
 _FORMAT, _VERSION = "geomlens embedding", 1
@@ -154,7 +154,7 @@ def load_embedding(path: str | os.PathLike[str]) -> Embedding:
 
 def _restored(stored: dict[str, Any]) -> Embedding:
     space, curvatures = parse_space(stored["space"]) or (), tuple(map(float, stored["curvatures"]))
-    shape = Shape(tuple(factor.dim for factor in space), curvatures)
+    shape = shape_of(space, curvatures)
     fitting = len(space) == len(curvatures) > 0 and shape.space == space
     _require(fitting and all(map(math.isfinite, curvatures)), "its curvatures do not fit its space")
     names = _names(stored["names"])

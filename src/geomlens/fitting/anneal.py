@@ -1,42 +1,50 @@
-"""Annealed stochastic descent on pairs, on any number of threads with the same result.
+"""Annealed stochastic descent against pivots, on any number of threads with the same result.
 
-Each round deals the points into rows that share none, so threads may take the rows in any order.
+Each pivot in turn moves all other points toward their distances from it. In a large layout, a
+round's few pivots first take their turns among themselves. That tells where each stands at its
+turn, so threads can then move all other points in any order, as if nothing had been split.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.fitting.descent import BATCH, Table, Targets, descend
+from geomlens.fitting.descent import Table, Targets, descend, workspace
+from geomlens.fitting.pull import TILE, Reals
 from geomlens.runtime.run import Run, blocks, row_blocks
-from geomlens.spaces.layouts import Layout, centered, from_model, to_model
+from geomlens.spaces.layouts import Layout, Shape, centered, from_model, on_model, to_model
 
 #: Another force on the points: it gets them, the rate and the round's pairs per point, and
 #: returns them.
 Nudge: TypeAlias = Callable[[Floats, float, float], Floats]
 
 FIRST_RATE, LAST_RATE = 10.0, 5e-4
-SHIFTS = 32
+#: The pivots between two nudges. After many more, nothing would be left of the first.
+NUDGED_ROUND = 32
 #: The last rate shakes apart pairs that are closer than this share of the mean distance.
 TINY = 1e-5
-_MOST_ROUNDS = 1000
-_ROUNDS_PER_CENTERING = 16
-# In a table too large for the cache, runs of this many points stay together.
-_RUN, _MOST_SHUFFLED = 16, 1024
-_LEAST_ROWS_PER_TASK = 4
-# Once time is up, the rest of the cooling keeps one round in this many.
-_HURRIED = 16
+# Up to this many points are pivots in every round.
+_MOST_UNSPLIT, _ROUND = 768, 192
+# A block of points fills the first-level cache, and a call lasts some milliseconds.
+_BLOCK_ENTRIES, _PAIRS_PER_CALL = 5120, 2**22
+_CENTERINGS = 8
+# Once time is up, the rest of the cooling keeps one update in this many.
+_HURRIED = 32
 
 
 class Cooling(NamedTuple):
-    """About `updates` pairs for each point, at a rate that falls from `first_rate`."""
+    """About `updates` pairs for each point, at a rate that falls from `first_rate`.
+
+    The `nudges` act after each round of `round_size` pivots.
+    """
 
     updates: int
     first_rate: float = FIRST_RATE
     nudges: tuple[Nudge, ...] = ()
-    shifts: int = SHIFTS
+    round_size: int = NUDGED_ROUND
+    last_rate: float = LAST_RATE
 
 
 def anneal(
@@ -47,33 +55,8 @@ def anneal(
     run: Run,
     report: Callable[[float], None] = lambda share: None,
 ) -> Layout:
-    """Fit the table's first points, which must be in random order, to each other."""
-    points, size, model = to_model(start), len(start.normal), start.shape.model
-    rows = -(-size // (2 * BATCH))
-    width = size // (2 * rows)
-    shifts = min(cooling.shifts, width)
-    rounds = -(-2 * cooling.updates // shifts)
-    rounds = rounds if shifts == cooling.shifts else min(rounds, _MOST_ROUNDS)
-    rates = _rates(cooling, rounds, targets)
-    alone = not cooling.nudges and rows < 2 * _LEAST_ROWS_PER_TASK
-    for stretch in blocks(len(rates), _ROUNDS_PER_CENTERING):
-        # A layout that is stopped while it is hot is little more than noise.
-        own_rates = rates[stretch][:: _HURRIED if run.expired else 1]
-        dealt = _deal(size, len(own_rates), rng)[:, : 2 * rows * width]
-        movers, partners = np.moveaxis(dealt.reshape(-1, 2, rows, width), 1, 0).copy()
-        if alone:
-            # One call for many rounds, since each is over in microseconds.
-            sides = movers.reshape(-1, width), partners.reshape(-1, width)
-            descend(points, points, model, targets, *sides, own_rates.repeat(rows), shifts, False)
-        else:
-            for own, other, rate in zip(movers, partners, own_rates.tolist(), strict=True):
-                _turn(points, points, start, targets, own, other, rate, shifts, run)
-                for nudge in cooling.nudges:
-                    points = nudge(points, rate, shifts / 2)
-        # The cloud drifts, and hyperboloid coordinates lose digits far from the origin.
-        points = centered(points, start.shape)
-        report(stretch.stop / len(rates))
-    return from_model(points, start.shape)
+    """Fit the table's first points to each other."""
+    return _cooled(start, targets, cooling, rng, run, report, anchored=False)
 
 
 def place(
@@ -85,25 +68,87 @@ def place(
     report: Callable[[float], None],
 ) -> Layout:
     """Fit every point to the places where the points that have a row in the table began."""
-    points, size, pivots = to_model(start), len(start.normal), len(targets.distances)
-    anchors = points[:pivots].copy()
-    everyone = np.arange(size, dtype=np.int32)
-    groups = [everyone[: size - size % BATCH].reshape(-1, BATCH)]
-    if size % BATCH:
-        # A short last row would meet too few pivots, so it takes in some earlier points.
-        groups.append(everyone[None, -BATCH:])
-    rates = _rates(cooling, -(-cooling.updates // cooling.shifts), targets)
-    for number, rate in enumerate(rates.tolist()):
-        if run.expired and (len(rates) - 1 - number) % _HURRIED:
-            continue
-        order = rng.permutation(pivots).astype(np.int32)
-        for movers in groups:
-            partners = np.resize(order, movers.shape)
-            _turn(points, anchors, start, targets, movers, partners, rate, cooling.shifts, run)
+    return _cooled(start, targets, cooling, rng, run, report, anchored=True)
+
+
+def _cooled(
+    start: Layout,
+    targets: Targets,
+    cooling: Cooling,
+    rng: np.random.Generator,
+    run: Run,
+    report: Callable[[float], None],
+    *,
+    anchored: bool,
+) -> Layout:
+    points, shape = to_model(start), start.shape
+    size, rates = len(points), _rates(cooling, targets)
+    count = min(size, len(targets.distances))
+    fixed = points[:count].copy() if anchored else None
+    if cooling.nudges or anchored or size > _MOST_UNSPLIT:
+        rounds = _short_rounds(count, cooling.round_size if cooling.nudges else _ROUND, rng)
+    else:
+        rounds = _long_rounds(count, min(_PAIRS_PER_CALL // size, len(rates) // _CENTERINGS), rng)
+    descent, done, centerings = _Descent(size, shape, targets, run), 0, 0
+    while done < len(rates):
+        # A layout that is stopped while it is hot is little more than noise.
+        pivots, skip = next(rounds), _HURRIED if run.expired else 1
+        own_rates = rates[done : (done := done + skip * len(pivots)) : skip].copy()
+        descent.round(points, pivots[: len(own_rates)], own_rates, fixed)
         for nudge in cooling.nudges:
-            points = nudge(points, rate, cooling.shifts)
-        report((number + 1) / len(rates))
-    return from_model(points, start.shape)
+            points = nudge(points, float(own_rates[-1]), len(own_rates))
+        if not anchored and done * _CENTERINGS >= (centerings + 1) * len(rates):
+            # The cloud drifts, and coordinates lose digits far from the origin.
+            points, centerings = centered(on_model(points, shape), shape), centerings + 1
+        report(min(done / len(rates), 1.0))
+    return from_model(on_model(points, shape), shape)
+
+
+def _short_rounds(count: int, length: int, rng: np.random.Generator) -> Iterator[Indices]:
+    """Runs of about `length` consecutive pivots, without end and in random order."""
+    runs = np.array_split(np.arange(count, dtype=np.int32), -(-count // length))
+    while True:
+        for place in rng.permutation(len(runs)).tolist():
+            yield rng.permutation(runs[place])
+
+
+def _long_rounds(count: int, length: int, rng: np.random.Generator) -> Iterator[Indices]:
+    """Several passes over all pivots at a time."""
+    passes = np.tile(np.arange(count, dtype=np.int32), (length // count + 1, 1))
+    while True:
+        yield rng.permuted(passes, axis=1).ravel()
+
+
+class _Descent:
+    """Blocks of points, and the rounds that move them."""
+
+    def __init__(self, size: int, shape: Shape, targets: Targets, run: Run) -> None:
+        self._model, self._targets, self._run = shape.model, targets, run
+        self._precision = np.float32 if targets.shortest > TINY else np.float64
+        parts = -(-size * int(self._model.starts[-1]) // _BLOCK_ENTRIES)
+        if size > _MOST_UNSPLIT:
+            parts = -(-parts // run.threads) * run.threads
+        self._blocks = blocks(size, TILE * -(-size // (TILE * parts)))
+
+    def round(self, points: Floats, pivots: Indices, rates: Floats, fixed: Floats | None) -> None:
+        """Move the points in place. Pivots stand at their `fixed` places, if they have any."""
+        model, targets = self._model, self._targets
+
+        def moved(block: slice, *, leading: bool = False) -> Reals:
+            work = workspace(count := block.stop - block.start, model, self._precision)
+            work.own[:, :count] = points[block].T
+            descend(work, block.start, count, model, targets, pivots, rates, anchors, leading)
+            return work.own[:, :count].T
+
+        if fixed is None:
+            anchors = np.empty((len(pivots), points.shape[1]), self._precision)
+            leaders = slice(int(pivots.min()), int(pivots.max()) + 1)
+            if len(ahead := moved(leaders, leading=True)) == len(points):
+                points[:] = ahead
+                return
+        else:
+            anchors = fixed[pivots].astype(self._precision)
+        self._run.map(lambda block: np.copyto(points[block], moved(block)), self._blocks)
 
 
 def targets_of(distances: Table, weights: Table | None) -> Targets:
@@ -112,40 +157,11 @@ def targets_of(distances: Table, weights: Table | None) -> Targets:
     return Targets(distances, distances[:0] if weights is None else weights, shortest)
 
 
-def _rates(cooling: Cooling, rounds: int, targets: Targets) -> Floats:
-    rates = np.geomspace(cooling.first_rate, LAST_RATE, rounds)
-    if targets.shortest > TINY:
+def _rates(cooling: Cooling, targets: Targets) -> Floats:
+    """The rate of each update."""
+    updates, last = cooling.updates, cooling.last_rate
+    rates = np.geomspace(cooling.first_rate, last, updates)
+    if targets.shortest > TINY or last > LAST_RATE:
         return rates
     # A pair settles once the rate is small beside the square of its distance.
-    return np.append(rates, np.geomspace(LAST_RATE, LAST_RATE * targets.shortest**2, rounds))
-
-
-def _deal(size: int, rounds: int, rng: np.random.Generator) -> Indices:
-    """An order of the points for each round."""
-    length = _RUN if size > _MOST_SHUFFLED else 1
-    runs = rng.permuted(np.tile(np.arange(size // length), (rounds, 1)), axis=1)
-    order = (length * runs[:, :, None] + np.arange(length)).reshape(rounds, -1)
-    rest = np.tile(np.arange(order.shape[1], size), (rounds, 1))
-    order = np.hstack([order, rest]) + rng.integers(size, size=(rounds, 1))
-    return np.asarray(order % size, np.int32)
-
-
-def _turn(
-    points: Floats,
-    anchors: Floats,
-    layout: Layout,
-    targets: Targets,
-    movers: Indices,
-    partners: Indices,
-    rate: float,
-    shifts: int,
-    run: Run,
-) -> None:
-    """One round, with its rows shared out among the threads."""
-    model, rates, anchored = layout.shape.model, np.full(len(movers), rate), anchors is not points
-
-    def move(rows: slice) -> None:
-        sides = movers[rows], partners[rows]
-        descend(points, anchors, model, targets, *sides, rates[rows], shifts, anchored)
-
-    run.map(move, blocks(len(movers), max(-(-len(movers) // run.threads), _LEAST_ROWS_PER_TASK)))
+    return np.append(rates, np.geomspace(last, last * targets.shortest**2, updates))

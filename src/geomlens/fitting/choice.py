@@ -8,7 +8,7 @@ from geomlens.fitting.products import Heat, product_starts, scout_products
 from geomlens.fitting.search import SETTLED, best_layouts, penalized
 from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import Layout
-from geomlens.spaces.spaces import Request, Space, products_of
+from geomlens.spaces.spaces import Request, Space
 
 _HEATS = Heat(4, 6), Heat(8, 4), Heat(8, 3)
 _MOST_PRODUCT_DIMENSIONS = 32
@@ -71,7 +71,7 @@ def _rivals(
         least = min(map(landmarks.distortion, layouts))
         if run.expired or not (request.products and worth_products(landmarks, dim, least)):
             return layouts
-        products = products_of(dim)
+        products = request.products_in(dim)
     return layouts + best_products(landmarks, products, lowest, rng, run)
 
 

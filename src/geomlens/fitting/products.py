@@ -17,11 +17,18 @@ from geomlens.fitting.landmarks import Landmarks
 from geomlens.fitting.search import STARTS, curvature_bounds, penalized, polish
 from geomlens.fitting.spectral import spectral_layout
 from geomlens.runtime.run import Run
-from geomlens.spaces.layouts import Layout, Shape, directions, from_model, layout_distances
+from geomlens.spaces.layouts import (
+    Layout,
+    Shape,
+    directions,
+    from_model,
+    layout_distances,
+    shape_of,
+)
 from geomlens.spaces.spaces import FLAT, SPHERICAL, Space
 
 _SCOUTS, _SCOUTS_PER_DIMENSION, _PAIRS_PER_COORDINATE = 64, 8, 6
-_UPDATES, _STEPS = 400, 40
+_UPDATES, _STEPS = 1500, 40
 _WHOLE_SPHERE = math.pi**2 / 4
 _STRENGTHENED = (2.0, 4.0, 16.0)
 # A quick fit leaves about this distortion where a full one would leave none.
@@ -39,7 +46,7 @@ class Heat(NamedTuple):
 
 def merit(distortion: float, space: Space) -> float:
     """As `penalized`, among spaces that differ in dimension too. Less is better."""
-    return penalized(distortion, space) * _GAIN_PER_DIMENSION ** sum(dim for _, dim in space)
+    return penalized(distortion, space) * _GAIN_PER_DIMENSION ** sum(each.dim for each in space)
 
 
 def scout_products(
@@ -103,10 +110,11 @@ def product_starts(
     starts = [grown(layout, landmarks, rng) for layout in scouted[:STARTS]]
     # Quick fits tangle under strong negative curvature, and so they underrate it.
     for place, factor in enumerate(_STRENGTHENED[: len(starts) - 1], 1):
-        normal, (dims, curvatures) = starts[0]
+        normal, shape = starts[0]
+        curvatures = shape.curvatures
         if min(curvatures) < 0:
             stronger = (max(each * factor, lowest) if each < 0 else each for each in curvatures)
-            starts[-place] = Layout(normal, Shape(dims, tuple(stronger)))
+            starts[-place] = Layout(normal, shape._replace(curvatures=tuple(stronger)))
     return starts
 
 
@@ -126,7 +134,7 @@ def _random_start(axes: Floats, space: Space, lowest: float, rng: np.random.Gene
     columns, curvatures, first = [np.empty(0)] * len(space), [0.0] * len(space), 0
     bounds = curvature_bounds(space, lowest)
     for at in rng.permutation(len(space)).tolist():
-        (sign, dim), own = space[at], axes[:, first : first + wanted[at]]
+        (sign, dim, _), own = space[at], axes[:, first : first + wanted[at]]
         first += wanted[at]
         share = float((own**2).sum()) / whole
         share += rng.uniform(0.1, 0.9) * (1 / len(space) - share)
@@ -137,14 +145,14 @@ def _random_start(axes: Floats, space: Space, lowest: float, rng: np.random.Gene
         curvatures[at] = float(np.clip(curvature, *bounds[at]))
         shape = Shape((dim,), (curvatures[at],))
         columns[at] = from_model(directions(own), shape).normal if sign == SPHERICAL else own
-    return Layout(np.hstack(columns), Shape(tuple(dim for _, dim in space), tuple(curvatures)))
+    return Layout(np.hstack(columns), shape_of(space, curvatures))
 
 
 def _refit_start(
     layout: Layout, factor: int, scouts: Landmarks, lowest: float, rng: np.random.Generator
 ) -> Layout:
     """The layout with one factor made anew, from what the others leave of each distance."""
-    dims, curvatures = layout.shape
+    dims, curvatures, _ = layout.shape
     axes = slice(sum(dims[:factor]), sum(dims[: factor + 1]))
     normal = layout.normal.copy()
     normal[:, axes] = 0.0
@@ -157,4 +165,5 @@ def _refit_start(
     )
     curvature = float(np.clip(curvature, *curvature_bounds(layout.space, lowest)[factor]))
     normal[:, axes] = spectral_layout(rest, dims[factor], curvature).normal
-    return Layout(normal, Shape(dims, (*curvatures[:factor], curvature, *curvatures[factor + 1 :])))
+    curvatures = (*curvatures[:factor], curvature, *curvatures[factor + 1 :])
+    return Layout(normal, layout.shape._replace(curvatures=curvatures))

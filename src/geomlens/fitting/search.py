@@ -10,7 +10,7 @@ from geomlens.fitting.landmarks import Landmarks, minimize_stress
 from geomlens.fitting.spectral import spectral_layout, spectral_restart
 from geomlens.fitting.stress import Stress
 from geomlens.runtime.run import Run
-from geomlens.spaces.layouts import Layout
+from geomlens.spaces.layouts import Layout, shape_of
 from geomlens.spaces.spaces import FLAT, HYPERBOLIC, SPHERICAL, Space
 
 # Curvatures here are those of distances with a mean of 1. A whole sphere then has 2.47.
@@ -30,7 +30,9 @@ NEGLIGIBLE = 1e-5
 _CURVED_TIE, _PRODUCT_TIE = 0.97, 0.9
 # Fits of products converge more slowly, so they cannot be told apart below this distortion.
 SETTLED = 2e-4
-_UPDATES = 1500
+_UPDATES = 6000
+# Without L-BFGS to end it, a fit in a normed space needs a longer descent.
+_NORMED_UPDATES_PER_STEP, _NORMED_RATE = 400, 1.0
 
 
 def penalized(distortion: float, space: Space) -> float:
@@ -58,12 +60,13 @@ def closed_curvature(landmarks: Landmarks) -> float:
 
 def spectral_starts(landmarks: Landmarks, space: Space, lowest: float, run: Run) -> list[Layout]:
     """`STARTS` layouts in a space of one factor, at curvatures across its range."""
-    ((sign, dim),), (bounds,) = space, curvature_bounds(space, lowest)
+    ((sign, dim, _),), (bounds,) = space, curvature_bounds(space, lowest)
     closed = (closed_curvature(landmarks),) if sign == SPHERICAL else ()
     tried = np.clip([*_TRIED[sign], *closed], *bounds).tolist()
     distinct = list(dict.fromkeys(tried))
     made = run.map(lambda each: spectral_layout(landmarks.distances, dim, each), distinct)
-    return [made[distinct.index(curvature)] for curvature in tried]
+    starts = (made[distinct.index(curvature)] for curvature in tried)
+    return [start._replace(shape=shape_of(space, start.shape.curvatures)) for start in starts]
 
 
 def best_layouts(
@@ -124,6 +127,11 @@ def polish(
     smoothings: tuple[float, ...] = (1.0, 0.3, 0.1),
 ) -> Layout:
     """Lower the distortion over positions and curvatures, through ever less smoothed losses."""
+    if start.shape.normed:
+        # A norm has corners, which L-BFGS cannot follow.
+        cooling = Cooling(_NORMED_UPDATES_PER_STEP * steps * len(smoothings) // 3, _NORMED_RATE)
+        cooled = anneal(start, landmarks.targets, cooling, np.random.default_rng(steps), run)
+        return min(start, cooled, key=landmarks.distortion)
     shortest = landmarks.distances[landmarks.distances > 0].min(initial=1.0)
     weights = landmarks.known / np.maximum(landmarks.distances, shortest)
     if landmarks.weights is not None:

@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from geomlens.core.arrays import Indices, Offsets
+from geomlens.core.bits import WORD, lowest_bit
 from geomlens.core.data import Adjacency
 from geomlens.core.kernel import kernel
 
@@ -64,3 +66,32 @@ def advance(graph: Adjacency, wave: Wave, count: int) -> int:
         fresh[node], arriving[node] = arriving[node], 0
     tally[0] = known
     return size
+
+
+def hop_columns(graph: Adjacency, sources: Indices) -> NDArray[np.uint16]:
+    """A column of hop counts for each of up to 64 sources, in a connected graph.
+
+    Nodes that many sources reach in the same step are visited once, so this is quickest where the
+    sources are near each other.
+    """
+    wave = new_wave(graph)
+    np.bitwise_or.at(wave.seen, sources, np.left_shift(1, np.arange(len(sources), dtype=np.int64)))
+    distinct = np.unique(sources)
+    wave.fresh[distinct], wave.frontier[: len(distinct)] = wave.seen[distinct], distinct
+    columns = np.empty((len(wave.seen), WORD), np.uint16)
+    _count_hops(graph, wave, len(distinct), columns)
+    return columns[:, : len(sources)]
+
+
+@kernel
+def _count_hops(graph: Adjacency, wave: Wave, size: int, columns: NDArray[np.uint16]) -> None:
+    hops = 0
+    while size:
+        for place in range(size):
+            node = np.uint32(wave.frontier[place])
+            bits = wave.fresh[node]
+            while bits:
+                source = lowest_bit(bits)
+                columns[node, np.uint32(source)] = hops
+                bits ^= 1 << source
+        hops, size = hops + 1, advance(graph, wave, size)

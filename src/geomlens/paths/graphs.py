@@ -10,7 +10,10 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from geomlens.core.arrays import Flags, Floats, Indices
+from geomlens.core.bits import WORD
 from geomlens.core.data import Adjacency, Graph, Names, adjacency, entries_of
+from geomlens.paths.all_distances import kept_table
+from geomlens.paths.bit_parallel_bfs import hop_columns
 from geomlens.paths.dijkstra import explore_wanted, hop_rows, length_rows, shorten_edges
 from geomlens.paths.frontier import new_search
 from geomlens.paths.reordering import Packed, packed
@@ -18,6 +21,8 @@ from geomlens.runtime.run import Run, blocks
 
 _SOURCES_PER_BLOCK, _EDGES_PER_BLOCK = 16, 2**21
 _MOST_NODES_IN_CACHE = 50_000
+# Searches from 64 scattered sources share their steps only in a small world.
+_MOST_WAVE_NODES, _MOST_WAVE_HOPS = 32_000, 24
 
 
 def graph_of_pairs(
@@ -56,6 +61,7 @@ def subgraph(graph: Graph, kept: Flags) -> Graph:
         lengths=None if graph.lengths is None else graph.lengths[edges],
         values=None if graph.values is None else graph.values[edges],
         repeats=None if graph.repeats is None else graph.repeats[edges],
+        directions=None if graph.directions is None else graph.directions[edges],
     )
 
 
@@ -68,6 +74,8 @@ def path_rows(graph: Graph, sources: Indices, run: Run) -> Floats:
 
     These stay on this machine: sending a whole row takes longer than finding it.
     """
+    if (table := kept_table(graph)) is not None:
+        return table[sources].astype(np.float64, copy=False)
     rows = np.empty((len(sources), len(graph)))
     links, lengths, place = adjacency(graph), entries_of(graph), None
     if len(graph) > _MOST_NODES_IN_CACHE:
@@ -86,6 +94,8 @@ def path_rows(graph: Graph, sources: Indices, run: Run) -> Floats:
 
 def paths_between(graph: Graph, nodes: Indices, run: Run) -> Floats:
     """Shortest-path distances among these nodes. Each thread holds only a few whole rows."""
+    if (table := kept_table(graph)) is not None:
+        return table[np.ix_(nodes, nodes)].astype(np.float64, copy=False)
     parts = _source_blocks(graph, len(nodes))
     return np.concatenate(run.spread(partial(_rows_between, nodes), packed(graph), parts))
 
@@ -100,13 +110,21 @@ def _rows_between(nodes: Indices, graph: Packed, block: slice, run: Run) -> Floa
 def _fill_rows(links: Adjacency, lengths: Floats, sources: Indices, rows: Floats) -> None:
     if len(lengths):
         length_rows(links, lengths, sources, new_search(links), rows)
+        return
+    alone = 1 if len(sources) > _SOURCES_PER_BLOCK else len(sources)
+    rows[:alone] = np.inf
+    hop_rows(links, sources[:alone], rows[:alone])
+    if alone < len(sources) and rows[0].max() <= _MOST_WAVE_HOPS:
+        rows[alone:] = hop_columns(links, sources[alone:]).T
     else:
-        rows.fill(np.inf)
-        hop_rows(links, sources, rows)
+        rows[alone:] = np.inf
+        hop_rows(links, sources[alone:], rows[alone:])
 
 
 def _source_blocks(graph: Graph, count: int) -> list[slice]:
     """On a large graph a few rows are worth sharing out, and many would hold up Ctrl-C."""
+    if graph.lengths is None and len(graph) <= _MOST_WAVE_NODES and count >= WORD:
+        return blocks(count, -(-count // -(-count // WORD)))
     size = min(max(_EDGES_PER_BLOCK // max(len(graph.sources), 1), 1), _SOURCES_PER_BLOCK)
     return blocks(count, size)
 

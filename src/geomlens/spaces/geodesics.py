@@ -6,19 +6,23 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices, Offsets
-from geomlens.core.fused import fused
 from geomlens.core.kernel import inlined_kernel, kernel
+from geomlens.core.lanes import fused
 from geomlens.spaces.arcs import fill_angles
 
 _BATCH = 256
 
 
 class Model(NamedTuple):
-    """Factor f has the columns ``starts[f]:starts[f + 1]``, and a radius of ``units[f]``."""
+    """Factor f has the columns ``starts[f]:starts[f + 1]``, and a radius of ``units[f]``.
+
+    A flat factor is measured in the p-norm with ``p = norms[f]``: 1, 2 or infinity.
+    """
 
     signs: Offsets
     starts: Offsets
     units: Floats
+    norms: Floats
 
 
 class Spans(NamedTuple):
@@ -71,7 +75,12 @@ def measure_from(
         first, last = np.uintp(model.starts[factor]), np.uintp(model.starts[factor + 1])
         for at in range(count):
             other, total = np.uintp(others[at]), 0.0
-            if model.signs[factor] >= 0:
+            if model.norms[factor] != 2:
+                for axis in range(first, last):
+                    gap = abs(origin[axis] - points[other, axis])
+                    total = total + gap if model.norms[factor] == 1 else max(total, gap)
+                total *= total
+            elif model.signs[factor] >= 0:
                 for axis in range(first, last):
                     gap = origin[axis] - points[other, axis]
                     total = fused(gap, gap, total)

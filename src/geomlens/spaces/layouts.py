@@ -1,41 +1,54 @@
 """Points in a space, in its two systems of coordinates. A product has its factors side by side.
 
-Model coordinates are the public ones: plain in E, a unit vector in S, and the unit hyperboloid with
-time first in H. Normal coordinates give each point's direction and distance from the origin. They
-mean the same at every curvature, so fits use them to pass from one space to another.
+Model coordinates are the public ones: plain in E, M and C, a unit vector in S, and the unit
+hyperboloid with time first in H. Normal coordinates give each point's direction and distance from
+the origin. They mean the same at every curvature, so fits use them to pass between spaces.
 """
 
-from collections.abc import Iterator
-from itertools import accumulate, pairwise
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from geomlens.core.arrays import Floats
 from geomlens.spaces.geodesics import Model, distance_rows
-from geomlens.spaces.spaces import FLAT, HYPERBOLIC, Factor, Space, space_name
+from geomlens.spaces.spaces import EUCLIDEAN, FLAT, HYPERBOLIC, Factor, Space, space_name
 
 
 class Shape(NamedTuple):
-    """Each factor's dimension and curvature."""
+    """Each factor's dimension, curvature and norm. Without `norms`, all are Euclidean."""
 
     dims: tuple[int, ...]
     curvatures: tuple[float, ...]
+    norms: tuple[float, ...] = ()
+
+    @property
+    def normed(self) -> bool:
+        """Whether a factor is a Manhattan or Chebyshev space."""
+        return bool(self.norms)
 
     @property
     def space(self) -> Space:
         signs = ((curvature > 0) - (curvature < 0) for curvature in map(float, self.curvatures))
-        return tuple(map(Factor, signs, self.dims))
+        return tuple(map(Factor, signs, self.dims, self.norms or repeat(EUCLIDEAN)))
 
     @property
     def model(self) -> Model:
         signs = np.sign(self.curvatures).astype(np.int64)
         starts = np.cumsum([0, *(self.dims + abs(signs))], dtype=np.int64)
-        return Model(signs, starts, np.array([*map(model_unit, self.curvatures)]))
+        norms = np.array(self.norms or [EUCLIDEAN] * len(signs))
+        return Model(signs, starts, np.array([*map(model_unit, self.curvatures)]), norms)
 
     def parts(self, points: Floats) -> Iterator[tuple[Floats, float]]:
         """Each factor's columns of model coordinates, with its curvature."""
         return zip(np.split(points, self.model.starts[1:-1], axis=1), self.curvatures, strict=True)
+
+
+def shape_of(space: Space, curvatures: Iterable[float]) -> Shape:
+    normed = any(factor.normed for factor in space)
+    norms = tuple(factor.norm for factor in space) if normed else ()
+    return Shape(tuple(factor.dim for factor in space), tuple(curvatures), norms)
 
 
 class Layout(NamedTuple):
@@ -107,7 +120,7 @@ def rescaled(points: Floats, shape: Shape, factor: float) -> tuple[Floats, Shape
     """Model coordinates and their shape, with every distance multiplied by `factor`."""
     columns = [part if curvature else part * factor for part, curvature in shape.parts(points)]
     curvatures = tuple(curvature / factor**2 for curvature in shape.curvatures)
-    return np.ascontiguousarray(np.hstack(columns)), Shape(shape.dims, curvatures)
+    return np.ascontiguousarray(np.hstack(columns)), shape._replace(curvatures=curvatures)
 
 
 def model_rows(origins: Floats, points: Floats, shape: Shape) -> Floats:
@@ -121,6 +134,16 @@ def layout_distances(layout: Layout) -> Floats:
     """All distances within a small layout."""
     points = to_model(layout)
     return model_rows(points, points, layout.shape)
+
+
+def on_model(points: Floats, shape: Shape) -> Floats:
+    """Put model coordinates that were rounded back on their sphere or hyperboloid, in place."""
+    for part, curvature in shape.parts(points):
+        if curvature > 0:
+            part /= np.linalg.norm(part, axis=1, keepdims=True)
+        elif curvature < 0:
+            part[:, 0] = np.sqrt(1 + (part[:, 1:] ** 2).sum(axis=1))
+    return points
 
 
 def centered(points: Floats, shape: Shape) -> Floats:

@@ -1,5 +1,6 @@
-"""Spaces and their names: products of flat, spherical and hyperbolic factors."""
+"""Spaces and their names: products of flat, spherical, hyperbolic and normed factors."""
 
+import math
 import re
 from itertools import product
 from typing import NamedTuple, TypeAlias
@@ -8,41 +9,66 @@ from geomlens.core.errors import InputError, whole_number
 
 FLAT, SPHERICAL, HYPERBOLIC = 0, 1, -1
 SIGNS = (FLAT, SPHERICAL, HYPERBOLIC)
+#: The p of a flat factor's norm.
+EUCLIDEAN, MANHATTAN, CHEBYSHEV = 2.0, 1.0, math.inf
 MOST_DIMENSIONS, MOST_FACTORS = 1000, 50
 
-_LETTERS = {FLAT: "E", SPHERICAL: "S", HYPERBOLIC: "H"}
-_SIGN_OF = {letter: sign for sign, letter in _LETTERS.items()}
-_FACTOR = r"[ESH][0-9]{1,9}"
+# Each letter's sign and norm, in the order in which a search lists factors of one dimension.
+_KINDS = {
+    "S": (SPHERICAL, EUCLIDEAN),
+    "H": (HYPERBOLIC, EUCLIDEAN),
+    "E": (FLAT, EUCLIDEAN),
+    "M": (FLAT, MANHATTAN),
+    "C": (FLAT, CHEBYSHEV),
+}
+_LETTERS = {kind: letter for letter, kind in _KINDS.items()}
+_SEARCHES = {"SINGLE": "ESH", "AUTO": "ESH", "ANY": "ESHMC"}
+_FACTOR = f"[{''.join(_KINDS)}][0-9]{{1,9}}"
 _MOST_REPEATS = 8
 
 
 class Factor(NamedTuple):
-    """The sign of a constant curvature, and a dimension."""
+    """The sign of a constant curvature, a dimension, and the norm where that is flat."""
 
     sign: int
     dim: int
+    norm: float = EUCLIDEAN
+
+    @property
+    def normed(self) -> bool:
+        """Whether this is a Manhattan or Chebyshev space, which has no rotations."""
+        return self.norm != EUCLIDEAN
 
     def __str__(self) -> str:
-        return f"{_LETTERS[self.sign]}{self.dim}"
+        return f"{_LETTERS[self.sign, self.norm]}{self.dim}"
+
+
+def _factor(letter: str, dim: int) -> Factor:
+    sign, norm = _KINDS[letter]
+    return Factor(sign, dim, norm)
 
 
 Space: TypeAlias = tuple[Factor, ...]
 
 
 class Request(NamedTuple):
-    """What the options ask for: one `named` space, or a search among `signs` and their products.
+    """What the options ask for: one `named` space, or a search among `letters` and their products.
 
     `dim` is None where the dimension is searched too.
     """
 
     named: Space | None
-    signs: tuple[int, ...]
+    letters: str
     products: bool
     dim: int | None
 
     def spaces(self, dim: int) -> list[Space]:
         """The named space, or else each single space of this dimension."""
-        return [self.named] if self.named else [(Factor(sign, dim),) for sign in self.signs]
+        return [self.named] if self.named else [(_factor(each, dim),) for each in self.letters]
+
+    def products_in(self, dim: int) -> list[Space]:
+        """The products to search in this dimension."""
+        return products_of(dim) + (_normed_products(dim) if "C" in self.letters else [])
 
 
 def space_name(space: Space) -> str:
@@ -50,8 +76,8 @@ def space_name(space: Space) -> str:
 
 
 def _in_order(factor: Factor) -> tuple[int, int]:
-    """The key by which a search lists factors: the largest first, and then S, H and E."""
-    return -factor.dim, (SPHERICAL, HYPERBOLIC, FLAT).index(factor.sign)
+    """The key by which a search lists factors: the largest first, and then by letter."""
+    return -factor.dim, list(_LETTERS).index((factor.sign, factor.norm))
 
 
 def parse_space(name: str) -> Space | None:
@@ -60,7 +86,7 @@ def parse_space(name: str) -> Space | None:
     if not re.fullmatch(f"{_FACTOR}(X{_FACTOR})*", text):
         return None
     return tuple(
-        Factor(_SIGN_OF[part[0]], whole_number(f"The dimension of {part}", int(part[1:]), least=1))
+        _factor(part[0], whole_number(f"The dimension of {part}", int(part[1:]), least=1))
         for part in text.split("X")
     )
 
@@ -78,14 +104,14 @@ def read_request(space: object, dim: object) -> Request:
             raise InputError(f"space {space} and dim {dim} disagree. Give only one of them.")
         if len(named) > MOST_FACTORS:
             raise InputError(f"A product can have at most {MOST_FACTORS} factors.")
-        request = Request(named, (), False, total)
-    elif text in ("AUTO", "SINGLE", *_SIGN_OF):
-        signs = (_SIGN_OF[text],) if text in _SIGN_OF else SIGNS
-        request = Request(None, signs, text == "AUTO", None if searched else asked or 2)
+        request = Request(named, "", False, total)
+    elif text in _SEARCHES or text in _KINDS:
+        letters, products = _SEARCHES.get(text, text), text in ("AUTO", "ANY")
+        request = Request(None, letters, products, None if searched else asked or 2)
     else:
         raise InputError(
-            "space must be 'auto', 'single', E, S or H with a dimension, such as 'H2', or a "
-            f"product such as 'H5xS5', not {space!r}."
+            "space must be 'auto', 'single', 'any', one of E, S, H, M and C with a dimension, such "
+            f"as 'H2', or a product such as 'H5xS5', not {space!r}."
         )
     if (request.dim or 0) > MOST_DIMENSIONS:
         raise InputError(f"The dimension can be at most {MOST_DIMENSIONS:,}, not {request.dim:,}.")
@@ -114,3 +140,14 @@ def products_of(dim: int) -> list[Space]:
             if Factor(HYPERBOLIC, 1) not in space and any(factor.sign for factor in space)
         )
     )
+
+
+def _normed_products(dim: int) -> list[Space]:
+    """A normed half with a half of any kind but E. A normed line is a flat one."""
+    small = dim // 2
+    found = [
+        tuple(sorted((_factor(normed, dim - small), _factor(other, small)), key=_in_order))
+        for normed in "MC"
+        for other in "SHMC"
+    ]
+    return list(dict.fromkeys(found)) if small > 1 else []
