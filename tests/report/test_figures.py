@@ -4,6 +4,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from plotly.colors import unlabel_rgb
 from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
@@ -11,6 +12,7 @@ from geomlens.report.flattening import flatten
 from geomlens.spaces.spaces import FLAT, HYPERBOLIC, SPHERICAL, Factor
 
 pytestmark = pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
+CLOUD = squareform(pdist(np.random.default_rng(0).random((60, 2))))
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +52,13 @@ def test_pictures_of_two_dimensions_keep_the_distances():
         assert path[0] == pytest.approx(disk.across[first] + 1j * disk.up[first])
         # Only along a geodesic do the steps add up to no more than the distance.
         assert disk_distance(path[:-1], path[1:]).sum() == pytest.approx(apart, rel=1e-6)
+
+
+@pytest.mark.parametrize(("norm", "metric"), [(1.0, "cityblock"), (np.inf, "chebyshev")])
+def test_a_normed_plane_is_drawn_on_its_own_axes(norm, metric):
+    plane = np.random.default_rng(0).normal(size=(12, 2))
+    drawn = flatten(plane, Factor(FLAT, 2, norm))
+    assert np.ptp(pdist(np.c_[drawn.across, drawn.up], metric) / pdist(plane, metric)) < 1e-12
 
 
 def test_points_are_colored_by_their_own_columns(flowers):
@@ -113,9 +122,51 @@ def test_a_loaded_embedding_is_drawn_without_its_data(flowers, tmp_path):
 def test_branches_are_drawn_at_their_lengths():
     tree = gl.fit_tree(squareform(pdist(np.random.default_rng(0).random((15, 3))))).tree
     edges = tree.plot().data[0]
-    drawn = np.abs(np.diff((edges.x + 1j * edges.y).reshape(-1, 3)[:, :2])).ravel()
-    lengths = np.sort(tree.lengths[tree.parents >= 0])
-    np.testing.assert_allclose(np.sort(drawn) / drawn.max(), lengths / lengths.max(), atol=1e-3)
+    drawn = np.diff(edges.x.reshape(-1, 4)[:, 1:3]).ravel()
+    np.testing.assert_allclose(np.sort(drawn), np.sort(tree.lengths[tree.parents >= 0]), atol=1e-12)
+
+
+def test_every_point_of_a_tree_has_a_row_that_no_branch_crosses():
+    graph = nx.random_labeled_tree(200, seed=1)
+    for tree in (gl.read(graph, kind="tree"), gl.read(gl.fit_tree(CLOUD).tree)):
+        edges, points = tree.plot().data
+        assert sorted(points.text) == sorted(map(str, tree.names))
+        assert list(points.y) == list(range(len(tree)))
+        (start, _, end, _), (top, bottom, _, _) = edges.x.reshape(-1, 4).T, edges.y.reshape(-1, 4).T
+        for depth, row in zip(points.x, points.y, strict=True):
+            passing = (np.minimum(top, bottom) <= row) & (row <= np.maximum(top, bottom))
+            assert (start[passing] <= depth).all() and (end[bottom == row] <= depth).all()
+
+
+def test_a_bar_has_a_title_and_says_where_it_clips():
+    embedding = gl.embed(CLOUD, space="E2")
+    sizes = pd.Series([*range(100, 159), 250_000], name="size")
+    bar = embedding.plot(color=sizes).data[1].marker.colorbar
+    assert (bar.title.text, bar.ticktext) == ("size", ("≤ 101", "129.5", "≥ 158"))
+
+
+def test_a_word_among_numbers_is_a_class_of_its_own_and_leaves_them_a_scale(flowers, tmp_path):
+    rows = [f"p{row},{7 * row if row else 'not applicable'}" for row in range(30)]
+    (tmp_path / "ages.csv").write_text("\n".join(["name,age", *rows]))
+    word, numbers = (t for t in flowers.plot(color=tmp_path / "ages.csv").data if t.visible)
+    assert (word.name, list(numbers.marker.color)) == ("not applicable", list(range(7, 210, 7)))
+
+
+def test_a_few_whole_numbers_get_colors_in_their_order(flowers):
+    stages = {f"p{row}": (10, 2, 2, 1, 4)[row % 5] for row in range(30)}
+    traces = [trace for trace in flowers.plot(color=stages).data if trace.visible]
+    assert [trace.name for trace in traces] == ["1", "2", "4", "10"]
+    greens = [unlabel_rgb(trace.marker.color)[1] for trace in traces]
+    assert greens == sorted(greens)
+
+
+def test_edges_are_colored_by_their_own_curvature_beside_a_second_component():
+    graph = nx.disjoint_union(nx.path_graph(4), nx.karate_club_graph())
+    analysis = gl.analyze(graph)
+    true = analysis.ollivier.edges.set_index(["source", "target"])["curvature"]
+    dots = next(t for t in analysis.plot().data if t.marker.size == 3)
+    assert list(dots.marker.color) == [true[int(u), int(v)] for u, v in dots.customdata]
+    assert len(dots.customdata) == 78
 
 
 def test_charts_hold_the_results_own_figures():

@@ -2,21 +2,28 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+from plotly.colors import sample_colorscale
 
-from geomlens.core.arrays import Flags
+from geomlens.core.arrays import Flags, Floats
 from geomlens.core.data import Data, Names, attributes_of, name_index
 from geomlens.core.errors import InputError, warned
 from geomlens.core.options import option
 from geomlens.core.wording import counted, figure
 from geomlens.io.attributes import read_attributes
+from geomlens.report.catalog import words_of
 from geomlens.report.figures import GRAY, NEGATIVE, PALETTE, POSITIVE, as_text
 
 _DIVERGING = [[0, NEGATIVE], [0.5, "#c2c2c2"], [1, POSITIVE]]
 _MOST_COLUMNS = 12
+# A column of numbers may also hold this many words, such as "not applicable".
+_MOST_WORDS = 3
+_WORD_SYMBOLS = ("x", "cross", "diamond")
+
+Group: TypeAlias = tuple[Flags, dict[str, Any]]
 
 
 class Coloring(NamedTuple):
@@ -26,76 +33,107 @@ class Coloring(NamedTuple):
     values: "pd.Series[Any]"
     signed: bool = False
 
-    def groups(self) -> list[tuple[Flags, dict[str, Any]]]:
+    def groups(self) -> list[Group]:
         """Which points share a trace, and that trace's settings."""
         known = self.values.notna().to_numpy()
-        groups: list[tuple[Flags, dict[str, Any]]] = [
-            (~known, {"name": "no value", "marker": {"color": GRAY, "symbol": "circle-open"}})
-        ]
-        if self._is_numeric:
-            groups.append((known, {"showlegend": False, "marker": self._scale(known)}))
+        labels, numbers = pd.Series(words_of(self.values)).where(known), self._numbers()
+        numeric = np.isfinite(numbers)
+        words = labels[known & ~numeric].unique()
+        groups = [(~known, _named("no value", color=GRAY, symbol="circle-open"))]
+        if len(words) > _MOST_WORDS or 2 * numeric.sum() < known.sum() or not numeric.any():
+            groups += _classes(labels)
         else:
-            labels = pd.Series(self._words()).where(known)
-            common = labels.value_counts().index[: len(PALETTE)]
-            rare = known & ~labels.isin(common).to_numpy()
-            groups.append((rare, {"name": "others", "marker": {"color": GRAY}}))
-            for label, name, color in zip(common, as_text(common), PALETTE, strict=False):
-                groups.append(
-                    ((labels == label).to_numpy(), {"name": name, "marker": {"color": color}})
-                )
+            groups += [
+                ((labels == word).to_numpy(), _named(word, color=GRAY, symbol=symbol))
+                for word, symbol in zip(words, _WORD_SYMBOLS, strict=False)
+            ]
+            groups += self._amounts(numbers, numeric, labels)
         return [(members, settings) for members, settings in groups if members.any()]
 
     def shown(self) -> list[str]:
         """Each value as a line of hover text."""
-        return as_text(f"{self.title}: {word}" for word in self._words())
+        return as_text(f"{self.title}: {word}" for word in words_of(self.values))
 
-    def _words(self) -> list[str]:
-        def word(value: object) -> str:
-            if not isinstance(value, float):
-                return str(value)
-            return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else figure(value)
+    def _numbers(self) -> Floats:
+        values = self.values if self.values.dtype.kind in "iuf" else self.values.map(str)
+        return pd.to_numeric(values, errors="coerce").to_numpy(np.float64, na_value=np.nan)
 
-        pairs = zip(self.values, self.values.isna(), strict=True)
-        return ["no value" if missing else word(value) for value, missing in pairs]
+    def _amounts(self, numbers: Floats, numeric: Flags, labels: "pd.Series[Any]") -> list[Group]:
+        """A scale or, for a few whole numbers, a legend whose colors are in their order."""
+        levels, firsts = np.unique(numbers[numeric], return_index=True)
+        if self.signed or len(levels) > len(PALETTE) or (levels % 1).any():
+            marker = color_scale(self.title, numbers[numeric], signed=self.signed)
+            return [(numeric, {"showlegend": False, "marker": marker})]
+        colors = sample_colorscale("Viridis", np.linspace(0, 0.92, len(levels)).tolist())
+        return [
+            (numbers == level, _named(label, color=color))
+            for level, label, color in zip(
+                levels, labels[numeric].iloc[firsts], colors, strict=True
+            )
+        ]
 
-    @property
-    def _is_numeric(self) -> bool:
-        if self.values.dtype.kind not in "iuf":
-            return False
-        # A few whole numbers are more likely classes than amounts.
-        known = self.values.dropna()
-        return self.signed or known.nunique() > len(PALETTE) or bool((known % 1 != 0).any())
 
-    def _scale(self, known: Flags) -> dict[str, Any]:
-        numbers = self.values.to_numpy(np.float64, na_value=np.nan)[known]
-        # A few extremes would otherwise leave all the rest one color.
-        low, high = np.quantile(numbers, [0.02, 0.98], method="nearest") if len(numbers) else (0, 1)
-        if low == high:
-            low, high = numbers.min(), numbers.max()
-        if self.signed:
-            low, high = -max(-low, high), max(-low, high)
-        bar = {"thickness": 12, "len": 0.6, "outlinewidth": 0}
-        scale = _DIVERGING if self.signed else "Viridis"
-        return {"color": numbers, "cmin": low, "cmax": high, "colorscale": scale, "colorbar": bar}
+def color_scale(title: str, numbers: Floats, *, signed: bool) -> dict[str, Any]:
+    """A marker's settings for a titled bar, whose ends say if they stand for more."""
+    # A few extremes would otherwise leave all the rest one color.
+    low, high = np.quantile(numbers, [0.02, 0.98], method="nearest")
+    if low == high:
+        low, high = numbers.min(), numbers.max()
+    if signed:
+        low, high = -max(-low, high), max(-low, high)
+    ticks = [low, (low + high) / 2, high]
+    marks = ["≤ " * bool(numbers.min() < low), "", "≥ " * bool(numbers.max() > high)]
+    bar = {
+        "title": {"text": as_text([title])[0], "side": "top"},
+        "tickvals": ticks,
+        "ticktext": [mark + figure(tick) for mark, tick in zip(marks, ticks, strict=True)],
+        "orientation": "h",
+        "thickness": 10,
+        "lenmode": "pixels",
+        "len": 260,
+        "outlinewidth": 0,
+        "y": 0,
+        "yanchor": "top",
+    }
+    scale = _DIVERGING if signed else "Viridis"
+    return {"color": numbers, "cmin": low, "cmax": high, "colorscale": scale, "colorbar": bar}
+
+
+def _classes(labels: "pd.Series[Any]") -> list[Group]:
+    common = labels.value_counts().index[: len(PALETTE)]
+    rare = (labels.notna() & ~labels.isin(common)).to_numpy()
+    return [(rare, _named("others", color=GRAY))] + [
+        ((labels == label).to_numpy(), _named(label, color=color))
+        for label, color in zip(common, PALETTE, strict=False)
+    ]
+
+
+def _named(label: str, **marker: str) -> dict[str, Any]:
+    return {"name": as_text([label])[0], "marker": marker}
 
 
 def own_colorings(
     color: Any, names: Names, attributes: pd.DataFrame | None, left_out: Names = ()
-) -> list[Coloring]:
-    """The user's columns, lined up with `names`: those in `color`, and then the input's own."""
+) -> tuple[list[Coloring], tuple[str, ...]]:
+    """The user's columns, lined up with `names`: those in `color`, and then the input's own.
+
+    The notes, which are warnings too, say what is missing from them.
+    """
+    notes: list[str] = []
     tables = [] if attributes is None else [attributes]
     if isinstance(color, str) and attributes is not None and color in attributes.columns:
         tables = [attributes[[color]], attributes.drop(columns=color)]
     elif color is not None:
         tables.insert(0, _table_of(color, names, attributes))
-    lined_up = (_lined_up(table, names, left_out) for table in tables)
+    lined_up = (_lined_up(table, names, left_out, notes) for table in tables)
     columns = [column for table in lined_up for column in table.items()]
     if color is not None and (more := columns[_MOST_COLUMNS:]):
-        warned(
+        notes.append(
             f"The colors leave out {counted(len(more), 'column')}, from {more[0][0]!r} on. Put the "
             f"ones that you want among the first {_MOST_COLUMNS}."
         )
-    return [Coloring(str(title), values) for title, values in columns[:_MOST_COLUMNS]]
+    colorings = [Coloring(str(title), values) for title, values in columns[:_MOST_COLUMNS]]
+    return colorings, tuple(map(warned, notes))
 
 
 def check_color(color: Any, data: Data) -> None:
@@ -124,7 +162,7 @@ def _table_of(color: Any, names: Names, attributes: pd.DataFrame | None) -> pd.D
     return pd.DataFrame({"color": list(color)}, name_index(names))
 
 
-def _lined_up(table: pd.DataFrame, names: Names, left_out: Names) -> pd.DataFrame:
+def _lined_up(table: pd.DataFrame, names: Names, left_out: Names, notes: list[str]) -> pd.DataFrame:
     """Names are compared as text, which is all that a file has."""
     keys, wanted = pd.Index(map(str, table.index)), pd.Index(map(str, names))
     if keys.has_duplicates:
@@ -136,5 +174,5 @@ def _lined_up(table: pd.DataFrame, names: Names, left_out: Names) -> pd.DataFram
             "first column, or the index."
         )
     if len(missing):
-        warned(f"The colors lack {counted(len(missing), 'name')}, such as {missing[0]!r}.")
+        notes.append(f"The colors lack {counted(len(missing), 'name')}, such as {missing[0]!r}.")
     return table.set_axis(keys).reindex(wanted)

@@ -1,6 +1,8 @@
 """The page: one HTML file that holds its scripts and its data, and asks the network for nothing."""
 
 import json
+import math
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -40,24 +42,50 @@ def _render(
         undefined=StrictUndefined,
         trim_blocks=True,
     )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    parts = [{"figure": section.figure, "table": _table_of(section)} for section in sections]
+    catalog = next((section.catalog for section in sections if section.catalog), None)
     return environment.get_template("page.html").render(
         subject=provenance.subject,
         summary=summary,
-        sections=sections,
-        rows_of=_rows_of,
-        notes=notes,
+        sections=_filling_rows(sections),
+        notes=[*notes, *(note for section in sections for note in section.notes)],
         settings={"Call": provenance.call, "Version": f"geomlens {__version__}"},
-        figures=json.loads(to_json_plotly([section.figure for section in sections])),
+        content=json.loads(to_json_plotly({"sections": parts, "catalog": catalog})),
         plotly=get_plotlyjs(),
     )
 
 
-def _rows_of(table: pd.DataFrame) -> list[list[tuple[str, bool]]]:
-    """The titles and the rows, as cells of text and whether their column holds amounts."""
-    amounts = [title not in ("source", "target") for title in table.columns]
+def _filling_rows(sections: list[Section]) -> list[Section]:
+    """Narrow sections stand in pairs, and one that would stand alone takes the whole width."""
+    filled: list[Section] = []
+    for _, run in groupby(sections, key=lambda section: section.wide):
+        *others, last = run
+        filled += [*others, last._replace(wide=last.wide or len(others) % 2 == 0)]
+    return filled
 
-    def text(cell: Any, amount: bool) -> tuple[str, bool]:
-        return figure(cell) if amount else str(cell), amount
 
-    titles = list(zip(map(str.capitalize, table.columns), amounts, strict=True))
-    return [titles, *(list(map(text, row, amounts)) for row in table.to_numpy(object))]
+def _table_of(section: Section) -> dict[str, Any] | None:
+    """A table's titles, what each column holds, and its first rows as text."""
+    if section.table is None:
+        return None
+    table = section.table.head(section.most_rows)
+    kinds, columns = zip(*(_column_of(table[title]) for title in table.columns), strict=True)
+    return {
+        "titles": [title[0].upper() + title[1:].replace("_", " ") for title in table.columns],
+        "kinds": kinds,
+        "rows": list(zip(*columns, strict=True)),
+        "total": len(section.table),
+    }
+
+
+def _column_of(cells: "pd.Series[Any]") -> tuple[str, list[Any]]:
+    if cells.name == "members":
+        return "names", cells.tolist()
+    if cells.name in ("source", "target", "name"):
+        return "name", list(map(str, cells))
+    if cells.dtype.kind in "iu":
+        return "amount", list(map(str, cells))
+    if cells.dtype.kind == "f":
+        return "amount", ["" if math.isnan(cell) else figure(cell) for cell in cells]
+    return "text", list(map(str, cells))

@@ -26,17 +26,24 @@ LABELS = {
     "textposition": "top center",
     "textfont": {"size": 11, "color": "#52606d"},
 }
-_MOST_LABELED_POINTS, _PICTURE_PIXELS, _LETTER_PIXELS = 120, 520, 7
+LETTER_PIXELS = 7
+_MOST_LABELED_POINTS, _PICTURE_PIXELS = 120, 520
 
 
 class Section(NamedTuple):
-    """A part of the page. Its `text` is plain, and says how to read the figure or the table."""
+    """A part of the page. Its `text` is plain, and says how to read the figure or the table.
+
+    The page holds the first `most_rows` of a table, and the first `catalog` that any section has.
+    """
 
     title: str
     text: str
     figure: Figure | None = None
     table: pd.DataFrame | None = None
     wide: bool = False
+    most_rows: int = 1000
+    catalog: dict[str, Any] | None = None
+    notes: tuple[str, ...] = ()
 
 
 def as_text(values: Iterable[object]) -> list[str]:
@@ -44,17 +51,27 @@ def as_text(values: Iterable[object]) -> list[str]:
     return [html.escape(str(value), quote=False) for value in values]
 
 
+def pair_marks(sources: Iterable[object], targets: Iterable[object]) -> dict[str, Any]:
+    """Settings for dots that stand for pairs. On the page, a click selects a dot's names."""
+    pairs = [[str(source), str(target)] for source, target in zip(sources, targets, strict=True)]
+    hover = as_text(map(" - ".join, pairs))
+    return {"mode": "markers", "customdata": pairs, "hovertext": hover, "hoverinfo": "text+x+y"}
+
+
 def spaced(labels: list[str], across: Floats, up: Floats) -> list[str]:
-    """The labels, with those blank that would cover an earlier one. Large pictures get none."""
+    """The labels, with those blank that would cover an earlier one. Large pictures get none.
+
+    These are for `plot()`. The page chooses its own at each zoom.
+    """
     kept = [""] * len(labels)
     if len(labels) > _MOST_LABELED_POINTS:
         return kept
     pixels = _PICTURE_PIXELS / (max(np.ptp(across), np.ptp(up)) or 1.0)
-    widths = np.array([_LETTER_PIXELS * len(label) for label in labels])
+    widths = np.array([LETTER_PIXELS * len(label) for label in labels])
     placed = np.zeros(len(labels), np.bool_)
     for at, label in enumerate(labels):
         beside = np.abs(across - across[at]) * pixels < (widths + widths[at]) / 2
-        if not (placed & beside & (np.abs(up - up[at]) * pixels < 2 * _LETTER_PIXELS)).any():
+        if not (placed & beside & (np.abs(up - up[at]) * pixels < 2 * LETTER_PIXELS)).any():
             placed[at], kept[at] = True, label
     return kept
 
@@ -76,6 +93,7 @@ def figure_of(traces: list[dict[str, Any]], height: int = 340, **layout: Any) ->
         "paper_bgcolor": "white",
         "plot_bgcolor": "white",
         "colorway": PALETTE,
+        "dragmode": "zoom",
         "hovermode": "closest",
         "hoverlabel": {"bgcolor": "white", "bordercolor": GRAY, "font": {"color": INK}},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
@@ -93,9 +111,10 @@ def drawing_of(traces: list[dict[str, Any]], height: int, **layout: Any) -> Figu
     return figure_of(traces, height, **shared | layout)
 
 
-def broken_line(paths: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+def broken_line(paths: np.ndarray[Any, Any], decimals: int | None = 5) -> np.ndarray[Any, Any]:
     """One coordinate of several paths, a row each, as one line with gaps."""
-    return np.column_stack([paths, np.full(len(paths), np.nan)]).ravel().round(5)
+    line = np.column_stack([paths, np.full(len(paths), np.nan)]).ravel()
+    return line if decimals is None else line.round(decimals)
 
 
 def diagonal(top: float) -> dict[str, Any]:

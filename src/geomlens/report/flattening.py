@@ -7,11 +7,16 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.report.figures import FAINT, GRAY
-from geomlens.spaces.spaces import HYPERBOLIC, SPHERICAL, Factor
+from geomlens.spaces.spaces import CHEBYSHEV, EUCLIDEAN, HYPERBOLIC, MANHATTAN, SPHERICAL, Factor
 
 # In a Poincaré disk, points more than this many radii out cannot be told from the rim.
 _MOST_RADII = 3.6
 _STEPS_PER_GEODESIC = 13
+_FLAT_WORDS = {
+    EUCLIDEAN: ("Flat space", ""),
+    MANHATTAN: ("Manhattan space", " A distance is the sum of the differences along the axes."),
+    CHEBYSHEV: ("Chebyshev space", " A distance is the largest difference along any axis."),
+}
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,9 @@ class Plane:
     def geodesics(self, ends: Offsets) -> tuple[Floats, Floats]:
         """Both coordinates along each edge, which is a row of `ends`."""
         return self.across[ends], self.up[ends]
+
+    def midpoints(self, ends: Offsets) -> tuple[Floats, Floats]:
+        return self.across[ends].mean(axis=1), self.up[ends].mean(axis=1)
 
     def layout(self) -> dict[str, Any]:
         return {}
@@ -55,6 +63,10 @@ class Disk(Plane):
         path = shares[:, ::-1] * first[:, None] + shares * last[:, None]
         return _in_disk(np.arcsinh(np.abs(path)), np.angle(path), self.shrink)
 
+    def midpoints(self, ends: Offsets) -> tuple[Floats, Floats]:
+        across, up = self.geodesics(ends)
+        return across[:, _STEPS_PER_GEODESIC // 2], up[:, _STEPS_PER_GEODESIC // 2]
+
     def layout(self) -> dict[str, Any]:
         rim = {"type": "circle", "x0": -1, "y0": -1, "x1": 1, "y1": 1, "layer": "below"}
         return {"shapes": [rim | {"line": {"color": GRAY, "width": 1}, "fillcolor": "#fafbfc"}]}
@@ -70,6 +82,11 @@ class Globe(Plane):
     def on_screen(self) -> tuple[Floats, Floats]:
         east, north = np.radians([self.across, self.up])
         return np.cos(north) * np.sin(east), np.sin(north)
+
+    def midpoints(self, ends: Offsets) -> tuple[Floats, Floats]:
+        east, north = np.radians([self.across[ends], self.up[ends]])
+        around, height = (np.cos(north) * np.exp(1j * east)).sum(axis=1), np.sin(north).sum(axis=1)
+        return np.degrees(np.angle(around)), np.degrees(np.arctan2(height, np.abs(around)))
 
     def layout(self) -> dict[str, Any]:
         nearness = np.cos(np.radians(self.across)) * np.cos(np.radians(self.up))
@@ -96,8 +113,13 @@ def flatten(columns: Floats, factor: Factor) -> Plane:
     if factor.sign == HYPERBOLIC:
         columns = np.arcsinh(columns[:, 1:])
     centered = columns - columns.mean(axis=0)
-    across, up = _main_axes(centered / (np.abs(centered).max() or 1.0), 2).T
-    return Plane(across, up, f"{'A line' if factor.dim == 1 else 'Flat space'}{_shown_of(factor)}.")
+    scaled = centered / (np.abs(centered).max() or 1.0)
+    # Turning a normed plane would change its distances.
+    across, up = (scaled if factor.normed and factor.dim == 2 else _main_axes(scaled, 2)).T
+    if factor.dim == 1:
+        return Plane(across, up, "A line.")
+    name, meaning = _FLAT_WORDS[factor.norm]
+    return Plane(across, up, f"{name}{_shown_of(factor)}.{meaning}")
 
 
 def _disk(spatial: Floats, factor: Factor) -> Disk:

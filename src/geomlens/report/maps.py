@@ -1,16 +1,18 @@
-"""The embedding itself, and its distances against the given ones."""
+"""The embedding itself: its points and edges in a picture of each factor."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+from plotly.colors import sample_colorscale
 
-from geomlens.core.arrays import Flags, Floats, Offsets
-from geomlens.core.data import Graph
-from geomlens.core.wording import percent
+from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.data import Distances, Graph
+from geomlens.core.wording import figure
 from geomlens.embedding.result import Embedding, internals
-from geomlens.report.coloring import Coloring
+from geomlens.report.catalog import Links, catalog_of, edge_links, nearest_links, words_of
+from geomlens.report.coloring import Coloring, Group, color_scale
 from geomlens.report.figures import (
     BLUE,
     GRAY,
@@ -18,162 +20,188 @@ from geomlens.report.figures import (
     LABELS,
     MOST_EDGES,
     MOST_POINTS,
+    Figure,
     Section,
     as_text,
-    axis,
     broken_line,
-    diagonal,
     drawing_of,
-    figure_of,
+    pair_marks,
     spaced,
     thinned,
 )
-from geomlens.report.flattening import Plane, flatten
-from geomlens.runtime.run import Run, row_blocks
+from geomlens.report.flattening import Disk, Plane, flatten
+from geomlens.spaces.layouts import model_unit
 
-_MOST_SOURCES, _FEWEST_SOURCES, _MOST_ENTRIES = 300, 16, 2**22
-_MOST_PAIRS = 2500
 _MOST_FACTORS = 4
+_EDGE_SHADES = 7
+_QUIET = {"hoverinfo": "skip", "showlegend": False}
+
+Trace: TypeAlias = dict[str, Any]
 
 
-class Errors(NamedTuple):
-    """Each point's mean relative error, and a sample of pairs with both their distances."""
+class EdgeColoring(NamedTuple):
+    """A signed value for each edge of the embedded graph."""
 
-    by_point: Floats
-    pairs: Offsets
-    given: Floats
-    embedded: Floats
+    title: str
+    values: Floats
 
 
-def sample_errors(embedding: Embedding) -> Errors | None:
-    """The errors from some points to all, or None for an embedding loaded without its data."""
-    view, points = internals(embedding).view, len(embedding.names)
-    if view is None:
-        return None
-    count = min(max(_MOST_ENTRIES // points, _FEWEST_SOURCES), _MOST_SOURCES)
-    sources = thinned(points, count).astype(np.int32)
-    with Run() as run:
-        given = np.vstack([view.known_rows(sources[b], run) for b in row_blocks(count, points)])
-    embedded, counts = internals(embedding).rows(sources), given > 0
-    errors = np.abs(np.divide(embedded, given, out=np.ones_like(given), where=counts) - 1)
-    seen = counts.sum(axis=0)
-    by_point = np.divide(errors.sum(axis=0), seen, out=np.full(points, np.nan), where=seen > 0)
-    places = np.flatnonzero(counts)
-    rows, columns = np.divmod(places[thinned(len(places), _MOST_PAIRS)], points)
-    pairs = np.column_stack([sources[rows], columns])
-    return Errors(by_point, pairs, given[rows, columns], embedded[rows, columns])
+class _Drawn(NamedTuple):
+    """The points and edges on show. An edge is a row of `ends`, which are places among `names`."""
+
+    names: list[str]
+    ends: Offsets
+    colorings: list[Coloring]
+    edge_coloring: EdgeColoring | None
 
 
 def map_sections(
-    embedding: Embedding, colorings: list[Coloring], errors: Errors | None
+    embedding: Embedding, colorings: list[Coloring], edge_coloring: EdgeColoring | None = None
 ) -> list[Section]:
     """A picture of each factor, with a menu of the colorings."""
-    if errors:
-        colorings = [*colorings, Coloring("Error, %", pd.Series(100 * errors.by_point))]
-    points = len(embedding.names)
-    shown = thinned(points, MOST_POINTS)
-    edges, words = _edges(embedding, shown)
-    if len(shown) < points:
-        words = f" A random {len(shown):,} of the {points:,} points are shown.{words}"
-    names = [str(embedding.names[point]) for point in shown.tolist()]
-    colorings = [each._replace(values=each.values.iloc[shown]) for each in colorings]
     factors, shape, *_ = internals(embedding)
-    parts = zip(shape.parts(embedding.coordinates), factors, strict=True)
+    points, ends = len(embedding.names), _edges_of(embedding)
+    shown = thinned(points, MOST_POINTS)
+    place = np.full(points, -1)
+    place[shown] = np.arange(len(shown))
+    edges = np.flatnonzero(place[ends].min(axis=1) >= 0)
+    edges = edges[thinned(len(edges), MOST_EDGES)]
+    drawn = _Drawn(
+        [str(embedding.names[point]) for point in shown.tolist()],
+        place[ends[edges]],
+        [each._replace(values=each.values.iloc[shown]) for each in colorings],
+        edge_coloring and edge_coloring._replace(values=edge_coloring.values[edges]),
+    )
+    words = _thinning_words(len(shown), points, len(edges), len(ends))
+    parts = list(zip(shape.parts(embedding.coordinates), factors, shape.curvatures, strict=True))
     sections = []
-    for number, ((columns, _), factor) in enumerate(list(parts)[:_MOST_FACTORS]):
+    for number, ((columns, _), factor, curvature) in enumerate(parts[:_MOST_FACTORS]):
         picture = flatten(columns[shown], factor)
         title = f"The data in {embedding.space}"
         if len(factors) > 1:
             title += f": factor {number}, {factor}"
-        figure = _map(picture, names, edges, colorings)
-        sections.append(Section(title, picture.words + words, figure, wide=True))
-    return sections
-
-
-def _edges(embedding: Embedding, shown: Offsets) -> tuple[Offsets, str]:
-    """The edges among the shown points, by their places there, and words on any thinning."""
-    view = internals(embedding).view
-    graph = view and view.data
-    if not isinstance(graph, Graph):
-        return np.empty((0, 2), np.int64), ""
-    place = np.full(len(graph), -1)
-    place[shown] = np.arange(len(shown))
-    ends = np.column_stack([place[graph.sources], place[graph.targets]])
-    ends = ends[ends.min(axis=1) >= 0]
-    ends = ends[thinned(len(ends), MOST_EDGES)]
-    if len(ends) == len(graph.sources):
-        return ends, " Lines are edges."
-    return ends, f" Lines are {len(ends):,} of the {len(graph.sources):,} edges."
-
-
-def _map(
-    picture: Plane, names: list[str], edges: Offsets, colorings: list[Coloring]
-) -> dict[str, Any]:
-    across, up, labels = (
-        picture.across.round(5),
-        picture.up.round(5),
-        np.array(as_text(names), object),
-    )
-    written = np.array(spaced(labels.tolist(), *picture.on_screen()), object)
-    quiet = {"hoverinfo": "skip", "showlegend": False}
-    opacity = float(np.clip(22 / np.sqrt(len(edges) + 1), 0.2, 0.8))
-    lines = {"mode": "lines", "line": {"color": GRAY, "width": 0.7}, "opacity": opacity, **quiet}
-    traces = [picture.trace(*map(broken_line, picture.geodesics(edges))) | lines]
-    owners: list[int | None] = [None]
-    size = float(np.clip(130 / np.sqrt(len(names)), 4, 10))
-    choices: Sequence[Coloring | None] = colorings if colorings else (None,)
-    for number, coloring in enumerate(choices):
-        plain: list[tuple[Flags, dict[str, Any]]] = [
-            (np.ones(len(names), np.bool_), {"showlegend": False, "marker": {"color": BLUE}})
-        ]
-        hover = labels + "<br>" + np.array(coloring.shown(), object) if coloring else labels
-        for members, settings in coloring.groups() if coloring else plain:
-            marks: dict[str, Any] = {
-                **LABELS,
-                "text": written[members].tolist(),
-                "hoverinfo": "text",
-            }
-            marks["hovertext"] = hover[members].tolist()
-            marks |= {**settings, "marker": {"size": size, **settings["marker"]}}
-            traces.append(
-                picture.trace(across[members], up[members]) | marks | {"visible": not number}
+        text = picture.words + words
+        if curvature:
+            text += (
+                f" The coordinates were fitted with a radius of {figure(model_unit(curvature))}."
             )
-            owners.append(number)
-    # The page's search box moves this last trace to the points that it finds.
-    ring = {"size": 18, "symbol": "circle-open", "color": INK, "line": {"width": 2.5}}
-    found = {"mode": "markers+text", "marker": ring, "textposition": "top center", **quiet}
-    traces.append(picture.trace([], []) | found)
+        sections.append(Section(title, text, _map(picture, drawn), wide=True))
+    figures = [(each.title, each.values) for each in colorings]
+    if len(ends):
+        figures.insert(0, ("Degree", pd.Series(np.bincount(ends.ravel(), minlength=points))))
+    catalog = catalog_of(embedding.names, figures, _links(embedding, ends, edge_coloring), shown)
+    return [sections[0]._replace(catalog=catalog), *sections[1:]]
+
+
+def _edges_of(embedding: Embedding) -> Offsets:
+    view = internals(embedding).view
+    if view is None or not isinstance(view.data, Graph):
+        return np.empty((0, 2), np.int64)
+    return np.column_stack([view.data.sources, view.data.targets]).astype(np.int64)
+
+
+def _links(embedding: Embedding, ends: Offsets, coloring: EdgeColoring | None) -> Links | None:
+    view = internals(embedding).view
+    if view is not None and isinstance(view.data, Distances):
+        return nearest_links(view.data.matrix)
+    if coloring:
+        return edge_links(ends, coloring.values, "curvature")
+    return edge_links(ends) if len(ends) else None
+
+
+def _thinning_words(shown: int, points: int, lines: int, edges: int) -> str:
+    words = f" A random {shown:,} of the {points:,} points are shown." * (shown < points)
+    if lines < edges:
+        return f"{words} Lines are {lines:,} of the {edges:,} edges."
+    return words + " Lines are edges." * bool(edges)
+
+
+def _map(picture: Plane, drawn: _Drawn) -> Figure:
+    paths = picture.geodesics(drawn.ends)
+    opacity = float(np.clip(22 / np.sqrt(len(drawn.ends) + 1), 0.2, 0.8))
+    plain_edges = _lines(picture, paths, GRAY, 0.7) | {"opacity": opacity}
+    choices = [(each.title, _points(picture, drawn, each)) for each in drawn.colorings]
+    choices = choices or [("none", _points(picture, drawn, None))]
+    if drawn.edge_coloring and np.isfinite(drawn.edge_coloring.values).any():
+        edges = _colored_edges(picture, paths, drawn, drawn.edge_coloring)
+        choices.append((drawn.edge_coloring.title, edges))
+    owners = [None, *(number for number, (_, traces) in enumerate(choices) for _ in traces)]
+    traces = [
+        trace | {"visible": not number} for number, (_, own) in enumerate(choices) for trace in own
+    ]
     buttons = [
         {
             "label": f"Color: {title}",
             "method": "restyle",
-            "args": [{"visible": [owner in (None, number) for owner in (*owners, None)]}],
+            "args": [{"visible": [owner in (None, number) for owner in owners]}],
         }
-        for number, title in enumerate(as_text(each.title for each in colorings))
+        for number, title in enumerate(as_text(title for title, _ in choices))
     ]
     menu = {"buttons": buttons, "x": 0, "xanchor": "left", "y": 1, "bgcolor": "white"}
+    degrees = np.bincount(drawn.ends.ravel(), minlength=len(drawn.names))
+    meta = {
+        "names": drawn.names,
+        "across": picture.across.round(5).tolist(),
+        "up": picture.up.round(5).tolist(),
+        # Hubs are labelled first.
+        "order": np.argsort(-degrees, kind="stable").tolist(),
+        "shrink": picture.shrink if isinstance(picture, Disk) else None,
+    }
     return drawing_of(
-        traces,
-        660,
-        updatemenus=[menu] if buttons else [],
-        legend={"x": 1, "y": 0.5, "itemsizing": "constant"},
-        meta={"names": names, "across": across.tolist(), "up": up.tolist()},
+        [plain_edges, *traces],
+        700,
+        updatemenus=[menu] if drawn.colorings else [],
+        legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "itemsizing": "constant"},
+        meta=meta,
         **picture.layout(),
     )
 
 
-def error_section(embedding: Embedding, errors: Errors) -> Section:
-    names, top = embedding.names, float(errors.given.max(initial=0.0))
-    hover = as_text(f"{names[first]} - {names[second]}" for first, second in errors.pairs.tolist())
-    marks = {"color": BLUE, "size": 4, "opacity": 0.35}
-    dots = {"x": errors.given, "y": errors.embedded, "mode": "markers", "marker": marks}
-    traces = [diagonal(top), dots | {"hovertext": hover, "hoverinfo": "text+x+y"}]
-    view = internals(embedding).view
-    is_graph = view is not None and isinstance(view.data, Graph)
-    across = axis("Given: the shortest path" if is_graph else "Given")
-    return Section(
-        "Embedded against given distances",
-        "Each dot is a random pair, and a perfect fit puts all on the line. "
-        f"Over all pairs the error is {percent(embedding.distortion)} on average.",
-        figure_of(traces, xaxis=across, yaxis=axis("Embedded"), showlegend=False),
-    )
+def _lines(picture: Plane, paths: Sequence[Floats], color: str, width: float) -> Trace:
+    style = {"mode": "lines", "line": {"color": color, "width": width}}
+    return picture.trace(*map(broken_line, paths)) | style | _QUIET
+
+
+def _points(picture: Plane, drawn: _Drawn, coloring: Coloring | None) -> list[Trace]:
+    names, labels = np.array(drawn.names, object), np.array(as_text(drawn.names), object)
+    written = np.array(spaced(labels.tolist(), *picture.on_screen()), object)
+    hover = labels + "<br>" + np.array(coloring.shown(), object) if coloring else labels
+    size = float(np.clip(130 / np.sqrt(len(names)), 4, 10))
+    plain: Group = np.ones(len(names), np.bool_), {"showlegend": False, "marker": {"color": BLUE}}
+    return [
+        picture.trace(picture.across[members].round(5), picture.up[members].round(5))
+        | LABELS
+        | settings
+        | {
+            "text": written[members].tolist(),
+            "customdata": names[members].tolist(),
+            "hovertext": hover[members].tolist(),
+            "hoverinfo": "text",
+            "marker": {"size": size, **settings["marker"]},
+        }
+        for members, settings in (coloring.groups() if coloring else [plain])
+    ]
+
+
+def _colored_edges(
+    picture: Plane, paths: Sequence[Floats], drawn: _Drawn, coloring: EdgeColoring
+) -> list[Trace]:
+    """Lines in a few shades, since a trace has one color, and a dot on each to point at."""
+    known = np.isfinite(coloring.values)
+    values, paths = coloring.values[known], [path[known] for path in paths]
+    scale = color_scale(coloring.title, values, signed=True)
+    shares = np.clip(0.5 + values / (2 * scale["cmax"] or 1.0), 0, 1)
+    shades = np.rint(shares * (_EDGE_SHADES - 1))
+    colors = sample_colorscale(scale["colorscale"], _EDGE_SHADES)
+    lines = [
+        _lines(picture, [path[shades == shade] for path in paths], color, 1.4)
+        for shade, color in enumerate(colors)
+    ]
+    dots = pair_marks(*np.array(drawn.names, object)[drawn.ends[known].T])
+    pairs = zip(dots["hovertext"], words_of(pd.Series(values)), strict=True)
+    dots |= {"hovertext": [f"{pair}<br>{coloring.title}: {value}" for pair, value in pairs]}
+    dots |= {"hoverinfo": "text", "showlegend": False, "marker": scale | {"size": 3}}
+    middles = [middle.round(5) for middle in picture.midpoints(drawn.ends[known])]
+    (points,) = _points(picture, drawn, None)
+    points["marker"] = {"color": INK, "size": points["marker"]["size"] / 2}
+    return [*lines, picture.trace(*middles) | dots, points]

@@ -1,5 +1,6 @@
 """Which sections each result gets, the main one first."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -17,11 +18,15 @@ from geomlens.distances.tree import Tree
 from geomlens.embedding.embed_tree import TreeEmbedding, laid_out_tree
 from geomlens.embedding.result import Embedding, internals
 from geomlens.nearness.repair import Repair
-from geomlens.report import charts
+from geomlens.report.clusters import cluster_sections
 from geomlens.report.coloring import Coloring, own_colorings
+from geomlens.report.curvature import growth_section, ricci_catalog, ricci_sections
+from geomlens.report.errors import Errors, error_section, sample_errors, worst_pairs_section
 from geomlens.report.figures import Section
-from geomlens.report.maps import Errors, error_section, map_sections, sample_errors
+from geomlens.report.maps import EdgeColoring, map_sections
+from geomlens.report.repairs import changes_section, convergence_section, suspects_section
 from geomlens.report.tree_drawing import tree_section
+from geomlens.report.verdict import dimensions_section, fits_section
 from geomlens.solver.result import SolverResult
 from geomlens.trees.fit import TreeFit
 
@@ -39,25 +44,26 @@ def sections_of(result: Result | Tree, color: Any = None) -> list[Section]:
                 *_error_sections(result, sample_errors(result)),
             ]
         case Embedding():
-            maps, errors = _embedding_sections(result, color, [])
+            maps, errors = _embedding_sections(result, color)
             return [*maps, *errors]
         case Tree():
             return [tree_section(result, f"This is {result}.")]
         case TreeFit():
-            return [_fitted_tree(result), charts.worst_pairs_section(result.worst_pairs)]
+            return [_fitted_tree(result), worst_pairs_section(result.worst_pairs)]
         case Diagnosis():
-            return [*_diagnosis_sections(result), charts.growth_section(result.growth)]
+            return [*_diagnosis_sections(result), growth_section(result.growth)]
         case Repair():
             changed = len(result.changes)
-            return [charts.changes_section(result), *_repair_sections(result)] if changed else []
+            return [changes_section(result), *_repair_sections(result)] if changed else []
         case SolverResult():
-            return [charts.convergence_section(result.history)]
+            return [convergence_section(result.history)]
         case Clustering():
-            return charts.cluster_sections(result)
+            return cluster_sections(result)
         case RicciCurvature():
-            return [charts.ricci_section(result)]
+            first, *tables = ricci_sections(result)
+            return [first._replace(catalog=ricci_catalog(result), wide=True), *tables]
         case GrowthScore():
-            return [charts.growth_section(result)]
+            return [growth_section(result)]
     return []
 
 
@@ -76,11 +82,18 @@ def plotly_figure(section: Section) -> Any:
 def analysis_maps(analysis: Analysis, color: Any) -> tuple[list[Section], list[Section]]:
     """As `_embedding_sections`, with local curvature among the colors."""
     embedding, ricci = analysis.embedding, analysis.ollivier or analysis.forman
-    local = []
-    if ricci:
-        values: pd.Series[Any] = ricci.nodes.reindex(name_index(embedding.names))
-        local.append(Coloring(f"{ricci.method.title()} curvature", values, signed=True))
-    return _embedding_sections(embedding, color, local)
+    if ricci is None or not _has_edges(analysis):
+        return _embedding_sections(embedding, color)
+    title, names = f"{ricci.method.title()} curvature", name_index(embedding.names)
+    nodes = Coloring(title, ricci.nodes.reindex(names), signed=True)
+    # The embedded component has its edges in the whole graph's order.
+    values = ricci.edges["curvature"][ricci.edges["source"].isin(names)].to_numpy()
+    return _embedding_sections(embedding, color, [nodes], EdgeColoring(f"{title} of edges", values))
+
+
+def _has_edges(analysis: Analysis) -> bool:
+    """Other data has a neighbor graph, whose curvature readers would take for the space's."""
+    return analysis.inspection.kind == "graph"
 
 
 def analysis_sections(analysis: Analysis, color: Any) -> list[Section]:
@@ -91,31 +104,38 @@ def analysis_sections(analysis: Analysis, color: Any) -> list[Section]:
     sections += _repair_sections(analysis.repair) if analysis.repair else []
     sections += errors
     sections += _diagnosis_sections(analysis.diagnosis)
-    sections.append(charts.growth_section(analysis.growth or analysis.diagnosis.growth))
-    sections += [charts.ricci_section(ricci)] if ricci else []
+    sections.append(growth_section(analysis.growth or analysis.diagnosis.growth))
+    sections += ricci_sections(ricci, own_edges=_has_edges(analysis)) if ricci else []
     return [*sections, _fitted_tree(analysis.tree)] if analysis.tree else sections
 
 
 def _embedding_sections(
-    embedding: Embedding, color: Any, local: list[Coloring]
+    embedding: Embedding,
+    color: Any,
+    local: Sequence[Coloring] = (),
+    edges: EdgeColoring | None = None,
 ) -> tuple[list[Section], list[Section]]:
     """The pictures, and the sections on their errors."""
-    errors = sample_errors(embedding)
-    own = own_colorings(color, embedding.names, internals(embedding).attributes, embedding.left_out)
-    return map_sections(embedding, [*own, *local], errors), _error_sections(embedding, errors)
+    errors, attributes = sample_errors(embedding), internals(embedding).attributes
+    colorings, notes = own_colorings(color, embedding.names, attributes, embedding.left_out)
+    colorings += local
+    if errors:
+        colorings.append(Coloring("Error, %", pd.Series(100 * errors.by_point)))
+    first, *others = map_sections(embedding, colorings, edges)
+    return [first._replace(notes=notes), *others], _error_sections(embedding, errors)
 
 
 def _error_sections(embedding: Embedding, errors: Errors | None) -> list[Section]:
-    worst = charts.worst_pairs_section(embedding.worst_pairs)
+    worst = worst_pairs_section(embedding.worst_pairs)
     return [error_section(embedding, errors), worst] if errors else [worst]
 
 
 def _diagnosis_sections(diagnosis: Diagnosis) -> list[Section]:
-    return [charts.fits_section(diagnosis), charts.dimensions_section(diagnosis)]
+    return [fits_section(diagnosis), dimensions_section(diagnosis)]
 
 
 def _repair_sections(repair: Repair) -> list[Section]:
-    return [charts.suspects_section(repair), charts.convergence_section(repair.history)]
+    return [suspects_section(repair), convergence_section(repair.history)]
 
 
 def _fitted_tree(fit: TreeFit) -> Section:

@@ -1,0 +1,81 @@
+"""A clustering: its sizes and members, what it overruled, and how near its bound it is."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geomlens.clustering.cluster import Clustering
+from geomlens.report.catalog import MOST_NAMES, catalog_of
+from geomlens.report.figures import Section, as_text, axis, figure_of
+
+_MOST_BARS, _MOST_POINTED_AT, _MOST_DISAGREEMENTS = 60, 8, 20_000
+
+
+def cluster_sections(clustering: Clustering) -> list[Section]:
+    labels = clustering.labels.iloc[np.argsort(clustering.labels.to_numpy(), kind="stable")]
+    sizes = np.bincount(labels)
+    names, ends = [str(name) for name in labels.index], np.cumsum(sizes).tolist()
+    members = [names[end - size : end] for end, size in zip(ends, sizes.tolist(), strict=True)]
+    figures: list[tuple[str, pd.Series[Any]]] = [("Cluster", labels)]
+    if clustering.margins is not None:
+        figures.append(("Cost of its best other cluster", clustering.margins.reindex(labels.index)))
+    listed = max(int(np.searchsorted(ends, MOST_NAMES, side="right")), 1)
+    return [
+        _sizes_section(members[:_MOST_BARS])._replace(catalog=catalog_of(names, figures)),
+        _bound_section(clustering.history),
+        *_disagreement_sections(clustering.disagreements),
+        Section(
+            "Members",
+            "The largest clusters come first. Search for a name to see its cluster.",
+            table=pd.DataFrame({"cluster": range(len(sizes)), "size": sizes, "members": members}),
+            most_rows=listed,
+            wide=True,
+        ),
+    ]
+
+
+def _sizes_section(members: list[list[str]]) -> Section:
+    hover = [
+        "<br>".join(as_text(own[:_MOST_POINTED_AT]) + ["..."] * (len(own) > _MOST_POINTED_AT))
+        for own in members
+    ]
+    bars = {
+        "type": "bar",
+        "y": [len(own) for own in members],
+        "customdata": [own[0] for own in members],
+        "hovertext": hover,
+        "hoverinfo": "text+y",
+    }
+    return Section(
+        "The clusters",
+        f"The sizes of the {len(members):,} largest. Click a bar to list its members below.",
+        figure_of([bars], xaxis=axis("Cluster"), yaxis=axis("Nodes")),
+    )
+
+
+def _bound_section(history: pd.DataFrame) -> Section:
+    steps = {"mode": "lines+markers", "line": {"shape": "hv"}, "marker": {"size": 4}}
+    lines = [
+        {"y": history[column].to_numpy(), "name": name, "hovertext": history["stage"].tolist()}
+        | steps
+        for column, name in (("cost", "best clustering"), ("lower_bound", "lower bound"))
+    ]
+    return Section(
+        "Cost and bound",
+        "The best possible cost lies between the two lines. Where they meet, it was found.",
+        figure_of(lines, xaxis=axis("Step"), yaxis=axis("Cost", rangemode="tozero")),
+    )
+
+
+def _disagreement_sections(pairs: pd.DataFrame | None) -> list[Section]:
+    if pairs is None or pairs.empty:
+        return []
+    outcome = np.where(pairs["score"] > 0, "split", "joined").astype(object)
+    outcome += np.where(pairs["forced"], " by a constraint", "")
+    table = pairs.drop(columns="forced").assign(outcome=outcome)
+    text = (
+        "These listed pairs ended against their scores: split though they are alike, or joined "
+        "though they are unlike. The heaviest come first, and are the ones to review."
+    )
+    return [Section("Disagreements", text, table=table, most_rows=_MOST_DISAGREEMENTS, wide=True)]

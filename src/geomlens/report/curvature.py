@@ -1,0 +1,100 @@
+"""Local curvature: how it is spread, and which edges have the most."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.arrays import Floats
+from geomlens.core.data import name_index
+from geomlens.curvature.growth.score import GrowthScore
+from geomlens.curvature.ricci.measures import RicciCurvature
+from geomlens.report.catalog import catalog_of, edge_links
+from geomlens.report.figures import (
+    BLUE,
+    GRAY,
+    GREEN,
+    NEGATIVE,
+    ORANGE,
+    POSITIVE,
+    Section,
+    axis,
+    figure_of,
+)
+
+_BINS = 40
+_MEANINGS = {
+    "ollivier": "Ollivier's curvature compares the distance between two nodes with the distance "
+    "between their neighborhoods: positive where those are nearer, and negative where farther.",
+    "forman": "Forman's curvature of an edge falls with the degrees of its two ends, so it is most "
+    "negative between hubs.",
+}
+_CLASSES = {"sublinear": ORANGE, "linear": GREEN, "exponential": BLUE}
+
+
+def ricci_sections(ricci: RicciCurvature, *, own_edges: bool = True) -> list[Section]:
+    """A histogram, and the most curved edges. Distances and points have no `own_edges`."""
+    edges, name = ricci.edges.dropna(), f"{ricci.method.title()} curvature"
+    values = edges["curvature"].to_numpy()
+    bins = _bin_edges(values)
+    sides = np.sign(bins[:-1]) + np.sign(bins[1:])
+    colors = np.select([sides < -1, sides > 1], [NEGATIVE, POSITIVE], GRAY).tolist()
+    bars = _histogram(values, bins) | {"marker": {"color": colors}}
+    text = (
+        f"{_MEANINGS[ricci.method]} It is negative on {ricci.negative_share:.0%} of the edges, and "
+        f"positive on {ricci.positive_share:.0%}."
+    )
+    if not own_edges:
+        text += (
+            " These edges join each point to its nearest neighbors, so their curvature shows where "
+            "the points clump or thin out. It is not the curvature of the space."
+        )
+    figure = figure_of([bars], xaxis=axis(name), yaxis=axis("Edges"), showlegend=False, bargap=0.05)
+    sections = [Section(f"{name} of the edges", text, figure)]
+    for sign, word, meaning in (
+        (-1, "negative", "Paths spread out from such edges, as from bridges and hubs."),
+        (1, "positive", "Paths stay together around such edges, as in close-knit groups."),
+    ):
+        if len(curved := edges[sign * values > 0]):
+            table = curved.sort_values("curvature", ascending=sign < 0, kind="stable")
+            sections.append(Section(f"Edges with the most {word} curvature", meaning, table=table))
+    return sections
+
+
+def ricci_catalog(ricci: RicciCurvature) -> dict[str, Any]:
+    names = name_index(ricci.names)
+    ends = np.column_stack(
+        [names.get_indexer(pd.Index(ricci.edges[end])) for end in ("source", "target")]
+    )
+    links = edge_links(ends, ricci.edges["curvature"].to_numpy(), "curvature")
+    return catalog_of(ricci.names, [("Mean curvature of its edges", ricci.nodes)], links)
+
+
+def growth_section(growth: GrowthScore) -> Section:
+    sizes = growth.nodes["ball_size"].to_numpy(np.float64)
+    edges = _bin_edges(sizes)
+    traces = [
+        _histogram(sizes[(growth.nodes["class"] == name).to_numpy()], edges)
+        | {"name": name, "marker": {"color": color}}
+        for name, color in _CLASSES.items()
+    ]
+    across = axis(f"Nodes within radius {growth.radius}")
+    return Section(
+        "How neighborhoods grow",
+        f"{growth} The score follows dimension more than curvature, so it has no part in the "
+        "verdict.",
+        figure_of(traces, xaxis=across, yaxis=axis("Nodes"), barmode="stack", bargap=0.05),
+    )
+
+
+def _bin_edges(values: Floats) -> Floats:
+    """Whole numbers get bins of a whole width, which spares the chart a false comb."""
+    if len(values) and (values % 1 == 0).all():
+        width = np.ceil((np.ptp(values) + 1) / _BINS)
+        return np.arange(values.min() - 0.5, values.max() + width, width)
+    return np.histogram_bin_edges(values.round(12), _BINS)
+
+
+def _histogram(values: Floats, edges: Floats) -> dict[str, Any]:
+    counts = np.histogram(values.clip(edges[0], edges[-1]), edges)[0]
+    return {"type": "bar", "x": (edges[:-1] + edges[1:]) / 2, "y": counts}

@@ -1,0 +1,78 @@
+"""An embedding's distances against the given ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.data import Graph
+from geomlens.core.wording import percent
+from geomlens.embedding.result import Embedding, internals
+from geomlens.report.figures import (
+    BLUE,
+    Section,
+    axis,
+    diagonal,
+    figure_of,
+    pair_marks,
+    thinned,
+)
+from geomlens.runtime.run import Run, row_blocks
+
+_MOST_SOURCES, _FEWEST_SOURCES, _MOST_ENTRIES = 300, 16, 2**22
+_MOST_PAIRS = 2500
+
+
+class Errors(NamedTuple):
+    """Each point's mean relative error, and a sample of pairs with both their distances."""
+
+    by_point: Floats
+    pairs: Offsets
+    given: Floats
+    embedded: Floats
+
+
+def sample_errors(embedding: Embedding) -> Errors | None:
+    """The errors from some points to all, or None for an embedding loaded without its data."""
+    view, points = internals(embedding).view, len(embedding.names)
+    if view is None:
+        return None
+    count = min(max(_MOST_ENTRIES // points, _FEWEST_SOURCES), _MOST_SOURCES)
+    sources = thinned(points, count).astype(np.int32)
+    with Run() as run:
+        given = np.vstack([view.known_rows(sources[b], run) for b in row_blocks(count, points)])
+    embedded, counts = internals(embedding).rows(sources), given > 0
+    errors = np.abs(np.divide(embedded, given, out=np.ones_like(given), where=counts) - 1)
+    seen = counts.sum(axis=0)
+    by_point = np.divide(errors.sum(axis=0), seen, out=np.full(points, np.nan), where=seen > 0)
+    places = np.flatnonzero(counts)
+    rows, columns = np.divmod(places[thinned(len(places), _MOST_PAIRS)], points)
+    pairs = np.column_stack([sources[rows], columns])
+    return Errors(by_point, pairs, given[rows, columns], embedded[rows, columns])
+
+
+def error_section(embedding: Embedding, errors: Errors) -> Section:
+    names, top = embedding.names, float(errors.given.max(initial=0.0))
+    pairs = pair_marks(*([names[end] for end in ends] for ends in errors.pairs.T.tolist()))
+    marks = {"color": BLUE, "size": 4, "opacity": 0.35}
+    dots = {"x": errors.given, "y": errors.embedded, "marker": marks}
+    traces = [diagonal(top), dots | pairs]
+    view = internals(embedding).view
+    is_graph = view is not None and isinstance(view.data, Graph)
+    across = axis("Given: the shortest path" if is_graph else "Given")
+    return Section(
+        "Embedded against given distances",
+        "Each dot is a random pair, and a perfect fit puts all on the line. "
+        f"Over all pairs the error is {percent(embedding.distortion)} on average.",
+        figure_of(traces, xaxis=across, yaxis=axis("Embedded"), showlegend=False),
+    )
+
+
+def worst_pairs_section(worst_pairs: pd.DataFrame) -> Section:
+    table = worst_pairs.set_axis(["source", "target", "given", "fitted", "error, %"], axis=1)
+    return Section(
+        "Pairs that fit worst",
+        "They may be errors in the data, or structure that this fit cannot hold.",
+        table=table.assign(**{"error, %": 100 * table["error, %"]}),
+    )
