@@ -63,6 +63,28 @@ TEXTS = {
     'weight="2"/></edges></graph></gexf>',
     "scores.csv": "left,right,probability\na,b,0.9\nb,c,0.2\na,c,0.6\nc,d,1\n",
     "colors.tsv": "id\tsite\tage\n#q2:types\tcategorical\tnumeric\na\tgut\t3\nb\tskin\t4.5\n",
+    "matrix.nex": "#NEXUS\nbegin taxa; taxlabels a 'b b' c; end;\n"
+    "begin distances; dimensions ntax=3; format "
+    "nolabels; matrix 0 3 0 4 5 0; end;\nbegin trees; translate 1 a, 2 c; tree t = [&R] "
+    "(1:1,(2:1,x:2):1); end;\n",
+    "matrix.meg": "#mega\n!Format DataType=Distance;\n[1] #a\n#b\n#c\n[1]\n[2] 3\n[3] 4 5\n",
+    "matrix.mibs": "0.9\n0.8 0.7\n0.5 0.6 0.4\n",
+    "towns.tsp": "NAME: x\nDIMENSION: 3\nEDGE_WEIGHT_TYPE: GEO\n"
+    "NODE_COORD_SECTION\n1 0 0\n2 1 1\n3 3 4\n",
+    "graph.gr": "c x\np sp 4 3\na 1 2 5\na 2 1 5\na 2 3 7\n",
+    "graph.graph": "4 2 011\n9 2 5\n9 1 5 3 7\n9 2 7\n9\n",
+    "graph.sif": "a\tpp\tc\td\ne\n",
+    "graph.edgelist": "a b {}\nb c {'weight': 2.5, 'by': 'x y'}\n",
+    "graph.cyjs": '{"nodes": [{"id": "a"}, {"id": "b"}], '
+    '"links": [{"source": 0, "target": 1, "value": 2}]}',
+    "counts.biom": '{"rows": [{"id": "o"}, {"id": "p"}], '
+    '"columns": [{"id": "s", "metadata": {"site": "gut"}}, {"id": "t"}], '
+    '"data": [[0, 1, 3], [1, 0, 2]]}',
+    "counts.tsv": "#OTU ID\ts\tt\tu\no\t1\t0\t2\np\t4\t5\t0\n",
+    "words.vec": "3 2\na 0.5 1\nb 2.5 3\nc 4 5.5\n",
+    "mash.tsv": "a\tb\t0.1\t0\t5/9\na\tc\t0.2\t0\t4/9\nb\tc\t0.2\t0\t4/9\na\ta\t0\t0\t9/9\n",
+    "contacts.txt": "20 1 2 A\n40 1 3 A\n40 2 3 B\n60 1 2 A\n80 3 4 A\n90 2 4 B\n",
+    "links.csv": "p,dataset_l,dataset_r,id_l,id_r\n0.9,e,w,1,2\n0.2,e,w,2,1\n",
     "name.space": "H2xS3xE10",
 }
 BROKEN = np.array([[0, 1, 5], [1, 0, 1], [5, 1, 0]])
@@ -74,8 +96,11 @@ PIECES = [
 OPTIONS = [
     *[{}] * 8,
     *({"kind": kind} for kind in ("graph", "distances", "points", "tree")),
-    *({"weights": weights} for weights in ("length", "similarity", "ignore")),
-    *({"format": format} for format in ("phylip", "pajek", "mtx", "csv")),
+    *({"weights": weights} for weights in ("length", "similarity", "complement", "ignore")),
+    *({"format": format} for format in ("phylip", "pajek", "mtx", "csv", "adjlist", "word2vec")),
+    {"bipartite": True},
+    {"transpose": True},
+    {"metric": "aitchison"},
     {"header": True},
     {"header": False},
     {"purpose": "lengths"},

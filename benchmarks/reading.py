@@ -1,6 +1,14 @@
-"""How fast generated files are read, each in a new process: python benchmarks/reading.py."""
+"""How fast generated files are read: python benchmarks/reading.py [CHECKOUT].
 
+Each file is read three times, each in a new process, and the least time is shown. With the path
+of another checkout of geomlens, its reader takes turns with this one.
+"""
+
+import os
+import subprocess
+import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,43 +16,68 @@ import pandas as pd
 from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
-from measure import alone, run_parts, timed
+from measure import alone
+
+_REPEATS = 3
+_CHILD = """
+import resource, sys, time, warnings
+import geomlens
+from measure import megabytes
+read = geomlens.read
+warnings.simplefilter("ignore")
+start = time.perf_counter()
+read(sys.argv[1])
+print(time.perf_counter() - start, megabytes(resource.getrusage(resource.RUSAGE_SELF)))
+"""
 
 
-def _seconds(path):
-    read = gl.read
-    return timed(lambda: read(path))[0]
+def _measured(path, checkout):
+    """Seconds, and the process's peak in MB."""
+    environment = os.environ | {"PYTHONPATH": str(Path(checkout).resolve() / "src")}
+    command = [sys.executable, "-c", _CHILD, path]
+    printed = subprocess.check_output(command, env=environment, cwd=Path(__file__).parent)
+    return [float(word) for word in printed.split()]
 
 
-def _report(title, name, save):
-    with tempfile.TemporaryDirectory() as folder:
-        save(path := Path(folder) / name)
-        seconds, peak = alone(_seconds, path)
-        size = path.stat().st_size / 1e6
-        print(f"{title}: {size:.0f} MB, {seconds:.1f} s, peak {peak / 1e3:.1f} GB", flush=True)
+def _edges(header, row, path):
+    """Two million random edges between 400,000 ids, each with a whole number from 1 to 9."""
+    rng = np.random.default_rng(0)
+    table = np.column_stack(
+        [rng.integers(400_000, size=(2_000_000, 2)), rng.integers(1, 10, 2_000_000)]
+    )
+    path.write_text(header + "".join(row.format(*cells) for cells in table.tolist()))
 
 
-def _edges(count, prefix=""):
-    ends = np.random.default_rng(0).integers(count // 5, size=(count, 2))
-    rows = (f"{prefix}{first},{prefix}{second}\n" for first, second in ends.tolist())
-    return lambda path: path.write_text("source,target\n" + "".join(rows))
+def _sheet(path):
+    ends = np.random.default_rng(0).integers(10_000, size=(50_000, 2))
+    pd.DataFrame(ends, columns=["source", "target"]).to_excel(path, index=False)
 
 
-def edges():
-    """Random edges between a fifth as many ids."""
-    _report("2 million, whole numbers", "a.csv", _edges(2_000_000))
-    _report("2 million, text names", "a.csv", _edges(2_000_000, "n"))
-    ends = pd.DataFrame(np.random.default_rng(0).integers(10_000, size=(50_000, 2)))
-    frame = ends.set_axis(["source", "target"], axis=1)
-    _report("50,000 in xlsx", "a.xlsx", lambda path: frame.to_excel(path, index=False))
+def _matrix(path):
+    gl.write(gl.read(squareform(pdist(np.random.default_rng(0).normal(size=(2000, 3))))), path)
 
 
-def matrices():
-    """Distances between 2,000 random points, with every digit."""
-    distances = gl.read(squareform(pdist(np.random.default_rng(0).normal(size=(2000, 3)))))
-    for name in ("a.csv", "a.phy", "a.npy"):
-        _report(name[2:], name, lambda path: gl.write(distances, path))
+def files():
+    yield "2 million edges, whole numbers", "a.csv", partial(_edges, "source,target\n", "{},{}\n")
+    yield "The same with values and no titles", "a.txt", partial(_edges, "", "{} {} {}\n")
+    yield "2 million edges, text names", "a.csv", partial(_edges, "source,target\n", "n{},n{}\n")
+    yield "50,000 edges in xlsx", "a.xlsx", _sheet
+    for ending in ("csv", "phy", "npy"):
+        yield f"2,000 x 2,000 distances in {ending}", f"a.{ending}", _matrix
+
+
+def main(*others):
+    checkouts = [Path(__file__).resolve().parents[1], *others]
+    for title, name, save in files():
+        with tempfile.TemporaryDirectory() as folder:
+            # A child starts out with its parent's peak, so another process makes the file.
+            alone(save, path := Path(folder) / name)
+            rounds = [[_measured(path, each) for each in checkouts] for _ in range(_REPEATS)]
+            times = " against ".join(
+                f"{s:.2f} s, {peak / 1e3:.1f} GB" for s, peak in np.min(rounds, axis=0)
+            )
+            print(f"{title}, {path.stat().st_size / 1e6:.0f} MB: {times}", flush=True)
 
 
 if __name__ == "__main__":
-    run_parts(edges, matrices)
+    main(*sys.argv[1:])

@@ -3,7 +3,6 @@
 import inspect
 import json
 import os
-import re
 import shlex
 import sys
 import warnings
@@ -11,10 +10,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TextIO
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from geomlens.cli.terminal import columns_in_words, put
 from geomlens.core.errors import GeomlensWarning, InputError
 from geomlens.core.options import command_line
 from geomlens.runtime import interruption
@@ -28,8 +28,6 @@ if TYPE_CHECKING:
     from geomlens.io import Outputs
 
 BAD_INPUT, STOPPED_SHORT = 2, 3
-# All control characters but the newline, and the marks that reverse the direction of text.
-_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def output_option(text: str) -> Any:
@@ -106,6 +104,9 @@ class Job:
     raw_names: Annotated[
         bool, _running("Write names that look like formulas as they are.", "--raw-names")
     ] = False
+    strict_phylip: Annotated[
+        bool, _running("Shorten the names in a .phy output to ten characters.", "--strict-phylip")
+    ] = False
     plot: Annotated[Path | None, _running("An HTML file for the result's figures.")] = None
     # The command's name, and every flag that was given a value of its own.
     _command: str = field(default="", init=False)
@@ -149,7 +150,7 @@ class Job:
 
     def announce(self, data: "Named") -> None:
         self._told.update(data.notes)
-        self.tell(" ".join((f"Read {self.file}: {data}.", *data.notes)))
+        self.tell(" ".join((f"Read {self.file}: {data}.", *columns_in_words(data), *data.notes)))
 
     def colors(self, color: str | None, data: "Data") -> Any:
         """What --color names: a text column of the data, or else the table in that file."""
@@ -201,14 +202,14 @@ class Job:
     def outputs(self) -> Iterator["Outputs"]:
         from geomlens.io import Outputs
 
-        with Outputs(raw_names=self.raw_names) as outputs:
+        with Outputs(raw_names=self.raw_names, strict_phylip=self.strict_phylip) as outputs:
             yield outputs
         self.note(outputs.notes)
 
     def print(self, answer: object) -> None:
         """Put the answer on standard output, which may be a file on a full disk."""
         try:
-            _show(json.dumps(answer, indent=2) if self.as_json else str(answer), sys.stdout)
+            put(json.dumps(answer, indent=2) if self.as_json else str(answer), sys.stdout)
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -219,12 +220,12 @@ class Job:
 
     def tell(self, text: str) -> None:
         if not self.quiet:
-            _show(text, sys.stderr)
+            put(text, sys.stderr)
 
     def warn(self, note: str) -> None:
         """A note that even --quiet shows, once."""
         self._told.add(note)
-        _show(f"Note: {note}", sys.stderr)
+        put(f"Note: {note}", sys.stderr)
 
     def tell_written(self, *written: Path | None) -> None:
         if any(written):
@@ -263,13 +264,6 @@ class Job:
         self.tell_written(*written)
         if not converged:
             raise typer.Exit(STOPPED_SHORT)
-
-
-def _show(text: str, stream: TextIO) -> None:
-    """Print with escapes for what would steer a terminal, or what the stream cannot encode."""
-    text = _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
-    encoding = stream.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 
 
 def color_file(color: str | None) -> Path | None:
@@ -319,7 +313,7 @@ def with_job(command: Callable[..., None]) -> Callable[..., None]:
                 command(job, **given)
         except (InputError, MemoryError) as error:
             reason = error if isinstance(error, InputError) else "The work does not fit in memory."
-            _show(f"Error: {reason}", sys.stderr)
+            put(f"Error: {reason}", sys.stderr)
             caught.clear()
             raise typer.Exit(BAD_INPUT) from None
         finally:

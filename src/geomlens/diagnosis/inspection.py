@@ -1,5 +1,6 @@
 """`inspect`: what the data is, and whether it is a metric."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +23,7 @@ class Inspection(Result):
 
     The first and last node of `witness` are `worst_violation` farther apart than the way through
     the nodes between them. A witness of two nodes has a negative distance. A metric has none.
+    `columns` says which columns of a table became what, as `column_roles` does for the data.
     """
 
     kind: str
@@ -31,6 +33,7 @@ class Inspection(Result):
     is_metric: bool
     worst_violation: float
     witness: Names
+    columns: Mapping[str, tuple[str, ...]] | None = None
     _counts_hops: bool
 
     def __str__(self) -> str:
@@ -55,6 +58,20 @@ def inspect(data: Source, *, threads: int | None = None, progress: bool = False)
 
     The check is exact, and takes cubic time on a matrix. A violation of up to 1e-9 of the largest
     distance counts as rounding. A graph without lengths is always a metric.
+
+    Parameters
+    ----------
+    data
+        Anything that `read` takes, or its result.
+    threads
+        How many threads to use. By default, one for each core.
+    progress
+        Whether to show the progress on standard error.
+
+    Returns
+    -------
+    Inspection
+        The kind and size of the data, and the worst violation of the triangle inequality.
     """
     with Run(threads=threads, progress=progress) as run:
         data = load_as_given(data)
@@ -100,5 +117,6 @@ def inspect_data(
         is_metric=violation is None,
         worst_violation=violation.size if violation else 0.0,
         witness=violation.detour if violation else (),
+        columns=data.column_roles,
         _counts_hops=isinstance(resolved, Graph) and resolved.lengths is None,
     )

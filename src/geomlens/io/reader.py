@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.arrays import Offsets
 from geomlens.core.data import Data, Distances, Graph, Names, Points
 from geomlens.core.errors import InputError, check_choice
 from geomlens.core.options import called_as_read, reading_option
@@ -21,18 +21,19 @@ from geomlens.distances.neighbors import GREAT_CIRCLE
 from geomlens.distances.tree import Tree, flattened, is_tree, tree_of_graph
 from geomlens.distances.view import refuse_negative
 from geomlens.io.formats.dispatch import from_file
+from geomlens.io.formats.newick import from_scikit_bio_tree
 from geomlens.io.formats.registry import FORMATS, FormatName
 from geomlens.io.interpret import objects
 from geomlens.io.interpret.anndata import from_anndata
 from geomlens.io.interpret.columns import refuse_columns, refuse_key
 from geomlens.io.interpret.edges import (
-    Arcs,
-    from_arcs,
     refuse_hops_of_similarities,
-    with_values_in_use,
 )
 from geomlens.io.interpret.globe import on_globe, with_globe_hint
+from geomlens.io.interpret.graph_objects import from_igraph, from_networkx
 from geomlens.io.interpret.options import Kind, Options, Weights
+from geomlens.io.interpret.two_sets import LEFT
+from geomlens.io.rereading import from_data
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -76,37 +77,49 @@ def read(
 ) -> Data | Tree:
     """Read a file or an object as a `Graph`, `Distances`, `Points` or `Tree`, without changing it.
 
-    Columns titled source and target are edges. A square table with a zero or empty diagonal, or a
-    triangle, is distances. Two leading columns of ids, in up to four columns, are edges. Any other
-    numeric table is points. The result's `notes` say what was merged, mirrored or skipped.
+    Two columns that are titled as the ends of pairs, or that draw their names from one vocabulary,
+    are edges, and so are two leading columns of ids in a table of up to four. A square table with
+    a zero or empty diagonal, or a triangle, is distances. Any other numeric table is points. Where
+    two readings remain, it asks. The result's `column_roles` say which columns became what, and
+    its `notes` what was merged, mirrored or skipped.
 
     Parameters
     ----------
     source
-        The path of a file, which may be gzipped: a text table, xlsx, Parquet, PHYLIP, Newick,
-        GraphML, GEXF, GML, Pajek, a mesh, Matrix Market, npy, npz, MATLAB, h5ad or HDF5. Or a
-        NumPy array, nested lists, a SciPy sparse matrix, a DataFrame, a NetworkX graph, a
-        scikit-bio distance matrix, an AnnData object or a geomlens object.
+        The path of a file in one of the formats of docs/formats.md, which may be gzipped, or "-"
+        for standard input. Or a NumPy array, nested lists, a SciPy sparse matrix, a DataFrame, a
+        NetworkX or igraph graph, a scikit-bio distance matrix or tree, an AnnData object or a
+        geomlens object.
     kind
-        "graph", "distances", "points" or "tree", in place of the rules above.
+        "graph", "distances", "points" or "tree", in place of the rules above. With "distances", a
+        vector is a condensed matrix, as SciPy's ``pdist`` returns it.
     format
-        Such as "csv", "text", "phylip" or "pajek", in place of what the file shows.
+        Such as "csv", "text", "phylip" or "adjlist", in place of what the file shows.
     weights
-        What edge values are: "length", "similarity" (length = 1 / value) or "ignore". By default
-        they are lengths if titled distance, length or cost, and else ignored with a warning.
+        What edge values are: "length", "similarity" (length = 1 / value), "complement" (length =
+        self-similarity - value) or "ignore". By default they are lengths if titled distance,
+        length or cost, and else ignored with a warning.
     encoding
         The encoding of a file.
     neighbors, metric
         Points are joined to this many nearest neighbors (15 by default, 0 for all pairs), under
-        this metric of SciPy's ``cdist`` ("euclidean" by default), or "great-circle" for
-        kilometers between latitudes and longitudes.
+        this metric of SciPy's ``cdist`` ("euclidean" by default). There are also "hellinger" and
+        "aitchison" for counts, and "great-circle" for kilometers between latitudes and longitudes.
     header
         Whether the first row holds titles, where the rules cannot tell.
     source_column, target_column, value_column
         The columns of an edge list: titles, or places counted from 0. The value may also be an
         edge attribute of a graph.
     key
-        The array, variable or sheet to take from a source that holds several.
+        The array, variable, sheet or tree to take from a source that holds several.
+    bipartite
+        Whether the two ends of a pair, or the rows and columns of a matrix, are two sets such as
+        users and films. Their names then start with "left:" and "right:".
+    transpose
+        Whether the table's columns are its rows. By default they are in a count table whose corner
+        is "#OTU ID", and in BIOM, so that the samples are the points.
+    exact_neighbors
+        Whether to find the exact nearest neighbors of points at any size.
 
     Returns
     -------
@@ -169,10 +182,19 @@ def load_as_given(source: Source, **given: Any) -> Data | Tree:
     if options.kind == "tree":
         # Data that was read already keeps its kind, so that a refusal can name it.
         kind = None if isinstance(source, Distances | Points) else "graph"
-        return _as_tree(_from_source(source, replace(options, kind=kind)))
+        return _as_tree(_from_source(source, replace(options, kind=kind, wants_tree=True)))
     data = _from_source(source, options)
+    if (
+        options.bipartite
+        and data.column_roles is None
+        and not str(data.names[0]).startswith(f"{LEFT}:")
+    ):
+        raise InputError(
+            f"The input is {data}, whose names are one set. Leave out "
+            f"{reading_option('bipartite')}."
+        )
     if isinstance(data, Tree) and options.kind is not None:
-        data = _from_data(flattened(data), options)
+        data = from_data(flattened(data), options)
     if not isinstance(data, Points):
         return data
     if options.metric == GREAT_CIRCLE != data.metric:
@@ -211,6 +233,8 @@ def _from_source(source: object, options: Options) -> Data | Tree:
     # An object of another library can only exist once that library is imported.
     if (anndata := sys.modules.get("anndata")) and isinstance(source, anndata.AnnData):
         return from_anndata(source, options)
+    if (trees := sys.modules.get("skbio.tree")) and isinstance(source, trees.TreeNode):
+        return from_scikit_bio_tree(source, options)
     refuse_key(f"The {type(source).__name__}", options)
     if isinstance(source, Tree | Graph | Distances | Points):
         refuse_columns(repr(source), options)
@@ -219,8 +243,13 @@ def _from_source(source: object, options: Options) -> Data | Tree:
             return replace(source, lengths=(source.parents >= 0).astype(np.float64))
         case Tree():
             return source
+        case Points() if options.transpose:
+            raise InputError(
+                f"{source!r} was read already. Give {reading_option('transpose', True)} when first "
+                "reading it."
+            )
         case Graph() | Distances() | Points():
-            return _from_data(source, options)
+            return from_data(source, options)
         case pd.DataFrame():
             return objects.from_frame(source, options)
         case np.ndarray():
@@ -233,52 +262,11 @@ def _from_source(source: object, options: Options) -> Data | Tree:
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(source):
         return objects.from_sparse(source, options)
     if (networkx := sys.modules.get("networkx")) and isinstance(source, networkx.Graph):
-        return objects.from_networkx(source, options)
+        return from_networkx(source, options)
+    if (igraph := sys.modules.get("igraph")) and isinstance(source, igraph.Graph):
+        return from_igraph(source, options)
     raise InputError(
         f"An object of type {type(source).__name__} cannot be read. Give a path, a NumPy array, a "
-        "SciPy sparse matrix, a DataFrame, a NetworkX graph, a DistanceMatrix or AnnData."
+        "SciPy sparse matrix, a DataFrame, a NetworkX or igraph graph, a DistanceMatrix, a "
+        "TreeNode or AnnData."
     )
-
-
-def _from_data(data: Data, options: Options) -> Data:
-    """The same object, unless an option changes it."""
-    same_kind = options.kind in (None, data.kind)
-    if isinstance(data, Points) or options.kind == "points":
-        if not same_kind:
-            raise InputError(
-                f"{data!r} cannot be read as {options.kind}. Leave out {reading_option('kind')}."
-            )
-        return data
-    has_lengths = isinstance(data, Distances) or data.lengths is not None
-    if has_lengths and options.weights in ("similarity", "complement"):
-        raise InputError(
-            f"{data!r} has lengths already. Give {reading_option('weights', options.weights)} when "
-            "first reading it."
-        )
-    values: Floats | None
-    if isinstance(data, Distances):
-        if same_kind and options.weights != "ignore":
-            return data
-        first, second = np.nonzero(np.triu(~np.isnan(data.matrix), 1))
-        arcs = Arcs(where=repr(data), names=data.names, first=first, second=second)
-        values = data.matrix[first, second]
-    else:
-        has_values = data.values is not None
-        complete = len(data.sources) == len(data) * (len(data) - 1) // 2
-        repair_changes = options.needs_lengths and (has_values or (has_lengths and complete))
-        settled = "length" if has_lengths else None if has_values else "ignore"
-        if same_kind and options.weights in (None, settled) and not repair_changes:
-            return data
-        arcs = Arcs(where=repr(data), names=data.names, first=data.sources, second=data.targets)
-        arcs = replace(arcs, self_similarity=data.self_similarity)
-        values = data.lengths if has_lengths else data.values
-    notes = with_values_in_use(data.notes)
-    arcs = replace(arcs, values=values, title="length" if has_lengths else "", notes=notes)
-    again = replace(from_arcs(arcs, options), column_roles=data.column_roles)
-    if options.weights in (None, "length"):
-        again = replace(again, sides=data.sides)
-    if isinstance(again, Graph) and isinstance(data, Graph) and data.directions is not None:
-        # Pairs with a similarity of zero are gone.
-        before, after = (g.sources.astype(np.int64) * len(g) + g.targets for g in (data, again))
-        again = replace(again, directions=data.directions[np.searchsorted(before, after)])
-    return again

@@ -77,6 +77,10 @@ def table_errors(path: Path) -> Iterator[None]:
 def _by_format(file: File, options: Options) -> Data | Tree:
     format = _format_of(file, options.format)
     if format is None:
+        file = replace(file, text=text_of(file, options.encoding))
+        format = _format_of_text(file)
+    if format is None:
+        refuse_key(file.where, options)
         return from_text(file, options)
     if not format.keyed:
         refuse_key(file.where, options)
@@ -89,12 +93,15 @@ def _format_of(file: File, given: str | None) -> Format | None:
     """The given format, else by the file's start, else by its ending. None for any other text."""
     start = file.start(_SIGNATURE_BYTES).removeprefix(b"\xef\xbb\xbf")
     if given is not None:
-        return FORMATS["hdf5" if given == "mat" and start.startswith(b"MATLAB 7.3") else given]
+        # These two names each cover two formats.
+        if given == "mat" and start.startswith(b"MATLAB 7.3"):
+            return FORMATS["hdf5"]
+        return FORMATS["json" if given == "biom" and start.lstrip().startswith(b"{") else given]
     for format in FORMATS.values():
         if format.signature and re.match(format.signature, start):
             return format
     for format in FORMATS.values():
-        if file.suffix in format.endings.split() and not start.startswith((b"\xd0\xcf", b"#NEXUS")):
+        if file.suffix in format.endings.split() and not start.startswith(b"\xd0\xcf"):
             return format
     if file.suffix == ".mat" and b"\0\0" in start:
         return FORMATS["mat"]
@@ -104,6 +111,11 @@ def _format_of(file: File, given: str | None) -> Format | None:
                 f"{file.where}: the {title} format is not supported. Save it as {instead}."
             )
     return None
+
+
+def _format_of_text(file: File) -> Format | None:
+    text = file.text or b""
+    return next((each for each in FORMATS.values() if each.fits and each.fits(file, text)), None)
 
 
 def _require(extra: Extra, where: str) -> None:

@@ -1,4 +1,4 @@
-"""HDF5 files, through h5py: AnnData, MATLAB 7.3 and plain datasets.
+"""HDF5 files, through h5py: AnnData, BIOM 2, MATLAB 7.3 and plain datasets.
 
 Only the chosen array is read, where the anndata library would load the whole file.
 """
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.data import Data
+from geomlens.io.formats.biom import Counts, from_counts
 from geomlens.io.formats.numpy_files import checked_sparse, find_matrix, from_matrix
 from geomlens.io.interpret.anndata import GROUPS, from_annotated
 from geomlens.io.interpret.columns import key_notes
@@ -27,6 +28,11 @@ def from_hdf5(file: File, options: Options) -> Data:
     with root:
         with parsing(file.where, "HDF5"):
             is_annotated = "obs" in root and "var" in root
+            counts = (
+                _biom(root, file) if "observation/ids" in root and "sample/ids" in root else None
+            )
+        if counts:
+            return from_counts(counts, file.where, options)
         if is_annotated:
             return _annotated(root, file, options)
         with parsing(file.where, "HDF5"):
@@ -46,6 +52,12 @@ def _catalog(root: Any) -> tuple[dict[str, tuple[int, ...]], tuple[str, ...]]:
 
     def add(key: str, node: Any) -> None:
         if key.startswith(("#", *(f"{group}/" for group in sparse))):
+            return
+        # MATLAB stores text as 16-bit numbers, and an empty array as its shape.
+        if (
+            node.attrs.get("MATLAB_class") in (b"char", "char", b"string", "string")
+            or "MATLAB_empty" in node.attrs
+        ):
             return
         if "MATLAB_sparse" in node.attrs:
             shapes[key] = (int(node.attrs["MATLAB_sparse"]), len(node["jc"]) - 1)
@@ -70,13 +82,35 @@ def _annotated(root: Any, file: File, options: Options) -> Data:
     return from_annotated(file.where, places, fetch, observations, options)
 
 
+def _biom(root: Any, file: File) -> Counts:
+    from scipy.sparse import csr_array
+
+    samples, features = (
+        _values(root[f"{axis}/ids"], file).tolist() for axis in ("sample", "observation")
+    )
+    values, indices, starts = (
+        _values(root[f"sample/matrix/{part}"], file) for part in ("data", "indices", "indptr")
+    )
+    matrix = csr_array(
+        (values, indices.astype(np.int64), starts.astype(np.int64)),
+        shape=(len(samples), len(features)),
+    )
+    columns = root.get("sample/metadata", {}).items()
+    metadata = {
+        title: _values(column, file)
+        for title, column in columns
+        if getattr(column, "shape", ()) == (len(samples),)
+    }
+    return Counts(samples, features, checked_sparse(matrix), pd.DataFrame(metadata))
+
+
 def _values(dataset: Any, file: File) -> Any:
     if dataset.external or dataset.is_virtual:
         raise ValueError(f"{dataset.name} is stored in another file")
     refuse_swollen(dataset.size * max(dataset.dtype.itemsize, 8), file.size, file.where)
     is_text = dataset.dtype.kind in "OS"
     refuse_unreadable(dataset.size * (dataset.dtype.itemsize + 130 * is_text), file.where)
-    return np.asarray((dataset.asstr() if is_text else dataset)[()])
+    return np.asarray((dataset.asstr("utf-8") if is_text else dataset)[()])
 
 
 def _matrix(node: Any, file: File) -> Any:

@@ -20,7 +20,9 @@ from geomlens.io.tables.cells import shown
 _BANNER = re.compile(rb"(?i)\s*%+ ?MatrixMarket([^\n]*)")
 _ROW = re.compile(rb"\n[ \t]*([^%#\s][^\n]*)")
 _SKIPPED = re.compile(rb"\n[ \t]*(?:[%#][^\n]*)?(?=\n)")
-_NUMBER = rb"(?:-?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?|-?(?i:inf|nan))"
+# SciPy refuses a plus sign.
+_PLUS = re.compile(rb"\+(?<=\s\+)")
+_NUMBER = rb"(?:[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?|-?(?i:inf|nan))"
 _ODD_ENTRY = re.compile(
     rb"\n(?![ \t]*+(?:\d++[ \t]++\d++(?:[ \t]++%b)?+[ \t]*+|[%%#].*)?(?:\n|\Z)).*" % _NUMBER
 )
@@ -54,7 +56,7 @@ def from_matrix_market(file: File, options: Options) -> Data:
     per_line = (20 if is_array else 150) * (1 if symmetry == b"general" else 2)
     refuse_unreadable(2 * len(content) + per_line * content.count(b"\n"), where)
     layout = b"array real" if is_array else b"coordinate " + (b"real" if width > 2 else b"pattern")
-    body = _SKIPPED.sub(b"", content[first.start() :])
+    body = _PLUS.sub(b"", _SKIPPED.sub(b"", content[first.start() :]))
     del content, banner, first, second
     text = b"%%%%MatrixMarket matrix %b %b%b" % (layout, symmetry, body)
     with parsing(where, "Matrix Market"):

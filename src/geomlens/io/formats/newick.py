@@ -7,7 +7,9 @@ what tells a point named 95 from a support value.
 import math
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +22,7 @@ from geomlens.io.interpret.columns import refuse_columns
 from geomlens.io.interpret.options import Options
 from geomlens.io.raw.files import File, text_of
 from geomlens.io.raw.sizes import refuse_unreadable
-from geomlens.io.tables.cells import is_number, shown
+from geomlens.io.tables.cells import is_number, shown, to_number
 
 ENDINGS = ".nwk .newick .tre .tree .treefile .contree .dnd .nhx"
 
@@ -38,7 +40,7 @@ _QUOTE = "'"
 _PLAIN = re.compile(r"[A-Za-z0-9.\-]+")
 
 
-def is_newick(content: bytes) -> bool:
+def is_newick(file: File, content: bytes) -> bool:
     return bool(_LOOKS_LIKE.match(content)) and content[-4096:].rstrip().endswith(b";")
 
 
@@ -61,11 +63,41 @@ def from_newick_file(file: File, options: Options) -> Tree:
     return from_newick(text_of(file, options.encoding).decode(), file.where, options)
 
 
-def from_newick(text: str, where: str, options: Options) -> Tree:
-    """The one tree in the text. With its weights ignored, every edge has length 1.
+def from_newick(
+    text: str, where: str, options: Options, translation: Mapping[str, str] | None = None
+) -> Tree:
+    """The one tree in the text. A `translation` gives the names that the tips' labels stand for."""
+    refuse_unreadable(len(text) + 220 * (text.count("(") + text.count(",")), where)
+    nodes = _parse(text, where)
+    if len(nodes.parents) == 1:
+        raise InputError(
+            f"{where} holds no Newick tree, such as (a:1,b:2); Check {reading_option('format')}."
+        )
+    if translation:
+        for tip in set(range(len(nodes.parents))) - set(nodes.parents):
+            if name := translation.get(nodes.labels[tip].strip(_QUOTE)):
+                nodes.labels[tip] = _label(name, inner=False)
+    return _tree_of(nodes, where, options)
 
-    `key` says which labels are points: "tips", "all", or by default all but support values.
-    """
+
+def from_scikit_bio_tree(root: Any, options: Options) -> Tree:
+    """A TreeNode, read as the Newick text that it came from would be."""
+    nodes = _Nodes()
+    numbers: dict[int, int] = {}
+    for node in root.preorder():
+        numbers[id(node)] = number = nodes.add(
+            NO_PARENT if node is root else numbers[id(node.parent)]
+        )
+        name = "" if node.name is None else str(node.name)
+        nodes.labels[number] = _label(name, inner=False) if name.startswith(_QUOTE) else name
+        nodes.lengths[number] = math.nan if node.length is None else float(node.length)
+    if np.isinf(nodes.lengths).any():
+        raise InputError("The TreeNode has an infinite branch length. Correct it.")
+    return _tree_of(nodes, "The TreeNode", options)
+
+
+def _tree_of(nodes: _Nodes, where: str, options: Options) -> Tree:
+    """`key` says which labels are points: "tips", "all", or by default all but support values."""
     refuse_columns(where, options)
     if options.weights in ("similarity", "complement"):
         raise InputError(
@@ -75,12 +107,6 @@ def from_newick(text: str, where: str, options: Options) -> Tree:
     if key not in (None, "tips", "all"):
         raise InputError(
             f"{where}: for a tree, {reading_option('key')} is tips or all, not {shown(key)}."
-        )
-    refuse_unreadable(len(text) + 220 * (text.count("(") + text.count(",")), where)
-    nodes = _parse(text, where)
-    if len(nodes.parents) == 1:
-        raise InputError(
-            f"{where} holds no Newick tree, such as (a:1,b:2); Check {reading_option('format')}."
         )
     parents = np.array(nodes.parents, np.int32)
     is_inner = np.isin(np.arange(len(parents)), parents)
@@ -125,9 +151,9 @@ def _parse(text: str, where: str) -> _Nodes:
         if state == "ended":
             raise refuse(token, "more follows the tree's semicolon. Save one tree to a file.")
         if state == "colon":
-            if not is_number(word) or not math.isfinite(float(word)):
+            if not is_number(word) or not math.isfinite(to_number(word, ".")):
                 raise refuse(token, f"{shown(word)} is not a branch length. Correct it.")
-            nodes.lengths[node], state = float(word), "length"
+            nodes.lengths[node], state = to_number(word, "."), "length"
         elif token.lastgroup != "mark" and state in ("nothing", "children"):
             nodes.labels[node], state = word, "label"
         elif word == ":" and state != "length":
@@ -181,8 +207,15 @@ def _lengths(nodes: _Nodes, where: str, hops: bool) -> tuple[list[float], list[s
     lengths = np.array(nodes.lengths[1:])
     missing = np.isnan(lengths)
     if hops or missing.all():
-        notes = [] if hops else ["The tree has no branch lengths, so every edge counts as 1."]
-        return [0.0] + [1.0] * len(lengths), notes
+        note = "The tree has no branch lengths, so every edge counts as 1."
+        return [0.0] + [1.0] * len(lengths), [] if hops else [note]
+    notes = []
+    # Programs that root a tree on a branch may give its whole length to one side.
+    at_root = missing & (np.array(nodes.parents[1:]) == 0)
+    is_inner = 1 + int(at_root.argmax()) in nodes.parents
+    if at_root.sum() == 1 and (is_inner or len(lengths) > nodes.parents.count(0)):
+        notes.append("A branch at the root has no length, and counts as zero.")
+        lengths[at_root], missing = 0.0, missing & ~at_root
     if missing.any():
         label = nodes.labels[1 + int(missing.argmax())]
         raise InputError(
@@ -190,7 +223,6 @@ def _lengths(nodes: _Nodes, where: str, hops: bool) -> tuple[list[float], list[s
             f"where others have. Add it, or give {reading_option('weights', 'ignore')} to count "
             "edges."
         )
-    notes = []
     if negative := int((lengths < 0).sum()):
         count = counted(negative, "negative branch length")
         notes.append(warned(f"Set {count} to zero; the lowest was {lengths.min():g}."))

@@ -128,9 +128,11 @@ def from_matrix(
     matrix: Any, where: str, options: Options, notes: tuple[str, ...], *, from_one: bool = False
 ) -> Data:
     """A dense or sparse matrix, whose rows are named "1" to "n" if it counts `from_one`."""
-    reader = from_array if isinstance(matrix, np.ndarray) else from_sparse
-    data = reader(matrix, options, where)
-    rows = matrix.shape[0]
+    if isinstance(matrix, np.ndarray):
+        data = from_array(matrix, options, where)
+    else:
+        data = from_sparse(matrix, options, where, first_number=from_one)
+    rows = matrix.shape[-1 if options.transpose else 0]
     is_by_row = isinstance(data, Points) or matrix.shape == (rows, rows)
     if from_one and is_by_row and data.names == tuple(range(rows)):
         refuse_unreadable(80 * rows, where)

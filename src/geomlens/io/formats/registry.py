@@ -9,15 +9,17 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from geomlens.core.data import Data
 from geomlens.distances.tree import Tree
-from geomlens.io.formats import newick, phylip
+from geomlens.io.formats import json_files, newick, nexus, word2vec
 from geomlens.io.formats.frames import write_table
-from geomlens.io.formats.graph_files import from_graph_file
+from geomlens.io.formats.graphs import dimacs, metis, node_lines
+from geomlens.io.formats.graphs.graph_files import from_graph_file
+from geomlens.io.formats.graphs.meshes import from_mesh
+from geomlens.io.formats.graphs.pajek import from_pajek
 from geomlens.io.formats.hdf5 import from_hdf5
 from geomlens.io.formats.matlab import from_mat
+from geomlens.io.formats.matrices import mega, phylip, plink, tsplib
 from geomlens.io.formats.matrix_market import from_matrix_market
-from geomlens.io.formats.meshes import from_mesh
 from geomlens.io.formats.numpy_files import from_npy, from_npz, write_npy
-from geomlens.io.formats.pajek import from_pajek
 from geomlens.io.formats.parquet import from_parquet
 from geomlens.io.formats.plain import from_text
 from geomlens.io.formats.workbook import from_workbook
@@ -31,6 +33,8 @@ FormatName: TypeAlias = Literal[
     "csv", "tsv", "text", "xlsx", "parquet", "phylip", "newick",
     "graphml", "gexf", "gml", "pajek", "obj", "ply", "off", "stl",
     "mtx", "npy", "npz", "mat", "h5ad", "hdf5",
+    "nexus", "mega", "plink", "tsplib", "dimacs", "metis", "sif", "adjlist", "edgelist",
+    "json", "word2vec", "biom",
 ]  # fmt: skip
 
 
@@ -45,6 +49,7 @@ class Extra(NamedTuple):
 class Format:
     """A file has this format if its start matches `signature`, or failing that by its `endings`.
 
+    Any other text has it if it `fits`, which is given the file and what `text_of` makes of it.
     A `keyed` format holds several arrays, sheets or sets of points, of which `key` chooses one.
     Data goes through `write` where its path has one of the endings in `written_as`.
     """
@@ -53,6 +58,7 @@ class Format:
     read: Callable[[File, Options], Data | Tree]
     signature: bytes | None = None
     endings: str = ""
+    fits: Callable[[File, bytes], bool] | None = None
     keyed: bool = False
     needs: Extra | None = None
     write: Callable[[Data, Path, Outputs], None] | None = None
@@ -79,7 +85,20 @@ _FORMATS = (
     Format("tsv", from_text, write=write_table, written_as=".tsv"),
     Format("text", from_text, write=write_table, written_as=".txt"),
     Format("phylip", from_text, write=phylip.write_phylip, written_as=".phy .phylip .dist"),
-    Format("newick", newick.from_newick_file, endings=newick.ENDINGS, keyed=True),
+    Format(
+        "newick", newick.from_newick_file, endings=newick.ENDINGS, fits=newick.is_newick, keyed=True
+    ),
+    Format("nexus", nexus.from_nexus, nexus.START, ".nex .nexus .nxs", keyed=True),
+    Format("mega", mega.from_mega, mega.START, ".meg"),
+    Format("tsplib", tsplib.from_tsplib, tsplib.START),
+    Format("plink", plink.from_plink, fits=plink.is_plink),
+    Format("json", json_files.from_json, json_files.START, ".json .jsonl .cyjs"),
+    Format("dimacs", dimacs.from_dimacs, endings=".dimacs .clq", fits=dimacs.is_dimacs),
+    Format("metis", metis.from_metis, endings=".metis", fits=metis.is_metis),
+    Format("sif", node_lines.from_sif, endings=".sif"),
+    Format("adjlist", node_lines.from_adjacency_list, node_lines.ADJLIST_START, ".adjlist"),
+    Format("edgelist", node_lines.from_edges_with_data, fits=node_lines.has_edge_data),
+    Format("word2vec", word2vec.from_word2vec, fits=word2vec.is_word2vec),
     Format("graphml", from_graph_file, _XML % b"graphml", ".graphml"),
     Format("gexf", from_graph_file, _XML % b"gexf", ".gexf"),
     Format("gml", from_graph_file, rb"(#.*\n|Creator.*\n|Version.*\n|\s)*+graph\s*\[", ".gml"),
@@ -104,6 +123,7 @@ _FORMATS = (
     ),
     Format("hdf5", from_hdf5, rb"\x89HDF|MATLAB 7\.3", ".h5 .hdf5", keyed=True, needs=_HDF5),
     Format("h5ad", from_hdf5, endings=".h5ad", keyed=True, needs=_HDF5),
+    Format("biom", from_hdf5, keyed=True, needs=_HDF5),
     Format("mat", from_mat, rb"MATLAB \d\.\d MAT-file", keyed=True),
     Format("npy", from_npy, rb"\x93NUMPY", ".npy", write=write_npy, written_as=".npy"),
     Format("npz", from_npz, _ZIP + rb"[^\0]{1,200}\.npy", ".npz", keyed=True),
@@ -125,14 +145,33 @@ WRITERS = {
 }
 
 _EDGES = "an edge list in CSV, with the columns source and target"
+_ALIGNED = "distances between its sequences, with a program such as Mash or IQ-TREE"
 _PLAIN = "it is, uncompressed or with gzip"
 UNREAD = (
     Unread("XML", rb"\s*<(\?xml|!DOC)", ".xml .html", "GraphML or CSV"),
     Unread("DOT", rb"\s*(strict )?(di)?graph\b[^\n,]*\{", ".dot .gv", _EDGES),
-    Unread("DIMACS", rb"(c\b.*\n)*p (edge|sp|col) \d", ".gr .col .dimacs", _EDGES),
-    Unread("adjacency list", None, ".adjlist .metis", _EDGES),
-    Unread("NEXUS", rb"(?i)\s*#NEXUS", ".nex .nexus", "Newick"),
-    Unread("JSON", rb'\s*(\{\s*"|\[\s*[\[{])', ".json .jsonl", "CSV"),
+    Unread("UCINET DL", rb"(?i)\s*dl(\s*,)?\s+(n[rcm]?\s*=|n\s+\d|format\b)", ".dl", _EDGES),
+    Unread("GDF", rb"(?i)\s*nodedef>", ".gdf", "GEXF or GraphML"),
+    Unread("VNA", rb"(?i)\s*\*(node|tie) data", ".vna", _EDGES),
+    Unread("LEDA", rb"(#.*\n|\s)*+LEDA\.GRAPH", ".gw .leda", _EDGES),
+    Unread("Tulip", rb"\s*\(tlp ", ".tlp", "GML"),
+    Unread("Trivial Graph", None, ".tgf", "GraphML"),
+    Unread("LGL", None, ".lgl", _EDGES),
+    Unread("graph6", rb">>(di)?(graph|sparse)6<<", ".g6 .s6 .d6", _EDGES),
+    Unread("Harwell-Boeing", None, ".hb .rb .rua .rsa .psa", "Matrix Market"),
+    Unread("Gephi or Cytoscape session", None, ".gephi .cys", "GraphML"),
+    Unread("FASTA", rb">.*\n[A-Za-z*.?-]{4,}\s", ".fasta .fa .fna .faa", _ALIGNED),
+    Unread("Clustal or Stockholm", rb"CLUSTAL |# STOCKHOLM", ".sto", _ALIGNED),
+    Unread("VCF", rb"##fileformat=VCF", ".vcf .bcf", "a distance matrix, with PLINK"),
+    Unread("PLINK genotype", rb"\x6c\x1b[\x00\x01\x10]", ".pgen", "a distance matrix, with PLINK"),
+    Unread("Mash sketch", None, ".msh", "distances, with mash dist or mash triangle"),
+    Unread("QIIME 2 artifact", None, ".qza .qzv", "a plain file, with qiime tools export"),
+    Unread("scikit-bio ordination", rb"Eigvals\t\d+\s", "", "a table of the samples' coordinates"),
+    Unread("binary word2vec", rb"\d+ \d+\n\S+ (?s:.{0,400}?)[\x00-\x08]", "", "word2vec text"),
+    Unread("R data", rb"RD[AX][23]\n|X\n\0\0\0", ".rds .rdata .rda", "CSV or Parquet"),
+    Unread("Arrow or Feather", rb"ARROW1|FEA1", ".feather .arrow", "Parquet"),
+    Unread("SQLite", rb"SQLite format 3\0", ".sqlite", "CSV or Parquet"),
+    Unread("Stata, SPSS or SAS", rb"<stata_dta>|\$FL[23]@", ".dta .sav .sas7bdat", "CSV"),
     Unread(
         "xls, ods or encrypted spreadsheet", rb"\xd0\xcf\x11\xe0", ".xls .ods", "plain xlsx or CSV"
     ),

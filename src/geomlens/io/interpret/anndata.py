@@ -40,6 +40,11 @@ def from_annotated(
 ) -> Data:
     """`places` are X and the likes of obsm/X_pca. Those in obsp hold pairs, and the rest points."""
     refuse_columns(where, options)
+    if options.transpose:
+        raise InputError(
+            f"{where} holds its observations in rows. Leave out {reading_option('transpose')}, or "
+            "transpose it with anndata first."
+        )
     short = [place.partition("/")[2] or place for place in places]
     keys = {
         key if short.count(key) == 1 and options.key != place else place: place
@@ -60,7 +65,9 @@ def from_annotated(
         data = from_frame(frame, replace(options, kind="points"), where)
         assert isinstance(data, Points)
         labels = observations.set_axis(name_index(data.names)).copy()
-        data = replace(data, columns=None, attributes=labels if labels.shape[1] else None)
+        data = replace(
+            data, columns=None, attributes=labels if labels.shape[1] else None, column_roles=None
+        )
     else:
         raise InputError(
             f"{where} holds points, and not pairs. Leave out {reading_option('kind')}, or give a "

@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Iterable
 from numbers import Integral
 
 from geomlens.core.errors import InputError
-from geomlens.core.options import column_place, reading_option
+from geomlens.core.options import column_place, reading_option, reading_options
 from geomlens.io.interpret.options import Options
 from geomlens.io.tables.cells import shown
 from geomlens.io.tables.table import Table
@@ -41,7 +41,11 @@ def refuse_key(where: str, options: Options) -> None:
 
 def find_column(table: Table, keyword: str, choice: Hashable) -> int:
     """The column of this title, else in this place: from 1 as text, and from 0 as an integer."""
-    titled = {column: table.header[column] for column in table.columns} if table.header else {}
+    titled = (
+        {column: table.header[column] for column in table.columns}
+        if table.header and not table.implied
+        else {}
+    )
     found = [column for column, title in titled.items() if title == choice] or [
         column for column, title in titled.items() if _folded(title) == _folded(choice)
     ]
@@ -61,6 +65,22 @@ def find_column(table: Table, keyword: str, choice: Hashable) -> int:
         f"{table.where} has no column {shown(choice)}: it has {has}. Give "
         f"{reading_option(keyword)} a title, or a number from {column_place(0)} to "
         f"{column_place(len(table.columns) - 1):,}."
+    )
+
+
+def choice_of(table: Table, column: int) -> Hashable:
+    """What the caller would give to choose this column."""
+    title = table.title(column)
+    is_own = table.has_title(column) and list(map(_folded, table.titles)).count(_folded(title)) == 1
+    if is_own and isinstance(title, str) and not title.isdecimal():
+        return title
+    return column_place(list(table.places or table.columns).index(column))
+
+
+def choosing_ends(table: Table, first: int, second: int) -> str:
+    """The options that read these two columns as the ends of pairs."""
+    return reading_options(
+        source_column=choice_of(table, first), target_column=choice_of(table, second)
     )
 
 

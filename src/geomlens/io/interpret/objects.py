@@ -1,23 +1,26 @@
-"""Arrays, data frames, sparse matrices, NetworkX graphs and scikit-bio matrices as input."""
+"""Arrays, data frames, sparse matrices and scikit-bio matrices as input."""
 
-from dataclasses import replace
+import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from geomlens.core.data import Data, Distances, Graph, Names
+from geomlens.core.data import Data, Names
 from geomlens.core.errors import InputError
 from geomlens.core.options import reading_option
+from geomlens.core.wording import counted
 from geomlens.io.interpret.columns import names_a_title, refuse_columns
-from geomlens.io.interpret.edges import Arcs, from_arcs, from_entries
+from geomlens.io.interpret.edges import from_entries
 from geomlens.io.interpret.kinds import from_table
+from geomlens.io.interpret.matrices import from_square
 from geomlens.io.interpret.options import Options
-from geomlens.io.interpret.values import with_values
+from geomlens.io.interpret.square import Square
+from geomlens.io.interpret.two_sets import from_two_sets, sides_of
 from geomlens.io.raw.sizes import refuse_idle_nodes, refuse_unreadable
 from geomlens.io.tables import titles
 from geomlens.io.tables.table import Table
-from geomlens.runtime.limits import MOST_MATRIX_POINTS
+from geomlens.runtime.limits import MOST_MATRIX_POINTS, refuse_large_matrix
 
 
 def from_frame(frame: pd.DataFrame, options: Options, where: str = "The data frame") -> Data:
@@ -48,7 +51,12 @@ def table_of_frame(frame: pd.DataFrame, where: str) -> Table:
         labels = pd.Series(frame.index.to_flat_index(), name=0)
         cells = pd.concat([labels, cells], axis=1)
         ends = titles.edge_ends([frame.index.name, *header])
-        header.insert(0, frame.index.name if ends and 0 in ends[:2] else "")
+        header.insert(
+            0,
+            frame.index.name
+            if (ends and 0 in ends[:2]) or titles.lists_features(frame.index.name)
+            else "",
+        )
     return Table(
         where=where,
         cells=cells,
@@ -89,16 +97,39 @@ def from_array(array: np.ndarray[Any, Any], options: Options, where: str = "The 
         return from_frame(pd.DataFrame(array), options, where)
     if np.ma.isMaskedArray(array):
         array = np.ma.filled(array.astype(np.float64), np.nan)
+    if array.ndim == 1 and (options.kind == "distances" or options.weights == "complement"):
+        return _from_condensed(array, options, where)
     if array.ndim != 2:
         raise InputError(
             f"{where} has the shape {array.shape}, and a table has two axes. Use reshape(-1, 1) "
-            "for points on a line, or scipy.spatial.distance.squareform for condensed distances."
+            f"for points on a line, or give {reading_option('kind', 'distances')} for condensed "
+            "distances, as scipy.spatial.distance.squareform takes them."
         )
     if array.dtype.kind == "S":
         array = np.char.decode(array, "utf-8", "replace")
     if array.dtype.kind in "OU":
         return from_rows_of_lists(array.tolist(), options, where)
     return from_frame(pd.DataFrame(np.asarray(array), copy=False), options, where)
+
+
+def _from_condensed(array: np.ndarray[Any, Any], options: Options, where: str) -> Data:
+    """The upper triangle by rows, as SciPy's ``pdist`` gives it."""
+    from scipy.spatial.distance import squareform
+
+    refuse_columns(where, options)
+    size = (1 + math.isqrt(1 + 8 * len(array))) // 2
+    if size * (size - 1) // 2 != len(array):
+        raise InputError(
+            f"{where} has {counted(len(array), 'value')}, and condensed distances have n(n - 1) / "
+            f"2: {size * (size - 1) // 2:,} for {size:,} points, or {size * (size + 1) // 2:,} for "
+            f"{size + 1:,}."
+        )
+    refuse_large_matrix(size, "Use fewer points.", entry_bytes=15)
+    values = table_of_frame(pd.DataFrame({0: array}), where).numbers([0])[:, 0]
+    matrix = np.asarray(squareform(values, checks=False), np.float64)
+    return from_square(
+        Square(where=where, names=tuple(range(size)), matrix=matrix, declared=True), options
+    )
 
 
 def _is_flat_record(array: np.ndarray[Any, Any]) -> bool:
@@ -122,13 +153,20 @@ def dense(matrix: Any, where: str) -> np.ndarray[Any, Any]:
 def from_scikit_bio(matrix: Any, options: Options) -> Data:
     where, names = f"The {type(matrix).__name__}", list(matrix.ids)
     refuse_columns(where, options)
-    if options.weights is None:
-        options = replace(options, kind=options.kind or "distances")
-    return from_frame(pd.DataFrame(matrix.redundant_form(), names, names), options, where)
+    values = np.array(matrix.redundant_form(), np.float64)
+    if options.kind == "points":
+        return from_frame(pd.DataFrame(values, names, names), options, where)
+    return from_square(
+        Square(where=where, names=tuple(names), matrix=values, declared=True), options
+    )
 
 
 def from_sparse(
-    matrix: Any, options: Options, where: str = "The sparse matrix", names: Names | None = None
+    matrix: Any,
+    options: Options,
+    where: str = "The sparse matrix",
+    names: Names | None = None,
+    first_number: int = 0,
 ) -> Data:
     """The graph with an edge for each nonzero entry, or the rows as points where so declared."""
     if matrix.ndim != 2 or matrix.dtype.kind == "c":
@@ -138,50 +176,28 @@ def from_sparse(
     refuse_idle_nodes(rows, matrix.nnz, where)
     if options.kind == "points":
         return from_array(dense(matrix, where), options, where)
-    if rows != columns:
+    if rows != columns and not options.bipartite:
         raise InputError(
             f"{where} is {rows:,} by {columns:,}, and an adjacency matrix is square. Give "
-            f"{reading_option('kind', 'points')} if its rows are points."
+            f"{reading_option('kind', 'points')} if its rows are points, or "
+            f"{reading_option('bipartite', True)} if its rows and columns are two sets of nodes."
         )
     refuse_unreadable(80 * rows + 100 * matrix.nnz, where)
     entries = matrix.astype(np.float64).tocsr(copy=True)
     entries.sum_duplicates()
-    entries.eliminate_zeros()
     entries = entries.tocoo()
-    names = names or tuple(range(rows))
-    return from_entries(names, entries.row, entries.col, entries.data, where, (), options)
-
-
-def from_networkx(
-    graph: Any,
-    options: Options,
-    where: str = "The NetworkX graph",
-    names: Names | None = None,
-    notes: tuple[str, ...] = (),
-) -> Graph | Distances:
-    """Any of the four graph classes, with edge attributes in the place of columns."""
-    refuse_columns(where, replace(options, value_column=None))
-    if options.kind == "points":
-        raise InputError(f"{where} cannot be read as points. Leave out {reading_option('kind')}.")
-    refuse_unreadable(100 * len(graph) + 150 * graph.number_of_edges(), where)
-    number = {node: place for place, node in enumerate(graph)}
-    edges = list(graph.edges(data=True))
-    first, second = (np.array([number[edge[end]] for edge in edges], np.int64) for end in (0, 1))
-    arcs = Arcs(
-        where=where,
-        names=names or tuple(number),
-        first=first,
-        second=second,
-        notes=notes,
-        order="directed" if graph.is_directed() else "none",
-    )
-    attributes = pd.DataFrame([edge[2] for edge in edges])
-    header = attributes.columns.tolist()
-    columns = range(len(header))
-    table = Table(
-        where=f"{where} (its edges)",
-        cells=attributes.set_axis(columns, axis=1),
-        columns=columns,
-        header=header,
-    )
-    return from_arcs(with_values(arcs, table, columns, options), options)
+    # A stored zero is a distance, as in scipy.sparse.csgraph. Blocks store zeros as padding.
+    are_lengths = options.declares_lengths or (options.purpose == "lengths" and not options.weights)
+    keeps_zeros = (are_lengths or options.weights == "complement") and matrix.format != "bsr"
+    kept = (entries.data != 0) | (keeps_zeros & (entries.row != entries.col))
+    first, second, values = entries.row[kept], entries.col[kept], entries.data[kept]
+    if options.bipartite:
+        refuse_idle_nodes(columns, matrix.nnz, where)
+        sides = sides_of(
+            names or range(first_number, first_number + rows),
+            range(first_number, first_number + columns),
+        )
+        return from_two_sets(
+            sides, first, rows + second.astype(np.int64), values, where, (), options
+        )
+    return from_entries(names or tuple(range(rows)), first, second, values, where, (), options)

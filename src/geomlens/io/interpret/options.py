@@ -41,6 +41,8 @@ class Options:
     transpose: bool | None = None
     exact_neighbors: bool = False
     purpose: Purpose | None = None
+    #: Whether a tree was asked for. `kind` then says what to make one from.
+    wants_tree: bool = False
     threshold: float | None = None
     #: The title of a column of a point table that holds labels, whatever it looks like.
     label_column: str | None = None

@@ -11,6 +11,8 @@ from geomlens.io.raw.sizes import refuse_unreadable
 from geomlens.io.tables import titles
 from geomlens.io.tables.table import Table
 
+_LEADING = 8
+_PLINK = ("fid", "sid", "sol", "pat", "mat", "sex", "phenotype")
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
@@ -22,30 +24,29 @@ def from_rows(table: Table, label_column: str | None) -> Points:
     names: list[Hashable] = list(range(len(table)))
     text = [column for column in columns if str(table.title(column)) == label_column]
     columns = [column for column in columns if column not in text]
-    if table.columns[0] in columns and _leads_with_names(table, notes):
-        first = columns.pop(0)
-        labels = table.labels(first)
-        if len(set(labels)) == len(labels) and "" not in labels and not pd.isna(labels).any():
-            names = labels
-            if str(names[-1]).lower() in _SUMMARIES:
-                notes.append(
-                    warned(
-                        f"The last row, {names[-1]}, was read as a point; remove it if it is not."
-                    )
-                )
-        else:
-            text.append(first)
+    text += [column for column in _bookkeeping(table) if column in columns]
+    named, repeated = _column_of_names(table, [c for c in columns if c not in text], notes)
+    if named is not None:
+        names = table.labels(named)
+        if str(names[-1]).lower() in _SUMMARIES:
             notes.append(
-                f"The points are numbered from 0, because {table.describe(first)} has repeated "
-                "or empty names."
+                warned(f"The last row, {names[-1]}, was read as a point; remove it if it is not.")
             )
+    elif repeated:
+        notes.append(
+            f"The points are numbered from 0, because {table.describe(repeated[0])} has repeated "
+            "or empty names."
+        )
+    text += repeated
+    columns = [column for column in columns if column != named and column not in text]
     marked = [c for c in columns if str(table.title(c)).startswith(titles.COORDINATE)]
     axes = marked or [column for column in columns if _is_coordinate(table, column)]
     text += sorted(set(columns) - set(axes))
     if not axes:
         raise InputError(
             f"{table.place(0)} has no numbers, and the table is not an edge list. Give points or "
-            "distances as numbers, or title the two columns of an edge list source and target."
+            "distances as numbers, or title the two columns of an edge list source and target. A "
+            "table of nodes and their labels has no edges."
         )
     coordinates = np.ascontiguousarray(table.numbers(axes))
     if not np.isfinite(coordinates).all():
@@ -68,6 +69,9 @@ def from_rows(table: Table, label_column: str | None) -> Points:
         coordinates=coordinates,
         columns=None if marked or table.header is None else tuple(map(table.title, axes)),
         attributes=attributes,
+        column_roles=table.roles(
+            names=[] if named is None else [named], coordinates=axes, labels=text
+        ),
         notes=tuple(notes),
     )
 
@@ -81,6 +85,66 @@ def counts_rows(table: Table, column: int) -> bool:
         return False
     counted = pd.to_numeric(table.cells[column], errors="coerce").to_numpy(float, na_value=np.nan)
     return np.array_equal(counted, np.arange(len(table)) + int(start))
+
+
+def _bookkeeping(table: Table) -> list[int]:
+    """The columns that PLINK and mothur put beside a sample's name and its numbers."""
+    header = {titles.plain(table.title(column)): column for column in table.columns[:_LEADING]}
+    if "iid" in header:
+        return [column for title, column in header.items() if title in _PLINK]
+    if "group" in header and header.keys() & {"numotus", "numasvs"}:
+        return [header[title] for title in ("label", "numotus", "numasvs") if title in header]
+    return []
+
+
+def _column_of_names(
+    table: Table, columns: list[int], notes: list[str]
+) -> tuple[int | None, list[int]]:
+    """The column that gives each row a name of its own, and a leading one that fails to."""
+    is_ours = f"{titles.COORDINATE}1" in table.titles
+    first = table.columns[0]
+    leading = [first] if first in columns and _leads_with_names(table, notes) else []
+    text = [c for c in columns if not table.is_parsed(c) and table.role(c) == "text"]
+    titled = [
+        c
+        for c in columns
+        if table.header and _is_name_title(table, c) and table.role(c) != "number"
+    ]
+    # With a handful of rows, a column of classes may have no repeat.
+    later = [] if is_ours else titled + (text if len(table) > 3 or len(text) == 1 else [])
+    # A column that only counts the rows gives way to one that is titled as their names.
+    is_counter = (
+        table.has_title(first) and titles.is_code(table.title(first)) and counts_rows(table, first)
+    )
+    for column in [*(titled if is_counter and not is_ours else ()), *leading, *later]:
+        labels = table.labels(column)
+        if len(set(labels)) == len(labels) and "" not in labels and not pd.isna(labels).any():
+            if column != first and _is_family(table, column):
+                leading = [first]
+            return column, [c for c in leading if c != column]
+    return None, leading
+
+
+def _is_name_title(table: Table, column: int) -> bool:
+    title = titles.plain(table.title(column))
+    is_sample = title == "group" and bool(_bookkeeping(table))
+    return is_sample or title in (
+        "id",
+        "iid",
+        "name",
+        "sample",
+        "sampleid",
+        "samplename",
+        "cell",
+        "cellid",
+    )
+
+
+def _is_family(table: Table, names: int) -> bool:
+    """Whether untitled whole numbers stand before the names, and only fractions after them."""
+    first, second, *rest = table.columns
+    is_shaped = table.header is None and names == second and table.role(first) == "integer"
+    return is_shaped and len(rest) > 1 and all(table.role(column) == "number" for column in rest)
 
 
 def _leads_with_names(table: Table, notes: list[str]) -> bool:

@@ -24,7 +24,7 @@ def why_similar(title: Hashable, selves: Floats, values: Floats) -> str | None:
     """
     if top := constant_top(selves, values):
         return f"each point has {top:g} with itself"
-    return f"they are marked as {shown(title)}" if titles.is_resemblance(title) else None
+    return f"its values are given as {shown(title)}" if titles.is_resemblance(title) else None
 
 
 def constant_top(selves: Floats, values: Floats) -> float | None:

@@ -187,11 +187,11 @@ def align(values: Floats, rows: Labels, columns: Labels, where: str) -> Square |
         names = tuple(rows or columns or range(size))
         if len(set(names)) < size and off_zero(values).any():
             return None
-        return Square(where=where, names=_distinct(names, where), matrix=values)
+        return Square(where=where, names=distinct_names(names, where), matrix=values)
     place = {str(label): column for column, label in enumerate(columns)}
     order = [place.get(str(label)) for label in rows]
     if None not in order:
-        names = _distinct(rows, where)
+        names = distinct_names(rows, where)
         counting = list(map(str, rows)) == list(map(str, range(size)))
         square = Square(where=where, names=names, matrix=values, labels_match=not counting)
         if order == list(range(size)):
@@ -208,7 +208,7 @@ def align(values: Floats, rows: Labels, columns: Labels, where: str) -> Square |
         if off_zero(values).any():
             return None
         warned(note)
-    return Square(where=where, names=_distinct(rows, where), matrix=values, notes=(note,))
+    return Square(where=where, names=distinct_names(rows, where), matrix=values, notes=(note,))
 
 
 def _with_diagonal(values: Floats, rows: Labels, columns: Labels, where: str) -> Square | None:
@@ -244,7 +244,7 @@ def _with_diagonal(values: Floats, rows: Labels, columns: Labels, where: str) ->
     return Square(where=where, names=names, matrix=matrix, notes=(note,))
 
 
-def _distinct(names: Sequence[Hashable], where: str) -> Names:
+def distinct_names(names: Sequence[Hashable], where: str) -> Names:
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise InputError(

@@ -1,10 +1,134 @@
 """Pairs whose ids come from several sets, in which equal ids are not the same node."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.data import Distances, Graph, Names
+from geomlens.core.errors import InputError, warned
+from geomlens.core.options import reading_option
+from geomlens.core.wording import counted
+from geomlens.io.interpret.edges import Arcs, from_arcs
+from geomlens.io.interpret.options import Options
+from geomlens.io.raw.sizes import refuse_unreadable
+from geomlens.io.tables import titles
+from geomlens.io.tables.table import Table
 
 LEFT, RIGHT = "left", "right"
+
+
+class Nodes(NamedTuple):
+    """The `names`, each row's `pairs` of numbers, and the columns that `qualify` the ids."""
+
+    names: Names
+    pairs: Offsets
+    qualify: tuple[int, ...]
 
 
 def qualified(group: Hashable, name: Hashable) -> str:
     """The name of a node whose id only holds within its side, data set or family."""
     return f"{group}:{name}"
+
+
+def nodes_of(table: Table, ends: tuple[int, int], bipartite: bool) -> Nodes:
+    """The nodes of a list of pairs, told apart by their data set, family or side where need be."""
+    names, pairs = table.nodes(*ends)
+    for find in (titles.data_sets, titles.families):
+        columns = [table.columns[place] for place in find(table.titles) or ()]
+        if not columns or not set(columns).isdisjoint(ends):
+            continue
+        if (1, 0) in titles.twins([table.title(end) for end in ends]).values():
+            columns.reverse()
+        groups, places = table.nodes(columns[0], columns[1])
+        if len(groups) > 1:
+            found = _within(groups, places, names, pairs, table.where)
+            # A family is only part of a name where an id is in two of them.
+            if find is titles.data_sets or len(found[0]) > len(names):
+                return Nodes(*found, (columns[0], columns[1]))
+    if bipartite:
+        sides = np.broadcast_to(np.arange(2), pairs.shape)
+        return Nodes(*_within((LEFT, RIGHT), sides, names, pairs, table.where), ())
+    return Nodes(names, pairs, ())
+
+
+def _within(
+    groups: Names, places: Offsets, names: Names, pairs: Offsets, where: str
+) -> tuple[Names, Offsets]:
+    refuse_unreadable(60 * len(pairs) + 200 * len(names), where)
+    codes, keys = pd.factorize((places * len(names) + pairs).ravel())
+    both = tuple(
+        qualified(groups[key // len(names)], names[key % len(names)]) for key in keys.tolist()
+    )
+    if len(set(both)) < len(both):
+        raise InputError(
+            f"{where}: two nodes would have one name, as a:b and c have with a and b:c. Remove the "
+            "colons from the names of the data sets."
+        )
+    return both, codes.reshape(-1, 2)
+
+
+def sides_of(rows: Iterable[Hashable], columns: Iterable[Hashable]) -> Names:
+    """The nodes of a matrix whose rows and columns are two sets."""
+    return (*(qualified(LEFT, row) for row in rows), *(qualified(RIGHT, name) for name in columns))
+
+
+def from_two_sets(
+    names: Names,
+    left: Offsets,
+    right: Offsets,
+    values: Floats,
+    where: str,
+    notes: tuple[str, ...],
+    options: Options,
+) -> Graph | Distances:
+    """The graph of the entries of such a matrix. Entries that are all 1 only mark the edges."""
+    arcs = Arcs(where=where, names=names, first=left, second=right, notes=notes)
+    only_marks = (values == 1).all() and not options.weights and not options.purpose
+    return from_arcs(arcs if only_marks else replace(arcs, values=values), options)
+
+
+def two_set_warnings(table: Table, ends: tuple[int, int], arcs: Arcs) -> list[str]:
+    """A warning if ids that are in both columns may mean one thing on each side."""
+    header = [table.title(column) for column in ends]
+    is_titled = bool(titles.two_sets(header)) or "ltable" in titles.plain(header[0])
+    if not is_titled and not all(table.cells[end].dtype.kind == "i" for end in ends):
+        return []
+    left, right = (
+        np.bincount(side, minlength=len(arcs.names)) > 0 for side in (arcs.first, arcs.second)
+    )
+    shared = int(np.count_nonzero(left & right))
+    if not shared or not (
+        is_titled or _are_numbered_apart(table, ends, arcs, int(left.sum()), int(right.sum()))
+    ):
+        return []
+    return [
+        warned(
+            "The two columns may name two sets, such as users and films, and have "
+            f"{counted(shared, 'id')} in common, each read as one node; give "
+            f"{reading_option('bipartite', True)} to keep them apart."
+        )
+    ]
+
+
+def _are_numbered_apart(table: Table, ends: tuple[int, int], arcs: Arcs, *counts: int) -> bool:
+    """Whether each column counts its own nodes from 0 or 1, and equal ids meet as any others do."""
+    for end, count in zip(ends, counts, strict=True):
+        cells = table.cells[end]
+        if cells.min() > 1 or count < 0.9 * (cells.max() - cells.min() + 1) or count == len(table):
+            return False
+    loops = arcs.first == arcs.second
+    # In one set, a node's value with itself is 0, 1 or 100 throughout.
+    if arcs.values is not None and not any(
+        np.allclose(arcs.values[loops], value, 1e-3, 1e-6) for value in (0, 1, 100)
+    ):
+        return True
+    if loops.any():
+        return max(counts) > 1.2 * min(counts) and loops.sum() < min(counts)
+    # In one set, the nodes of the shorter column would seldom point at earlier ones.
+    first, second = (table.cells[end].to_numpy() for end in ends)
+    is_mixed = bool((first < second).any() and (first > second).any())
+    return arcs.values is not None and is_mixed and max(counts) >= 1.5 * min(counts) > 6

@@ -4,15 +4,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from geomlens.core.errors import InputError
 from geomlens.core.options import reading_option
-from geomlens.io.interpret.columns import find_column
+from geomlens.io.interpret.columns import choice_of, find_column
 from geomlens.io.interpret.edges import Arcs
 from geomlens.io.interpret.options import Options
+from geomlens.io.interpret.points import counts_rows
 from geomlens.io.interpret.scores import with_scores
 from geomlens.io.tables import titles
-from geomlens.io.tables.table import Table
+from geomlens.io.tables.table import MOST_EDGE_COLUMNS, Table
+
+_MOST_NAMED = 5
 
 
 def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Options) -> Arcs:
@@ -31,24 +35,22 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
     if options.purpose == "scores":
         return with_scores(arcs, table, columns, options)
     numeric = [column for column in columns if table.role(column) in ("integer", "number")]
-    lengths = [c for c in columns if titles.is_length(table.title(c)) and table.role(c) != "empty"]
-    named = [column for column in numeric if titles.is_value(table.title(column))]
-    if options.weights == "similarity":
-        lengths = [column for column in named if titles.is_similarity(table.title(column))]
-    others = [column for column in numeric if not titles.is_group(table.title(column))]
-    chosen = next(iter([c for c in lengths if c in numeric] + named + lengths + others), None)
-    chosen = next(iter(_wanted(table, numeric, options.purpose)), chosen)
-    if skipped := [table.describe(column) for column in columns if column != chosen]:
-        more = f" and {len(skipped) - 5:,} more" if len(skipped) > 5 else ""
-        source = "" if chosen is None else f"; edge values come from {table.describe(chosen)}"
-        if len({*lengths, *named, *others}) > 1:
-            source += f" ({reading_option('value_column')} chooses another)"
-        arcs = replace(
-            arcs, notes=(*arcs.notes, f"Skipped {', '.join(skipped[:5])}{more}{source}.")
+    titled = _wanted(table, numeric, options.purpose) + _by_title(table, columns, numeric, options)
+    others = _by_content(arcs, table, [c for c in numeric if not titles.is_group(table.title(c))])
+    choices = list(dict.fromkeys(titled + others))
+    note = _skipped_note(table, columns, choices)
+    if not choices:
+        return replace(arcs, notes=(*arcs.notes, *note))
+    chosen = choices[0]
+    if not titled and len(others) > 1 and not _stands_as_usual(table, columns, chosen, options):
+        ways = [reading_option("value_column", choice_of(table, c)) for c in others[:_MOST_NAMED]]
+        doubt = (
+            f"{table.where} has several columns that may hold the values of its pairs. Give "
+            f"{' or '.join(ways)}."
         )
-    if chosen is None:
-        return arcs
-    return replace(arcs, values=table.numbers([chosen])[:, 0], title=table.title(chosen))
+        arcs = replace(arcs, doubt=InputError(doubt))
+    values = table.numbers([chosen])[:, 0]
+    return replace(arcs, values=values, title=table.title(chosen), notes=(*arcs.notes, *note))
 
 
 def _wanted(table: Table, numeric: Sequence[int], purpose: str | None) -> list[int]:
@@ -59,3 +61,78 @@ def _wanted(table: Table, numeric: Sequence[int], purpose: str | None) -> list[i
         found = {column: set(np.unique(table.numbers([column]))) for column in numeric}
         return sorted((c for c in numeric if found[c] <= {-1, 1}), key=lambda c: -len(found[c]))
     return []
+
+
+def _by_title(
+    table: Table, columns: Sequence[int], numeric: Sequence[int], options: Options
+) -> list[int]:
+    """The columns that are titled as values, best first."""
+    lengths = [c for c in columns if titles.is_length(table.title(c)) and table.role(c) != "empty"]
+    named = [column for column in numeric if titles.is_value(table.title(column))]
+    first = [column for column in lengths if column in numeric]
+    # Beside an identity, a length is that of the alignment.
+    is_aligned = any(map(titles.is_identity, table.titles))
+    if options.weights in ("similarity", "complement") or (
+        is_aligned and not any("dist" in titles.plain(table.title(c)) for c in first)
+    ):
+        first = [column for column in named if titles.is_resemblance(table.title(column))]
+        first += [column for column in named if titles.is_similarity(table.title(column))]
+    return first + named + lengths
+
+
+def _by_content(arcs: Arcs, table: Table, columns: list[int]) -> list[int]:
+    """Of several columns of numbers, those that behave as the values of pairs do."""
+    about_ends = {table.columns[at] for pair in titles.twins(table.titles).values() for at in pair}
+
+    def is_about_pair(column: int) -> bool:
+        return column not in about_ends and not titles.is_aside(table.title(column))
+
+    def is_no_counter(column: int) -> bool:
+        return not counts_rows(table, column)
+
+    def has_one_self_value(column: int) -> bool:
+        selves = table.numbers([column])[arcs.first == arcs.second, 0]
+        return any(np.allclose(selves, value, rtol=1e-3, atol=1e-6) for value in (0, 1, 100))
+
+    def is_symmetric(column: int) -> bool:
+        ends = [np.minimum(arcs.first, arcs.second), np.maximum(arcs.first, arcs.second)]
+        return bool(pd.Series(table.numbers([column])[:, 0]).groupby(ends).nunique().max() <= 1)
+
+    tests = [is_about_pair, is_no_counter]
+    size = len(arcs.names)
+    # Only a list of all pairs is sure to hold a measure of distance or similarity.
+    if len(arcs.first) in (size * size, size * (size + 1) // 2, size * (size - 1)):
+        tests += [has_one_self_value, is_symmetric]
+    for test in tests:
+        if len(columns) > 1:
+            columns = list(filter(test, columns)) or columns
+    return columns
+
+
+def _stands_as_usual(table: Table, columns: Sequence[int], chosen: int, options: Options) -> bool:
+    """Whether the first of several is the value by custom: source, target, value, and the rest."""
+    if (
+        options.source_column is not None
+        or titles.edge_ends(table.titles)
+        or len(columns) == len(table.columns)
+    ):
+        return True
+    is_third = columns[0] == chosen == table.columns[2]
+    return is_third and (
+        len(table.columns) <= MOST_EDGE_COLUMNS or bool(options.kind or options.weights)
+    )
+
+
+def _skipped_note(table: Table, columns: Sequence[int], choices: Sequence[int]) -> list[str]:
+    skipped = [table.describe(column) for column in columns if column not in choices[:1]]
+    if not skipped:
+        return []
+    note = f"Skipped {', '.join(skipped[:_MOST_NAMED])}"
+    if len(skipped) > _MOST_NAMED:
+        note += f" and {len(skipped) - _MOST_NAMED:,} more"
+    if choices:
+        note += f"; edge values come from {table.describe(choices[0])}"
+    if len(choices) > 1:
+        other = reading_option("value_column", choice_of(table, choices[1]))
+        note += f" ({other} chooses another)"
+    return [f"{note}."]

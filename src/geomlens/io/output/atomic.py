@@ -80,7 +80,8 @@ class Outputs:
     whole. `notes` collects what the user should be told about the files.
     """
 
-    def __init__(self, *, raw_names: bool = False) -> None:
+    def __init__(self, *, raw_names: bool = False, strict_phylip: bool = False) -> None:
+        self.strict_phylip = strict_phylip
         self.notes: list[str] = []
         self._raw_names = raw_names
         self._staged: list[tuple[Path, Path]] = []

@@ -6,7 +6,9 @@ from geomlens.distances.tree import Tree
 from geomlens.io.output.atomic import Destination, Outputs
 
 
-def write(data: Data | Tree, path: Destination, *, raw_names: bool = False) -> None:
+def write(
+    data: Data | Tree, path: Destination, *, raw_names: bool = False, strict_phylip: bool = False
+) -> None:
     """Write an edge list, a labelled matrix, a table of points or a tree that `read` gets back.
 
     Names come back as text, and numbers exactly. An earlier file is replaced only once the new one
@@ -23,6 +25,9 @@ def write(data: Data | Tree, path: Destination, *, raw_names: bool = False) -> N
     raw_names
         Whether to write every name as it is. By default, a name that a spreadsheet would run as a
         formula gets a leading apostrophe, with a warning.
+    strict_phylip
+        Whether to shorten the names in a .phy file to ten characters, as PHYLIP's own programs
+        need. Names that would then be equal end in the number of their row.
 
     Raises
     ------
@@ -34,7 +39,7 @@ def write(data: Data | Tree, path: Destination, *, raw_names: bool = False) -> N
             f"An object of type {type(data).__name__} cannot be written. Give a Graph, Distances, "
             "Points or Tree, as read returns them."
         )
-    with Outputs(raw_names=raw_names) as outputs:
+    with Outputs(raw_names=raw_names, strict_phylip=strict_phylip) as outputs:
         outputs.data(data, path)
     for note in outputs.notes:
         warned(note)

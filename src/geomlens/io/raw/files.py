@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -20,12 +21,17 @@ _MOST_KEPT_UNCHECKED = 2**28
 
 @dataclass(frozen=True, kw_only=True)
 class File:
-    """An open file, already unpacked if it was gzipped. `size` is what it takes on disk."""
+    """An open file, already unpacked if it was gzipped. `size` is what it takes on disk.
+
+    `text` is what `text_of` gave, if the content had to be read to tell its format.
+    """
 
     where: str
     suffix: str
     stream: BinaryIO
     size: int
+    path: Path
+    text: bytes | None = None
 
     def start(self, count: int) -> bytes:
         found = self.stream.read(count)
@@ -51,9 +57,18 @@ def suffix_of(path: Path) -> str:
 
 @contextmanager
 def opened(path: Path) -> Iterator[File]:
+    """The file, or standard input for the path ``-``."""
+    is_piped = str(path) == "-"
+    where = "Standard input" if is_piped else str(path)
+    if is_piped and not hasattr(sys.stdin, "buffer"):
+        raise InputError("There is no standard input to read. Give the path of a file.")
     with ExitStack() as stack:
         try:
-            stream: BinaryIO = stack.enter_context(path.open("rb"))
+            stream: BinaryIO = (
+                io.BytesIO(sys.stdin.buffer.read())
+                if is_piped
+                else stack.enter_context(path.open("rb"))
+            )
             if not stream.seekable():
                 stream = io.BytesIO(stream.read())
             is_packed = stream.read(2) == b"\x1f\x8b"
@@ -69,8 +84,8 @@ def opened(path: Path) -> Iterator[File]:
                 f"{path} cannot be read: {cause}. Check its path and access."
             ) from None
         if is_packed:
-            stream = io.BytesIO(_gunzipped(stream, size, str(path)))
-        yield File(where=str(path), suffix=suffix_of(path), stream=stream, size=size)
+            stream = io.BytesIO(_gunzipped(stream, size, where))
+        yield File(where=where, suffix=suffix_of(path), stream=stream, size=size, path=path)
 
 
 def _gunzipped(packed: BinaryIO, packed_size: int, where: str) -> bytes:
@@ -103,6 +118,9 @@ def text_of(file: File, encoding: str | None, growth: float = 2.1) -> bytes:
     Bytes are what the parsers take, and a quarter of the size of a StringIO. `growth` is as in
     `File.take`, and by default covers only the decoding.
     """
+    if file.text is not None:
+        refuse_unreadable((growth - 2) * len(file.text), file.where)
+        return file.text
     content, encoding = file.take(growth), encoding or "utf-8"
     if not content.isascii():
         # One letter past Latin-1 makes Python store every letter in two bytes.
@@ -131,6 +149,12 @@ def text_of(file: File, encoding: str | None, growth: float = 2.1) -> bytes:
     text = text.removeprefix("\ufeff")
     text = f"\n{text}\n"
     return text.encode(errors="replace")
+
+
+def refusal(file: File, content: bytes, at: int, problem: str) -> InputError:
+    """An error on the line of `text_of`'s content that holds the byte `at`."""
+    line = content.count(b"\n", 0, at + 1)
+    return InputError(f"{file.where}, line {line:,}: {problem}")
 
 
 @contextmanager

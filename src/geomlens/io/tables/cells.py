@@ -4,6 +4,8 @@ import re
 
 MISSING = frozenset(
     {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "-", "\u2013", "\u2014"}
+    # C prints the sign of a NaN.
+    | {"-nan", "-NaN", "-NAN", "+nan", "-nan(ind)", "nan(ind)", "\u2212"}
 )
 SPREADSHEET_ERRORS = frozenset({"#N/A", "#DIV/0!", "#NAME?", "#NUM!", "#REF!", "#VALUE!"})
 
@@ -22,11 +24,15 @@ def is_integer(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number, with a decimal point or a decimal comma."""
-    return _NUMBER.fullmatch(cell.replace(",", ".")) is not None
+    return _NUMBER.fullmatch(_plain(cell)) is not None
+
+
+def _plain(cell: str) -> str:
+    return cell.replace(",", ".").replace("\u2212", "-")
 
 
 def is_zero(cell: str) -> bool:
-    return is_number(cell) and float(cell.replace(",", ".")) == 0
+    return is_number(cell) and float(_plain(cell)) == 0
 
 
 def is_damaged_number(cell: str) -> bool:
@@ -45,7 +51,7 @@ def to_number(cell: str, decimal: str) -> float:
     if cell in MISSING:
         return float("nan")
     if is_number(cell) and {".": ",", ",": "."}[decimal] not in cell:
-        return float(cell.replace(",", "."))
+        return float(_plain(cell))
     if _GROUPED.fullmatch(cell):
         raise ValueError(
             f"{cell!r} may have a thousands separator. Save the numbers without thousands "

@@ -41,7 +41,11 @@ def has_header(sheet: Sheet, notes: list[str]) -> bool:
     """Decide from the first rows, or ask."""
     first, below = sheet.sample[0], sheet.sample[1:]
     ends = titles.edge_ends(first)
-    if (ends and ends.sure) or first[0] == titles.DISTANCES_CORNER:
+    if (
+        (ends and ends.sure)
+        or first[0] == titles.DISTANCES_CORNER
+        or titles.lists_features(first[0])
+    ):
         return True
     if not below:
         return ends is not None or not first[0] or all(map(titles.is_axis, first))
@@ -177,9 +181,11 @@ def _words_above_words(sheet: Sheet, notes: list[str]) -> bool | None:
         return False
     if titles.edge_ends(first) or titles.names_rows(first[0]) or all(map(titles.is_axis, first)):
         return True
-    if not 2 <= extent(first) <= MOST_EDGE_COLUMNS:
-        return False
     names = _column(below, 0) + _column(below, 1)
+    if extent(first) > MOST_EDGE_COLUMNS:
+        names = [cell for row in below for cell in row]
+    if extent(first) < 2 or (extent(first) > MOST_EDGE_COLUMNS and len(set(names)) == len(names)):
+        return False
     if extent(first) > 2 or len(sheet.sample) == SAMPLE_ROWS or len(set(names)) < len(names):
         return None
     notes.append(

@@ -21,6 +21,8 @@ _FILLED_LINE = re.compile(rb"\n(?![ \t,;|]*\n)([^\n]+)")
 _PLAIN_LINE = re.compile(rb"\n(?![ \t,;|]*\n| *[#%])([^\n]+)")
 _MARKED_LINE = re.compile(rb"\n( *[#%][^\n]*)")
 _EMPTY_ROW = re.compile(rb'\n(?:[ \t,;|]|"")++(?=\n)')
+_PREAMBLE = re.compile(rb"(\n+[#%][^\n]*)+")
+_PREAMBLE_BYTES = 1000
 _PROSE = re.compile(r" *[#%]+( |$)")
 
 Rows = Sequence[Sequence[str]]
@@ -36,6 +38,7 @@ class Sheet:
     decimal: str
     sample: Rows
     notes: tuple[str, ...]
+    preamble: str
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Every row with the number of its last line. Too slow for the bulk of a long table."""
@@ -56,9 +59,13 @@ class Sheet:
 
     def has_twice(self, cell: str) -> bool:
         """Whether the text holds this whole cell more than once."""
-        name, edge = re.escape(cell.encode()), rb'[\s"%b]' % re.escape(self.separator.encode())
-        found = re.finditer(rb"%b(?<=%b%b)(?=%b)" % (name, edge, name, edge), self.content)
-        return len(list(islice(found, 2))) == 2
+        name = re.escape(cell.encode())
+        ends = b"\n \t" if self.separator == WHITESPACE else b"\n" + self.separator.encode()
+        padding = b'"' if self.separator == WHITESPACE else b'" '
+        found = re.finditer(rb"%b(?=[%b]*[%b])" % (name, padding, re.escape(ends)), self.content)
+        before = (self.content[max(each.start() - 80, 0) : each.start()] for each in found)
+        whole = (text for text in before if text.rstrip(padding)[-1:] in ends)
+        return len(list(islice(whole, 2))) == 2
 
 
 def find_sheet(content: bytes, where: str, format: str | None, suffix: str) -> Sheet:
@@ -68,6 +75,7 @@ def find_sheet(content: bytes, where: str, format: str | None, suffix: str) -> S
         row.end() - row.start() for row in islice(_FILLED_LINE.finditer(content), SAMPLE_ROWS)
     )
     refuse_unreadable(15 * top + 60 * content.count(b"\n"), where)
+    comments = _PREAMBLE.match(content[:_PREAMBLE_BYTES])
     notes = []
     content, empty = _EMPTY_ROW.subn(b"\n", content)
     if empty:
@@ -108,6 +116,7 @@ def find_sheet(content: bytes, where: str, format: str | None, suffix: str) -> S
         decimal=find_decimal(sample, content, separator),
         sample=sample,
         notes=tuple(notes),
+        preamble=comments[0].decode(errors="replace").strip() if comments else "",
     )
 
 

@@ -45,7 +45,11 @@ class Origin:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Table:
-    """`cells` has its columns numbered from 0, and `columns` are those that are in use."""
+    """`cells` has its columns numbered from 0, and `columns` are those that are in use.
+
+    `preamble` is the comments above a file's table. The `header` is `implied` if a known layout
+    gave it, and `places` are the columns as the caller counts them, if some are out of use.
+    """
 
     where: str
     cells: pd.DataFrame
@@ -53,21 +57,44 @@ class Table:
     header: Sequence[Hashable] | None = None
     origin: Origin | None = None
     notes: tuple[str, ...] = ()
+    preamble: str = ""
+    implied: bool = False
+    places: Sequence[int] | None = None
 
     def __len__(self) -> int:
         return len(self.cells)
 
     def without_first(self, note: str) -> Table:
-        return replace(self, columns=self.columns[1:], notes=(*self.notes, note))
+        return replace(
+            self, columns=self.columns[1:], places=self.columns, notes=(*self.notes, note)
+        )
 
     def title(self, column: int) -> Hashable:
         """The column's title, or one made from its position."""
         return f"column {column + 1}" if self.header is None else self.header[column]
 
     def describe(self, column: int) -> str:
-        if self.header is None or self.header[column] == "":
-            return f"column {column + (self.origin is not None)}"
-        return f"column {shown(self.header[column])}"
+        if self.has_title(column):
+            return f"column {shown(self.title(column))}"
+        return f"column {column + (self.origin is not None)}"
+
+    def has_title(self, column: int) -> bool:
+        return self.header is not None and not self.implied and self.header[column] != ""
+
+    @property
+    def titles(self) -> list[Hashable]:
+        """The titles of the columns in use, or none."""
+        return [] if self.header is None else [self.header[column] for column in self.columns]
+
+    def roles(self, **columns: Sequence[int]) -> dict[str, tuple[str, ...]]:
+        """The data's `column_roles`, from the columns that have each role."""
+        return {
+            role: tuple(
+                str(self.title(c)) if self.has_title(c) else self.describe(c) for c in found
+            )
+            for role, found in columns.items()
+            if found
+        }
 
     def place(self, row: int, column: int | None = None) -> str:
         """Where a row or a cell is, for a message. Rows in memory count from 0."""
@@ -91,6 +118,15 @@ class Table:
 
     def role(self, column: int) -> Role:
         """What most cells of the column are, so that a typo does not make it a text column."""
+        if column not in self._roles:
+            self._roles[column] = self._role(column)
+        return self._roles[column]
+
+    @cached_property
+    def _roles(self) -> dict[int, Role]:
+        return {}
+
+    def _role(self, column: int) -> Role:
         if self._kinds[column] in "iu":
             return "integer"
         cells = self.cells[column]

@@ -63,6 +63,7 @@ def parse_table(sheet: Sheet, header: bool | None) -> Table:
         header=body.titles,
         origin=origin,
         notes=tuple(notes),
+        preamble=sheet.preamble,
     )
 
 
@@ -196,8 +197,9 @@ class _Body:
             if len(row) < needed or (len(row) > expected and extent(row) > expected):
                 raise InputError(
                     f"{self.sheet.where}, line {line:,} has {counted(len(row), 'cell')} where "
-                    f"{'the header has' if self.titles else 'other rows have'} {expected:,}. "
-                    "Give every row the same number of cells, and put quotes around a cell that "
-                    "holds a separator."
+                    f"{'the header has' if self.titles else 'other rows have'} {expected:,}. Give "
+                    "every row the same number of cells, and put quotes around a cell that holds a "
+                    "separator. If each row is a node and its neighbors, give "
+                    f"{reading_option('format', 'adjlist')}."
                 )
         self.width = widest

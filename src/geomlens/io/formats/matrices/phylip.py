@@ -5,8 +5,10 @@ scikit-bio reads neither wrapped rows nor upper triangles, and refuses any asymm
 
 import io
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TextIO
@@ -15,11 +17,12 @@ import numpy as np
 
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Data, Distances
-from geomlens.core.errors import InputError
-from geomlens.core.options import reading_option
+from geomlens.core.errors import InputError, warned
+from geomlens.core.options import option, reading_option
 from geomlens.core.wording import counted
 from geomlens.io.formats.frames import as_distances
-from geomlens.io.formats.triangular import is_staircase, numbers_in, square_of_rows
+from geomlens.io.formats.matrices.triangular import is_staircase, numbers_in, square_of_rows
+from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.square import Square
 from geomlens.io.tables.cells import is_number, is_word, is_zero, name_in_cell, shown
 from geomlens.io.tables.dialect import WHITESPACE
@@ -33,6 +36,8 @@ if TYPE_CHECKING:
 SUFFIXES = (".phy", ".phylip")
 _NAME_WIDTH = 10
 _SPACED = re.compile(rb"\s*\d+ *\n\s*(?:\S+ *\n\s*)?[^\s\"]*[^\s,;|\"](?: +-?[\d.][\d.eE+-]*)+ *\n")
+_INDENTED = re.compile(rb"(\n+) *\t\s*(?=\d+ *\n[^\t\n]+\n)")
+_STRICTLY_UNFIT = re.compile(r"[^!-~]|[()\[\]:;,]")
 _UNFIT = re.compile(r"""[\s"]|^[#%',;|]""")
 
 
@@ -42,6 +47,27 @@ class _Line(NamedTuple):
     number: int
     head: str
     values: Floats
+
+
+def without_indent(content: bytes) -> bytes:
+    """`mash triangle` puts a tab before the count, which would pass for an empty cell."""
+    found = _INDENTED.match(content)
+    return content if found is None else found[1] + content[found.end() :]
+
+
+def with_gaps(square: Square, options: Options) -> Square:
+    """PHYLIP's programs write -1 for a distance that is too large to estimate."""
+    unknown = square.matrix == -1
+    if options.weights is not None or options.purpose == "scores" or not unknown.any():
+        return square
+    square.matrix[unknown] = np.nan
+    first = square.entry(*divmod(int(unknown.argmax()), len(unknown)))
+    note = (
+        "Took -1 as unknown, as PHYLIP means it, in "
+        f"{counted(int(np.triu(unknown | unknown.T).sum()), 'pair')}, the first in {first}; give "
+        f"{reading_option('weights', 'length')} to keep it as a number."
+    )
+    return replace(square, notes=(*square.notes, warned(note)))
 
 
 def is_spaced(content: bytes) -> bool:
@@ -157,13 +183,15 @@ def _check_count(sheet: Sheet, size: int, rows: int) -> None:
 def write_phylip(data: Data, path: Path, outputs: "Outputs") -> None:
     distances = as_distances(data, path, outputs.notes)
     with outputs.open(path) as stream:
-        outputs.notes += _render(distances, stream)
+        outputs.notes += _render(distances, stream, outputs.strict_phylip)
 
 
-def _render(distances: Distances, stream: TextIO) -> list[str]:
+def _render(distances: Distances, stream: TextIO, strict: bool) -> list[str]:
     """Write a square matrix, a row to a line, and return the notes to show."""
     given = [str(name) for name in distances.names]
     names = [_UNFIT.sub("_", name) for name in given]
+    if strict:
+        names = _shortened([_STRICTLY_UNFIT.sub("_", name) for name in names])
     if len(set(names) - {""}) < len(names):
         raise InputError(
             "The matrix cannot be written as PHYLIP: with underscores for spaces, a name is blank "
@@ -173,10 +201,30 @@ def _render(distances: Distances, stream: TextIO) -> list[str]:
     for name, row in zip(names, distances.matrix, strict=True):
         cells = " ".join(map(repr, row.tolist())).replace("nan", "NA")
         stream.write(f"{name:<{_NAME_WIDTH}} {cells}\n")
-    changed = [name for name, old in zip(names, given, strict=True) if name != old]
-    if not changed:
-        return []
-    return [
-        f"Put underscores in {counted(len(changed), 'name')} that PHYLIP cannot hold, such as "
-        f"{shown(changed[0])}."
-    ]
+    changed = [(old, name) for name, old in zip(names, given, strict=True) if name != old]
+    notes = []
+    if changed and strict:
+        notes.append(
+            f"Changed {counted(len(changed), 'name')} to fit strict PHYLIP, such as "
+            f"{shown(changed[0][0])} to {shown(changed[0][1])}; the rows are in the input's order."
+        )
+    elif changed:
+        notes.append(
+            f"Put underscores in {counted(len(changed), 'name')} that PHYLIP cannot hold, such as "
+            f"{shown(changed[0][1])}."
+        )
+    if long := [name for name in names if len(name.encode(errors="replace")) > _NAME_WIDTH]:
+        notes.append(
+            f"PHYLIP's own programs refuse names of over ten characters, such as {shown(long[0])}, "
+            f"though most others take them; give {option('strict_phylip', True)} to shorten them."
+        )
+    return notes
+
+
+def _shortened(names: list[str]) -> list[str]:
+    """Ten characters each. Names that would then be equal end in their row's number."""
+    counts = Counter(name[:_NAME_WIDTH] for name in names)
+    marks = (
+        "" if counts[name[:_NAME_WIDTH]] == 1 else f"~{row}" for row, name in enumerate(names, 1)
+    )
+    return [name[: _NAME_WIDTH - len(mark)] + mark for name, mark in zip(names, marks, strict=True)]

@@ -12,10 +12,8 @@ import numpy as np
 
 from geomlens.core.data import Data
 from geomlens.core.errors import InputError, warned
-from geomlens.core.options import reading_option
-from geomlens.io.formats.graph_files import labels_or_ids
-from geomlens.io.interpret.columns import refuse_columns
 from geomlens.io.interpret.edges import Arcs, from_arcs
+from geomlens.io.interpret.graph_objects import labels_or_ids, refuse_for_graph
 from geomlens.io.interpret.options import Options
 from geomlens.io.raw.files import File, text_of
 from geomlens.io.raw.sizes import refuse_idle_nodes, refuse_unreadable
@@ -89,9 +87,7 @@ class _Network:
 
 def from_pajek(file: File, options: Options) -> Data:
     where = file.where
-    refuse_columns(where, options)
-    if options.kind == "points":
-        raise InputError(f"{where} cannot be read as points. Leave out {reading_option('kind')}.")
+    refuse_for_graph(where, options)
     text = text_of(file, options.encoding).decode()
     refuse_unreadable(len(text) + 300 * text.count("\n"), where)
     network, skipped = _parse(text, where)

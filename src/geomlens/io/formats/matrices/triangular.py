@@ -7,6 +7,7 @@ import numpy as np
 
 from geomlens.core.arrays import Floats
 from geomlens.core.errors import InputError
+from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
 from geomlens.io.interpret.square import Labels, Square, align
 from geomlens.io.tables.cells import is_word, name_in_cell, to_number
@@ -55,7 +56,8 @@ def square_of_rows(
     if square is None:
         raise InputError(
             f"{sheet.where} has rows of different lengths that do not make a triangle of "
-            "distances. Give every row the same number of cells."
+            "distances. Give every row the same number of cells, or give "
+            f"{reading_option('format', 'adjlist')} if each is a node and its neighbors."
         )
     return square.noting(sheet.notes)
 
@@ -81,7 +83,8 @@ def _padded(rows: list[Floats], lines: list[int], where: str) -> Floats:
         if len(row) != expected or len(row) > len(rows):
             raise InputError(
                 f"{where}, line {lines[place]:,} has {counted(len(row), 'number')}, which fits "
-                "neither a square nor a triangle. Give every row the same number of cells."
+                "neither a square nor a triangle. Give every row the same number of cells, or give "
+                f"{reading_option('format', 'adjlist')} if each is a node and its neighbors."
             )
     width = max(map(len, rows))
     padded = np.full((len(rows), width), np.nan)

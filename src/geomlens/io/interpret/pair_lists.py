@@ -1,0 +1,113 @@
+"""From a table whose ends are known to a graph or distances."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from geomlens.core.data import Distances, Graph
+from geomlens.core.errors import InputError, warned
+from geomlens.core.options import reading_option
+from geomlens.io.interpret.edges import Arcs, from_arcs
+from geomlens.io.interpret.ends import Ends
+from geomlens.io.interpret.options import Options
+from geomlens.io.interpret.suspect_names import name_warnings
+from geomlens.io.interpret.two_sets import from_two_sets, nodes_of, sides_of, two_set_warnings
+from geomlens.io.interpret.values import with_values
+from geomlens.io.interpret.vocabulary import first_names
+from geomlens.io.tables import titles
+from geomlens.io.tables.table import Table
+
+# What KONECT and SNAP say in the comments above an edge list.
+_BIPARTITE = re.compile(r"% bip\b")
+_DIRECTED = re.compile(r"% asym\b|# Directed\b")
+
+
+def from_pair_list(
+    table: Table, ends: Ends, options: Options, *, guessed: bool = False
+) -> Graph | Distances:
+    """`guessed` says that only their place speaks for the ends."""
+    notes = list(table.notes)
+    if is_marked := not options.bipartite and bool(_BIPARTITE.match(table.preamble)):
+        notes.append("The file says that it is bipartite, so left and right ids were kept apart.")
+    bipartite = options.bipartite or is_marked
+    names, pairs, qualify = nodes_of(table, ends, bipartite)
+    tails = [end for end in ends if titles.is_tail(table.title(end))] or [min(ends)]
+    if options.source_column is None and tails[0] != ends[0]:
+        pairs, ends, qualify = pairs[:, ::-1], (ends[1], ends[0]), qualify[::-1]
+    if table.origin and not all(table.cells[end].dtype.kind == "i" for end in ends):
+        notes += name_warnings(names)
+    if table.origin and table.header is None and _starts_with_sizes(table, len(names)):
+        notes.append(
+            warned(
+                f"The first row was read as an edge; give {reading_option('header', True)} if it "
+                "counts nodes and edges."
+            )
+        )
+    if guessed and all(table.role(end) == "integer" for end in ends):
+        note = (
+            f"The first two columns were read as edges; give {reading_option('kind', 'points')} if "
+            "they are coordinates."
+        )
+        # Few of the pairs meet, which is usual for coordinates and rare for a graph.
+        if len(names) > 1.25 * len(table) + 2:
+            notes.append(warned(note))
+        elif table.header is not None:
+            notes.append(note)
+    arcs = Arcs(
+        where=table.where,
+        names=names,
+        first=pairs[:, 0],
+        second=pairs[:, 1],
+        may_be_distances=True,
+        order="directed" if _is_directed(table) else "listed",
+        place=table.place,
+        notes=tuple(notes),
+    )
+    others = [column for column in table.columns if column not in (*ends, *qualify)]
+    arcs = with_values(arcs, table, others, options)
+    if not bipartite and not qualify:
+        arcs = replace(arcs, notes=(*arcs.notes, *two_set_warnings(table, ends, arcs)))
+    used = [c for c in others if arcs.values is not None and table.title(c) == arcs.title][:1]
+    if arcs.against is not None:
+        used += [column for column in others if titles.side(table.title(column)) < 0][:1]
+    roles = table.roles(
+        source=[*qualify[:1], ends[0]],
+        target=[*qualify[1:], ends[1]],
+        values=used,
+        skipped=[column for column in others if column not in used],
+    )
+    return replace(from_arcs(arcs, options), column_roles=roles)
+
+
+def from_incidence(table: Table, options: Options) -> Graph | Distances:
+    """A matrix whose rows and columns are two sets, with an edge for each entry that is not 0."""
+    first, *rest = table.columns
+    is_named = table.role(first) == "text" or (
+        table.header and titles.names_rows(table.title(first))
+    )
+    columns = rest if is_named else table.columns
+    row_names = table.labels(first) if is_named else range(len(table))
+    column_names = map(table.title, columns) if table.header else range(len(columns))
+    names = sides_of(row_names, column_names)
+    if len(set(names)) < len(names):
+        raise InputError(f"{table.where} has two rows or two columns of one name. Rename one.")
+    matrix = np.nan_to_num(table.numbers(columns), posinf=np.inf, neginf=-np.inf)
+    left, right = np.nonzero(matrix)
+    values = matrix[left, right]
+    return from_two_sets(names, left, len(table) + right, values, table.where, table.notes, options)
+
+
+def _is_directed(table: Table) -> bool:
+    """Whether a comment says so, or Gephi's column Type."""
+    types = (c for c in table.columns if titles.plain(table.title(c)) == "type")
+    words = {word.lower() for column in types for word in first_names(table, column)}
+    return "directed" in words or bool(_DIRECTED.match(table.preamble))
+
+
+def _starts_with_sizes(table: Table, nodes: int) -> bool:
+    """Whether the first row could be the size line of METIS or Matrix Market."""
+    first = table.cells.iloc[0, list(table.columns)].tolist()
+    if len(table) < 10 or not table.is_parsed(table.columns[0]):
+        return False
+    return bool(first[-1] == len(table) - 1 and first[0] >= nodes - 2)

@@ -1,0 +1,87 @@
+"""Tables whose columns are the points, as in a count table of taxa by samples."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.errors import InputError
+from geomlens.io.interpret.options import Options
+from geomlens.io.tables import titles
+from geomlens.io.tables.table import Table
+
+
+def has_samples_in_columns(table: Table, options: Options) -> bool:
+    """Whether the corner says so, as QIIME's #OTU ID does, and nothing says otherwise."""
+    corner, *others = table.titles or [""]
+    if not titles.lists_features(corner) or options.kind not in (None, "points") or options.weights:
+        return False
+    is_matrix = set(map(str, others)) == set(map(str, table.labels(table.columns[0])))
+    return (
+        not is_matrix
+        and not titles.edge_ends(table.titles)
+        and not any(map(titles.is_axis, others))
+    )
+
+
+def transposed(table: Table) -> Table:
+    """The table with its rows as columns. Its titles become names, and its names titles."""
+    first, *rest = table.columns
+    numeric = [column for column in table.columns if table.role(column) in ("integer", "number")]
+    if not numeric:
+        return _of_text(table)
+    is_named = table.role(first) == "text" or (
+        table.header is not None and titles.names_rows(table.title(first))
+    )
+    numeric = [column for column in numeric if not (is_named and column == first)]
+    notes = table.notes
+    if skipped := [
+        column for column in (rest if is_named else table.columns) if column not in numeric
+    ]:
+        notes += (
+            f"Skipped {', '.join(map(table.describe, skipped[:5]))}, since only numbers are "
+            "transposed.",
+        )
+    values = table.numbers(numeric).T
+    if np.isnan(values).any() and table.header is not None and is_named:
+        column, row = np.argwhere(np.isnan(values))[0]
+        raise InputError(
+            f"{table.place(int(row), numeric[column])}: a value is missing. Fill in a number."
+        )
+    names: list[Hashable] | None = table.labels(first) if is_named else None
+    # Whole numbers may be the ends of edges, unless names on both axes make them counts.
+    are_whole = (
+        all(table.role(column) == "integer" for column in numeric) and not np.isnan(values).any()
+    )
+    cells = pd.DataFrame(values.astype(np.int64) if are_whole and table.header is None else values)
+    if table.header is not None:
+        cells.columns = pd.RangeIndex(1, len(table) + 1)
+        cells = pd.concat(
+            [pd.Series([table.title(c) for c in numeric], dtype=object, name=0), cells], axis=1
+        )
+        names = ["", *(names or range(len(table)))]
+    return Table(
+        where=f"{table.where} (transposed)",
+        cells=cells,
+        columns=range(cells.shape[1]),
+        header=names,
+        notes=notes,
+    )
+
+
+def _of_text(table: Table) -> Table:
+    """Rows of names, such as one of sources and one of targets, each perhaps led by its title."""
+    rows = [table.labels(column) for column in table.columns]
+    if table.header is not None:
+        rows = [[title, *row] for title, row in zip(table.titles, rows, strict=True)]
+    header = rows.pop(0) if titles.edge_ends(rows[0]) else None
+    cells = pd.DataFrame(rows, dtype=object)
+    return replace(
+        table,
+        where=f"{table.where} (transposed)",
+        cells=cells,
+        columns=range(cells.shape[1]),
+        header=header,
+        origin=None,
+    )
