@@ -28,8 +28,9 @@ def test_the_example_is_what_its_script_writes(tmp_path):
 
 def test_the_example_gives_its_typos_and_the_earth(cities):
     typos = runpy.run_path(str(EXAMPLES / "make_cities.py"))["TYPOS"]
-    first = cities.repair.changes.head(len(typos))
-    assert set(zip(first.source, first.target, strict=True)) == set(typos)
+    for first in (cities.audit.suspects, cities.repair.changes.head(len(typos))):
+        assert set(zip(first.source, first.target, strict=True)) == set(typos)
+    assert str(cities).startswith("6 of the 2,556 distances look wrong")
     assert (cities.diagnosis.geometry, cities.embedding.space) == ("spherical", "S2")
     assert cities.diagnosis.radius == pytest.approx(6371, rel=0.01)
     assert cities.embedding.curvatures[0] ** -0.5 == pytest.approx(6371, rel=0.01)
@@ -48,9 +49,13 @@ def test_the_saved_files_bear_out_the_summary(cities, tmp_path):
     assert pd.read_csv(tmp_path / "out/changes.csv").change.abs().sum() == pytest.approx(change)
     points = pd.read_csv(tmp_path / "out/coordinates.csv", index_col=0).loc[repaired.index]
     embedded = np.arccos(1 - pdist(points, "cosine")) / summary["embedding"]["curvatures"][0] ** 0.5
-    fitted = squareform((repaired - given).abs() <= repaired / 10, checks=False)
+    for suspect in pd.read_csv(tmp_path / "out/suspects.csv").itertuples():
+        assert given.loc[suspect.source, suspect.target] == suspect.given
+        given.loc[suspect.source, suspect.target] = given.loc[suspect.target, suspect.source] = 0
+    lengths = squareform(given)
+    fitted = lengths > 0
     assert (~fitted).sum() == 6 and any("6 distances" in note for note in summary["notes"])
-    distortion = np.abs(embedded / squareform(repaired, checks=False) - 1)[fitted].mean()
+    distortion = np.abs(embedded[fitted] / lengths[fitted] - 1).mean()
     assert summary["embedding"]["distortion"] == pytest.approx(distortion)
 
 
@@ -94,7 +99,8 @@ def test_what_is_left_out_is_said_once():
 def test_a_repair_that_is_too_large_is_skipped_with_a_warning(monkeypatch):
     monkeypatch.setattr("geomlens.analysis._MOST_REPAIRED_POINTS", 50)
     with pytest.warns(gl.GeomlensWarning, match="repair was skipped"):
-        assert gl.analyze(EXAMPLES / "cities.csv").repair is None
+        result = gl.analyze(EXAMPLES / "cities.csv")
+    assert result.repair is None and len(result.audit.suspects) == 6
 
 
 def test_north_american_cities_lie_on_the_earth(shared):

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from geomlens.learning.from_pairs import LearnedMetric, learn_metric
     from geomlens.learning.mahalanobis import Mahalanobis, learn_mahalanobis
     from geomlens.nearness.repair import Repair, repair
+    from geomlens.outliers.audit import audit
+    from geomlens.outliers.result import Audit
     from geomlens.runtime.memory import memory_limit
     from geomlens.solver.objectives import Entropy, PowerSum, Separable, WeightedSquares
     from geomlens.solver.solve import Solution, solve
@@ -42,6 +44,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "Analysis": "analysis",
+    "Audit": "outliers.result",
     "Clustering": "clustering.cluster",
     "Diagnosis": "diagnosis.result",
     "Distances": "core.data",
@@ -68,6 +71,7 @@ _HOMES = {
     "TreeFit": "trees.fit",
     "WeightedSquares": "solver.objectives",
     "analyze": "analysis",
+    "audit": "outliers.audit",
     "cluster": "clustering.cluster",
     "diagnose": "diagnosis.diagnose",
     "embed": "embedding.embed",
@@ -93,6 +97,7 @@ _HOMES = {
 
 __all__ = [
     "Analysis",
+    "Audit",
     "Clustering",
     "Diagnosis",
     "Distances",
@@ -119,6 +124,7 @@ __all__ = [
     "TreeFit",
     "WeightedSquares",
     "analyze",
+    "audit",
     "cluster",
     "diagnose",
     "embed",

@@ -1,4 +1,4 @@
-"""`analyze`: check, repair, diagnose and embed in one call."""
+"""`analyze`: check, audit, diagnose and embed in one call."""
 
 import os
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geomlens.core.data import Distances, Graph, attributes_of, name_index
+from geomlens.core.data import Data, Distances, Graph, Points, attributes_of, entries_of, name_index
 from geomlens.core.errors import warned, whole_number
 from geomlens.core.options import call
 from geomlens.core.provenance import Provenance, provenance_of_call
@@ -27,8 +27,12 @@ from geomlens.distances.view import DistanceView, view_distances
 from geomlens.embedding.embed import embed_view
 from geomlens.embedding.footprint import embedding_bytes
 from geomlens.embedding.result import Embedding
+from geomlens.fitting.typos.view import set_aside_note, view_without
 from geomlens.io import Outputs, Source, load
 from geomlens.nearness.repair import Repair, repair_pairs
+from geomlens.outliers.audit import audit_bytes, audit_data
+from geomlens.outliers.result import Audit
+from geomlens.paths.all_distances import keeping_distances
 from geomlens.runtime.limits import fits, graph_bytes, refuse_unfit_on_threads
 from geomlens.runtime.run import DaskClient, Run
 from geomlens.solver.footprint import refuse_large_problem
@@ -36,9 +40,10 @@ from geomlens.solver.pairs import Pairs
 from geomlens.trees.fit import TreeFit, fit_view
 from geomlens.trees.search import BRIEF, fit_bytes
 
-SUMMARY, COORDINATES, REPAIRED, CHANGES, TREE, NODES, EDGES, REPORT = FILES = (
+SUMMARY, COORDINATES, SUSPECTS, REPAIRED, CHANGES, TREE, NODES, EDGES, REPORT = FILES = (
     "summary.json",
     "coordinates.csv",
+    "suspects.csv",
     "repaired.csv",
     "changes.csv",
     "tree.nwk",
@@ -50,18 +55,28 @@ SUMMARY, COORDINATES, REPAIRED, CHANGES, TREE, NODES, EDGES, REPORT = FILES = (
 _MOST_REPAIRED_POINTS, _MOST_REPAIRED_WITH_UNKNOWNS = 3000, 1000
 # In visits to a row: about half a minute.
 _REPAIR_BUDGET = 1e10
-_TYPO_SHARE = 0.1
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Analysis(Result):
-    """The result of each stage.
+    """The result of each stage of `analyze`.
 
-    `repair` is None where none was needed, or it was skipped. Only hyperbolic data gets a `tree`.
-    Each of the four curvature measures is None where it would have been slow.
+    Attributes
+    ----------
+    inspection, diagnosis, embedding
+        As `inspect`, `diagnose` and `embed` give them.
+    audit
+        The wrong entries. None for points, and for a graph that is a metric.
+    repair
+        The nearest metric, which no other stage uses. None for a metric, or if it was skipped.
+    tree
+        None unless the data is hyperbolic.
+    growth, ollivier, forman, delta
+        The measures of local curvature. Each is None where it would have been slow.
     """
 
     inspection: Inspection
+    audit: Audit | None = None
     repair: Repair | None
     diagnosis: Diagnosis
     embedding: Embedding
@@ -77,20 +92,27 @@ class Analysis(Result):
     ) -> None:
         """Write report.html, summary.json, coordinates.csv and the other data files that apply.
 
-        Either every file is written or none is. `raw_names` is as in `write`, and `color` as in
-        `plot`.
+        Either every file is written or none is.
+
+        Parameters
+        ----------
+        folder
+            It is made if it does not exist.
+        raw_names
+            As in `write`.
+        color
+            As in `plot`.
         """
         from geomlens.report.document import analysis_page
 
-        folder = Path(folder)
-        written = [REPORT, SUMMARY, COORDINATES]
-        written += [REPAIRED, CHANGES] * bool(self.repair) + [TREE] * bool(self.tree)
-        written += [NODES, EDGES] * bool(self.forman)
+        folder, written = Path(folder), _files_of(self)
         with Outputs(raw_names=raw_names) as outputs:
             with outputs.open(folder / REPORT) as stream:
                 stream.write(analysis_page(self, color, folder))
             outputs.json({**self.to_dict(), "files": written}, folder / SUMMARY)
             outputs.table(self.embedding.to_frame(), folder / COORDINATES, index=True)
+            if self.audit:
+                outputs.table(self.audit.suspects, folder / SUSPECTS, index=False)
             if self.repair:
                 outputs.data(self.repair.distances, folder / REPAIRED)
                 outputs.table(self.repair.changes, folder / CHANGES, index=False)
@@ -102,8 +124,8 @@ class Analysis(Result):
                 outputs.table(edges, folder / EDGES, index=False)
         for note in dict.fromkeys(outputs.notes):
             warned(note)
-        if stale := [name for name in FILES if name not in written and (folder / name).exists()]:
-            warned(f"{folder} still holds {' and '.join(stale)} from an earlier run.")
+        if stale := leftovers(self, folder):
+            warned(stale)
 
     def plot(self, *, color: Any = None) -> Any:
         """The report's picture of the embedding, as a Plotly figure. See `Embedding.plot`."""
@@ -125,7 +147,14 @@ class Analysis(Result):
     def __str__(self) -> str:
         measures = filter(None, (self.ollivier or self.forman, self.delta))
         local = "\n".join(str(measure).splitlines()[0] for measure in measures)
-        stages = (self.inspection, self.repair, self.diagnosis, local, self.embedding, self.tree)
+        checks = [self.inspection, self.audit]
+        if self.audit and (len(self.audit.suspects) or self.audit.suspect_points):
+            checks.reverse()
+        repair = None
+        if self.repair:
+            # A result from before there were audits has only the repair's changes to show.
+            repair = str(self.repair).splitlines()[0] if self.audit else str(self.repair)
+        stages = (*checks, repair, self.diagnosis, local, self.embedding, self.tree)
         return "\n\n".join(str(stage) for stage in stages if stage)
 
     def __repr__(self) -> str:
@@ -134,6 +163,19 @@ class Analysis(Result):
 
 def provenance_of(analysis: Analysis) -> Provenance:
     return analysis._provenance
+
+
+def _files_of(analysis: Analysis) -> list[str]:
+    files = [REPORT, SUMMARY, COORDINATES] + [SUSPECTS] * bool(analysis.audit)
+    files += [REPAIRED, CHANGES] * bool(analysis.repair) + [TREE] * bool(analysis.tree)
+    return files + [NODES, EDGES] * bool(analysis.forman)
+
+
+def leftovers(analysis: Analysis, folder: Path) -> str | None:
+    """A note on the files in the folder that saving this analysis does not replace."""
+    written = _files_of(analysis)
+    stale = [name for name in FILES if name not in written and (folder / name).exists()]
+    return f"{folder} still holds {' and '.join(stale)} from an earlier run." if stale else None
 
 
 def analyze(
@@ -145,19 +187,32 @@ def analyze(
     progress: bool = False,
     client: DaskClient = None,
 ) -> Analysis:
-    """Check the data, repair it if it is no metric, find its geometry, and embed it there.
+    """Check the data, name its wrong entries, find its geometry, and embed it there.
 
-    The repair has p = 1, which finds typos. Local curvature is measured too, and hyperbolic data
-    gets a tree. The work is cut to the input's size, and the result's `notes` say what was
-    sampled or skipped.
+    The verdict, the embedding and the tree use the given distances less the suspects of `audit`.
+    Data that is no metric is also repaired, with p = 1, for those who need one. Local curvature is
+    measured too, and hyperbolic data gets a tree. The work is cut to the input's size, and the
+    result's `notes` say what was sampled or skipped.
 
-    Args:
-        data: A path, or anything that `read` takes.
-        seed: The same seed gives the same result on any number of threads.
-        time_limit: Seconds that the stages share. Each then gives its best result so far.
-        threads: The default is every core.
-        progress: Whether to show progress on standard error.
-        client: A Dask client, or the address of a scheduler, whose workers share the work.
+    Parameters
+    ----------
+    data
+        A path, or anything that `read` takes.
+    seed
+        The same seed gives the same result on any number of threads.
+    time_limit
+        Seconds that the stages share. Each then gives its best result so far.
+    threads
+        The default is every core.
+    progress
+        Whether to show progress on standard error.
+    client
+        A Dask client, or the address of a scheduler, whose workers share the work.
+
+    Returns
+    -------
+    Analysis
+        The result of each stage. Its `save` writes the report and the data files.
     """
     seed = whole_number("seed", seed, least=0)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
@@ -166,42 +221,39 @@ def analyze(
         # Each stage keeps its own notes, and the whole gets them once.
         notes, resolved = resolved.notes, replace(resolved, notes=())
         inspection = inspect_data(data, resolved, run, sampled=True)
-        repair = None
-        if not inspection.is_metric:
-            if reason := _reason_to_skip_repair(resolved, inspection):
-                notes += (warned(reason),)
-            else:
-                refuse_large_problem(resolved)
-                with run.share_of_time(0.5):
-                    repair = repair_pairs(
-                        Pairs(resolved), run, p=1.0, tol=1e-3, budget=_REPAIR_BUDGET
-                    )
-                resolved, left_unfitted = _to_fit(resolved, repair)
-                notes += left_unfitted
-        view = view_distances(resolved, run)
-        _refuse_large(view, 2, run)
+        with run.share_of_time(0.3):
+            audit, clean, view, audit_notes = _audited(data, resolved, inspection, run)
         with run.share_of_time(0.4):
-            diagnosis = diagnose_view(view, run, seed=seed, given=data)
-        _refuse_large(view, diagnosis.dimension, run)
-        with run.share_of_time(0.2):
-            survey = survey_curvature(resolved, run, seed=seed, view=view)
-        tree = None
-        if diagnosis.geometry == "hyperbolic":
-            if fits(size := fit_bytes(view.data, "best", BRIEF, run.threads)):
-                with run.share_of_time(0.3):
-                    tree = fit_view(view, run, seed=seed, effort=BRIEF)
-            else:
-                notes += (f"Skipped the tree, which needs about {in_words(size)} of memory.",)
-        with run.share_of_time(1.0):
-            embedding = embed_view(view, run, space=diagnosis.space, seed=seed)
-    for stage in (inspection, repair, diagnosis, survey, embedding, tree):
+            repair, repair_notes = _repaired(resolved, inspection, run)
+        notes += audit_notes + repair_notes
+        _refuse_large(view, 2, run)
+        with keeping_distances(None if view.has_gaps else view.paths, run):
+            with run.share_of_time(0.4):
+                diagnosis = diagnose_view(view, run, seed=seed, given=data)
+            _refuse_large(view, diagnosis.dimension, run)
+            with run.share_of_time(0.2):
+                # These measures cannot leave an entry out, so they get its estimate.
+                whole = view_distances(clean, run) if audit and len(audit.suspects) else view
+                survey = survey_curvature(clean, run, seed=seed, view=whole)
+            tree = None
+            if diagnosis.geometry == "hyperbolic":
+                if fits(size := fit_bytes(view.data, "best", BRIEF, run.threads)):
+                    with run.share_of_time(0.3):
+                        tree = fit_view(view, run, seed=seed, effort=BRIEF)
+                else:
+                    notes += (f"Skipped the tree, which needs about {in_words(size)} of memory.",)
+            with run.share_of_time(1.0):
+                embedding = embed_view(view, run, space=diagnosis.space, seed=seed)
+    for stage in (inspection, audit, repair, diagnosis, survey, embedding, tree):
         notes += stage.notes if stage else ()
+    stops = (stage.stopped_by for stage in (audit, repair, diagnosis, embedding, tree) if stage)
     return Analysis(
         names=view.names,
         left_out=view.left_out,
         notes=tuple(dict.fromkeys(notes)),
-        stopped_by=run.stopped_by or (repair.stopped_by if repair else None),
+        stopped_by=run.stopped_by or next(filter(None, stops), None),
         inspection=inspection,
+        audit=audit,
         repair=repair,
         diagnosis=diagnosis,
         embedding=replace(embedding, _attributes=attributes_of(data)),
@@ -229,26 +281,40 @@ def _refuse_large(view: DistanceView, dim: int, run: Run) -> None:
     )
 
 
-def _reason_to_skip_repair(data: Graph | Distances, inspection: Inspection) -> str | None:
+def _audited(
+    data: Data, resolved: Graph | Distances, inspection: Inspection, run: Run
+) -> tuple[Audit | None, Graph | Distances, DistanceView, tuple[str, ...]]:
+    """The audit, the data with its estimates for the suspects, a view without them, and notes."""
+    is_sound = isinstance(resolved, Graph) and inspection.is_metric and resolved.sides is None
+    if is_sound or isinstance(data, Points) or not entries_of(resolved).size:
+        return None, resolved, view_distances(resolved, run), ()
+    if not fits(size := audit_bytes(resolved)):
+        note = warned(f"Skipped the audit, which needs about {in_words(size)} of memory.")
+        return None, resolved, view_distances(resolved, run), (note,)
+    audit, suspects = audit_data(resolved, run)
+    if audit.suspects.empty and not audit.suspect_points:
+        return audit, resolved, view_distances(resolved, run), ()
+    clean = audit.distances
+    if isinstance(clean, Graph):
+        note = f"The fits use the estimates of {counted(len(audit.suspects), 'suspect edge')}."
+        return audit, clean, view_distances(clean, run), (note,)
+    if audit.filled:
+        clean = replace(
+            clean, matrix=np.where(np.isnan(entries_of(resolved)), np.nan, clean.matrix)
+        )
+    note = set_aside_note(len(audit.suspects), audit.point_factors)
+    return audit, clean, view_without(clean, suspects, run), (note,)
+
+
+def _repaired(
+    data: Graph | Distances, inspection: Inspection, run: Run
+) -> tuple[Repair | None, tuple[str, ...]]:
+    if inspection.is_metric:
+        return None, ()
     complete = inspection.edges == len(data) * (len(data) - 1) // 2
     most = _MOST_REPAIRED_POINTS if complete else _MOST_REPAIRED_WITH_UNKNOWNS
-    if isinstance(data, Graph) or len(data) <= most:
-        return None
-    return (
-        f"The repair was skipped, since it is slow past {most:,} points: the distances are used as "
-        f"they are. Run {call('repair')} first to mend them."
-    )
-
-
-def _to_fit(data: Graph | Distances, repair: Repair) -> tuple[Graph | Distances, tuple[str, ...]]:
-    """The repaired data without the entries whose true value is not known, and a note."""
-    if isinstance(data, Graph) or isinstance(repair.distances, Graph):
-        return repair.distances, ()
-    matrix = np.where(np.isnan(data.matrix), np.nan, repair.distances.matrix)
-    # A repaired typo is consistent but still wrong, and would pass for another dimension.
-    typos = np.abs(matrix - data.matrix) > _TYPO_SHARE * matrix
-    count = int(typos.sum()) // 2
-    if not 0 < count <= len(data) / 4 or len(data) > _MOST_REPAIRED_WITH_UNKNOWNS:
-        return replace(data, matrix=matrix), ()
-    note = f"The fits leave out the {counted(count, 'distance')} that changed by over a tenth."
-    return replace(data, matrix=np.where(typos, np.nan, matrix)), (note,)
+    if isinstance(data, Distances) and len(data) > most:
+        note = f"The repair was skipped, since it is slow past {most:,} points."
+        return None, (warned(f"{note} If you need a true metric, run {call('repair')}."),)
+    refuse_large_problem(data)
+    return repair_pairs(Pairs(data), run, p=1.0, tol=1e-3, budget=_REPAIR_BUDGET), ()

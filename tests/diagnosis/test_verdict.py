@@ -87,7 +87,7 @@ def test_a_product_is_named_beside_the_best_single_space(rng):
 
 
 def test_typos_do_not_change_the_radius(rng):
-    with pytest.warns(GeomlensWarning, match="grossly broke"):
+    with pytest.warns(GeomlensWarning, match="seemed wrong"):
         result = diagnose(with_typos(rng, sphere(rng, 60, 2, half=True)))
     assert result.space == "S2"
     assert result.radius == pytest.approx(1, rel=1e-3)

@@ -165,16 +165,14 @@ def test_unknown_entries_are_predicted_and_not_fitted(size):
     np.testing.assert_allclose(result.pairwise(), distances, atol=1e-3)
 
 
-def test_typos_leave_the_radius_alone_and_come_out_as_the_worst_pairs():
+def test_typos_leave_the_radius_alone_and_do_not_count_as_distortion():
     distances = sample(50, 1)
     distances[[3, 4], [4, 3]] *= 10
     distances[[7, 9], [9, 7]] /= 10
     with pytest.warns(GeomlensWarning, match="without 2 distances"):
         result = embed(distances)
     assert result.curvatures == pytest.approx((1,), rel=1e-4)
-    worst = result.worst_pairs[["source", "target"]].head(2)
-    assert worst.to_numpy().tolist() == [[7, 9], [3, 4]]
-    assert "worst pair is 7 and 9:" in str(result)
+    assert result.distortion < 1e-4
 
 
 @pytest.mark.parametrize("space", ["auto", "S2", "H2", "E5", "H2xS2"])

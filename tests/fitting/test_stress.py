@@ -6,7 +6,6 @@ from geomlens.fitting.householder import leading_eigenpairs
 from geomlens.fitting.landmarks import minimize_stress
 from geomlens.fitting.spectral import spectral_layout
 from geomlens.fitting.stress import Stress, evaluate
-from geomlens.fitting.typos import find_typos
 from geomlens.runtime.run import Run
 from geomlens.spaces.arcs import fill_angles
 from geomlens.spaces.layouts import (
@@ -99,19 +98,6 @@ def test_spectral_layouts_and_changes_of_coordinates_keep_exact_distances(curvat
 def test_close_points_far_out_in_hyperbolic_space_keep_their_distance():
     normal = np.array([[12.0, 0.0], [12.000001, 0.0]])
     assert layout_distances(single(normal, -1.0))[0, 1] == pytest.approx(1e-6, rel=1e-3)
-
-
-def test_typos_are_found_and_noise_is_not():
-    rng = np.random.default_rng(0)
-    points = rng.random((40, 2))
-    noise = np.triu(rng.normal(1, 0.01, (40, 40)), 1)
-    distances = cdist(points, points) * (noise + noise.T)
-    assert not find_typos(distances).any()
-    planted = np.zeros((40, 40), bool)
-    for first, second, factor in [(0, 1, 10), (0, 2, 0.1), (5, 9, 10)]:
-        distances[[first, second], [second, first]] *= factor
-        planted[[first, second], [second, first]] = True
-    np.testing.assert_array_equal(find_typos(distances), planted)
 
 
 @pytest.mark.parametrize("size", [2, 3, 40, 150])

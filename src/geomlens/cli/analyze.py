@@ -24,19 +24,22 @@ def analyze(
     color: Color = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Check and repair the distances, find their geometry, and embed them in it."""
-    from geomlens.analysis import FILES, REPORT
+    """Name the wrong distances, find the geometry of the rest, and embed them in it."""
+    from geomlens.analysis import FILES, REPORT, leftovers
     from geomlens.report.coloring import check_color
 
-    folder = output or Path(f"{job.file.name.split('.')[0]}-geomlens")
+    folder = output or Path(f"{job.stem}-geomlens")
     job.will_write(*(folder / name for name in FILES), table=False, reading=[color_file(color)])
     if job.plot:
         raise gl.InputError(f"analyze puts its figures in {folder / REPORT}. Leave out --plot.")
     data = job.read()
-    check_color(color, data)
+    colors = job.colors(color, data)
+    check_color(colors, data)
     result = gl.analyze(data, seed=job.seed, client=scheduler, **job.running)
     result = replace(result, _provenance=job.provenance)
-    result.save(folder, raw_names=job.raw_names, color=color)
+    result.save(folder, raw_names=job.raw_names, color=colors)
+    if note := leftovers(result, folder):
+        job.warn(note)
     converged = result.repair is None or result.repair.converged
     job.show(result, folder, converged=converged)
     job.tell(f"Open {folder / REPORT} in a browser.")

@@ -6,6 +6,7 @@ import typer
 
 import geomlens as gl
 from geomlens.cli.analyze import analyze
+from geomlens.cli.audit import audit
 from geomlens.cli.cluster import cluster
 from geomlens.cli.curvature import curvature
 from geomlens.cli.diagnose import diagnose
@@ -36,6 +37,7 @@ def _geomlens(
 for command in (
     analyze,
     inspect,
+    audit,
     diagnose,
     repair,
     cluster,

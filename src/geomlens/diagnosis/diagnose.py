@@ -22,12 +22,12 @@ from geomlens.diagnosis.dimensions import (
 from geomlens.diagnosis.product import far_better_product
 from geomlens.diagnosis.result import Diagnosis
 from geomlens.diagnosis.vote import Vote, cast_vote, lopsided
-from geomlens.distances.check import checked_view
 from geomlens.distances.footprints import verdict_bytes
 from geomlens.distances.neighbors import as_graph
 from geomlens.distances.view import DistanceView
 from geomlens.fitting.landmarks import Landmarks, draw_landmarks
 from geomlens.fitting.search import best_layouts, polish
+from geomlens.fitting.typos import trusted_view
 from geomlens.io import Source, load
 from geomlens.runtime.limits import refuse_unfit_on_threads
 from geomlens.runtime.run import DaskClient, Run
@@ -80,7 +80,7 @@ def diagnose(
     whole_number("seed", seed, least=0)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         given = load(data)
-        return diagnose_view(checked_view(given, run), run, seed=seed, given=given)
+        return diagnose_view(trusted_view(given, run), run, seed=seed, given=given)
 
 
 def diagnose_view(
@@ -221,7 +221,7 @@ def _fits(pool: Landmarks, layouts: list[Layout]) -> pd.DataFrame:
 def _notes(
     view: DistanceView, pool: Landmarks, draws: int, layout: Layout, doubted: bool, hurried: bool
 ) -> list[str]:
-    notes = pool.typo_notes()
+    notes = []
     if len(pool) < len(view):
         notes.append(
             f"The verdict rests on {draws} random draws of points, and the curvature and the "

@@ -135,10 +135,11 @@ def checked_view(data: Data, run: Run) -> DistanceView:
     if isinstance(view.data, Graph):
         return view
     sample, notes = sample_for_check(view.data)
-    if violation := worst_violation(sample, run):
-        fault = f"The distances are not a metric: {violation}."
-        notes = (
-            *notes,
-            warned(f"{fault} They are used as they are; {call('repair')} mends them."),
-        )
-    return replace(view, notes=(*view.notes, *notes))
+    return replace(view, notes=(*view.notes, *notes, *metric_note(worst_violation(sample, run))))
+
+
+def metric_note(violation: Violation | None) -> tuple[str, ...]:
+    if violation is None:
+        return ()
+    fault = f"The distances are not a metric: {violation}."
+    return (warned(f"{fault} They are used as they are; {call('audit')} looks for wrong ones."),)

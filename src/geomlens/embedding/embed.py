@@ -8,7 +8,6 @@ import numpy as np
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import attributes_of
 from geomlens.core.errors import InputError, check_choice, whole_number
-from geomlens.distances.check import checked_view
 from geomlens.distances.neighbors import resolve_points
 from geomlens.distances.quality import measure_quality
 from geomlens.distances.view import DistanceView
@@ -18,6 +17,7 @@ from geomlens.embedding.footprint import refuse_large_embedding
 from geomlens.embedding.result import PRESERVED, Embedding, given_kind
 from geomlens.embedding.weights import read_weights, refuse_large_weights, without_ignored
 from geomlens.fitting.descent import Table
+from geomlens.fitting.typos import trusted_view
 from geomlens.io import Source, load
 from geomlens.runtime.run import DaskClient, Run
 from geomlens.spaces.layouts import (
@@ -74,7 +74,7 @@ def embed(
         fitted = preserve != "distances" or pair_weights is not None
         dim, epsilon = route_options(via, request, epsilon, fitted=fitted)
         with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
-            view = checked_view(load(data), run)
+            view = trusted_view(load(data), run)
             return embed_via_tree(view, run, dim=dim, epsilon=epsilon, seed=seed)
     check_choice("preserve", preserve, PRESERVED)
     if preserve == "neighbors" and pair_weights is not None:
@@ -84,7 +84,7 @@ def embed(
         if pair_weights is not None:
             refuse_large_weights(len(given))
         resolved = resolve_points(given, run)
-        view = checked_view(resolved, run)
+        view = trusted_view(resolved, run)
         weights = None if pair_weights is None else read_weights(pair_weights, resolved, data, view)
         if weights is not None:
             view = without_ignored(view, weights, run)

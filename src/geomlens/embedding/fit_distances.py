@@ -76,7 +76,7 @@ def fit_distances(
     layout, scale, sampled, cut_short = _completed(
         view, landmarks, layout, preserve, weights, rng, run
     )
-    notes = [*landmarks.typo_notes(), *notes, *sampled]
+    notes = [*notes, *sampled]
     if hurried or cut_short or run.expired:
         notes.append(warned("The time limit ended the fit early: a longer run may fit better."))
     return Fit(layout, scale, landmarks.scale, candidates, notes)

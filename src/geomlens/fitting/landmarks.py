@@ -8,15 +8,12 @@ import numpy as np
 
 from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import Distances
-from geomlens.core.errors import InputError, warned
-from geomlens.core.options import call
-from geomlens.core.wording import counted
+from geomlens.core.errors import InputError
 from geomlens.distances.view import DistanceView
 from geomlens.fitting.anneal import targets_of
 from geomlens.fitting.descent import Table, Targets
 from geomlens.fitting.lbfgs import minimize
 from geomlens.fitting.stress import Stress
-from geomlens.fitting.typos import find_typos
 from geomlens.runtime.run import Run, blocks
 from geomlens.spaces.layouts import Layout, Shape, layout_distances
 
@@ -28,14 +25,13 @@ _WORK_PER_CALL = 4e8
 class Landmarks:
     """Some `nodes` and their `distances`, in units of `scale`, which is about their mean.
 
-    Pairs that are not `known`, which include the `typos`, hold the length of a detour.
+    Pairs that are not `known` hold the length of a detour.
     `weights` is None where all pairs count alike.
     """
 
     nodes: Indices
     distances: Floats
     known: Flags
-    typos: Flags
     scale: float
     weights: Table | None = None
 
@@ -48,7 +44,6 @@ class Landmarks:
             self.nodes[places],
             self.distances[pairs],
             self.known[pairs],
-            self.typos[pairs],
             self.scale,
             None if self.weights is None else self.weights[pairs],
         )
@@ -60,7 +55,7 @@ class Landmarks:
         """Where too few pairs are known to hold a layout, count the detours too, as in a graph."""
         if self.known.sum() >= pairs_per_point * len(self):
             return self
-        return replace(self, known=~np.eye(len(self), dtype=np.bool_) & ~self.typos)
+        return replace(self, known=~np.eye(len(self), dtype=np.bool_))
 
     @cached_property
     def targets(self) -> Targets:
@@ -74,17 +69,6 @@ class Landmarks:
         weights = np.ones(len(ratios)) if self.weights is None else self.weights[counted_pairs]
         return float((weights * np.abs(ratios - 1)).sum() / (weights.sum() or 1))
 
-    def typo_notes(self) -> list[str]:
-        if not self.typos.any():
-            return []
-        pairs = counted(int(self.typos.sum()) // 2, "distance")
-        return [
-            warned(
-                f"The geometry was fitted without {pairs} that grossly broke the triangle "
-                f"inequality. {call('repair')} finds and corrects such entries."
-            )
-        ]
-
 
 def draw_landmarks(view: DistanceView, count: int, rng: np.random.Generator, run: Run) -> Landmarks:
     """Up to `count` points in random order."""
@@ -97,23 +81,12 @@ def draw_landmarks(view: DistanceView, count: int, rng: np.random.Generator, run
         if not distances.any():
             raise InputError("Nearly every distance is zero, so the data has no geometry.")
     known = ~np.eye(len(nodes), dtype=np.bool_)
-    typos = np.zeros_like(known)
     if isinstance(view.data, Distances):
-        given = view.data.matrix[np.ix_(nodes, nodes)]
-        typos = find_typos(given)
-        sound = np.where(typos, np.inf, distances)
-        for first, second in np.argwhere(typos):
-            sound[first, second] = (sound[first] + sound[second]).min()
-        sound = np.minimum(sound, sound.T)
-        if np.isfinite(sound).all() and sound.any():
-            distances = sound
-        else:
-            typos[:] = False
-        known &= ~np.isnan(given) & ~typos
+        known &= ~np.isnan(view.data.matrix[np.ix_(nodes, nodes)])
     scale = float(distances.sum() / (len(nodes) * (len(nodes) - 1)))
     # Single precision rounds away the last digits, which are all that a change of unit alters.
     distances = (distances / scale).astype(np.float32).astype(np.float64)
-    return Landmarks(nodes, distances, known, typos, scale)
+    return Landmarks(nodes, distances, known, scale)
 
 
 def minimize_stress(

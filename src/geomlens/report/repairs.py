@@ -1,9 +1,10 @@
-"""What a repair changed, and how a solver converged."""
+"""What an audit suspects, what a repair changed, and how a solver converged."""
 
 import numpy as np
 import pandas as pd
 
 from geomlens.nearness.repair import Repair
+from geomlens.outliers.result import Audit
 from geomlens.report.figures import (
     Section,
     axis,
@@ -13,6 +14,32 @@ from geomlens.report.figures import (
 )
 
 _MOST_CHANGES = 2500
+
+
+def audit_sections(audit: Audit) -> list[Section]:
+    """A picture of the suspects and their table, if there are any."""
+    if audit.suspects.empty:
+        return []
+    shown = audit.suspects.head(_MOST_CHANGES)
+    dots = {
+        "x": shown["given"].to_numpy(),
+        "y": shown["estimate"].to_numpy(),
+        **pair_marks(shown["source"], shown["target"]),
+    }
+    traces = [diagonal(float(shown["estimate"].max())), dots]
+    picture = Section(
+        "Given and estimated",
+        "Each dot is a suspect entry. A right one would lie on the line.",
+        figure_of(traces, xaxis=axis("Given"), yaxis=axis("Estimate"), showlegend=False),
+        wide=True,
+    )
+    table = Section(
+        "Suspect entries",
+        "These entries stand apart from the noise, and the surest come first. The triangles of the "
+        "other entries allow any value from low to high. Check each at its source.",
+        table=audit.suspects,
+    )
+    return [picture, table]
 
 
 def changes_section(repair: Repair) -> Section:

@@ -18,13 +18,19 @@ from geomlens.distances.tree import Tree
 from geomlens.embedding.embed_tree import TreeEmbedding, laid_out_tree
 from geomlens.embedding.result import Embedding, internals
 from geomlens.nearness.repair import Repair
+from geomlens.outliers.result import Audit
 from geomlens.report.clusters import cluster_sections
 from geomlens.report.coloring import Coloring, own_colorings
 from geomlens.report.curvature import growth_section, ricci_catalog, ricci_sections
 from geomlens.report.errors import Errors, error_section, sample_errors, worst_pairs_section
 from geomlens.report.figures import Section
 from geomlens.report.maps import EdgeColoring, map_sections
-from geomlens.report.repairs import changes_section, convergence_section, suspects_section
+from geomlens.report.repairs import (
+    audit_sections,
+    changes_section,
+    convergence_section,
+    suspects_section,
+)
 from geomlens.report.tree_drawing import tree_section
 from geomlens.report.verdict import dimensions_section, fits_section
 from geomlens.solver.result import SolverResult
@@ -52,6 +58,8 @@ def sections_of(result: Result | Tree, color: Any = None) -> list[Section]:
             return [_fitted_tree(result), worst_pairs_section(result.worst_pairs)]
         case Diagnosis():
             return [*_diagnosis_sections(result), growth_section(result.growth)]
+        case Audit():
+            return audit_sections(result)
         case Repair():
             changed = len(result.changes)
             return [changes_section(result), *_repair_sections(result)] if changed else []
@@ -99,9 +107,12 @@ def _has_edges(analysis: Analysis) -> bool:
 def analysis_sections(analysis: Analysis, color: Any) -> list[Section]:
     ricci = analysis.ollivier or analysis.forman
     sections, errors = analysis_maps(analysis, color)
-    if analysis.repair:
+    if analysis.repair and not analysis.audit:
         errors = [each._replace(text=f"{each.text} Given means repaired here.") for each in errors]
-    sections += _repair_sections(analysis.repair) if analysis.repair else []
+    if analysis.audit:
+        sections += audit_sections(analysis.audit)[1:]
+    elif analysis.repair:
+        sections += _repair_sections(analysis.repair)
     sections += errors
     sections += _diagnosis_sections(analysis.diagnosis)
     sections.append(growth_section(analysis.growth or analysis.diagnosis.growth))

@@ -142,7 +142,7 @@ class TreeSearch:
     @cached_property
     def matrix(self) -> Floats:
         """All distances, with shortest paths for the unknown ones."""
-        if isinstance(self.view.data, Distances) and self.view.paths is None:
+        if isinstance(self.view.data, Distances) and not self.view.has_gaps:
             return np.ascontiguousarray(self.view.data.matrix)
         refuse_large_matrix(len(self.view), _without_matrix())
         return self.view.rows(np.arange(len(self.view), dtype=np.int32), self.run)

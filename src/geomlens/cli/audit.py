@@ -1,0 +1,31 @@
+"""The `audit` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import geomlens as gl
+from geomlens.cli.job import Job, output_option, with_job
+
+
+@with_job
+def audit(
+    job: Job,
+    output: Annotated[Path | None, output_option("The file for the corrected distances.")] = None,
+    suspects: Annotated[
+        Path | None, typer.Option(help="The file for the list of wrong entries.")
+    ] = None,
+) -> None:
+    """Name the wrong entries, and estimate their true values."""
+    from geomlens.io.output.disk_space import check_room_for_lengths
+
+    job.will_write(suspects, data=output)
+    data = job.read(purpose="lengths")
+    check_room_for_lengths(output, data)
+    result = gl.audit(data, **job.running)
+    with job.delivering(result, output, suspects, converged=not result.stopped_by) as outputs:
+        if output:
+            outputs.data(result.distances, output)
+        if suspects:
+            outputs.table(result.suspects, suspects, index=False)

@@ -1,0 +1,106 @@
+"""Judging entries by their triangles alone, where nothing predicts them."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from geomlens.core.arrays import Flags, Offsets
+from geomlens.fitting.typos.entries import Entries
+from geomlens.fitting.typos.findings import Findings
+from geomlens.fitting.typos.noise import own_cut
+from geomlens.fitting.typos.triangles import (
+    GROSS,
+    WITNESSES,
+    Slack,
+    Triangles,
+    excesses,
+    measure_slack,
+    peel,
+)
+from geomlens.runtime.run import Run
+
+_MOST_DOUBTED = 0.4
+# A suspect breaks its triangles by at least the first factor, and a glaring one by the second.
+_CLEAR, _GLARING = 1.25, 1.5
+# Shuffled entries must leave this many times more in doubt.
+_CHANCE = 1.7
+_MOST_SHUFFLES, _SHUFFLED_ENTRIES = 19, 20_000
+# In standard deviations.
+_ALIKE = 6.0
+
+
+def judge_by_triangles(
+    entries: Entries, triangles: Triangles, trusted: Flags, run: Run
+) -> Findings:
+    """`trusted` are the entries that `peel` left.
+
+    Any numbers become a metric once enough are taken out. So entries are accused only if the data
+    has more structure than the same numbers shuffled, or if a few stand far outside a metric.
+    """
+    negative = np.flatnonzero(entries.given < 0)
+    guilty, has_structure = negative[:0], trusted.mean() >= 1 - _MOST_DOUBTED
+    if has_structure and not trusted.all() and not run.expired:
+        trusted = _readmitted(entries, triangles, trusted, run)
+        guilty, has_structure = _accused(entries, triangles, trusted, run)
+    suspects = np.append(negative, guilty[:0] if run.expired else guilty)
+    if not has_structure:
+        trusted = entries.given >= 0
+    noise = measure_slack(entries, trusted, triangles(entries, trusted, run)).stretch - 1
+    return Findings(entries, triangles, suspects, trusted, noise, has_structure=bool(has_structure))
+
+
+def _accused(
+    entries: Entries, triangles: Triangles, trusted: Flags, run: Run
+) -> tuple[Offsets, bool]:
+    """The suspects, surest first, and whether the data has the structure to tell."""
+    doubted = np.flatnonzero(~trusted & (entries.given >= 0))
+    witnesses, asked = triangles(entries, trusted, run), entries.take(doubted)
+    excess = excesses(asked, witnesses, math.log(GROSS))
+    guilty = excess > own_cut(excess, math.log(_CLEAR))
+    if guilty.any() and not _beats_chance(entries, triangles, len(doubted), run):
+        stretch = _GLARING * measure_slack(entries, trusted, witnesses).stretch ** 2
+        found = witnesses(asked, Slack(stretch, 2 * entries.rounding))
+        guilty &= (found.against >= WITNESSES) & (2 * found.against > found.triangles)
+        # One far point's row, shuffled, would give one glaring entry for each point.
+        are_few = len(doubted) < min(entries.points / 2, len(entries) / 4)
+        if not (are_few and 3 * guilty.sum() > len(doubted)):
+            return doubted[:0], False
+    return doubted[guilty][np.argsort(-excess[guilty], kind="stable")], True
+
+
+def _readmitted(entries: Entries, triangles: Triangles, trusted: Flags, run: Run) -> Flags:
+    """With the doubted entries that no trusted triangle speaks against."""
+    doubted = np.flatnonzero(~trusted)
+    asked = entries.take(doubted)
+    found = triangles(entries, trusted, run)(asked, Slack(GROSS, 2 * entries.rounding))
+    trusted = trusted.copy()
+    trusted[doubted] = (found.against == 0) & (asked.given >= 0)
+    return trusted
+
+
+def _beats_chance(entries: Entries, triangles: Triangles, doubted: int, run: Run) -> bool:
+    """Whether shuffles leave far more in doubt, or some more while touching entries are alike."""
+    rng, counts = np.random.default_rng(0), []
+    for _ in range(int(np.clip(_SHUFFLED_ENTRIES / len(entries), 1, _MOST_SHUFFLES))):
+        shuffled = replace(entries, given=rng.permutation(entries.given))
+        kept = _readmitted(shuffled, triangles, peel(shuffled, triangles, run), run)
+        counts.append(np.count_nonzero(~kept & (shuffled.given >= 0)))
+        if counts[-1] <= doubted:
+            return False
+    mean = float(np.mean(counts))
+    if mean - doubted <= 2 * math.sqrt(mean):
+        return False
+    return mean > _CHANCE * doubted or _likeness(entries) > _ALIKE
+
+
+def _likeness(entries: Entries) -> float:
+    """The rank correlation of entries that share a point, in standard deviations of chance."""
+    values = np.sort(entries.given)
+    ranks = values.searchsorted(entries.given) + values.searchsorted(entries.given, "right") + 0.0
+    ranks -= ranks.mean()
+    ranks /= ranks.std() or 1.0
+    sums = sum(np.bincount(end, ranks, entries.points) for end in (entries.first, entries.second))
+    degrees = entries.per_point()
+    products = float(np.square(sums).sum()) - 2 * len(entries)
+    return products / math.sqrt(2 * max(int((degrees * (degrees - 1)).sum()), 1))

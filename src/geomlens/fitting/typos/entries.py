@@ -1,0 +1,93 @@
+"""The given distances as a flat list, in single precision and in units of their median."""
+
+import math
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geomlens.core.arrays import Flags, Floats, Indices, Offsets
+
+Singles: TypeAlias = NDArray[np.float32]
+
+# Sums and ratios of entries within this many medians stay finite in single precision.
+_LARGEST = 1e18
+_SAMPLE = 200_000
+# The share of values that must end at one decimal place. Wrong ones may end anywhere.
+_ROUNDED_SHARE = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Entries:
+    """Entry e says that points ``first[e]`` and ``second[e]`` are ``given[e] * unit`` apart.
+
+    They are sorted by `first`. A pair comes twice where its two directions are judged apart.
+    `rounding` is the value of the last decimal place, in the same unit as `given`.
+    """
+
+    points: int
+    first: Indices
+    second: Indices
+    given: Singles
+    unit: float
+    rounding: float
+
+    def __len__(self) -> int:
+        return len(self.given)
+
+    def take(self, places: Offsets | Flags | slice) -> "Entries":
+        columns = self.first[places], self.second[places], self.given[places]
+        return Entries(self.points, *columns, self.unit, self.rounding)
+
+    def matrix(self, kept: Flags, values: Singles | None = None) -> Singles:
+        """The kept entries, or these values in their places, and NaN elsewhere."""
+        matrix = np.full((self.points, self.points), np.nan, np.float32)
+        first, second = self.first[kept], self.second[kept]
+        matrix[first, second] = (self.given if values is None else values)[kept]
+        matrix[second, first] = matrix[first, second]
+        return matrix
+
+    def per_point(self, counted: Flags | slice = slice(None)) -> Offsets:
+        """How many of the `counted` entries each point has."""
+        ends = (self.first, self.second)
+        first, second = (np.bincount(end[counted], minlength=self.points) for end in ends)
+        return first + second
+
+
+def entries_of_pairs(points: int, first: Indices, second: Indices, values: Floats) -> Entries:
+    some = values[sample_of(len(values))]
+    some = some[some > 0]
+    # A power of two leaves every digit as it is.
+    unit = 2.0 ** math.floor(math.log2(np.quantile(some, 0.5, method="lower"))) if len(some) else 1
+    with np.errstate(over="ignore"):
+        given = (values / unit).astype(np.float32).clip(-_LARGEST, _LARGEST)
+    return Entries(points, first, second, given, unit, _last_place(some, unit) / unit)
+
+
+def listed_pairs(marked: Flags) -> tuple[Indices, Indices]:
+    """The marked places above the diagonal of a matrix, row by row."""
+    columns = [
+        (np.flatnonzero(row[point + 1 :]) + point + 1).astype(np.int32)
+        for point, row in enumerate(marked)
+    ]
+    rows = np.arange(len(marked), dtype=np.int32).repeat([len(each) for each in columns])
+    return rows, np.concatenate(columns)
+
+
+def sample_of(count: int, most: int = _SAMPLE) -> Offsets:
+    """Up to `most` random places in order, the same in every run."""
+    if count <= most:
+        return np.arange(count)
+    return np.unique(np.random.default_rng(0).integers(count, size=most))
+
+
+def _last_place(values: Floats, typical: float) -> float:
+    """The largest power of ten of which most values are multiples, or 0."""
+    values = values[sample_of(len(values), 2000)]
+    largest = math.floor(math.log10(typical))
+    for power in range(largest, max(largest - 5, -300), -1):
+        steps = np.minimum(values, 1e6 * typical) / 10.0**power
+        if len(values) and np.mean(np.abs(steps - steps.round()) < 0.01) >= _ROUNDED_SHARE:
+            return float(10.0**power)
+    return 0.0

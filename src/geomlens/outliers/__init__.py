@@ -1,0 +1,1 @@
+"""`audit`: the wrong entries of a matrix or a graph, and their true values."""

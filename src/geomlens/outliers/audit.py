@@ -1,0 +1,182 @@
+"""`audit`: name the wrong entries, and estimate their true values."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.arrays import Floats
+from geomlens.core.data import Distances, Graph, Points, name_index
+from geomlens.core.errors import InputError, warned
+from geomlens.core.options import reading_option
+from geomlens.core.stops import STOP_WORDS
+from geomlens.core.wording import counted
+from geomlens.fitting.typos.alone import judge_by_triangles
+from geomlens.fitting.typos.entries import Entries, listed_pairs
+from geomlens.fitting.typos.findings import Findings
+from geomlens.fitting.typos.listing import Listing, Suspects, list_entries, mended
+from geomlens.fitting.typos.search import find_typos, search_bytes
+from geomlens.fitting.typos.space import MOST_ANCHORS
+from geomlens.fitting.typos.triangles import peel
+from geomlens.io import Source, load
+from geomlens.outliers.detours import short_cycles
+from geomlens.outliers.result import Audit
+from geomlens.paths.minplus import closure
+from geomlens.runtime.limits import graph_bytes, refuse_unfit
+from geomlens.runtime.run import Run
+
+# A model is tried where this share of all pairs is known, or on few points with enough pairs each.
+_MODELLED_SHARE, _MODELLED_DEGREE = 0.04, 8
+# Below this share of pairs, triangles are so few that longer cycles count too.
+_SPARSE_SHARE = 0.25
+
+
+def audit(
+    distances: Source,
+    *,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Audit:
+    """Find the entries that are wrong, and estimate their true values.
+
+    Each entry is compared with the range that its triangles allow, and with a prediction from the
+    other entries: by a fitted space, or by the four-point condition of a tree. The noise is
+    measured on the data, and only entries that stand apart from it are accused. Unlike `repair`,
+    this leaves the noise alone, so the result need not be a metric.
+
+    Parameters
+    ----------
+    distances
+        A matrix, which may have gaps, or a graph whose edge values are lengths, in any form that
+        `read` takes. Where the two directions of a pair disagree, each is judged.
+    time_limit
+        Seconds after which the suspects found so far are returned, with a note.
+    threads
+        The default is every core. The result does not depend on it.
+    progress
+        Whether to show progress on standard error.
+
+    Returns
+    -------
+    Audit
+        The `suspects`, the `suspect_points`, the `noise`, and the corrected `distances`.
+
+    References
+    ----------
+    .. [1] L. Blouvshtein and D. Cohen-Or, "Outlier Detection for Robust Multi-dimensional
+       Scaling", arXiv:1802.02341, which counts broken triangles.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> posts = np.arange(0, 1200, 101)
+    >>> table = np.abs(posts[:, None] - posts)
+    >>> table[2, 7] = table[7, 2] = 5050
+    >>> audit(table).suspects[["source", "target", "given", "estimate"]]
+       source  target   given  estimate
+    0       2       7  5050.0     505.0
+    """
+    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+        data = load(distances, purpose="lengths")
+        if isinstance(data, Points):
+            raise InputError(
+                f"The input was read as {data}, whose distances cannot contradict each other. "
+                f"Give {reading_option('kind', 'distances')} if it is a matrix of distances."
+            )
+        return audit_data(data, run)[0]
+
+
+def audit_data(data: Graph | Distances, run: Run) -> tuple[Audit, Suspects]:
+    """`audit`, for data that is already read, with the suspects by number."""
+    if isinstance(data, Graph) and data.lengths is None:
+        raise InputError(
+            "The graph has no edge lengths, so there is nothing to audit. Add a column of lengths."
+        )
+    refuse_unfit(audit_bytes(data), f"Auditing {len(data):,} points")
+    listing = list_entries(data)
+    if not len(entries := listing.entries):
+        raise InputError("The data has no two points with a distance between them.")
+    with run.share_of_time(0.8):
+        findings = _search(entries, run)
+    suspects = listing.suspects(findings, run)
+    values = mended(listing, suspects, findings.factors)
+    notes, filled = list(data.notes), 0
+    clean: Graph | Distances
+    if isinstance(data, Graph):
+        clean = replace(data, lengths=values, values=None, sides=None, notes=())
+    else:
+        filled, left = _fill_gaps(values, listing, findings, run)
+        clean = Distances(names=data.names, matrix=values)
+        if left:
+            notes.append(warned(f"No known entries join {counted(left, 'pair')}, left unknown."))
+    if data.sides is not None:
+        notes.append(
+            "Both directions of each pair were judged. Where both pass, their mean is kept."
+        )
+    if run.stopped_by:
+        reason = STOP_WORDS[run.stopped_by]
+        notes.append(warned(f"The audit was ended by {reason}: a longer run may find more."))
+    names = name_index(data.names)
+    columns = {"source": names[suspects.first], "target": names[suspects.second]}
+    sizes = {"given": suspects.given, "estimate": suspects.estimates}
+    result = Audit(
+        names=data.names,
+        notes=tuple(notes),
+        stopped_by=run.stopped_by,
+        suspects=pd.DataFrame(columns | sizes | {"low": suspects.low, "high": suspects.high}),
+        suspect_points=tuple(data.names[point] for point in findings.factors),
+        point_factors=tuple(findings.factors.values()),
+        distances=clean,
+        method=findings.method,
+        noise=findings.noise if findings.has_structure else None,
+        checked=len(entries) - len(listing.places),
+        filled=filled,
+    )
+    return result, suspects
+
+
+def audit_bytes(data: Graph | Distances) -> float:
+    if isinstance(data, Distances):
+        return search_bytes(data) + 60 * int(np.isnan(data.matrix).sum())
+    modelled = _is_modelled(len(data), len(data.sources))
+    return graph_bytes(data, 200, 250) + (search_bytes(data) if modelled else 0)
+
+
+def _is_modelled(points: int, pairs: int) -> bool:
+    degree = 2 * pairs / points
+    return degree >= (_MODELLED_DEGREE if points <= MOST_ANCHORS else _MODELLED_SHARE * points)
+
+
+def _is_sparse(entries: Entries) -> bool:
+    return 2 * len(entries) < _SPARSE_SHARE * entries.points**2
+
+
+def _search(entries: Entries, run: Run) -> Findings:
+    if not _is_sparse(entries):
+        return find_typos(entries, run)
+    if _is_modelled(entries.points, len(entries)):
+        findings = find_typos(entries, run)
+        if findings.predictor:
+            return findings
+    with run.task("Checking short cycles"):
+        return judge_by_triangles(entries, short_cycles, peel(entries, short_cycles, run), run)
+
+
+def _fill_gaps(matrix: Floats, listing: Listing, findings: Findings, run: Run) -> tuple[int, int]:
+    """Fill them in place. Return the number filled, and the number that no path joins."""
+    gaps = listed_pairs(np.isnan(matrix))
+    if not len(gaps[0]):
+        return 0, 0
+    values = np.full(len(gaps[0]), np.nan)
+    with run.task("Filling gaps"):
+        if findings.predictor or not _is_sparse(findings.entries):
+            given = values.astype(np.float32)
+            asked = replace(findings.entries, first=gaps[0], second=gaps[1], given=given)
+            values = listing.in_units(findings.estimate(asked, run))[0]
+        if (unknown := np.isnan(values)).any():
+            values[unknown] = closure(matrix, run)[gaps][unknown]
+    values[np.isinf(values)] = np.nan
+    matrix[gaps] = matrix[gaps[::-1]] = values
+    left = int(np.isnan(values).sum())
+    return len(values) - left, left

@@ -1,0 +1,109 @@
+"""What `audit` returns."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from geomlens.core.data import Distances, Graph, Names
+from geomlens.core.result import BULK, Result
+from geomlens.core.stops import STOP_WORDS
+from geomlens.core.wording import counted, figure, percent
+from geomlens.fitting.typos.predictor import Method
+
+_SHOWN = 10
+_SOURCES = {
+    "space": "a space fitted to them",
+    "quartets": "what the distances between their neighbors predict",
+}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Audit(Result):
+    """The entries that are wrong, and what they should be.
+
+    Attributes
+    ----------
+    suspects
+        One row for each wrong entry, surest first, with the columns source, target, given,
+        estimate, and the low and high that the triangles of trusted entries allow.
+    suspect_points
+        The names of points whose whole row is off. Their entries are not listed one by one.
+    point_factors
+        For each suspect point, how many times too long its distances are. NaN where no one factor
+        explains them.
+    distances
+        The input with the suspects replaced, the rows of suspect points divided by their factors,
+        and a matrix's gaps filled.
+    method
+        What predicted the entries: "space", "quartets", or "triangles" where nothing did.
+    noise
+        The relative standard deviation of the other entries about their predictions. For
+        "triangles", the share by which they break triangles. None where there is no structure.
+    checked, filled
+        The number of entries that were given, and of gaps that were filled.
+    """
+
+    suspects: pd.DataFrame
+    suspect_points: Names
+    point_factors: tuple[float, ...]
+    distances: Distances | Graph = field(metadata=BULK)
+    method: Method
+    noise: float | None
+    checked: int
+    filled: int
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**super().to_dict(), "suspect_count": len(self.suspects)}
+
+    def __str__(self) -> str:
+        lines = [self._headline()]
+        for source, target, given, estimate, low, high in self.suspects.head(_SHOWN).to_numpy(
+            object
+        ):
+            allowed = f"{figure(low)} to {figure(high)}" if high < math.inf else "any length"
+            lines.append(
+                f"  {source} - {target}: {figure(given)} should be about {figure(estimate)} "
+                f"(the triangles allow {allowed})"
+            )
+        if (more := len(self.suspects) - _SHOWN) > 0:
+            lines.append(f"  and {more:,} more")
+        lines += map(_point_in_words, self.suspect_points[:_SHOWN], self.point_factors)
+        if (more := len(self.suspect_points) - _SHOWN) > 0:
+            lines.append(f"The rows of {counted(more, 'more point')} are off too.")
+        if self.noise is not None:
+            lines.append(self._noise_in_words(self.noise))
+        if self.filled:
+            lines.append(f"Filled {counted(self.filled, 'gap')} with estimates.")
+        return "\n".join(lines)
+
+    def _headline(self) -> str:
+        entries, count = counted(self.checked, "distance"), len(self.suspects)
+        if count:
+            return f"{count:,} of the {entries} {'looks' if count == 1 else 'look'} wrong:"
+        if self.suspect_points:
+            return f"{counted(len(self.suspect_points), 'point')} with a whole row that is off:"
+        if self.stopped_by:
+            return f"No suspect was found before {STOP_WORDS[self.stopped_by]} ended the search."
+        if self.noise is None:
+            return (
+                f"None of the {entries} is accused: they break triangles as unrelated numbers "
+                "would, so nothing tells the wrong ones from the right."
+            )
+        return f"None of the {entries} stands out as wrong."
+
+    def _noise_in_words(self, noise: float) -> str:
+        which = "The others" if len(self.suspects) or self.suspect_points else "They"
+        if self.method != "triangles":
+            return f"{which} stray by {percent(noise)} from {_SOURCES[self.method]}."
+        return (
+            f"{which} break triangles by {percent(noise)}. Nothing predicts them, so only an entry "
+            "that breaks several triangles can be found."
+        )
+
+
+def _point_in_words(name: object, factor: float) -> str:
+    if math.isnan(factor):
+        return f"The distances of {name} are off, by no factor that can be told. They were kept."
+    return f"The distances of {name} are about {figure(factor)} times what they should be."

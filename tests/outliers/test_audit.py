@@ -1,0 +1,270 @@
+import json
+import runpy
+import warnings
+from pathlib import Path
+from types import SimpleNamespace
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import pdist, squareform
+
+import geomlens as gl
+
+ROOT = Path(__file__).parents[2]
+dirty = SimpleNamespace(**runpy.run_path(str(ROOT / "benchmarks/dirty.py")))
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def places(result):
+    return result.suspects["source"].to_numpy(int), result.suspects["target"].to_numpy(int)
+
+
+def check(truth, given, precision, recall, within=None):
+    """Hold the audit of `given` to these figures. `within` is an error and a share of estimates."""
+    result = gl.audit(given)
+    suspects, true = result.suspects, truth[places(result)]
+    np.testing.assert_array_equal(suspects["given"], given[places(result)])
+    found = np.count_nonzero(suspects["given"] != true)
+    assert found >= precision * len(suspects)
+    assert found >= recall * np.count_nonzero(np.abs(given - truth) > 1e-9) / 2
+    assert np.mean((suspects["low"] <= true) & (true <= suspects["high"])) >= 0.95
+    if within:
+        assert np.mean(np.abs(suspects["estimate"] / true - 1) <= within[0]) >= within[1]
+    return result
+
+
+def test_the_example_lists_its_typos_and_changes_nothing_else():
+    script = runpy.run_path(str(ROOT / "examples/make_cities.py"))
+    result = gl.audit(ROOT / "examples/cities.csv")
+    expected = pd.read_csv(ROOT / "examples/cities.csv", index_col=0).astype(float)
+    assert list(result.suspects) == ["source", "target", "given", "estimate", "low", "high"]
+    assert len(result.suspects) == len(script["TYPOS"])
+    for source, target, _, estimate, _, _ in result.suspects.to_numpy(object):
+        assert (source, target) in script["TYPOS"]
+        assert estimate == pytest.approx(script["great_circle"](source, target), rel=1e-3)
+        expected.loc[source, target] = expected.loc[target, source] = estimate
+    np.testing.assert_array_equal(result.distances.matrix, expected)
+    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["suspect_count"] == 6
+
+
+@pytest.mark.parametrize("share", [0.01, 0.3])
+@pytest.mark.parametrize("make", [dirty.globe, dirty.hyperbolic, dirty.tips])
+def test_gross_errors_are_found_and_estimated(make, share, rng):
+    truth = make(rng)
+    result = check(truth, dirty.with_typos(truth, share, rng), 0.99, 0.97, (0.02, 0.97))
+    assert make is dirty.globe or result.noise == pytest.approx(0.005, rel=0.3)
+
+
+def test_slight_errors_are_found_on_precise_data(rng):
+    truth = dirty.globe(rng)
+    check(truth, dirty.with_typos(truth, 0.01, rng, slight=True), 0.99, 0.97, (0.01, 0.98))
+
+
+def test_where_no_space_fits_the_triangles_lead(rng):
+    truth = dirty.travel_times(rng)
+    check(truth, dirty.with_typos(truth, 0.1, rng), 0.99, 0.95, (0.1, 0.9))
+
+
+def test_public_tables(shared, rng):
+    cities, roads = dirty.read_cities(shared / "data"), dirty.read_roads(shared / "data")
+    check(cities, dirty.with_typos(cities, 0.15, rng), 0.99, 0.99, (0.01, 0.98))
+    check(roads, dirty.with_typos(roads, 0.15, rng), 0.95, 0.9, (0.1, 0.82))
+    assert gl.audit(cities).suspects.empty and len(gl.audit(roads).suspects) < 0.005 * 7140
+
+
+RIGHT = {
+    **{name: getattr(dirty, name) for name in ("around_a_wall", "travel_times", "latencies")},
+    **{name: getattr(dirty, name) for name in ("sequences", "communities", "hyperbolic", "tips")},
+    "squares": lambda rng, n: squareform(pdist(rng.random((n, 3)), "sqeuclidean")),
+    "hops": lambda rng, n: nx.floyd_warshall_numpy(nx.barabasi_albert_graph(n, 2, seed=0)),
+    "one far point": lambda rng, n: squareform(pdist([[50, 50], *rng.random((n, 2))])),
+    "one point above": lambda rng, n: squareform(
+        pdist([[0.5] * 3, *rng.random((n, 3)) * [1, 1, 0]])
+    ),
+    "duplicates": lambda rng, n: squareform(pdist(rng.random((n // 2, 2)).repeat(2, axis=0))),
+    "shuffled": lambda rng, n: dirty.shuffled(
+        dirty.with_typos(dirty.globe(rng, n), 0.05, rng), rng
+    ),
+    "uniform": lambda rng, n: squareform(rng.random(n * (n - 1) // 2)),
+    "lognormal": lambda rng, n: squareform(rng.lognormal(0, 0.3, n * (n - 1) // 2)),
+}
+
+
+@pytest.mark.parametrize("points", [10, 70])
+@pytest.mark.parametrize("kind", RIGHT)
+def test_right_entries_and_mere_noise_are_not_accused(kind, points, rng):
+    given = RIGHT[kind](rng, points)
+    result = gl.audit(gl.read(given, kind="distances"))
+    assert result.suspects.empty and not result.suspect_points
+    np.testing.assert_allclose(result.distances.matrix, given, rtol=1e-12)
+
+
+def test_ranges_are_the_tightest_that_the_other_triangles_allow(rng):
+    truth = squareform(pdist(rng.random((40, 3))))
+    result = gl.audit(dirty.with_typos(truth, 0.05, rng))
+    (first, second), others = places(result), truth.copy()
+    others[first, second] = others[second, first] = np.nan
+    np.fill_diagonal(others, np.nan)
+    low = np.nanmax(np.abs(others[first] - others[second]), axis=1)
+    high = np.nanmin(others[first] + others[second], axis=1)
+    assert len(first) == 39
+    np.testing.assert_allclose(result.suspects[["low", "high"]].T, [low, high], atol=1e-4)
+
+
+@pytest.mark.parametrize("factor", [1.609, 0.001])
+@pytest.mark.parametrize("make", [dirty.globe, dirty.tips, dirty.travel_times])
+def test_a_row_in_another_unit_is_one_suspect_point(make, factor, rng):
+    truth = make(rng, 60)
+    given = truth.copy()
+    given[7] *= factor
+    given[:, 7] *= factor
+    result = gl.audit(given)
+    assert result.suspect_points == (7,) and result.suspects.empty
+    assert result.point_factors == pytest.approx((factor,), rel=0.03)
+    np.testing.assert_allclose(result.distances.matrix, truth, rtol=0.03)
+    assert "The distances of 7 are about" in str(result)
+
+
+def test_a_scrambled_row_is_named_and_kept(rng):
+    given = dirty.globe(rng, 60)
+    given[0, 1:] = given[1:, 0] = rng.permutation(given[0, 1:])
+    result = gl.audit(given)
+    assert result.suspect_points == (0,) and np.isnan(result.point_factors[0])
+    np.testing.assert_array_equal(result.distances.matrix, given)
+
+
+def test_a_table_too_small_for_a_model(rng):
+    truth = dirty.globe(rng, 8)
+    typo, scaled = truth.copy(), truth.copy()
+    typo[2, 5] = typo[5, 2] = 10 * truth[2, 5]
+    assert check(truth, typo, 1, 1).method == "triangles"
+    scaled[3] *= 1000
+    scaled[:, 3] *= 1000
+    assert gl.audit(scaled).suspect_points == (3,)
+
+
+@pytest.mark.parametrize("call", [gl.audit, lambda data: gl.analyze(data).audit])
+def test_both_sides_of_an_asymmetric_matrix_are_judged(call, rng):
+    truth = dirty.globe(rng, 40)
+    given = truth.copy()
+    given[3, 9] *= 10
+    given[20, 4] /= 10
+    given[5, 6], given[6, 5] = 3 * truth[5, 6], 7 * truth[5, 6]
+    with pytest.warns(gl.GeomlensWarning, match="not symmetric"):
+        result = call(given)
+    assert sorted(zip(*places(result), strict=True)) == [(3, 9), (5, 6), (6, 5), (20, 4)]
+    np.testing.assert_array_equal(result.suspects["given"], given[places(result)])
+    np.testing.assert_allclose(result.distances.matrix, truth, atol=1)
+    assert result.distances.matrix[3, 9] == truth[3, 9] and result.checked == 780
+
+
+@pytest.mark.parametrize("make", [dirty.globe, dirty.tips])
+def test_gaps_are_filled_from_the_model(make, rng):
+    truth = make(rng, 80)
+    given = dirty.with_gaps(dirty.with_typos(truth, 0.05, rng), 0.3, rng)
+    result, gaps = check(truth, given, 0.99, 0.95), np.isnan(given)
+    assert result.filled == gaps.sum() / 2
+    assert np.mean(np.abs(result.distances.matrix[gaps] / truth[gaps] - 1) < 0.02) > 0.95
+
+
+def test_gaps_with_no_model_get_paths_or_stay():
+    given = np.full((5, 5), np.nan)
+    given[[0, 1, 2], [1, 2, 3]] = 1.5
+    np.fill_diagonal(given, 0)
+    with pytest.warns(gl.GeomlensWarning, match="join 4 pairs"):
+        result = gl.audit(gl.read(given, kind="distances"))
+    assert result.distances.matrix[0, 3] == 4.5 and np.isnan(result.distances.matrix[4, :4]).all()
+
+
+@pytest.mark.parametrize("value", [0, -3000, 999999, 1e200])
+def test_codes_and_absurd_entries_are_suspects(value, rng):
+    truth = dirty.globe(rng, 30)
+    given = truth.copy()
+    given[1, 2] = given[2, 1] = value
+    check(truth, given, 1, 1, (0.001, 1))
+
+
+def edge_list(ends, lengths):
+    return pd.DataFrame({"source": ends[0], "target": ends[1], "length": lengths})
+
+
+def lengths_of(graph):
+    table = graph.to_frame()
+    return {frozenset(map(int, row[:2])): row[2] for row in table.to_numpy(object)}
+
+
+@pytest.mark.parametrize("kind", ["mesh", "grid"])
+def test_a_graph_keeps_its_edges_and_loses_its_overlong_lengths(kind, rng):
+    ends, truth = dirty.mesh(rng, 600)
+    if kind == "grid":
+        ends = np.array(nx.convert_node_labels_to_integers(nx.grid_2d_graph(25, 25)).edges).T
+        truth = rng.uniform(0.8, 1.2, ends.shape[1])
+    given = truth.copy()
+    wrong = rng.choice(len(truth), 12, replace=False)
+    given[wrong] *= 20
+    assert gl.audit(edge_list(ends, truth)).suspects.empty
+    result = gl.audit(edge_list(ends, given))
+    before, after = lengths_of(gl.read(edge_list(ends, given))), lengths_of(result.distances)
+    changed = {edge for edge in before if before[edge] != after[edge]}
+    assert before.keys() == after.keys()
+    assert changed == set(map(frozenset, zip(*places(result), strict=True)))
+    assert len(changed) >= 10 and changed <= set(map(frozenset, ends.T[wrong].tolist()))
+
+
+def test_random_lengths_on_a_graph_are_not_accused(rng):
+    ends, lengths = dirty.mesh(rng, 600)
+    result = gl.audit(edge_list(ends, rng.random(len(lengths))))
+    assert result.suspects.empty
+
+
+def test_points_beyond_the_core_and_any_number_of_threads(rng):
+    truth = dirty.globe(rng, 400)
+    given = dirty.with_typos(truth, 0.02, rng)
+    result = check(truth, given, 0.999, 0.99, (0.01, 0.99))
+    pd.testing.assert_frame_equal(result.suspects, gl.audit(given, threads=1).suspects)
+
+
+def test_no_time_accuses_nothing_and_says_so(rng):
+    with pytest.warns(gl.GeomlensWarning, match="ended by the time limit"):
+        result = gl.audit(dirty.with_typos(dirty.globe(rng), 0.1, rng), time_limit=0)
+    assert result.stopped_by == "time" and result.suspects.empty and "time limit" in str(result)
+
+
+@pytest.mark.parametrize(
+    "matrix",
+    [[[0, 1], [1, 0]], [[0, 1, 9], [1, 0, 1], [9, 1, 0]], np.zeros((12, 12)), 1 - np.eye(12)],
+)
+def test_too_little_to_tell(matrix):
+    assert gl.audit(matrix).suspects.empty
+
+
+def test_what_has_no_lengths_is_refused(rng):
+    with pytest.raises(gl.InputError, match="no edge lengths"):
+        gl.audit(nx.path_graph(5))
+    with pytest.raises(gl.InputError, match="cannot contradict"):
+        gl.audit(rng.random((30, 4)))
+
+
+def test_diagnose_finds_the_sphere_among_many_typos(rng):
+    given = dirty.with_typos(dirty.globe(rng), 0.15, rng)
+    with pytest.warns(gl.GeomlensWarning, match="without 1,07. distances"):
+        result = gl.diagnose(given)
+    assert result.geometry == "spherical" and result.radius == pytest.approx(6371, rel=0.002)
+
+
+def test_analyze_fits_its_tree_to_the_noise_as_given(rng):
+    given = dirty.sequences(rng, 80)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", gl.GeomlensWarning)
+        result = gl.analyze(given)
+    errors = squareform(result.tree.pairwise() - given)[squareform(given) > 0]
+    assert result.audit.suspects.empty and len(result.repair.changes)
+    assert result.tree.distortion == pytest.approx(
+        np.abs(errors / squareform(given)[squareform(given) > 0]).mean()
+    )
