@@ -2,12 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from scipy.spatial.distance import pdist, squareform
+from scipy.spatial.distance import cdist, pdist, squareform
 
 import geomlens as gl
 
 pytest.importorskip("sklearn")
 
+from sklearn.datasets import make_blobs
+from sklearn.linear_model import LogisticRegression
 from sklearn.manifold import Isomap
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
@@ -69,3 +71,28 @@ def test_a_frame_with_shuffled_columns_is_refused():
     frame = pd.DataFrame([[0, 1, 2], [1, 0, 2], [2, 2, 0]], list("abc"), list("abc"))
     with pytest.raises(ValueError, match="another order"):
         MetricRepair().fit(frame[list("bac")])
+
+
+@pytest.mark.parametrize("form", ["neighbors", "direct", "dense", "sparse"])
+def test_new_points_are_placed_where_they_belong(form):
+    points = np.random.default_rng(1).uniform(size=(130, 2))
+    truth = squareform(pdist(points))
+    given = {"dense": truth, "sparse": scipy.sparse.csr_array(truth * (truth < 0.35))}.get(form)
+    if given is None:
+        estimator = GeometricEmbedding(space="E2", neighbors=0 if form == "direct" else 15)
+        known, mixed = points[:120], points[115:]
+    else:
+        estimator = GeometricEmbedding(space="E2", metric="precomputed")
+        known, mixed = given[:120, :120], given[115:, :120]
+    fitted = estimator.fit_transform(known)
+    placed = estimator.transform(mixed)
+    assert np.array_equal(placed[:5], fitted[115:])
+    assert np.abs(cdist(placed[5:], fitted) - truth[120:, :120]).mean() < 0.03
+
+
+@pytest.mark.parametrize("preserve", ["distances", "neighbors", "links"])
+def test_an_embedding_stands_before_a_classifier(preserve):
+    points, classes = make_blobs(150, 6, centers=3, random_state=0)
+    step = GeometricEmbedding(space="H3", preserve=preserve, coordinates="tangent")
+    pipeline = make_pipeline(step, LogisticRegression()).fit(points[:100], classes[:100])
+    assert pipeline.score(points[100:], classes[100:]) > 0.95 and step.embedding_.shape == (100, 3)

@@ -5,8 +5,9 @@ Each keeps the whole answer of the function that it calls, with its bounds, in `
 """
 
 import hashlib
+from itertools import pairwise
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,10 @@ from scipy.spatial.distance import pdist
 
 import geomlens as gl
 from geomlens.core.arrays import Floats
+from geomlens.core.errors import check_choice
+from geomlens.embedding.new_rows import place_by_features, place_by_lengths
+from geomlens.embedding.result import Preserve
+from geomlens.io.interpret.options import Kind
 from geomlens.runtime.limits import refuse_large_matrix
 
 try:
@@ -93,17 +98,39 @@ class MetricRepair(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 class GeometricEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Coordinates in a flat, spherical or hyperbolic space, by `geomlens.embed`.
 
-    X holds points, joined to their nearest `neighbors` under `metric`. With "precomputed" it is a
-    matrix of distances, or a sparse one of edge lengths. After `fit`, `embedding_` has a row for
-    each row of X, which is NaN outside the largest component.
+    Parameters
+    ----------
+    space, dim, preserve, components, time_limit, threads
+        As in `geomlens.embed`.
+    metric, neighbors
+        X holds points, joined to their nearest `neighbors` under `metric`. With "precomputed" it
+        is a matrix of distances, or a sparse one of edge lengths.
+    coordinates
+        "model" gives the embedding's own coordinates, and "tangent" the flat features of
+        `Embedding.to_tangent`, which suit a linear model as the next step.
+    random_state
+        The seed.
+
+    Attributes
+    ----------
+    embedding_
+        A row for each row of X, which is NaN for a node that was left out.
     """
+
+    # An estimator that an earlier release pickled has none of these.
+    components: Any = None
+    coordinates: str = "model"
+    _fitted_points: Floats | None = None
+    _fitted_rows: dict[bytes, int] | None = None
 
     def __init__(
         self,
         *,
         space: str = "auto",
         dim: int | None = None,
-        preserve: str = "distances",
+        preserve: Preserve = "distances",
+        components: Literal["largest", "all"] | None = None,
+        coordinates: Literal["model", "tangent"] = "model",
         metric: str = "euclidean",
         neighbors: int = 15,
         random_state: Any = 0,
@@ -113,6 +140,8 @@ class GeometricEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self.space = space
         self.dim = dim
         self.preserve = preserve
+        self.components = components
+        self.coordinates = coordinates
         self.metric = metric
         self.neighbors = neighbors
         self.random_state = random_state
@@ -120,24 +149,66 @@ class GeometricEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self.threads = threads
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        check_choice("coordinates", self.coordinates, ("model", "tangent"))
         if self.metric == _PRECOMPUTED:
             X = _validated(self, X, accept_sparse="csr", ensure_all_finite="allow-nan")
             check_non_negative(X, type(self).__name__)
-            kind = "graph" if issparse(X) else "distances"
+            kind: Kind = "graph" if issparse(X) else "distances"
             data = gl.read(_square(X), kind=kind, weights="length")
         else:
-            X = _validated(self, X)
+            X = self._fitted_points = _validated(self, X, copy=True)
             data = gl.read(X, kind="points", metric=self.metric, neighbors=self.neighbors)
-        self.result_ = gl.embed(
-            data, space=self.space, dim=self.dim, preserve=self.preserve, **_running(self)
-        )
-        self._n_features_out = self.result_.coordinates.shape[1]
+        fitting = {name: getattr(self, name) for name in ("space", "dim", "preserve", "components")}
+        self.result_ = gl.embed(data, **fitting, **_running(self))
+        features = self._features(self.result_.coordinates)
+        self._n_features_out = features.shape[1]
         self.embedding_ = np.full((X.shape[0], self._n_features_out), np.nan)
-        self.embedding_[np.array(self.result_.names)] = self.result_.coordinates
+        self.embedding_[np.array(self.result_.names)] = features
+        self._fitted_rows = {key: place for place, key in enumerate(_fingerprints(X))}
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         return self.fit(X).embedding_.copy()
+
+    def transform(self, X: Any) -> Floats:
+        """Place new points among the fitted ones, which do not move.
+
+        Parameters
+        ----------
+        X
+            Points, or with "precomputed" their distances or edge lengths to the fitted points.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each row of X. A row that was fitted gets its row of `embedding_`.
+        """
+        check_is_fitted(self)
+        given = self.metric == _PRECOMPUTED
+        checks = {"accept_sparse": "csr", "ensure_all_finite": "allow-nan"} if given else {}
+        X = validate_data(self, X, reset=False, dtype=np.float64, **checks)
+        if given:
+            check_non_negative(X, type(self).__name__)
+        elif self._fitted_points is None:
+            raise gl.InputError(
+                "An earlier release fitted this estimator, and kept no points. Fit it again."
+            )
+        places = np.array([(self._fitted_rows or {}).get(key, -1) for key in _fingerprints(X)])
+        rows: Floats = self.embedding_[places]
+        if len(fresh := np.flatnonzero(places < 0)):
+            running = {name: _running(self)[name] for name in ("seed", "threads")}
+            if self._fitted_points is None or given:
+                placed = place_by_lengths(self.result_, X[fresh], **running)
+            else:
+                both = np.vstack([self._fitted_points, X[fresh]])
+                points = gl.read(both, kind="points", metric=self.metric, neighbors=self.neighbors)
+                assert isinstance(points, gl.Points)
+                placed = place_by_features(self.result_, points, **running)
+            rows[fresh] = self._features(placed)
+        return rows
+
+    def _features(self, points: Floats) -> Floats:
+        return self.result_.to_tangent(points) if self.coordinates == "tangent" else points
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -160,7 +231,7 @@ class CorrelationClustering(ClusterMixin, BaseEstimator):
         *,
         metric: str = "euclidean",
         cutoff: float | None = None,
-        missing: str | float | None = None,
+        missing: Literal["unknown", "negative"] | float | None = None,
         threshold: float | None = None,
         random_state: Any = 0,
         time_limit: float | None = None,
@@ -278,6 +349,14 @@ def _square_scores(X: Any) -> Any:
 
 def _fingerprint(row: Floats) -> bytes:
     return hashlib.blake2b(row.tobytes(), digest_size=16).digest()
+
+
+def _fingerprints(X: Any) -> list[bytes]:
+    if not issparse(X):
+        return [_fingerprint(row) for row in X]
+    X = cast("Any", X).sorted_indices()
+    rows = (slice(*ends) for ends in pairwise(X.indptr))
+    return [_fingerprint(np.append(X.indices[row], X.data[row])) for row in rows]
 
 
 def _running(estimator: Any) -> dict[str, Any]:

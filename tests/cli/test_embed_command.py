@@ -35,9 +35,34 @@ def test_new_nodes_are_placed_in_a_saved_embedding(embed):
         ("--dim many", "or 'auto'"),
         ("--into missing.json", "cannot be read"),
         ("--into fit.json --space E2", "Leave out"),
+        ("--saved --components all", "Leave out --components"),
+        ("--nearest 3 --coordinates tangent", "say what -o holds"),
+        ("--recenter nobody", "No node is named"),
+        ("--parents-first", "--preserve hierarchy"),
         ("--save tree.csv", "is an input"),
     ],
 )
 def test_bad_flags_are_refused_before_any_work(embed, words, message):
     assert message in embed(f"tree.csv -o out.csv {words}", status=2).stderr
     assert not Path("out.csv").exists()
+
+
+def test_a_saved_embedding_gives_distances_neighbors_and_depths(embed):
+    embed("tree.csv --preserve hierarchy --parents-first --space H3 --save fit.json")
+    saved = gl.load_embedding("fit.json")
+    assert saved.mean_average_precision == 1
+    Path("asked.csv").write_text("source,target\nn9,n2\nn1,n9\n")
+    embed("fit.json --saved --pairs asked.csv -o far.csv")
+    np.testing.assert_allclose(pd.read_csv("far.csv")["distance"], saved.distances("asked.csv"))
+    embed("fit.json --saved --nearest 2 -o near.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("near.csv"), saved.nearest(2))
+    embed("fit.json --saved --recenter n9 --coordinates tangent -o flat.csv")
+    radii = np.linalg.norm(pd.read_csv("flat.csv", index_col=0), axis=1)
+    np.testing.assert_allclose(radii, saved.pairwise()[saved.names.index("n9")], atol=1e-6)
+
+
+def test_the_note_on_left_out_nodes_gives_advice_that_works(embed):
+    Path("two.csv").write_text("source,target\na,b\nb,c\nx,y\n")
+    assert "--components all" in embed("two.csv --space E2").stderr
+    embed("two.csv --space E2 --components all -o all.csv")
+    assert len(pd.read_csv("all.csv")) == 5

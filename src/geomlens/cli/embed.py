@@ -1,20 +1,21 @@
 """The `embed` command."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import geomlens as gl
 from geomlens.cli.job import Color, Job, Scheduler, color_file, output_option, with_job
-from geomlens.core.errors import check_choice
+from geomlens.core.errors import check_choice, whole_number
+from geomlens.core.options import option
 from geomlens.spaces.spaces import HYPERBOLIC, SPHERICAL, Factor, read_request
 
 if TYPE_CHECKING:
     import pandas as pd
 
 # The space that each form of coordinates calls for.
-_FORMS = {"model": "auto", "poincare": "H", "latlon": "S2"}
+_FORMS = {"model": "auto", "poincare": "H", "latlon": "S2", "tangent": "auto"}
 
 
 @with_job
@@ -27,7 +28,15 @@ def embed(
     dim: Annotated[
         str | None, typer.Option(help="The dimension, or auto, if --space names none (default 2).")
     ] = None,
-    preserve: Annotated[str, typer.Option(help="distances, balanced or neighbors.")] = "distances",
+    preserve: Annotated[
+        str, typer.Option(help="distances, balanced, neighbors, links or hierarchy.")
+    ] = "distances",
+    components: Annotated[
+        str | None, typer.Option(help="largest, or all to give every node coordinates.")
+    ] = None,
+    parents_first: Annotated[
+        bool, typer.Option("--parents-first", help="A hierarchy's rows run from parent to child.")
+    ] = False,
     pair_weights: Annotated[
         Path | None, typer.Option(help="Pairs with weights; heavier ones are kept better.")
     ] = None,
@@ -38,67 +47,123 @@ def embed(
         float | None, typer.Option(help="With --via: the tree's worst distortion (default 0.1).")
     ] = None,
     coordinates: Annotated[
-        str, typer.Option(help="What -o holds: model, poincare (for H) or latlon (for S2).")
+        str,
+        typer.Option(help="What -o holds: model, tangent, poincare (for H) or latlon (for S2)."),
     ] = "model",
+    recenter: Annotated[str | None, typer.Option(help="The name to put at the origin.")] = None,
+    nearest: Annotated[
+        int | None, typer.Option(help="Let -o hold each point's nearest, this many of them.")
+    ] = None,
+    pairs: Annotated[
+        Path | None, typer.Option(help="Let -o hold the distances of the pairs in this file.")
+    ] = None,
     save: Annotated[
-        Path | None, typer.Option(help="A JSON file for the whole embedding, to use with --into.")
+        Path | None,
+        typer.Option(help="A JSON file for the whole embedding, for --into or --saved."),
     ] = None,
     into: Annotated[
         Path | None, typer.Option(help="A saved embedding, to place the file's new points in.")
     ] = None,
+    saved: Annotated[
+        bool, typer.Option("--saved", help="FILE is a saved embedding: use it, and fit nothing.")
+    ] = False,
     color: Color = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Give coordinates in a flat, spherical or hyperbolic space, or in a product of them."""
+    from geomlens.embedding.pairs import known_places, labels_in
     from geomlens.embedding.stored import add_embedding
     from geomlens.io.output.disk_space import BYTES_PER_NUMBER, check_room
     from geomlens.report.coloring import check_color
 
     check_choice("coordinates", coordinates, _FORMS)
-    job.will_write(output, reading=[pair_weights, into])
-    job.will_write(output, save, table=False, reading=[pair_weights, color_file(color)])
+    job.will_write(output, reading=[pair_weights, into, pairs])
+    job.will_write(output, save, table=False, reading=[pair_weights, pairs, color_file(color)])
     if (color and (via or not job.plot)) or (job.plot and into):
         raise gl.InputError(
             "--color needs --plot and no --via, and --plot does not go with --into."
         )
-    if into:
-        if (space, preserve) != ("auto", "distances") or any(
-            (dim, pair_weights, via, epsilon, save, scheduler)
-        ):
+    _check_tables(output, coordinates, nearest, pairs, into)
+    fitting: dict[str, Any] = {
+        "preserve": preserve,
+        "components": components,
+        "parents_first": parents_first,
+        "pair_weights": pair_weights,
+        "via": via,
+        "epsilon": epsilon,
+        "client": scheduler,
+    }
+    if into or saved:
+        unused = fitting | {
+            "preserve": preserve != "distances",
+            "space": space != "auto",
+            "dim": dim,
+        }
+        unused |= {"save": save, "saved": saved} if into else {}
+        if flags := [option(name) for name, value in unused.items() if value]:
             raise gl.InputError(
-                "--into takes its settings from the saved embedding. Leave out --space, --dim, "
-                "--preserve, --pair-weights, --via, --epsilon, --save and --scheduler."
+                f"--{'into' if into else 'saved'} takes its settings from the saved embedding. "
+                f"Leave out {', '.join(flags)}."
             )
-        _place(job, gl.load_embedding(into), output, coordinates)
+    asked, colors = None if pairs is None else labels_in(pairs, encoding=job.encoding), color
+    if into or saved:
+        result = gl.load_embedding(into or job.file)
+        _check_form(coordinates, result.space, None)
+    else:
+        space = _FORMS[coordinates] if space.lower() == "auto" else space
+        dimension = int(dim) if dim and dim.lstrip("+-").isdecimal() else dim
+        _check_form(coordinates, space, dimension)
+        request = read_request(space, dimension)
+        data = job.read_as_given(weights="ignore") if preserve == "hierarchy" else job.read()
+        if not isinstance(data, gl.Tree):
+            colors = job.colors(color, data)
+            check_color(colors, data)
+            # A mistyped name should not cost the fit.
+            known_places([] if recenter is None else [recenter], data.names)
+            known_places([] if asked is None else dict.fromkeys(asked.flat), data.names)
+        check_room(output, BYTES_PER_NUMBER * len(data) * (request.dim or 1))
+        result = gl.embed(data, space=space, dim=dimension, seed=job.seed, **fitting, **job.running)
+    if recenter is not None:
+        result = result.recentered(recenter)
+    if into:
+        _place(job, result, output, coordinates)
         return
-    space = _FORMS[coordinates] if space.lower() == "auto" else space
-    dimension = int(dim) if dim and dim.lstrip("+-").isdecimal() else dim
-    _check_form(coordinates, space, dimension)
-    request = read_request(space, dimension)
-    data = job.read()
-    check_color(color, data)
-    check_room(output, BYTES_PER_NUMBER * len(data) * (request.dim or 1))
-    result = gl.embed(
-        data,
-        space=space,
-        dim=dimension,
-        preserve=preserve,
-        pair_weights=pair_weights,
-        via=via,
-        epsilon=epsilon,
-        seed=job.seed,
-        client=scheduler,
-        **job.running,
-    )
-    with job.delivering(result, output, save, color=color) as outputs:
-        if output:
-            outputs.table(_in_form(result, result.to_frame(), coordinates), output, index=True)
+    table = _table(job, result, coordinates, nearest, asked) if output else None
+    with job.delivering(result, output, save, color=colors) as outputs:
+        if output and table is not None:
+            outputs.table(table, output, index=nearest is None and asked is None)
         if save:
             add_embedding(outputs, result, save)
 
 
+def _check_tables(
+    output: Path | None, form: str, nearest: int | None, pairs: Path | None, into: Path | None
+) -> None:
+    if nearest is None and pairs is None:
+        return
+    if nearest is not None:
+        whole_number("nearest", nearest, least=1)
+    if not output or into or form != "model" or (nearest and pairs):
+        raise gl.InputError(
+            "--nearest and --pairs each say what -o holds. Give one of them with -o, and neither "
+            "--coordinates nor --into."
+        )
+
+
+def _table(
+    job: Job, embedding: "gl.Embedding", form: str, nearest: int | None, pairs: Any
+) -> "pd.DataFrame":
+    import pandas as pd
+
+    if nearest is not None:
+        return embedding.nearest(nearest, threads=job.threads, progress=not job.quiet)
+    if pairs is not None:
+        table = pd.DataFrame(pairs, columns=["source", "target"])
+        return table.assign(distance=embedding.distances(pairs))
+    return _in_form(embedding, embedding.to_frame(), form)
+
+
 def _place(job: Job, known: "gl.Embedding", output: Path | None, form: str) -> None:
-    _check_form(form, known.space, None)
     from geomlens.core.result import FORMAT_VERSION
     from geomlens.embedding.result import internals
     from geomlens.io import load
@@ -135,6 +200,11 @@ def _check_form(form: str, space: str, dim: int | str | None) -> None:
 def _in_form(embedding: "gl.Embedding", points: "pd.DataFrame", form: str) -> "pd.DataFrame":
     if form == "latlon":
         return embedding.to_latlon(points)
+    if form == "tangent":
+        # Each factor keeps its columns but the one along the origin.
+        tangent = points.loc[:, ~points.columns.str.endswith("x0")].copy()
+        tangent[:] = embedding.to_tangent(points)
+        return tangent
     if form == "poincare":
         ball = points.iloc[:, 1:].copy()
         ball[:] = embedding.to_poincare(points)

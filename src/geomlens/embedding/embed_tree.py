@@ -8,6 +8,7 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.errors import InputError, number_between, warned, whole_number
+from geomlens.core.options import option
 from geomlens.core.result import BULK
 from geomlens.distances.footprints import quality_bytes
 from geomlens.distances.quality import measure_quality
@@ -24,7 +25,7 @@ from geomlens.embedding.sarkar.coordinates import (
 from geomlens.embedding.sarkar.layout import TreeLayout, lay_out, layout_rows
 from geomlens.io import Source, load_as_given
 from geomlens.runtime.limits import refuse_unfit
-from geomlens.runtime.run import Run
+from geomlens.runtime.run import Run, row_blocks
 from geomlens.spaces.spaces import HYPERBOLIC, Factor, Request
 from geomlens.trees.fit import TreeFit, find_tree
 from geomlens.trees.search import TreeSearch
@@ -64,6 +65,14 @@ class TreeEmbedding(Embedding):
     def _rows(self, sources: Indices) -> Floats:
         return layout_rows(self._layout, sources)
 
+    def _between(self, first: Indices, second: Indices) -> Floats:
+        sources, row = np.unique(first, return_inverse=True)
+        order, distances = np.argsort(row), np.empty(len(first))
+        for block in row_blocks(len(sources), len(self.names)):
+            own = order[slice(*np.searchsorted(row, [block.start, block.stop], sorter=order))]
+            distances[own] = self._rows(sources[block])[row[own] - block.start, second[own]]
+        return distances
+
 
 def laid_out_tree(embedding: TreeEmbedding) -> Tree:
     return embedding._tree
@@ -84,17 +93,33 @@ def embed_tree(
     is precision: where the result's `precision` is over 53 bits, its `coordinates` are mpmath
     numbers, and lose the distances if rounded. `pairwise()` is exact at any depth without them.
 
-    Args:
-        tree: A `Tree`, the result of `fit_tree`, a Newick file, or a graph without cycles.
-        dim: From 2 up. More dimensions need fewer bits where nodes have many neighbors.
-        epsilon: From 1e-6 to 1. The bits needed grow as ``1 / epsilon``.
-        time_limit: Seconds after which the quality is reported from the pairs measured so far.
-        threads: The default is every core.
-        progress: Whether to show progress on standard error.
+    Parameters
+    ----------
+    tree
+        A `Tree`, the result of `fit_tree`, a Newick file, or a graph without cycles.
+    dim
+        From 2 up. More dimensions need fewer bits where nodes have many neighbors.
+    epsilon
+        From 1e-6 to 1. The bits needed grow as ``1 / epsilon``.
+    time_limit
+        Seconds after which the quality is reported from the pairs measured so far.
+    threads
+        The default is every core.
+    progress
+        Whether to show progress on standard error.
 
-    Examples:
-        >>> embed_tree([("a", "b"), ("b", "c"), ("b", "d")]).multiplicative_distortion < 1.1
-        True
+    Returns
+    -------
+    Embedding
+
+    References
+    ----------
+    Sarkar, "Low distortion Delaunay embedding of trees in hyperbolic plane", 2011.
+
+    Examples
+    --------
+    >>> embed_tree([("a", "b"), ("b", "c"), ("b", "d")]).multiplicative_distortion < 1.1
+    True
     """
     dim, epsilon = _checked(dim, epsilon)
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
@@ -127,7 +152,8 @@ def route_options(
     if fitted or (Factor(HYPERBOLIC, request.dim or 0),) not in allowed or request.dim is None:
         raise InputError(
             "A tree is placed in one hyperbolic space of a given dimension, such as H2, and takes "
-            "neither preserve nor pair_weights. Leave those out, or via."
+            f"none of {option('preserve')}, {option('pair_weights')} and {option('components')}. "
+            f"Leave those out, or {option('via')}."
         )
     return _checked(request.dim, DEFAULT_EPSILON if epsilon is None else epsilon)
 

@@ -1,6 +1,6 @@
 """Reading what `transform` is given: new points, and their distances or edges to known ones."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from geomlens.core.data import Graph, Names, Points, name_index
 from geomlens.core.errors import InputError, warned
 from geomlens.core.options import option, reading_option
 from geomlens.core.wording import counted
+from geomlens.embedding.pairs import places_of
 from geomlens.io import load
 from geomlens.paths.graphs import chosen
 
@@ -64,7 +65,7 @@ def read_new_points(new: Any, known: Names, given: str) -> NewPoints:
     else:
         first, second = np.nonzero(np.triu(~np.isnan(data.matrix), 1))
         lengths = data.matrix[first, second]
-    places = _places(data.names, known)
+    places = places_of(data.names, known)
     if not (fresh := places < 0).any():
         raise InputError("Every name is in the embedding already, so there is nothing to place.")
     places[fresh] = len(known) + np.arange(fresh.sum())
@@ -111,7 +112,7 @@ def _as_table(new: Any, known: Names) -> pd.DataFrame | None:
         # Its labels 0, 1, 2 may match the names of points, though it holds features.
         new = new.to_numpy()
     if isinstance(new, pd.DataFrame):
-        return new if (_places(new.columns, known) >= 0).all() and not _is_pairs(new) else None
+        return new if (places_of(new.columns, known) >= 0).all() and not _is_pairs(new) else None
     if isinstance(new, np.ndarray) or (
         isinstance(new, list | tuple) and len(known) > _WIDEST_PAIRS
     ):
@@ -137,7 +138,7 @@ def _is_pairs(frame: pd.DataFrame) -> bool:
 
 
 def _from_table(table: pd.DataFrame, known: Names) -> NewPoints:
-    places = _places(table.columns, known)
+    places = places_of(table.columns, known)
     if (absent := places < 0).any():
         raise InputError(
             f"{table.columns[int(absent.argmax())]} is not in the embedding. The columns must be "
@@ -166,11 +167,3 @@ def _gathered(
     starts = np.searchsorted(rows[order], np.arange(len(names) + 1))
     shape = len(names), len(known) + len(names)
     return NewPoints(names, csr_array((lengths[order], columns[order], starts), shape), edges)
-
-
-def _places(names: Iterable[Hashable], known: Names) -> Offsets:
-    """Where each name stands among the known ones, or -1."""
-    # A file's names are text, and an array's are numbers, so either finds the other.
-    number: dict[Hashable, int] = {str(name): place for place, name in enumerate(known)}
-    number |= {name: place for place, name in enumerate(known)}
-    return np.array([number.get(name, number.get(str(name), -1)) for name in names], np.int64)

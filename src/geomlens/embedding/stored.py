@@ -15,6 +15,7 @@ from geomlens.core.arrays import Floats
 from geomlens.core.data import name_index
 from geomlens.core.errors import InputError, warned
 from geomlens.core.options import call, option
+from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted
 from geomlens.embedding.embed_tree import TreeEmbedding
 from geomlens.embedding.result import GIVEN, PRESERVED, Embedding
@@ -33,6 +34,8 @@ _FIGURES = (
     "additive_distortion",
     "multiplicative_distortion",
 )
+# These are written only where they are set.
+_OPTIONAL_FIGURES = ("temperature", "connection_radius", "mean_rank", "ancestors_inside")
 _PAIR_FIGURES = ("distance", "embedded", "relative_error")
 _ROWS_PER_WRITE = 10_000
 _JSON_GROWTH = 6
@@ -82,6 +85,9 @@ def add_embedding(outputs: Outputs, embedding: Embedding, path: str | os.PathLik
         "left_out": [*map(stored, embedding.left_out)],
         "names": [*map(stored, embedding.names)],
     }
+    for name in (*_OPTIONAL_FIGURES, "stopped_by"):
+        if (value := getattr(embedding, name)) is not None:
+            head[name] = value
     if isinstance(embedding, TreeEmbedding) and embedding.precision > FLOAT_BITS:
         # The layout is far smaller than the coordinates, which follow from it to the last bit.
         layout = {
@@ -115,8 +121,19 @@ def _write_rows(
 def load_embedding(path: str | os.PathLike[str]) -> Embedding:
     """Open a file that `Embedding.save` wrote. It is plain JSON, so opening it runs no code.
 
-    Raises:
-        InputError: If the file is missing, damaged, of another kind, or from a newer release.
+    Parameters
+    ----------
+    path
+        The file, which may be gzipped.
+
+    Returns
+    -------
+    Embedding
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, of another kind, or from a newer release.
     """
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Give the path of a saved embedding, not a {type(path).__name__}.")
@@ -167,7 +184,14 @@ def _restored(stored: dict[str, Any]) -> Embedding:
     _require(stored["preserve"] in PRESERVED and stored["given"] in GIVEN, "an option is unknown")
     pairs, nodes, candidates = stored["worst_pairs"], stored["worst_nodes"], stored["candidates"]
     figures: dict[str, Any] = {name: _number(stored[name]) for name in _FIGURES}
+    figures |= {name: float(stored[name]) for name in _OPTIONAL_FIGURES if name in stored}
+    if stored["preserve"] == "links":
+        law = figures["temperature"], figures["connection_radius"]
+        _require(law[0] > 0 and all(map(math.isfinite, law)), "its law of links is not valid")
+    _require(stored.get("stopped_by") in (None, *STOP_WORDS), "its stopped_by is unknown")
+    measure = "auc" if "auc" in candidates else "distortion"
     return made(
+        stopped_by=stored.get("stopped_by"),
         names=names,
         left_out=_names(stored["left_out"]),
         notes=tuple(map(str, stored["notes"])),
@@ -182,7 +206,7 @@ def _restored(stored: dict[str, Any]) -> Embedding:
         ),
         preserve=stored["preserve"],
         candidates=pd.DataFrame(
-            {"space": candidates["space"], "distortion": [*map(_number, candidates["distortion"])]}
+            {"space": candidates["space"], measure: [*map(_number, candidates[measure])]}
         ),
         _given=stored["given"],
         **figures,

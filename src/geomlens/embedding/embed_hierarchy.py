@@ -1,0 +1,145 @@
+"""`embed` with ``preserve="hierarchy"``."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from geomlens.core.arrays import Indices
+from geomlens.core.data import Data, Graph, Names
+from geomlens.core.errors import InputError, warned
+from geomlens.core.options import option, reading_option
+from geomlens.core.wording import counted
+from geomlens.distances.tree import Tree
+from geomlens.embedding.hierarchy.closure import Hierarchy, hierarchy_of
+from geomlens.embedding.hierarchy.fit import fit_bytes, fit_hierarchy
+from geomlens.embedding.hierarchy.quality import rank_ancestors
+from geomlens.embedding.measuring import (
+    cut_short_notes,
+    in_best_unit,
+    measured,
+    measuring_bytes,
+    whole_view,
+)
+from geomlens.embedding.result import Embedding
+from geomlens.paths.graphs import graph_of_pairs
+from geomlens.runtime.limits import refuse_unfit
+from geomlens.runtime.run import Run
+from geomlens.spaces.layouts import Shape
+from geomlens.spaces.spaces import HYPERBOLIC, Factor, Request
+
+# With this many times more roots than leaves, the rows probably run the other way.
+_UPSIDE_DOWN = 3
+_SAMPLED = "The distortion and the worst cases are those of a random sample of nodes."
+
+
+def hierarchy_dimension(request: Request) -> int:
+    dim = request.dim or 0
+    if dim < 2 or (Factor(HYPERBOLIC, dim),) not in request.spaces(dim):
+        raise InputError(
+            "A hierarchy is embedded in one hyperbolic space of 2 or more dimensions. Give "
+            f"{option('space', 'H2')} for a picture, or {option('space', 'H10')} for accuracy."
+        )
+    return dim
+
+
+def directed(data: Data | Tree, *, parents_first: bool) -> Graph:
+    """The data as a graph whose `directions` lead from child to parent."""
+    if isinstance(data, Tree):
+        if parents_first:
+            raise InputError(f"A tree has its own root. Leave out {option('parents_first')}.")
+        return _graph_of_tree(data)
+    if not isinstance(data, Graph):
+        raise InputError(
+            f"A hierarchy is a list of pairs from child to parent, and the input is {data}. If it "
+            f"is such a list, give {reading_option('kind', 'graph')}."
+        )
+    if not len(data.sources):
+        raise InputError("The hierarchy has no pair of a child and its parent.")
+    if data.directions is None:
+        raise InputError(
+            "The graph is undirected, so nothing says which end of an edge is the parent. Give a "
+            "directed graph, or a list of pairs from child to parent."
+        )
+    return replace(data, directions=-data.directions) if parents_first else data
+
+
+def _graph_of_tree(tree: Tree) -> Graph:
+    names, notes = tree.names, tree.notes
+    if unnamed := len(tree.parents) - len(tree):
+        taken, stem = set(map(str, names)), "branch "
+        while any(name.startswith(stem) for name in taken):
+            stem = f"_{stem}"
+        names += tuple(f"{stem}{number + 1}" for number in range(unnamed))
+        notes += (f"Named {counted(unnamed, 'branch point')} from '{stem}1' on.",)
+    children = np.flatnonzero(tree.parents >= 0)
+    graph = graph_of_pairs(names, children, tree.parents[children])
+    upward = tree.parents[graph.sources] == graph.targets
+    return replace(graph, directions=np.where(upward, 1, -1).astype(np.int8), notes=notes)
+
+
+def embed_hierarchy(
+    graph: Graph, dim: int, seed: int, run: Run, *, parents_first: bool
+) -> Embedding:
+    """`graph` comes from `directed`."""
+    size, (fit_rng, measure_rng) = len(graph), np.random.default_rng(seed).spawn(2)
+    needed = fit_bytes(size, dim) + 80 * len(graph.sources) + measuring_bytes(graph, run)
+    refuse_unfit(needed, f"Embedding a hierarchy of {size:,} nodes in {dim:,} dimensions")
+    hierarchy = hierarchy_of(graph.names, *_arcs(graph))
+    notes = _upside_down_notes(hierarchy, parents_first)
+    with run.share_of_time(0.8), run.task(f"Embedding the hierarchy in H{dim}") as update:
+        points = fit_hierarchy(hierarchy, dim, fit_rng, run, update)
+        notes += cut_short_notes(run)
+    shape = Shape((dim,), (-1.0,))
+    with run.share_of_time(0.6):
+        ranks = rank_ancestors(points, shape, hierarchy.ancestors, measure_rng, run)
+    view = whole_view(_direct_links(graph.names, hierarchy, graph.notes))
+    points, shape, _ = in_best_unit(
+        view, points[np.argsort(hierarchy.nodes)], shape, measure_rng, run
+    )
+    result = measured(
+        view,
+        points,
+        shape,
+        measure_rng,
+        run,
+        (*notes, *ranks.notes),
+        lambda quality: [_SAMPLED] * bool(quality.notes),
+    )
+    return replace(
+        result,
+        preserve="hierarchy",
+        mean_average_precision=ranks.mean_average_precision,
+        mean_rank=ranks.mean_rank,
+        ancestors_inside=ranks.ancestors_inside,
+    )
+
+
+def _arcs(graph: Graph) -> tuple[Indices, Indices]:
+    """The children and their parents. An edge that runs both ways gives a cycle of two."""
+    assert graph.directions is not None
+    up, down = graph.directions >= 0, graph.directions <= 0
+    children = np.append(graph.sources[up], graph.targets[down])
+    return children, np.append(graph.targets[up], graph.sources[down])
+
+
+def _direct_links(names: Names, hierarchy: Hierarchy, notes: tuple[str, ...]) -> Graph:
+    """The edges that no others imply, so that a tree and its closure give the same result."""
+    ends = hierarchy.nodes[hierarchy.parents.owners()], hierarchy.nodes[hierarchy.parents.entries]
+    return replace(graph_of_pairs(names, *ends), notes=notes)
+
+
+def _upside_down_notes(hierarchy: Hierarchy, parents_first: bool) -> list[str]:
+    above, below = (np.diff(each.starts) > 0 for each in (hierarchy.parents, hierarchy.children))
+    roots, leaves = int((below & ~above).sum()), int((above & ~below).sum())
+    if roots < _UPSIDE_DOWN * leaves:
+        return []
+    flag = option("parents_first", True)
+    advice = (
+        f"child to parent, leave out {flag}" if parents_first else f"parent to child, give {flag}"
+    )
+    return [
+        warned(
+            f"The hierarchy has {roots:,} roots and only {leaves:,} "
+            f"{'leaf' if leaves == 1 else 'leaves'}. If its rows run from {advice}."
+        )
+    ]

@@ -1,0 +1,116 @@
+"""`embed` with ``preserve="links"``."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.data import Distances, Graph
+from geomlens.core.errors import InputError
+from geomlens.core.wording import counted
+from geomlens.distances.neighbors import as_graph
+from geomlens.embedding.likelihood.ascent import MOST_BETA
+from geomlens.embedding.likelihood.fit import LinkFit, fit_bytes, fit_links, start_columns
+from geomlens.embedding.likelihood.held_out import (
+    best_first,
+    fit_folds,
+    make_folds,
+    rank_fits,
+    trial_bytes,
+)
+from geomlens.embedding.likelihood.start import start_vectors
+from geomlens.embedding.measuring import (
+    cut_short_notes,
+    in_best_unit,
+    measured,
+    measuring_bytes,
+    whole_view,
+)
+from geomlens.embedding.result import Embedding, link_slope
+from geomlens.paths.graphs import component_labels
+from geomlens.runtime.limits import refuse_unfit_on_threads
+from geomlens.runtime.run import Run
+from geomlens.spaces.spaces import HYPERBOLIC, Factor, Request, Space, space_name
+
+# Few dimensions show the curvature and suit a graph that has one. Many suit most real networks.
+_COMPARED_DIMENSIONS = 16, 2
+
+
+def link_spaces(request: Request) -> list[Space]:
+    """The spaces to compare, the most promising first in case time runs out."""
+    dims = [request.dim] if request.dim else _COMPARED_DIMENSIONS
+    spaces = [space for dim in dims for space in request.spaces(dim)]
+    if not (spaces := [space for space in spaces if Factor(HYPERBOLIC, 1) not in space]):
+        raise InputError("H1 is a line, with no room for a radius and a direction. Give E1 or H2.")
+    return sorted(spaces, key=lambda space: space[0].sign != HYPERBOLIC)
+
+
+def length_notes(graph: Graph) -> list[str]:
+    return [] if graph.lengths is None else ["Links are there or not, so lengths were not used."]
+
+
+def embed_links(data: Graph | Distances, spaces: list[Space], seed: int, run: Run) -> Embedding:
+    graph, (trial_rng, fit_rng, measure_rng) = (
+        as_graph(data, run),
+        np.random.default_rng(seed).spawn(3),
+    )
+    if not len(graph.sources):
+        raise InputError("The graph has no edges, so nothing says where its nodes belong.")
+    notes = length_notes(graph)
+    if isinstance(data, Distances):
+        notes.append("Each point was linked to its nearest 5%, and at least 3.")
+
+    def size(threads: int) -> float:
+        fit = trial_bytes(graph, spaces, threads) if spaces[1:] else fit_bytes(graph, spaces[0])
+        return fit + measuring_bytes(graph, run)
+
+    refuse_unfit_on_threads(size, run.threads, f"Embedding the links of {graph}")
+    candidates = pd.DataFrame({"space": pd.Series(dtype=str), "auc": pd.Series(dtype=float)})
+    with run.share_of_time(0.85):
+        with run.share_of_time(0.6):
+            folds = make_folds(graph, spaces, trial_rng, run) if spaces[1:] else []
+            rankings = (
+                [rank_fits(folds, own) for own in fit_folds(folds, spaces, trial_rng, run)]
+                if folds
+                else []
+            )
+        if order := best_first(rankings):
+            names, aucs = (
+                [space_name(spaces[at]) for at in order],
+                [rankings[at].auc for at in order],
+            )
+            candidates = pd.DataFrame({"space": names, "auc": aucs})
+        elif spaces[1:]:
+            notes.append("No edge could be hidden and scored, so the spaces were not compared.")
+        space = spaces[order[0] if order else 0]
+        with run.task(f"Embedding in {space_name(space)}") as update:
+            start = start_vectors(graph, start_columns([space]), fit_rng, run)
+            fit = fit_links(graph, space, start, fit_rng, run, update)
+        notes += cut_short_notes(run)
+    return replace(embedding_of_links(graph, fit, measure_rng, run, notes), candidates=candidates)
+
+
+def embedding_of_links(
+    graph: Graph, fit: LinkFit, rng: np.random.Generator, run: Run, notes: Sequence[str] = ()
+) -> Embedding:
+    """The fit in the unit that best matches hop counts, with its law in that unit."""
+    view = whole_view(replace(graph, lengths=None))
+    points, shape, factor = in_best_unit(view, fit.points, fit.shape, rng, run)
+    temperature, notes = factor * link_slope(shape, 1.0), list(notes)
+    if shape.space == (Factor(HYPERBOLIC, shape.dims[0]),) and temperature < 1.05 / MOST_BETA:
+        notes.append(
+            f"The temperature is at its lower limit of 1/{MOST_BETA:g}, which keeps the fit from "
+            "learning the edges by heart."
+        )
+    if others := int(component_labels(graph).max()):
+        notes.append(
+            f"The graph has {counted(others + 1, 'component')}. The distances between them say "
+            "only that no edge joins them, and the distortion is measured within them."
+        )
+    return replace(
+        measured(view, points, shape, rng, run, notes),
+        preserve="links",
+        temperature=temperature,
+        connection_radius=fit.intercept * factor,
+    )

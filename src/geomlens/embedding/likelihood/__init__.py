@@ -1,0 +1,1 @@
+"""The likeliest coordinates of a graph whose chance of an edge falls with distance."""

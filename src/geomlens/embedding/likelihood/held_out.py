@@ -1,0 +1,162 @@
+"""Comparing spaces by how they rank edges that were hidden from the fit."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from geomlens.core.arrays import Flags, Floats, Indices
+from geomlens.core.data import Graph, adjacency
+from geomlens.embedding.likelihood.fit import LinkFit, fit_bytes, fit_links, start_columns
+from geomlens.embedding.likelihood.non_edges import sample_non_edges
+from geomlens.embedding.likelihood.partners import spatial_order
+from geomlens.embedding.likelihood.start import start_vectors
+from geomlens.runtime.run import Run
+from geomlens.spaces.layouts import directions
+from geomlens.spaces.spaces import Space
+
+#: A fold hides every tenth edge of a random order.
+PARTS = 10
+# A small graph hides further tenths in turn, until this many edges were hidden.
+_ENOUGH_HIDDEN, _MOST_FOLDS = 600, 5
+_NON_EDGES_PER_HIDDEN, _LEAST_NON_EDGES, _MOST_NON_EDGES = 20, 40_000, 1_200_000
+_MOST_SCORED = 100_000
+#: A difference counts once it is this many standard errors.
+CLEAR = 2.5
+
+
+class Fold(NamedTuple):
+    """The graph that the fits have `seen`, and pairs to score: `hidden` edges, and non-edges.
+
+    The weights of the pairs add up to about the numbers of both kinds in the whole graph.
+    """
+
+    seen: Graph
+    start: Floats
+    first: Indices
+    second: Indices
+    hidden: Flags
+    weights: Floats
+
+
+class Ranking(NamedTuple):
+    """How scores rank the hidden edges: for each, the share of non-edges below it, and the
+    precision down to it."""
+
+    placements: Floats
+    precisions: Floats
+
+    @property
+    def auc(self) -> float:
+        return float(self.placements.mean())
+
+    @property
+    def average_precision(self) -> float:
+        return float(self.precisions.mean())
+
+    def beats(self, other: "Ranking") -> bool:
+        """Whether the AUC is clearly higher than another's on the same pairs."""
+        gains = self.placements - other.placements
+        return len(gains) > 1 and bool(gains.mean() > CLEAR * gains.std(ddof=1) / len(gains) ** 0.5)
+
+
+def make_folds(graph: Graph, spaces: list[Space], rng: np.random.Generator, run: Run) -> list[Fold]:
+    """The folds that have something to rank.
+
+    A node that lost all its edges must have a hidden one, so its pairs are not scored.
+    """
+    part = rng.permutation(len(graph.sources)) % PARTS
+
+    def fold(task: tuple[int, np.random.Generator]) -> Fold | None:
+        return _fold(graph, part == task[0], start_columns(spaces), task[1], run)
+
+    folds = run.each("Hiding edges", fold, enumerate(rng.spawn(_fold_count(graph))))
+    return [each for each in folds if each is not None]
+
+
+def _fold_count(graph: Graph) -> int:
+    edges = len(graph.sources)
+    # In a tiny graph, the few edges that can be scored may all be in later tenths.
+    most = PARTS if edges < 10 * PARTS else _MOST_FOLDS
+    return min(math.ceil(_ENOUGH_HIDDEN * PARTS / edges), most, edges)
+
+
+def _non_edge_count(hidden: int) -> int:
+    return min(max(_NON_EDGES_PER_HIDDEN * hidden, _LEAST_NON_EDGES), _MOST_NON_EDGES)
+
+
+def _fold(
+    graph: Graph, hidden: Flags, columns: int, rng: np.random.Generator, run: Run
+) -> Fold | None:
+    seen = Graph(names=graph.names, sources=graph.sources[~hidden], targets=graph.targets[~hidden])
+    linked = np.diff(adjacency(seen).starts) > 0
+    scored = np.flatnonzero(hidden & linked[graph.sources] & linked[graph.targets])
+    if not len(scored):
+        return None
+    weight, scored = max(len(scored) / _MOST_SCORED, 1.0), rng.permutation(scored)[:_MOST_SCORED]
+    start = start_vectors(seen, columns, rng, run)
+    order = spatial_order(directions(start).astype(np.float32), rng)
+    others = sample_non_edges(seen, graph, order, _non_edge_count(len(scored)), rng)
+    if not len(others.first):
+        return None
+    return Fold(
+        seen,
+        start,
+        np.append(graph.sources[scored], others.first),
+        np.append(graph.targets[scored], others.second),
+        np.arange(len(scored) + len(others.first)) < len(scored),
+        np.append(np.full(len(scored), weight), others.weights),
+    )
+
+
+def fit_folds(
+    folds: list[Fold], spaces: list[Space], rng: np.random.Generator, run: Run
+) -> list[list[LinkFit]]:
+    """For each space, its fit to each fold."""
+    tasks = [(space, fold) for space in spaces for fold in folds]
+    shares, streams = np.zeros(len(tasks)), rng.spawn(len(tasks))
+
+    def fit(number: int) -> LinkFit:
+        def report(share: float) -> None:
+            shares[number] = share
+            update(float(shares.mean()))
+
+        space, fold = tasks[number]
+        return fit_links(fold.seen, space, fold.start, streams[number], run, report)
+
+    with run.task("Comparing spaces on hidden edges") as update:
+        fits = run.map(fit, range(len(tasks)))
+    return [fits[at : at + len(folds)] for at in range(0, len(tasks), len(folds))]
+
+
+def rank(folds: list[Fold], scores: list[Floats]) -> Ranking:
+    """Rank each fold's pairs by its scores. A tie counts half for the AUC."""
+    placements, precisions = [], []
+    for fold, own in zip(folds, scores, strict=True):
+        found, order = own[fold.hidden], np.argsort(own[~fold.hidden])
+        others = own[~fold.hidden][order]
+        sums = np.append(0, np.cumsum(fold.weights[~fold.hidden][order]))
+        below = sums[np.searchsorted(others, found, side="left")]
+        level = sums[np.searchsorted(others, found, side="right")]
+        hits = (len(found) - np.searchsorted(np.sort(found), found)) * fold.weights[0]
+        placements.append((below + level) / (2 * sums[-1]))
+        precisions.append(hits / (hits + sums[-1] - below))
+    return Ranking(np.concatenate(placements), np.concatenate(precisions))
+
+
+def rank_fits(folds: list[Fold], fits: list[LinkFit]) -> Ranking:
+    return rank(folds, [fit.logits(f.first, f.second) for f, fit in zip(folds, fits, strict=True)])
+
+
+def best_first(rankings: list[Ranking]) -> list[int]:
+    """The places of the rankings by falling AUC."""
+    return sorted(range(len(rankings)), key=lambda at: -rankings[at].auc)
+
+
+def trial_bytes(graph: Graph, spaces: list[Space], threads: int) -> float:
+    """The memory of the folds, of their fits, and of a regression on their pairs."""
+    folds, edges = _fold_count(graph), len(graph.sources)
+    pairs = min(_non_edge_count(edges // PARTS), len(graph) ** 2 // 2)
+    kept = 70 * edges + 8 * len(graph) * start_columns(spaces) * (len(spaces) + 1)
+    fitting = min(threads, folds * len(spaces)) * max(fit_bytes(graph, each) for each in spaces)
+    return folds * kept + max(fitting + 20 * folds * pairs, 320 * folds * pairs)

@@ -1,0 +1,115 @@
+"""A weighted sample of all pairs that is dense where points are near each other.
+
+Points are ordered by repeated halving of space. A block of that order meets all of its own points
+and of its sibling's, and a sample from the other half at each larger scale. Every pair belongs to
+exactly one scale, so the weighted sum over a block's partners is an unbiased sum over all points.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geomlens.core.arrays import Floats, Indices
+from geomlens.core.kernel import kernel
+
+Singles = NDArray[np.float32]
+
+_MOST_PER_BLOCK = 48
+SAMPLES_PER_SCALE = 32
+
+
+def halvings(size: int) -> int:
+    """How often the points are halved. Block b of 2**h starts at ``b * size >> h``."""
+    return ((size - 1) // _MOST_PER_BLOCK).bit_length()
+
+
+def spatial_order(points: NDArray[np.floating], rng: np.random.Generator) -> Indices:
+    """An order in which each half, quarter and so on is split across its widest direction."""
+    size = len(points)
+    order = np.arange(size, dtype=np.int32)
+    for level in range(halvings(size)):
+        _halve(points, order, level, rng.standard_normal((1 << level, points.shape[1])))
+    return order
+
+
+@kernel
+def _halve(points: Singles, order: Indices, level: int, headings: Floats) -> None:
+    size, axes = points.shape
+    along, mean = np.empty(size), np.empty(axes)
+    for part in range(1 << level):
+        first, last, heading = part * size >> level, (part + 1) * size >> level, headings[part]
+        for axis in range(axes):
+            mean[axis] = 0.0
+        for at in range(first, last):
+            for axis in range(axes):
+                mean[axis] += points[order[at], axis] / (last - first)
+        # One step of the power method turns a random heading toward the widest, and keeps enough
+        # chance that two near points are not always parted by the same cut.
+        for _ in range(2):
+            for at in range(first, last):
+                along[at] = 0.0
+                for axis in range(axes):
+                    along[at] += (points[order[at], axis] - mean[axis]) * heading[axis]
+            for axis in range(axes):
+                heading[axis] = 0.0
+            for at in range(first, last):
+                for axis in range(axes):
+                    heading[axis] += (points[order[at], axis] - mean[axis]) * along[at]
+        _select(along, order, first, last - 1, (2 * part + 1) * size >> level + 1)
+
+
+@kernel
+def _select(keys: Floats, order: Indices, low: int, high: int, middle: int) -> None:
+    """Hoare's selection: no key before `middle` is then larger than one from there on."""
+    while low < high:
+        pivot, left, right = keys[middle], low, high
+        while left <= right:
+            while keys[left] < pivot:
+                left += 1
+            while keys[right] > pivot:
+                right -= 1
+            if left <= right:
+                keys[left], keys[right] = keys[right], keys[left]
+                order[left], order[right] = order[right], order[left]
+                left, right = left + 1, right - 1
+        if right < middle:
+            low = left
+        if middle < left:
+            high = right
+
+
+@kernel
+def most_partners(levels: int) -> int:
+    return 2 * (_MOST_PER_BLOCK + 1) + (SAMPLES_PER_SCALE + 1) * levels
+
+
+@kernel
+def draw_partners(
+    order: Indices, masses: Floats, block: int, offsets: Floats, partners: Indices, weights: Singles
+) -> int:
+    """Fill in a block's partners and their weights, and return their count.
+
+    `masses` are running sums along the order, and a point is drawn in proportion to its own.
+    `offsets` holds a random number in [0, 1) for each halving.
+    """
+    size, levels, count = len(order), len(offsets), 0
+    near = max(levels - 1, 0)
+    for at in range((block >> 1) * size >> near, ((block >> 1) + 1) * size >> near):
+        partners[count], weights[count] = order[at], 1.0
+        count += 1
+    for level in range(1, levels):
+        other = (block >> levels - level) ^ 1
+        at, last = other * size >> level, (other + 1) * size >> level
+        stride = (masses[last] - masses[at]) / SAMPLES_PER_SCALE
+        mark = masses[at] + offsets[level] * stride
+        while mark < masses[last]:
+            beyond = last
+            while beyond - at > 1:
+                middle = (at + beyond) >> 1
+                at, beyond = (middle, beyond) if masses[middle] <= mark else (at, middle)
+            # A point that is heavier than the stride is always drawn, and counts once.
+            partners[count] = order[at]
+            weights[count] = max(stride / (masses[at + 1] - masses[at]), 1.0)
+            count += 1
+            while mark < masses[at + 1]:
+                mark += stride
+    return count

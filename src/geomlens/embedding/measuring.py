@@ -1,0 +1,100 @@
+"""From coordinates to an `Embedding`, whose distortion is measured within each component."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from geomlens.core.arrays import Flags, Floats, Indices
+from geomlens.core.data import Distances, Graph, adjacency
+from geomlens.core.errors import warned
+from geomlens.core.stops import STOP_WORDS
+from geomlens.distances.footprints import quality_bytes, search_bytes
+from geomlens.distances.quality import Quality, measure_quality
+from geomlens.distances.view import DistanceView, submatrix
+from geomlens.embedding.result import Embedding, given_kind
+from geomlens.paths.graphs import subgraph
+from geomlens.runtime.run import Run
+from geomlens.spaces.layouts import Shape, model_rows, rescaled
+from geomlens.spaces.spaces import space_name
+
+_SCALING_ENTRIES, _LEAST_SCALING_ROWS = 2**18, 8
+
+
+@dataclass(frozen=True, eq=False)
+class WholeView(DistanceView):
+    """All components at once. The distances between two of them are unknown."""
+
+    def known_rows(self, sources: Indices, run: Run) -> Floats:
+        rows = super().known_rows(sources, run)
+        rows[np.isinf(rows)] = np.nan
+        return rows
+
+
+def whole_view(data: Graph | Distances) -> WholeView:
+    return WholeView(data, data if isinstance(data, Graph) else None, (), data.notes)
+
+
+def part_of(data: Graph | Distances, kept: Flags) -> Graph | Distances:
+    return subgraph(data, kept) if isinstance(data, Graph) else submatrix(data, kept)
+
+
+def measuring_bytes(data: Graph | Distances, run: Run) -> float:
+    return search_bytes(data) + quality_bytes(data, run.threads)
+
+
+def cut_short_notes(run: Run) -> list[str]:
+    if not (stop := run.stopped_by):
+        return []
+    return [warned(f"The fit was cut short by {STOP_WORDS[stop]}: a longer run may fit better.")]
+
+
+def in_best_unit(
+    view: DistanceView, points: Floats, shape: Shape, rng: np.random.Generator, run: Run
+) -> tuple[Floats, Shape, float]:
+    """The points with their distances multiplied by the factor that distorts least, and that."""
+    count = max(_SCALING_ENTRIES // len(view), _LEAST_SCALING_ROWS)
+    sources = rng.permutation(np.flatnonzero(_linked(view.data)))[:count].astype(np.int32)
+    given = view.known_rows(sources, run)
+    ratios = np.sort(model_rows(points[sources], points, shape)[given > 0] / given[given > 0])
+    sums = np.cumsum(ratios)
+    factor = 1 / (float(ratios[np.searchsorted(sums, sums[-1] / 2)]) or 1.0)
+    return *rescaled(points, shape, factor), factor
+
+
+def measured(
+    view: DistanceView,
+    coordinates: Floats,
+    shape: Shape,
+    rng: np.random.Generator,
+    run: Run,
+    notes: Sequence[str],
+    remarks: Callable[[Quality], Sequence[str]] = lambda quality: quality.notes,
+) -> Embedding:
+    """The embedding, with the view's notes, these `notes`, and `remarks` on its quality."""
+    seen, points = view, coordinates
+    if isinstance(view, WholeView) and not (linked := _linked(view.data)).all():
+        seen, points = whole_view(part_of(view.data, linked)), coordinates[linked]
+
+    def fitted_rows(sources: Indices) -> Floats:
+        return model_rows(points[sources], points, shape)
+
+    quality = measure_quality(seen, fitted_rows, rng, run)
+    return Embedding(
+        names=view.names,
+        left_out=view.left_out,
+        stopped_by=run.stopped_by,
+        space=space_name(shape.space),
+        coordinates=coordinates,
+        curvatures=shape.curvatures,
+        _given=given_kind(view),
+        _view=view,
+        **vars(replace(quality, notes=(*view.notes, *notes, *remarks(quality)))),
+    )
+
+
+def _linked(data: Graph | Distances) -> Flags:
+    """Whether each point has a distance to any other."""
+    if isinstance(data, Graph):
+        return np.diff(adjacency(data).starts) > 0
+    return np.asarray(np.isnan(data.matrix).sum(axis=1) < len(data) - 1)

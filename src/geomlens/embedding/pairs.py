@@ -1,0 +1,127 @@
+"""Chosen pairs of embedded points: their names, and their distances."""
+
+import os
+from collections.abc import Hashable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from geomlens.core.arrays import Floats, Indices, Offsets
+from geomlens.core.data import Graph, Names, name_index
+from geomlens.core.errors import InputError
+from geomlens.core.kernel import kernel
+from geomlens.core.options import option
+from geomlens.io import load_pairs
+from geomlens.spaces.geodesics import Model, measure_from, new_spans
+from geomlens.spaces.layouts import Shape
+
+_BATCH = 256
+
+
+class NamedPairs(NamedTuple):
+    """Each pair's two places among the known names, and its two `labels` as the user gave them."""
+
+    first: Indices
+    second: Indices
+    labels: NDArray[Any]
+
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.labels, columns=["source", "target"]).infer_objects()
+
+
+def places_of(names: Iterable[Hashable], known: Names) -> Offsets:
+    """Where each name stands among the known ones, or -1."""
+    # A file's names are text, and an array's are numbers, so either finds the other.
+    number: dict[Hashable, int] = {str(name): place for place, name in enumerate(known)}
+    number |= {name: place for place, name in enumerate(known)}
+    return np.array([number.get(name, number.get(str(name), -1)) for name in names], np.int64)
+
+
+def known_places(names: Iterable[Hashable], known: Names, left_out: Names = ()) -> Indices:
+    """As `places_of`, refusing a name that is not known."""
+    names = list(names)
+    try:
+        places = places_of(names, known)
+    except TypeError:
+        raise InputError("A name must be text, a number or a tuple, and not a list.") from None
+    if (absent := places < 0).any():
+        name = names[int(absent.argmax())]
+        if places_of([name], left_out)[0] >= 0:
+            raise InputError(
+                f"{name} is outside the largest component, so it has no coordinates. Embed with "
+                f"{option('components', 'all')}."
+            )
+        raise InputError(f"No node is named {name!r}. The names look like {known[0]!r}.")
+    return places.astype(np.int32)
+
+
+def read_pairs(given: Any, known: Names, left_out: Names = ()) -> NamedPairs:
+    """The pairs in a list, an array, a table, a graph or a file, in order and with repeats."""
+    labels = _labels(given)
+    try:
+        codes, distinct = pd.factorize(labels.ravel(), use_na_sentinel=False)
+    except TypeError:
+        raise _not_pairs() from None
+    ends = known_places(distinct.tolist(), known, left_out)[codes]
+    return NamedPairs(ends[::2].copy(), ends[1::2].copy(), labels)
+
+
+def labels_in(source: Any, **reading: Any) -> NDArray[Any]:
+    """The two names in each row of a file or a table of pairs."""
+    names, first, second = load_pairs(source, **reading)
+    return np.asarray(name_index(names).to_numpy(object)[np.column_stack([first, second])])
+
+
+def _labels(given: Any) -> NDArray[Any]:
+    if isinstance(given, pd.DataFrame):
+        if {"source", "target"} <= set(given.columns):
+            given = given[["source", "target"]]
+        if given.shape[1] != 2:
+            return labels_in(given)
+        given = given.to_numpy(None if given.dtypes.nunique() == 1 else object)
+    if isinstance(given, str | os.PathLike | Graph):
+        return labels_in(given)
+    if isinstance(given, np.ndarray) and given.shape[1:] == (2,):
+        return given
+    try:
+        rows = list(given.edges() if hasattr(given, "edges") else given)
+        if not any(isinstance(row, str) or len(row) != 2 for row in rows):
+            ends = (name for row in rows for name in row)
+            return np.fromiter(ends, object, 2 * len(rows)).reshape(-1, 2)
+    except TypeError:
+        pass
+    raise _not_pairs()
+
+
+def _not_pairs() -> InputError:
+    return InputError(
+        f"{option('pairs')} must list pairs of names, such as [('a', 'b'), ('a', 'c')]."
+    )
+
+
+def pair_distances(points: Floats, shape: Shape, first: Indices, second: Indices) -> Floats:
+    """The distance of each pair. Runs of pairs with the same `first` point are quickest."""
+    distances = np.empty(len(first))
+    first, second = (np.ascontiguousarray(end, np.int32) for end in (first, second))
+    _fill_distances(np.ascontiguousarray(points), shape.model, first, second, distances)
+    return distances
+
+
+@kernel
+def _fill_distances(
+    points: Floats, model: Model, first: Indices, second: Indices, distances: Floats
+) -> None:
+    spans, others, start = new_spans(model, _BATCH), np.empty(_BATCH, np.int32), 0
+    while start < len(first):
+        count = 0
+        while (
+            count < _BATCH and start + count < len(first) and first[start + count] == first[start]
+        ):
+            others[count] = second[start + count]
+            count += 1
+        measure_from(points[first[start]], points, model, others, count, spans)
+        for at in range(count):
+            distances[start + at] = spans.lengths[at]
+        start += count

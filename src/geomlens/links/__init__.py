@@ -1,0 +1,1 @@
+"""Predicting the edges that a graph lacks."""
