@@ -1,271 +1,156 @@
-"""How often `diagnose` is right on generated data whose geometry is known by construction.
+"""Score the verdict of `diagnose` on generated data, and show what each of its thresholds is for.
 
-    python benchmarks/verdict.py labelled_graphs.py --sizes 1000 2000 4000 --seed 101
+    python benchmarks/verdict.py --seeds 1 2 --cache FOLDER
+    python benchmarks/verdict.py --only "Uniform|Erd" --seeds $(seq 20) --cache FOLDER
+    python benchmarks/verdict.py --seeds 1 --cache FOLDER --set sharp_drop=1.5
 
-The file must define ``suite(n, seed)``, yielding (name, sign of curvature, NetworkX graph). The
-other graph families, the sampled distances and the products are generated here. --parts chooses
-among the four tables.
+Measuring takes about a second a case, and is kept in the cache. Judging is free, so a change to
+diagnosis/judge.py can be scored again at once. Empty the cache after any other change. The closer
+fits that follow the judging can only turn strong evidence into weak, and are left out here.
 """
 
 import argparse
-import itertools
+import math
+import pickle
+import re
 import runpy
 import warnings
-from collections import Counter
+import zlib
+from collections import Counter, defaultdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import networkx as nx
 import numpy as np
-from scipy.spatial import ConvexHull, Delaunay, KDTree
-from scipy.spatial.distance import cdist
 
-from geomlens.core.errors import GeomlensWarning
-from geomlens.diagnosis.diagnose import diagnose
-from geomlens.embedding.embed import embed
+import geomlens as gl
+from geomlens.diagnosis.diagnose import examine
+from geomlens.diagnosis.judge import THRESHOLDS, judge
+from geomlens.diagnosis.result import GEOMETRIES
+from geomlens.fitting.typos import trusted_view
+from geomlens.runtime.run import Run
+from verdict_families import LEFT_OUT, NOISE, TUNED, Case, real_noise
 
-SIGNS = {"spherical": 1, "euclidean": 0, "hyperbolic": -1}
-PARTS = ("labeled", "other", "samples", "products")
-
-
-def directions(rng, n, dim):
-    points = rng.normal(size=(n, dim))
-    return points / np.linalg.norm(points, axis=1, keepdims=True)
-
-
-def sphere(rng, n, dim, half=False):
-    points = directions(rng, n, dim + 1)
-    if half:
-        points[:, 0] = np.abs(points[:, 0])
-    return 2 * np.arcsin(np.minimum(cdist(points, points) / 2, 1))
-
-
-def hyperbolic_ball(rng, n, dim, radius):
-    """Distances between points that are uniform by volume."""
-    grid = np.linspace(0, radius, 10_000)
-    volume = np.cumsum(np.sinh(grid) ** (dim - 1))
-    reach = np.interp(rng.random(n), volume / volume[-1], grid)
-    heading = directions(rng, n, dim)
-    across = np.outer(np.sinh(reach), np.sinh(reach)) * cdist(heading, heading) ** 2 / 4
-    return 2 * np.arcsinh(np.sqrt(np.sinh((reach[:, None] - reach) / 2) ** 2 + across))
+# The value at which each threshold does nothing.
+OFF = {
+    "standard_errors": 0.0,
+    "sharp_drop": 1.0,
+    "slight_error": 0.0,
+    "decisive": 0.0,
+    "strong_curvature": 0.0,
+    "tree_like": math.inf,
+    "nearly_exact": 0.0,
+    "beyond_chance": -math.inf,
+    "good_fit": 0.0,
+    "close_fit": math.inf,
+    "least_agreement": 0.0,
+    "uneven": math.inf,
+    "least_points": 0,
+}
+OUTCOMES = "none", "weak, right", "weak, wrong", "strong, right", "strong, wrong"
 
 
-def torus(rng, n, sides):
-    gaps = (np.abs(along[:, None] - along) for along in rng.random((len(sides), n)))
-    arcs = (side * np.minimum(gap, 1 - gap) for side, gap in zip(sides, gaps, strict=True))
-    return np.sqrt(sum(arc**2 for arc in arcs))
+def measured(case, seed, options):
+    key = zlib.crc32(f"{case.family}/{case.name}".encode())
+    path = options.cache / f"{key}-{seed}.pickle"
+    if not path.exists():
+        rng = np.random.default_rng([seed, key])
+        given = gl.read(case.make(rng))
+        with Run(threads=options.threads) as run:
+            examined = examine(trusted_view(given, run), given, rng, run)
+        path.write_bytes(pickle.dumps((examined.found, examined.chance)))
+    return pickle.loads(path.read_bytes())
 
 
-def flat(rng, n, dim, shape):
-    if shape == "gaussian":
-        points = rng.normal(size=(n, dim))
-    elif shape == "clustered":
-        points = rng.normal(size=(4, dim))[rng.integers(4, size=n)]
-        points += 0.1 * rng.normal(size=(n, dim))
-    else:
-        points = rng.random((n, dim))
-        points[:, 0] *= 20 if shape == "strip" else 1
-    return cdist(points, points)
+def suite_cases(path, seed):
+    for name, sign, graph in runpy.run_path(path)["suite"](2000, seed):
+        if not (name.startswith("T2") or "torus" in name):
+            yield Case(Path(path).name, name, GEOMETRIES[sign], lambda _, graph=graph: graph)
 
 
-def noisy(rng, distances, noise):
-    factors = np.triu(1 + noise * rng.normal(size=distances.shape), 1)
-    return distances * (factors + factors.T)
+def outcome(case, verdict):
+    if verdict.evidence == "none":
+        return "none"
+    right = GEOMETRIES[verdict.space.sign] == case.answer
+    return f"{verdict.evidence}, {'right' if right else 'wrong'}"
 
 
-def with_typos(rng, distances):
-    distances = distances.copy()
-    for factor in (10, 10, 0.1, 0.1):
-        first, second = rng.choice(len(distances), 2, replace=False)
-        distances[first, second] = distances[second, first] = factor * distances[first, second]
-    return distances
+def report_families(title, results, limits):
+    tallies, misses = defaultdict(Counter), []
+    for case, seed, taken in results:
+        verdict = judge(*taken, limits)
+        tallies[case.family][found := outcome(case, verdict)] += 1
+        if found not in (("none",) if case.answer == NOISE else ("weak, right", "strong, right")):
+            said = f"{verdict.evidence} {verdict.space} ({verdict.reason})"
+            misses.append(f"{case.family}, {case.name}, seed {seed}: {said}")
+    tallies["All"] = sum(tallies.values(), Counter())
+    print(f"\n| {title} | Cases | {' | '.join(OUTCOMES)} |\n" + "|---" * 7 + "|")
+    for family, tally in tallies.items():
+        print(f"| {family} | {tally.total()} | {' | '.join(str(tally[o]) for o in OUTCOMES)} |")
+    print("", *misses, sep="\n")
 
 
-def samples(n, seed):
-    """Yield a family, the details of one of its cases, its curvature and its distances."""
-    rng = np.random.default_rng([seed, n])
-    shapes = ("uniform", "gaussian", "clustered", "strip")
-    for dim, shape, noise in itertools.product((1, 2, 3, 5, 10, 20, 50), shapes, (0, 0.01)):
-        family = "flat, 1% noise" if noise else "flat, exact"
-        yield family, f"E{dim} {shape}", 0, noisy(rng, flat(rng, n, dim, shape), noise)
-    for dim in (2, 3, 5, 7, 10):
-        curved = [
-            ("sphere", 1, sphere(rng, n, dim)),
-            ("hemisphere", 1, sphere(rng, n, dim, half=True)),
-            *((f"ball of radius {r}", -1, hyperbolic_ball(rng, n, dim, r)) for r in (2, 4, 8)),
-        ]
-        for family, curvature, distances in curved:
-            yield f"{family}, 1% noise", f"dim {dim}", curvature, noisy(rng, distances, 0.01)
-    for dim in (2, 5):
-        for curvature, distances in (
-            (1, sphere(rng, n, dim, half=True)),
-            (0, flat(rng, n, dim, "uniform")),
-            (-1, hyperbolic_ball(rng, n, dim, 2)),
-        ):
-            damaged = with_typos(rng, noisy(rng, distances, 0.01))
-            yield "1% noise and 4 typos", f"dim {dim}, K {curvature}", curvature, damaged
+def faults(results, limits):
+    tally = Counter()
+    for case, _, taken in results:
+        verdict = judge(*taken, limits)
+        found, is_noise = outcome(case, verdict), case.answer == NOISE
+        tally["Strong and wrong"] += found == "strong, wrong"
+        tally["Noise, not none"] += is_noise and found != "none"
+        tally["Geometry, missed"] += not is_noise and not found.endswith("right")
+        tally["Geometry, only weak"] += found == "weak, right"
+        # A name such as "H3, lengths" gives the dimension of the space that was sampled.
+        if (named := re.match(r"[SEH]([1-6])\b", case.name)) and found.endswith("right"):
+            tally["Wrong dimension"] += verdict.space.dim != int(named[1])
+    return tally
 
 
-def products(n, seed):
-    """Yield a space, its curvatures from highest to lowest, and distances sampled in it."""
-    rng = np.random.default_rng([seed, n])
-    turn = 2 * np.pi
-    yield "S1xS1", (1, 1), torus(rng, n, (turn, turn))
-    yield "S1xS1", (9, 1), torus(rng, n, (turn, turn / 3))
-    yield "S1xS1xS1", (1, 1, 1), torus(rng, n, (turn, turn, turn))
-    yield "S1xE1", (1, 0), np.hypot(torus(rng, n, (turn,)), 5 * flat(rng, n, 1, "uniform"))
-    yield "S2xE1", (1, 0), np.hypot(sphere(rng, n, 2), 4 * flat(rng, n, 1, "uniform"))
-    yield "S2xS2", (4, 1), np.hypot(sphere(rng, n, 2), sphere(rng, n, 2) / 2)
-    yield "S2xH2", (1, -1), np.hypot(sphere(rng, n, 2), hyperbolic_ball(rng, n, 2, 2.5))
-    yield "H2xH2", (-1, -1), np.hypot(hyperbolic_ball(rng, n, 2, 3), hyperbolic_ball(rng, n, 2, 3))
-    yield "H3", (-1,), hyperbolic_ball(rng, n, 3, 3)
+def report_thresholds(results, limits):
+    rows = {"Nothing": faults(results, limits)}
+    for name in limits._fields:
+        switched = limits._replace(**{name: OFF[name]})
+        rows[f"`{name}` ({getattr(limits, name)})"] = faults(results, switched)
+    columns = list(rows["Nothing"])
+    print(f"\n| Switched off | {' | '.join(columns)} |\n" + "|---" * (len(columns) + 1) + "|")
+    for name, tally in rows.items():
+        print(f"| {name} | {' | '.join(str(tally[column]) for column in columns)} |")
 
 
-def nearest_graph(distances, count):
-    near = np.argsort(distances, axis=1)[:, 1 : count + 1]
-    return nx.Graph((node, int(other)) for node, row in enumerate(near) for other in row)
-
-
-def skeleton(cells):
-    return nx.Graph(pair for cell in cells.tolist() for pair in itertools.combinations(cell, 2))
-
-
-def with_lengths(graph, length):
-    nx.set_edge_attributes(graph, {edge: float(length(*edge)) for edge in graph.edges}, "length")
-    return graph
-
-
-def other_graphs(n, seed):
-    """Yield the name, the sign of the curvature and the graph of families beyond the file's."""
-    rng = np.random.default_rng([seed, n])
-    side = round(n**0.5)
-    yield "path", 0, nx.path_graph(n)
-    yield "ladder", 0, nx.ladder_graph(n // 2)
-    yield "long grid", 0, nx.grid_2d_graph(side // 3, 3 * side)
-    yield "4-d grid", 0, nx.grid_graph([round(n**0.25)] * 4)
-    yield "king's grid", 0, nx.strong_product(nx.path_graph(side), nx.path_graph(side))
-    grid = nx.grid_2d_graph(side, side)
-    yield "grid, 15% of nodes removed", 0, grid.subgraph(v for v in grid if rng.random() > 0.15)
-    holes = KDTree(side * rng.random((6, 2)))
-    yield "grid with 6 holes", 0, grid.subgraph(v for v in grid if holes.query(v)[0] > side / 14)
-    plane = rng.random((n, 2))
-    yield "Delaunay", 0, skeleton(Delaunay(plane).simplices)
-    straight = cdist(plane, plane)
-    weighted = with_lengths(skeleton(Delaunay(plane).simplices), straight.item)
-    yield "Delaunay, lengths", 0, weighted
-    disk = directions(rng, n, 2) * np.sqrt(rng.random((n, 1)))
-    yield "disk, 10 nearest", 0, nearest_graph(cdist(disk, disk), 10)
-    turn = 1.5 * np.pi * (1 + 2 * rng.random(n))
-    roll = np.column_stack([turn * np.cos(turn), turn * np.sin(turn), 21 * rng.random(n)])
-    for name, sign, distances in (
-        ("Swiss roll", 0, cdist(roll, roll)),
-        ("square", 0, straight),
-        ("Gaussian in E3", 0, flat(rng, n, 3, "gaussian")),
-        ("cube in E4", 0, flat(rng, n, 4, "uniform")),
-        ("S2", 1, sphere(rng, n, 2)),
-        ("S4", 1, sphere(rng, n, 4)),
-        ("hemisphere", 1, sphere(rng, n, 2, half=True)),
-        ("H2 of radius 3", -1, hyperbolic_ball(rng, n, 2, 3)),
-        ("H2 of radius 5", -1, hyperbolic_ball(rng, n, 2, 5)),
-        ("H4 of radius 3", -1, hyperbolic_ball(rng, n, 4, 3)),
-    ):
-        yield f"{name}, 8 nearest", sign, nearest_graph(distances, 8)
-        weighted = with_lengths(nearest_graph(distances, 8), distances.item)
-        yield f"{name}, 8 nearest, lengths", sign, weighted
-    ellipsoid = directions(rng, n, 3) * [1.5, 1, 1]
-    yield "ellipsoid mesh", 1, skeleton(ConvexHull(ellipsoid).simplices)
-    yield "closed ladder", 1, nx.circular_ladder_graph(n // 2)
-    yield "random 3-regular", -1, nx.random_regular_graph(3, n, seed=seed)
-    for links in (1, 2, 4):
-        yield f"preferential attachment, {links}", -1, nx.barabasi_albert_graph(n, links, seed=seed)
-    tree = nx.Graph((node, int(rng.integers(node))) for node in range(1, n))
-    yield "recursive tree", -1, tree.copy()
-    yield "recursive tree, lengths", -1, with_lengths(tree, lambda *_: rng.exponential())
-    binary = nx.full_rary_tree(2, n)
-    yield "binary tree, lengths", -1, with_lengths(binary, lambda *_: rng.uniform(0.1, 1))
-    yield "tree of cliques", -1, nx.line_graph(nx.full_rary_tree(3, n))
-
-
-def report_graphs(title, families, sizes, seed, threads):
-    print(f"\n{title}\n\n| Size | Right | Of those, uncertain | Misses (* uncertain) | Products |")
-    print("|---" * 5 + "|")
-    for size in sizes:
-        misses, named, total, doubted = [], [], 0, 0
-        for name, sign, graph in families(size, seed):
-            found = diagnose(graph, seed=seed, threads=threads)
-            if "x" in found.space:
-                named.append(f"{name}: {found.space}")
-            if name.startswith("T2") or "torus" in name:
-                continue
-            total += 1
-            if SIGNS[found.geometry] != sign:
-                misses.append(f"{name}: {found.geometry}{'*' * found.uncertain}")
-            else:
-                doubted += found.uncertain
-        right = f"{total - len(misses)} of {total} | {doubted}"
-        print(f"| {size} | {right} | {'; '.join(misses)} | {'; '.join(named)} |", flush=True)
-
-
-def report_products(sizes, seed, threads):
-    print("\nProducts: the space, and every curvature within 10%\n")
-    print("| Points | Noise | diagnose | embed | Misses |\n" + "|---" * 5 + "|")
-    for size, noise in itertools.product(sizes, (0, 0.01)):
-        right, total, misses = Counter(), 0, []
-        for space, curvatures, exact in products(size, seed):
-            distances, total = noisy(np.random.default_rng(seed), exact, noise), total + 1
-            dim = sum(int(factor[1:]) for factor in space.split("x"))
-            for call, options in ((diagnose, {}), (embed, {"dim": dim})):
-                found = call(distances, seed=seed, threads=threads, **options)
-                fitted = sorted(found.curvatures, reverse=True)
-                if found.space == space and np.allclose(fitted, curvatures, rtol=0.1):
-                    right[call] += 1
-                else:
-                    misses.append(
-                        f"{call.__name__}: {space} as {found.space} {np.round(fitted, 2)}"
-                    )
-        counts = " | ".join(f"{right[call]} of {total}" for call in (diagnose, embed))
-        print(f"| {size} | {noise:.0%} | {counts} | {'; '.join(misses)} |", flush=True)
-
-
-def report_samples(sizes, seed, threads):
-    right, total, misses = Counter(), Counter(), []
-    for size in sizes:
-        for family, details, curvature, distances in samples(size, seed):
-            found = diagnose(distances, seed=seed, threads=threads)
-            total[family, size] += 1
-            if abs(found.curvature - curvature) <= 0.1 * abs(curvature):
-                right[family, size] += 1
-            else:
-                misses.append(f"{family}, {details}, {size} points: K = {found.curvature:.3g}")
-    print("\nSampled distances: the right sign, and curvature within 10%\n")
-    print(f"| Family | {' | '.join(f'{size} points' for size in sizes)} |")
-    print("|---" * (len(sizes) + 1) + "|")
-    for family in dict.fromkeys(family for family, _ in total):
-        cells = (f"{right[family, size]} of {total[family, size]}" for size in sizes)
-        print(f"| {family} | {' | '.join(cells)} |")
-    print("", *(f"Miss: {miss}" for miss in misses), sep="\n")
-
-
-def main():
+def main(scratch):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("generator", help="a Python file that defines suite(n, seed)")
-    parser.add_argument("--sizes", type=int, nargs="*", default=[1000, 2000, 4000])
-    parser.add_argument("--sample-sizes", type=int, nargs="*", default=[30, 100, 2000])
-    parser.add_argument("--product-sizes", type=int, nargs="*", default=[200])
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--seed", type=int, default=101)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1])
+    parser.add_argument("--only", default="", help="a pattern for the families' names")
+    parser.add_argument("--cache", type=Path, default=scratch)
+    parser.add_argument("--data", type=Path, help="public data, to be shuffled and rewired")
+    parser.add_argument("--suite", help="a file whose suite(n, seed) yields name, sign, graph")
+    parser.add_argument("--set", nargs="+", default=[], metavar="THRESHOLD=VALUE")
+    parser.add_argument("--thresholds", action="store_true", help="switch off each in turn")
     parser.add_argument("--threads", type=int)
     options = parser.parse_args()
-    warnings.simplefilter("ignore", GeomlensWarning)
-    suite = runpy.run_path(options.generator)["suite"]
-    shared = options.seed, options.threads
-    if "labeled" in options.parts:
-        report_graphs("Labeled graphs, tori aside", suite, options.sizes, *shared)
-    if "other" in options.parts:
-        report_graphs("Other graph families", other_graphs, options.sizes, *shared)
-    if "samples" in options.parts:
-        report_samples(options.sample_sizes, *shared)
-    if "products" in options.parts:
-        report_products(options.product_sizes, *shared)
+    options.cache.mkdir(parents=True, exist_ok=True)
+    warnings.simplefilter("ignore", gl.GeomlensWarning)
+    changes = (change.split("=") for change in options.set)
+    limits = THRESHOLDS._replace(**{name: float(value) for name, value in changes})
+
+    def results_of(cases):
+        return [
+            (case, seed, measured(case, seed, options))
+            for seed in options.seeds
+            for case in cases(seed)
+            if re.search(options.only, case.family)
+        ]
+
+    def tuned_cases(seed):
+        yield from TUNED
+        yield from real_noise(options.data) if options.data else ()
+        yield from suite_cases(options.suite, seed) if options.suite else ()
+
+    tuned = results_of(tuned_cases)
+    report_families("Families used in tuning", tuned, limits)
+    report_families("Families left out", results_of(lambda _: LEFT_OUT), limits)
+    if options.thresholds:
+        report_thresholds(tuned, limits)
 
 
 if __name__ == "__main__":
-    main()
+    with TemporaryDirectory() as folder:
+        main(Path(folder))

@@ -204,3 +204,12 @@ def test_bad_input_is_refused():
             measure(nx.empty_graph(3))
         with pytest.raises(gl.InputError, match="negative"):
             measure(with_lengths(nx.path_graph(3), lambda: -1))
+
+
+def test_points_that_nearly_coincide_get_a_warning_with_the_median():
+    graph = nx.path_graph(6)
+    nx.set_edge_attributes(
+        graph, {edge: 1e-12 if edge == (2, 3) else 1 for edge in graph.edges}, "length"
+    )
+    with pytest.warns(gl.GeomlensWarning, match="below -100 on 1 edge.*2 - 3.*median"):
+        gl.ollivier_ricci(graph)

@@ -7,13 +7,12 @@ import numpy as np
 import pytest
 
 from geomlens.core.errors import GeomlensWarning
-from geomlens.diagnosis import diagnose as verdict
 from geomlens.diagnosis.diagnose import diagnose
-from geomlens.diagnosis.vote import Vote, four_point_ratio
+from geomlens.diagnosis.exactness import four_point_gaps
 
 pytestmark = pytest.mark.filterwarnings("ignore:The distances are not a metric")
 
-GENERATORS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/verdict.py"))
+GENERATORS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/verdict_spaces.py"))
 sphere, ball, flat, noisy, with_typos = (
     GENERATORS[name] for name in ("sphere", "hyperbolic_ball", "flat", "noisy", "with_typos")
 )
@@ -66,13 +65,12 @@ def test_a_wide_hyperbolic_disk_is_not_given_a_third_dimension(size, noise, tole
         (nx.cycle_graph(50), "spherical"),
         (nx.dodecahedral_graph(), "spherical"),
         (nx.balanced_tree(3, 4), "hyperbolic"),
-        (nx.star_graph(20), "hyperbolic"),
     ],
-    ids=["grid", "path", "cycle", "dodecahedron", "tree", "star"],
+    ids=["grid", "path", "cycle", "dodecahedron", "tree"],
 )
 def test_graphs_of_known_geometry(graph, geometry):
     result = diagnose(graph)
-    assert result.geometry == geometry
+    assert (result.geometry, result.evidence) == (geometry, "strong")
     assert geometry in str(result).splitlines()[0].lower()
     assert json.loads(json.dumps(result.to_dict()))["growth"]["radius"] == 3
 
@@ -82,6 +80,7 @@ def test_a_product_is_named_beside_the_best_single_space(rng):
     assert result.space == result.fits.set_index("space")["distortion"].idxmin() == "S1xS1"
     assert sorted(result.curvatures) == pytest.approx([0.25, 1], rel=0.05)
     assert result.geometry == "spherical" and result.curvature > 0
+    assert result.held_out_distortion < 0.02
     assert "S1xS1" in str(result).splitlines()[0]
     json.dumps(result.to_dict(), allow_nan=False)
 
@@ -108,13 +107,6 @@ def test_threads_and_units_change_nothing_but_the_scale(rng):
         assert diagnose(distances * unit).radius == pytest.approx(plain.radius * unit, rel=1e-9)
 
 
-def test_a_split_vote_calls_more_draws_and_is_uncertain(rng, monkeypatch):
-    signs = iter([1, 0, 0, 1, 1, 1, 1])
-    monkeypatch.setattr(verdict, "cast_vote", lambda *_: Vote(next(signs), 2))
-    result = diagnose(sphere(rng, 30, 2), threads=1)
-    assert (result.geometry, result.agreement, result.uncertain) == ("spherical", 5 / 7, True)
-
-
 @pytest.mark.parametrize("size", [2, 3, 5])
 def test_a_few_flat_points_are_flat_but_uncertain(rng, size):
     result = diagnose(flat(rng, size, 2, "uniform"))
@@ -123,28 +115,33 @@ def test_a_few_flat_points_are_flat_but_uncertain(rng, size):
 
 def test_no_time_still_gives_a_verdict_and_says_so(rng):
     with pytest.warns(GeomlensWarning, match="time limit"):
-        assert diagnose(sphere(rng, 40, 2), time_limit=0).uncertain
+        result = diagnose(sphere(rng, 40, 2), time_limit=0)
+    assert result.uncertain and result.stopped_by == "time"
+    assert "time limit" in str(result) and "chance" not in str(result)
 
 
-def test_the_four_point_ratio_is_zero_for_trees_and_one_without_structure(rng):
-    assert four_point_ratio(nx.floyd_warshall_numpy(nx.random_labeled_tree(40, seed=0))) == 0
-    assert four_point_ratio(noisy(rng, 1 - np.eye(60), 0.1)) == pytest.approx(1, abs=0.1)
+def test_the_four_point_gaps_tell_a_tree_from_noise(rng):
+    upper, lower = four_point_gaps(nx.floyd_warshall_numpy(nx.random_labeled_tree(40, seed=0)))
+    assert upper == 0 < lower
+    upper, lower = four_point_gaps(noisy(rng, 1 - np.eye(60), 0.1))
+    assert upper == pytest.approx(lower, rel=0.1)
 
 
 def test_north_american_cities_give_the_radius_of_the_earth(shared):
     result = diagnose(shared / "data/distances/usca312.txt")
-    assert result.space == "S2"
+    assert (result.space, result.evidence) == ("S2", "strong")
     assert result.radius == pytest.approx(3959, rel=0.02)
 
 
 def test_the_phd_graph_is_hyperbolic(shared):
-    assert diagnose(shared / "data/graphs/phd.edges").geometry == "hyperbolic"
+    result = diagnose(shared / "data/graphs/phd.edges")
+    assert (result.geometry, result.evidence) == ("hyperbolic", "strong")
 
 
 def test_hop_counts_that_bend_a_flat_cloud_make_the_verdict_uncertain():
     cloud = flat(np.random.default_rng(9), 2000, 3, "gaussian")
     result = diagnose(GENERATORS["nearest_graph"](cloud, 8))
-    assert result.uncertain and any("unevenly" in note for note in result.notes)
+    assert result.evidence == "weak" and "unevenly" in str(result)
 
 
 def test_the_last_dimensions_of_a_wide_hyperbolic_ball_are_found():

@@ -79,7 +79,7 @@ def test_workers_give_the_results_of_threads_also_when_one_is_killed(monkeypatch
             "coordinates",
             {"_rows_between", "_annealed", "_attempt"},
         ),
-        (partial(gl.diagnose, small), "fits", {"_vote_on", "_finished"}),
+        (partial(gl.diagnose, small), "fits", {"_control", "_finished"}),
     ]
     expected = [job() for job, _, _ in jobs]
     with local_cluster(2) as cluster, distributed.Client(cluster, set_as_default=False) as client:

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -37,6 +37,15 @@ def curvature(
     radius: Annotated[
         list[str] | None, typer.Option(help="growth: one radius, or several as 3,4,5 (default 3).")
     ] = None,
+    controls: Annotated[
+        int,
+        typer.Option(
+            help="ollivier, forman, delta: compare with this many random data sets of the same "
+            "size, such as graphs with the same degrees.",
+            metavar="N",
+            show_default=False,
+        ),
+    ] = 0,
     scheduler: Scheduler = None,
 ) -> None:
     """Measure where the data is curved: Ricci curvature, the growth score or Gromov's delta."""
@@ -45,6 +54,7 @@ def curvature(
         ("--alpha", alpha is not None, (Method.OLLIVIER,)),
         ("--triangles", triangles, (Method.FORMAN,)),
         ("--radius", radius, (Method.GROWTH,)),
+        ("--controls", controls, (Method.OLLIVIER, Method.FORMAN, Method.DELTA)),
         ("--scheduler", scheduler is not None, (Method.OLLIVIER, Method.GROWTH)),
     ):
         if given and method not in methods:
@@ -53,19 +63,24 @@ def curvature(
     if method == Method.GROWTH:
         _growth(job, output, ",".join(radius or ["3"]), scheduler)
     elif method == Method.DELTA:
-        _delta(job, output)
+        _delta(job, output, controls)
     else:
+        chance: dict[str, Any] = {"controls": controls, "seed": job.seed}
         if method == Method.OLLIVIER:
             result = gl.ollivier_ricci(
-                job.read(), alpha=alpha or 0.0, client=scheduler, **job.running
+                job.read(), alpha=alpha or 0.0, client=scheduler, **chance, **job.running
             )
         else:
             result = gl.forman_ricci(
-                job.read(), triangles=triangles, threads=job.threads, progress=not job.quiet
+                job.read(),
+                triangles=triangles,
+                threads=job.threads,
+                progress=not job.quiet,
+                **chance,
             )
         if interruption.pressed.is_set() and result.nodes.isna().all():
             raise gl.InputError("Ctrl-C came before any edge had a value. Nothing was written.")
-        with job.delivering(result, output, nodes, converged=result.complete) as outputs:
+        with job.delivering(result, output, nodes, converged=not result.stopped_by) as outputs:
             if output:
                 outputs.table(result.edges, output, index=False)
             if nodes:
@@ -87,10 +102,10 @@ def _growth(job: Job, output: Path | None, listed: str, scheduler: str | None) -
             outputs.table(result.nodes, output, index=True)
 
 
-def _delta(job: Job, output: Path | None) -> None:
+def _delta(job: Job, output: Path | None, controls: int) -> None:
     import pandas as pd
 
-    result = gl.gromov_delta(job.read(), seed=job.seed, **job.running)
+    result = gl.gromov_delta(job.read(), controls=controls, seed=job.seed, **job.running)
     if not output:
         job.show(result)
         return

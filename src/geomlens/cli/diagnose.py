@@ -6,5 +6,5 @@ from geomlens.cli.job import Job, Scheduler, with_job
 
 @with_job
 def diagnose(job: Job, scheduler: Scheduler = None) -> None:
-    """Say whether the data is spherical, flat or hyperbolic, and how curved."""
+    """Say whether the data is spherical, flat or hyperbolic, or has no geometry."""
     job.show(gl.diagnose(job.read(), seed=job.seed, client=scheduler, **job.running))

@@ -5,21 +5,20 @@ from dataclasses import replace
 import numpy as np
 
 from geomlens.core.arrays import Floats
-from geomlens.core.data import Distances, Graph
+from geomlens.core.data import Data, Distances, Graph
 from geomlens.core.errors import InputError
 from geomlens.core.options import reading_option
 from geomlens.distances.check import outsized_notes
 from geomlens.distances.neighbors import as_graph, resolve_points
 from geomlens.distances.view import refuse_negative
-from geomlens.io import Source, load
 from geomlens.runtime.run import Run
 
 JOINED = "Each point is joined to its nearest 5% (at least 3), and these edges count as one hop."
 
 
-def load_graph(source: Source, run: Run) -> Graph:
+def load_graph(given: Data, run: Run) -> Graph:
     """The input as a graph that has edges, with notes on how it was made."""
-    data = resolve_points(load(source), run)
+    data = resolve_points(given, run)
     refuse_negative(data)
     graph = as_graph(data, run)
     refuse_no_edges(graph)

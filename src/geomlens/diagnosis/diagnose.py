@@ -1,55 +1,58 @@
-"""`diagnose`: whether the data is spherical, flat or hyperbolic, and how curved."""
+"""`diagnose`: whether the data is spherical, flat or hyperbolic, or has no geometry at all."""
 
-import math
-from collections import Counter
 from functools import partial
-from statistics import median_low
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from geomlens.core.arrays import Indices
-from geomlens.core.data import Data, Graph, Points
+from geomlens.core.data import Data, Points
 from geomlens.core.errors import warned, whole_number
-from geomlens.core.wording import counted
+from geomlens.core.stops import STOP_WORDS
 from geomlens.curvature.growth.score import score_growth
-from geomlens.diagnosis.dimensions import (
-    MOST_DIMENSIONS,
-    hidden_dimension,
-    lowest_curvature,
-    settle_dimension,
+from geomlens.diagnosis.best_fits import (
+    PAIRS_PER_COORDINATE,
+    curvature_spread,
+    fit_held_out,
+    fits_table,
 )
+from geomlens.diagnosis.controls import Chance, compare_with_chance
+from geomlens.diagnosis.dimensions import lowest_curvature, settle_dimension
+from geomlens.diagnosis.judge import (
+    MOST_DIMENSIONS,
+    Verdict,
+    center_share,
+    checked_against,
+    judge,
+    read_space,
+    spaces_of_halves,
+)
+from geomlens.diagnosis.measurements import Measurements, Sample, measure, sample_of
 from geomlens.diagnosis.product import far_better_product
-from geomlens.diagnosis.result import Diagnosis
-from geomlens.diagnosis.vote import Vote, cast_vote, lopsided
+from geomlens.diagnosis.result import GEOMETRIES, Diagnosis
 from geomlens.distances.footprints import verdict_bytes
 from geomlens.distances.neighbors import as_graph
 from geomlens.distances.view import DistanceView
 from geomlens.fitting.landmarks import Landmarks, draw_landmarks
-from geomlens.fitting.search import best_layouts, polish
+from geomlens.fitting.search import best_layouts
 from geomlens.fitting.typos import trusted_view
 from geomlens.io import Source, load
 from geomlens.runtime.limits import refuse_unfit_on_threads
 from geomlens.runtime.run import DaskClient, Run
 from geomlens.spaces.layouts import Layout, model_unit
-from geomlens.spaces.spaces import FLAT, HYPERBOLIC, SIGNS, SPHERICAL, Factor
+from geomlens.spaces.spaces import FLAT, HYPERBOLIC, SIGNS, Factor
 
 __all__ = ["Diagnosis", "diagnose", "diagnose_view"]
 
-_GEOMETRIES = {FLAT: "euclidean", SPHERICAL: "spherical", HYPERBOLIC: "hyperbolic"}
-_DOUBTS = {
-    FLAT: "In this many dimensions, this much noise could hide a negative curvature.",
-    SPHERICAL: "The points cover the sphere unevenly, as hop counts on a flat cloud with a sparse "
-    "rim also do. Edge lengths would tell the two apart.",
-}
-_DRAWS, _DRAW_SIZE = 3, 100
-_MORE_DRAWS, _LARGER_DRAW_SIZE = 4, 160
-# In a larger graph, searches from new points would cost more than all the rest.
-_MOST_REDRAWN_POINTS = 100_000
-# With fewer points a curved space can fit by chance, and a draw cannot spare any.
-_FEW_POINTS = 10
-# A vote tries many dimensions, so it needs most pairs. One dimension needs a few per coordinate.
-_KNOWN_SHARE, _PAIRS_PER_COORDINATE = 0.6, 6
+_POOL = 300
+
+
+class Examination(NamedTuple):
+    """The `pool` as drawn, the `sample` made of it, and all that `judge` needs."""
+
+    pool: Landmarks
+    sample: Sample
+    found: Measurements
+    chance: Chance
 
 
 def diagnose(
@@ -61,26 +64,56 @@ def diagnose(
     progress: bool = False,
     client: DaskClient = None,
 ) -> Diagnosis:
-    """Find the geometry, curvature and dimension that the data's distances are most like.
+    """Find the geometry, curvature and dimension of the data's distances, if they have any.
 
-    Random draws of 100 points are each fitted flat and with a free curvature, in ever more
-    dimensions, and vote. The curvature is then fitted to up to 300 points. A piece of a curved
-    space that is too small for its curvature to show through the noise is called flat. Where a
-    product of spaces fits far better than any single one, `space` names it. A graph costs 300
-    shortest-path searches, and up to 1,000 when the first draws disagree.
+    Samples of the points are fitted flat and with a free curvature, in ever more dimensions, and
+    each fit is scored on pairs that it never saw. Controls, which are data of the same size without
+    structure, show what chance alone gives. Read the result's `evidence` first: where it is
+    "none", its `geometry` means nothing.
 
-    Args:
-        data: A path, or anything that `read` takes.
-        seed: The same seed gives the same result on any number of threads.
-        time_limit: Seconds after which the best verdict so far is returned, with a note.
-        threads: The default is every core.
-        progress: Whether to show progress on standard error.
-        client: A Dask client, or the address of a scheduler, whose workers share the work.
+    Parameters
+    ----------
+    data : path, array, DataFrame or graph
+        Anything that `read` takes.
+    seed : int
+        The same seed gives the same result on any number of threads.
+    time_limit : float, optional
+        Seconds after which the best verdict so far is returned. Its evidence is never strong.
+    threads : int, optional
+        The default is every core.
+    progress : bool
+        Whether to show progress on standard error.
+    client : distributed.Client or str, optional
+        A Dask client, or the address of a scheduler, whose workers share the work.
+
+    Returns
+    -------
+    Diagnosis
+        The verdict, the evidence for it, and the errors of the fits.
+
+    References
+    ----------
+    I. J. Schoenberg, "Remarks to Maurice Fréchet's article", Annals of Mathematics, 1935.
+    S. Maslov and K. Sneppen, "Specificity and stability in topology of protein networks", 2002.
     """
     whole_number("seed", seed, least=0)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         given = load(data)
         return diagnose_view(trusted_view(given, run), run, seed=seed, given=given)
+
+
+def examine(
+    view: DistanceView, given: Data | None, rng: np.random.Generator, run: Run
+) -> Examination:
+    """Take the measurements of the data and of its controls."""
+    with run.task("Measuring distances"):
+        pool = draw_landmarks(view, _POOL, rng, run)
+    with run.share_of_time(0.6):
+        sample = sample_of(view, pool, rng, run)
+        found = measure(view, sample, run)
+    source = given if isinstance(given, Points) else sample.graph
+    chance = compare_with_chance(source, sample.pool, read_space(found).space, rng, run)
+    return Examination(pool, sample, found, chance)
 
 
 def diagnose_view(
@@ -93,150 +126,105 @@ def diagnose_view(
         f"Finding the geometry of {len(view):,} points",
     )
     rng = np.random.default_rng(seed)
-    pool = _draw(view, _DRAWS * _DRAW_SIZE, rng, run)
-    parts = _parts(len(pool))
-    draws = [pool.subset(part) for part in parts]
     with run.share_of_time(0.7):
-        votes = _gather_votes(view, pool, draws, rng, run)
-        hurried = run.expired
-    tally = Counter(vote.sign for vote in votes)
-    sign = max(SIGNS, key=lambda each: tally[each])
-    dim = median_low(vote.dim for vote in votes if vote.sign == sign)
-    doubted = 2 * sum(vote.doubtful for vote in votes if vote.sign == sign) > tally[sign]
-    if sign == SPHERICAL:
-        doubted &= isinstance(view.data, Graph) and view.data.lengths is None and lopsided(pool)
-    space = Factor(sign, settle_dimension(_votable(draws[0]), Factor(sign, dim), run))
-    if sign == FLAT and isinstance(given, Points) and given.metric == "euclidean":
-        # The zigzag of paths through neighbors can pass for one more dimension than there is.
-        space = Factor(FLAT, min(space.dim, given.coordinates.shape[1]))
+        pool, sample, found, chance = examine(view, given, rng, run)
+    verdict = judge(found, chance)
+    space = _settled(verdict.space, sample, found, given, run)
 
-    pool = pool.rigid(_PAIRS_PER_COORDINATE * space.dim)
-    lowest = lowest_curvature(pool)
-    layouts = _rival_layouts(pool, space, rng, run)
-    layout = layouts[SIGNS.index(sign)]
-
-    def refit(place: int) -> float:
-        start = Layout(layout.normal[parts[place]], layout.shape)
-        return polish(pool.subset(parts[place]), start, lowest, run, steps=60).curvature
-
-    spread = [layout.curvature, *run.map(refit, range(len(draws) if sign != FLAT else 0))]
-    product = far_better_product(pool, layouts, rng, run)
-    hurried |= run.expired
-    named = product or layout
-    curvature = layout.curvature / pool.scale**2
+    pool = pool.rigid(PAIRS_PER_COORDINATE * space.dim)
+    rivals = [(Factor(sign, space.dim),) for sign in SIGNS]
+    layouts = best_layouts(pool, rivals, lowest_curvature(pool), rng, run)
+    layout = layouts[SIGNS.index(space.sign)]
+    held_out = fit_held_out(pool, layout.space, rng, run)
+    spread = curvature_spread(pool, layout, held_out.layouts, rng, run)
+    dims, curvatures = _ranges(found, verdict.space, layout, spread)
+    product = None
+    # Hop counts add up over the factors of a product, where its distances add up as squares.
+    if verdict.evidence != "none" and not (sample.hop and space.sign == HYPERBOLIC):
+        product = far_better_product(pool, layouts, rng, run)
+    if product:
+        layouts.append(product)
+        held_out = fit_held_out(pool, product.space, rng, run)
+    named, fits = product or layout, fits_table(pool, layouts)
+    verdict = checked_against(verdict, fits["distortion"].tolist(), cut_short=bool(run.stopped_by))
+    beyond_ladder = space.dim > found.ladder.dims[-1] and held_out.explained > verdict.explained
+    per_unit = 1 / pool.scale**2
     return Diagnosis(
         names=view.names,
         left_out=view.left_out,
-        notes=(*view.notes, *_notes(view, pool, len(votes), layout, doubted, hurried)),
+        notes=(
+            *view.notes,
+            *chance.notes,
+            *_notes(view, pool, layout, verdict, run),
+        ),
         stopped_by=run.stopped_by,
-        geometry=_GEOMETRIES[sign],
-        agreement=tally[sign] / len(votes),
-        uncertain=len(tally) > 1 or doubted or len(view) < _FEW_POINTS or hurried,
-        curvature=curvature,
-        curvature_range=(min(spread) / pool.scale**2, max(spread) / pool.scale**2),
-        radius=None if sign == FLAT else model_unit(curvature),
-        dimension=layout.dim,
+        geometry=GEOMETRIES[space.sign],
+        evidence=verdict.evidence,
+        agreement=verdict.agreement,
+        uncertain=verdict.evidence != "strong",
+        curvature=layout.curvature * per_unit,
+        curvature_range=(curvatures[0] * per_unit, curvatures[1] * per_unit),
+        radius=None if space.sign == FLAT else model_unit(layout.curvature * per_unit),
+        dimension=space.dim,
+        dimension_range=dims,
+        flat_dimension=found.flat_dimension,
         space=named.name,
-        curvatures=tuple(each / pool.scale**2 for each in named.shape.curvatures),
-        fits=_fits(pool, [*layouts, product] if product else layouts),
-        _rungs=next(vote.rungs for vote in votes if vote.sign == sign),
+        curvatures=tuple(each * per_unit for each in named.shape.curvatures),
+        fits=fits,
+        held_out_distortion=held_out.distortion,
+        explained=held_out.explained if beyond_ladder else verdict.explained,
+        center_share=center_share(found),
+        controls=chance.table,
+        _rungs=found.ladder.rungs(),
+        _reason=verdict.reason,
+        _controls_are=chance.words,
         growth=score_growth(as_graph(view.data, run), run, radius=3, seed=seed),
     )
 
 
-def _draw(view: DistanceView, count: int, rng: np.random.Generator, run: Run) -> Landmarks:
-    with run.task("Measuring distances"):
-        return draw_landmarks(view, count, rng, run)
+def _settled(
+    space: Factor, sample: Sample, found: Measurements, given: Data | None, run: Run
+) -> Factor:
+    """The space with a dimension that may lie between the ladder's."""
+    if space.sign == FLAT and found.flat_dimension is not None:
+        return space
+    dim = settle_dimension(sample.draws, found.ladder, space, run)
+    if space.sign == FLAT and isinstance(given, Points) and given.metric == "euclidean":
+        # The zigzag of paths through neighbors can pass for one more dimension than there is.
+        dim = min(dim, given.coordinates.shape[1])
+    return Factor(space.sign, dim)
 
 
-def _votable(draw: Landmarks) -> Landmarks:
-    return draw.rigid(_KNOWN_SHARE * len(draw))
-
-
-def _parts(size: int) -> list[Indices]:
-    """The places in the pool of each first draw. They overlap as little as its size allows."""
-    if size < _FEW_POINTS:
-        return [np.arange(size, dtype=np.int32)]
-    count = min(_DRAW_SIZE, math.floor(0.9 * size))
-    places = np.arange(count, dtype=np.int32)
-    return [(places + draw * size // _DRAWS) % size for draw in range(_DRAWS)]
-
-
-def _gather_votes(
-    view: DistanceView, pool: Landmarks, draws: list[Landmarks], rng: np.random.Generator, run: Run
-) -> list[Vote]:
-    """The votes of the first draws and, where these disagree, of larger ones."""
-    votes = run.spread(_vote_on, None, draws, "Comparing geometries")
-    if len({vote.sign for vote in votes}) > 1 and not run.expired:
-        count = min(_LARGER_DRAW_SIZE, len(view) - 1)
-        if len(view) > _MOST_REDRAWN_POINTS:
-            picks = (rng.permutation(len(pool))[:count] for _ in range(_MORE_DRAWS))
-            larger = [pool.subset(pick.astype(np.int32)) for pick in picks]
-        else:
-            larger = [_draw(view, count, rng, run) for _ in range(_MORE_DRAWS)]
-        more = run.spread(_vote_on, None, larger, "Comparing geometries again")
-        if not run.expired:
-            votes += more
-    return votes
-
-
-def _vote_on(_: None, draw: Landmarks, run: Run) -> Vote:
-    return cast_vote(_votable(draw), run)
-
-
-def _rival_layouts(
-    pool: Landmarks, space: Factor, rng: np.random.Generator, run: Run
-) -> list[Layout]:
-    """The best layout of each sign, in this space's dimension unless a closer look mends that."""
-
-    def fit(signs: tuple[int, ...], dim: int) -> list[Layout]:
-        spaces = [(Factor(sign, dim),) for sign in signs]
-        return best_layouts(pool, spaces, lowest_curvature(pool), rng, run)
-
-    layouts = fit(SIGNS, space.dim)
-    if space == Factor(HYPERBOLIC, 3):
-        # The votes' quick fits tangle in a wide hyperbolic plane, where annealing does not.
-        (plane,) = fit((HYPERBOLIC,), 2)
-        if pool.distortion(plane) <= pool.distortion(layouts[-1]):
-            return [*fit(SIGNS[:-1], 2), plane]
-    if space.sign == HYPERBOLIC and (dim := hidden_dimension(pool, layouts[-1], run)):
-        return fit(SIGNS, dim)
-    return layouts
-
-
-def _fits(pool: Landmarks, layouts: list[Layout]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "space": [layout.name for layout in layouts],
-            "dimension": [layout.dim for layout in layouts],
-            "curvature": [
-                layout.curvature / pool.scale**2 if len(layout.space) == 1 else math.nan
-                for layout in layouts
-            ],
-            "distortion": [pool.distortion(layout) for layout in layouts],
-        }
-    )
+def _ranges(
+    found: Measurements, read: Factor, layout: Layout, spread: tuple[float, float]
+) -> tuple[tuple[int, int], tuple[float, float]]:
+    """The dimensions and curvatures of the layout, and of the spaces that other seeds may read."""
+    rungs = {rung.dim: rung.curvature for rung in found.ladder.rungs()}
+    dims, curvatures = [layout.dim], [layout.curvature]
+    if read == read_space(found).space:
+        # The ladder's curvatures are of least squares, and the layout's of least distortion.
+        correction = layout.curvature / rungs[read.dim] if read.sign else 1.0
+        for other in spaces_of_halves(found) - {read}:
+            dims.append(layout.dim if other.dim == read.dim else other.dim)
+            curvature = rungs[other.dim] if other.sign else 0.0
+            curvatures.append(curvature * (correction if other.sign == read.sign else 1.0))
+    ends = np.outer(curvatures, spread)
+    return (min(dims), max(dims)), (float(ends.min()), float(ends.max()))
 
 
 def _notes(
-    view: DistanceView, pool: Landmarks, draws: int, layout: Layout, doubted: bool, hurried: bool
+    view: DistanceView, pool: Landmarks, layout: Layout, verdict: Verdict, run: Run
 ) -> list[str]:
     notes = []
     if len(pool) < len(view):
-        notes.append(
-            f"The verdict rests on {draws} random draws of points, and the curvature and the "
-            f"fits on {len(pool)} of the {len(view):,} points."
-        )
-    if len(view) < _FEW_POINTS:
-        notes.append(f"{counted(len(view), 'point')} are too few to tell geometries apart safely.")
-    if doubted:
-        notes.append(_DOUBTS[layout.space[0].sign])
-    if layout.curvature <= lowest_curvature(pool):
+        notes.append(f"The verdict rests on {len(pool)} of the {len(view):,} points.")
+    if verdict.evidence != "none" and layout.curvature <= lowest_curvature(pool):
         notes.append("The data is so like a tree that an even smaller radius would fit better.")
     if layout.dim == MOST_DIMENSIONS:
         notes.append(
-            f"No more than {MOST_DIMENSIONS} dimensions are tried; the data may have more."
+            f"No more than {MOST_DIMENSIONS} dimensions are fitted; the data may have more."
         )
-    if hurried:
-        notes.append(warned("The time limit ended the fits early, so the verdict is uncertain."))
+    if run.stopped_by:
+        ending = STOP_WORDS[run.stopped_by]
+        notes.append(warned(f"The verdict is uncertain, since {ending} ended the fits early."))
     return notes

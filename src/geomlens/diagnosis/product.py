@@ -6,7 +6,7 @@ from geomlens.diagnosis.dimensions import lowest_curvature
 from geomlens.fitting.choice import best_products, worth_products
 from geomlens.fitting.landmarks import Landmarks
 from geomlens.fitting.products import Heat, merit, scout_products
-from geomlens.fitting.search import SETTLED, best_layouts
+from geomlens.fitting.search import SETTLED, best_layouts, polish
 from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import Layout, layout_distances
 from geomlens.spaces.spaces import SIGNS, Factor, products_of
@@ -18,6 +18,7 @@ _FAR_BETTER = 0.6
 # Below this distortion, nobody would trade one space for a product.
 _GOOD_ENOUGH = 0.005
 _NOISE_KURTOSIS = 2.6
+_REFIT_STEPS = 40
 
 
 def far_better_product(
@@ -35,11 +36,11 @@ def far_better_product(
     scouted = [
         layouts[0] for layouts in scout_products(pool, spaces, _HEATS, lowest, rng, run).values()
     ]
-    hopeful = [
-        layout.dim
-        for layout in scouted
-        if pool.head(len(layout.normal)).distortion(layout) < _FAR_BETTER * least
-    ]
+    # Few points fit any space more closely, so the single one is refitted to the same few.
+    scouts, single = pool.head(len(scouted[0].normal)), min(singles, key=pool.distortion)
+    start = single._replace(normal=single.normal[: len(scouts)])
+    rival = scouts.distortion(polish(scouts, start, lowest, run, steps=_REFIT_STEPS))
+    hopeful = [layout.dim for layout in scouted if scouts.distortion(layout) < _FAR_BETTER * rival]
     if not hopeful:
         return None
     # Spare dimensions let a quick fit slip out of its tangles, so a smaller product may do as well.

@@ -1,76 +1,224 @@
-"""The result of `diagnose`."""
+"""The result of `diagnose`, and its words."""
 
+import math
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import pandas as pd
 
 from geomlens.core.result import Result
+from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted, figure, percent
+from geomlens.curvature.chance.nulls import SHUFFLED
 from geomlens.curvature.growth.score import GrowthScore
 from geomlens.diagnosis.dimensions import Rung
+from geomlens.diagnosis.judge import THRESHOLDS, Evidence, Reason
 from geomlens.embedding.result import space_in_words
 from geomlens.spaces.layouts import Shape
-from geomlens.spaces.spaces import parse_space
+from geomlens.spaces.spaces import FLAT, HYPERBOLIC, SPHERICAL, parse_space
 
+Geometry: TypeAlias = Literal["spherical", "euclidean", "hyperbolic"]
+GEOMETRIES: dict[int, Geometry] = {
+    FLAT: "euclidean",
+    SPHERICAL: "spherical",
+    HYPERBOLIC: "hyperbolic",
+}
 _IN_WORDS = {
     "euclidean": "Euclidean (flat)",
     "spherical": "spherical (curved like a globe)",
     "hyperbolic": "hyperbolic (spreading out like a tree)",
 }
+_REASONS: dict[Reason, str] = {
+    "star": "on pairs that they never saw, the fits do no better than each point's distance from "
+    "one center does",
+    "chance": "no fit is close, and {controls} have as much structure",
+    "few": "{points} are too few to tell geometries apart",
+    "poor": "the data has more structure than {controls}, but no space fits it well",
+    "ordinary": "the fit is fair, but {controls} have as much structure",
+    "flat": "flat space of many dimensions fits more closely, so the curvature may only save "
+    "dimensions",
+    "split": "only {agreement:.0%} of random samples agree",
+    "uneven": "the nodes cover the sphere unevenly, as hop counts on a flat cloud with a sparse "
+    "rim also do. Edge lengths would tell the two apart",
+    "dimensions": "negative curvature helps the fit, though no more than another flat dimension",
+    "rival": "the closer fits of all pairs favor another space",
+    "product": "no single curvature describes the data",
+    "stopped": "{stop} ended the fits early",
+}
+# The center is worth a sentence where it holds this share of the variance, and of the best fit's.
+_NOTABLE, _NEARLY_ALL = 0.05, 0.8
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Diagnosis(Result):
-    """The space of constant curvature that the distances are most like.
+    """The space of constant curvature that the distances are most like, and the evidence for it.
 
-    Attributes:
-        geometry: "spherical", "euclidean" or "hyperbolic".
-        agreement: The share of random draws of points that gave this verdict.
-        uncertain: Whether the draws were split, or the points were too few or too noisy to tell.
-        curvature: In 1 / unit² of the input, fitted at `dimension`. 0 when Euclidean.
-        curvature_range: The lowest and highest curvature fitted to parts of the points.
-        radius: 1 / sqrt(|curvature|), in the input's unit. None when Euclidean.
-        dimension: The smallest beyond which the error stops falling by much.
-        space: The space to embed in, such as "S2". It is a product such as "S1xS1" where one fits
-            far better. The fields above always describe the best single space.
-        curvatures: One for each factor of `space`, in 1 / unit² of the input.
-        fits: The space, dimension, curvature and distortion of the best fit of each geometry. A
-            product that `space` names has a fourth row, whose curvature is NaN.
-        growth: The 3-regular growth score, which has no part in the verdict.
+    A result that an earlier release stored has None or NaN in the fields that it did not measure.
+
+    Attributes
+    ----------
+    evidence : {"none", "weak", "strong"}
+        With "none", the data has no geometry that could be found, and the fields below only
+        describe the least bad fit. With "weak", it has structure, but the fit is poor or its
+        curvature is in doubt.
+    geometry : {"spherical", "euclidean", "hyperbolic"}
+    uncertain : bool
+        True unless the evidence is strong.
+    agreement : float
+        The share of random draws that give this geometry, each by itself.
+    curvature : float
+        In 1 / unit² of the input, fitted at `dimension`. 0 when Euclidean.
+    radius : float or None
+        1 / sqrt(|curvature|), in the input's unit. None when Euclidean.
+    dimension : int
+        The smallest beyond which the held-out error stops falling sharply.
+    curvature_range, dimension_range : tuple
+        Where the answer of another seed is likely to lie.
+    flat_dimension : int or None
+        Where the distances are exactly Euclidean, in how many dimensions.
+    space : str
+        The space to embed in, such as "S2". It is a product such as "S1xS1" where one fits far
+        better. The fields above always describe the best single space.
+    curvatures : tuple of float
+        One for each factor of `space`, in 1 / unit² of the input.
+    fits : DataFrame
+        The space, dimension, curvature and distortion of the best fit of each geometry. A product
+        that `space` names has a fourth row, whose curvature is NaN.
+    held_out_distortion : float
+        The mean relative error of a fit in `space`, on pairs that were left out of it.
+    explained : float
+        The share of the held-out squared error of the star model d = a_i + a_j that the best fit,
+        in any dimension, removes. It is negative where the star model does better.
+    center_share : float
+        The share of the distances' variance that the star model predicts.
+    controls : DataFrame
+        For each statistic: its value in the ``data``, its mean in the ``controls``, their ``sd``
+        and ``count``, and ``z``.
+    growth : GrowthScore
+        The 3-regular growth score, which has no part in the verdict.
     """
 
-    geometry: str
+    geometry: Geometry
+    evidence: Evidence | None = None
     agreement: float
     uncertain: bool
     curvature: float
     curvature_range: tuple[float, float]
     radius: float | None
     dimension: int
+    dimension_range: tuple[int, int] | None = None
+    flat_dimension: int | None = None
     space: str
     curvatures: tuple[float, ...]
     fits: pd.DataFrame
+    held_out_distortion: float = math.nan
+    explained: float = math.nan
+    center_share: float = math.nan
+    controls: pd.DataFrame | None = None
     growth: GrowthScore
-    # The errors by dimension of one draw that voted for the verdict.
     _rungs: tuple[Rung, ...] = ()
+    _reason: Reason | None = None
+    _controls_are: str = ""
 
     def __str__(self) -> str:
-        verdict = f"The geometry is {'probably ' * self.uncertain}{_IN_WORDS[self.geometry]}"
+        if self.evidence == "none":
+            lines = [self._no_geometry(), self._held_out("The closest fit")]
+        else:
+            lines = [*self._verdict(), self._evidence(), self._errors(), self._rival()]
+            lines += [self._held_out(self.space), self._against_chance()]
+        return "\n".join(filter(None, [*lines, self._flatness(), self._center()]))
+
+    def _why(self, reason: Reason) -> str:
+        return _REASONS[reason].format(
+            controls=self._controls_are,
+            points=counted(len(self.names), "point"),
+            agreement=self.agreement,
+            stop=STOP_WORDS[self.stopped_by or "time"],
+        )
+
+    def _no_geometry(self) -> str:
+        if self._reason == "stopped":
+            return f"No geometry was found yet: {self._why('stopped')}. The data may have one."
+        few = len(self.names) < THRESHOLDS.least_points
+        return f"No geometry was found: {self._why('few' if few else self._reason or 'star')}."
+
+    def _verdict(self) -> list[str]:
+        verdict = f"geometry is {'probably ' * self.uncertain}{_IN_WORDS[self.geometry]}"
         verdict += f", in {counted(self.dimension, 'dimension')}"
-        lines = [f"{verdict}, with radius {figure(self.radius)}." if self.radius else f"{verdict}."]
-        if self.agreement < 1:
-            lines.append(f"This is uncertain: only {self.agreement:.0%} of random samples agree.")
-        elif self.uncertain:
-            lines.append("This is uncertain: there is too little to go on.")
-        if len(factors := parse_space(self.space) or ()) > 1:
-            shape = Shape(tuple(factor.dim for factor in factors), self.curvatures)
-            lines[0] = lines[0].replace("The geometry is", "As a single space, the geometry is")
-            lines.insert(0, f"The best fit by far is {self.space}, {space_in_words(shape)}.")
+        verdict += f", with radius {figure(self.radius)}." if self.radius else "."
+        if len(factors := parse_space(self.space) or ()) == 1:
+            return [f"The {verdict}"]
+        shape = Shape(tuple(factor.dim for factor in factors), self.curvatures)
+        best = f"The best fit by far is {self.space}, {space_in_words(shape)}."
+        return [best, f"As a single space, the {verdict}"]
+
+    def _evidence(self) -> str:
+        if self.evidence is None:
+            return "This is uncertain." * self.uncertain
+        if self._reason:
+            return f"The evidence is weak: {self._why(self._reason)}."
+        return "The evidence is strong."
+
+    def _errors(self) -> str:
         errors = self.fits.sort_values("distortion", kind="stable")[["space", "distortion"]]
         listed = ", ".join(f"{percent(error)} in {space}" for space, error in errors.to_numpy())
-        lines.append(f"Average error of the best fits: {listed}.")
-        return "\n".join(lines)
+        return f"Average error of the best fits: {listed}."
+
+    def _rival(self) -> str:
+        """Why the verdict is flat, where the line above shows a lower error for a curved space."""
+        errors = self.fits.set_index("space")["distortion"]
+        shown_lower = percent(errors.min()) != percent(errors[self.space])
+        if self.geometry != "euclidean" or not shown_lower or self._reason == "stopped":
+            return ""
+        if self.flat_dimension:
+            return f"{errors.idxmin()} only makes up for the flat dimensions that are left out."
+        return (
+            f"{errors.idxmin()} fits more closely, but flat data gains from curvature too, since "
+            "that makes up for hop counts, noise and dimensions that are left out."
+        )
+
+    def _held_out(self, fit: str) -> str:
+        if math.isnan(self.held_out_distortion):
+            return ""
+        return f"{fit} is off by {percent(self.held_out_distortion)} on pairs that it never saw."
+
+    def _against_chance(self) -> str:
+        if self.controls is None or self.geometry != "hyperbolic" or self._controls_are == SHUFFLED:
+            return ""
+        own, usual, z = (self.controls[key]["curvature_gain"] for key in ("data", "controls", "z"))
+        if math.isnan(z):
+            return ""
+        more = "more" if z >= THRESHOLDS.beyond_chance else "no more"
+        return (
+            f"Curvature removes {own:.0%} of the flat fit's error here, and {usual:.0%} in "
+            f"{self._controls_are}: by that measure, the data is {more} hyperbolic than chance."
+        )
+
+    def _flatness(self) -> str:
+        if self.flat_dimension is None:
+            return ""
+        exact = (
+            f"The distances are exactly Euclidean, in {counted(self.flat_dimension, 'dimension')}"
+        )
+        if self.geometry == "euclidean":
+            return f"{exact}."
+        return f"{exact}, so curvature saves dimensions here and is not needed."
+
+    def _center(self) -> str:
+        center = self.center_share
+        best = 1 - (1 - center) * (1 - max(self.explained, 0.0))
+        if not center >= max(_NOTABLE, _NEARLY_ALL * best):
+            return ""
+        rest = (
+            f"where the best fit explains {best:.0%}" if self.explained > 0 else "and no fit more"
+        )
+        return (
+            "Distance from a center explains nearly everything"
+            f"{' that any fit does' * (center < _NEARLY_ALL)}: {center:.0%} of the variance in "
+            f"the distances, {rest}."
+        )
 
 
 def rungs_of(diagnosis: Diagnosis) -> tuple[Rung, ...]:
-    """The errors of one sample in ever more dimensions, for the report."""
+    """The held-out errors in ever more dimensions, for the report."""
     return diagnosis._rungs

@@ -37,12 +37,18 @@ class Survey(NamedTuple):
 
 
 def survey_curvature(
-    data: Graph | Distances, run: Run, *, seed: int = 0, view: DistanceView | None = None
+    data: Graph | Distances,
+    run: Run,
+    *,
+    seed: int = 0,
+    view: DistanceView | None = None,
+    growth: GrowthScore | None = None,
 ) -> Survey:
     """Measure what fixed budgets of work and the run's time allow.
 
     The data must be such as `view_distances` accepts. Give its `view`, if there is one, to save
-    making it again. Only making it can issue a warning, where delta leaves out components.
+    making it again. Only making it can issue a warning, where delta leaves out components. A
+    `growth` score of the view is kept, unless the view leaves out part of the data.
     """
     graph = None
     if not run.expired and (isinstance(data, Graph) or len(data) <= _MOST_JOINED_POINTS):
@@ -51,11 +57,12 @@ def survey_curvature(
     def fits(method: str) -> bool:
         return graph is not None and len(graph.sources) <= _MOST_EDGES[method] and not run.expired
 
-    growth = ollivier = forman = delta = None
+    growth = growth if view is not None and not view.left_out else None
+    ollivier = forman = delta = None
     hurried = False
     if graph is not None and fits("forman"):
         forman = measure_forman(graph, run)
-    if graph is not None and fits("growth"):
+    if growth is None and graph is not None and fits("growth"):
         with run.share_of_time(0.3):
             growth = score_growth(graph, run, budget=_GROWTH_BUDGET, seed=seed)
     effort = Effort(run, _OLLIVIER_BUDGET)

@@ -7,11 +7,18 @@ times slower, it ignores `threads`, and it lets the rounding depend on the machi
 import math
 
 import numpy as np
-from scipy.linalg import eigh_tridiagonal
+from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal
 
 from geomlens.core.arrays import Floats
 from geomlens.core.dot import dot_to
 from geomlens.core.kernel import kernel
+
+
+def eigenvalues(matrix: Floats) -> Floats:
+    """All eigenvalues, smallest first."""
+    diagonal, beside = np.zeros(len(matrix)), np.zeros(len(matrix))
+    _tridiagonalize(np.array(matrix, order="C"), diagonal, beside)
+    return np.asarray(eigvalsh_tridiagonal(diagonal, beside[1:], lapack_driver="sterf"), np.float64)
 
 
 def leading_eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:

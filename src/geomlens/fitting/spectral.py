@@ -18,7 +18,7 @@ _SEARCHED_POINTS = 60
 _SEARCH_FACTOR = 1.5
 
 
-def _flat_gram(distances: Floats) -> Floats:
+def flat_gram(distances: Floats) -> Floats:
     """The inner products about their mean that points with these flat distances would have."""
     squares = distances**2
     means = squares.mean(axis=0)
@@ -30,7 +30,7 @@ def spectral_layout(distances: Floats, dim: int, curvature: float) -> Layout:
     """A layout that is exact where the distances fit this space, with its main axes first."""
     arcs, shape = distances / model_unit(curvature), Shape((dim,), (curvature,))
     if curvature == 0:
-        normal = _factor(_flat_gram(distances), dim)
+        normal = _factor(flat_gram(distances), dim)
     elif curvature > 0:
         normal = from_model(_factor(np.cos(np.minimum(arcs, np.pi)), dim + 1), shape).normal
     else:

@@ -13,8 +13,8 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.dot import dot_to, sum_to
-from geomlens.core.fused import fused
 from geomlens.core.kernel import inlined_kernel, kernel
+from geomlens.core.lanes import fused
 from geomlens.spaces.arcs import fill_angles
 
 # Below this, closed forms cancel and three terms of a series are exact enough.

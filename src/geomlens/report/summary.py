@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from geomlens.analysis import Analysis, provenance_of
 from geomlens.core.wording import figure, percent
+from geomlens.diagnosis.result import Diagnosis
 
 _MEANINGS = {
     "euclidean": "Ordinary coordinates suit it, and so do methods that assume them, such as PCA "
@@ -19,6 +20,12 @@ _PRODUCT = (
     "Each point has a place in each of these spaces at once, as a torus (S1xS1) is two angles. "
     "S is a sphere, E is flat and H is hyperbolic."
 )
+_NO_GEOMETRY = (
+    "Any data can be given coordinates, and the pictures below show such a fit. Their shape comes "
+    "from the fitting, so do not read it as a finding about the data."
+)
+_WEAK = "Take this as a lead, and try more than one space before you rely on any."
+_RADIUS = " The radius is in the data's own unit: the smaller, the more curved."
 # An embedding that is off by more than this is worth more dimensions.
 _POOR_FIT = 0.05
 
@@ -42,29 +49,53 @@ class Summary(NamedTuple):
 def summarize(analysis: Analysis, folder: Path) -> Summary:
     diagnosis, embedding = analysis.diagnosis, analysis.embedding
     headline, *evidence = str(diagnosis).splitlines()
-    if not diagnosis.uncertain:
-        evidence.insert(0, "Every random sample of the points gave this verdict.")
-    facts = [("Space", embedding.space), ("Average error", percent(embedding.distortion))]
+    found = diagnosis.evidence != "none"
+    facts = [("Evidence", str(diagnosis.evidence))] if diagnosis.evidence else []
+    facts += [("Space", embedding.space)] * found
+    facts.append(("Average error", percent(embedding.distortion)))
     facts.append(("Neighbors kept, of 1", f"{embedding.mean_average_precision:.2f}"))
-    if delta := analysis.delta:
+    if found and (delta := analysis.delta):
         facts.append(("Gromov's delta", "at least " * (not delta.exact) + figure(delta.lower)))
-    if analysis.repair:
+    if analysis.audit:
+        facts.append(("Suspect distances", f"{len(analysis.audit.suspects):,}"))
+    elif analysis.repair:
         facts.append(("Distances repaired", f"{len(analysis.repair.changes):,}"))
-    meaning = _MEANINGS[diagnosis.geometry]
-    if diagnosis.radius:
-        meaning += " The radius is in the data's own unit: the smaller, the more curved."
+    paragraphs = [_meaning(diagnosis), " ".join(evidence), f"The input has {analysis.inspection}"]
+    steps = _next_steps(analysis, folder) if found else _steps_without_geometry(analysis)
+    return Summary(headline, list(filter(None, paragraphs)), facts, steps)
+
+
+def _meaning(diagnosis: Diagnosis) -> str:
+    if diagnosis.evidence == "none":
+        return _NO_GEOMETRY
     if "x" in diagnosis.space:
-        meaning = _PRODUCT
-    paragraphs = [meaning, " ".join(evidence), f"The input has {analysis.inspection}"]
-    return Summary(headline, paragraphs, facts, _next_steps(analysis, folder))
+        return _PRODUCT
+    if diagnosis.evidence == "weak":
+        return _WEAK + _RADIUS * bool(diagnosis.radius)
+    return _MEANINGS[diagnosis.geometry] + _RADIUS * bool(diagnosis.radius)
+
+
+def _steps_without_geometry(analysis: Analysis) -> list[NextStep]:
+    given = provenance_of(analysis).given
+    if analysis.diagnosis.stopped_by:
+        return [NextStep("Let the search for a geometry finish.", f"geomlens diagnose {given}")]
+    return [
+        NextStep("Check that the input was read as you meant it.", f"geomlens inspect {given}"),
+        NextStep("Do not rely on coordinates.csv, which is only the least bad fit."),
+    ]
 
 
 def _next_steps(analysis: Analysis, folder: Path) -> list[NextStep]:
     embedding, given, steps = analysis.embedding, provenance_of(analysis).given, []
-    if analysis.repair:
+    clean = given
+    if analysis.audit and len(analysis.audit.suspects):
+        text, clean = "Check the suspect entries below. suspects.csv lists them all.", "clean.csv"
+        steps.append(NextStep(text, f"geomlens audit {given} -o {clean}"))
+    elif analysis.repair and not analysis.audit:
+        # A stored result from before there were audits was fitted to its repair.
         steps.append(NextStep("Check the suspect entries below. changes.csv lists every change."))
-        given = shlex.quote(str(folder / "repaired.csv"))
-    elif not analysis.inspection.is_metric:
+        given = clean = shlex.quote(str(folder / "repaired.csv"))
+    elif not analysis.repair and not analysis.inspection.is_metric:
         steps.append(NextStep("Repair the distances.", f"geomlens repair {given} -o repaired.csv"))
     placed = "every point"
     if analysis.left_out:
@@ -82,5 +113,5 @@ def _next_steps(analysis: Analysis, folder: Path) -> list[NextStep]:
         )
     if analysis.tree and analysis.tree.distortion > 0:
         text = "tree.nwk holds a quick tree. A longer search can find a better one."
-        steps.append(NextStep(text, f"geomlens tree {given} -o best.nwk"))
+        steps.append(NextStep(text, f"geomlens tree {clean} -o best.nwk"))
     return steps

@@ -41,8 +41,8 @@ def dimensions_section(diagnosis: Diagnosis) -> Section:
     errors = axis("Error, % of the mean distance", rangemode="tozero", hoverformat=".3g")
     return Section(
         "Fits by dimension",
-        "Quick least-squares fits of one sample. The dimension is where the error stops falling by "
-        "much, and the space between the lines is what curvature gains.",
+        "Quick least-squares fits, scored on pairs that they never saw. The dimension is where the "
+        "error stops falling sharply, and the space between the lines is what curvature gains.",
         figure_of(
             traces,
             xaxis=axis("Dimension", tickvals=shared["x"], type="log"),

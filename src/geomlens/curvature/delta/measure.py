@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from geomlens.core.data import Graph, Names
+from geomlens.core.data import Data, Graph, Names, Points
 from geomlens.core.errors import warned, whole_number
 from geomlens.core.options import option
-from geomlens.core.result import Result
 from geomlens.core.wording import figure, in_words
 from geomlens.curvature.calls import measuring_call
+from geomlens.curvature.chance.compare import Controlled, control_count, with_controls
+from geomlens.curvature.chance.nulls import largest_part
 from geomlens.curvature.delta.climb import NO_QUADRUPLE
 from geomlens.curvature.delta.exact import ROUNDING, Memory
 from geomlens.curvature.delta.search import widest_in_graph, widest_in_matrix
@@ -28,13 +29,16 @@ _DIAMETER_SHARE = 0.3
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class GromovDelta(Result):
+class GromovDelta(Controlled):
     """Gromov's delta lies from `lower` to `upper`, which are equal where it is `exact`.
 
     The `witness` is four nodes a, b, c, d whose delta is `lower`: d(a, b) + d(c, d) exceeds both
     other sums by twice that. It is empty where there are fewer than four. `relative` is
     ``2 * lower / diameter``: 0 for a tree, and 1 for a circle, which no metric exceeds. Where a
     note says that the `diameter` is only the longest distance found, `relative` is no bound.
+
+    `controls`, if any were asked for, is a table of ``delta`` (the lower bound) and ``relative``,
+    each in the ``data`` and in the ``controls``, with ``z``.
     """
 
     lower: float
@@ -53,12 +57,16 @@ class GromovDelta(Result):
         ]
         if self.lower:
             lines.append("Witness: {} - {} and {} - {}.".format(*self.witness))
-        return "\n".join(lines)
+        return "\n".join([*lines, *self._chance_lines()])
+
+    def _statistics(self) -> dict[str, float]:
+        return {"delta": self.lower, "relative": self.relative}
 
 
 def gromov_delta(
     data: Source,
     *,
+    controls: int = 0,
     seed: int = 0,
     time_limit: float | None = None,
     threads: int | None = None,
@@ -71,23 +79,51 @@ def gromov_delta(
     10,000 points in a matrix, a local search gives the lower bound. A graph is measured in its
     largest component. A matrix need not be a metric; its unknown entries are shortest paths.
 
-    Args:
-        data: A path, or anything that `read` takes.
-        seed: Decides which witness is found, and the bounds if the search stops early.
-        time_limit: Seconds to search, or ``math.inf``. By default the search stops after a fixed
-            amount of work, about a minute on two cores.
-        threads: The default is every core.
-        progress: Whether to show progress on standard error.
+    Parameters
+    ----------
+    data : path, array, DataFrame or graph
+        Anything that `read` takes.
+    controls : int
+        How many random data sets of the same size to compare with: graphs with the same degrees,
+        Gaussian clouds with the same spectrum, or shuffled matrices.
+    seed : int
+        Decides the controls, which witness is found, and the bounds if the search stops early.
+    time_limit : float, optional
+        Seconds for all searches, or ``math.inf``. By default each search stops after a fixed
+        amount of work, about a minute on two cores.
+    threads : int, optional
+        The default is every core.
+    progress : bool
+        Whether to show progress on standard error.
 
+    Returns
+    -------
+    GromovDelta
+        Bounds on delta, and four points that attain the lower one.
+
+    References
+    ----------
+    M. Borassi, D. Coudert, P. Crescenzi and A. Marino, "On computing the hyperbolicity of
+    real-world graphs", 2015.
+
+    Examples
+    --------
     >>> gromov_delta([("a", "b"), ("b", "c"), ("c", "d"), ("d", "a")]).lower
     1.0
     """
-    seed = whole_number("seed", seed, least=0)
+    count, seed = control_count(controls), whole_number("seed", seed, least=0)
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
-        view = checked_view(load(data), run)
+        given = load(data)
+        view = checked_view(given, run)
         notes = (*view.notes, *outsized_notes(view.data))
         budget = _DEFAULT_BUDGET if time_limit is None else math.inf
+
+        def of_control(control: Data) -> GromovDelta:
+            return measure_delta(largest_part(control, run), Effort(run, budget), seed=seed)
+
         result = measure_delta(view, Effort(run, budget), seed=seed)
+        source = given if isinstance(given, Points) else view.data
+        result = with_controls(result, source, of_control, count, seed, run)
     return replace(result, notes=(*notes, *map(warned, result.notes)))
 
 

@@ -12,7 +12,7 @@ from geomlens.core.errors import number_between, warned
 from geomlens.core.result import BULK, Result
 from geomlens.core.wording import counted, figure
 from geomlens.curvature.as_edges import load_graph
-from geomlens.io import Source
+from geomlens.io import Source, load
 from geomlens.paths.graphs import chosen, graph_of_pairs
 from geomlens.runtime.limits import graph_bytes, refuse_unfit
 from geomlens.runtime.run import Run
@@ -56,12 +56,31 @@ def regularize(graph: Source, *, epsilon: float = 0.0) -> Regularized:
     length s, a distance d therefore becomes at most (1 + c epsilon / s) d + c epsilon, and it never
     shrinks. Edges of length zero do not count for s, and each adds c epsilon.
 
+    Parameters
+    ----------
+    graph : path, array, DataFrame or graph
+        Anything that `read` takes.
+    epsilon : float
+        The length of the edges within a gadget. The default of 0 keeps every distance.
+
+    Returns
+    -------
+    Regularized
+        The 3-regular graph, each node's origin, and the bound on its distances.
+
+    References
+    ----------
+    M. Weber, "Neighborhood Growth Determines Geometric Priors for Relational Representation
+    Learning", 2020.
+
+    Examples
+    --------
     >>> regularize([("a", "b"), ("b", "c")]).graph
     <Graph: a graph of 14 nodes and 21 edges with lengths>
     """
     epsilon = number_between("epsilon", epsilon, 0, sys.float_info.max)
     with Run() as run:
-        graph = load_graph(graph, run)
+        graph = load_graph(load(graph), run)
     refuse_unfit(graph_bytes(graph, 200, 540), f"The 3-regular form of {graph}")
     links = adjacency(graph)
     degrees = np.diff(links.starts)

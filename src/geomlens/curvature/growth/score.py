@@ -17,7 +17,7 @@ from geomlens.curvature.as_edges import load_graph, refuse_no_edges, sums_at_nod
 from geomlens.curvature.calls import measuring_call
 from geomlens.curvature.growth.balls import ball_sizes
 from geomlens.curvature.growth.regularize import gadget_sizes
-from geomlens.io import Source
+from geomlens.io import Source, load
 from geomlens.paths.graphs import chosen
 from geomlens.paths.reordering import packed
 from geomlens.runtime.limits import graph_bytes, refuse_unfit
@@ -81,17 +81,32 @@ def growth_score(
     Lengths are divided by their mean, and k is their sum at the node. A distance matrix joins each
     point to its nearest 5%. Isolated nodes are left out.
 
-    Args:
-        graph: A path, or anything that `read` takes.
-        radius: 3 or more. Several radii cost no more than the largest alone.
-        seed: Orders the nodes, which matters only if the time runs out.
-        time_limit: Seconds after which the score is estimated from the nodes done, with a note.
-        threads: The default is every core.
-        progress: Whether to show progress on standard error.
-        client: A Dask client, or the address of a scheduler, whose workers share the work.
+    Parameters
+    ----------
+    graph : path, array, DataFrame or graph
+        Anything that `read` takes.
+    radius : int or iterable of int
+        3 or more. Several radii cost no more than the largest alone.
+    seed : int
+        Orders the nodes, which matters only if the time runs out.
+    time_limit : float, optional
+        Seconds after which the score is estimated from the nodes done, with a note.
+    threads : int, optional
+        The default is every core.
+    progress : bool
+        Whether to show progress on standard error.
+    client : distributed.Client or str, optional
+        A Dask client, or the address of a scheduler, whose workers share the work.
 
-    Reference: M. Weber, "Neighborhood Growth Determines Geometric Priors for Relational
-    Representation Learning", 2020.
+    Returns
+    -------
+    GrowthScore
+        The score at each radius, and each node's ball size and class.
+
+    References
+    ----------
+    M. Weber, "Neighborhood Growth Determines Geometric Priors for Relational Representation
+    Learning", 2020.
     """
     several = isinstance(radius, Iterable) and not isinstance(radius, str)
     asked: Any = radius if several else [radius]
@@ -100,7 +115,7 @@ def growth_score(
         raise InputError("radius is empty. Give one or more whole numbers from 3 up.")
     seed = whole_number("seed", seed, least=0)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
-        linked = load_graph(graph, run)
+        linked = load_graph(load(graph), run)
         result = score_growth(
             linked, run, radius=radii[0], further=radii[1:], budget=math.inf, seed=seed
         )

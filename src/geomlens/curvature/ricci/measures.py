@@ -1,46 +1,66 @@
 """`ollivier_ricci` and `forman_ricci`: where a graph is curved, edge by edge."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Flags, Floats
-from geomlens.core.data import Graph, name_index
-from geomlens.core.errors import InputError, number_between, warned
-from geomlens.core.result import BULK, Result
+from geomlens.core.data import Data, Graph, name_index
+from geomlens.core.errors import InputError, number_between, warned, whole_number
+from geomlens.core.options import reading_option
+from geomlens.core.result import BULK
 from geomlens.core.wording import counted, figure
 from geomlens.curvature.as_edges import load_graph, sums_at_nodes
+from geomlens.curvature.chance.compare import Controlled, control_count, with_controls
 from geomlens.curvature.ricci.forman import forman_values, triangle_counts
 from geomlens.curvature.ricci.ollivier import transport_costs
-from geomlens.io import Source
+from geomlens.distances.neighbors import as_graph, resolve_points
+from geomlens.io import Source, load
 from geomlens.runtime.limits import graph_bytes, refuse_unfit
 from geomlens.runtime.run import DaskClient, Run
 from geomlens.runtime.work_budget import Effort
 
+Method: TypeAlias = Literal["ollivier", "forman"]
+
 _EXTREMES = 10
 # Smaller values are rounding, and would give a flat edge a sign.
 _ZERO = 1e-12
+# With edges of equal length, Ollivier's curvature is never below -2.
+_OUTSIZED = -100.0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class RicciCurvature(Result):
+class RicciCurvature(Controlled):
     """Curvature is negative on bottlenecks and in trees, and higher within close-knit groups.
 
-    Attributes:
-        method: "ollivier" or "forman".
-        alpha: The mass that stays on a node, for Ollivier's curvature.
-        triangles: Whether triangles count, for Forman's.
-        mean: Over the edges that have a value.
-        negative_share, positive_share: Of those edges.
-        lowest, highest: The ten edges at each extreme, the most extreme first.
-        complete: False if the time limit left edges without a value.
-        edges: The ``source``, ``target`` and ``curvature`` of every edge.
-        nodes: The mean over each node's edges, or NaN where none has a value.
+    Attributes
+    ----------
+    method : {"ollivier", "forman"}
+    alpha : float or None
+        The mass that stays on a node, for Ollivier's curvature.
+    triangles : bool or None
+        Whether triangles count, for Forman's.
+    mean, negative_share, positive_share : float
+        Over the edges that have a value.
+    lowest, highest : DataFrame
+        The ten edges at each extreme, the most extreme first.
+    complete : bool
+        False if the time limit left edges without a value.
+    edges : DataFrame
+        The ``source``, ``target`` and ``curvature`` of every edge.
+    nodes : Series
+        The mean over each node's edges, or NaN where none has a value.
+    controls : DataFrame or None
+        If controls were asked for: the mean, the standard deviation (``spread``) and the negative
+        share of the edges' curvatures, each in the ``data`` and in the ``controls``, with ``z``.
     """
 
-    method: str
+    method: Method
     alpha: float | None
     triangles: bool | None
     mean: float
@@ -70,13 +90,19 @@ class RicciCurvature(Result):
                 rows = table.head(3).itertuples(index=False)
                 listed = ", ".join(f"{one} - {other} ({figure(k)})" for one, other, k in rows)
                 lines.append(f"{title}: {listed}.")
-        return "\n".join(lines)
+        return "\n".join([*lines, *self._chance_lines()])
+
+    def _statistics(self) -> dict[str, float]:
+        spread = float(self.edges["curvature"].std(ddof=0))
+        return {"mean": self.mean, "spread": spread, "negative_share": self.negative_share}
 
 
 def ollivier_ricci(
     graph: Source,
     *,
     alpha: float = 0.0,
+    controls: int = 0,
+    seed: int = 0,
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -89,26 +115,58 @@ def ollivier_ricci(
     may be less than the edge's own. An edge whose ends are zero apart gets NaN. A distance matrix
     joins each point to its nearest 5%. Every component is measured.
 
-    Args:
-        graph: A path, or anything that `read` takes.
-        alpha: From 0 to 1.
-        time_limit: Seconds after which the remaining edges get NaN, with a note.
-        threads: The default is every core.
-        progress: Whether to show progress on standard error.
-        client: A Dask client, or the address of a scheduler, whose workers share the work.
+    Parameters
+    ----------
+    graph : path, array, DataFrame or graph
+        Anything that `read` takes.
+    alpha : float
+        From 0 to 1.
+    controls : int
+        How many random data sets of the same size to compare with: graphs with the same degrees,
+        Gaussian clouds with the same spectrum, or shuffled matrices.
+    seed : int
+        For the controls.
+    time_limit : float, optional
+        Seconds after which the remaining edges get NaN, and the remaining controls are left out.
+    threads : int, optional
+        The default is every core.
+    progress : bool
+        Whether to show progress on standard error.
+    client : distributed.Client or str, optional
+        A Dask client, or the address of a scheduler, whose workers share the work.
 
+    Returns
+    -------
+    RicciCurvature
+        The curvature of each edge and node, and their summary.
+
+    References
+    ----------
+    Y. Ollivier, "Ricci curvature of Markov chains on metric spaces", 2009.
+
+    Examples
+    --------
     >>> ollivier_ricci([("a", "b"), ("b", "c"), ("c", "a")]).mean
     0.5
     """
     alpha = number_between("alpha", alpha, 0, 1)
+    count, seed = control_count(controls), whole_number("seed", seed, least=0)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
-        graph = load_graph(graph, run)
-        result = measure_ollivier(graph, Effort(run, math.inf), alpha=alpha)
-    return replace(result, notes=(*graph.notes, *map(warned, result.notes)))
+
+        def measure(linked: Graph) -> RicciCurvature:
+            return measure_ollivier(linked, Effort(run, math.inf), alpha=alpha)
+
+        return _measured(load(graph), measure, count, seed, run)
 
 
 def forman_ricci(
-    graph: Source, *, triangles: bool = False, threads: int | None = None, progress: bool = False
+    graph: Source,
+    *,
+    triangles: bool = False,
+    controls: int = 0,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: bool = False,
 ) -> RicciCurvature:
     """Give each edge uv the curvature 4 - deg u - deg v, plus 3 for each triangle if asked.
 
@@ -116,14 +174,54 @@ def forman_ricci(
     the weighted form, with lengths as edge weights and 1 as node weights. An edge of length zero
     gets NaN and counts toward no degree. A distance matrix joins each point to its nearest 5%.
 
+    Parameters
+    ----------
+    graph : path, array, DataFrame or graph
+        Anything that `read` takes.
+    triangles : bool
+        Whether to add 3 for each triangle on the edge, which gives the augmented curvature.
+    controls : int
+        How many random data sets of the same size to compare with: graphs with the same degrees,
+        Gaussian clouds with the same spectrum, or shuffled matrices.
+    seed : int
+        For the controls.
+    threads : int, optional
+        The default is every core.
+    progress : bool
+        Whether to show progress on standard error.
+
+    Returns
+    -------
+    RicciCurvature
+        The curvature of each edge and node, and their summary.
+
+    References
+    ----------
+    R. Forman, "Bochner's method for cell complexes and combinatorial Ricci curvature", 2003.
+
+    Examples
+    --------
     >>> forman_ricci([("a", "b"), ("b", "c"), ("c", "a")], triangles=True).mean
     3.0
     """
     if not isinstance(triangles, bool | np.bool_):
         raise InputError(f"triangles must be True or False, not {triangles!r}.")
+    count, seed = control_count(controls), whole_number("seed", seed, least=0)
     with Run(threads=threads, progress=progress) as run:
-        graph = load_graph(graph, run)
-        result = measure_forman(graph, run, triangles=bool(triangles))
+        measure = partial(measure_forman, run=run, triangles=bool(triangles))
+        return _measured(load(graph), measure, count, seed, run)
+
+
+def _measured(
+    given: Data, measure: Callable[[Graph], RicciCurvature], count: int, seed: int, run: Run
+) -> RicciCurvature:
+    """The curvature of a user's data and of `count` controls, with its notes as warnings."""
+
+    def of_control(control: Data) -> RicciCurvature:
+        return measure(as_graph(resolve_points(control, run), run))
+
+    graph = load_graph(given, run)
+    result = with_controls(measure(graph), given, of_control, count, seed, run)
     return replace(result, notes=(*graph.notes, *map(warned, result.notes)))
 
 
@@ -133,7 +231,26 @@ def measure_ollivier(graph: Graph, effort: Effort, *, alpha: float = 0.0) -> Ric
     costs, distances = transport_costs(graph, alpha, effort)
     values = 1 - costs / np.where(distances > 0, distances, np.nan)
     result = _summarize(graph, values, distances == 0, "ollivier", alpha=alpha)
-    return replace(result, stopped_by=None if result.complete else effort.run.stopped_by or "work")
+    return replace(
+        result,
+        notes=(*result.notes, *_outsized_notes(result, distances)),
+        stopped_by=None if result.complete else effort.run.stopped_by or "work",
+    )
+
+
+def _outsized_notes(result: RicciCurvature, distances: Floats) -> list[str]:
+    """The curvature divides by the distance between an edge's ends, however tiny that is."""
+    values = result.edges["curvature"]
+    if not (count := int((values < _OUTSIZED).sum())):
+        return []
+    one, other, lowest = result.edges.iloc[worst := int(values.argmin())]
+    return [
+        f"Ollivier curvature is below {_OUTSIZED:g} on {counted(count, 'edge')} far shorter than "
+        f"the edges nearby: {one} - {other} has length {figure(distances[worst])} and curvature "
+        f"{figure(lowest)}. Such edges sway the mean; the median is {figure(values.median())}. "
+        f"Merge points that nearly coincide, or give {reading_option('weights', 'ignore')} for a "
+        "graph to count hops."
+    ]
 
 
 def measure_forman(graph: Graph, run: Run, *, triangles: bool = False) -> RicciCurvature:
@@ -149,7 +266,7 @@ def _summarize(
     graph: Graph,
     values: Floats,
     undefined: Flags,
-    method: str,
+    method: Method,
     *,
     alpha: float | None = None,
     triangles: bool | None = None,

@@ -1,0 +1,1 @@
+"""Controls: data of the same size and without structure, to compare a statistic with."""
