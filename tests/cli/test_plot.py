@@ -10,7 +10,7 @@ RING = "source,target,length\na,b,1\nb,c,1\nc,d,1\nd,e,1\ne,a,9\n"
 @pytest.mark.parametrize(
     ("words", "title"),
     [
-        ("repair --p 2.0", "Suspect entries"),
+        ("repair --p 2.0", "The changes"),
         ("diagnose --seed 3", "Fits by dimension"),
         ("embed --space E2 --color sides.csv", "Color: side"),
         ("embed --via tree", "The tree"),

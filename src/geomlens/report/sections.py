@@ -26,11 +26,11 @@ from geomlens.report.errors import Errors, error_section, sample_errors, worst_p
 from geomlens.report.figures import Section
 from geomlens.report.maps import EdgeColoring, map_sections
 from geomlens.report.repairs import (
-    audit_sections,
+    change_table_section,
     changes_section,
     convergence_section,
-    suspects_section,
 )
+from geomlens.report.suspects import audit_sections
 from geomlens.report.tree_drawing import tree_section
 from geomlens.report.verdict import dimensions_section, fits_section
 from geomlens.solver.result import SolverResult
@@ -110,7 +110,7 @@ def analysis_sections(analysis: Analysis, color: Any) -> list[Section]:
     if analysis.repair and not analysis.audit:
         errors = [each._replace(text=f"{each.text} Given means repaired here.") for each in errors]
     if analysis.audit:
-        sections += audit_sections(analysis.audit)[1:]
+        sections += audit_sections(analysis.audit)
     elif analysis.repair:
         sections += _repair_sections(analysis.repair)
     sections += errors
@@ -146,7 +146,7 @@ def _diagnosis_sections(diagnosis: Diagnosis) -> list[Section]:
 
 
 def _repair_sections(repair: Repair) -> list[Section]:
-    return [suspects_section(repair), convergence_section(repair.history)]
+    return [change_table_section(repair), convergence_section(repair.history)]
 
 
 def _fitted_tree(fit: TreeFit) -> Section:
