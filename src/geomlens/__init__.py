@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from geomlens.io import read, write
     from geomlens.learning.from_pairs import LearnedMetric, learn_metric
     from geomlens.learning.mahalanobis import Mahalanobis, learn_mahalanobis
+    from geomlens.links.predict import predict_links
+    from geomlens.links.result import LinkPrediction
     from geomlens.nearness.repair import Repair, repair
     from geomlens.outliers.audit import audit
     from geomlens.outliers.result import Audit
@@ -58,6 +60,7 @@ _HOMES = {
     "InputError": "core.errors",
     "Inspection": "diagnosis.inspection",
     "LearnedMetric": "learning.from_pairs",
+    "LinkPrediction": "links.result",
     "Mahalanobis": "learning.mahalanobis",
     "Points": "core.data",
     "PowerSum": "solver.objectives",
@@ -88,6 +91,7 @@ _HOMES = {
     "memory_limit": "runtime.memory",
     "nearest_hyperbolic": "trees.nearest",
     "ollivier_ricci": "curvature.ricci.measures",
+    "predict_links": "links.predict",
     "read": "io",
     "regularize": "curvature.growth.regularize",
     "repair": "nearness.repair",
@@ -111,6 +115,7 @@ __all__ = [
     "InputError",
     "Inspection",
     "LearnedMetric",
+    "LinkPrediction",
     "Mahalanobis",
     "Points",
     "PowerSum",
@@ -141,6 +146,7 @@ __all__ = [
     "memory_limit",
     "nearest_hyperbolic",
     "ollivier_ricci",
+    "predict_links",
     "read",
     "regularize",
     "repair",

@@ -182,6 +182,22 @@ def test_charts_hold_the_results_own_figures():
         gl.inspect(graph).plot()
 
 
+def test_the_figures_of_links_and_suspects_hold_the_results_own_numbers():
+    from geomlens.report.sections import sections_of
+
+    prediction = gl.predict_links(nx.les_miserables_graph(), top=7, space="H2")
+    bars, table, picture = sections_of(prediction)
+    assert list(bars.figure["data"][0]["x"]) == list(prediction.held_out["auc"])
+    meta, path = picture.figure["layout"]["meta"], picture.figure["data"][1]["x"].reshape(7, -1)
+    across = dict(zip(meta["names"], meta["across"], strict=True))
+    assert path[:, 0] == pytest.approx([across[name] for name in table.table["source"]], abs=1e-4)
+
+    dirty = CLOUD.copy()
+    dirty[3, 9] = dirty[9, 3] = 10 * CLOUD[3, 9]
+    dots = gl.audit(dirty).plot().data[1]
+    assert (*dots.x, *dots.y) == pytest.approx((dirty[3, 9], CLOUD[3, 9]), rel=0.01)
+
+
 def test_a_notebook_shows_names_as_text(flowers):
     page = dataclasses.replace(flowers, notes=("<img src=x>",))._repr_html_()
     assert "Embedded 30 points" in page and "&lt;img src=x&gt;" in page and "<img" not in page

@@ -13,6 +13,7 @@ from geomlens.cli.diagnose import diagnose
 from geomlens.cli.embed import embed
 from geomlens.cli.inspect import inspect
 from geomlens.cli.learn_metric import learn_metric
+from geomlens.cli.links import links
 from geomlens.cli.repair import repair
 from geomlens.cli.trees import nearest_hyperbolic, tree
 
@@ -44,6 +45,7 @@ for command in (
     learn_metric,
     curvature,
     embed,
+    links,
     tree,
     nearest_hyperbolic,
 ):

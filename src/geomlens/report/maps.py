@@ -16,6 +16,7 @@ from geomlens.report.coloring import Coloring, Group, color_scale
 from geomlens.report.figures import (
     BLUE,
     GRAY,
+    GREEN,
     INK,
     LABELS,
     MOST_EDGES,
@@ -34,6 +35,7 @@ from geomlens.spaces.layouts import model_unit
 
 _MOST_FACTORS = 4
 _EDGE_SHADES = 7
+_NO_PAIRS = np.empty((0, 2), np.int64)
 _QUIET = {"hoverinfo": "skip", "showlegend": False}
 
 Trace: TypeAlias = dict[str, Any]
@@ -53,12 +55,16 @@ class _Drawn(NamedTuple):
     ends: Offsets
     colorings: list[Coloring]
     edge_coloring: EdgeColoring | None
+    predicted: Offsets
 
 
 def map_sections(
-    embedding: Embedding, colorings: list[Coloring], edge_coloring: EdgeColoring | None = None
+    embedding: Embedding,
+    colorings: list[Coloring],
+    edge_coloring: EdgeColoring | None = None,
+    predicted: Offsets = _NO_PAIRS,
 ) -> list[Section]:
-    """A picture of each factor, with a menu of the colorings."""
+    """A picture of each factor, with a menu of the colorings, and any `predicted` links."""
     factors, shape, *_ = internals(embedding)
     points, ends = len(embedding.names), _edges_of(embedding)
     shown = thinned(points, MOST_POINTS)
@@ -71,8 +77,11 @@ def map_sections(
         place[ends[edges]],
         [each._replace(values=each.values.iloc[shown]) for each in colorings],
         edge_coloring and edge_coloring._replace(values=edge_coloring.values[edges]),
+        place[predicted[place[predicted].min(axis=1) >= 0]],
     )
     words = _thinning_words(len(shown), points, len(edges), len(ends))
+    if len(drawn.predicted):
+        words += f" Green lines are the {len(drawn.predicted):,} likeliest predicted links."
     parts = list(zip(shape.parts(embedding.coordinates), factors, shape.curvatures, strict=True))
     sections = []
     for number, ((columns, _), factor, curvature) in enumerate(parts[:_MOST_FACTORS]):
@@ -96,7 +105,7 @@ def map_sections(
 def _edges_of(embedding: Embedding) -> Offsets:
     view = internals(embedding).view
     if view is None or not isinstance(view.data, Graph):
-        return np.empty((0, 2), np.int64)
+        return _NO_PAIRS
     return np.column_stack([view.data.sources, view.data.targets]).astype(np.int64)
 
 
@@ -119,13 +128,15 @@ def _thinning_words(shown: int, points: int, lines: int, edges: int) -> str:
 def _map(picture: Plane, drawn: _Drawn) -> Figure:
     paths = picture.geodesics(drawn.ends)
     opacity = float(np.clip(22 / np.sqrt(len(drawn.ends) + 1), 0.2, 0.8))
-    plain_edges = _lines(picture, paths, GRAY, 0.7) | {"opacity": opacity}
+    lines = [_lines(picture, paths, GRAY, 0.7) | {"opacity": opacity}]
+    if len(drawn.predicted):
+        lines.append(_lines(picture, picture.geodesics(drawn.predicted), GREEN, 1.2))
     choices = [(each.title, _points(picture, drawn, each)) for each in drawn.colorings]
     choices = choices or [("none", _points(picture, drawn, None))]
     if drawn.edge_coloring and np.isfinite(drawn.edge_coloring.values).any():
         edges = _colored_edges(picture, paths, drawn, drawn.edge_coloring)
         choices.append((drawn.edge_coloring.title, edges))
-    owners = [None, *(number for number, (_, traces) in enumerate(choices) for _ in traces)]
+    owners = [None] * len(lines) + [at for at, (_, own) in enumerate(choices) for _ in own]
     traces = [
         trace | {"visible": not number} for number, (_, own) in enumerate(choices) for trace in own
     ]
@@ -148,7 +159,7 @@ def _map(picture: Plane, drawn: _Drawn) -> Figure:
         "shrink": picture.shrink if isinstance(picture, Disk) else None,
     }
     return drawing_of(
-        [plain_edges, *traces],
+        [*lines, *traces],
         700,
         updatemenus=[menu] if drawn.colorings else [],
         legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "itemsizing": "constant"},

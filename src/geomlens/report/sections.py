@@ -17,6 +17,7 @@ from geomlens.diagnosis.result import Diagnosis
 from geomlens.distances.tree import Tree
 from geomlens.embedding.embed_tree import TreeEmbedding, laid_out_tree
 from geomlens.embedding.result import Embedding, internals
+from geomlens.links.result import LinkPrediction
 from geomlens.nearness.repair import Repair
 from geomlens.outliers.result import Audit
 from geomlens.report.clusters import cluster_sections
@@ -24,6 +25,7 @@ from geomlens.report.coloring import Coloring, own_colorings
 from geomlens.report.curvature import growth_section, ricci_catalog, ricci_sections
 from geomlens.report.errors import Errors, error_section, sample_errors, worst_pairs_section
 from geomlens.report.figures import Section
+from geomlens.report.links import link_sections
 from geomlens.report.maps import EdgeColoring, map_sections
 from geomlens.report.repairs import (
     change_table_section,
@@ -58,6 +60,8 @@ def sections_of(result: Result | Tree, color: Any = None) -> list[Section]:
             return [_fitted_tree(result), worst_pairs_section(result.worst_pairs)]
         case Diagnosis():
             return [*_diagnosis_sections(result), growth_section(result.growth)]
+        case LinkPrediction():
+            return link_sections(result)
         case Audit():
             return audit_sections(result)
         case Repair():
@@ -127,13 +131,17 @@ def _embedding_sections(
     edges: EdgeColoring | None = None,
 ) -> tuple[list[Section], list[Section]]:
     """The pictures, and the sections on their errors."""
-    errors, attributes = sample_errors(embedding), internals(embedding).attributes
+    # Fits to links or to a hierarchy do not try to keep distances.
+    keeps_distances = embedding.preserve not in ("links", "hierarchy")
+    errors = sample_errors(embedding) if keeps_distances else None
+    attributes = internals(embedding).attributes
     colorings, notes = own_colorings(color, embedding.names, attributes, embedding.left_out)
     colorings += local
     if errors:
         colorings.append(Coloring("Error, %", pd.Series(100 * errors.by_point)))
     first, *others = map_sections(embedding, colorings, edges)
-    return [first._replace(notes=notes), *others], _error_sections(embedding, errors)
+    maps = [first._replace(notes=notes), *others]
+    return maps, _error_sections(embedding, errors) if keeps_distances else []
 
 
 def _error_sections(embedding: Embedding, errors: Errors | None) -> list[Section]:

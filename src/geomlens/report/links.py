@@ -1,0 +1,49 @@
+"""Predicted links, and how well each method found the edges that were hidden from it."""
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.data import name_index
+from geomlens.links.result import LinkPrediction
+from geomlens.report.figures import Section, axis, figure_of
+from geomlens.report.maps import map_sections
+
+_MOST_DRAWN_LINKS = 100
+
+
+def link_sections(prediction: LinkPrediction) -> list[Section]:
+    links, embedding = prediction.links, prediction.embedding
+    likeliest, names = links.nlargest(_MOST_DRAWN_LINKS, "probability"), name_index(embedding.names)
+    ends = np.column_stack(
+        [names.get_indexer(name_index(tuple(likeliest[end]))) for end in ("source", "target")]
+    )
+    text = (
+        "A probability is the chance that such a pair is an edge, judged from the rest of the "
+        "graph. Click a row to see the pair in the picture."
+    )
+    return [
+        _held_out_section(prediction.held_out, prediction.hidden_edges),
+        Section("Predicted links", text, table=links),
+        *map_sections(embedding, [], predicted=ends[ends.min(axis=1) >= 0]),
+    ]
+
+
+def _held_out_section(held_out: pd.DataFrame, hidden_edges: int) -> Section:
+    shared = {"type": "bar", "orientation": "h", "y": held_out.index.tolist()}
+    shared |= {"texttemplate": "%{x:.3f}", "hoverinfo": "skip"}
+    traces = [
+        shared | {"x": held_out[column].to_numpy(), "name": name}
+        for column, name in (("auc", "AUC"), ("average_precision", "average precision"))
+    ]
+    return Section(
+        "Finding hidden edges",
+        f"Each method ranked {hidden_edges:,} edges that it had not seen against the pairs without "
+        "an edge. The AUC is the chance that a hidden edge ranks above such a pair, so 0.5 is a "
+        "guess. Average precision is high only if the top of the ranking is right.",
+        figure_of(
+            traces,
+            130 + 48 * len(held_out),
+            xaxis=axis("Higher is better", range=[0, 1]),
+            yaxis={"autorange": "reversed", "automargin": True},
+        ),
+    )
