@@ -243,7 +243,8 @@ def _outsized_notes(result: RicciCurvature, distances: Floats) -> list[str]:
     values = result.edges["curvature"]
     if not (count := int((values < _OUTSIZED).sum())):
         return []
-    one, other, lowest = result.edges.iloc[worst := int(values.argmin())]
+    worst = int(values.argmin())
+    one, other, lowest = (column.iloc[worst] for _, column in result.edges.items())
     return [
         f"Ollivier curvature is below {_OUTSIZED:g} on {counted(count, 'edge')} far shorter than "
         f"the edges nearby: {one} - {other} has length {figure(distances[worst])} and curvature "
