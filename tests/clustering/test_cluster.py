@@ -13,13 +13,20 @@ from scipy.sparse import coo_array
 from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
-from geomlens.clustering import components
+from geomlens.clustering import settling, stages
 
 
 @pytest.fixture
 def without_exact_search(monkeypatch):
-    """Send small inputs to the local search and the relaxation, where HiGHS can check them."""
-    monkeypatch.setattr(components, "_MOST_EXACT_NODES", 0)
+    """Send small inputs to the later stages, where HiGHS can check them."""
+    monkeypatch.setattr(settling, "_MOST_EXACT_NODES", 0)
+
+
+@pytest.fixture
+def without_matrices(without_exact_search, monkeypatch):
+    """Send every input through the sparse search and the relaxation alone."""
+    monkeypatch.setattr(stages, "DENSE_SHARE", 2)
+    monkeypatch.setattr(stages, "_MOST_MATRIX_NODES", 0)
 
 
 def random_scores(nodes, seed, *, listed=0.6, whole=False):
@@ -69,7 +76,7 @@ def test_small_inputs_are_solved_exactly(seed, missing):
     assert result.cost == pytest.approx(disagreement(full, result.labels))
 
 
-@pytest.mark.usefixtures("without_exact_search")
+@pytest.mark.usefixtures("without_matrices")
 @pytest.mark.parametrize("gamma", [None, 1])
 @pytest.mark.parametrize("missing", ["unknown", -0.5])
 @pytest.mark.parametrize("seed", range(4))
@@ -100,7 +107,7 @@ def test_karate_reaches_the_integer_optimum(shared, instance):
     assert reference["lp"] * (1 - 1e-4) <= result.lower_bound <= result.cost
 
 
-@pytest.mark.usefixtures("without_exact_search")
+@pytest.mark.usefixtures("without_matrices")
 def test_a_fractional_bound_is_not_called_optimal():
     # A star whose leaves are all unlike costs 5, and 3 with every spoke half cut.
     result = gl.cluster(nx.star_graph(6), missing="negative")
@@ -108,7 +115,7 @@ def test_a_fractional_bound_is_not_called_optimal():
     assert "optimal" not in str(result) and "40%" in str(result)
 
 
-@pytest.mark.usefixtures("without_exact_search")
+@pytest.mark.usefixtures("without_matrices")
 @pytest.mark.parametrize("unit", [1, 0.1])
 @pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
 def test_the_bound_rounds_up_to_a_cost_that_is_possible(unit):
@@ -117,9 +124,10 @@ def test_the_bound_rounds_up_to_a_cost_that_is_possible(unit):
     assert result.optimal and result.lower_bound == pytest.approx(2 * unit)
 
 
-@pytest.mark.parametrize("missing", ["unknown", "negative"])
-def test_neither_threads_nor_the_unit_change_the_result(missing):
-    matrix = random_scores(90, 1, listed=0.08, whole=True)
+@pytest.mark.parametrize(("missing", "listed"), [("unknown", 0.08), ("negative", 0.08), (None, 1)])
+def test_neither_threads_nor_the_unit_change_the_result(missing, listed, monkeypatch):
+    monkeypatch.setattr(stages, "_WORK_PER_ENTRY", 1e4)
+    matrix = random_scores(70, 1, listed=listed, whole=True)
     plain = gl.cluster(matrix, missing=missing, threads=1)
     threaded = gl.cluster(matrix, missing=missing, threads=3)
     pd.testing.assert_series_equal(threaded.labels, plain.labels)
@@ -159,7 +167,8 @@ def test_nodes_are_not_joined_without_a_positive_reason():
     assert result.cost == 0 and result.optimal
 
 
-def test_the_history_closes_in_on_the_result():
+def test_the_history_closes_in_on_the_result(monkeypatch):
+    monkeypatch.setattr(stages, "_WORK_PER_ENTRY", 1e4)
     first, second = random_scores(80, 2, listed=0.1), random_scores(6, 3)
     matrix = np.block([[first, np.zeros((80, 6))], [np.zeros((6, 80)), second]])
     result = gl.cluster(matrix)

@@ -6,7 +6,7 @@ from scipy.optimize import linear_sum_assignment
 
 import geomlens as gl
 from clustering.enumeration import Problem, random_problem
-from geomlens.clustering import components
+from geomlens.clustering import settling, sparse, stages
 
 pytestmark = pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
 CHAIN = [("a", "b", 2), ("b", "c", 1), ("c", "d", 3), ("a", "d", -1)]
@@ -39,13 +39,19 @@ def test_constrained_optima_match_enumeration():
         assert_connected(problem, result.labels)
 
 
-@pytest.mark.parametrize("options", [{}, {"gamma": 1}, {"time_limit": 0}], ids=str)
-def test_the_sparse_search_and_its_bound_obey_the_constraints(options, monkeypatch):
-    monkeypatch.setattr(components, "_MOST_EXACT_NODES", 0)
+@pytest.mark.parametrize("options", [{}, {"time_limit": 0}], ids=str)
+@pytest.mark.parametrize("route", ["sparse", "dense", "both"])
+def test_every_search_and_bound_obeys_the_constraints(route, options, monkeypatch):
+    monkeypatch.setattr(settling, "_MOST_EXACT_NODES", 0)
+    monkeypatch.setattr(stages, "DENSE_SHARE", 0 if route == "dense" else 2)
+    monkeypatch.setattr(stages, "_MOST_KEPT_ENTRIES", 0)
+    monkeypatch.setattr(stages, "_MOST_MATRIX_NODES", 0 if route == "sparse" else 9)
+    monkeypatch.setattr(sparse, "_MOST_GENERATIONS", 4)
     for problem, optimum in solvable(range(300, 340)):
         result = problem.solved(threads=1, **options)
         assert result.cost == pytest.approx(problem.costs(result.labels)[0])
         assert result.lower_bound <= optimum * (1 + 1e-12)
+        assert result.optimal or route == "sparse" or "time_limit" in options
         if result.optimal or "time_limit" not in options:
             assert result.cost == pytest.approx(optimum)
         assert_connected(problem, result.labels)

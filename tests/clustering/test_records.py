@@ -140,3 +140,14 @@ def test_abt_buy_is_solved_as_an_assignment(shared, threshold, f1):
     optimum = gains.sum() - gains[linear_sum_assignment(gains, maximize=True)].sum()
     assert result.optimal and result.cost == pytest.approx(optimum)
     assert pair_f1(result.labels, pd.read_csv(records)["entity"]) > f1
+
+
+def test_two_tables_with_the_same_ids_are_linked():
+    pairs = pd.DataFrame({"source": [1, 1, 2], "target": [1, 2, 1], "score": [3, 2, 2]})
+    records = pd.DataFrame({"id": [1, 2, 1, 2, 3], "side": 2 * ["left"] + 3 * ["right"]})
+    result = gl.cluster(pairs, bipartite=True, records=records, one_per="side")
+    expected = [{"left:1", "right:2"}, {"left:2", "right:1"}, {"right:3"}]
+    assert partition(result.labels) == set(map(frozenset, expected))
+    splink = pairs.set_axis(["unique_id_l", "unique_id_r", "score"], axis=1)
+    splink = splink.assign(source_dataset_l="left", source_dataset_r="right")
+    assert gl.cluster(splink, records=records, one_per="side").labels.equals(result.labels)

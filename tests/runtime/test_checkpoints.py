@@ -12,6 +12,7 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
+from geomlens.clustering import stages
 from geomlens.io.output import checkpoint
 from geomlens.runtime import limits, memory
 from geomlens.solver import footprint, loop
@@ -35,6 +36,12 @@ def scored(nodes, pairs):
     alike = ends[:, 0] % 4 == ends[:, 1] % 4
     scores = np.where(alike, 1, -0.4) + rng.normal(size=pairs)
     return [(a, b, score) for (a, b), score in zip(ends.tolist(), scores, strict=True) if a != b]
+
+
+@pytest.fixture
+def relaxation_alone(monkeypatch):
+    """Keep clustering from going on to branch and cut."""
+    monkeypatch.setattr(stages, "_MOST_MATRIX_NODES", 0)
 
 
 class Crash(Exception):
@@ -115,6 +122,7 @@ def test_the_second_pass_after_an_absurd_entry_is_resumed(tmp_path, monkeypatch)
     assert rest == pytest.approx(whole, rel=2e-3)
 
 
+@pytest.mark.usefixtures("relaxation_alone")
 @pytest.mark.parametrize("options", [{}, {"missing": -0.05}, {"gamma": 1}])
 def test_a_clustering_goes_on_from_where_it_crashed(options, tmp_path, monkeypatch):
     pairs = scored(90, 500)
@@ -133,6 +141,17 @@ def test_a_clustering_goes_on_from_where_it_crashed(options, tmp_path, monkeypat
     assert resumed.lower_bound == pytest.approx(whole.lower_bound, rel=0.01)
     assert resumed.cost <= min(at_once.cost, 1.02 * whole.cost)
     assert resumed.history["cost"].is_monotonic_decreasing
+
+
+def test_branch_and_cut_keeps_its_clusters_and_its_bound(tmp_path, monkeypatch):
+    job = partial(gl.cluster, scored(70, 700), checkpoint=tmp_path / "s")
+    crash(job, monkeypatch, lambda saves: saves.count("matrices") == 2)
+    at_once, resumed = job(time_limit=0), job()
+    assert 0.8 * resumed.cost < at_once.lower_bound <= resumed.lower_bound
+    assert resumed.cost <= at_once.cost
+    again = job(time_limit=0)
+    assert again.labels.equals(resumed.labels)
+    assert again.lower_bound == pytest.approx(resumed.lower_bound)
 
 
 def test_a_finished_checkpoint_gives_the_same_answer_and_a_stalled_one_says_so(tmp_path):
@@ -156,7 +175,8 @@ def test_a_failed_save_is_an_error_unless_the_work_is_done(tmp_path, monkeypatch
         gl.repair(noisy(30), checkpoint=tmp_path / "s")
 
 
-def test_a_checkpoint_changes_no_result(tmp_path):
+def test_a_checkpoint_changes_no_result(tmp_path, monkeypatch):
+    monkeypatch.setattr(stages, "_WORK_PER_ENTRY", 1e4)
     for call, data in ((gl.repair, noisy(30)), (gl.cluster, scored(90, 500))):
         kept = call(data, checkpoint=tmp_path / call.__name__)
         assert kept.history.equals(call(data).history)
@@ -223,6 +243,15 @@ def version_1_jobs():
     }
 
 
+def test_a_clustering_of_version_1_goes_on_to_a_proof(tmp_path):
+    _, pairs, options = version_1_jobs()["cluster"]
+    path = shutil.copy(HERE / "version_1_cluster.npz", tmp_path)
+    resumed, whole = gl.cluster(pairs, checkpoint=path, **options), gl.cluster(pairs, **options)
+    assert "relaxation" in set(resumed.history["stage"]) - set(whole.history["stage"])
+    assert resumed.optimal and resumed.cost == whole.cost
+
+
+@pytest.mark.usefixtures("relaxation_alone")
 @pytest.mark.parametrize("name", version_1_jobs())
 def test_files_of_version_1_resume(name, tmp_path):
     call, data, options = version_1_jobs()[name]
@@ -269,6 +298,7 @@ def test_a_killed_repair_resumes_to_the_same_optimum(tmp_path, monkeypatch):
     np.testing.assert_allclose(resumed.distances, whole.distances, atol=1e-3)
 
 
+@pytest.mark.usefixtures("relaxation_alone")
 def test_rows_that_outgrow_the_memory_end_the_run_with_a_valid_result(tmp_path, monkeypatch):
     matrix, pairs = noisy(60), scored(90, 500)
     whole, clusters = gl.repair(matrix, p=2), gl.cluster(pairs)

@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from geomlens.clustering import review
-from geomlens.clustering.components import connected_parts, settle
 from geomlens.clustering.constraints import Constraints, constrained, numbered_pairs
 from geomlens.clustering.cost import cost_of
 from geomlens.clustering.instance import Instance, unconstrained, within_components
-from geomlens.clustering.stages import ClusterSearch, HistoryRow
+from geomlens.clustering.settling import connected_parts, renumbered, settle
+from geomlens.clustering.sparse import HistoryRow
+from geomlens.clustering.stages import Stages, dense_components
 from geomlens.core.arrays import Flags, Indices
 from geomlens.core.data import name_index
 from geomlens.core.errors import InputError, warned, whole_number
@@ -218,7 +219,7 @@ def cluster(
             settings = {"gamma": None if gamma is None else float(gamma), "seed": seed}
             kept = _open(checkpoint, data, settings | constraints.fingerprints())
         components = connected_parts(instance, np.zeros(len(instance), np.int32))
-        labels, settled, in_time = _settle(instance, components, kept, run)
+        labels, settled, dense, in_time = _settle(instance, components, kept, run)
         notes = []
         if not in_time and kept.path:
             # The later stages are about the rest, which a longer run would draw otherwise.
@@ -227,7 +228,9 @@ def cluster(
         search = None
         if not settled.all():
             rest = within_components(instance, components, ~settled)
-            search = ClusterSearch(rest, np.random.default_rng(seed), kept, run)
+            search = Stages(
+                rest, renumbered(components[~settled]), dense[~settled], seed, kept, run
+            )
             search.solve(gamma, timed=time_limit is not None and time_limit < math.inf)
             labels[~settled] = search.labels
             if search.out_of_memory:
@@ -253,16 +256,20 @@ def _open(path: Destination, signed: SignedGraph, settings: dict[str, Any]) -> C
 
 def _settle(
     instance: Instance, components: Indices, checkpoint: Checkpoint, run: Run
-) -> tuple[Indices, Flags, bool]:
-    """As `settle`, and whether the time was enough."""
+) -> tuple[Indices, Flags, Flags, bool]:
+    """As `settle`, with the nodes of dense components, and whether the time was enough."""
     if saved := checkpoint.restore("components"):
-        return saved["labels"], saved["settled"], True
+        # A file without `dense` has searched all that is not settled as sparse.
+        dense = saved.get("dense", np.zeros(len(instance), np.bool_))
+        return saved["labels"], saved["settled"], dense, True
     with run.share_of_time(0.5):
         labels, settled = settle(instance, components, run)
-        if run.stopped_by:
-            return labels, settled, False
-    checkpoint.keep("components", lambda: {"labels": labels, "settled": settled}, now=True)
-    return labels, settled, True
+        in_time = not run.stopped_by
+    dense = dense_components(instance, components, ~settled)
+    if in_time:
+        state = {"labels": labels, "settled": settled, "dense": dense}
+        checkpoint.keep("components", lambda: state, now=True)
+    return labels, settled, dense, in_time
 
 
 def _result(
@@ -270,7 +277,7 @@ def _result(
     instance: Instance,
     nodes: Indices,
     node_labels: Indices,
-    search: ClusterSearch | None,
+    search: Stages | None,
     notes: list[str],
 ) -> Clustering:
     largest_first = np.argsort(-np.bincount(node_labels[nodes]), kind="stable")

@@ -43,7 +43,7 @@ def rounded_up(bound: float, grain: float) -> float:
 def grain_of(scores: Floats, unlisted: float = 0.0) -> float:
     """A number of which every score, and so every cost, is a whole multiple. 0 if none is found."""
     weights = np.unique(np.abs(np.append(scores, unlisted)))
-    weights = weights[(weights > 0) & (weights < np.inf)]
+    weights = weights[weights > 0]
     if not len(weights) or weights[0] < _FINEST * weights[-1]:
         return 0.0
     grains = weights[0] / np.arange(1, _MOST_DIVISIONS + 1)

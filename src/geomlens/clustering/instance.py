@@ -5,6 +5,7 @@ may hold one twice: a group of `one_per` is a tag on its records, and so is an `
 takes one entry for each record of a group, where forbidden pairs would take its square.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -95,6 +96,34 @@ def within_components(instance: Instance, components: Indices, kept: Flags) -> I
     )
 
 
+def splitter(instance: Instance, components: Indices) -> Callable[[int], tuple[Offsets, Instance]]:
+    """A function that gives a component's nodes and its instance, in time that follows its size.
+
+    No pair may leave a component.
+    """
+    owners = instance.tags.owners
+    lists = []
+    for keys in (components, components[instance.sources], components[owners]):
+        starts = np.append(0, np.cumsum(np.bincount(keys, minlength=components.max() + 1)))
+        lists.append((np.argsort(keys, kind="stable"), starts))
+
+    def part(component: int) -> tuple[Offsets, Instance]:
+        nodes, pairs, entries = (order[at[component] : at[component + 1]] for order, at in lists)
+        return nodes, replace(
+            instance,
+            names=tuple(range(len(nodes))),
+            sources=np.searchsorted(nodes, instance.sources[pairs]).astype(np.int32),
+            targets=np.searchsorted(nodes, instance.targets[pairs]).astype(np.int32),
+            scores=instance.scores[pairs],
+            sizes=instance.sizes[nodes],
+            tags=tags_of(
+                len(nodes), np.searchsorted(nodes, owners[entries]), instance.tags.values[entries]
+            ),
+        )
+
+    return part
+
+
 def contested(tags: Tags, labels: Indices) -> Flags:
     """For each entry, whether another node of the same label has that tag."""
     codes = (labels[tags.owners].astype(np.int64) << 32) + tags.values
@@ -135,6 +164,11 @@ def score_matrices(instance: Instance, nodes: Offsets, starts: Offsets, places: 
     scores = instance.scores, instance.sizes, instance.unlisted
     _fill(instance.links, scores, instance.tags, nodes, starts, places, matrices)
     return matrices
+
+
+def score_matrix(instance: Instance) -> Floats:
+    nodes = np.arange(size := len(instance))
+    return score_matrices(instance, nodes, np.array([0, size]), nodes).reshape(size, size)
 
 
 @kernel

@@ -1,70 +1,102 @@
-"""The search and the relaxation in turn, on the components that are too hard to settle outright."""
+"""The order of work on the components that could not be settled outright, and its budgets.
+
+Sparse components first go through the multilevel search and the metric relaxation, all at once.
+Then each component that is still open, and that fits in a matrix, is worked on by itself.
+"""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.clustering.components import connected_parts
-from geomlens.clustering.cost import TOLERANCE, cost_of, grain_of, rounded_up
-from geomlens.clustering.instance import Instance
-from geomlens.clustering.relaxation.solve import Relaxed, solve_relaxation
-from geomlens.clustering.relaxation.tags import without_tags
-from geomlens.clustering.search.evolution import MEMBERS, Evolution
-from geomlens.clustering.search.rounding import grow_balls
-from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import adjacency
-from geomlens.core.signed import SignedGraph
+from geomlens.clustering.component import DENSE_SHARE, Component
+from geomlens.clustering.cost import TOLERANCE, costs_by_node, rounded_up
+from geomlens.clustering.instance import Instance, splitter, sums, within_components
+from geomlens.clustering.search.evolution import Evolution
+from geomlens.clustering.sparse import HistoryRow, SparseSearch
+from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.core.stops import Stop
-from geomlens.core.wording import figure
-from geomlens.io.output.checkpoint import Checkpoint, State
+from geomlens.core.wording import counted, figure
+from geomlens.io.output.checkpoint import Checkpoint
+from geomlens.runtime.limits import fits
 from geomlens.runtime.run import Run
 
-_STAGE = "search"
+_STAGE = "matrices"
+# A sparse component up to this size is also held as a matrix.
+_MOST_MATRIX_NODES = 1000
+# Components keep their matrices from turn to turn if these have no more entries in all.
+_MOST_KEPT_ENTRIES, _BYTES_PER_ENTRY = 4_000_000, 60
+# The default budgets, in about nanoseconds: a component's follows its entries, and all share one.
+_WORK_PER_ENTRY, _LEAST_WORK, _MOST_WORK = 1e5, 5e7, 5.5e9
+# Large inputs get this much for each pair instead, up to a limit.
+_WORK_PER_PAIR, _MOST_LARGE_WORK = 12_000, 6e10
+# With less for each entry, a sparse component's matrix would not catch up with its relaxation.
+_LEAST_WORK_PER_ENTRY = 300
+_FIRST_VISIT_PER_ENTRY, _VISIT_GROWTH = 4000, 3
+# A generation that the time limit cuts off is lost, so it is planned for a slow machine.
+_WORK_PER_SECOND = 7e8
 _ROUNDING = 1e-9
-# By default, the generations together pass over about this many nodes and pairs.
-_SEARCH_WORK = 1_500_000
-_FEWEST_GENERATIONS, _MOST_GENERATIONS = 2, 24
-# The relaxation's default budget, in visits to rows.
-_VISITS_PER_PAIR, _FEWEST_VISITS, _MOST_VISITS = 5_000, 2e7, 1e9
-# In a component past the first size, path searches miss the cache and a visit takes ever longer.
-# Past the second, one round of them takes about a minute, so the greedy first bound has to do.
-_CACHED_NODES, _MOST_SEARCHED_NODES = 10_000, 40_000
-# The relaxation's own gap. A finer one is tried only where it might prove the clusters optimal.
-_FIRST_GAP = 1e-3
-_RADII = np.linspace(0.2, 0.49, MEMBERS)
 
 
-class HistoryRow(NamedTuple):
-    """A row of the history. Only rounds of the relaxation have the last two figures."""
+def dense_components(instance: Instance, components: Indices, among: Flags) -> Flags:
+    """The nodes of those components in which many pairs have a score, listed or not."""
+    sizes, owners = np.bincount(components), components[instance.sources]
+    pairs = np.bincount(owners[owners == components[instance.targets]], minlength=len(sizes))
+    dense = 2 * pairs >= DENSE_SHARE * sizes**2
+    fitting = (sizes <= _MOST_MATRIX_NODES) & (np.bincount(components, among) > 0)
+    if instance.unlisted and (sizes[fitting & ~dense] ** 2).sum() <= _MOST_KEPT_ENTRIES:
+        dense |= fitting
+    return np.asarray(dense[components] & among)
 
-    stage: str
-    cost: float
-    lower_bound: float
-    rows_kept: float = math.nan
-    max_violation: float = math.nan
 
+class Stages:
+    """The best `labels` so far, their `cost`, a `lower_bound`, and the `history` of both.
 
-class ClusterSearch:
-    """The best `labels` so far, their `cost`, a `lower_bound`, and the `history` of both."""
+    Components are numbered from 0, and no pair leaves one. A label is a node of its component.
+    """
 
     def __init__(
-        self, signed: Instance, rng: np.random.Generator, checkpoint: Checkpoint, run: Run
+        self,
+        instance: Instance,
+        components: Indices,
+        dense: Flags,
+        seed: int,
+        checkpoint: Checkpoint,
+        run: Run,
     ) -> None:
-        self._signed, self._rng, self._checkpoint, self._run = signed, rng, checkpoint, run
-        saved = checkpoint.restore(_STAGE)
-        self._evolution = Evolution(signed, rng, saved)
-        self.labels: Indices = self._evolution.best.labels
-        self._relaxed, self._priced = without_tags(signed)
-        self._grain = grain_of(signed.scores, signed.unlisted)
-        self.cost, self.lower_bound = math.inf, 0.0
+        self._instance, self._components, self._run = instance, components, run
+        self._checkpoint, self._seed, self._turns = checkpoint, seed, 0
+        self._entries = np.bincount(components).astype(np.float64) ** 2
+        self._pairs = np.bincount(components[instance.sources])
+        self._dense = np.bincount(components, dense) > 0
+        self._as_matrix = self._dense | (self._entries <= _MOST_MATRIX_NODES**2)
+        self.labels = np.arange(len(instance), dtype=np.int32)
+        self._costs = np.full(len(self._entries), np.inf)
+        self._bounds, self._spent = np.zeros((2, len(self._entries)))
+        self._kept: dict[int, Component] = {}
         self.history: list[HistoryRow] = []
         self.out_of_memory = False
-        if saved:
-            rows = zip(saved["stages"].tolist(), saved["history"].tolist(), strict=True)
-            self.history = [HistoryRow(stage, *figures) for stage, figures in rows]
-            self.lower_bound = self.history[-1].lower_bound
-        self._take_best("search")
+        self._ended_by: Stop | None = None
+        if saved := checkpoint.restore(_STAGE):
+            self._take(saved["labels"], np.ones(len(instance), np.bool_))
+            self._bounds, self._turns = saved["bounds"].copy(), int(saved["turns"])
+        elif dense.any():
+            first = Evolution(self._part(dense), np.random.default_rng(seed))
+            self._take(first.best.labels, dense)
+        self._sparse = None
+        if not dense.all():
+            rng = np.random.default_rng(seed)
+            self._sparse = SparseSearch(self._part(~dense), rng, checkpoint, run)
+            self._take(self._sparse.labels, ~dense)
+
+    @property
+    def cost(self) -> float:
+        return float(self._costs.sum())
+
+    @property
+    def lower_bound(self) -> float:
+        bounds = np.minimum(self._bounds, self._costs)
+        sparse = max(bounds[~self._dense].sum(), self._sparse.lower_bound if self._sparse else 0)
+        return min(float(bounds[self._dense].sum() + sparse), self.cost)
 
     @property
     def optimal(self) -> bool:
@@ -72,107 +104,153 @@ class ClusterSearch:
 
     @property
     def stopped_by(self) -> Stop | None:
-        """What ended the search short of a proof."""
+        """What ended the work short of a proof."""
         if self.optimal:
             return None
-        return self._run.stopped_by or ("memory" if self.out_of_memory else "work")
-
-    @property
-    def _finished(self) -> bool:
-        return self.optimal or self._run.expired
+        return self._ended_by or ("memory" if self.out_of_memory else "work")
 
     def solve(self, gamma: float | None, *, timed: bool) -> None:
-        """Search, bound, round, and search again: until time is up if `timed`, else on a budget.
+        """Work until the labels are proved optimal, the time is up or, unless `timed`, a budget."""
+        run, sparse = self._run, self._sparse
+        if sparse and self._open[~self._dense].any():
+            with run.share_of_time((1 + self._large_share()) / 2):
+                sparse.solve(gamma, timed=timed)
+        self._take_sparse()
+        if sparse:
+            cost, bound = (values[self._dense].sum() for values in (self._costs, self._bounds))
+            self.history = [
+                row._replace(cost=row.cost + cost, lower_bound=row.lower_bound + bound)
+                for row in sparse.history
+            ]
+        self._record("search")
+        share = 1 - self._large_share()
+        with run.share_of_time(max(share, 0.3) if timed else 1):
+            self._solve_matrices(timed)
+        if timed and sparse and self._open[~self._dense].any():
+            sparse.search_on()
+            self._take_sparse()
+            self._record("search")
+        # A share of the time may have run out, while the memory is what ended the work.
+        self._ended_by = run.stopped_by if not self.optimal and run.expired else None
 
-        The search goes first, so that the relaxation can stop once it has proved that cost.
-        """
-        generations = _SEARCH_WORK // (len(self._signed.scores) + len(self._signed))
-        generations = min(max(generations, _FEWEST_GENERATIONS), _MOST_GENERATIONS)
-        first = math.ceil(generations / 4)
-        budget = math.inf if timed else _default_visits(self._signed)
-        with self._run.share_of_time(0.25):
-            self._breed(first)
-        if self.optimal:
-            return
-        relaxed = self._relax("relaxation", gamma, budget, _FIRST_GAP)
-        self._round(relaxed.x)
-        self._breed(generations)
-        if gamma is None and self._proof_in_reach(relaxed):
-            self._round(self._relax("proof", None, budget, TOLERANCE / 2).x)
-            self._keep(now=True)
+    @property
+    def _open(self) -> Flags:
+        closed = self._bounds >= (1 - TOLERANCE) * self._costs
+        if self._sparse and self._sparse.optimal:
+            closed |= ~self._dense
+        return np.asarray(~closed)
+
+    def _large_share(self) -> float:
+        """The share of the open components' pairs that only the sparse search can work on."""
+        pairs = self._pairs * self._open
+        return float(pairs[~self._as_matrix].sum() / max(pairs.sum(), 1))
+
+    def _solve_matrices(self, timed: bool) -> None:
+        run, entries = self._run, self._entries
+        pairs = self._pairs[self._as_matrix].sum()
+        total = min(max(_MOST_WORK, _WORK_PER_PAIR * pairs), _MOST_LARGE_WORK)
+        budgets = _LEAST_WORK + _WORK_PER_ENTRY * entries
         if timed:
-            self._breed(math.inf)
-
-    def _breed(self, last_generation: float) -> None:
-        evolution = self._evolution
-        with self._run.task("Searching for clusters") as update:
-            while evolution.generations < last_generation and not self._finished:
-                evolution.breed(self._run)
-                self._take_best("search")
+            budgets, total = np.full(len(entries), np.inf), math.inf
+        chosen = self._open & self._as_matrix
+        if not chosen.any():
+            return
+        self._split = splitter(self._instance, self._components)
+        with run.task("Searching and proving") as update:
+            while not self.optimal and self._spent.sum() < total and not run.expired:
+                chosen &= self._open & (self._spent < budgets)
+                shares = (total - self._spent.sum()) * entries / max(entries[chosen].sum(), 1)
+                chosen &= self._dense | (self._spent + shares >= _LEAST_WORK_PER_ENTRY * entries)
+                if not chosen.any():
+                    break
+                chosen &= self._turn(
+                    np.flatnonzero(chosen), np.minimum(budgets - self._spent, shares)
+                )
                 self._keep(now=False)
-                state = f"generation {evolution.generations:,}, cost {figure(self.cost)}"
-                update(evolution.generations / last_generation, state)
+                done = self._spent.sum() / min(
+                    total, np.where(chosen, budgets, self._spent).sum() + 1
+                )
+                left = counted(int(self._open.sum()), "open component")
+                update(done, f"{left}, cost {figure(self.cost)}, bound {figure(self.lower_bound)}")
         self._keep(now=True)
 
-    def _keep(self, *, now: bool) -> None:
-        def state() -> State:
-            return {
-                **self._evolution.state(),
-                "stages": [step.stage for step in self.history],
-                "history": [step[1:] for step in self.history],
-            }
+    def _turn(self, chosen: Offsets, allowances: Floats) -> Flags:
+        """Visit each chosen component once. Returns whether each component fits in memory."""
+        run, cost, bound = self._run, self.cost, self.lower_bound
+        self._turns += 1
+        keeping = len(chosen) == 1 or self._entries[chosen].sum() <= _MOST_KEPT_ENTRIES
+        fitting = np.ones(len(self._entries), np.bool_)
 
-        self._checkpoint.keep(_STAGE, state, now=now)
+        def visit(number: int) -> None:
+            component = self._kept.pop(number, None)
+            if run.expired:
+                return
+            if component is None and not fits(_BYTES_PER_ENTRY * self._entries[number]):
+                fitting[number], self.out_of_memory = False, True
+                return
+            if component is None:
+                nodes, part = self._split(number)
+                rng = np.random.default_rng([self._seed, number, self._turns])
+                component = Component(part, nodes, self.labels[nodes], self._bounds[number], rng)
+            # A component that is not kept starts anew each time, so its visits grow.
+            first = _FIRST_VISIT_PER_ENTRY * self._entries[number]
+            wanted = 0 if keeping else max(first, _VISIT_GROWTH * self._spent[number])
+            allowance = min(allowances[number], _WORK_PER_SECOND * run.seconds_left)
+            work = component.step(allowance, run)
+            while work < min(wanted, allowance) and not component.optimal and not run.expired:
+                work += component.step(allowance - work, run)
+            self._spent[number] += work
+            self.labels[component.nodes] = component.nodes[component.labels]
+            self._costs[number], self._bounds[number] = component.cost, component.lower_bound
+            if component.out_of_memory:
+                self.out_of_memory = True
+            if keeping and not component.optimal:
+                self._kept[number] = component
 
-    def _relax(self, stage: str, gamma: float | None, budget: float, tol: float) -> Relaxed:
-        with self._run.share_of_time(0.7):
-            relaxed = solve_relaxation(
-                self._relaxed,
-                self._run,
-                gamma=gamma,
-                budget=budget,
-                goal=(1 - TOLERANCE / 2) * self.cost - self._priced.sum(),
-                tol=tol,
-                checkpoint=self._checkpoint,
-                stage=stage,
-            )
-        self.out_of_memory |= relaxed.stopped_by == "memory"
-        rounds = relaxed.history[["rows_kept", "max_violation", "lower_bound"]]
-        for rows_kept, violation, bound in rounds.itertuples(index=False):
-            bound = rounded_up(bound + float(self._priced.sum()), self._grain)
-            self.lower_bound = max(self.lower_bound, bound)
-            self._record("relaxation", rows_kept=rows_kept, max_violation=violation)
-        return relaxed
+        # The largest go first, so that no thread is left with one at the end.
+        run.map(visit, chosen[np.argsort(-self._entries[chosen], kind="stable")].tolist())
+        self._record(
+            "branch and cut" if self.lower_bound > bound or self.cost == cost else "search"
+        )
+        return fitting
 
-    def _proof_in_reach(self, relaxed: Relaxed) -> bool:
-        """Whether the relaxation stopped at its tolerance, and a finer one might meet the cost."""
-        if self._finished or relaxed.stopped_by:
-            return False
-        return bool(relaxed.value + self._priced.sum() >= (1 - TOLERANCE) * self.cost - self._grain)
-
-    def _round(self, lengths: Floats) -> None:
-        if self._finished:
-            return
-        links, nodes = adjacency(self._relaxed.pairs), len(self._signed)
-        balls = [grow_balls(links, lengths, self._rng.permutation(nodes), r) for r in _RADII]
-        self._evolution.adopt(balls, self._run)
-        self._take_best("rounding")
-
-    def _take_best(self, stage: str) -> None:
-        labels = self._evolution.best.labels
-        if (cost := cost_of(self._signed, labels)) < self.cost * (1 - _ROUNDING):
-            self.labels, self.cost = labels, cost
-            self._record(stage)
-
-    def _record(self, stage: str, **details: float) -> None:
-        self.history.append(
-            HistoryRow(stage, self.cost, min(self.lower_bound, self.cost), **details)
+    def _part(self, nodes: Flags) -> Instance:
+        return (
+            self._instance
+            if nodes.all()
+            else within_components(self._instance, self._components, nodes)
         )
 
+    def _take(self, labels: Indices, nodes: Flags) -> None:
+        """Take these labels of some whole components, for each in which they cost less."""
+        codes = self._components[nodes].astype(np.int64) * len(nodes) + labels
+        _, firsts, clusters = np.unique(codes, return_index=True, return_inverse=True)
+        tried = self.labels.copy()
+        tried[nodes] = np.flatnonzero(nodes)[firsts][clusters]
+        costs = sums(self._components, costs_by_node(self._instance, tried))
+        better = (costs < self._costs) & (np.bincount(self._components, nodes) > 0)
+        self._costs[better] = costs[better]
+        self.labels[better[self._components]] = tried[better[self._components]]
 
-def _default_visits(signed: SignedGraph) -> float:
-    largest = int(np.bincount(connected_parts(signed, np.zeros(len(signed), np.int32))).max())
-    if largest > _MOST_SEARCHED_NODES and not signed.unlisted:
-        return 0.0
-    most = _MOST_VISITS * min(_CACHED_NODES / largest, 1.0)
-    return max(min(_VISITS_PER_PAIR * len(signed.scores), most), _FEWEST_VISITS)
+    def _take_sparse(self) -> None:
+        if sparse := self._sparse:
+            nodes = ~self._dense[self._components]
+            self._take(sparse.labels, nodes)
+            bounds = sums(self._components[nodes], sparse.node_bounds, len(self._bounds))
+            self._bounds = np.maximum(self._bounds, [rounded_up(b, sparse.grain) for b in bounds])
+            self.out_of_memory |= sparse.out_of_memory
+
+    def _record(self, stage: str) -> None:
+        """Add a row to the history if anything has been gained."""
+        row, last = HistoryRow(stage, self.cost, self.lower_bound), self.history[-1:]
+        noise = _ROUNDING * row.cost
+        if (
+            not last
+            or row.cost < last[0].cost - noise
+            or row.lower_bound > last[0].lower_bound + noise
+        ):
+            self.history.append(row)
+
+    def _keep(self, *, now: bool) -> None:
+        state = {"labels": self.labels, "bounds": self._bounds, "turns": self._turns}
+        self._checkpoint.keep(_STAGE, lambda: state, now=now)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.clustering.instance import Instance
+from geomlens.clustering.search.gain_table import GainTable
 from geomlens.clustering.search.levels import finest_level, renumber, worth
-from geomlens.clustering.search.multilevel import cooling, recombine, v_cycle
+from geomlens.clustering.search.multilevel import COLD, cooling, recombine, v_cycle
 from geomlens.core.arrays import Indices
 from geomlens.io.output.checkpoint import State
 from geomlens.runtime.run import Run
@@ -21,6 +22,8 @@ _FIRST_SWEEPS, _MORE_SWEEPS, _MOST_SWEEPS = 15, 5, 500
 _FRESH_SHARE = 0.5
 # The population starts anew after this many generations without a gain.
 _PATIENCE = 6
+# Nanoseconds that a child takes: for each slot, for each slot and sweep, and in any case.
+_SLOT_WORK, _SWEEP_WORK, _CHILD_WORK = 100, 1.0, 2e6
 
 
 class Member(NamedTuple):
@@ -29,12 +32,19 @@ class Member(NamedTuple):
 
 
 class Evolution:
-    """The search's state. `best` outlives each population, and takes up what it can from all."""
+    """The search's state. `best` outlives each population, and takes up what it can from all.
+
+    Dense scores come with a `table`, which then does the annealing.
+    """
 
     def __init__(
-        self, instance: Instance, rng: np.random.Generator, saved: State | None = None
+        self,
+        instance: Instance,
+        rng: np.random.Generator,
+        saved: State | None = None,
+        table: GainTable | None = None,
     ) -> None:
-        self._level, self._rng = finest_level(instance), rng
+        self._level, self._rng, self._table = finest_level(instance), rng, table
         self._alone = np.arange(len(instance), dtype=np.int32)
         self._members: list[Member | None] = [None] * MEMBERS
         self._record, self._idle, self.generations = -math.inf, 0, 0
@@ -66,12 +76,23 @@ class Evolution:
         tasks = zip(starts, self._members, self._rng.spawn(MEMBERS), strict=True)
         self._advance(run.map(improved, tasks))
 
-    def breed(self, run: Run) -> None:
-        """One generation: each member is crossed with a mutant of itself, and then with a mate."""
+    def offer(self, labels: Indices) -> None:
+        """Cross the best clustering with one whose labels are below the number of nodes."""
+        self.best = self._crossed(self._member(labels), self.best, self._rng)
+
+    def breed(self, run: Run, allowance: float = math.inf) -> float:
+        """One generation: each member is crossed with a mutant of itself, and then with a mate.
+
+        Returns the work. Annealing with a table keeps it near the `allowance`, or below.
+        """
         if self._idle >= _PATIENCE:
             self._members, self._record = [None] * MEMBERS, -math.inf
         self.generations += 1
         sweeps = min(_FIRST_SWEEPS + _MORE_SWEEPS * self.generations, _MOST_SWEEPS)
+        slots = len(self._level.neighbors)
+        work, annealing = _CHILD_WORK + _SLOT_WORK * slots, _SWEEP_WORK * sweeps * slots
+        if self._table:
+            sweeps, annealing = self._table.plan(self.generations, allowance / MEMBERS - work)
         shift = int(self._rng.integers(1, MEMBERS))
         mates = self._members[shift:] + self._members[:shift]
 
@@ -80,7 +101,12 @@ class Evolution:
             if run.expired:
                 return parent
             start = parent.labels if parent and rng.random() > _FRESH_SHARE else self._alone
-            found = self._member(v_cycle(self._level, start, rng, cooling(rng, sweeps)))
+            if self._table:
+                start = self._table.anneal(
+                    None if start is self._alone else start, sweeps, rng, run
+                )
+            temperatures = COLD if self._table else cooling(rng, sweeps)
+            found = self._member(v_cycle(self._level, start, rng, temperatures))
             if parent:
                 found = self._crossed(found, parent, rng)
             if mate and not run.expired:
@@ -90,6 +116,7 @@ class Evolution:
 
         tasks = zip(self._members, mates, self._rng.spawn(MEMBERS), strict=True)
         self._advance(run.map(child, tasks))
+        return MEMBERS * (work + annealing)
 
     def _advance(self, members: list[Member | None]) -> None:
         self._members = members

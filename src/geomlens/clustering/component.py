@@ -1,0 +1,108 @@
+"""One component as a matrix: the search and the proof in turn, each where it promises more."""
+
+import numpy as np
+
+from geomlens.clustering.cost import TOLERANCE, cost_of, grain_of
+from geomlens.clustering.exact.branching import Proof
+from geomlens.clustering.instance import Instance, score_matrix
+from geomlens.clustering.search.evolution import Evolution
+from geomlens.clustering.search.gain_table import GainTable
+from geomlens.clustering.settling import renumbered
+from geomlens.core.arrays import Indices, Offsets
+from geomlens.runtime.run import Run
+
+#: Scores are dense where at least this share of the pairs is listed.
+DENSE_SHARE = 0.2
+# The proof's turns grow from the first size, for each entry of the matrix, to the longest.
+_FIRST_TURN, _LONGEST_TURN = 2000, 3e8
+# A proof is in reach within this share of the cost.
+_REACHABLE_GAP = 0.05
+# While its bound climbs, it goes first for this much work, or this much for each entry.
+_HEAD_START, _FRUSTRATED_HEAD_START, _HEAD_START_PER_ENTRY = 4e9, 9e8, 2000
+# The proof's work for each unit of the search's, if it is in reach and if it is not.
+_HOPEFUL_SHARE, _HOPELESS_SHARE = 2.0, 0.1
+_LEAST_GENERATION_ALLOWANCE = 4e9
+_ROUNDING = 1e-12
+
+
+class Component:
+    """The best `labels` of some `nodes`, their `cost`, and a `lower_bound`."""
+
+    def __init__(
+        self,
+        instance: Instance,
+        nodes: Offsets,
+        labels: Indices,
+        lower_bound: float,
+        rng: np.random.Generator,
+    ) -> None:
+        self.nodes = nodes
+        self._instance, self._rng, self._scores = instance, rng, score_matrix(instance)
+        self.labels, self.lower_bound = renumbered(labels), lower_bound
+        self.cost = cost_of(instance, self.labels)
+        # In whole grains, the unit of the scores cannot change the course of the work.
+        if grain := grain_of(instance.scores, instance.unlisted):
+            np.rint(self._scores / grain, out=self._scores)
+        self._grain, self._unit = grain, grain or 1.0
+        self._proof = Proof(self._scores, self.labels, self._cost_in_units, rng, whole=grain > 0)
+        self._evolution: Evolution | None = None
+        self._proof_work = self._search_work = 0.0
+        self._climbing, self._unshared = True, False
+
+    @property
+    def optimal(self) -> bool:
+        return self.lower_bound >= (1 - TOLERANCE) * self.cost
+
+    @property
+    def out_of_memory(self) -> bool:
+        return self._proof.out_of_memory
+
+    def offer(self, labels: Indices) -> None:
+        labels = renumbered(labels)
+        if (cost := cost_of(self._instance, labels)) < self.cost * (1 - _ROUNDING):
+            self.labels, self.cost, self._unshared = labels, cost, True
+
+    def step(self, allowance: float, run: Run) -> float:
+        """One turn of the proof or one generation of the search, and its work."""
+        hopeful = self.cost - self.lower_bound <= _REACHABLE_GAP * self.cost
+        due = (_HOPEFUL_SHARE if hopeful else _HOPELESS_SHARE) * self._search_work
+        if self._climbing:
+            head_start = _FRUSTRATED_HEAD_START if self._proof.frustrated else _HEAD_START
+            due = max(due, head_start, _HEAD_START_PER_ENTRY * self._scores.size)
+        if self._proof_work <= due and not self.out_of_memory:
+            return self._prove(run)
+        return self._search(
+            min(allowance, max(self._search_work, _LEAST_GENERATION_ALLOWANCE)), run
+        )
+
+    @property
+    def _cost_in_units(self) -> float:
+        return round(self.cost / self._grain) if self._grain else self.cost
+
+    def _prove(self, run: Run) -> float:
+        proof = self._proof
+        proof.offer(self.labels, self._cost_in_units)
+        before = proof.lower_bound
+        turn = min(max(_FIRST_TURN * self._scores.size, self._proof_work), _LONGEST_TURN)
+        work = max(proof.advance(turn, run), self._scores.size)
+        self._proof_work += work
+        if proof.labels is not self.labels:
+            self.offer(proof.labels)
+        after = proof.lower_bound
+        self.lower_bound = max(self.lower_bound, after * self._unit)
+        self._climbing = proof.starting or after - before >= (proof.cost - after) / 2
+        return work
+
+    def _search(self, allowance: float, run: Run) -> float:
+        if self._evolution is None:
+            dense = 2 * len(self._instance.scores) >= DENSE_SHARE * self._scores.size
+            table = GainTable(self._scores, self._rng) if dense else None
+            start = {"clusterings": [self.labels], "generations": 0}
+            self._evolution = Evolution(self._instance, self._rng, start, table)
+        elif self._unshared:
+            self._evolution.offer(self.labels)
+        work = self._evolution.breed(run, allowance)
+        self._search_work += work
+        self.offer(self._evolution.best.labels)
+        self._unshared = False
+        return work
