@@ -9,16 +9,17 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import Adjacency, Distances, Names, adjacency, name_index
+from geomlens.core.data import Adjacency, Distances, Graph, Names, adjacency, name_index
 from geomlens.core.wording import figure
 from geomlens.distances.neighbors import as_graph
 from geomlens.distances.row_errors import row_errors
 from geomlens.distances.view import DistanceView
 from geomlens.runtime.run import Run, blocks
+from geomlens.runtime.work_budget import search_work
 
 # Every row of a graph of up to 8,192 nodes is measured.
 _MOST_ENTRIES = 2**26
-_LEAST_ROWS = 200
+_LEAST_ROWS, _MOST_SEARCH_WORK = 200, 4e9
 _ENTRIES_PER_BLOCK = 2**18
 _BLOCKS_PER_STEP = 8
 _WORST = 20
@@ -62,7 +63,7 @@ def measure_quality(
     Large graphs, and runs that are out of time, are measured from a random sample of sources.
     """
     size = len(view)
-    count = size if isinstance(view.data, Distances) else max(_MOST_ENTRIES // size, _LEAST_ROWS)
+    count = size if isinstance(view.data, Distances) else _rows_to_measure(view.data)
     sources = rng.permutation(size)[:count].astype(np.int32)
     links = adjacency(as_graph(view.data, run))
     rows_per_block = max(_ENTRIES_PER_BLOCK // size, 4)
@@ -82,6 +83,14 @@ def measure_quality(
             if run.expired:
                 break
     return _summarize(tallies, by_node, view.names)
+
+
+def _rows_to_measure(graph: Graph) -> int:
+    count = _MOST_ENTRIES // len(graph)
+    if count < len(graph) and graph.lengths is not None:
+        # Dijkstra's search for so many rows would take longer than a fit.
+        count = min(count, int(_MOST_SEARCH_WORK / search_work(graph)))
+    return max(count, _LEAST_ROWS)
 
 
 def worst_pair_words(worst_pairs: pd.DataFrame, where: str) -> list[str]:

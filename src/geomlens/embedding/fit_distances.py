@@ -15,9 +15,10 @@ from geomlens.distances.view import DistanceView
 from geomlens.embedding.keep_neighbors import (
     SETTLING_RATE,
     neighbor_graph,
-    rank_neighbors,
+    fit_neighbors,
     ranking_nudge,
 )
+from geomlens.embedding.maps.tsne import PivotRows
 from geomlens.embedding.pivots import LANDMARKS, extend
 from geomlens.fitting.anneal import TINY, Cooling, anneal
 from geomlens.fitting.choice import choose_layout
@@ -131,13 +132,14 @@ def _completed(
             nudge = ranking_nudge(graph, layout.shape, rng, run)
             cooling = Cooling(_SETTLING_UPDATES, SETTLING_RATE, (nudge,))
             layout = anneal(layout, landmarks.targets, cooling, rng, run)
-        layout = Layout(layout.normal[np.argsort(landmarks.nodes)], layout.shape)
+        place_of = np.argsort(landmarks.nodes)
+        layout = Layout(layout.normal[place_of], layout.shape)
+        rows = PivotRows(landmarks.nodes, landmarks.targets.distances[:, place_of])
     else:
         with run.share_of_time(0.3 if preserve == "neighbors" else 1.0):
-            layout, notes, hurried = extend(view, landmarks, layout, preserve, weights, rng, run)
+            layout, rows, notes, hurried = extend(view, landmarks, layout, preserve, weights, rng, run)
     if preserve == "neighbors":
-        graph = neighbor_graph(view, np.arange(len(view), dtype=np.int32), scale, run)
-        layout = rank_neighbors(graph, layout, rng, run)
+        layout = fit_neighbors(view, layout, scale, rows, rng, run)
         scale *= _best_scale(landmarks, Layout(layout.normal[landmarks.nodes], layout.shape))
     return layout, scale, notes, hurried
 

@@ -1,18 +1,20 @@
-"""Fits that keep neighborhoods: by the ranking loss alone, or beside the distortion."""
+"""Fits that keep neighborhoods: by the ranking loss or t-SNE alone, or beside the distortion."""
 
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import Distances, Graph, adjacency
+from geomlens.core.data import Distances, Graph, adjacency, entries_of
 from geomlens.distances.neighbors import as_graph
+from geomlens.distances.row_errors import row_errors
+from geomlens.embedding.maps.tsne import PivotRows, draw_map
 from geomlens.distances.view import DistanceView
 from geomlens.embedding.ranking import POOL, SLOTS, Pulls, StepSizes, apply_pulls, record_pulls
 from geomlens.fitting.anneal import Nudge
 from geomlens.paths.graphs import graph_of_pairs
 from geomlens.runtime.run import Run, blocks
-from geomlens.spaces.layouts import Layout, Shape, from_model, rescaled, to_model
+from geomlens.spaces.layouts import Layout, Shape, from_model, model_rows, rescaled, to_model
 
-_LEAST_NODES_PER_TASK = 500
+_LEAST_NODES_PER_TASK, _MOST_FITTED_TWICE = 500, 1000
 _EPOCHS, _LEAST_EPOCHS, _MOST_VISITS = 300, 60, 3e7
 # Alone, the ranking loss has a temperature of 1, and the layout finds its own scale.
 _FIRST_RATE, _LAST_RATE, _LONGEST_STEP, _MOMENTUM = 6.0, 0.02, 4.0, 0.8
@@ -92,6 +94,29 @@ def ranking_nudge(graph: Graph, shape: Shape, rng: np.random.Generator, run: Run
         return ranker.step(points, StepSizes(strength * rate * pairs, _LONGEST_NUDGE, 0.0))
 
     return nudge
+
+
+def fit_neighbors(
+    view: DistanceView, start: Layout, scale: float, rows: PivotRows, rng: np.random.Generator, run: Run
+) -> Layout:
+    """The layout that keeps neighbors nearest, in an arbitrary unit. That of `start` is `scale`."""
+    graph = neighbor_graph(view, np.arange(len(view), dtype=np.int32), scale, run)
+    if start.shape.dims != (2,) or start.shape.normed:
+        return rank_neighbors(graph, start, rng, run)
+    layouts = []
+    # The ranking loss does better on trees and the like, and is quick on small data.
+    if len(view) <= _MOST_FITTED_TWICE or not len(entries_of(view.data)):
+        with run.share_of_time(0.5):
+            layouts.append(rank_neighbors(graph, start, rng, run))
+    layouts += [draw_map(graph, start, rows, rng, run), start]
+    given = rows.distances.astype(np.float64)
+
+    def precision(layout: Layout) -> float:
+        points = to_model(layout)
+        fitted = model_rows(points[rows.pivots], points, layout.shape)
+        return float(row_errors(rows.pivots, given, fitted, adjacency(graph)).precisions.mean())
+
+    return max(layouts, key=precision)
 
 
 def rank_neighbors(graph: Graph, start: Layout, rng: np.random.Generator, run: Run) -> Layout:

@@ -9,12 +9,14 @@ from geomlens.core.data import Graph, adjacency
 from geomlens.fitting.anneal import Nudge
 from geomlens.fitting.descent import Listed, Table, descend_listed, workspace
 from geomlens.runtime.run import Run, blocks
-from geomlens.spaces.layouts import Shape
+from geomlens.spaces.layouts import Shape, on_model
 
 _SCALES = 8
 _NODES_PER_CENTER = 3
 # The near pairs that are not listed get their weight through those that are.
 _BOOST = 4.0
+# Uniform noise this wide is about as large as that of the descent itself.
+_SHAKE, _MOST_SHAKEN_RATE = 0.35, 0.1
 # A weight beyond this many times the mean is listed.
 _HEAVY = 4.0
 _POINTS_PER_TASK = 512
@@ -61,8 +63,13 @@ def local_pairs(
             update((slot + 1) / _SCALES)
     listed = Listed(partners, distances, np.tile((_BOOST / counts).astype(np.float32), (size, 1)))
 
+    units = np.repeat(shape.model.units, np.diff(shape.model.starts))
+
     def nudge(points: Floats, rate: float, pairs: float) -> Floats:
-        pull_listed(points, points.copy(), shape, listed, np.full(_SCALES, rate * pairs), run)
+        # Twins meet the same pivots, so only noise of their own keeps them from falling together.
+        width = _SHAKE * min(rate, _MOST_SHAKEN_RATE) * np.sqrt(pairs / sum(shape.dims))
+        points += (rng.random(points.shape, np.float32) - np.float32(0.5)) * (width / units)
+        pull_listed(on_model(points, shape), points.copy(), shape, listed, np.full(_SCALES, rate * pairs), run)
         return points
 
     return nudge

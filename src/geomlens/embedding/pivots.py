@@ -4,6 +4,7 @@ The pivots are fitted to each other, and then hold still while the other points 
 moved, pivots and others would drift to opposite sides, since no pair among the others is seen.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +19,9 @@ from geomlens.embedding.keep_neighbors import (
     ranking_nudge,
 )
 from geomlens.embedding.listed_pairs import heavy_pairs, local_pairs
-from geomlens.fitting.anneal import FIRST_RATE, NUDGED_ROUND, Cooling, anneal, place, targets_of
-from geomlens.fitting.descent import Table
+from geomlens.embedding.maps.tsne import PivotRows
+from geomlens.fitting.anneal import FIRST_RATE, Cooling, Nudge, anneal, place, targets_of
+from geomlens.fitting.descent import Table, Targets
 from geomlens.fitting.landmarks import Landmarks
 from geomlens.runtime.run import Run, blocks, row_blocks
 from geomlens.spaces.layouts import Layout
@@ -32,16 +34,19 @@ _PIVOT_PAIRS, _LEAST_PIVOT_UPDATES, _PIVOT_UPDATES = 2e8, 30_000, 200_000
 _FIRST_RATE = 2.5
 # Beside other forces, the descent has shorter and so slower rounds.
 _NUDGED_UPDATES = 12_000
-_PLACING_UPDATES, _LEAST_PLACING_UPDATES, _MOST_PLACING_PAIRS = 4000, 1500, 1e9
+_PLACING_UPDATES, _LEAST_PLACING_UPDATES, _MOST_PLACING_PAIRS = 8000, 3000, 2e9
+_PLACING_ROUND = 128
 # The start of a fit to neighbors needs only its broad shape.
-_ROUGH_UPDATES = 500
+_ROUGH_UPDATES = 1000
+_KEPT_ENTRIES, _LEAST_KEPT = 2**22, 16
 _LEAST_ROWS_PER_BLOCK, _ROWS_PER_TASK = 16, 64
 
 
 class Extended(NamedTuple):
-    """A layout of every point in the view's order, notes, and whether time ran out."""
+    """A layout of every point in the view's order, some of their rows, notes, and any hurry."""
 
     layout: Layout
+    rows: PivotRows
     notes: list[str]
     hurried: bool
 
@@ -84,29 +89,15 @@ def extend(
 
     with run.task(f"Embedding in {layout.name}") as update, run.share_of_time(pivots / size):
         start = Layout(beside_landmarks(layout, slice(pivots)), shape)
-        first_rate = FIRST_RATE if shape.normed else _FIRST_RATE
-        updates = int(np.clip(_PIVOT_PAIRS / pivots, _LEAST_PIVOT_UPDATES, _PIVOT_UPDATES))
-        # Products and normed spaces have more to untangle.
-        effort = draws * (3 if shape.normed else min(len(shape.dims), 2))
-        cooling = Cooling(effort * (_ROUGH_UPDATES if rough else updates), first_rate)
-        if weights is not None and pivots == size:
-            cooling = Cooling(effort * _NUDGED_UPDATES, nudges=tuple(nudges))
-        elif nudges and pivots == size:
-            with run.share_of_time(0.3):
-                start = anneal(
-                    start, targets, cooling._replace(last_rate=SETTLING_RATE / 10), rng, run
-                )
-            cooling = Cooling(effort * _NUDGED_UPDATES, SETTLING_RATE, tuple(nudges))
-        layout = anneal(start, targets, cooling, rng, run, update)
+        own = tuple(nudges) if pivots == size else ()
+        layout = _fit_pivots(start, targets, draws, own, rng, run, update, rough=rough)
         hurried |= run.expired
     notes = []
     if pivots < size:
         updates = int(np.clip(_MOST_PLACING_PAIRS / size, _LEAST_PLACING_UPDATES, _PLACING_UPDATES))
         updates = (_ROUGH_UPDATES if rough else updates) * draws
         # The ranking loss takes a step in the last two thirds of the rounds.
-        shifts = (
-            min(round(updates / (1.5 * epochs_for(size))), NUDGED_ROUND) if nudges else NUDGED_ROUND
-        )
+        round_size = round(updates / (1.5 * epochs_for(size))) if nudges else _PLACING_ROUND
         if not rough:
             notes.append(f"Each point was placed by its distances to {pivots:,} random points.")
         if not (rough or run.expired or isinstance(view.data, Distances)):
@@ -116,9 +107,39 @@ def extend(
         rest = beside_landmarks(layout, slice(pivots, None))
         start = Layout(np.concatenate([layout.normal, rest]), shape)
         with run.task("Placing the other points") as update:
-            cooling = Cooling(updates, nudges=tuple(nudges), round_size=shifts)
+            cooling = Cooling(updates, nudges=tuple(nudges), round_size=round_size)
             layout = place(start, targets, cooling, rng, run, update)
-    return Extended(Layout(layout.normal[np.argsort(order)], shape), notes, hurried or run.expired)
+    place_of, kept = np.argsort(order), min(len(landmarks), max(_KEPT_ENTRIES // size, _LEAST_KEPT))
+    some = PivotRows(order[:kept], np.take(table[:kept], place_of, axis=1))
+    return Extended(Layout(layout.normal[place_of], shape), some, notes, hurried or run.expired)
+
+
+def _fit_pivots(
+    start: Layout,
+    targets: Targets,
+    draws: int,
+    nudges: tuple[Nudge, ...],
+    rng: np.random.Generator,
+    run: Run,
+    report: Callable[[float], None],
+    *,
+    rough: bool,
+) -> Layout:
+    """Fit the pivots to each other, where one of so many `draws` finds a known distance."""
+    shape = start.shape
+    # Products and normed spaces have more to untangle.
+    effort = draws * (3 if shape.normed else min(len(shape.dims), 2))
+    updates = int(np.clip(_PIVOT_PAIRS / len(start.normal), _LEAST_PIVOT_UPDATES, _PIVOT_UPDATES))
+    first_rate = FIRST_RATE if shape.normed else _FIRST_RATE
+    cooling = Cooling(effort * (_ROUGH_UPDATES if rough else updates), first_rate)
+    if len(targets.weights):
+        cooling = Cooling(effort * _NUDGED_UPDATES, nudges=nudges)
+    elif nudges:
+        hot = Cooling(cooling.updates // 2, first_rate, last_rate=SETTLING_RATE / 10)
+        with run.share_of_time(0.3):
+            start = anneal(start, targets, hot, rng, run)
+        cooling = Cooling(draws * _NUDGED_UPDATES, SETTLING_RATE, nudges)
+    return anneal(start, targets, cooling, rng, run, report)
 
 
 def _measure_pivots(
@@ -134,10 +155,8 @@ def _measure_pivots(
 
     with run.task("Measuring distances") as update:
         for block in blocks(count, step):
-            parts = blocks(block.stop - block.start, _ROWS_PER_TASK)
-            run.map(
-                fill, [slice(block.start + each.start, block.start + each.stop) for each in parts]
-            )
+            firsts = range(block.start, block.stop, _ROWS_PER_TASK)
+            run.map(fill, [slice(at, min(at + _ROWS_PER_TASK, block.stop)) for at in firsts])
             update(block.stop / count)
             if run.expired and block.stop >= len(landmarks):
                 return table[: block.stop]
