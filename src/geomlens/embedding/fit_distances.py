@@ -14,8 +14,8 @@ from geomlens.distances.quality import Quality
 from geomlens.distances.view import DistanceView
 from geomlens.embedding.keep_neighbors import (
     SETTLING_RATE,
-    neighbor_graph,
     fit_neighbors,
+    neighbor_graph,
     ranking_nudge,
 )
 from geomlens.embedding.maps.tsne import PivotRows
@@ -137,7 +137,9 @@ def _completed(
         rows = PivotRows(landmarks.nodes, landmarks.targets.distances[:, place_of])
     else:
         with run.share_of_time(0.3 if preserve == "neighbors" else 1.0):
-            layout, rows, notes, hurried = extend(view, landmarks, layout, preserve, weights, rng, run)
+            layout, rows, notes, hurried = extend(
+                view, landmarks, layout, preserve, weights, rng, run
+            )
     if preserve == "neighbors":
         layout = fit_neighbors(view, layout, scale, rows, rng, run)
         scale *= _best_scale(landmarks, Layout(layout.normal[landmarks.nodes], layout.shape))

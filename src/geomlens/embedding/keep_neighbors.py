@@ -6,8 +6,8 @@ from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Distances, Graph, adjacency, entries_of
 from geomlens.distances.neighbors import as_graph
 from geomlens.distances.row_errors import row_errors
-from geomlens.embedding.maps.tsne import PivotRows, draw_map
 from geomlens.distances.view import DistanceView
+from geomlens.embedding.maps.tsne import PivotRows, draw_map
 from geomlens.embedding.ranking import POOL, SLOTS, Pulls, StepSizes, apply_pulls, record_pulls
 from geomlens.fitting.anneal import Nudge
 from geomlens.paths.graphs import graph_of_pairs
@@ -97,7 +97,12 @@ def ranking_nudge(graph: Graph, shape: Shape, rng: np.random.Generator, run: Run
 
 
 def fit_neighbors(
-    view: DistanceView, start: Layout, scale: float, rows: PivotRows, rng: np.random.Generator, run: Run
+    view: DistanceView,
+    start: Layout,
+    scale: float,
+    rows: PivotRows,
+    rng: np.random.Generator,
+    run: Run,
 ) -> Layout:
     """The layout that keeps neighbors nearest, in an arbitrary unit. That of `start` is `scale`."""
     graph = neighbor_graph(view, np.arange(len(view), dtype=np.int32), scale, run)

@@ -69,7 +69,14 @@ def local_pairs(
         # Twins meet the same pivots, so only noise of their own keeps them from falling together.
         width = _SHAKE * min(rate, _MOST_SHAKEN_RATE) * np.sqrt(pairs / sum(shape.dims))
         points += (rng.random(points.shape, np.float32) - np.float32(0.5)) * (width / units)
-        pull_listed(on_model(points, shape), points.copy(), shape, listed, np.full(_SCALES, rate * pairs), run)
+        pull_listed(
+            on_model(points, shape),
+            points.copy(),
+            shape,
+            listed,
+            np.full(_SCALES, rate * pairs),
+            run,
+        )
         return points
 
     return nudge

@@ -6,7 +6,7 @@ all three geometries, so a cell of far points acts like its mean, as in Barnes a
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,12 +51,16 @@ def summarize(points: Floats, sign: float, cells: Cells) -> None:
         for axis in range(4):
             summaries[cell, axis] = 0.0
         for part in range(size if leaf else 2):
-            source, row = (points, order[firsts[cell] + part]) if leaf else (summaries, 2 * cell + part)
+            source, row = (
+                (points, order[firsts[cell] + part]) if leaf else (summaries, 2 * cell + part)
+            )
             share = 1 / size if leaf else (lasts[row] - firsts[row]) / size
             for axis in range(3):
                 summaries[cell, axis] += share * source[row, axis]
         for part in range(size if leaf else 2):
-            source, row = (points, order[firsts[cell] + part]) if leaf else (summaries, 2 * cell + part)
+            source, row = (
+                (points, order[firsts[cell] + part]) if leaf else (summaries, 2 * cell + part)
+            )
             share = 1 / size if leaf else (lasts[row] - firsts[row]) / size
             spread = _square(sign, source, row, summaries, cell) + (0.0 if leaf else source[row, 3])
             summaries[cell, 3] += share * spread
@@ -132,13 +136,20 @@ def attract(
         degree = graph.starts[point + 1] - graph.starts[point]
         for turn in range(degree + len(springs.pivots)):
             slot = graph.starts[point] + turn
-            other = graph.neighbors[slot] if turn < degree else springs.pivots[turn - degree]
-            square = _square(sign, points, point, points, np.int64(other))
-            if turn < degree:
+            near = turn < degree
+            other: Any = np.int64(graph.neighbors[slot] if near else springs.pivots[turn - degree])
+            square = _square(sign, points, point, points, other)
+            if near:
                 strength = weights[slot] / (1 + square)
             else:
                 sine = math.sqrt(abs(square)) / (2 * radius)
-                half = sine if sign == 0 else math.asinh(sine) if sign < 0 else math.asin(min(sine, 1.0))
+                half = (
+                    sine
+                    if sign == 0
+                    else math.asinh(sine)
+                    if sign < 0
+                    else math.asin(min(sine, 1.0))
+                )
                 error = 2 * radius * half - springs.distances[turn - degree, point]
                 # The difference of coordinates has a tangent part of this length.
                 tangent = 2 * radius * sine * math.sqrt(max(1 - sign * sine * sine, 1e-4))

@@ -87,7 +87,9 @@ class _Map:
     def sort_into_cells(self) -> None:
         points = self._points
         # The Poincare disk keeps shapes, so its round cells are round in the hyperbolic plane too.
-        self._cells = _cells(points[:, 1:] / (self._radius + points[:, :1]) if self._sign < 0 else points)
+        self._cells = _cells(
+            points[:, 1:] / (self._radius + points[:, :1]) if self._sign < 0 else points
+        )
 
     def step(self, springs: Springs, exaggeration: float) -> None:
         points, sign, radius = self._points, self._sign, self._radius
@@ -117,7 +119,9 @@ class _Map:
             partial(repel, points, sign, cells, leaves + part.start, leaves + part.stop, pushes)
             for part in blocks(leaves, _LEAVES_PER_TASK)
         ]
-        tasks += [partial(pulling, at.start, at.stop, pulls) for at in blocks(size, _POINTS_PER_TASK)]
+        tasks += [
+            partial(pulling, at.start, at.stop, pulls) for at in blocks(size, _POINTS_PER_TASK)
+        ]
         self._run.map(lambda task: task(), tasks)
         forces: Floats = pulls + pushes[:, :3] * (size / pushes[:, 3].sum() / exaggeration)
         return forces
@@ -132,12 +136,17 @@ def _affinities(graph: Graph) -> Floats:
     """A symmetric weight for each slot of the adjacency, with a mean sum of 1 for each node."""
     assert graph.lengths is not None
     links = adjacency(graph)
-    owners, lengths = np.repeat(np.arange(len(graph)), np.diff(links.starts)), graph.lengths[links.edges]
+    owners, lengths = (
+        np.repeat(np.arange(len(graph)), np.diff(links.starts)),
+        graph.lengths[links.edges],
+    )
     order = np.lexsort((lengths, owners))
     # Neighbors at the same distance share the best of their ranks.
     fresh = (np.diff(lengths[order], prepend=-1) != 0) | (np.diff(owners, prepend=-1) != 0)
     ranks = np.empty(len(order))
-    ranks[order] = np.maximum.accumulate(np.where(fresh, np.arange(len(order)), 0)) - links.starts[owners]
+    ranks[order] = (
+        np.maximum.accumulate(np.where(fresh, np.arange(len(order)), 0)) - links.starts[owners]
+    )
     shares = 1 / (1 + (ranks / _HALF_RANK) ** 4)
     shares /= np.add.reduceat(shares, links.starts[:-1])[owners]
     return np.bincount(links.edges, shares)[links.edges] / 2
