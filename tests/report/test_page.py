@@ -7,8 +7,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import networkx as nx
+import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from scipy.spatial.distance import squareform
 from typer.testing import CliRunner
 
 import geomlens as gl
@@ -189,6 +191,14 @@ def test_the_globe_turns_to_what_is_found_and_names_stay_text_in_tables(open_pag
     for city in ("Sydney", "Madrid"):
         expect(find_and_point_at(page, city, city)).to_contain_text(city)
     expect(page.locator("#selection")).to_contain_text(re.compile(r"Nearest.*: Lisbon \(50\d\)"))
+
+
+def test_the_page_of_noise_says_so_and_names_no_shape(open_page, tmp_path):
+    gl.analyze(squareform(1 + np.random.default_rng(0).random(60 * 59 // 2))).save(tmp_path)
+    page = open_page(tmp_path / "report.html")
+    expect(page.locator("h1")).to_contain_text("No geometry was found")
+    expect(section(page, "against chance").locator("tbody tr")).to_have_count(3)
+    assert re.findall(r"radius|globe|tree", page.locator("body").inner_text(), re.IGNORECASE) == []
 
 
 def test_the_cluster_page_lists_every_member_and_what_was_overruled(open_page, tmp_path):

@@ -72,11 +72,16 @@ def _table_of(section: Section) -> dict[str, Any] | None:
     table = section.table.head(section.most_rows)
     kinds, columns = zip(*(_column_of(table[title]) for title in table.columns), strict=True)
     return {
-        "titles": [title[0].upper() + title[1:].replace("_", " ") for title in table.columns],
+        "titles": [_title_of(column) for column in table.columns],
         "kinds": kinds,
         "rows": list(zip(*columns, strict=True)),
         "total": len(section.table),
     }
+
+
+def _title_of(column: str) -> str:
+    """Symbols such as z keep their case."""
+    return column.replace("_", " ").capitalize() if len(column) > 2 else column
 
 
 def _column_of(cells: "pd.Series[Any]") -> tuple[str, list[Any]]:

@@ -11,6 +11,7 @@ from geomlens.core.data import name_index
 from geomlens.core.errors import InputError
 from geomlens.core.result import Result
 from geomlens.core.wording import percent
+from geomlens.curvature.delta.measure import GromovDelta
 from geomlens.curvature.growth.score import GrowthScore
 from geomlens.curvature.ricci.measures import RicciCurvature
 from geomlens.diagnosis.result import Diagnosis
@@ -34,7 +35,7 @@ from geomlens.report.repairs import (
 )
 from geomlens.report.suspects import audit_sections
 from geomlens.report.tree_drawing import tree_section
-from geomlens.report.verdict import dimensions_section, fits_section
+from geomlens.report.verdict import chance_sections, dimensions_section, fits_section
 from geomlens.solver.result import SolverResult
 from geomlens.trees.fit import TreeFit
 
@@ -59,7 +60,7 @@ def sections_of(result: Result | Tree, color: Any = None) -> list[Section]:
         case TreeFit():
             return [_fitted_tree(result), worst_pairs_section(result.worst_pairs)]
         case Diagnosis():
-            return [*_diagnosis_sections(result), growth_section(result.growth)]
+            return _diagnosis_sections(result, result.growth)
         case LinkPrediction():
             return link_sections(result)
         case Audit():
@@ -73,14 +74,20 @@ def sections_of(result: Result | Tree, color: Any = None) -> list[Section]:
             return cluster_sections(result)
         case RicciCurvature():
             first, *tables = ricci_sections(result)
-            return [first._replace(catalog=ricci_catalog(result), wide=True), *tables]
+            return [
+                first._replace(catalog=ricci_catalog(result), wide=True),
+                *tables,
+                *chance_sections(result.controls),
+            ]
+        case GromovDelta():
+            return chance_sections(result.controls)
         case GrowthScore():
             return [growth_section(result)]
     return []
 
 
 def main_figure(result: Result | Tree, color: Any) -> Any:
-    if not (sections := sections_of(result, color)):
+    if not (sections := [each for each in sections_of(result, color) if each.figure]):
         raise InputError(f"There is no picture of {result!r}.")
     return plotly_figure(sections[0])
 
@@ -92,7 +99,18 @@ def plotly_figure(section: Section) -> Any:
 
 
 def analysis_maps(analysis: Analysis, color: Any) -> tuple[list[Section], list[Section]]:
-    """As `_embedding_sections`, with local curvature among the colors."""
+    """As `_embedding_sections`, with a graph's curvature among the colors."""
+    maps, errors = _colored_by_curvature(analysis, color)
+    if analysis.diagnosis.evidence == "none":
+        text = (
+            "No geometry was found, so the shape of this picture comes from the fitting and says "
+            "nothing about the data. Use it only to look up points and their neighbors."
+        )
+        maps = [each._replace(title="The least bad fit", text=text) for each in maps]
+    return maps, errors
+
+
+def _colored_by_curvature(analysis: Analysis, color: Any) -> tuple[list[Section], list[Section]]:
     embedding, ricci = analysis.embedding, analysis.ollivier or analysis.forman
     if ricci is None or not _has_edges(analysis):
         return _embedding_sections(embedding, color)
@@ -118,10 +136,13 @@ def analysis_sections(analysis: Analysis, color: Any) -> list[Section]:
     elif analysis.repair:
         sections += _repair_sections(analysis.repair)
     sections += errors
-    sections += _diagnosis_sections(analysis.diagnosis)
-    sections.append(growth_section(analysis.growth or analysis.diagnosis.growth))
+    sections += _diagnosis_sections(
+        analysis.diagnosis, analysis.growth or analysis.diagnosis.growth
+    )
     sections += ricci_sections(ricci, own_edges=_has_edges(analysis)) if ricci else []
-    return [*sections, _fitted_tree(analysis.tree)] if analysis.tree else sections
+    if analysis.tree and analysis.diagnosis.evidence != "none":
+        sections.append(_fitted_tree(analysis.tree))
+    return sections
 
 
 def _embedding_sections(
@@ -149,8 +170,11 @@ def _error_sections(embedding: Embedding, errors: Errors | None) -> list[Section
     return [error_section(embedding, errors), worst] if errors else [worst]
 
 
-def _diagnosis_sections(diagnosis: Diagnosis) -> list[Section]:
-    return [fits_section(diagnosis), dimensions_section(diagnosis)]
+def _diagnosis_sections(diagnosis: Diagnosis, growth: GrowthScore) -> list[Section]:
+    sections = [fits_section(diagnosis), dimensions_section(diagnosis)]
+    sections += chance_sections(diagnosis.controls, drawn=True)
+    # The growth score names a geometry for any data.
+    return sections if diagnosis.evidence == "none" else [*sections, growth_section(growth)]
 
 
 def _repair_sections(repair: Repair) -> list[Section]:

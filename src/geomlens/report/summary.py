@@ -7,6 +7,7 @@ from typing import NamedTuple
 from geomlens.analysis import Analysis, provenance_of
 from geomlens.core.wording import figure, percent
 from geomlens.diagnosis.result import Diagnosis
+from geomlens.spaces.layouts import model_unit
 
 _MEANINGS = {
     "euclidean": "Ordinary coordinates suit it, and so do methods that assume them, such as PCA "
@@ -37,32 +38,61 @@ class NextStep(NamedTuple):
     command: str = ""
 
 
-class Summary(NamedTuple):
-    """`facts` are pairs of a label and a value."""
+class Fact(NamedTuple):
+    label: str
+    value: str
+    meaning: str
 
+
+class Summary(NamedTuple):
     headline: str
     paragraphs: list[str]
-    facts: list[tuple[str, str]]
+    facts: list[Fact]
     steps: list[NextStep]
 
 
 def summarize(analysis: Analysis, folder: Path) -> Summary:
-    diagnosis, embedding = analysis.diagnosis, analysis.embedding
+    diagnosis = analysis.diagnosis
     headline, *evidence = str(diagnosis).splitlines()
     found = diagnosis.evidence != "none"
-    facts = [("Evidence", str(diagnosis.evidence))] if diagnosis.evidence else []
-    facts += [("Space", embedding.space)] * found
-    facts.append(("Average error", percent(embedding.distortion)))
-    facts.append(("Neighbors kept, of 1", f"{embedding.mean_average_precision:.2f}"))
-    if found and (delta := analysis.delta):
-        facts.append(("Gromov's delta", "at least " * (not delta.exact) + figure(delta.lower)))
-    if analysis.audit:
-        facts.append(("Suspect distances", f"{len(analysis.audit.suspects):,}"))
-    elif analysis.repair:
-        facts.append(("Distances repaired", f"{len(analysis.repair.changes):,}"))
     paragraphs = [_meaning(diagnosis), " ".join(evidence), f"The input has {analysis.inspection}"]
     steps = _next_steps(analysis, folder) if found else _steps_without_geometry(analysis)
-    return Summary(headline, list(filter(None, paragraphs)), facts, steps)
+    return Summary(headline, list(filter(None, paragraphs)), _facts(analysis), steps)
+
+
+def _facts(analysis: Analysis) -> list[Fact]:
+    evidence, embedding, facts = analysis.diagnosis.evidence, analysis.embedding, []
+    if evidence:
+        facts.append(Fact("Evidence", evidence, "None, weak or strong: how sure the verdict is."))
+    if evidence != "none":
+        radii = [figure(model_unit(each)) for each in embedding.curvatures if each]
+        meaning = "E is flat, S a sphere and H hyperbolic, with its dimension."
+        if radii:
+            meaning = (
+                f"Compute distances from coordinates.csv with radius {' and '.join(radii)}. The "
+                "verdict's radius is fitted apart, to a sample."
+            )
+        facts.append(Fact("Coordinates in", embedding.space, meaning))
+    meaning = "How far an embedded distance is from the given one, as a share of it."
+    facts.append(Fact("Average error", percent(embedding.distortion), meaning))
+    meaning = (
+        "Mean average precision (MAP): 1 if each point's neighbors are embedded nearest to it."
+    )
+    facts.append(Fact("Neighbors kept", f"{embedding.mean_average_precision:.2f}", meaning))
+    if evidence != "none" and (delta := analysis.delta):
+        meaning = (
+            "How far the worst four points are from fitting a tree, in the data's unit. It lies "
+            f"between 0 and half the diameter of {figure(delta.diameter)}."
+        )
+        value = "at least " * (not delta.exact) + figure(delta.lower)
+        facts.append(Fact("Gromov's delta", value, meaning))
+    if analysis.audit:
+        meaning = "Entries that the others contradict. The fits do not use their values."
+        facts.append(Fact("Suspect distances", f"{len(analysis.audit.suspects):,}", meaning))
+    elif analysis.repair:
+        meaning = "Entries that had to change to satisfy the triangle inequality."
+        facts.append(Fact("Distances repaired", f"{len(analysis.repair.changes):,}", meaning))
+    return facts
 
 
 def _meaning(diagnosis: Diagnosis) -> str:
@@ -93,7 +123,7 @@ def _next_steps(analysis: Analysis, folder: Path) -> list[NextStep]:
         steps.append(NextStep(text, f"geomlens audit {given} -o {clean}"))
     elif analysis.repair and not analysis.audit:
         # A stored result from before there were audits was fitted to its repair.
-        steps.append(NextStep("Check the suspect entries below. changes.csv lists every change."))
+        steps.append(NextStep("Check the largest changes below. changes.csv lists them all."))
         given = clean = shlex.quote(str(folder / "repaired.csv"))
     elif not analysis.repair and not analysis.inspection.is_metric:
         steps.append(NextStep("Repair the distances.", f"geomlens repair {given} -o repaired.csv"))
