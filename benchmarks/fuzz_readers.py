@@ -68,7 +68,6 @@ TEXTS = {
     "nolabels; matrix 0 3 0 4 5 0; end;\nbegin trees; translate 1 a, 2 c; tree t = [&R] "
     "(1:1,(2:1,x:2):1); end;\n",
     "matrix.meg": "#mega\n!Format DataType=Distance;\n[1] #a\n#b\n#c\n[1]\n[2] 3\n[3] 4 5\n",
-    "matrix.mibs": "0.9\n0.8 0.7\n0.5 0.6 0.4\n",
     "towns.tsp": "NAME: x\nDIMENSION: 3\nEDGE_WEIGHT_TYPE: GEO\n"
     "NODE_COORD_SECTION\n1 0 0\n2 1 1\n3 3 4\n",
     "graph.gr": "c x\np sp 4 3\na 1 2 5\na 2 1 5\na 2 3 7\n",
@@ -83,7 +82,7 @@ TEXTS = {
     "counts.tsv": "#OTU ID\ts\tt\tu\no\t1\t0\t2\np\t4\t5\t0\n",
     "words.vec": "3 2\na 0.5 1\nb 2.5 3\nc 4 5.5\n",
     "mash.tsv": "a\tb\t0.1\t0\t5/9\na\tc\t0.2\t0\t4/9\nb\tc\t0.2\t0\t4/9\na\ta\t0\t0\t9/9\n",
-    "contacts.txt": "20 1 2 A\n40 1 3 A\n40 2 3 B\n60 1 2 A\n80 3 4 A\n90 2 4 B\n",
+    "contacts.txt": "20 1 2 A\n40 1 3 A\n40 2 3 B\n60 1 4 A\n80 3 4 A\n90 2 4 B\n",
     "links.csv": "p,dataset_l,dataset_r,id_l,id_r\n0.9,e,w,1,2\n0.2,e,w,2,1\n",
     "name.space": "H2xS3xE10",
 }

@@ -111,6 +111,7 @@ def test_counts_and_classes_are_no_pairs():
     [
         "Id,Label\n0,Ada\n1,Bo\n2,Cy\n",
         "id,label,group\nada,ada,x\nbo,Bo B,x\ncy,cy,y\n",
+        "Id,Label,timeset,Degree,closeness\n0,Ada,,2,0.5\n1,Bo,,1,0.3\n2,Cy,,1,0.3\n",
         "ada,red\nbo,red\ncy,blue\ndi,blue\ned,red\n",
     ],
 )
@@ -184,6 +185,11 @@ def test_an_id_with_its_data_set_is_one_name(order):
     rows = [("old", 1, "new", 2, 0.9), ("old", 2, "new", 1, 0.9), ("old", 1, "new", 1, 0.1)]
     found = gl.cluster(pd.DataFrame(rows, columns=titles).iloc[:, order], threshold=0.5).labels
     assert found["old:1"] == found["new:2"] != found["old:2"] == found["new:1"]
+
+
+def test_ids_that_pandas_made_floats_are_still_pairs():
+    frame = pd.DataFrame({"p": [0.9, 0.2], "q": 0.5, "r": 1.5, "id_l": [1.0, 2], "id_r": [2.0, 3]})
+    assert read(frame).names == (1, 2, 3)
 
 
 def test_a_family_is_part_of_a_name_only_where_ids_repeat(read_text):

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from geomlens.core.data import Data
+from geomlens.core.errors import warned
+from geomlens.core.options import reading_option
 from geomlens.io.formats.matrices import phylip
 from geomlens.io.formats.matrices.triangular import is_triangle, parse_triangle
 from geomlens.io.interpret.columns import names_a_title, refuse_columns
@@ -41,13 +43,20 @@ def from_plain_text(
             square = parse_triangle(sheet)
     if square is not None:
         refuse_columns(where, options)
-        return from_square(_titled_by_range(square) if suffix == ".matrix" else square, options)
+        return from_square(_judged_by_range(square, suffix, options), options)
     header = True if options.header is None and names_a_title(options) else options.header
     return from_table(with_known_titles(parse_table(sheet, header), suffix), options)
 
 
-def _titled_by_range(square: Square) -> Square:
+def _judged_by_range(square: Square, suffix: str, options: Options) -> Square:
     """FastANI's triangle has no diagonal to show what it holds, and no identity below about 75."""
-    known = square.matrix[~np.isnan(square.matrix)]
-    are_identities = len(known) and known.min() >= 70 and known.max() <= 100
-    return replace(square, title="ANI, from 70 to 100") if are_identities else square
+    least, most = np.fmin.reduce(square.matrix, None), np.fmax.reduce(square.matrix, None)
+    if not 70 <= least <= most <= 100 or options.weights or options.kind:
+        return square
+    if suffix == ".matrix" or square.matrix[0, 0] == 100:
+        return replace(square, title="ANI, from 70 to 100")
+    note = (
+        "Every value is from 70 to 100, and was read as a distance; give "
+        f"{reading_option('weights', 'complement')} if they are percent identities."
+    )
+    return replace(square, notes=(*square.notes, warned(note)))

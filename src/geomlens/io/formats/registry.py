@@ -90,7 +90,7 @@ _FORMATS = (
     ),
     Format("nexus", nexus.from_nexus, nexus.START, ".nex .nexus .nxs", keyed=True),
     Format("mega", mega.from_mega, mega.START, ".meg"),
-    Format("tsplib", tsplib.from_tsplib, tsplib.START),
+    Format("tsplib", tsplib.from_tsplib, fits=tsplib.is_tsplib),
     Format("plink", plink.from_plink, fits=plink.is_plink),
     Format("json", json_files.from_json, json_files.START, ".json .jsonl .cyjs"),
     Format("dimacs", dimacs.from_dimacs, endings=".dimacs .clq", fits=dimacs.is_dimacs),

@@ -13,7 +13,7 @@ from geomlens.core.errors import InputError
 from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
 from geomlens.io.formats.matrices.packed import numbers_of
-from geomlens.io.interpret.columns import refuse_columns
+from geomlens.io.interpret.columns import refuse_columns, refuse_transpose
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.square import distinct_names
 from geomlens.io.raw.files import File, text_of
@@ -38,6 +38,7 @@ def from_word2vec(file: File, options: Options) -> Points:
     """The counts may be missing, as they are in GloVe's files."""
     where = file.where
     refuse_columns(where, options)
+    refuse_transpose(where, options)
     if options.kind not in (None, "points"):
         raise InputError(
             f"{where} holds word vectors, which are points. Leave out {reading_option('kind')}."

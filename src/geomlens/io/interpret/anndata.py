@@ -10,7 +10,7 @@ import pandas as pd
 from geomlens.core.data import Data, Points, name_index
 from geomlens.core.errors import InputError
 from geomlens.core.options import reading_option
-from geomlens.io.interpret.columns import find_key, key_notes, refuse_columns
+from geomlens.io.interpret.columns import find_key, key_notes, refuse_columns, refuse_transpose
 from geomlens.io.interpret.objects import dense, from_frame, from_sparse
 from geomlens.io.interpret.options import Options
 from geomlens.io.tables import titles
@@ -40,11 +40,7 @@ def from_annotated(
 ) -> Data:
     """`places` are X and the likes of obsm/X_pca. Those in obsp hold pairs, and the rest points."""
     refuse_columns(where, options)
-    if options.transpose:
-        raise InputError(
-            f"{where} holds its observations in rows. Leave out {reading_option('transpose')}, or "
-            "transpose it with anndata first."
-        )
+    refuse_transpose(where, options)
     short = [place.partition("/")[2] or place for place in places]
     keys = {
         key if short.count(key) == 1 and options.key != place else place: place

@@ -32,6 +32,13 @@ def refuse_columns(where: str, options: Options) -> None:
         raise InputError(f"{where} has no columns to choose from. Leave out {given}.")
 
 
+def refuse_transpose(where: str, options: Options) -> None:
+    if options.transpose:
+        raise InputError(
+            f"{where} says itself what its points are. Leave out {reading_option('transpose')}."
+        )
+
+
 def refuse_key(where: str, options: Options) -> None:
     if options.key is not None:
         raise InputError(

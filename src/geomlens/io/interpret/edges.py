@@ -186,7 +186,7 @@ def _kept_values(arcs: Arcs, kept: Flags, meaning: str | None, notes: list[str])
     if meaning == "complement":
         selves = similarities.self_similarities(arcs.selves(), values)
         notes.append(similarities.complement_note(selves))
-        tops = (selves[arcs.first[kept]] + selves[arcs.second[kept]]) / 2
+        tops = selves[arcs.first[kept]] / 2 + selves[arcs.second[kept]] / 2
         return similarities.complement(values[kept], tops, arcs.where)
     if meaning == "similarity":
         if (negative := (values < 0) & kept).any():

@@ -11,6 +11,7 @@ from geomlens.io.interpret.points import counts_rows
 from geomlens.io.interpret.vocabulary import (
     Pairing,
     first_names,
+    has_whole_numbers,
     holds_ids,
     is_distinct,
     may_meet,
@@ -47,13 +48,16 @@ def titled_ends(table: Table) -> Ends | None:
             return None
     if found.sure or table.implied:
         return ends
-    if not all(holds_ids(table, column) for column in ends):
+    is_id = any("id" in titles.plain(table.title(column)) for column in ends)
+    # pandas turns ids into 1.0 and 2.0 once a column has had a gap.
+    if not all(
+        holds_ids(table, column) or (is_id and has_whole_numbers(table, column)) for column in ends
+    ):
         return None
     # Counts in sample1 and sample2, beside the name of each gene, are no pairs.
     are_counts = table.role(ends[0]) == table.role(ends[1]) == "integer" and _leads_with_names(
         table
     )
-    is_id = any("id" in titles.plain(table.title(column)) for column in ends)
     return None if are_counts and not is_id and not pairing(table, *ends).is_plausible else ends
 
 
@@ -225,7 +229,8 @@ def _around_a_relation(table: Table) -> Ends | None:
         return None
     left, words, right = (first_names(table, column) for column in (first, middle, last))
     # The hub of a star is one name.
-    fewest = min(len(left), len(right)) if min(len(left), len(right)) > 1 else len(table) // 4
+    is_star = {len(left), len(right)} == {1, len(table)}
+    fewest = len(table) // 2 if is_star else min(len(left), len(right))
     if words & left or len(words) >= fewest or 2 * len(words) > len(table):
         return None
     if titles.is_relation(table.title(middle)):

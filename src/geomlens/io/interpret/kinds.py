@@ -23,7 +23,7 @@ from geomlens.io.interpret.pair_lists import from_incidence, from_pair_list
 from geomlens.io.interpret.points import counts_rows, from_rows
 from geomlens.io.interpret.square import find_square
 from geomlens.io.interpret.transposing import has_samples_in_columns, transposed
-from geomlens.io.interpret.vocabulary import holds_ids, is_distinct, pairing
+from geomlens.io.interpret.vocabulary import has_whole_numbers, holds_ids, is_distinct, pairing
 from geomlens.io.tables import titles
 from geomlens.io.tables.table import MOST_EDGE_COLUMNS, Table
 
@@ -73,6 +73,7 @@ def _from_pairs_or_points(table: Table, options: Options) -> Data:
             ends = bare.columns[0], bare.columns[1]
             return from_pair_list(bare, ends, options, guessed=not wants_edges)
         _refuse_crossed_names(bare)
+        _refuse_measured_nodes(bare)
     elif wants_edges:
         raise InputError(
             f"{table.where} has only one column, so it holds neither edges nor a matrix. Separate "
@@ -166,12 +167,25 @@ def _refuse_crossed_names(table: Table) -> None:
             raise ask_for_ends(table, [(first, second)], or_points=True)
 
 
+def _refuse_measured_nodes(table: Table) -> None:
+    """Gephi's table of nodes may have their degrees and the like, which are no coordinates."""
+    if list(map(titles.plain, table.titles[:2])) == ["id", "label"] and _holds_names(
+        table, table.columns[1]
+    ):
+        numeric = [c for c in table.columns[2:] if table.role(c) in ("integer", "number")]
+        if numeric and sum(titles.is_axis(table.title(column)) for column in numeric) < 2:
+            raise InputError(
+                f"{table.where} is a table of nodes, with an id and a label for each, and has no "
+                f"edges. Give the table of edges instead, or {reading_option('kind', 'points')} if "
+                "its numbers are coordinates."
+            )
+
+
 def _has_whole_floats(table: Table) -> bool:
     ends = table.columns[:2]
-    if not all(map(table.is_parsed, ends)) or titles.is_axis(table.title(ends[0])):
-        return False
-    values = table.numbers(ends)
-    return bool(((values >= 0) & (values == np.floor(values))).all())
+    return not titles.is_axis(table.title(ends[0])) and all(
+        has_whole_numbers(table, end) for end in ends
+    )
 
 
 def _check_declared_edges(table: Table, options: Options) -> None:

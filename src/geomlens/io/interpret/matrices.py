@@ -49,7 +49,7 @@ def from_square(square: Square, options: Options) -> Graph | Distances:
     if options.weights == "complement":
         selves = similarities.self_similarities(selves, matrix)
         for row, top in enumerate(selves):
-            matrix[row] = similarities.complement(matrix[row], (top + selves) / 2, square.where)
+            matrix[row] = similarities.complement(matrix[row], top / 2 + selves / 2, square.where)
         np.fill_diagonal(matrix, 0.0)
         notes.append(similarities.complement_note(selves))
     notes += similarities.zero_rounding(matrix)

@@ -1,6 +1,7 @@
 """Warnings for nodes of an edge list that were probably not meant as nodes of their own."""
 
 import unicodedata
+from itertools import filterfalse, islice
 
 from geomlens.core.data import Names
 from geomlens.core.errors import warned
@@ -13,6 +14,9 @@ def name_warnings(names: Names) -> list[str]:
 
 def _twins(names: Names) -> list[str]:
     """A warning for two spellings of one name: 7 and 7.0, or an accent stored in two ways."""
+    joined = "\n".join(map(str, names)) + "\n"
+    if joined.isascii() and ".0\n" not in joined:
+        return []
     plain = {
         unicodedata.normalize("NFKC", name).removesuffix(".0"): name
         for name in map(str, names)
@@ -31,8 +35,9 @@ def _twins(names: Names) -> list[str]:
 
 def _odd_name(names: Names) -> list[str]:
     """A warning where a few names among whole numbers look like a gap or a typo."""
-    odd = [name for name in map(str, names) if not is_integer(name)]
-    if len(odd) > max(len(names) // 50, 1) or len(names) < 4:
+    most = max(len(names) // 50, 1)
+    odd = list(islice(filterfalse(is_integer, map(str, names)), most + 1))
+    if len(odd) > most or len(names) < 4:
         return []
     return [
         warned(f"{shown(name)} was read as a node, although the others are whole numbers.")

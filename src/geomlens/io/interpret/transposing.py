@@ -51,9 +51,8 @@ def transposed(table: Table) -> Table:
         )
     names: list[Hashable] | None = table.labels(first) if is_named else None
     # Whole numbers may be the ends of edges, unless names on both axes make them counts.
-    are_whole = (
-        all(table.role(column) == "integer" for column in numeric) and not np.isnan(values).any()
-    )
+    are_whole = all(table.role(column) == "integer" for column in numeric)
+    are_whole = are_whole and bool((np.abs(values) < 2**53).all())
     cells = pd.DataFrame(values.astype(np.int64) if are_whole and table.header is None else values)
     if table.header is not None:
         cells.columns = pd.RangeIndex(1, len(table) + 1)

@@ -184,3 +184,11 @@ def holds_ids(table: Table, column: int) -> bool:
     if table.origin is None or not cells.hasnans or (cells.dropna() % 1).any():
         return False
     return all(cell in MISSING or is_integer(cell) for cell in map(str, table.labels(column)))
+
+
+def has_whole_numbers(table: Table, column: int) -> bool:
+    """Whether the column is whole numbers from 0 up, even if it is written as 1.0 and 2.0."""
+    if not table.is_parsed(column):
+        return False
+    values = table.numbers([column])
+    return bool(((values >= 0) & (values == np.floor(values))).all())

@@ -4,7 +4,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import pandas as pd
@@ -172,12 +172,15 @@ class _Body:
             )
         return found
 
+    @cached_property
+    def _has_plain_integers(self) -> bool:
+        return b"+" not in self.sheet.content and not _LEADING_ZERO.search(self.sheet.content)
+
     def _typed(self, column: int) -> NDArray[Any]:
         cells = self.cells[column]
         if column in self.text:
             return cells.to_numpy(object)
-        content = self.sheet.content
-        if cells.dtype.kind == "i" and b"+" not in content and not _LEADING_ZERO.search(content):
+        if cells.dtype.kind == "i" and self._has_plain_integers:
             return cells.to_numpy()
         return self._read_text([column])[column].to_numpy(object)
 
@@ -200,6 +203,7 @@ class _Body:
                     f"{'the header has' if self.titles else 'other rows have'} {expected:,}. Give "
                     "every row the same number of cells, and put quotes around a cell that holds a "
                     "separator. If each row is a node and its neighbors, give "
-                    f"{reading_option('format', 'adjlist')}."
+                    f"{reading_option('format', 'adjlist')}, or {reading_option('format', 'sif')} "
+                    "if a relation stands between them."
                 )
         self.width = widest

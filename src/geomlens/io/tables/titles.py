@@ -69,8 +69,9 @@ _MEASURES = {"age", "years", "height", "width", "depth", "mass", "size", "price"
 _RELATIONS = {"relation", "relationship", "predicate", "interaction", "type", "rel"}
 _NAMES = re.compile(r"(.* )?(id|name)|(sample|node|cell|row)(id)?|index|idx|label|unnamed \d+|iid|")
 _GROUPS = re.compile(
-    r"(.* )?(id|name|label|class|clusters?|group|batch)|index|idx|category|unnamed \d+|[fis]id|"
-    r"family|replicate|fold|plate|leiden|louvain|row( ?(no|num|number))?|num (otus|asvs)"
+    r"(.* )?(id|name|label|class|clusters?|group|batch)|index|idx|category|unnamed \d+|"
+    r"([fisu]|su)id|family|replicate|fold|plate|leiden|louvain|"
+    r"row( ?(no|num|number))?|num (otus|asvs)"
 )
 _FEATURES = re.compile(r"(otu|asv|feature) ?id|otu|clade name")
 _ASIDES = re.compile(r"[pqe]( ?val(ue)?)?|p ?adj|fdr|year|date|time ?stamp")
@@ -86,7 +87,7 @@ _SIMILARITIES = {
 # Values with one of these titles are never distances. A score or a count may be one.
 _RESEMBLANCES = re.compile(
     r"\b(similarit(y|ies)|sim|affinity|correlations?|corr?|identity|ident|[pf]ident|[ago]?ani[bm]?|aai|"
-    r"relatedness|kinship|pi hat|ibs|connectivities|pearson|spearman)\b"
+    r"relatedness|kinship|pi hat|ibs|connectivities|pearson|spearman|rho|r2)\b"
 )
 _VALUES = {"weight", "weights", "value"}
 _SCORES = {"score", "sign", "rating"}

@@ -10,7 +10,7 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Data
-from geomlens.io.interpret.columns import refuse_columns
+from geomlens.io.interpret.columns import refuse_columns, refuse_transpose
 from geomlens.io.interpret.edges import Arcs, from_arcs
 from geomlens.io.interpret.objects import from_array
 from geomlens.io.interpret.options import Options
@@ -30,6 +30,7 @@ logging.getLogger("trimesh").addHandler(logging.NullHandler())
 def from_mesh(file: File, options: Options) -> Data:
     """Vertices are named by their numbers in the file. Without faces, they are points."""
     refuse_columns(file.where, options)
+    refuse_transpose(file.where, options)
     format = str(options.format)
     trimesh = import_module("trimesh")
     with parsing(file.where, f"a mesh in the {format.upper()} format"):

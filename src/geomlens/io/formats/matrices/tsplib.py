@@ -15,7 +15,7 @@ from geomlens.core.errors import InputError
 from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
 from geomlens.io.formats.matrices.packed import Shape, numbers_of, unpacked
-from geomlens.io.interpret.columns import refuse_columns
+from geomlens.io.interpret.columns import refuse_columns, refuse_transpose
 from geomlens.io.interpret.matrices import from_square
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.square import Square, distinct_names
@@ -23,7 +23,7 @@ from geomlens.io.raw.files import File, text_of
 from geomlens.io.tables.cells import shown
 from geomlens.runtime.limits import refuse_large_matrix
 
-START = rb"\s*+((?!DIMENSION)[A-Z_]++ *+:.*\n\s*+)++DIMENSION *:"
+_START = re.compile(rb"\s*+((?!DIMENSION)[A-Z_]++ *+:.*\n\s*+)*+DIMENSION *:")
 _SETTING = re.compile(r"(?m)^\s*([A-Z_]+)[ \t]*:[ \t]*(\S+)")
 _SECTION = re.compile(r"(?m)^[ \t]*([A-Z_]+_SECTION|EOF)[ \t:]*")
 # The standard's own constants, on which its published tour lengths depend.
@@ -57,10 +57,15 @@ _DISTANCES: dict[str, Callable[[Floats, Floats], Floats]] = {
 }
 
 
+def is_tsplib(file: File, content: bytes) -> bool:
+    return _START.match(content) is not None
+
+
 def from_tsplib(file: File, options: Options) -> Data:
     """The distances, or the coordinates where points are asked for. Nodes are named from 1."""
     where = file.where
     refuse_columns(where, options)
+    refuse_transpose(where, options)
     head, *parts = _SECTION.split(text_of(file, options.encoding, 12).decode())
     settings, sections = (
         dict(_SETTING.findall(head)),
