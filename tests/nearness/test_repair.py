@@ -240,3 +240,59 @@ def test_similarities_are_not_taken_as_lengths_in_silence():
     with pytest.warns(gl.GeomlensWarning, match='weights="similarity"'):
         repaired = gl.repair(edges.rename(columns={"similarity": "score"})).distances.to_frame()
     assert repaired.to_numpy().tolist() == [["a", "b", 0.5], ["a", "c", 0.5], ["c", "d", 0.5]]
+
+
+def beside_a_far_point():
+    matrix = np.full((4, 4), 999999.0)
+    matrix[:3, :3] = [[0, 3, 1], [3, 0, 1.5], [1, 1.5, 0]]
+    matrix[3, 3] = 0
+    return matrix
+
+
+@pytest.mark.filterwarnings("ignore:The largest distance")
+@pytest.mark.parametrize("p", [1, 1.5, 2, 4, np.inf])
+@pytest.mark.parametrize(
+    "options", [{"direction": "raise"}, {"fixed": [(0, 3)]}, {"fixed": [(0, 1)]}]
+)
+def test_a_far_point_does_not_hide_a_broken_triangle(p, options):
+    result = gl.repair(beside_a_far_point(), p=p, **options)
+    assert result.converged and broken_by(result.distances.matrix[:3, :3]) < 1e-5
+    assert gl.inspect(result.distances).is_metric
+    movable = 3 if options == {"fixed": [(0, 3)]} else 2
+    assert result.objective_value == pytest.approx(0.5 / movable ** (1 - 1 / p), rel=2e-3)
+
+
+@pytest.mark.filterwarnings("ignore:The largest distance")
+@pytest.mark.parametrize("direction", ["lower", "both"])
+def test_a_huge_entry_does_not_hide_that_fixed_ones_conflict(direction):
+    matrix = np.full((4, 4), 2.0)
+    matrix[:3, :3] = beside_a_far_point()[:3, :3]
+    matrix[0, 3] = matrix[3, 0] = 1e12
+    matrix[3, 3] = 0
+    with pytest.raises(gl.InputError, match="No metric fits"):
+        gl.repair(matrix, direction=direction, fixed=[(0, 1), (0, 2), (1, 2)])
+
+
+@pytest.mark.filterwarnings("ignore:The solver was stopped")
+@pytest.mark.parametrize("time_limit", [None, 0])
+@pytest.mark.parametrize("p", [1, 2])
+@pytest.mark.parametrize("known", [1, 0.4])
+def test_raising_and_fixing_give_a_true_metric(known, p, time_limit):
+    rng = np.random.default_rng(0)
+    lengths = np.where(rng.random(435) < known, rng.lognormal(0, 0.6, 435), np.nan)
+    matrix, held = squareform(lengths, checks=False), np.zeros((30, 30), bool)
+    held[0, 1:10] = ~np.isnan(matrix[0, 1:10])
+    raised = gl.repair(matrix, p=p, direction="raise", time_limit=time_limit)
+    fixed = gl.repair(matrix, p=p, fixed=held, time_limit=time_limit)
+    assert (raised.changes["change"] > 0).all()
+    np.testing.assert_array_equal(fixed.distances.matrix[held], matrix[held])
+    for result in (raised, fixed):
+        assert broken_by(result.distances.matrix) < 1e-9
+        assert result.converged == (time_limit is None)
+
+
+@pytest.mark.parametrize("unit", [1e155, 1e-170])
+@pytest.mark.parametrize("p", NORMS)
+def test_the_size_of_the_change_follows_extreme_units(p, unit):
+    plain, scaled = (gl.repair(np.asarray(TRIANGLE) * each, p=p) for each in (1.0, unit))
+    assert scaled.objective_value / unit == pytest.approx(plain.objective_value, rel=1e-3)

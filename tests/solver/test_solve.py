@@ -170,3 +170,36 @@ def test_a_minimum_that_is_a_metric_comes_back_at_once():
     result = gl.solve(objective, gl.read(nx.cycle_graph(4)))
     assert result.converged and len(result.history) == 1
     assert result.x.tolist() == pytest.approx([1 / np.e] * 4)
+
+
+FALLING = {
+    "exp": (gl.Separable(lambda x: np.exp(-x), lambda x: -np.exp(-x)), lambda x: cp.exp(-x)),
+    "log": (gl.Separable(lambda x: -np.log(x), lambda x: -1 / x), lambda x: -cp.log(x)),
+}
+
+
+@pytest.mark.parametrize("kind", FALLING)
+@pytest.mark.parametrize(
+    ("A", "b", "high"),
+    [
+        ([[1, 2, 9]], [12], None),
+        ([[1, 2, 9]], [12], 1e4),
+        ([[1, 3, 0]], [4], None),
+        ([[1, -1, 0], [-0.5, 1, 0]], [1, 1], None),
+        (None, None, [1, 2, 1e4]),
+    ],
+)
+def test_terms_that_only_fall_are_held_by_rows_and_triangles(kind, A, b, high):
+    objective, cost = FALLING[kind]
+    result = gl.solve(objective, gl.read(nx.complete_graph(3)), A=A, b=b, bounds=(None, high))
+    x = cp.Variable(3)
+    rows = [2 * x <= cp.sum(x), x <= np.array(high or 1e4)] + ([np.array(A) @ x <= b] if A else [])
+    best = cp.Problem(cp.Minimize(cp.sum(cost(x))), rows).solve(cp.CLARABEL)
+    assert result.converged and result.objective_value == pytest.approx(best, abs=1e-5)
+
+
+def test_a_gradient_that_underflows_still_leads_to_the_bound():
+    triangle = gl.read(nx.complete_graph(3))
+    assert gl.solve(FALLING["exp"][0], triangle, bounds=(0, 2000)).x.tolist() == [2000] * 3
+    with pytest.raises(gl.InputError, match="no minimum"):
+        gl.solve(FALLING["exp"][0], triangle, A=[[1, 0, 0]], b=[1])

@@ -1,7 +1,7 @@
 """The `repair` command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -14,7 +14,7 @@ def repair(
     job: Job,
     output: Annotated[Path | None, output_option("The file for the repaired distances.")] = None,
     changes: Annotated[Path | None, typer.Option(help="The file for the list of changes.")] = None,
-    p: Annotated[float, typer.Option("--p", help="The norm, from 1 (finds typos) to inf.")] = 1,
+    p: Annotated[float, typer.Option("--p", help="The norm, from 1 (few changes) to inf.")] = 1,
     direction: Annotated[str, typer.Option(help="both, or only raise or lower entries.")] = "both",
     fixed: Annotated[
         Path | None, typer.Option(help="A list of pairs that must not change.")
@@ -37,7 +37,7 @@ def repair(
     result = gl.repair(
         data,
         p=p,
-        direction=direction,
+        direction=cast("Any", direction),
         fixed=fixed,
         pair_weights=pair_weights,
         tol=tol,

@@ -10,12 +10,13 @@ from geomlens.core.errors import InputError
 from geomlens.distances.check import TOLERANCE
 from geomlens.io.output.checkpoint import Checkpoint
 from geomlens.nearness.concentrate import concentrate
+from geomlens.nearness.feasible import BoundedClosure
 from geomlens.nearness.minimax import least_largest_change
 from geomlens.nearness.norm import ChangeNorm
 from geomlens.nearness.saved_state import keep_answer, restored_answer, with_checkpoint
 from geomlens.runtime.run import Run
-from geomlens.solver.certificates import ClosureGap, ResidualGap
-from geomlens.solver.loop import Certificate, Problem, history_table, project_and_forget
+from geomlens.solver.certificates import ClosureGap
+from geomlens.solver.loop import Problem, history_table, project_and_forget
 from geomlens.solver.pairs import Pairs
 from geomlens.solver.projectors import projector_for
 from geomlens.solver.result import Solved
@@ -81,9 +82,10 @@ class Nearness:
             # High powers only stay within range in units of the largest change.
             terms = replace(terms, rate=1 / largest, typical=largest)
         size = ChangeNorm(terms, box)
-        certificate: Certificate = ClosureGap(size.value, self.pairs.oracle, tol)
-        if self.no_fall is not None:
-            certificate = ResidualGap(size.value, tol)
+        bounded = (
+            None if self.no_fall is None else BoundedClosure(self.given, box, self.pairs.oracle)
+        )
+        certificate = ClosureGap(size.value, self.pairs.oracle, tol, bounded)
         problem = Problem(projector_for(terms, box, size.bound), self.pairs.oracle, certificate)
         problem = with_checkpoint(problem, self.pairs, self.checkpoint, self.stage)
         solved, _ = project_and_forget(problem, run, "Repairing", budget)
@@ -115,7 +117,8 @@ class Nearness:
         highest = self.pairs.oracle.closure(np.where(no_rise, given, max(given.max(), 0.0)), run)
         if self.no_fall is not None:
             excess = np.where(self.no_fall, given - highest, 0.0)
-            if excess.max() > TOLERANCE:
+            # Rounding is judged by entries that stay, since the largest may be about to fall.
+            if excess.max() > TOLERANCE * given[self.no_fall].max():
                 raise InputError(
                     f"No metric fits: the distance between {describe(int(excess.argmax()))} may "
                     "not be lowered, but is longer than a path of entries that may not be raised. "

@@ -11,8 +11,9 @@ from geomlens.solver.terms import Box, Powers
 
 
 def norm(entries: Floats, p: float) -> float:
-    if p == 2:
-        return math.sqrt(dot(entries, entries))
+    # Squares leave the range of floats long before the entries do.
+    if p == 2 and 1e-200 < (square := dot(entries, entries)) < math.inf:
+        return math.sqrt(square)
     sizes = np.abs(entries)
     if p == 1:
         return float(sizes.sum())

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,8 @@ from geomlens.solver.pair_options import PairOptions, relative_weights
 from geomlens.solver.pairs import Pairs
 from geomlens.solver.result import SolverResult, reported_bound, shortfall_notes, tolerance
 
-_DIRECTIONS = ("both", "raise", "lower")
+Direction: TypeAlias = Literal["both", "raise", "lower"]
+
 # Changes below this share of the largest distance are rounding, and are undone.
 _ROUNDING = 1e-12
 _CHANGES_SHOWN = 10
@@ -36,8 +37,12 @@ _CHANGES_SHOWN = 10
 class Repair(SolverResult):
     """Repaired `distances`, of the input's kind, and the `changes` that made them.
 
-    `changes` has the columns source, target, before, after and change, largest change first.
-    `objective_value` is the weighted `p`-norm of the change.
+    Attributes
+    ----------
+    changes
+        The columns source, target, before, after and change, largest change first.
+    objective_value, lower_bound
+        The weighted `p`-norm of the change, and the least that any repair needs.
     """
 
     p: float
@@ -64,7 +69,7 @@ class Repair(SolverResult):
                 f"They still break the triangle inequality by {figure(self.max_violation)}."
             )
         if not self.changes.empty:
-            lines.append(f"The largest changes{', and so the main suspects' * (self.p <= 2)}:")
+            lines.append("The largest changes:")
         for source, target, before, after, _ in self.changes.to_numpy(object)[:_CHANGES_SHOWN]:
             lines.append(f"  {source} - {target}: {figure(before)} -> {figure(after)}")
         return "\n".join(lines)
@@ -75,7 +80,7 @@ def repair(
     *,
     p: float = 1,
     pair_weights: Any = None,
-    direction: str = "both",
+    direction: Direction = "both",
     fixed: Any = None,
     tol: float | None = None,
     time_limit: float | None = None,
@@ -86,35 +91,58 @@ def repair(
 ) -> Repair:
     """Find the metric x that minimizes ``norm(pair_weights * (x - distances), p)`` over the pairs.
 
-    The result is a true metric, also when time runs out, unless `direction` is "raise" or entries
-    are `fixed`. Then `max_violation` says what remains. A round takes cubic time on a complete
-    matrix, and one short search per node on a graph.
+    The result is a true metric, also when time runs out. It changes noise as well as errors, and
+    only as far as consistency needs: to find wrong entries and their true values, use `audit`. A
+    round takes cubic time on a complete matrix, and one short search per node on a graph.
 
-    Args:
-        distances: A matrix, or a graph whose edge values are lengths, in any form that `read`
-            takes. Negative entries are allowed. Unknown ones are filled by shortest paths.
-        p: From 1 to infinity. 1 changes few entries, and so finds typos. 2 spreads the change.
-        pair_weights: Positive weights, where a larger one makes a pair harder to change: a square
-            matrix, a vector over the pairs, or a mapping from pairs of names. The default is 1.
-        direction: "both", or "raise" or "lower" to change entries in that direction only.
-        fixed: Entries that must not change: a list of pairs of names, or a Boolean mask.
-        tol: The relative gap to the lower bound at which to stop. The default is 1e-6 for p = 2
-            and 1e-3 otherwise.
-        time_limit: Seconds after which the best result so far is returned.
-        threads: The default is every core. The result does not depend on it.
-        progress: Whether to show progress on standard error.
-        client: A Dask client, or the address of a scheduler, whose workers share the work.
-            They search a graph. A complete matrix stays on this machine.
-        checkpoint: A file to keep the progress in. If it exists, the repair goes on from there.
+    Parameters
+    ----------
+    distances
+        A matrix, or a graph whose edge values are lengths, in any form that `read` takes. Negative
+        entries are allowed. Unknown ones are filled by shortest paths.
+    p
+        From 1 to infinity. 1 changes few entries, and 2 spreads the change.
+    pair_weights
+        Positive weights, where a larger one makes a pair harder to change: a square matrix, a
+        vector over the pairs, or a mapping from pairs of names. The default is 1.
+    direction
+        "both", or "raise" or "lower" to change entries in that direction only.
+    fixed
+        Entries that must not change: a list of pairs of names, or a Boolean mask.
+    tol
+        The relative gap to the lower bound at which to stop. The default is 1e-6 for p = 2 and 1e-3
+        otherwise.
+    time_limit
+        Seconds after which the best result so far is returned.
+    threads
+        The default is every core. The result does not depend on it.
+    progress
+        Whether to show progress on standard error.
+    client
+        A Dask client, or the address of a scheduler, whose workers share the work. They search a
+        graph. A complete matrix stays on this machine.
+    checkpoint
+        A file to keep the progress in. If it exists, the repair goes on from there.
 
-    Examples:
-        >>> repair([[0, 1, 5], [1, 0, 1], [5, 1, 0]], p=2).distances.matrix.round(3)
-        array([[0., 2., 4.],
-               [2., 0., 2.],
-               [4., 2., 0.]])
+    Returns
+    -------
+    Repair
+        The new `distances`, the `changes`, and a `lower_bound` on the size of any repair.
+
+    References
+    ----------
+    .. [1] R. Sonthalia and A. C. Gilbert, "Project and Forget: Solving Large-Scale Metric
+       Constrained Problems".
+
+    Examples
+    --------
+    >>> repair([[0, 1, 5], [1, 0, 1], [5, 1, 0]], p=2).distances.matrix.round(3)
+    array([[0., 2., 4.],
+           [2., 0., 2.],
+           [4., 2., 0.]])
     """
     p = number_between("p", p, 1, math.inf)
-    check_choice("direction", direction, _DIRECTIONS)
+    check_choice("direction", direction, get_args(Direction))
     tol = tolerance(tol, 1e-6 if p == 2 else 1e-3)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         data = resolve_points(load(distances, purpose="lengths"), run)
@@ -182,7 +210,11 @@ def repair_pairs(
     size = heaviest * norm(change if weights is None else change * weights, p)
     history = solved.history
     history[["max_violation", "lower_bound"]] *= [unit, unit * heaviest]
-    repaired = pairs.with_lengths(x, run)
+    repaired, stopped_by = pairs.with_lengths(x, run), solved.stopped_by
+    violation = _violation(pairs, repaired, x, run)
+    if violation > TOLERANCE * x.max():
+        # Entries that span more digits than floats hold can hide this from the solver.
+        stopped_by = stopped_by or "stall"
     return Repair(
         names=data.names,
         notes=(
@@ -191,16 +223,16 @@ def repair_pairs(
             *stalled,
             *outsized_notes(data),
             *_filling_notes(data, repaired),
-            *shortfall_notes(solved.stopped_by, history, tol),
+            *shortfall_notes(stopped_by, history, tol),
         ),
         p=p,
         distances=repaired,
         changes=_changes(pairs, given, x, change),
         objective_value=size,
-        lower_bound=reported_bound(solved.lower_bound * unit * heaviest, size, solved.stopped_by),
-        max_violation=_violation(pairs, repaired, x, run),
-        converged=solved.stopped_by is None,
-        stopped_by=solved.stopped_by,
+        lower_bound=reported_bound(solved.lower_bound * unit * heaviest, size, stopped_by),
+        max_violation=violation,
+        converged=stopped_by is None,
+        stopped_by=stopped_by,
         history=history,
     )
 

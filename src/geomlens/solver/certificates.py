@@ -27,10 +27,19 @@ class ClosureGap:
     Adding the largest violation to every entry gives a metric for free, but a poor one. The
     shortest-path closure is far better, and costs as much as the oracle. So it is computed only
     when the free bound, shrunk by the ratio that the last closure showed, promises success.
+    Where entries have lower bounds, a `closure` that keeps them takes its place.
     """
 
-    def __init__(self, value: Callable[[Floats], float], oracle: MetricOracle, tol: float) -> None:
-        self._value, self._oracle, self._tol = value, oracle, tol
+    def __init__(
+        self,
+        value: Callable[[Floats], float],
+        oracle: MetricOracle,
+        tol: float,
+        closure: Callable[[Floats, Run], Floats] | None = None,
+    ) -> None:
+        self._value, self._tol = value, tol
+        self._closure = closure or oracle.closure
+        self._closure_is_free = oracle.closure_is_free and closure is None
         self._ratio = 0.01
         self._best: Floats | None = None
         self._best_value = math.inf
@@ -49,8 +58,8 @@ class ClosureGap:
         exact, self._exact = self._exact, _EXACT
         if violation <= exact * x.max():
             self._offer(np.maximum(x, 0.0))
-        elif hope <= self._tol or self._oracle.closure_is_free:
-            closed = self._offer(self._oracle.closure(x, run))
+        elif hope <= self._tol or self._closure_is_free:
+            closed = self._offer(self._closure(x, run))
             self._ratio = min(abs(closed - here) / abs(shifted - here), 1) if shifted != here else 1
         gap, shortfall = self._standing(lower_bound)
         if shortfall > 1:
@@ -60,7 +69,7 @@ class ClosureGap:
 
     def answer(self, x: Floats, lower_bound: float, run: Run) -> tuple[Floats, Standing]:
         if not self._current:
-            self._offer(self._oracle.closure(x, run))
+            self._offer(self._closure(x, run))
         assert self._best is not None
         return self._best, self._standing(lower_bound)
 

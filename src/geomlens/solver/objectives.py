@@ -61,6 +61,18 @@ class Separable:
 Objective: TypeAlias = WeightedSquares | PowerSum | Entropy | Separable
 
 
+def closed_box(objective: Separable, options: PairOptions, box: Box, most: Floats) -> Box:
+    """The box, with a bound for each term that still falls far beyond the `most` that x can be.
+
+    The solver starts from each term's minimum, so a term such as -log x needs one. At twice the
+    most, the bound never binds, and has no multiplier.
+    """
+    terms = UserTerms.within(objective.value, objective.gradient, options.listed("Separable"), box)
+    high = np.minimum(terms.high, 2 * most)
+    falling = np.isfinite(high) & (terms.slopes(np.where(np.isfinite(high), high, terms.rest)) <= 0)
+    return Box(box.low, np.where(falling, high, terms.high)) if falling.any() else box
+
+
 def terms_of(objective: Objective, options: PairOptions, box: Box) -> Terms:
     if isinstance(objective, Separable):
         return UserTerms.of(objective.value, objective.gradient, options.listed("Separable"), box)

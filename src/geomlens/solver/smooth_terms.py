@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
 from scipy.optimize.elementwise import find_root
@@ -13,6 +13,7 @@ from geomlens.core.errors import InputError
 from geomlens.solver.terms import Box
 
 _HUGE = 1e150
+_Function: TypeAlias = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -63,26 +64,29 @@ class UserTerms:
     high: Floats
 
     @classmethod
-    def of(
-        cls,
-        values: Callable[[Floats], Floats],
-        gradient: Callable[[Floats], Floats],
-        listed: Offsets,
-        box: Box,
-    ) -> Self:
+    def within(cls, values: _Function, gradient: _Function, listed: Offsets, box: Box) -> Self:
+        """The terms, at rest anywhere in the box."""
         low = box.clip(np.zeros(len(listed)))
         high = np.full(len(listed), np.inf) if box.high is None else box.high
         start = np.empty(len(listed))
         start[listed] = box.clip(np.ones(len(listed)))
-        terms = cls(values, gradient, listed, start.copy(), low, high)
+        return cls(values, gradient, listed, start, low, high)
+
+    @classmethod
+    def of(cls, values: _Function, gradient: _Function, listed: Offsets, box: Box) -> Self:
+        """The terms, at rest where they are least."""
+        terms, start = cls.within(values, gradient, listed, box), np.empty(len(listed))
         start[listed] = terms.minimizer(np.zeros(len(listed)))
         if not np.isfinite(start).all():
             raise InputError(
                 "The objective has no minimum: its gradient never turns positive for some edge. "
-                "Check the gradient, or give an upper bound."
+                "Check the gradient, or give an upper bound or rows that hold each edge down."
             )
         terms = replace(terms, elsewhere=start)
-        if (terms._secants(terms.rest)[1] <= 0).any():
+        movable, bends = terms._secants(terms.rest)
+        # Far out, a gradient such as that of exp(-x) is too small to be seen rising.
+        has_risen = (terms.slopes(terms.rest) > terms.slopes(terms.low))[movable]
+        if ((bends < 0) | ((bends == 0) & ~has_risen)).any():
             raise InputError(
                 "The objective must be strictly convex, but its gradient does not rise."
             )
@@ -101,6 +105,9 @@ class UserTerms:
         total = float(self._call(self.values, x, self.listed).sum())
         # Such as 0 * log(0), at the edge of the domain.
         return self.value(np.maximum(x, 1 / _HUGE)) if np.isnan(total) and x.min() == 0 else total
+
+    def slopes(self, x: Floats) -> Floats:
+        return self._slope(x, self.listed)
 
     def minimizer(self, pressure: Floats) -> Floats:
         return self._root(np.zeros(len(pressure)), -pressure)
@@ -139,7 +146,8 @@ class UserTerms:
         rising = everywhere[excess(root, everywhere) < 0]
         root[rising] = np.minimum(2 * self.rest + 1 / _HUGE**0.1, self.high)[rising]
         short = rising
-        while len(short := short[excess(root[short], short) < 0]):
+        # A gradient that has underflowed to zero is still negative.
+        while len(short := short[excess(root[short], short) <= 0]):
             at_end = root[short] >= np.minimum(self.high[short], _HUGE)
             root[short] = np.minimum(np.where(at_end, np.inf, 16 * root[short]), self.high[short])
             rising, short = np.setdiff1d(rising, short[at_end]), short[~at_end]

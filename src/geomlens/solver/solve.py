@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -20,15 +20,17 @@ from geomlens.solver.active_set import ActiveSet
 from geomlens.solver.certificates import ClosureGap, ResidualGap
 from geomlens.solver.extra_rows import matrix_of, read_bounds, read_rows, refuse_infeasible
 from geomlens.solver.footprint import refuse_large_problem
+from geomlens.solver.implied_bounds import implied_bounds
 from geomlens.solver.loop import Problem, project_and_forget
-from geomlens.solver.objectives import Objective, terms_of
+from geomlens.solver.objectives import Objective, Separable, closed_box, terms_of
 from geomlens.solver.pair_options import PairOptions
 from geomlens.solver.pairs import Pairs
 from geomlens.solver.projectors import projector_for
 from geomlens.solver.result import SolverResult, reported_bound, shortfall_notes, tolerance
 from geomlens.solver.terms import Box, Terms
 
-_ORACLES = ("deterministic", "stochastic")
+OracleKind: TypeAlias = Literal["deterministic", "stochastic"]
+
 _SAMPLED_SHARE = 0.25
 
 
@@ -61,7 +63,7 @@ def solve(
     A: Any = None,
     b: Any = None,
     bounds: tuple[Any, Any] | None = None,
-    oracle: str = "deterministic",
+    oracle: OracleKind = "deterministic",
     tol: float = 1e-6,
     seed: int = 0,
     time_limit: float | None = None,
@@ -75,31 +77,57 @@ def solve(
     upper triangle. Without `A` and `bounds` the result is a true metric, also when time runs out.
     With them, it may break a constraint by `max_violation`.
 
-    Args:
-        objective: A `WeightedSquares`, `PowerSum`, `Entropy` or `Separable`.
-        graph: Anything that `read` takes. Its edge values are the default target.
-        A: With `b`, further rows ``A @ x <= b``, dense or sparse.
-        b: One limit per row of `A`.
-        bounds: The least and the greatest x, each None or given as the objective's target is.
-        oracle: "stochastic" searches a random part of the graph in most rounds, and all of it
-            before it stops.
-        tol: The gap at which to stop, as a share of what the constraints add to the objective.
-        seed: For the stochastic oracle.
-        time_limit: Seconds after which the result so far is returned.
-        threads: The default is every core. The result does not depend on it.
-        progress: Whether to show progress on standard error.
-        client: A Dask client, or the address of a scheduler, whose workers share the work.
+    Parameters
+    ----------
+    objective
+        A `WeightedSquares`, `PowerSum`, `Entropy` or `Separable`.
+    graph
+        Anything that `read` takes. Its edge values are the default target.
+    A
+        With `b`, further rows ``A @ x <= b``, dense or sparse.
+    b
+        One limit per row of `A`.
+    bounds
+        The least and the greatest x, each None or given as the objective's target is.
+    oracle
+        "stochastic" searches a random part of the graph in most rounds, and all of it before it
+        stops.
+    tol
+        The gap at which to stop, as a share of what the constraints add to the objective.
+    seed
+        For the stochastic oracle.
+    time_limit
+        Seconds after which the result so far is returned.
+    threads
+        The default is every core. The result does not depend on it.
+    progress
+        Whether to show progress on standard error.
+    client
+        A Dask client, or the address of a scheduler, whose workers share the work.
 
-    Raises:
-        InputError: If the constraints cannot all hold.
+    Returns
+    -------
+    Solution
+        The minimizer `x`, its multipliers, and a `lower_bound` on the objective.
 
-    Examples:
-        >>> from geomlens import WeightedSquares
-        >>> triangle = [[0, 1, 5], [1, 0, 1], [5, 1, 0]]
-        >>> solve(WeightedSquares(), triangle, bounds=(None, 3)).x.round(3).tolist()
-        [1.5, 3.0, 1.5]
+    Raises
+    ------
+    InputError
+        If the constraints cannot all hold.
+
+    References
+    ----------
+    .. [1] R. Sonthalia and A. C. Gilbert, "Project and Forget: Solving Large-Scale Metric
+       Constrained Problems".
+
+    Examples
+    --------
+    >>> from geomlens import WeightedSquares
+    >>> triangle = [[0, 1, 5], [1, 0, 1], [5, 1, 0]]
+    >>> solve(WeightedSquares(), triangle, bounds=(None, 3)).x.round(3).tolist()
+    [1.5, 3.0, 1.5]
     """
-    check_choice("oracle", oracle, _ORACLES)
+    check_choice("oracle", oracle, get_args(OracleKind))
     tol = tolerance(tol, 1e-6)
     generator = np.random.default_rng(whole_number("seed", seed, least=0))
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
@@ -109,6 +137,9 @@ def solve(
         options = PairOptions(pairs, graph)
         box = read_bounds(bounds, options)
         extra, sizes = (None, np.ones(0)) if A is None and b is None else read_rows(A, b, options)
+        if isinstance(objective, Separable) and (extra is not None or box.high is not None):
+            most = implied_bounds(box, extra, pairs.oracle, run)
+            box = closed_box(objective, options, box, most)
         terms = terms_of(objective, options, box)
         cost = _AddedCost(terms, box, terms.value(box.clip(terms.rest)))
         limits = 0.0 if extra is None or extra.limits is None else extra.limits
