@@ -17,9 +17,12 @@ Tips = Annotated[
 def tree(
     job: Job,
     output: Annotated[Path | None, output_option("The Newick file for the tree.")] = None,
-    method: Annotated[str, typer.Option(help="best, treerep or nj (neighbor joining).")] = "best",
+    method: Annotated[
+        str, typer.Option(help="best, treerep, nj (neighbor joining) or bme (for sequences).")
+    ] = "best",
     refit: Annotated[bool, typer.Option(help="Fit the edge lengths to the loss.")] = True,
     loss: Annotated[str, typer.Option(help="relative or squared.")] = "relative",
+    root: Annotated[str | None, typer.Option(help="midpoint, or the name of an outgroup.")] = None,
     tips: Tips = False,
 ) -> None:
     """Fit a tree whose paths match the distances."""
@@ -30,7 +33,7 @@ def tree(
     if output:
         check_tree_ending(output)
     options = {"method": method, "refit": refit, "loss": loss, "seed": job.seed, **job.running}
-    result = gl.fit_tree(job.read(), **options)
+    result = gl.fit_tree(job.read(), root=root, **options)
     with job.delivering(result, output) as outputs:
         if output:
             outputs.data(with_tips(result.tree) if tips else result.tree, output)

@@ -1,7 +1,9 @@
 """`fit_tree`: a tree whose path lengths match the data's distances."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -17,19 +19,30 @@ from geomlens.distances.tree import Tree, is_tree, point_rows, tree_of_graph
 from geomlens.distances.view import DistanceView, submatrix, view_distances
 from geomlens.io import Source, load
 from geomlens.runtime.run import Run
-from geomlens.trees.search import FULL, Effort, TreeSearch, refuse_large_fit, refuse_large_joining
-from geomlens.trees.shapes import tidy
+from geomlens.trees.minimum_evolution import scikit_bio
+from geomlens.trees.rooting import find_outgroup, with_root
+from geomlens.trees.search import (
+    FULL,
+    NEED_MATRIX,
+    Effort,
+    TreeSearch,
+    refuse_large_fit,
+    refuse_large_joining,
+)
+from geomlens.trees.shapes import tidy, unrooted
 from geomlens.trees.twins import first_twins, with_twins
 
-_METHODS, _LOSSES = ("best", "treerep", "nj"), ("relative", "squared")
+Method: TypeAlias = Literal["best", "treerep", "nj", "bme"]
+Loss: TypeAlias = Literal["relative", "squared"]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TreeFit(Result):
     """A `tree`, and how well its paths keep the distances.
 
-    `method` is what gave its first topology: "treerep", "nj", or "given" for a graph that is a
-    tree already. The measures are those of `Embedding`, with path lengths as embedded distances.
+    `method` is what gave its first topology: "treerep", "nj", "bme", or "given" for a graph
+    that is a tree already. The measures are those of `Embedding`, with path lengths as embedded
+    distances.
     """
 
     tree: Tree = field(metadata=BULK)
@@ -57,9 +70,10 @@ class TreeFit(Result):
 def fit_tree(
     data: Source,
     *,
-    method: str = "best",
+    method: Method = "best",
     refit: bool = True,
-    loss: str = "relative",
+    loss: Loss = "relative",
+    root: Hashable = None,
     seed: int = 0,
     time_limit: float | None = None,
     threads: int | None = None,
@@ -71,33 +85,64 @@ def fit_tree(
     is NP-hard to find. A matrix's unknown entries are not fitted. Time is about quadratic. Past
     6,000 nodes a graph's distances are found as they are needed, and no n-by-n matrix is made.
 
-    Args:
-        data: A path, or anything that `read` takes.
-        method: "treerep", "nj" for neighbor joining, or "best", which starts from both and then
-            moves subtrees to better places.
-        refit: Whether to fit the edge lengths to the `loss`. Without it, trees stay as their
-            algorithms made them, apart from negative lengths, which become zero.
-        loss: "relative" is the mean of ``|tree - given| / given``, and "squared" the sum of
-            ``(tree - given) ** 2``.
-        seed: The same seed gives the same result on any number of threads.
-        time_limit: Seconds after which the best tree so far is returned, with a note.
-        threads: The default is every core.
-        progress: Whether to show progress on standard error.
+    Parameters
+    ----------
+    data
+        A path, or anything that `read` takes.
+    method
+        "treerep", "nj" for neighbor joining, or "best", which starts from both and then moves
+        subtrees to where the `loss` is least. "bme" is balanced minimum evolution, which best
+        recovers a true phylogeny from sequence distances. It needs scikit-bio, and gives a binary
+        tree with every point at a tip.
+    refit
+        Whether to fit the edge lengths to the `loss`. Without it, trees stay as their algorithms
+        made them, apart from negative lengths, which become zero.
+    loss
+        "relative" is the mean of ``|tree - given| / given``, and "squared" the sum of ``(tree -
+        given) ** 2``.
+    root
+        "midpoint" for the middle of the longest path, or the name of an outgroup, for the middle of
+        its edge. By default the root means nothing.
+    seed
+        The same seed gives the same result on any number of threads.
+    time_limit
+        Seconds after which the best tree so far is returned, with a note.
+    threads
+        The default is every core.
+    progress
+        Whether to show progress on standard error.
 
-    Examples:
-        >>> fit_tree([[0, 3, 4], [3, 0, 5], [4, 5, 0]]).to_newick()
-        '(0:1.0,1:2.0,2:3.0);'
+    Returns
+    -------
+    TreeFit
+        The `tree`, and how well its paths keep the distances.
+
+    References
+    ----------
+    .. [1] A. C. Gilbert and R. Sonthalia, "Metric representations: Algorithms and Geometry", a
+       talk that describes TreeRep.
+    .. [2] R. Desper and O. Gascuel, "Fast and accurate phylogeny reconstruction algorithms based
+       on the minimum-evolution principle", Journal of Computational Biology 9(5), 2002.
+
+    Examples
+    --------
+    >>> fit_tree([[0, 3, 4], [3, 0, 5], [4, 5, 0]]).to_newick()
+    '(0:1.0,1:2.0,2:3.0);'
     """
-    check_choice("method", method, _METHODS)
-    check_choice("loss", loss, _LOSSES)
+    check_choice("method", method, get_args(Method))
+    check_choice("loss", loss, get_args(Loss))
     seed = whole_number("seed", seed, least=0)
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+        if method == "bme":
+            scikit_bio()
         given = load(data)
-        if method == "nj" and isinstance(given, Points):
+        if method in NEED_MATRIX and isinstance(given, Points):
             # Finding their neighbors first could take minutes.
             refuse_large_joining(len(given))
         view = checked_view(given, run)
-        return fit_view(view, run, seed=seed, method=method, refit=refit, loss=loss)
+        outgroup = None if root is None else find_outgroup(view.names, root)
+        fit = fit_view(view, run, seed=seed, method=method, refit=refit, loss=loss)
+    return fit if root is None else replace(fit, tree=with_root(fit.tree, outgroup))
 
 
 def fit_view(
@@ -137,6 +182,11 @@ def find_tree(search: TreeSearch, method: str = "best", refit: bool = True) -> t
     if isinstance(data, Graph) and is_tree(data):
         return replace(tree_of_graph(data), notes=()), "given"
     refuse_large_fit(data, method, search.effort, search.run)
+    if method == "bme":
+        found = search.find(method, refit)
+        is_binary = found.method == "bme"
+        parents, lengths = unrooted(found.tree) if is_binary else tidy(found.tree, len(data))
+        return Tree(names=data.names, parents=parents, lengths=lengths), found.method
     points = np.arange(len(data), dtype=np.int32)
     # Where entries are unknown, a twin may have the only known ones.
     complete = not search.view.has_gaps

@@ -79,19 +79,38 @@ def nearest_hyperbolic(
     The result meets that condition also when time runs out. Input that meets it already comes
     back unchanged. Above 0, a round takes quartic time, and there can be at most 1,000 points.
 
-    Args:
-        distances: A path, or anything that `read` takes. A graph gives its shortest paths.
-        delta: In the unit of the distances. 0 asks for a tree metric.
-        tol: The relative gap to the lower bound at which to stop. The default is 1e-3.
-        seed: The same seed gives the same result on any number of threads.
-        time_limit: Seconds after which the best result so far is returned.
-        threads: The default is every core.
-        progress: Whether to show progress on standard error.
+    Parameters
+    ----------
+    distances
+        A path, or anything that `read` takes. A graph gives its shortest paths.
+    delta
+        In the unit of the distances. 0 asks for a tree metric.
+    tol
+        The relative gap to the lower bound at which to stop. The default is 1e-3.
+    seed
+        The same seed gives the same result on any number of threads.
+    time_limit
+        Seconds after which the best result so far is returned.
+    threads
+        The default is every core.
+    progress
+        Whether to show progress on standard error.
 
-    Examples:
-        >>> square = [[0, 1, 2, 1], [1, 0, 1, 2], [2, 1, 0, 1], [1, 2, 1, 0]]
-        >>> round(nearest_hyperbolic(square).objective_value, 3)
-        1.0
+    Returns
+    -------
+    HyperbolicMetric
+        The new `distances`, their `tree` where `delta` is 0, and the size of the change.
+
+    References
+    ----------
+    .. [1] R. Sonthalia and A. C. Gilbert, "Project and Forget: Solving Large-Scale Metric
+       Constrained Problems".
+
+    Examples
+    --------
+    >>> square = [[0, 1, 2, 1], [1, 0, 1, 2], [2, 1, 0, 1], [1, 2, 1, 0]]
+    >>> round(nearest_hyperbolic(square).objective_value, 3)
+    1.0
     """
     delta, tol = number_between("delta", delta, 0, math.inf), tolerance(tol, 1e-3)
     rng = np.random.default_rng(whole_number("seed", seed, least=0))

@@ -22,6 +22,7 @@ from geomlens.runtime.limits import (
 from geomlens.runtime.run import Run
 from geomlens.trees.joining import neighbor_joining
 from geomlens.trees.losses import SHARP, SQUARED, Targets
+from geomlens.trees.minimum_evolution import BYTES_PER_PAIR, balanced_minimum_evolution
 from geomlens.trees.refit import refitted
 from geomlens.trees.regraft import regrafted
 from geomlens.trees.shapes import binary
@@ -35,6 +36,7 @@ _SLIVER = 0.5
 _FEWEST_SOURCES, _FEWEST_STEPS, _MOST_STEPS = 64, 12, 300
 # A tree whose root mean square error is this share of the mean distance is exact.
 _EXACT = 1e-12
+NEED_MATRIX = ("nj", "bme")
 
 
 def _without_matrix() -> str:
@@ -58,7 +60,7 @@ FULL, BRIEF = Effort(6000, 2**24, 2e10), Effort(1500, 2**21, 3e8)
 
 def refuse_large_fit(data: Graph | Distances, method: str, effort: Effort, run: Run) -> None:
     """Before any work on a tree."""
-    if method == "nj" and isinstance(data, Graph):
+    if method in NEED_MATRIX and isinstance(data, Graph):
         refuse_large_joining(len(data))
     refuse_unfit_on_threads(
         partial(fit_bytes, data, method, effort),
@@ -76,15 +78,16 @@ def fit_bytes(data: Graph | Distances, method: str, effort: Effort, threads: int
     points = len(data)
     matrix, holds = 8 * points**2, points <= effort.matrix_points
     rows = matrix if holds else 8 * points * _sources(points, effort)
-    joins = method == "nj" or (method == "best" and holds)
+    joins = method in NEED_MATRIX or (method == "best" and holds)
     if isinstance(data, Graph):
         made = matrix * (holds or joins)
     else:
         made = matrix * bool(np.isnan(data.matrix).any())
     # The targets are a copy of the rows, and neighbor joining and their mean take one at a time.
     targets = rows * (1.3 if holds else 2.5)
+    joining = BYTES_PER_PAIR * points**2 if method == "bme" else matrix * joins
     measuring = rows + quality_bytes(data, threads)
-    return search_bytes(data) + 1000 * points + made + max(matrix * joins, targets, measuring)
+    return search_bytes(data) + 1000 * points + made + max(joining, targets, measuring)
 
 
 def _sources(points: int, effort: Effort) -> int:
@@ -113,7 +116,7 @@ class TreeSearch:
     def find(self, method: str, refit: bool) -> Candidate:
         with self.run.share_of_time(0.7 if refit else 1.0):
             starts = self._starts(method)
-        if len(starts) > 1 or refit:
+        if (len(starts) > 1 or refit) and starts[0].method != "bme":
             shaped = [start._replace(tree=binary(start.tree, len(self.view))) for start in starts]
             starts = self._ranked(shaped)
         best = starts[0]
@@ -164,7 +167,10 @@ class TreeSearch:
 
     def _starts(self, method: str) -> list[Candidate]:
         if method == "nj":
-            return [self._joined() or self._in_place_of_joining()]
+            return [self._joined() or self._in_place_of("neighbor joining")]
+        if method == "bme":
+            tree = balanced_minimum_evolution(self.matrix, self.run)
+            return [Candidate(tree, "bme") if tree else self._in_place_of("minimum evolution")]
         lazy = isinstance(self.view.data, Graph) and not self.holds_matrix
         distances = self.view.data if lazy else self.matrix
         assert not isinstance(distances, Distances)
@@ -185,8 +191,8 @@ class TreeSearch:
         tree = neighbor_joining(self.matrix, self.run)
         return None if tree is None else Candidate(tree, "nj")
 
-    def _in_place_of_joining(self) -> Candidate:
-        self.notes += (warned("The time limit ended neighbor joining, so TreeRep was used."),)
+    def _in_place_of(self, method: str) -> Candidate:
+        self.notes += (warned(f"The time limit ended {method}, so TreeRep was used."),)
         return self._starts("treerep")[0]
 
     def _regraft(self, candidates: list[Candidate]) -> Candidate:

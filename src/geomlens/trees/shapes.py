@@ -60,6 +60,15 @@ def binary(branches: Branches, points: int) -> Branches:
     return Branches(parents, lengths)
 
 
+def unrooted(branches: Branches) -> Branches:
+    """The binary shape with one edge in place of the two at its root, which is its last node."""
+    parents, lengths = branches.parents[:-1].copy(), branches.lengths[:-1].copy()
+    lower, upper = np.flatnonzero(parents == len(parents))
+    parents[lower], lengths[lower] = upper, lengths[lower] + lengths[upper]
+    parents[upper], lengths[upper] = NO_PARENT, 0.0
+    return Branches(parents, lengths)
+
+
 def points_below(branches: Branches, points: int) -> Indices:
     """The number of points in each node's subtree."""
     parents = branches.parents.tolist()
