@@ -3,9 +3,10 @@
     python benchmarks/trees.py DATA [PART ...]
 
 DATA holds distances/sarich.csv, formats/mp100.nj.nwk and the graphs in graphs/.
-`speed` needs scikit-bio.
+`speed` and `phylogeny` need scikit-bio.
 """
 
+import io
 import sys
 import warnings
 from pathlib import Path
@@ -14,13 +15,16 @@ import networkx as nx
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
+import dirty
 import geomlens as gl
 from geomlens.distances.tree_paths import tree_rows, walk_of
 from geomlens.distances.view import view_distances
 from geomlens.io import load
 from geomlens.runtime.run import Run
+from geomlens.trees.fit import fit_view
 from geomlens.trees.four_points import largest_gap
 from geomlens.trees.joining import neighbor_joining
+from geomlens.trees.search import BRIEF
 from geomlens.trees.shapes import tidy
 from geomlens.trees.treerep import treerep
 from measure import alone, run_parts, timed
@@ -84,6 +88,43 @@ def speed():
     print(f"fit_tree with plain TreeRep, from the graph to the measured quality: {whole:.2f}")
 
 
+def phylogeny():
+    """Method | Robinson-Foulds distance from the true tree | distortion (500 taxa, five seeds)"""
+    import skbio
+
+    def parsed(newick):
+        return skbio.TreeNode.read(io.StringIO(newick))
+
+    def briefly(matrix):
+        with Run() as run:
+            return fit_view(view_distances(gl.read(matrix), run), run, seed=0, effort=BRIEF)
+
+    found = {}
+    for seed in range(5):
+        matrix, ends = dirty.jukes_cantor(np.random.default_rng(seed), 500)
+        nodes = [skbio.TreeNode(str(node) if node < 500 else None) for node in range(999)]
+        for child, parent in ends.T:
+            nodes[parent].append(nodes[child])
+        given, analysis = skbio.DistanceMatrix(matrix), gl.analyze(matrix)
+        fits = {
+            "bme": gl.fit_tree(matrix, method="bme"),
+            "nj": gl.fit_tree(matrix, method="nj", refit=False),
+            "best": gl.fit_tree(matrix),
+            "analyze": analysis.tree,
+            "best, with the effort of analyze": briefly(matrix),
+            "nj after repair": gl.fit_tree(analysis.repair.distances, method="nj", refit=False),
+        }
+        trees = {"scikit-bio": (skbio.tree.nni(skbio.tree.bme(given), given), np.nan)}
+        trees |= {
+            key: (parsed(fit.to_newick(tips=True)), fit.distortion) for key, fit in fits.items()
+        }
+        for key, (tree, error) in trees.items():
+            apart = tree.compare_rfd(nodes[-1], proportion=True, rooted=False)
+            found.setdefault(key, []).append((apart, error))
+    for key, rows in found.items():
+        print("| {} | {:.3f} | {:.4f} |".format(key, *np.mean(rows, axis=0)))
+
+
 def _fit_file(file):
     compile_kernels()
     graph = gl.read(file)
@@ -142,4 +183,4 @@ def seeds():
 
 if __name__ == "__main__":
     DATA = Path(sys.argv.pop(1))
-    run_parts(distortion, speed, large, hyperbolic, precision, seeds)
+    run_parts(distortion, speed, phylogeny, large, hyperbolic, precision, seeds)

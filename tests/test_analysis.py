@@ -107,3 +107,9 @@ def test_north_american_cities_lie_on_the_earth(shared):
     result = gl.analyze(shared / "data/distances/usca312.txt")
     assert result.repair.converged and result.diagnosis.geometry == "spherical"
     assert result.diagnosis.radius == pytest.approx(3959, rel=0.02)
+
+
+def test_noise_opens_with_the_verdict_and_gets_no_radius():
+    result = gl.analyze(squareform(np.random.default_rng(0).random(1770)))
+    assert str(result).startswith(str(result.diagnosis)) and result.audit.suspects.empty
+    assert "radius" not in str(result) and "tree" not in str(result)

@@ -1,6 +1,7 @@
 """`analyze`: check, audit, diagnose and embed in one call."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from geomlens.core.errors import warned, whole_number
 from geomlens.core.options import call
 from geomlens.core.provenance import Provenance, provenance_of_call
 from geomlens.core.result import Result
-from geomlens.core.wording import counted, in_words
+from geomlens.core.wording import counted, in_words, percent
 from geomlens.curvature.delta.measure import GromovDelta
 from geomlens.curvature.growth.score import GrowthScore
 from geomlens.curvature.ricci.measures import RicciCurvature
@@ -145,20 +146,29 @@ class Analysis(Result):
         return nodes, edges
 
     def __str__(self) -> str:
-        measures = filter(None, (self.ollivier or self.forman, self.delta))
-        local = "\n".join(str(measure).splitlines()[0] for measure in measures)
-        checks = [self.inspection, self.audit]
+        checks: list[object] = [self.inspection, self.audit]
         if self.audit and (len(self.audit.suspects) or self.audit.suspect_points):
             checks.reverse()
-        repair = None
-        if self.repair:
-            # A result from before there were audits has only the repair's changes to show.
-            repair = str(self.repair).splitlines()[0] if self.audit else str(self.repair)
-        stages = (*checks, repair, self.diagnosis, local, self.embedding, self.tree)
+        if self.repair and self.audit:
+            checks.append(f"{str(self.repair).splitlines()[0]} No fit uses the repaired distances.")
+        else:
+            checks.append(self.repair)
+        measures = [self.ollivier or self.forman, self.delta]
+        if self.diagnosis.evidence == "none":
+            # A radius, a tree or a delta would read as a finding.
+            space, error = self.embedding.space, percent(self.embedding.distortion)
+            placed = f"The coordinates place the points in {space}, off by {error} on average."
+            stages = [self.diagnosis, *checks, _first_lines(measures[:1]), placed]
+        else:
+            stages = [*checks, self.diagnosis, _first_lines(measures), self.embedding, self.tree]
         return "\n\n".join(str(stage) for stage in stages if stage)
 
     def __repr__(self) -> str:
         return f"<Analysis: {str(self.diagnosis).splitlines()[0]}>"
+
+
+def _first_lines(results: Iterable[Result | None]) -> str:
+    return "\n".join(str(result).splitlines()[0] for result in results if result)
 
 
 def provenance_of(analysis: Analysis) -> Provenance:
@@ -234,7 +244,9 @@ def analyze(
             with run.share_of_time(0.2):
                 # These measures cannot leave an entry out, so they get its estimate.
                 whole = view_distances(clean, run) if audit and len(audit.suspects) else view
-                survey = survey_curvature(clean, run, seed=seed, view=whole)
+                survey = survey_curvature(
+                    clean, run, seed=seed, view=whole, growth=diagnosis.growth
+                )
             tree = None
             if diagnosis.geometry == "hyperbolic":
                 if fits(size := fit_bytes(view.data, "best", BRIEF, run.threads)):

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
+from geomlens.runtime.run import blocks
 
 Singles: TypeAlias = NDArray[np.float32]
 
 # Sums and ratios of entries within this many medians stay finite in single precision.
 _LARGEST = 1e18
-_SAMPLE = 200_000
+_SAMPLE, _BLOCK, _STRIP = 200_000, 2**18, 64
 # The share of values that must end at one decimal place. Wrong ones may end anywhere.
 _ROUNDED_SHARE = 0.6
 
@@ -22,8 +23,8 @@ _ROUNDED_SHARE = 0.6
 class Entries:
     """Entry e says that points ``first[e]`` and ``second[e]`` are ``given[e] * unit`` apart.
 
-    They are sorted by `first`. A pair comes twice where its two directions are judged apart.
-    `rounding` is the value of the last decimal place, in the same unit as `given`.
+    They are sorted by `first`, the lower point. A pair comes twice where its two directions are
+    judged apart. `rounding` is the value of the last decimal place, in the unit of `given`.
     """
 
     points: int
@@ -43,9 +44,14 @@ class Entries:
     def matrix(self, kept: Flags, values: Singles | None = None) -> Singles:
         """The kept entries, or these values in their places, and NaN elsewhere."""
         matrix = np.full((self.points, self.points), np.nan, np.float32)
-        first, second = self.first[kept], self.second[kept]
-        matrix[first, second] = (self.given if values is None else values)[kept]
-        matrix[second, first] = matrix[first, second]
+        values = self.given if values is None else values
+        for block in blocks(len(self), _BLOCK):
+            places = self.first[block].astype(np.int64) * self.points + self.second[block]
+            matrix.ravel()[places[kept[block]]] = values[block][kept[block]]
+        # Narrow strips keep the transposition within the cache.
+        for strip in blocks(self.points, _STRIP):
+            lower = matrix[strip.start :, strip]
+            np.fmax(lower, matrix[strip, strip.start :].T.copy(), out=lower)
         return matrix
 
     def per_point(self, counted: Flags | slice = slice(None)) -> Offsets:

@@ -18,12 +18,13 @@ from geomlens.fitting.typos.triangles import (
     all_triangles,
     excesses,
     measure_slack,
+    some_triangles,
 )
 from geomlens.runtime.run import Run
 
 # A model with a larger spread than this accuses only entries that break triangles.
 _PRECISE = 0.05
-_BEYOND_SLACK = 1.6
+_BEYOND_SLACK, _SURE_EXCESS = 1.6, 0.3
 
 
 def judge(
@@ -57,7 +58,10 @@ def judge(
         asked, witnesses = entries.take(doubted), all_triangles(entries, trusted, run)
         slack = Slack(measure_slack(entries, trusted, witnesses).stretch, 2 * entries.rounding)
         least = max(_BEYOND_SLACK * math.log(slack.stretch), math.log(GROSS))
-        excess = excesses(asked, witnesses, least / 2)
+        # Most errors break so many triangles that a sample of them is proof enough.
+        excess = excesses(asked, some_triangles(entries, trusted, run), least / 2)
+        unsure = excess < _SURE_EXCESS + least
+        excess[unsure] = excesses(asked.take(unsure), witnesses, least / 2)
         guilty = excess > own_cut(excess, least)
         if predictor.method == "space":
             # Noise of one size at all lengths breaks the smallest triangles many times over.
