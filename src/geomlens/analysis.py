@@ -14,7 +14,7 @@ from geomlens.core.errors import warned, whole_number
 from geomlens.core.options import call
 from geomlens.core.provenance import Provenance, provenance_of_call
 from geomlens.core.result import Result
-from geomlens.core.wording import counted, in_words, percent
+from geomlens.core.wording import in_words, percent
 from geomlens.curvature.delta.measure import GromovDelta
 from geomlens.curvature.growth.score import GrowthScore
 from geomlens.curvature.ricci.measures import RicciCurvature
@@ -243,7 +243,7 @@ def analyze(
             _refuse_large(view, diagnosis.dimension, run)
             with run.share_of_time(0.2):
                 # These measures cannot leave an entry out, so they get its estimate.
-                whole = view_distances(clean, run) if audit and len(audit.suspects) else view
+                whole = view if clean is resolved else view_distances(clean, run)
                 survey = survey_curvature(
                     clean, run, seed=seed, view=whole, growth=diagnosis.growth
                 )
@@ -303,19 +303,14 @@ def _audited(
     if not fits(size := audit_bytes(resolved)):
         note = warned(f"Skipped the audit, which needs about {in_words(size)} of memory.")
         return None, resolved, view_distances(resolved, run), (note,)
-    audit, suspects = audit_data(resolved, run)
+    audit, found = audit_data(resolved, run)
     if audit.suspects.empty and not audit.suspect_points:
         return audit, resolved, view_distances(resolved, run), ()
     clean = audit.distances
-    if isinstance(clean, Graph):
-        note = f"The fits use the estimates of {counted(len(audit.suspects), 'suspect edge')}."
-        return audit, clean, view_distances(clean, run), (note,)
     if audit.filled:
-        clean = replace(
-            clean, matrix=np.where(np.isnan(entries_of(resolved)), np.nan, clean.matrix)
-        )
-    note = set_aside_note(len(audit.suspects), audit.point_factors)
-    return audit, clean, view_without(clean, suspects, run), (note,)
+        gaps = np.isnan(entries_of(resolved))
+        clean = Distances(names=clean.names, matrix=np.where(gaps, np.nan, found.values))
+    return audit, clean, view_without(clean, found, run), (set_aside_note(found),)
 
 
 def _repaired(

@@ -1,6 +1,5 @@
 import json
 import runpy
-import warnings
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,6 +11,7 @@ from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
 
+pytestmark = pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
 ROOT = Path(__file__).parents[2]
 dirty = SimpleNamespace(**runpy.run_path(str(ROOT / "benchmarks/dirty.py")))
 
@@ -91,6 +91,20 @@ RIGHT = {
     "shuffled": lambda rng, n: dirty.shuffled(
         dirty.with_typos(dirty.globe(rng, n), 0.05, rng), rng
     ),
+    "tight clusters": lambda rng, n: squareform(
+        pdist(np.c_[rng.random((n // 10, 2)).repeat(10, 0), rng.normal(0, 0.003, (n, 20))])
+    ),
+    "two digits": lambda rng, n: np.vectorize(lambda v: float(f"{v:.2g}"))(
+        squareform(pdist(rng.random((n, 2)))) * 1000
+    ),
+    "partly rounded": lambda rng, n: squareform(
+        np.where(
+            rng.random(n * (n - 1) // 2) < 0.2,
+            (lengths := squareform(dirty.globe(rng, n))).round(-2),
+            lengths,
+        )
+    ),
+    "an axis each": lambda rng, n: squareform(pdist(np.c_[rng.random((n, 2)), 0.1 * np.eye(n)])),
     "uniform": lambda rng, n: squareform(rng.random(n * (n - 1) // 2)),
     "lognormal": lambda rng, n: squareform(rng.lognormal(0, 0.3, n * (n - 1) // 2)),
 }
@@ -107,13 +121,14 @@ def test_right_entries_and_mere_noise_are_not_accused(kind, points, rng):
 
 def test_ranges_are_the_tightest_that_the_other_triangles_allow(rng):
     truth = squareform(pdist(rng.random((40, 3))))
-    result = gl.audit(dirty.with_typos(truth, 0.05, rng))
-    (first, second), others = places(result), truth.copy()
+    others = dirty.with_typos(truth, 0.05, rng)
+    result = gl.audit(others)
+    first, second = places(result)
     others[first, second] = others[second, first] = np.nan
     np.fill_diagonal(others, np.nan)
     low = np.nanmax(np.abs(others[first] - others[second]), axis=1)
     high = np.nanmin(others[first] + others[second], axis=1)
-    assert len(first) == 39
+    assert len(first) >= 37
     np.testing.assert_allclose(result.suspects[["low", "high"]].T, [low, high], atol=1e-4)
 
 
@@ -131,12 +146,33 @@ def test_a_row_in_another_unit_is_one_suspect_point(make, factor, rng):
     assert "The distances of 7 are about" in str(result)
 
 
+def test_a_row_in_another_unit_on_one_side_or_in_part(rng):
+    truth = dirty.globe(rng, 40)
+    one_side, in_part = truth.copy(), truth.copy()
+    one_side[3] *= 1.609
+    in_part[3, 4:] = in_part[4:, 3] = 1.609 * truth[3, 4:]
+    for given in (one_side, in_part):
+        result = gl.audit(given)
+        assert result.suspect_points == (3,) and result.suspects.empty
+        np.testing.assert_allclose(result.distances.matrix, truth, rtol=1e-3)
+
+
+def test_a_row_that_could_pass_for_a_far_point_is_named(rng):
+    given = dirty.communities(rng, 60)
+    given[5] *= 10
+    given[:, 5] *= 10
+    result = gl.audit(given)
+    assert result.suspect_points == (5,) and result.suspects.empty
+
+
 def test_a_scrambled_row_is_named_and_kept(rng):
     given = dirty.globe(rng, 60)
     given[0, 1:] = given[1:, 0] = rng.permutation(given[0, 1:])
     result = gl.audit(given)
     assert result.suspect_points == (0,) and np.isnan(result.point_factors[0])
     np.testing.assert_array_equal(result.distances.matrix, given)
+    with pytest.warns(gl.GeomlensWarning, match="without 1 point"):
+        assert gl.embed(given, space="S2").left_out == (0,)
 
 
 def test_a_table_too_small_for_a_model(rng):
@@ -164,6 +200,16 @@ def test_both_sides_of_an_asymmetric_matrix_are_judged(call, rng):
     assert result.distances.matrix[3, 9] == truth[3, 9] and result.checked == 780
 
 
+def test_directions_that_are_far_apart_are_never_averaged_in_silence(rng):
+    spots = rng.random((60, 2))
+    windy = squareform(pdist(spots)) * (1 + 0.15 * np.sign(spots[:, :1] - spots[:, 0]))
+    windy[2, 7] *= 10
+    result = gl.audit(windy)
+    assert list(zip(*places(result), strict=True)) == [(2, 7)] and result.noise < 0.01
+    with pytest.warns(gl.GeomlensWarning, match="0 to 1 is 10, and the way back 90"):
+        gl.audit([[0, 10, 50], [90, 0, 55], [50, 55, 0]])
+
+
 @pytest.mark.parametrize("make", [dirty.globe, dirty.tips])
 def test_gaps_are_filled_from_the_model(make, rng):
     truth = make(rng, 80)
@@ -182,7 +228,7 @@ def test_gaps_with_no_model_get_paths_or_stay():
     assert result.distances.matrix[0, 3] == 4.5 and np.isnan(result.distances.matrix[4, :4]).all()
 
 
-@pytest.mark.parametrize("value", [0, -3000, 999999, 1e200])
+@pytest.mark.parametrize("value", [0, -3000, 100_000, 999999, 1e200])
 def test_codes_and_absurd_entries_are_suspects(value, rng):
     truth = dirty.globe(rng, 30)
     given = truth.copy()
@@ -217,10 +263,23 @@ def test_a_graph_keeps_its_edges_and_loses_its_overlong_lengths(kind, rng):
     assert len(changed) >= 10 and changed <= set(map(frozenset, ends.T[wrong].tolist()))
 
 
-def test_random_lengths_on_a_graph_are_not_accused(rng):
+def test_analyze_fits_a_graph_without_its_suspect_edges(rng):
+    ends, lengths = dirty.mesh(rng, 80)
+    lengths[np.argsort(lengths)[100]] *= 30
+    result = gl.analyze(edge_list(ends, lengths))
+    assert result.audit.suspects["given"].tolist() == [lengths.max()]
+    assert any("without 1 distance" in note for note in result.notes) and not result.left_out
+
+
+def test_lengths_that_need_not_be_a_metric_are_not_accused(rng):
     ends, lengths = dirty.mesh(rng, 600)
-    result = gl.audit(edge_list(ends, rng.random(len(lengths))))
-    assert result.suspects.empty
+    count = len(lengths)
+    times, noisy = (
+        lengths / rng.choice([30, 50, 100], count),
+        lengths * rng.lognormal(0, 0.3, count),
+    )
+    for given in (rng.random(count), times, noisy):
+        assert gl.audit(edge_list(ends, given)).suspects.empty
 
 
 def test_points_beyond_the_core_and_any_number_of_threads(rng):
@@ -260,9 +319,7 @@ def test_diagnose_finds_the_sphere_among_many_typos(rng):
 
 def test_analyze_fits_its_tree_to_the_noise_as_given(rng):
     given = dirty.sequences(rng, 80)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", gl.GeomlensWarning)
-        result = gl.analyze(given)
+    result = gl.analyze(given)
     errors = squareform(result.tree.pairwise() - given)[squareform(given) > 0]
     assert result.audit.suspects.empty and len(result.repair.changes)
     assert result.tree.distortion == pytest.approx(

@@ -5,16 +5,18 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from geomlens.core.arrays import Floats
+from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Distances, Graph, Points, name_index
 from geomlens.core.errors import InputError, warned
 from geomlens.core.options import reading_option
 from geomlens.core.stops import STOP_WORDS
-from geomlens.core.wording import counted
+from geomlens.core.wording import counted, figure
+from geomlens.distances.check import outsized_notes
 from geomlens.fitting.typos.alone import judge_by_triangles
+from geomlens.fitting.typos.corrections import Corrections, correct, estimated
 from geomlens.fitting.typos.entries import Entries, listed_pairs
 from geomlens.fitting.typos.findings import Findings
-from geomlens.fitting.typos.listing import Listing, Suspects, list_entries, mended
+from geomlens.fitting.typos.listing import Listing, list_entries
 from geomlens.fitting.typos.search import find_typos, search_bytes
 from geomlens.fitting.typos.space import MOST_ANCHORS
 from geomlens.fitting.typos.triangles import peel
@@ -29,6 +31,10 @@ from geomlens.runtime.run import Run
 _MODELLED_SHARE, _MODELLED_DEGREE = 0.04, 8
 # Below this share of pairs, triangles are so few that longer cycles count too.
 _SPARSE_SHARE = 0.25
+_GUESSED = (
+    "No model predicts these distances, so the gaps hold guesses from triangles or shortest paths, "
+    "which may be far off."
+)
 
 
 def audit(
@@ -87,8 +93,8 @@ def audit(
         return audit_data(data, run)[0]
 
 
-def audit_data(data: Graph | Distances, run: Run) -> tuple[Audit, Suspects]:
-    """`audit`, for data that is already read, with the suspects by number."""
+def audit_data(data: Graph | Distances, run: Run) -> tuple[Audit, Corrections]:
+    """`audit`, for data that is already read, with its corrections by number."""
     if isinstance(data, Graph) and data.lengths is None:
         raise InputError(
             "The graph has no edge lengths, so there is nothing to audit. Add a column of lengths."
@@ -99,21 +105,23 @@ def audit_data(data: Graph | Distances, run: Run) -> tuple[Audit, Suspects]:
         raise InputError("The data has no two points with a distance between them.")
     with run.share_of_time(0.8):
         findings = _search(entries, run)
-    suspects = listing.suspects(findings, run)
-    values = mended(listing, suspects, findings.factors)
-    notes, filled = list(data.notes), 0
+    found = correct(listing, findings, run)
+    suspects, filled, notes = found.suspects, 0, [*data.notes, *outsized_notes(data)]
     clean: Graph | Distances
     if isinstance(data, Graph):
-        clean = replace(data, lengths=values, values=None, sides=None, notes=())
+        clean = replace(data, lengths=found.values, values=None, sides=None, notes=())
     else:
-        filled, left = _fill_gaps(values, listing, findings, run)
-        clean = Distances(names=data.names, matrix=values)
+        filled, left = _fill_gaps(found.values, findings, run)
+        clean = Distances(names=data.names, matrix=found.values)
+        if filled and not findings.predictor:
+            notes.append(warned(_GUESSED))
         if left:
             notes.append(warned(f"No known entries join {counted(left, 'pair')}, left unknown."))
     if data.sides is not None:
         notes.append(
-            "Both directions of each pair were judged. Where both pass, their mean is kept."
+            "The audit judged both directions, and kept their mean where neither is wrong."
         )
+    notes += _unsettled_notes(listing, found.unsettled)
     if run.stopped_by:
         reason = STOP_WORDS[run.stopped_by]
         notes.append(warned(f"The audit was ended by {reason}: a longer run may find more."))
@@ -125,15 +133,29 @@ def audit_data(data: Graph | Distances, run: Run) -> tuple[Audit, Suspects]:
         notes=tuple(notes),
         stopped_by=run.stopped_by,
         suspects=pd.DataFrame(columns | sizes | {"low": suspects.low, "high": suspects.high}),
-        suspect_points=tuple(data.names[point] for point in findings.factors),
-        point_factors=tuple(findings.factors.values()),
+        suspect_points=tuple(data.names[point] for point in found.factors),
+        point_factors=tuple(found.factors.values()),
         distances=clean,
         method=findings.method,
         noise=findings.noise if findings.has_structure else None,
         checked=len(entries) - len(listing.places),
         filled=filled,
     )
-    return result, suspects
+    return result, found
+
+
+def _unsettled_notes(listing: Listing, places: Offsets) -> list[str]:
+    if not len(places):
+        return []
+    first, second = (listing.data.names[end[0]] for end in listing.ends(places[:1]))
+    forward, backward = map(figure, listing.given(places[0] + np.arange(2)))
+    return [
+        warned(
+            f"The two directions of {counted(len(places), 'pair')} are far apart, and nothing "
+            f"tells which is right, so their mean is kept. {first} to {second} is {forward}, and "
+            f"the way back {backward}."
+        )
+    ]
 
 
 def audit_bytes(data: Graph | Distances) -> float:
@@ -163,7 +185,7 @@ def _search(entries: Entries, run: Run) -> Findings:
         return judge_by_triangles(entries, short_cycles, peel(entries, short_cycles, run), run)
 
 
-def _fill_gaps(matrix: Floats, listing: Listing, findings: Findings, run: Run) -> tuple[int, int]:
+def _fill_gaps(matrix: Floats, findings: Findings, run: Run) -> tuple[int, int]:
     """Fill them in place. Return the number filled, and the number that no path joins."""
     gaps = listed_pairs(np.isnan(matrix))
     if not len(gaps[0]):
@@ -173,7 +195,7 @@ def _fill_gaps(matrix: Floats, listing: Listing, findings: Findings, run: Run) -
         if findings.predictor or not _is_sparse(findings.entries):
             given = values.astype(np.float32)
             asked = replace(findings.entries, first=gaps[0], second=gaps[1], given=given)
-            values = listing.in_units(findings.estimate(asked, run))[0]
+            values = estimated(findings, asked, run)[0]
         if (unknown := np.isnan(values)).any():
             values[unknown] = closure(matrix, run)[gaps][unknown]
     values[np.isinf(values)] = np.nan

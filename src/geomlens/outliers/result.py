@@ -13,9 +13,11 @@ from geomlens.core.wording import counted, figure, percent
 from geomlens.fitting.typos.predictor import Method
 
 _SHOWN = 10
+# A range whose ends are this many times apart gives no estimate to speak of.
+_WIDE = 1.5
 _SOURCES = {
     "space": "a space fitted to them",
-    "quartets": "what the distances between their neighbors predict",
+    "quartets": "what those between their neighbors predict",
 }
 
 
@@ -40,7 +42,7 @@ class Audit(Result):
         What predicted the entries: "space", "quartets", or "triangles" where nothing did.
     noise
         The relative standard deviation of the other entries about their predictions. For
-        "triangles", the share by which they break triangles. None where there is no structure.
+        "triangles", the share by which nine in ten break them at most. None with no structure.
     checked, filled
         The number of entries that were given, and of gaps that were filled.
     """
@@ -59,14 +61,9 @@ class Audit(Result):
 
     def __str__(self) -> str:
         lines = [self._headline()]
-        for source, target, given, estimate, low, high in self.suspects.head(_SHOWN).to_numpy(
-            object
-        ):
-            allowed = f"{figure(low)} to {figure(high)}" if high < math.inf else "any length"
-            lines.append(
-                f"  {source} - {target}: {figure(given)} should be about {figure(estimate)} "
-                f"(the triangles allow {allowed})"
-            )
+        lines += [
+            self._suspect_in_words(*row) for row in self.suspects.head(_SHOWN).to_numpy(object)
+        ]
         if (more := len(self.suspects) - _SHOWN) > 0:
             lines.append(f"  and {more:,} more")
         lines += map(_point_in_words, self.suspect_points[:_SHOWN], self.point_factors)
@@ -77,6 +74,18 @@ class Audit(Result):
         if self.filled:
             lines.append(f"Filled {counted(self.filled, 'gap')} with estimates.")
         return "\n".join(lines)
+
+    def _suspect_in_words(self, source: object, target: object, *values: float) -> str:
+        given, estimate, low, high = values
+        entry, allowed = (
+            f"  {source} - {target}: {figure(given)}",
+            f"{figure(low)} to {figure(high)}",
+        )
+        if high == math.inf:
+            return f"{entry} should be about {figure(estimate)}"
+        if self.method == "triangles" and high > _WIDE * low:
+            return f"{entry} should be within {allowed}, and is replaced by {figure(estimate)}"
+        return f"{entry} should be about {figure(estimate)} (the triangles allow {allowed})"
 
     def _headline(self) -> str:
         entries, count = counted(self.checked, "distance"), len(self.suspects)
@@ -94,12 +103,13 @@ class Audit(Result):
         return f"None of the {entries} stands out as wrong."
 
     def _noise_in_words(self, noise: float) -> str:
-        which = "The others" if len(self.suspects) or self.suspect_points else "They"
+        has_suspects = len(self.suspects) or self.suspect_points
+        which = "The other distances" if has_suspects else "The distances"
         if self.method != "triangles":
             return f"{which} stray by {percent(noise)} from {_SOURCES[self.method]}."
         return (
-            f"{which} break triangles by {percent(noise)}. Nothing predicts them, so only an entry "
-            "that breaks several triangles can be found."
+            f"{which} fit no model, so only one that breaks several triangles can be found. Nine "
+            f"in ten break theirs by {percent(noise)}{' or less' * (noise >= 1e-5)}."
         )
 
 

@@ -23,6 +23,8 @@ from geomlens.runtime.run import Run
 _MOST_DOUBTED = 0.4
 # A suspect breaks its triangles by at least the first factor, and a glaring one by the second.
 _CLEAR, _GLARING = 1.25, 1.5
+# Errors that few triangles show stay among the trusted, so their slack is that of most of them.
+_MOST, _BEYOND_SLACK = 0.9, 2.5
 # Shuffled entries must leave this many times more in doubt.
 _CHANCE = 1.7
 _MOST_SHUFFLES, _SHUFFLED_ENTRIES = 19, 20_000
@@ -38,16 +40,23 @@ def judge_by_triangles(
     Any numbers become a metric once enough are taken out. So entries are accused only if the data
     has more structure than the same numbers shuffled, or if a few stand far outside a metric.
     """
-    negative = np.flatnonzero(entries.given < 0)
-    guilty, has_structure = negative[:0], trusted.mean() >= 1 - _MOST_DOUBTED
+    guilty, has_structure = np.zeros(0, np.int64), trusted.mean() >= 1 - _MOST_DOUBTED
     if has_structure and not trusted.all() and not run.expired:
         trusted = _readmitted(entries, triangles, trusted, run)
         guilty, has_structure = _accused(entries, triangles, trusted, run)
-    suspects = np.append(negative, guilty[:0] if run.expired else guilty)
-    if not has_structure:
-        trusted = entries.given >= 0
-    noise = measure_slack(entries, trusted, triangles(entries, trusted, run)).stretch - 1
-    return Findings(entries, triangles, suspects, trusted, noise, has_structure=bool(has_structure))
+    trusted = trusted | (not has_structure)
+    found = found_alone(entries, triangles, guilty[:0] if run.expired else guilty, trusted, run)
+    return replace(found, has_structure=bool(has_structure))
+
+
+def found_alone(
+    entries: Entries, triangles: Triangles, guilty: Offsets, trusted: Flags, run: Run
+) -> Findings:
+    """The findings, with negative entries as the first suspects."""
+    suspects = np.append(np.flatnonzero(entries.given < 0), guilty)
+    trusted = trusted & (entries.given >= 0)
+    slack = measure_slack(entries, trusted, triangles(entries, trusted, run), _MOST)
+    return Findings(entries, triangles, suspects, trusted, slack.stretch - 1)
 
 
 def _accused(
@@ -57,7 +66,8 @@ def _accused(
     doubted = np.flatnonzero(~trusted & (entries.given >= 0))
     witnesses, asked = triangles(entries, trusted, run), entries.take(doubted)
     excess = excesses(asked, witnesses, math.log(GROSS))
-    guilty = excess > own_cut(excess, math.log(_CLEAR))
+    stretch = measure_slack(entries, trusted, witnesses, _MOST).stretch
+    guilty = excess > own_cut(excess, math.log(_CLEAR * stretch**_BEYOND_SLACK))
     if guilty.any() and not _beats_chance(entries, triangles, len(doubted), run):
         stretch = _GLARING * measure_slack(entries, trusted, witnesses).stretch ** 2
         found = witnesses(asked, Slack(stretch, 2 * entries.rounding))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
+from geomlens.fitting.typos.rounding import last_place
 from geomlens.runtime.run import blocks
 
 Singles: TypeAlias = NDArray[np.float32]
@@ -15,8 +16,6 @@ Singles: TypeAlias = NDArray[np.float32]
 # Sums and ratios of entries within this many medians stay finite in single precision.
 _LARGEST = 1e18
 _SAMPLE, _BLOCK, _STRIP = 200_000, 2**18, 64
-# The share of values that must end at one decimal place. Wrong ones may end anywhere.
-_ROUNDED_SHARE = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +67,8 @@ def entries_of_pairs(points: int, first: Indices, second: Indices, values: Float
     unit = 2.0 ** math.floor(math.log2(np.quantile(some, 0.5, method="lower"))) if len(some) else 1
     with np.errstate(over="ignore"):
         given = (values / unit).astype(np.float32).clip(-_LARGEST, _LARGEST)
-    return Entries(points, first, second, given, unit, _last_place(some, unit) / unit)
+    place = last_place(some[sample_of(len(some), 2000)], unit)
+    return Entries(points, first, second, given, unit, place / unit)
 
 
 def listed_pairs(marked: Flags) -> tuple[Indices, Indices]:
@@ -86,14 +86,3 @@ def sample_of(count: int, most: int = _SAMPLE) -> Offsets:
     if count <= most:
         return np.arange(count)
     return np.unique(np.random.default_rng(0).integers(count, size=most))
-
-
-def _last_place(values: Floats, typical: float) -> float:
-    """The largest power of ten of which most values are multiples, or 0."""
-    values = values[sample_of(len(values), 2000)]
-    largest = math.floor(math.log10(typical))
-    for power in range(largest, max(largest - 5, -300), -1):
-        steps = np.minimum(values, 1e6 * typical) / 10.0**power
-        if len(values) and np.mean(np.abs(steps - steps.round()) < 0.01) >= _ROUNDED_SHARE:
-            return float(10.0**power)
-    return 0.0

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,16 +17,30 @@ from geomlens.runtime.run import Run, row_blocks
 
 # A row's median error, in multiples of the usual row's: one that fits, and one far from it.
 _USUAL, _FAR = 2.0, 5.0
-_USUAL_SHARE, _LEAST_ERROR, _LEAST_ODD_ERROR, _HOPELESS_ERROR = 0.75, 4e-4, 0.004, 0.2
+_USUAL_SHARE, _LEAST_ERROR, _LEAST_ODD_ERROR = 0.75, 4e-4, 0.004
+# The most error of a row that a factor mends, and the least of one that fits nowhere.
+_MENDED_ERROR, _HOPELESS_ERROR = 0.12, 0.2
 # Shares of a row's triangles: what a factor must mend, and what a hopeless row breaks.
 _MENDED, _BROKEN = 0.02, 0.1
-_MENDED_ERROR = 0.12
+# A row this many times longer or shorter than others is looked at even if it fits.
+_OUTSIZED = 3.0
 # Data that breaks triangles by more, as squared distances do, has many rows that seem off.
-_MOST_STRETCH = 1.6
+_MOST_STRETCH = 1.45
+# A factor is stated if one that is off by the first ratio leaves the second times the error.
+_SHARP_WITHIN, _SHARP_RISE = 1.15, 1.4
 #: With fewer points, a model can fit most entries by chance, so its word alone is not taken.
 MANY_POINTS = 24
 _FEWEST_ENTRIES, _MOST_ROWS = 6, 50
 _LEAST_FACTOR, _SEARCHED_FACTOR, _ZOOMS = 1.02, 4.0, 5
+
+
+class _Scaling(NamedTuple):
+    """The divisor with which a row fits best, and its median errors without and with that."""
+
+    factor: float
+    before: float
+    after: float
+    is_sharp: bool
 
 
 def row_sizes(matrix: Singles) -> Singles:
@@ -47,32 +62,36 @@ def suspect_rows(
     usual = max(float(np.quantile(errors[errors < np.inf], _USUAL_SHARE)), _LEAST_ERROR)
     # A short row can be mostly wrong by chance.
     enough = np.clip(entries.points // 2, _FEWEST_ENTRIES, MANY_POINTS)
-    is_odd = (errors > max(_USUAL * usual, _LEAST_ODD_ERROR)) | (
-        2 * entries.per_point(trusted) < known
-    )
+    lengths = row_sizes(entries.matrix(entries.given > 0))
+    is_outsized = np.abs(np.log(lengths / np.median(lengths))) > math.log(_OUTSIZED)
+    is_lost = 2 * entries.per_point(trusted) < known
+    is_odd = (errors > max(_USUAL * usual, _LEAST_ODD_ERROR)) | is_lost | is_outsized
     if not len(odd := np.flatnonzero(is_odd & (known >= enough))):
         return {}
     matrix, found = entries.matrix(trusted), {}
     stretch = measure_slack(entries, trusted, partial(bounds_in, matrix, run)).stretch
-    if stretch > _MOST_STRETCH:
-        return {}
     slack = Slack(max(math.sqrt(stretch), _LEAST_FACTOR), 2 * entries.rounding)
     others = (_row(entries, point) for point in sample_of(entries.points, 9).tolist())
-    common = np.median([_broken_share(row, 1.0, matrix, slack, run) for row in others])
+    common = float(np.median([_broken_share(row, 1.0, matrix, slack, run) for row in others]))
     for point in odd[np.argsort(-errors[odd], kind="stable")][:_MOST_ROWS].tolist():
         if run.expired:
             break
         row = _row(entries, point)
-        factor, before, after = _best_factor(row, _typical(entries), predictor, run)
-        broken, left = (_broken_share(row, each, matrix, slack, run) for each in (1.0, factor))
+        broken = _broken_share(row, 1.0, matrix, slack, run)
+        if errors[point] <= _USUAL * usual and broken < common + _MENDED:
+            continue
+        factor, before, after, is_sharp = _best_scaling(row, _typical(entries), predictor, run)
+        left = max(_broken_share(row, factor, matrix, slack, run), common)
+        mends = broken - left > max(_MENDED, left / 2)
         is_far = entries.points >= MANY_POINTS and before > _FAR * usual
-        fits = is_far and after <= min(_USUAL * usual, before / _FAR)
-        left = max(left, float(common))
-        mends = after < min(0.7 * before, _MENDED_ERROR) and broken - left > max(_MENDED, left / 2)
-        if (fits or mends) and abs(math.log(factor)) > max(math.log(_LEAST_FACTOR), 2 * after):
-            found[point] = factor
-        elif is_far and broken > _BROKEN + common and min(before, errors[point]) > _HOPELESS_ERROR:
-            found[point] = math.nan
+        is_scaled = is_far and after <= min(_USUAL * usual, before / _FAR)
+        is_scaled |= mends and after < min(0.7 * before, _MENDED_ERROR) and stretch < _MOST_STRETCH
+        is_hopeless = is_far and min(before, errors[point]) > _HOPELESS_ERROR
+        is_hopeless &= broken > _BROKEN + common and stretch < _MOST_STRETCH
+        if is_scaled and abs(math.log(factor)) > max(math.log(_LEAST_FACTOR), 2 * after):
+            found[point] = factor if is_sharp else math.nan
+        elif is_hopeless or (is_outsized[point] and broken > 2 * (_BROKEN + common)):
+            found[point] = factor if is_sharp and after <= _USUAL * usual else math.nan
     return found
 
 
@@ -110,26 +129,23 @@ def _row(entries: Entries, point: int) -> Entries:
     return replace(row, first=np.full_like(others, point), second=others)
 
 
-def _best_factor(
-    row: Entries, typical: float, predictor: Predictor, run: Run
-) -> tuple[float, float, float]:
-    """The divisor with which the row fits best, and its median errors without and with that."""
-
-    def errors(logs: Floats) -> Floats:
-        return np.sort(np.abs(predictor.row_ratios(row, np.exp(logs), run)), axis=1)
+def _best_scaling(row: Entries, typical: float, predictor: Predictor, run: Run) -> _Scaling:
+    def errors(logs: Floats) -> tuple[Floats, Floats]:
+        """The medians, and the means of the better entries, which are smoother in the factor."""
+        sizes = np.sort(np.abs(predictor.row_ratios(row, np.exp(logs), run)), axis=1)
+        kept = max(int(_USUAL_SHARE * np.isfinite(sizes).sum(axis=1).max()), 1)
+        return row_medians(sizes), np.nan_to_num(sizes[:, :kept], nan=1.0).mean(axis=1)
 
     if not (length := float(np.median(row.given))) > 0:
-        return 1.0, math.inf, math.inf
+        return _Scaling(1.0, math.inf, math.inf, False)
     best, reach, count = math.log(typical / length), math.log(_SEARCHED_FACTOR), 25
     for _ in range(_ZOOMS):
         tried = best + np.linspace(-reach, reach, count)
-        # The mean of the better entries is smoother in the factor than their median is.
-        sizes = errors(tried)
-        kept = max(int(_USUAL_SHARE * np.isfinite(sizes).sum(axis=1).max()), 1)
-        best = tried[np.nan_to_num(sizes[:, :kept], nan=1.0).mean(axis=1).argmin()]
-        reach, count = 2 * reach / (count - 1), 9
-    before, after = row_medians(errors(np.array([0.0, best]))).tolist()
-    return math.exp(-best), before, after
+        best, reach, count = tried[errors(tried)[1].argmin()], 2 * reach / (count - 1), 9
+    aside = math.log(_SHARP_WITHIN)
+    medians, means = errors(np.array([0.0, best, best - aside, best + aside]))
+    is_sharp = bool(means[2:].min() > _SHARP_RISE * means[1])
+    return _Scaling(math.exp(-best), float(medians[0]), float(medians[1]), is_sharp)
 
 
 def _broken_share(row: Entries, factor: float, matrix: Singles, slack: Slack, run: Run) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from geomlens.core.arrays import Flags
 from geomlens.core.data import Distances, Graph
-from geomlens.fitting.typos.alone import judge_by_triangles
+from geomlens.fitting.typos.alone import found_alone, judge_by_triangles
 from geomlens.fitting.typos.entries import Entries, Singles, sample_of
 from geomlens.fitting.typos.findings import Findings
 from geomlens.fitting.typos.judging import judge
@@ -16,12 +16,7 @@ from geomlens.fitting.typos.predictor import Predictor
 from geomlens.fitting.typos.quartets import Quartets
 from geomlens.fitting.typos.rows import scaled_row, suspect_rows
 from geomlens.fitting.typos.space import fit_space
-from geomlens.fitting.typos.triangles import (
-    all_triangles,
-    measure_slack,
-    peel,
-    some_triangles,
-)
+from geomlens.fitting.typos.triangles import all_triangles, peel, some_triangles
 from geomlens.runtime.run import Run
 
 _FEWEST_POINTS, _LEAST_TRUSTED = 9, 0.35
@@ -30,7 +25,7 @@ _STRUCTURE = 0.65
 _ERROR_CAP = 0.3
 # Quartets are not tried beside a space with less error than this, and must beat it by a tenth.
 _EXACT, _QUARTET_GAIN = 1e-3, 0.9
-_ROUNDS, _SETTLED = 4, 0.02
+_SETTLED, _MOST_ROUNDS, _ENTRIES_IN_ROUNDS = 0.02, 4, 2.5e7
 _CLOSE, _ROUGH = math.log(1.25), math.log(1.8)
 
 
@@ -68,9 +63,8 @@ def _without_model(entries: Entries, trusted: Flags, run: Run) -> Findings:
     if trusted.all() or run.expired or not (factors := scaled_row(entries, trusted, run)):
         return judge_by_triangles(entries, all_triangles, trusted, run)
     entries, hopeless = _rescaled(entries, factors)
-    negative, trusted = entries.given < 0, ~hopeless & (entries.given >= 0)
-    noise = measure_slack(entries, trusted, all_triangles(entries, trusted, run)).stretch - 1
-    return Findings(entries, all_triangles, np.flatnonzero(negative), trusted, noise, None, factors)
+    found = found_alone(entries, all_triangles, np.zeros(0, np.int64), ~hopeless, run)
+    return replace(found, factors=factors)
 
 
 def _best_predictor(entries: Entries, trusted: Flags, run: Run) -> Predictor | None:
@@ -89,9 +83,8 @@ def _best_predictor(entries: Entries, trusted: Flags, run: Run) -> Predictor | N
     if least > exact and not run.expired:
         if best:
             # One wrong entry can make a far point a neighbor, which even a rough space sees.
-            trusted = trusted & ~(
-                np.abs(log_ratios(entries.given, best.predict(entries, run))) > _ROUGH
-            )
+            errors = np.abs(log_ratios(entries.given, best.predict(entries, run)))
+            trusted = trusted & ~(errors > _ROUGH)
         quartets = Quartets.among(entries, trusted)
         if (rival := error(quartets.predict(some, run))) < _QUARTET_GAIN * least:
             best, least = quartets, rival
@@ -103,14 +96,15 @@ def _settle(
 ) -> tuple[Predictor, Singles, Flags]:
     """Trust the entries that the model predicts, and fit it to those, until little changes."""
     predicted, consistent = predictor.predict(entries, run), trusted
-    for turn in range(_ROUNDS + 1):
+    rounds = int(np.clip(_ENTRIES_IN_ROUNDS / len(entries), 1, _MOST_ROUNDS))
+    for turn in range(rounds + 1):
         noise = measure_noise(entries, predicted)
         before, trusted = trusted, np.abs(noise.scores(entries.given, predicted)) <= LOW_CUT
         # Where the noise is wide, an entry that broke triangles must do better than be within it.
         errors = np.abs(log_ratios(entries.given, predicted))
         trusted &= consistent | (errors < _CLOSE)
         settled = np.count_nonzero(before != trusted) <= _SETTLED * np.count_nonzero(~trusted)
-        if run.expired or turn == _ROUNDS or (turn and settled):
+        if run.expired or turn == rounds or (turn and settled):
             break
         # Medians bear errors that a fit would not, and need the nearest neighbors above all.
         borne = consistent & (errors < _ROUGH) & isinstance(predictor, Quartets)

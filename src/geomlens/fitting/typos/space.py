@@ -11,7 +11,7 @@ from geomlens.fitting.landmarks import minimize_stress
 from geomlens.fitting.spectral import spectral_layout, spectral_restart
 from geomlens.fitting.stress import Stress
 from geomlens.fitting.typos.entries import Entries, Singles, listed_pairs
-from geomlens.fitting.typos.noise import Noise, log_ratios
+from geomlens.fitting.typos.noise import CUT, Noise, log_ratios
 from geomlens.fitting.typos.placing import Anchors, stiffness
 from geomlens.fitting.typos.predictor import Method
 from geomlens.fitting.typos.triangles import Slack, bounds_in
@@ -103,9 +103,13 @@ class FittedSpace:
                 variances[block] += np.einsum("pi,pij,pj->p", heading, gives[end], heading)
         doubts = np.sqrt(1 + variances / self._errors(predicted / self.scale, noise) ** 2)
         close = predicted < _CLOSE * self.scale
-        if self.layout.dim > _FEW_DIMENSIONS and np.median(noise.spreads) > _EXACT_SPREAD:
-            # Two points can be far apart along axes that the fit left out.
-            doubts[close & (asked.given > predicted)] = np.inf
+        # Points can be apart along axes that the fit left out, if longer entries hardly show it.
+        spread = float(np.median(noise.spreads))
+        hidden = (
+            asked.given.astype(np.float64) ** 2 - predicted**2 < 2 * CUT * spread * self.scale**2
+        )
+        hidden |= self.layout.dim > _FEW_DIMENSIONS and spread > _EXACT_SPREAD
+        doubts[close & hidden & (asked.given > predicted)] = np.inf
         if self.layout.curvature < _STRONGLY_CURVED:
             # Only their own few entries fix the order of close points that are far out.
             doubts[close & (np.abs(log_ratios(asked.given, predicted)) < _REORDERING)] = np.inf

@@ -1,23 +1,24 @@
 """The distances that fits use: the given ones, less the suspects."""
 
 import math
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import Data, Distances, name_index
+from geomlens.core.data import Data, Distances, Graph, entries_of, name_index
 from geomlens.core.errors import warned
 from geomlens.core.options import call
 from geomlens.core.wording import counted
 from geomlens.distances.check import checked_view, metric_note, sample_for_check, worst_violation
-from geomlens.distances.view import DistanceView, view_distances
+from geomlens.distances.view import DistanceView, submatrix, view_distances
+from geomlens.fitting.typos.corrections import Corrections, Suspects, correct
 from geomlens.fitting.typos.entries import sample_of
-from geomlens.fitting.typos.listing import Suspects, list_entries, mended
+from geomlens.fitting.typos.listing import list_entries
 from geomlens.fitting.typos.search import find_typos, search_bytes
 from geomlens.fitting.typos.triangles import peel, some_triangles
+from geomlens.paths.graphs import chosen, graph_of_pairs, subgraph
 from geomlens.runtime.limits import fits
 from geomlens.runtime.run import Run
 
@@ -57,26 +58,37 @@ def trusted_view(data: Data, run: Run) -> DistanceView:
         with run.share_of_time(0.4):
             consistent = peel(listing.entries, some_triangles, run)
             findings = None if consistent.all() else find_typos(listing.entries, run, consistent)
-        if findings and (len(findings.suspects) or findings.factors):
-            suspects = listing.suspects(findings, run)
-            clean = Distances(names=view.names, matrix=mended(listing, suspects, findings.factors))
-            trusted = view_without(clean, suspects, run)
-            note = set_aside_note(len(findings.suspects), findings.factors.values())
-            note = warned(f"{note} {call('audit')} says which.")
-            return replace(trusted, left_out=view.left_out, notes=(*view.notes, *notes, note))
+        found = findings and correct(listing, findings, run)
+        if found and (len(found.suspects.given) or found.factors):
+            trusted = view_without(Distances(names=view.names, matrix=found.values), found, run)
+            notes += (warned(f"{set_aside_note(found)} {call('audit')} says which."),)
+            left_out = (*view.left_out, *trusted.left_out)
+            return replace(trusted, left_out=left_out, notes=(*view.notes, *notes, *trusted.notes))
     return replace(view, notes=(*view.notes, *notes, *metric_note(violation)))
 
 
-def view_without(clean: Distances, suspects: Suspects, run: Run) -> DistanceView:
-    """A view in which the estimates of the suspects do not count as known."""
-    view = view_distances(clean, run)
-    assert isinstance(view.data, Distances)
+def view_without(clean: Graph | Distances, found: Corrections, run: Run) -> DistanceView:
+    """A view of mended data in which estimates do not count as known.
+
+    It leaves out the points whose rows could not be mended.
+    """
+    guessed = found.suspects.take(~found.suspects.confirmed)
+    kept = np.ones(len(clean), np.bool_)
+    kept[[point for point, factor in found.factors.items() if math.isnan(factor)]] = False
+    part = clean
+    if isinstance(clean, Graph):
+        part = subgraph(_without_edges(clean, guessed), kept)
+    elif not kept.all():
+        part = submatrix(clean, kept)
+    view = view_distances(part, run)
+    view = replace(view, left_out=(*view.left_out, *chosen(clean.names, ~kept)))
     number = name_index(view.names).get_indexer(name_index(clean.names))
-    first, second = (number[end[~suspects.confirmed]] for end in (suspects.first, suspects.second))
-    places = np.append(first * len(view) + second, second * len(view) + first)
-    rows, columns = np.divmod(np.unique(places[np.tile(first >= 0, 2)]), len(view))
-    if not len(rows):
+    ends = number[np.array([guessed.first, guessed.second])]
+    first, second = ends[:, (ends >= 0).all(axis=0)]
+    if isinstance(view.data, Graph) or not len(first):
         return view
+    places = np.append(first * len(view) + second, second * len(view) + first)
+    rows, columns = np.divmod(np.unique(places), len(view))
     matrix = view.data.matrix.copy()
     estimates = csr_array((matrix[rows, columns], (rows, columns)), matrix.shape)
     matrix[rows, columns] = math.nan
@@ -84,12 +96,25 @@ def view_without(clean: Distances, suspects: Suspects, run: Run) -> DistanceView
     return _TrustedView(data, view.paths, view.left_out, view.notes, estimates)
 
 
-def set_aside_note(suspects: int, factors: Collection[float]) -> str:
-    """What fits do about this many wrong entries, and about rows that are off by these factors."""
-    parts = [f"The geometry was fitted without {counted(suspects, 'distance')} that seemed wrong."]
-    parts *= bool(suspects)
-    if scaled := sum(not math.isnan(factor) for factor in factors):
-        parts.append(f"The fit rescaled the distances of {counted(scaled, 'point')}.")
-    if hopeless := len(factors) - scaled:
-        parts.append(f"The distances of {counted(hopeless, 'point')} are off, but were used.")
-    return " ".join(parts)
+def _without_edges(graph: Graph, suspects: Suspects) -> Graph:
+    """An edge with no trusted detour stays, since it may hold the graph together."""
+    suspects = suspects.take(suspects.high < math.inf)
+    low, high = np.sort([suspects.first, suspects.second], axis=0).astype(np.int64)
+    keys = graph.sources.astype(np.int64) * len(graph) + graph.targets
+    kept = ~np.isin(keys, low * len(graph) + high)
+    return graph_of_pairs(
+        graph.names, graph.sources[kept], graph.targets[kept], entries_of(graph)[kept]
+    )
+
+
+def set_aside_note(found: Corrections) -> str:
+    """What fits do about the suspects."""
+    hopeless = sum(map(math.isnan, found.factors.values()))
+    parts = []
+    if count := len(found.suspects.given):
+        parts.append(f"without {counted(count, 'distance')} that seemed wrong")
+    if hopeless:
+        parts.append(f"without {counted(hopeless, 'point')} whose whole row is off")
+    if scaled := len(found.factors) - hopeless:
+        parts.append(f"with the distances of {counted(scaled, 'point')} rescaled")
+    return f"The geometry was fitted {', and '.join(parts)}."
