@@ -1,6 +1,7 @@
 """From findings back to the data: what is listed, and the values that take its place."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from geomlens.core.data import Graph, entries_of
 from geomlens.fitting.typos.entries import Entries, sample_of
 from geomlens.fitting.typos.findings import Findings
 from geomlens.fitting.typos.listing import Listing
+from geomlens.fitting.typos.noise import log_ratios
 from geomlens.fitting.typos.rounding import own_steps, rounded, significant, widened
 from geomlens.runtime.run import Run
 
@@ -53,6 +55,7 @@ class Corrections(NamedTuple):
 
 
 def correct(listing: Listing, findings: Findings, run: Run) -> Corrections:
+    findings = _without_usual_directions(listing, findings, run)
     losers, unsettled = _settle_disputes(listing, findings, run)
     suspects = _described(listing, findings, np.append(findings.suspects, losers), run)
     values = _rescaled(listing, findings.factors)
@@ -88,6 +91,17 @@ def _described(listing: Listing, findings: Findings, places: Offsets, run: Run) 
     estimates[confirmed] = listing.given(partners[confirmed])
     low, high = np.minimum(low, estimates), np.maximum(high, estimates)
     return Suspects(places, *ends, given, estimates, low, high, confirmed)
+
+
+def _without_usual_directions(listing: Listing, findings: Findings, run: Run) -> Findings:
+    """Predictions are of the mean of two directions, from which a right one may well differ."""
+    places = findings.suspects
+    sided = np.sort(places[listing.partners(places) != places])
+    asked = findings.entries.take(sided)
+    usual = (
+        np.abs(log_ratios(asked.given, findings.estimate(asked, run).values)) < listing.undisputed
+    )
+    return replace(findings, suspects=places[~np.isin(places, sided[usual & (asked.given >= 0)])])
 
 
 def _settle_disputes(listing: Listing, findings: Findings, run: Run) -> tuple[Offsets, Offsets]:

@@ -5,9 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geomlens.core.arrays import Flags, Floats, Indices, Offsets
+from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Distances, Graph, Sides, entries_of
-from geomlens.fitting.typos.entries import Entries, entries_of_pairs, listed_pairs, sample_of
+from geomlens.fitting.typos.entries import (
+    Entries,
+    Singles,
+    entries_of_pairs,
+    listed_pairs,
+    sample_of,
+)
 from geomlens.fitting.typos.noise import own_cut
 
 # Two directions are judged apart where their log ratio is this many times the median one. Where
@@ -23,7 +29,8 @@ class Listing:
     """The `entries` of some `data`, with the edge of each one if that is a graph.
 
     The pairs of `sides` are listed twice: forward at these `places`, and backward right after.
-    `irreconcilable` are the places of those that cannot both be right.
+    `irreconcilable` are the places of those that cannot both be right. A log ratio of up to
+    `undisputed` between two directions is usual.
     """
 
     data: Graph | Distances
@@ -32,6 +39,7 @@ class Listing:
     sides: Sides
     places: Offsets
     irreconcilable: Offsets
+    undisputed: float
 
     def given(self, places: Offsets) -> Floats:
         """These entries as the data has them."""
@@ -76,9 +84,10 @@ def list_entries(data: Graph | Distances) -> Listing:
         values = data.matrix[first, second]
     sides = Sides(first[:0], second[:0], values[:0], values[:0])
     places = irreconcilable = np.zeros(0, np.int64)
+    undisputed = 0.0
     if data.sides is not None:
-        is_disputed, is_irreconcilable = _disputes(data.sides, len(values))
-        chosen = np.flatnonzero(is_disputed)
+        ratios, undisputed = _disagreements(data.sides, len(values))
+        chosen = np.flatnonzero(ratios > undisputed)
         chosen = chosen[np.argsort(keys(data.sides.first[chosen], data.sides.second[chosen]))]
         sides = Sides._make(column[chosen] for column in data.sides)
         places = np.searchsorted(keys(first, second), keys(sides.first, sides.second))
@@ -87,13 +96,13 @@ def list_entries(data: Graph | Distances) -> Listing:
         first, second = (np.insert(end, places, end[places]) for end in (first, second))
         edges = None if edges is None else np.insert(edges, places, edges[places])
         places = places + np.arange(len(places))
-        irreconcilable = places[is_irreconcilable[chosen]]
+        irreconcilable = places[ratios[chosen] > own_cut(ratios, _IRRECONCILABLE)]
     entries = entries_of_pairs(len(data), first, second, values)
-    return Listing(data, entries, edges, sides, places, irreconcilable)
+    return Listing(data, entries, edges, sides, places, irreconcilable, undisputed)
 
 
-def _disputes(sides: Sides, pairs: int) -> tuple[Flags, Flags]:
-    """Where two directions differ by far more than they usually do, and where irreconcilably."""
+def _disagreements(sides: Sides, pairs: int) -> tuple[Singles, float]:
+    """The log ratios between two directions, and the largest that counts as usual."""
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         ratios = np.abs(np.log(sides.forward / sides.backward)).astype(np.float32)
     ratios = np.nan_to_num(ratios, nan=100.0, posinf=100.0)
@@ -101,4 +110,4 @@ def _disputes(sides: Sides, pairs: int) -> tuple[Flags, Flags]:
     middle = 1 - pairs / (2 * len(ratios))
     usual = float(np.quantile(ratios[sample_of(len(ratios))], middle)) if middle > 0 else 0.0
     least = max(min(_DISPUTED * usual, _ROUGH), _ROUGHLY_DISPUTED * usual, _LEAST_DISPUTED)
-    return ratios > least, ratios > own_cut(ratios, _IRRECONCILABLE)
+    return ratios, least
