@@ -22,6 +22,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import geomlens as gl
 from link_models import drawn_edges, large_hyperbolic_graph, model_probabilities
+from measure import megabytes
 
 GRAPHS = ("celegans.edges", "USAir97.net", "diseasome.edges", "cora.edges", "airport.edges")
 SPLITS = 5
@@ -98,15 +99,13 @@ def models(folder):
         rng = np.random.default_rng(0)
         truth = model_probabilities(letter, size, 0.5, 12, rng)
         edges = drawn_edges(truth, size, rng)
-        # A tenth of all pairs are withheld, linked or not, so that their frequencies are unbiased.
-        everyone, asked = np.column_stack(np.triu_indices(size, 1)), rng.random(len(truth)) < 0.1
-        withheld = matrix_of(everyone[asked], size)[edges[:, 0], edges[:, 1]] > 0
-        result = gl.predict_links(matrix_of(edges[~withheld], size), everyone[asked])
+        everyone = np.column_stack(np.triu_indices(size, 1))
+        result = gl.predict_links(matrix_of(edges, size), everyone)
         said = result.links["probability"].to_numpy()
         which = np.digitize(said, bins)
         print(f"Drawn in {letter}2: chose {result.space}, tied with {result.ties}.")
         print(result.held_out["auc"].round(4).to_dict())
-        means = [(said[which == at].mean(), truth[asked][which == at].mean()) for at in set(which)]
+        means = [(said[which == at].mean(), truth[which == at].mean()) for at in set(which)]
         print("Stated and true:", ", ".join(f"{own:.2g} / {true:.2g}" for own, true in means))
     for temperature in (0.3, 0.5, 0.7):
         edges = drawn_edges(model_probabilities("H", size, temperature, 12, rng), size, rng)
@@ -123,7 +122,7 @@ def large(size=100_000):
     hidden, seen = split(large_hyperbolic_graph(size, 23, 0.5, 0), 0)
     matrix, wanted = matrix_of(seen, size), matrix_of(hidden, size)
     result, seconds, cpu = timed(gl.predict_links, matrix)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    peak = megabytes(resource.getrusage(resource.RUSAGE_SELF)) / 1000
     print(f"{size:,} nodes, {len(seen):,} edges: {seconds:.0f} s ({cpu:.0f} CPU), {peak:.2f} GB")
     print(result, *result.notes, sep="\n")
     ends = [result.links[end].to_numpy(int) for end in ("source", "target")]

@@ -22,10 +22,11 @@ from geomlens.spaces.layouts import Layout, Shape, from_model, model_rows, model
 from geomlens.spaces.spaces import space_name
 
 # In hyperbolic space, the textbook formula keeps five digits within the first of these radii. The
-# Poincaré ball and our own distances keep them within the second.
-_NEAR_RADII, _FAR_RADII = 13.0, 26.0
+# Poincaré ball and our own distances keep four within the second.
+_NEAR_RADII, _FAR_RADII = 13.0, 28.0
 # The first limit is kept if that adds no more than this to the largest component's distortion.
 _MOST_SACRIFICE = 0.05
+_MOST_GAP_RADII = 4.0
 _GROWTH, _SAMPLED_ROWS = 1.05, 50
 
 
@@ -72,7 +73,7 @@ def place_components(
         while True:
             everyone = _fit_others(len(data), components, shape, preserve, rng, run)
             everyone[labels == 0] = points
-            gap, radii = _gap(data, everyone, shape), np.zeros(labels.max() + 1)
+            gap, radii = _gap(data, everyone, shape, factor), np.zeros(labels.max() + 1)
             np.maximum.at(radii, labels, _reaches(everyone, shape, factor))
             # A Chebyshev distance can be shorter than the Euclidean one by the root of 2.
             room = gap * (math.sqrt(2) if shape.space[factor].normed else 1)
@@ -152,13 +153,16 @@ def _reaches(points: Floats, shape: Shape, factor: int) -> Floats:
     return np.asarray(np.linalg.norm(normal if shape.curvatures[factor] else normal[:, :2], axis=1))
 
 
-def _gap(data: Graph | Distances, points: Floats, shape: Shape) -> float:
+def _gap(data: Graph | Distances, points: Floats, shape: Shape, factor: int) -> float:
     """More than any edge, as given and as embedded. In a matrix, every known pair is an edge."""
     longest = float(np.nanmax(entries_of(data), initial=0.0)) or 1.0
     if isinstance(data, Distances):
         return 1.1 * longest
     embedded = float(pair_distances(points, shape, data.sources, data.targets).max())
-    return max(2 * longest, 1.1 * embedded)
+    # In hyperbolic space, one edge that the fit has stretched must not use up the precision.
+    curvature = shape.curvatures[factor]
+    most = _MOST_GAP_RADII * model_unit(curvature) if curvature < 0 else math.inf
+    return max(2 * longest, min(1.1 * embedded, most))
 
 
 def _components(data: Graph | Distances, labels: Indices) -> list[Component]:

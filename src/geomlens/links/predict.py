@@ -20,14 +20,14 @@ from geomlens.embedding.likelihood.start import start_vectors
 from geomlens.embedding.pairs import NamedPairs, read_pairs
 from geomlens.io import Source, load
 from geomlens.links.blend import ALLOCATION, DEGREES, GEOMETRY, Blend, Clues
-from geomlens.links.result import LinkPrediction
+from geomlens.links.result import FEW_HIDDEN, LinkPrediction
 from geomlens.links.search import likeliest, search_bytes
 from geomlens.links.trial import Trial, run_trial
 from geomlens.runtime.limits import refuse_unfit_on_threads
 from geomlens.runtime.run import Run, blocks
 from geomlens.spaces.spaces import Space, read_request, space_name
 
-_FEW_HIDDEN = 50
+_MANY_BRIDGES = 0.25
 _PAIRS_PER_TASK = 2**17
 
 
@@ -129,9 +129,16 @@ def predict_links(
                 )
         stopped_by = run.stopped_by
     best = trial.rankings[name := space_name(trial.space)]
-    if (hidden := len(best.placements)) < _FEW_HIDDEN:
+    if (hidden := len(best.placements)) < FEW_HIDDEN:
         words = f"Only {counted(hidden, 'edge')} could be hidden, so every figure is rough."
         notes.append(warned(words))
+    if (bridges := trial.evidence.apart[trial.fold.hidden].mean()) > _MANY_BRIDGES:
+        notes.append(
+            warned(
+                f"The graph is close to a tree: {bridges:.0%} of the hidden edges were all that "
+                "joined two parts of it. The figures may not hold for edges that close a cycle."
+            )
+        )
     if stopped_by:
         words = f"The work was cut short by {STOP_WORDS[stopped_by]}"
         unfair = "" if tried_in_full else ", before every space had its full fit"

@@ -16,6 +16,8 @@ from geomlens.links.blend import ALLOCATION, DEGREES, GEOMETRY
 from geomlens.links.trial import BLEND
 from geomlens.runtime.run import Run
 
+#: With fewer hidden edges than this, little can be concluded.
+FEW_HIDDEN = 50
 _SHOWN_LINKS = 5
 
 
@@ -88,6 +90,8 @@ class LinkPrediction(Result):
         return "\n".join(lines)
 
     def _verdict(self) -> str:
+        if not self.adds_to_degrees and self.hidden_edges < FEW_HIDDEN:
+            return "No geometry clearly beats the baselines on so few edges."
         if not self.adds_to_degrees:
             return "No geometry beats the baselines: geometry adds nothing to the degrees here."
         tied = f" (tied with {', '.join(self.ties)})" if self.ties else ""

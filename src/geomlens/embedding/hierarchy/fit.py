@@ -16,7 +16,7 @@ from geomlens.embedding.hierarchy.loss import PROPOSALS, RIVALS, Rivals, add_gra
 from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import directions
 
-_EPOCHS, _LEAST_EPOCHS, _MOST_VISITS = 400, 100, 1.6e7
+_EPOCHS, _LEAST_EPOCHS, _MOST_VISITS = 400, 100, 1.2e7
 # An angular step is this share of a cap's width. Radial steps shrink as its root.
 _FIRST_RATE, _LAST_RATE, _RADIAL_STEP = 0.6, 0.01, 0.05
 _MOMENTUM, _MEMORY = 0.8, 0.9
