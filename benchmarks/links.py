@@ -4,6 +4,7 @@
     python benchmarks/links.py plane DATA               H2 alone
     python benchmarks/links.py models DATA              generated and rewired graphs
     python benchmarks/links.py large [NODES]            the 100 likeliest links of a large graph
+    python benchmarks/links.py allocation [NODES]       resource allocation's 100 there
 
 A tenth of the edges are hidden, and ranked by scikit-learn's measures against all non-edges among
 the nodes that keep an edge. DATA is a folder that holds the files named below, at any depth.
@@ -117,16 +118,23 @@ def models(folder):
         print("Rewired celegans:", str(gl.predict_links(graph)).splitlines()[1], flush=True)
 
 
-def large(size=100_000):
-    size = int(size)
+def large_split(size):
     hidden, seen = split(large_hyperbolic_graph(size, 23, 0.5, 0), 0)
-    matrix, wanted = matrix_of(seen, size), matrix_of(hidden, size)
+    return matrix_of(seen, size), matrix_of(hidden, size)
+
+
+def large(size=100_000):
+    matrix, wanted = large_split(size := int(size))
     result, seconds, cpu = timed(gl.predict_links, matrix)
     peak = megabytes(resource.getrusage(resource.RUSAGE_SELF)) / 1000
-    print(f"{size:,} nodes, {len(seen):,} edges: {seconds:.0f} s ({cpu:.0f} CPU), {peak:.2f} GB")
+    print(f"{size:,} nodes, {matrix.nnz // 2:,} edges: {seconds:.0f} s ({cpu:.0f} CPU), {peak:.2f} GB")
     print(result, *result.notes, sep="\n")
     ends = [result.links[end].to_numpy(int) for end in ("source", "target")]
     print(f"Hidden edges among the 100 likeliest: {wanted[*ends].sum():.0f}", flush=True)
+
+
+def allocation(size=100_000):
+    matrix, wanted = large_split(size := int(size))
     shares, best = diags_array(1 / np.maximum(matrix.sum(axis=1), 1)) @ matrix, []
     for start in range(0, size, 1000):
         rows = matrix[start : start + 1000]
@@ -142,4 +150,5 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", gl.GeomlensWarning)
     # Loading or compiling the kernels is not timed.
     gl.predict_links(nx.karate_club_graph(), space="H2").embedding  # noqa: B018
-    {each.__name__: each for each in (public, plane, models, large)}[sys.argv[1]](*sys.argv[2:])
+    parts = public, plane, models, large, allocation
+    {each.__name__: each for each in parts}[sys.argv[1]](*sys.argv[2:])

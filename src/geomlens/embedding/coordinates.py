@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -94,8 +94,9 @@ class Coordinates(Result):
         count = min(whole_number("k", k, least=1), size - 1)
         sources = np.arange(size, dtype=np.int32)
         if names is not None:
-            if isinstance(names, str) or not isinstance(names, Iterable):
-                names = [names]
+            is_name = isinstance(names, str) or (isinstance(names, tuple) and names in self.names)
+            if is_name or not isinstance(names, Iterable):
+                names = [cast("Hashable", names)]
             sources = known_places(names, self.names, self.left_out)
         with Run(threads=threads, progress=progress) as run:
             found, lengths = nearest_points(self._rows, size, sources, count, run)

@@ -1,6 +1,6 @@
 """The result of `predict_links`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -65,7 +65,8 @@ class LinkPrediction(Result):
     def embedding(self) -> Embedding:
         """The coordinates in `space`, as from ``embed(preserve="links")``, made on first use."""
         with Run() as run:
-            return embedding_of_links(self._graph, self._fit, np.random.default_rng(0), run)
+            made = embedding_of_links(self._graph, self._fit, np.random.default_rng(0), run)
+        return replace(made, stopped_by=self.stopped_by)
 
     def __str__(self) -> str:
         figures = self.held_out.loc[BLEND if BLEND in self.held_out.index else self.space]
@@ -86,7 +87,7 @@ class LinkPrediction(Result):
         if count:
             lines += ["", "The likeliest:"]
             shown = self.links.nlargest(_SHOWN_LINKS, "probability").itertuples(index=False)
-            lines += [f"  {source} - {target}: {chance:.3g}" for source, target, chance in shown]
+            lines += [f"  {source} - {target}: {chance:.4g}" for source, target, chance in shown]
         return "\n".join(lines)
 
     def _verdict(self) -> str:
