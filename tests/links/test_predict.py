@@ -16,7 +16,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import geomlens as gl
 from geomlens.links import search
 
-pytestmark = pytest.mark.filterwarnings("ignore:Only .* could be hidden")
+pytestmark = pytest.mark.filterwarnings("ignore:Only .* could be scored")
 SIZE = 400
 PAIRS = np.column_stack(np.triu_indices(SIZE, 1))
 CLUB = nx.Graph(nx.karate_club_graph().edges)
@@ -129,9 +129,32 @@ def test_without_a_blend_the_probability_falls_with_the_embedded_distance():
     assert result.to_dict()["uses"] == ["geometry"] and "blend" not in result.held_out.index
 
 
+@pytest.mark.filterwarnings("ignore:The degrees are so even")
+@pytest.mark.parametrize(
+    "graph", [nx.watts_strogatz_graph(80, 6, 0.05, seed=0), nx.grid_2d_graph(9, 9)]
+)
+def test_nodes_that_nothing_ties_to_the_rest_get_no_high_probability(graph):
+    graph = nx.disjoint_union_all([graph, nx.empty_graph(2), nx.path_graph(2)])
+    size = len(graph)
+    pairs = [(loose, other) for loose in range(size - 4, size - 1) for other in range(loose)]
+    result = gl.predict_links(graph, pairs, space="E3")
+    assert result.links["probability"].max() < 0.03
+    assert "2 nodes without an edge" in " ".join(result.notes)
+
+
+def test_it_says_when_the_figures_mean_nothing_or_come_from_the_hiding():
+    with pytest.warns(gl.GeomlensWarning, match="No method ranks .* better than chance"):
+        result = gl.predict_links(nx.gnm_random_graph(200, 800, seed=1), space="E5")
+    assert not result.beats_chance and "better than chance" in str(result)
+    with pytest.warns(gl.GeomlensWarning, match="degrees are so even"):
+        result = gl.predict_links(nx.complete_bipartite_graph(10, 10), space="H5")
+    assert not result.adds_to_degrees
+
+
 def test_a_time_limit_still_gives_links():
     with pytest.warns(gl.GeomlensWarning, match="cut short by the time limit"):
         result = gl.predict_links(CLUB, top=5, time_limit=0)
+    assert len(result.ties) == 5 and "The best space" not in str(result)
     assert result.stopped_by == "time" and result.links["probability"].between(0, 1).sum() == 5
 
 
@@ -145,7 +168,7 @@ def test_a_time_limit_still_gives_links():
         (CLUB, {"space": "H1"}, "is a line"),
         (nx.complete_graph(5), {}, "Every pair is an edge"),
         (nx.empty_graph(5), {}, "no edges"),
-        (nx.star_graph(30), {}, "as in a star"),
+        (nx.star_graph(30), {}, "a star or a clique"),
         (np.random.default_rng(0).random((9, 5)), {}, "predicted in a graph"),
     ],
 )

@@ -18,6 +18,7 @@ GEOMETRY, ALLOCATION, DEGREES = "geometry", "resource allocation", "degree produ
 _FAR = -4.0
 # The inverse variance of a normal prior on the coefficients, which holds them on a tiny graph.
 _RIDGE = 1.0
+_LEAST_ALLOCATION = 0.01
 _MOST_DRIFT = 30.0
 _MOST_STEPS, _TOLERANCE = 30, 1e-2
 
@@ -26,7 +27,7 @@ class Evidence(NamedTuple):
     """What is known of some pairs.
 
     That is the geometry's logit, resource allocation, the logarithms of the smaller and the larger
-    degree, and whether the ends lie in different components.
+    degree, whether the ends lie in different components, and the most log odds that this allows.
     """
 
     logits: Floats
@@ -34,12 +35,15 @@ class Evidence(NamedTuple):
     smaller: Floats
     larger: Floats
     apart: Flags
+    ceiling: Floats
 
     def features(self, uses: tuple[str, ...]) -> Floats:
         """One row for each coefficient, the intercept first."""
         rows: list[Floats | Flags] = [np.ones(len(self.logits))]
         if uses == (GEOMETRY,):
             return np.array([*rows, self.logits])
+        if uses == (ALLOCATION,):
+            return np.array([*rows, np.log(self.allocation + _LEAST_ALLOCATION)])
         # No edge says how far one component lies from another.
         nearness = np.where(self.apart, 0, self.logits - _FAR)
         rows += [self.apart, self.smaller, self.larger]
@@ -66,12 +70,17 @@ class Clues:
 
     def on(self, first: Indices, second: Indices, allocation: Floats | None = None) -> Evidence:
         ends = self._logs[first], self._logs[second]
+        apart = self._components[first] != self._components[second]
+        # Nothing ties such a pair, so it is no likelier than in a random graph of these degrees.
+        # Hiding would teach otherwise: it parts the ends of bridges, and isolates no scored node.
+        at_random = ends[0] + ends[1] - np.log(2 * len(self.graph.sources))
         return Evidence(
             self.fit.logits(first, second) if self.fit else np.zeros(len(first)),
             resource_allocation(self.graph, first, second) if allocation is None else allocation,
             np.minimum(*ends),
             np.maximum(*ends),
-            self._components[first] != self._components[second],
+            apart,
+            np.where(apart, at_random, np.inf),
         )
 
 
@@ -82,7 +91,14 @@ class Blend(NamedTuple):
     coefficients: Floats
 
     def logits(self, evidence: Evidence) -> Floats:
-        return np.asarray(np.einsum("f,fp->p", self.coefficients, evidence.features(self.uses)))
+        return self.held(
+            np.einsum("f,fp->p", self.coefficients, evidence.features(self.uses)), evidence
+        )
+
+    def held(self, logits: Floats, evidence: Evidence) -> Floats:
+        """The logits under their ceiling. One score alone keeps its own order."""
+        alone = self.uses in ((GEOMETRY,), (ALLOCATION,))
+        return logits if alone else np.minimum(logits, evidence.ceiling)
 
     def shifted(self, shift: float) -> "Blend":
         return self._replace(coefficients=self.coefficients + shift * _first(self.coefficients))
@@ -112,10 +128,10 @@ def fit_blend(
         part = slice(other, None, 2)
         halves.append(_regress(features[:, part].copy(), hidden[part], weights[part], halves))
         scores[own::2] = np.einsum("f,fp->p", halves[-1], features[:, own::2])
-    blend = Blend(uses, _regress(features, hidden, weights, halves))
     # Only a tenth of the edges stood against all of the non-edges.
-    ends = np.cumsum([len(fold.hidden) for fold in folds])[:-1]
-    return blend.shifted(np.log(PARTS)), np.split(scores, ends)
+    blend = Blend(uses, _regress(features, hidden, weights, halves)).shifted(np.log(PARTS))
+    parts = np.split(scores + np.log(PARTS), np.cumsum([len(fold.hidden) for fold in folds])[:-1])
+    return blend, list(map(blend.held, parts, evidence))
 
 
 def _first(like: Floats) -> Floats:

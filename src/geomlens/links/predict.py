@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import expit
 
 from geomlens.core.arrays import Floats
-from geomlens.core.data import Graph, name_index
+from geomlens.core.data import Graph, adjacency, name_index
 from geomlens.core.errors import InputError, warned, whole_number
 from geomlens.core.options import option, reading_option
 from geomlens.core.stops import STOP_WORDS
@@ -19,15 +19,14 @@ from geomlens.embedding.likelihood.non_edges import pair_keys
 from geomlens.embedding.likelihood.start import start_vectors
 from geomlens.embedding.pairs import NamedPairs, read_pairs
 from geomlens.io import Source, load
-from geomlens.links.blend import ALLOCATION, DEGREES, GEOMETRY, Blend, Clues
-from geomlens.links.result import FEW_HIDDEN, LinkPrediction
+from geomlens.links.blend import GEOMETRY, Blend, Clues
+from geomlens.links.result import LinkPrediction
 from geomlens.links.search import likeliest, search_bytes
-from geomlens.links.trial import Trial, run_trial
+from geomlens.links.trial import Trial, run_trial, trial_notes
 from geomlens.runtime.limits import refuse_unfit_on_threads
 from geomlens.runtime.run import Run, blocks
 from geomlens.spaces.spaces import Space, read_request, space_name
 
-_MANY_BRIDGES = 0.25
 _PAIRS_PER_TASK = 2**17
 
 
@@ -129,15 +128,11 @@ def predict_links(
                 )
         stopped_by = run.stopped_by
     best = trial.rankings[name := space_name(trial.space)]
-    if (hidden := len(best.placements)) < FEW_HIDDEN:
-        words = f"Only {counted(hidden, 'edge')} could be hidden, so every figure is rough."
-        notes.append(warned(words))
-    if (bridges := trial.evidence.apart[trial.fold.hidden].mean()) > _MANY_BRIDGES:
+    notes += trial_notes(trial)
+    if isolated := int((np.diff(adjacency(data).starts) == 0).sum()):
         notes.append(
-            warned(
-                f"The graph is close to a tree: {bridges:.0%} of the hidden edges were all that "
-                "joined two parts of it. The figures may not hold for edges that close a cycle."
-            )
+            "Nothing but the density of the graph is known for the "
+            f"{counted(isolated, 'node')} without an edge."
         )
     if stopped_by:
         words = f"The work was cut short by {STOP_WORDS[stopped_by]}"
@@ -151,12 +146,16 @@ def predict_links(
         links=links.assign(probability=expit(logits)),
         held_out=trial.table(),
         space=name,
-        ties=tuple(each for each in others if not best.beats(trial.rankings[each])),
-        beats_baselines=trial.adds_to_degrees
-        and all(best.beats(trial.rankings[each]) for each in (ALLOCATION, DEGREES)),
+        ties=tuple(
+            each for each in others if not (tried_in_full and best.beats(trial.rankings[each]))
+        ),
+        beats_baselines=trial.beats_baselines,
         adds_to_degrees=trial.adds_to_degrees,
+        beats_chance=trial.rankings[trial.method].beats_chance(),
         uses=trial.blend.uses,
-        hidden_edges=hidden,
+        hidden_edges=len(best.placements),
+        _method=trial.method,
+        _compared=tried_in_full,
         _searched=asked is None,
         _graph=data,
         _fit=fit,

@@ -13,11 +13,10 @@ from geomlens.embedding.embed_links import embedding_of_links
 from geomlens.embedding.likelihood.fit import LinkFit
 from geomlens.embedding.result import Embedding
 from geomlens.links.blend import ALLOCATION, DEGREES, GEOMETRY
-from geomlens.links.trial import BLEND
+from geomlens.links.trial import FEW_HIDDEN
+from geomlens.paths.graphs import component_labels
 from geomlens.runtime.run import Run
 
-#: With fewer hidden edges than this, little can be concluded.
-FEW_HIDDEN = 50
 _SHOWN_LINKS = 5
 
 
@@ -34,7 +33,7 @@ class LinkPrediction(Result):
     held_out
         The `auc` and the `average_precision` with which each `method` ranked the hidden edges
         against all non-edges: each space from the best down, "resource allocation", "degree
-        product" and their "blend".
+        product" and their "blend". Only nodes that kept an edge are scored.
     space
         The space with the highest AUC.
     ties
@@ -42,7 +41,9 @@ class LinkPrediction(Result):
     beats_baselines
         Whether that space alone has a clearly higher AUC than each of the two baselines.
     adds_to_degrees
-        Whether that space clearly improves on what the degrees alone predict.
+        Whether that space clearly improves on what the degrees and components alone predict.
+    beats_chance
+        Whether the probabilities rank the hidden edges clearly better than chance.
     uses
         What the probabilities rest on: any of "geometry" and the two baselines.
     hidden_edges
@@ -55,8 +56,11 @@ class LinkPrediction(Result):
     ties: tuple[str, ...]
     beats_baselines: bool
     adds_to_degrees: bool
+    beats_chance: bool
     uses: tuple[str, ...]
     hidden_edges: int
+    _method: str
+    _compared: bool
     _searched: bool
     _graph: Graph
     _fit: LinkFit
@@ -69,7 +73,7 @@ class LinkPrediction(Result):
         return replace(made, stopped_by=self.stopped_by)
 
     def __str__(self) -> str:
-        figures = self.held_out.loc[BLEND if BLEND in self.held_out.index else self.space]
+        figures = self.held_out.loc[self._method]
         count = len(self.links)
         done = f"Found the {counted(count, 'likeliest missing edge')}"
         basis = [self.space if each == GEOMETRY else each for each in self.uses]
@@ -91,10 +95,18 @@ class LinkPrediction(Result):
         return "\n".join(lines)
 
     def _verdict(self) -> str:
+        if not self._compared:
+            return "The fits were cut short, so the table does not show which space is best."
         if not self.adds_to_degrees and self.hidden_edges < FEW_HIDDEN:
             return "No geometry clearly beats the baselines on so few edges."
+        if not (self.beats_chance or self.adds_to_degrees):
+            return (
+                "No method predicts the hidden edges better than chance: no geometry beats the "
+                "baselines, and geometry adds nothing to the degrees."
+            )
         if not self.adds_to_degrees:
-            return "No geometry beats the baselines: geometry adds nothing to the degrees here."
+            known = "degrees and components" if component_labels(self._graph).any() else "degrees"
+            return f"No geometry beats the baselines: geometry adds nothing to the {known} here."
         tied = f" (tied with {', '.join(self.ties)})" if self.ties else ""
         if self.beats_baselines:
             return f"The best space is {self.space}{tied}, and it beats both baselines."

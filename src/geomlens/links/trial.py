@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.data import Graph
-from geomlens.core.errors import InputError
+from geomlens.core.errors import InputError, warned
+from geomlens.core.wording import counted
 from geomlens.embedding.likelihood.fit import LinkFit
 from geomlens.embedding.likelihood.held_out import (
     Fold,
@@ -23,12 +24,16 @@ from geomlens.runtime.run import Run
 from geomlens.spaces.spaces import Space, space_name
 
 BLEND = "blend"
+#: With fewer hidden edges than this, little can be concluded.
+FEW_HIDDEN = 50
+_TELLTALE_AUC, _MANY_BRIDGES, _MANY_UNSCORED = 0.35, 0.25, 0.1
 
 
 class Trial(NamedTuple):
     """The best `space`, with its `fit` to the first `fold` and the `evidence` there.
 
-    `rankings` are by name, of each space from the best down, the baselines and the blend.
+    `rankings` are by name, of each space from the best down, the baselines and the blend. The
+    probabilities follow the one named `method`.
     """
 
     space: Space
@@ -37,6 +42,8 @@ class Trial(NamedTuple):
     evidence: Evidence
     blend: Blend
     rankings: dict[str, Ranking]
+    method: str
+    beats_baselines: bool
     adds_to_degrees: bool
 
     def table(self) -> pd.DataFrame:
@@ -51,8 +58,8 @@ def run_trial(
     folds = make_folds(graph, spaces, rng, run)
     if not folds:
         raise InputError(
-            "No prediction can be tested on this graph: each edge that was hidden left one of its "
-            "ends without any, as in a star. Give a graph with more edges."
+            "No prediction can be tested on this graph. That takes a pair that is no edge, and an "
+            "edge whose ends both have another, which a star or a clique lacks."
         )
     fits = fit_folds(folds, spaces, rng, run)
 
@@ -68,13 +75,53 @@ def run_trial(
             blend, scores = fit_blend(folds, evidence, uses)
             return blend, rank(folds, scores)
 
+        name = space_name(spaces[order[0]])
+        rankings = {space_name(spaces[at]): ranked[at] for at in order}
+        rankings[ALLOCATION] = rank(folds, [each.allocation for each in evidence])
+        # Rounding must not break the ties of equal products.
+        rankings[DEGREES] = rank(folds, [np.round(e.smaller + e.larger, 9) for e in evidence])
         (_, plain), (_, placed) = run.map(tried, [(DEGREES,), (GEOMETRY, DEGREES)])
-        adds = placed.beats(plain)
-        uses = (*[GEOMETRY] * adds, ALLOCATION, DEGREES) if blended else (GEOMETRY,)
-        blend, together = tried(uses)
-    rankings = {space_name(spaces[at]): ranked[at] for at in order}
-    rankings[ALLOCATION] = rank(folds, [each.allocation for each in evidence])
-    # Rounding must not break the ties of equal products.
-    rankings[DEGREES] = rank(folds, [np.round(e.smaller + e.larger, 9) for e in evidence])
-    rankings |= {BLEND: together} if blended else {}
-    return Trial(spaces[order[0]], best[0], folds[0], evidence[0], blend, rankings, adds)
+        own = rankings[name]
+        beats = own.beats_chance() and all(own.beats(rankings[b]) for b in (ALLOCATION, DEGREES))
+        adds = beats or (own.beats_chance() and placed.beats(plain))
+        method = name
+        if blended:
+            blend, rankings[BLEND] = tried((*[GEOMETRY] * adds, ALLOCATION, DEGREES))
+            # With few hidden edges, a regression can do worse than one of its inputs.
+            better = [each for each in (name, ALLOCATION) if rankings[each].beats(rankings[BLEND])]
+            better = [each for each in better if each == ALLOCATION or adds]
+            method = max(better, key=lambda each: rankings[each].auc, default=BLEND)
+        if method != BLEND:
+            blend = tried((GEOMETRY if method == name else ALLOCATION,))[0]
+    first = spaces[order[0]], best[0], folds[0], evidence[0]
+    return Trial(*first, blend, rankings, method, beats, adds)
+
+
+def trial_notes(trial: Trial) -> list[str]:
+    """Warnings on what the figures of the trial do not show."""
+    used, notes = trial.rankings[trial.method], []
+    if (hidden := len(used.placements)) < FEW_HIDDEN:
+        notes.append(
+            f"Only {counted(hidden, 'hidden edge')} could be scored, so every figure is rough."
+        )
+    elif not used.beats_chance():
+        notes.append(
+            "No method ranks the hidden edges better than chance, so the order means nothing."
+        )
+    if trial.rankings[DEGREES].auc < _TELLTALE_AUC and DEGREES in trial.blend.uses:
+        notes.append(
+            "The degrees are so even that a hidden edge shows by the low degrees of its ends. The "
+            "blend's figures hold only if the edges that you miss have left such a trace too."
+        )
+    if (bridges := trial.evidence.apart[trial.fold.hidden].mean()) > _MANY_BRIDGES:
+        notes.append(
+            f"The graph is close to a tree: {bridges:.0%} of the hidden edges were all that joined "
+            "two parts of it. The figures may not hold for edges that close a cycle."
+        )
+    notes = list(map(warned, notes))
+    if trial.fold.unscored > _MANY_UNSCORED:
+        notes.append(
+            f"The figures leave out the {trial.fold.unscored:.0%} of the hidden edges that were a "
+            "node's last, since nothing is then known of that node."
+        )
+    return notes

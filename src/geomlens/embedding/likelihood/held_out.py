@@ -28,7 +28,8 @@ CLEAR = 2.5
 class Fold(NamedTuple):
     """The graph that the fits have `seen`, and pairs to score: `hidden` edges, and non-edges.
 
-    The weights of the pairs add up to about the numbers of both kinds in the whole graph.
+    The weights of the pairs add up to about the numbers of both kinds in the whole graph. The share
+    `unscored` of the hidden edges is not among them.
     """
 
     seen: Graph
@@ -37,6 +38,7 @@ class Fold(NamedTuple):
     second: Indices
     hidden: Flags
     weights: Floats
+    unscored: float
 
 
 class Ranking(NamedTuple):
@@ -58,6 +60,9 @@ class Ranking(NamedTuple):
         """Whether the AUC is clearly higher than another's on the same pairs."""
         gains = self.placements - other.placements
         return len(gains) > 1 and bool(gains.mean() > CLEAR * gains.std(ddof=1) / len(gains) ** 0.5)
+
+    def beats_chance(self) -> bool:
+        return self.beats(self._replace(placements=np.full(len(self.placements), 0.5)))
 
 
 def make_folds(graph: Graph, spaces: list[Space], rng: np.random.Generator, run: Run) -> list[Fold]:
@@ -106,6 +111,7 @@ def _fold(
         np.append(graph.targets[scored], others.second),
         np.arange(len(scored) + len(others.first)) < len(scored),
         np.append(np.full(len(scored), weight), others.weights),
+        1 - weight * len(scored) / int(hidden.sum()),
     )
 
 
