@@ -99,7 +99,7 @@ def test_a_search_among_candidates_finds_the_best_of_all_pairs(monkeypatch):
     ):
         monkeypatch.setattr(search, f"_{name}", value)
     partial = gl.predict_links(graph, top=30, space="H8")
-    assert "not all pairs" in partial.notes[-1] and not whole.notes
+    assert "not all pairs" in partial.notes[0] and partial.notes[1:] == whole.notes
     pd.testing.assert_frame_equal(partial.links, whole.links)
 
 
