@@ -127,7 +127,8 @@ def large(size=100_000):
     matrix, wanted = large_split(size := int(size))
     result, seconds, cpu = timed(gl.predict_links, matrix)
     peak = megabytes(resource.getrusage(resource.RUSAGE_SELF)) / 1000
-    print(f"{size:,} nodes, {matrix.nnz // 2:,} edges: {seconds:.0f} s ({cpu:.0f} CPU), {peak:.2f} GB")
+    spent = f"{seconds:.0f} s ({cpu:.0f} CPU), {peak:.2f} GB"
+    print(f"{size:,} nodes, {matrix.nnz // 2:,} edges: {spent}")
     print(result, *result.notes, sep="\n")
     ends = [result.links[end].to_numpy(int) for end in ("source", "target")]
     print(f"Hidden edges among the 100 likeliest: {wanted[*ends].sum():.0f}", flush=True)
