@@ -33,6 +33,8 @@ _BEYOND_SLACK, _SURE_EXCESS = 1.6, 0.3
 _NOISY_SCORE, _NOISY_ROW = 0.6, 1.3
 # An entry is compared with those to this many neighbors of each end, sought among more.
 _NEIGHBORS, _SOUGHT = 3, 32
+# Normal noise has about this share of its scores between the first number and the low cut.
+_TAIL, _LIGHT = 2.0, 0.001
 # Fewer entries than this cannot show that the model is at fault.
 _PATTERN = 3
 # The model alone may reject this many for each that triangles convict, and this share of all.
@@ -147,8 +149,11 @@ class _Case:
         return np.minimum(firm, self.sizes[self.doubted])
 
     def cut(self, guilty: Flags, least: float) -> float:
-        """The errors that are found already would make any tail of noise look thin."""
-        return own_cut(np.delete(self.sizes, self.doubted[guilty]), least)
+        """The errors that are found already would make a heavy tail of noise look thin."""
+        is_light = np.mean((self.sizes > _TAIL) & (self.sizes <= LOW_CUT)) < _LIGHT
+        return own_cut(
+            self.sizes if is_light else np.delete(self.sizes, self.doubted[guilty]), least
+        )
 
     def rejected_by_model(self, guilty: Flags, firm: Singles) -> Flags:
         """The model's word alone counts only if what it rejects looks like errors."""

@@ -8,7 +8,6 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.spaces.layouts import Layout, Shape, model_rows, model_unit, to_model
 
-_STEPS = 12
 # A flat space is taken as a sphere too large to tell from it, so that one formula serves.
 _LEAST_CURVATURE = 1e-10
 # Cauchy's loss is this many median errors wide.
@@ -39,13 +38,13 @@ class Anchors:
     def errors(self, places: Floats, rows: Floats) -> Floats:
         return row_medians(np.abs(self.ratios(places, rows)))
 
-    def place(self, rows: Floats) -> Floats:
+    def place(self, rows: Floats, steps: int = 12) -> Floats:
         """Gauss-Newton steps on Cauchy's loss, from the most alike of the nearest anchors."""
         nearest = self.points[np.argsort(rows, axis=1)[:, :8]]
         misfits = [self.errors(starts, rows) for starts in nearest.swapaxes(0, 1)]
         places: Floats = nearest[np.arange(len(rows)), np.argmin(misfits, axis=0)]
         unit = model_unit(self.shape.curvatures[0])
-        for _ in range(_STEPS):
+        for _ in range(steps):
             lengths = self.distances(places)
             # Errors count partly in proportion to the length, and never more than in full.
             sizes = np.sqrt(lengths + row_medians(lengths)[:, None] / 10)
@@ -54,8 +53,8 @@ class Anchors:
             weights = np.nan_to_num(1 / (1 + (errors / widths) ** 2)) / sizes**2
             headings = self.headings(places, self.points)
             pull = np.einsum("pa,pai->pi", weights * np.nan_to_num(lengths - rows), headings)
-            steps = np.linalg.solve(stiffness(headings, weights), pull[..., None])[..., 0]
-            places = self._moved(places, steps / unit)
+            moves = np.linalg.solve(stiffness(headings, weights), pull[..., None])[..., 0]
+            places = self._moved(places, moves / unit)
         return places
 
     def headings(self, places: Floats, targets: Floats) -> Floats:

@@ -25,7 +25,9 @@ _ENTRIES_PER_DIMENSION = 4
 # For distances with a mean of 1: flat, a whole sphere, and two hyperbolic spaces.
 _START_CURVATURES = (0.0, 2.4, -8.0, -60.0)
 _MOST_CURVATURE, _MOST_RADII_ACROSS = 10.0, 36.0
-_STRONGLY_CURVED, _CLOSE, _REORDERING = -1.0, 0.8, math.log(1.8)
+_STRONGLY_CURVED, _REORDERING = -1.0, math.log(1.8)
+# In mean distances.
+_CLOSE, _TIGHT = 0.8, 0.08
 _FEW_DIMENSIONS, _EXACT_SPREAD = 5, 0.0015
 _GAIN = 0.9
 _EXACT = 2e-4
@@ -105,9 +107,8 @@ class FittedSpace:
         close = predicted < _CLOSE * self.scale
         # Points can be apart along axes that the fit left out, if longer entries hardly show it.
         spread = float(np.median(noise.spreads))
-        hidden = (
-            asked.given.astype(np.float64) ** 2 - predicted**2 < 2 * CUT * spread * self.scale**2
-        )
+        height = asked.given.astype(np.float64) ** 2 - predicted**2
+        hidden = (height < 2 * CUT * spread * self.scale**2) & (predicted < _TIGHT * self.scale)
         hidden |= self.layout.dim > _FEW_DIMENSIONS and spread > _EXACT_SPREAD
         doubts[close & hidden & (asked.given > predicted)] = np.inf
         if self.layout.curvature < _STRONGLY_CURVED:
@@ -119,7 +120,7 @@ class FittedSpace:
         given = np.full(row.points, np.nan)
         given[row.second] = row.given
         rows, anchors = np.outer(factors / self.scale, given[self.core]), self.anchors
-        return anchors.ratios(anchors.place(rows), rows)
+        return anchors.ratios(anchors.place(rows, steps=24), rows)
 
     def _errors(self, lengths: Floats | Singles, noise: Noise) -> Floats:
         """The spread of the noise at these lengths, in their unit."""
