@@ -19,12 +19,13 @@ import zlib
 from collections import Counter, defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import get_args
 
 import numpy as np
 
 import geomlens as gl
 from geomlens.diagnosis.diagnose import examine
-from geomlens.diagnosis.judge import THRESHOLDS, judge
+from geomlens.diagnosis.judge import THRESHOLDS, Reason, judge
 from geomlens.diagnosis.result import GEOMETRIES
 from geomlens.fitting.typos import trusted_view
 from geomlens.runtime.run import Run
@@ -89,10 +90,10 @@ def report_families(title, results, limits):
     print("", *misses, sep="\n")
 
 
-def faults(results, limits):
+def faults(results, limits, ignored=()):
     tally = Counter()
     for case, _, taken in results:
-        verdict = judge(*taken, limits)
+        verdict = judge(*taken, limits, ignored)
         found, is_noise = outcome(case, verdict), case.answer == NOISE
         tally["Strong and wrong"] += found == "strong, wrong"
         tally["Noise, not none"] += is_noise and found != "none"
@@ -109,6 +110,9 @@ def report_thresholds(results, limits):
     for name in limits._fields:
         switched = limits._replace(**{name: OFF[name]})
         rows[f"`{name}` ({getattr(limits, name)})"] = faults(results, switched)
+    reasons = get_args(Reason)
+    for reason in reasons[: reasons.index("rival")]:
+        rows[f'The reason "{reason}"'] = faults(results, limits, [reason])
     columns = list(rows["Nothing"])
     print(f"\n| Switched off | {' | '.join(columns)} |\n" + "|---" * (len(columns) + 1) + "|")
     for name, tally in rows.items():

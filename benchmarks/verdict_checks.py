@@ -13,12 +13,12 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from verdict_spaces import flat, hyperbolic_ball, noisy, products, sphere
 
 import geomlens as gl
 from geomlens.core.wording import percent
 from geomlens.spaces.layouts import model_rows, shape_of
 from geomlens.spaces.spaces import parse_space
+from verdict_spaces import flat, hyperbolic_ball, noisy, products, sphere
 
 FILES = {
     "usca312": "distances/usca312.txt",

@@ -157,6 +157,33 @@ def swiss_roll(rng):
     return points(np.column_stack(sheet), neighbors=8)
 
 
+def uneven_depths(rng):
+    """Bray-Curtis between samples of one community, which differ only in how much was counted."""
+    counts = rng.poisson(5 * rng.lognormal(sigma=0.7, size=(60, 1)), (60, 200))
+    return cdist(counts, counts, "braycurtis")
+
+
+def larger_of_two(rng):
+    reach = 1 + rng.random(80)
+    return noisy(rng, np.maximum.outer(reach, reach), 0.05)
+
+
+def uneven_bits(rng):
+    bits = rng.random((80, 300)) < rng.uniform(0.1, 0.6, (80, 1))
+    return cdist(bits, bits, "jaccard")
+
+
+def cap(rng, n):
+    distances = sphere(rng, 5 * n, 2)
+    near = np.argsort(distances[0])[:n]
+    return distances[np.ix_(near, near)]
+
+
+def noisy_clusters(rng):
+    places = clusters(0.3, rng).coordinates
+    return noisy(rng, cdist(places, places), 0.03)
+
+
 def clusters(spread, rng):
     centers = rng.normal(size=(4, 100))[np.arange(36) % 4]
     return points(centers + spread * rng.normal(size=centers.shape), neighbors=0)
@@ -212,6 +239,8 @@ TUNED = [
             ("25 points", NOISE, partial(uniform, 0, 1, n=25)),
             ("lognormal", NOISE, partial(matrix, draw=lambda rng, n: rng.lognormal(size=n))),
             ("star, 10% noise", NOISE, hubs_and_noise),
+            ("larger of two numbers", NOISE, larger_of_two),
+            ("Jaccard, uneven rows", NOISE, uneven_bits),
             ("half unknown", NOISE, lambda rng: with_gaps(rng, uniform(1, 2, rng), 0.5)),
             ("80% unknown", NOISE, lambda rng: with_gaps(rng, uniform(0, 1, rng, 200), 0.8)),
             ("shortest paths", NOISE, lambda rng: shortest_path(uniform(0, 1, rng))),
@@ -294,6 +323,19 @@ TUNED = [
     *family(
         "Flat clusters in 100 columns",
         [(f"spread {spread}", E, partial(clusters, spread)) for spread in (0.1, 0.3, 1)],
+    ),
+    *family(
+        "Matrices that mislead",
+        [
+            ("uneven depths", E, uneven_depths),
+            (
+                "plane with a floor",
+                E,
+                lambda rng: noisy(rng, flat(rng, 80, 2, "uniform") + 0.3, 0.01),
+            ),
+            ("noisy clusters", E, noisy_clusters),
+            ("cap of a sphere", S, lambda rng: noisy(rng, cap(rng, 100), 0.03)),
+        ],
     ),
     *family(
         "Matrices, exact",

@@ -62,7 +62,7 @@ def test_a_gaussian_control_has_the_spectrum_of_the_points():
     with Run() as run:
         control = null_of(points, run).draw(rng, run)
     own, drawn = (np.linalg.eigvalsh(np.cov(each.coordinates.T)) for each in (points, control))
-    assert drawn == pytest.approx(own, rel=0.1)
+    assert drawn == pytest.approx(own)
 
 
 def test_z_counts_standard_deviations_and_knows_constants():

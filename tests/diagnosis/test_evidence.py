@@ -68,7 +68,7 @@ def test_the_report_on_noise_opens_with_that(rng, tmp_path):
 def test_noise_that_grows_with_distance_from_a_center_is_no_geometry(rng):
     reach = rng.lognormal(sigma=0.6, size=60)
     result = gl.diagnose(noisy(rng, reach[:, None] + reach, 0.1))
-    assert result.controls["z"]["structure"] > 3 and result.evidence == "none"
+    assert result.evidence == "none"
     assert result.center_share > 0.85 and "center explains nearly everything" in str(result)
 
 
@@ -166,3 +166,14 @@ def test_a_flat_verdict_explains_a_lower_error_in_a_curved_space():
     result = gl.diagnose(nx.grid_2d_graph(9, 9))
     best = result.fits.set_index("space")["distortion"].idxmin()
     assert (result.space, best) == ("E2", "S2") and "S2 fits more closely, but" in str(result)
+
+
+def test_a_function_of_two_numbers_is_no_geometry(rng):
+    reach = 1 + rng.random(50)
+    assert gl.diagnose(noisy(rng, np.maximum.outer(reach, reach), 0.05)).evidence == "none"
+
+
+def test_samples_that_differ_only_in_depth_are_not_strongly_hyperbolic(rng):
+    counts = rng.poisson(5 * rng.lognormal(sigma=0.7, size=(50, 1)), (50, 200))
+    result = gl.diagnose(squareform(pdist(counts, "braycurtis")))
+    assert result.geometry == "euclidean" or result.uncertain

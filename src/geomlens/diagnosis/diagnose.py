@@ -147,7 +147,9 @@ def diagnose_view(
         held_out = fit_held_out(pool, product.space, rng, run)
     named, fits = product or layout, fits_table(pool, layouts)
     verdict = checked_against(verdict, fits["distortion"].tolist(), cut_short=bool(run.stopped_by))
-    beyond_ladder = space.dim > found.ladder.dims[-1] and held_out.explained > verdict.explained
+    explained = verdict.explained
+    if verdict.evidence != "none" and space.dim > found.ladder.dims[-1]:
+        explained = max(explained, held_out.explained)
     per_unit = 1 / pool.scale**2
     return Diagnosis(
         names=view.names,
@@ -172,7 +174,7 @@ def diagnose_view(
         curvatures=tuple(each * per_unit for each in named.shape.curvatures),
         fits=fits,
         held_out_distortion=held_out.distortion,
-        explained=held_out.explained if beyond_ladder else verdict.explained,
+        explained=explained,
         center_share=center_share(found),
         controls=chance.table,
         _rungs=found.ladder.rungs(),

@@ -88,7 +88,7 @@ def lowest_curvature(landmarks: Landmarks) -> float:
 def climb(draws: Sequence[Split], run: Run) -> Ladder:
     """Add dimensions until the error is negligible or level. All draws have the same size."""
     found: dict[int, list[Fits]] = {}
-    truth, errors = _stacked([draw.truth for draw in draws]), list[float]()
+    truth, errors = stacked([draw.truth for draw in draws]), list[float]()
     with run.task("Comparing geometries") as update:
         for dim in _DIMENSIONS:
             lower: Sequence[Fits | None] = found[max(found)] if found else [None] * len(draws)
@@ -112,13 +112,13 @@ def settle_dimension(draws: Sequence[Split], ladder: Ladder, space: Factor, run:
     """The least dimension above the rung below this space's that fits about as well as it does."""
     if space.dim not in ladder.dims[1:]:
         return space.dim
-    at, truth = ladder.dims.index(space.dim), _stacked([draw.truth for draw in draws])
+    at, truth = ladder.dims.index(space.dim), stacked([draw.truth for draw in draws])
     allowed = _AS_WELL**2 * (ladder.flat if space.sign == FLAT else ladder.curved)[at].mean()
     too_few, enough = ladder.dims[at - 1], space.dim
     while enough - too_few > 1 and not run.expired:
         middle = (too_few + enough) // 2
         found = run.map(partial(fit_both, dim=middle, run=run, sign=space.sign), draws)
-        predicted = _stacked([fits.flat if space.sign == FLAT else fits.curved for fits in found])
+        predicted = stacked([fits.flat if space.sign == FLAT else fits.curved for fits in found])
         will_do = ((predicted - truth) ** 2).mean() <= max(allowed, _EXACT**2)
         too_few, enough = (too_few, middle) if will_do else (middle, enough)
     return enough
@@ -143,16 +143,16 @@ def _fit_draw(dim: int, run: Run, task: tuple[Split, Fits | None]) -> Fits:
 
 
 def _ladder(found: dict[int, list[Fits]], truth: Floats, draws: Sequence[Split]) -> Ladder:
-    flat = np.array([_stacked([fits.flat for fits in rung]) for rung in found.values()])
-    curved = np.array([_stacked([fits.curved for fits in rung]) for rung in found.values()])
+    flat = np.array([stacked([fits.flat for fits in rung]) for rung in found.values()])
+    curved = np.array([stacked([fits.curved for fits in rung]) for rung in found.values()])
     curvatures = np.array([[fits.layout.curvature for fits in rung] for rung in found.values()])
-    star = _stacked([draw.star for draw in draws])
+    star = stacked([draw.star for draw in draws])
     return Ladder(
         tuple(found), (flat - truth) ** 2, (curved - truth) ** 2, curvatures, (star - truth) ** 2
     )
 
 
-def _stacked(rows: Sequence[Floats]) -> Floats:
+def stacked(rows: Sequence[Floats]) -> Floats:
     """Draws from a matrix with gaps differ a little in the number of pairs that they hide."""
     count = min(map(len, rows))
     return np.array([row[:count] for row in rows])
@@ -161,6 +161,14 @@ def _stacked(rows: Sequence[Floats]) -> Floats:
 def _root_mean(squares: Floats) -> Floats:
     means = squares.sum(axis=(1, 2)) / max(squares[0].size, 1)
     return np.asarray(np.maximum(np.sqrt(means), NEGLIGIBLE))
+
+
+def fit_flat(split: Split, dim: int, run: Run, guessed: Floats | None = None) -> Layout:
+    """Fit the shown pairs flat, from classical scaling of the `guessed` distances."""
+    shown = split.shown
+    stress = Stress(shown.distances, shown.known.astype(np.float64))
+    start = spectral_layout(shown.distances if guessed is None else guessed, dim, 0.0)
+    return minimize_stress(stress, start, [(0.0, 0.0)], run, steps=_STEPS, tolerance=_TOLERANCE)[0]
 
 
 def fit_both(split: Split, dim: int, run: Run, lower: Fits | None = None, sign: int = 0) -> Fits:
@@ -174,8 +182,8 @@ def fit_both(split: Split, dim: int, run: Run, lower: Fits | None = None, sign: 
     # A hyperbolic line is a flat one.
     free = (lowest_curvature(shown) * (dim > 1 and sign <= 0), MOST_CURVATURE * (sign >= 0))
 
-    def fit(start: Layout, steps: int, bounds: tuple[float, float] = free) -> tuple[Layout, float]:
-        return minimize_stress(stress, start, [bounds], run, steps=steps, tolerance=_TOLERANCE)
+    def fit(start: Layout, steps: int) -> tuple[Layout, float]:
+        return minimize_stress(stress, start, [free], run, steps=steps, tolerance=_TOLERANCE)
 
     def best(starts: Sequence[Layout], steps: int) -> tuple[Layout, float]:
         return min((fit(start, steps) for start in starts), key=lambda found: found[1])
@@ -183,7 +191,7 @@ def fit_both(split: Split, dim: int, run: Run, lower: Fits | None = None, sign: 
     def scouted(starts: Sequence[Layout]) -> Layout:
         return starts[0] if len(starts) == 1 else best(starts, _SCOUTING_STEPS)[0]
 
-    flat = fit(spectral_layout(guessed, dim, 0.0), _STEPS, (0.0, 0.0))[0]
+    flat = fit_flat(split, dim, run, guessed)
     tried = [_WHOLE_SPHERE, *_HYPERBOLIC_STARTS]
     if lower and dim > _MOST_TANGLED_DIMENSIONS:
         tried = [_WHOLE_SPHERE, min(lower.layout.curvature, _HYPERBOLIC_STARTS[0])]

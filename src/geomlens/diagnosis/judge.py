@@ -1,14 +1,14 @@
 """The rules that turn measurements into a verdict.
 
-Every number that they use is in `Thresholds`. benchmarks/verdict.py scores the rules on generated
-data, and shows which verdicts go wrong when each threshold is switched off.
+benchmarks/verdict.py scores them on generated data. It also switches off each of the `Thresholds`
+and each reason for doubt in turn, to show which verdicts then go wrong.
 """
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import combinations
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -21,17 +21,20 @@ from geomlens.fitting.search import NEGLIGIBLE
 from geomlens.spaces.spaces import FLAT, HYPERBOLIC, SIGNS, SPHERICAL, Factor
 
 Evidence: TypeAlias = Literal["none", "weak", "strong"]
-#: Why the evidence is not strong. The first two make it none.
+#: Why the evidence is not strong. The first three make it none.
 Reason: TypeAlias = Literal[
     "star",
+    "center",
     "chance",
     "few",
     "poor",
     "ordinary",
     "flat",
-    "split",
-    "uneven",
+    "link",
+    "slight",
     "dimensions",
+    "uneven",
+    "split",
     "rival",
     "product",
     "stopped",
@@ -76,10 +79,10 @@ THRESHOLDS = Thresholds()
 
 
 class Reading(NamedTuple):
-    """A space, and whether one more flat dimension spoke against a strong negative curvature."""
+    """A space, and the reason for doubt if the fits that it was read from are at odds."""
 
     space: Factor
-    contested: bool = False
+    doubt: Reason | None = None
 
 
 class Verdict(NamedTuple):
@@ -90,40 +93,90 @@ class Verdict(NamedTuple):
     explained: float
 
 
-def judge(found: Measurements, chance: Chance, limits: Thresholds = THRESHOLDS) -> Verdict:
+def judge(
+    found: Measurements,
+    chance: Chance,
+    limits: Thresholds = THRESHOLDS,
+    ignored: Collection[Reason] = (),
+) -> Verdict:
     """The verdict, with the first reason why its evidence is not strong."""
-    ladder, (space, contested) = found.ladder, read_space(found, limits)
+    ladder, reading = found.ladder, read_space(found, limits)
+    space = reading.space
     alone = (found._replace(ladder=ladder.of_draws([draw])) for draw in range(ladder.draws))
     agreement = float(np.mean([read_space(one, limits).space.sign == space.sign for one in alone]))
-    best = _best_squares(ladder)
-    explained, error = explained_share(best, ladder.star), _root_mean(best)
-    is_tree = max(found.tree_gap, NEGLIGIBLE) < limits.nearly_exact * found.star_gap
-    exact = _exactly_flat(found) or (is_tree and space.sign == HYPERBOLIC)
-    could_be_flat = found.flat_dimension is not None and error > limits.nearly_exact
-    could_be_flat |= bool(found.scaling_errors[: found.points // 2].min() < limits.decisive * error)
-    good = explained >= limits.good_fit
-    structured = exact or chance.z >= limits.beyond_chance or explained >= limits.close_fit
-    # No fit can predict how a distance rounds to whole hops.
-    rounding = found.hop**2 / 12
-    poor = error**2 - rounding > (1 - limits.good_fit) * (_root_mean(ladder.star) ** 2 - rounding)
-    reasons: dict[Reason, bool] = {
-        "star": not (exact or good or _beats(best, ladder.star, limits)),
-        # A Gaussian cloud has a geometry of its own, where a random graph has none.
-        "chance": not (structured or (good and chance.words == GAUSSIAN)),
-        "few": found.points < limits.least_points,
-        "poor": not exact and poor,
-        "ordinary": not structured,
-        "flat": not exact and space.sign != FLAT and could_be_flat,
-        "split": not exact and agreement < limits.least_agreement,
-        "uneven": space.sign == SPHERICAL and found.unevenness > limits.uneven,
-        "dimensions": contested and found.flat_dimension is None,
-    }
-    reason = next((name for name, holds in reasons.items() if holds), None)
-    if reason not in ("star", "chance"):
+    explained = explained_share(_best_squares(ladder), ladder.star)
+    reasons = {"few": found.points < limits.least_points}
+    if not _is_exact(found, chance, space, explained, limits):
+        reasons = {
+            **_against_structure(found, chance, explained, limits),
+            **reasons,
+            **_against_fit(found, chance, explained, limits),
+            **_against_curvature(found, reading, limits),
+            "split": agreement < limits.least_agreement,
+        }
+    held = (name for name in get_args(Reason) if reasons.get(name) and name not in ignored)
+    if (reason := next(held, None)) not in ("star", "center", "chance"):
         return Verdict(space, "weak" if reason else "strong", reason, agreement, explained)
     if found.flat_dimension is not None:
         space, agreement = Factor(FLAT, min(found.flat_dimension, MOST_DIMENSIONS)), 1.0
     return Verdict(space, "none", reason, agreement, explained)
+
+
+def _is_exact(
+    found: Measurements, chance: Chance, space: Factor, explained: float, limits: Thresholds
+) -> bool:
+    """Whether the distances are those of a tree or of flat points, which needs no further test."""
+    if space.sign == HYPERBOLIC:
+        return max(found.tree_gap, NEGLIGIBLE) < limits.nearly_exact * found.star_gap
+    # Any table of points is flat in as many dimensions as it has columns.
+    return _exactly_flat(found) and (chance.words != GAUSSIAN or explained >= limits.good_fit)
+
+
+def _against_structure(
+    found: Measurements, chance: Chance, explained: float, limits: Thresholds
+) -> dict[str, bool]:
+    best, good = _best_squares(found.ladder), explained >= limits.good_fit
+    # A Gaussian cloud has a geometry of its own, where a random graph has none.
+    like_a_cloud = good and chance.words == GAUSSIAN
+    return {
+        "star": not (good or _beats(best, found.ladder.star, limits)),
+        "center": found.rivals is not None and found.rivals.center.sum() < best.sum(),
+        "chance": not (_is_unusual(chance, explained, limits) or like_a_cloud),
+    }
+
+
+def _against_fit(
+    found: Measurements, chance: Chance, explained: float, limits: Thresholds
+) -> dict[str, bool]:
+    # No fit can predict how a distance rounds to whole hops.
+    rounding = found.hop**2 / 12
+    left = _root_mean(_best_squares(found.ladder)) ** 2 - rounding
+    return {
+        "poor": left > (1 - limits.good_fit) * (_root_mean(found.ladder.star) ** 2 - rounding),
+        "ordinary": not _is_unusual(chance, explained, limits),
+    }
+
+
+def _is_unusual(chance: Chance, explained: float, limits: Thresholds) -> bool:
+    return chance.z >= limits.beyond_chance or explained >= limits.close_fit
+
+
+def _against_curvature(
+    found: Measurements, reading: Reading, limits: Thresholds
+) -> dict[str, bool]:
+    (space, doubt), ladder = reading, found.ladder
+    reasons = {str(doubt): True} if doubt else {}
+    if space.sign == FLAT:
+        return reasons
+    error = _root_mean(_best_squares(ladder))
+    exactly = found.flat_dimension is not None and error > limits.nearly_exact
+    nearly = found.scaling_errors[: found.points // 2].min() < limits.decisive * error
+    reasons["flat"] = bool(exactly or nearly)
+    reasons["uneven"] = space.sign == SPHERICAL and found.unevenness > limits.uneven
+    if found.rivals is not None and space.sign == HYPERBOLIC:
+        linked = min(map(_root_mean, found.rivals.link[: space.dim + 1]))
+        reasons["link"] = linked < _root_mean(ladder.curved[ladder.dims.index(space.dim)])
+    return reasons
 
 
 def checked_against(verdict: Verdict, distortions: Sequence[float], *, cut_short: bool) -> Verdict:
@@ -131,7 +184,7 @@ def checked_against(verdict: Verdict, distortions: Sequence[float], *, cut_short
     own, evidence = distortions[SIGNS.index(verdict.space.sign)], verdict.evidence
     if cut_short:
         return verdict._replace(evidence="none" if evidence == "none" else "weak", reason="stopped")
-    if evidence == "strong" and len(distortions) > len(SIGNS):
+    if evidence != "none" and len(distortions) > len(SIGNS):
         return verdict._replace(evidence="weak", reason="product")
     if evidence == "strong" and verdict.space.sign != FLAT and min(distortions) < own:
         return verdict._replace(evidence="weak", reason="rival")
@@ -164,8 +217,16 @@ def read_space(found: Measurements, limits: Thresholds = THRESHOLDS) -> Reading:
     # A sphere lies in one more flat dimension, so only H has to do better than that.
     if strong and (curvature > 0 or error < rungs[min(at + 1, len(rungs) - 1)].flat_error):
         return Reading(space)
+    if found.rivals is not None and found.flat_dimension is None:
+        # Without a graph's zigzag, a slight gain over every flat fit is more likely to be real.
+        best = _as_good_as_any(ladder.curved, limits)
+        curvature = rungs[best].curvature
+        if curvature and _beats(ladder.curved[best], min(ladder.flat, key=_root_mean), limits):
+            sign = SPHERICAL if curvature > 0 else HYPERBOLIC
+            return Reading(Factor(sign, rungs[best].dim), "slight")
+    contested = strong and found.flat_dimension is None
     dim = found.flat_dimension or ladder.dims[max(_elbow(ladder.flat, ladder.star, limits), at)]
-    return Reading(Factor(FLAT, min(dim, MOST_DIMENSIONS)), contested=strong)
+    return Reading(Factor(FLAT, min(dim, MOST_DIMENSIONS)), "dimensions" if contested else None)
 
 
 def spaces_of_halves(found: Measurements) -> set[Factor]:

@@ -12,6 +12,7 @@ from geomlens.curvature.chance.nulls import underlying_graph
 from geomlens.diagnosis.dimensions import Ladder, climb
 from geomlens.diagnosis.exactness import flat_dimension, four_point_gaps, scaling_errors
 from geomlens.diagnosis.held_out import Split, fold_count, splits_of
+from geomlens.diagnosis.rivals import Rivals, fit_rivals
 from geomlens.distances.view import DistanceView
 from geomlens.fitting.landmarks import Landmarks
 from geomlens.runtime.run import Run, row_blocks
@@ -36,7 +37,10 @@ class Sample(NamedTuple):
 
 
 class Measurements(NamedTuple):
-    """Lengths are in units of the mean distance. The functions that measure them say more."""
+    """Lengths are in units of the mean distance. The functions that measure them say more.
+
+    Only distances that are given directly have `rivals`, and a graph's shortest paths have none.
+    """
 
     points: int
     hop: float
@@ -47,6 +51,7 @@ class Measurements(NamedTuple):
     tree_gap: float
     star_gap: float
     unevenness: float
+    rivals: Rivals | None = None
 
 
 def sample_of(view: DistanceView, pool: Landmarks, rng: np.random.Generator, run: Run) -> Sample:
@@ -73,6 +78,7 @@ def measure(view: DistanceView, sample: Sample, run: Run) -> Measurements:
         tree_gap=tree_gap,
         star_gap=star_gap,
         unevenness=_unevenness(view, sample, run) if ladder.curvatures[1:].max(initial=0) else 0.0,
+        rivals=fit_rivals(sample.draws, run) if sample.graph is None else None,
     )
 
 

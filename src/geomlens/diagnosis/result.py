@@ -31,13 +31,18 @@ _IN_WORDS = {
 _REASONS: dict[Reason, str] = {
     "star": "on pairs that they never saw, the fits do no better than each point's distance from "
     "one center does",
-    "chance": "no fit is close, and {controls} have as much structure",
+    "center": "on pairs that they never saw, the fits do no better than a function of the two "
+    "points' distances from one center does",
+    "chance": "{controls} have as much structure, and no fit in few dimensions is close",
     "few": "{points} are too few to tell geometries apart",
-    "poor": "the data has more structure than {controls}, but no space fits it well",
+    "poor": "the data has more structure than {controls}, but the best fit removes only "
+    "{explained:.0%} of the squared error that distance from a center leaves",
     "ordinary": "the fit is fair, but {controls} have as much structure",
     "flat": "flat space of many dimensions fits more closely, so the curvature may only save "
     "dimensions",
-    "split": "only {agreement:.0%} of random samples agree",
+    "link": "flat data fits as well, if its measure of distance has a noise floor or levels off",
+    "slight": "curvature improves on every flat fit, but only a little",
+    "split": "random samples of the data disagree",
     "uneven": "the nodes cover the sphere unevenly, as hop counts on a flat cloud with a sparse "
     "rim also do. Edge lengths would tell the two apart",
     "dimensions": "negative curvature helps the fit, though no more than another flat dimension",
@@ -47,6 +52,7 @@ _REASONS: dict[Reason, str] = {
 }
 # The center is worth a sentence where it holds this share of the variance, and of the best fit's.
 _NOTABLE, _NEARLY_ALL = 0.05, 0.8
+_AS_GOOD = 1.05
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -122,7 +128,7 @@ class Diagnosis(Result):
 
     def __str__(self) -> str:
         if self.evidence == "none":
-            lines = [self._no_geometry(), self._held_out("The closest fit")]
+            lines = [self._no_geometry(), self._least_bad()]
         else:
             lines = [*self._verdict(), self._evidence(), self._errors(), self._rival()]
             lines += [self._held_out(self.space), self._against_chance()]
@@ -132,15 +138,22 @@ class Diagnosis(Result):
         return _REASONS[reason].format(
             controls=self._controls_are,
             points=counted(len(self.names), "point"),
-            agreement=self.agreement,
+            explained=self.explained,
             stop=STOP_WORDS[self.stopped_by or "time"],
         )
 
     def _no_geometry(self) -> str:
         if self._reason == "stopped":
             return f"No geometry was found yet: {self._why('stopped')}. The data may have one."
-        few = len(self.names) < THRESHOLDS.least_points
-        return f"No geometry was found: {self._why('few' if few else self._reason or 'star')}."
+        if len(self.names) < THRESHOLDS.least_points:
+            return f"No geometry can be claimed: {self._why('few')}."
+        if math.isnan(self.center_share):
+            return "No geometry was found: all distances are equal."
+        return f"No geometry was found: {self._why(self._reason or 'star')}."
+
+    def _least_bad(self) -> str:
+        fit = f"A fit in {counted(self.dimension, 'dimension')}"
+        return "" if self.flat_dimension else self._held_out(fit)
 
     def _verdict(self) -> list[str]:
         verdict = f"geometry is {'probably ' * self.uncertain}{_IN_WORDS[self.geometry]}"
@@ -165,16 +178,20 @@ class Diagnosis(Result):
         return f"Average error of the best fits: {listed}."
 
     def _rival(self) -> str:
-        """Why the verdict is flat, where the line above shows a lower error for a curved space."""
+        """A word on the errors in the line above, where they seem to speak against the verdict."""
         errors = self.fits.set_index("space")["distortion"]
         shown_lower = percent(errors.min()) != percent(errors[self.space])
-        if self.geometry != "euclidean" or not shown_lower or self._reason == "stopped":
+        if self.geometry != "euclidean":
+            as_good = errors[f"E{self.dimension}"] < _AS_GOOD * errors[self.space]
+            return "Flat space fits about as well, so the radius means little." * bool(as_good)
+        if not shown_lower or self._reason == "stopped":
             return ""
         if self.flat_dimension:
             return f"{errors.idxmin()} only makes up for the flat dimensions that are left out."
+        causes = "noise" if self._controls_are == SHUFFLED else "the zigzag of paths"
         return (
             f"{errors.idxmin()} fits more closely, but flat data gains from curvature too, since "
-            "that makes up for hop counts, noise and dimensions that are left out."
+            f"that makes up for {causes} and dimensions that are left out."
         )
 
     def _held_out(self, fit: str) -> str:

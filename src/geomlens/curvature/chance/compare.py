@@ -35,8 +35,10 @@ class Controlled(Result):
         lines = [f"Beside {count:,} {self._controls_are}:"]
         for name, (own, mean, sd, _, z) in self.controls.iterrows():
             spread = f" ± {figure(sd)} (z = {z:.1f})" if sd else " in every one"
-            title = str(name).replace("_", " ")
-            lines.append(f"  {title}: {figure(own)}, where they have {figure(mean)}{spread}")
+            usual = f"where they have {figure(mean)}{spread}"
+            if sd == z == 0:
+                usual = "as in every one of them, so it tells nothing about the structure"
+            lines.append(f"  {str(name).replace('_', ' ')}: {figure(own)}, {usual}")
         return lines
 
 
@@ -88,5 +90,5 @@ def with_controls(
 
 def _drawing_bytes(data: Data) -> float:
     if isinstance(data, Points):
-        return 5 * data.coordinates.nbytes
-    return 6 * data.matrix.nbytes if isinstance(data, Distances) else graph_bytes(data, 100, 200)
+        return 7 * data.coordinates.nbytes
+    return 9 * data.matrix.nbytes if isinstance(data, Distances) else graph_bytes(data, 100, 200)

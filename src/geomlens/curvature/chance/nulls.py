@@ -13,7 +13,7 @@ from geomlens.core.data import Data, Distances, Graph, Points
 from geomlens.curvature.chance.rewiring import rewired
 from geomlens.distances.neighbors import resolve_points
 from geomlens.distances.view import DistanceView, known_pairs, submatrix
-from geomlens.fitting.star import star_residuals
+from geomlens.fitting.star import star_reach, star_residuals
 from geomlens.paths.graphs import component_labels, graph_of_pairs, subgraph
 from geomlens.runtime.run import Run
 
@@ -22,6 +22,7 @@ GAUSSIAN = "Gaussian clouds with the same spectrum"
 # Other metrics depend on the axes, or on values that are counts or marks.
 _GAUSSIAN_METRICS = ("euclidean", "sqeuclidean", "cosine", "correlation")
 _ROUNDING = 1e-6
+_MOST_BANDS = 8
 # A matrix passes for a graph's shortest paths if it needs no more neighbors than this for a point.
 _MOST_NEIGHBORS, _MOST_NEIGHBOR_SHARE = 50, 0.25
 
@@ -44,7 +45,8 @@ def null_of(data: Data, run: Run) -> Null:
         return Null(partial(_shuffled_columns, data), "points with each column shuffled")
     center = data.coordinates.mean(axis=0)
     _, singular, axes = np.linalg.svd(data.coordinates - center, full_matrices=False)
-    draw = partial(_gaussian, data, center, singular / math.sqrt(len(data)), axes)
+    rank = len(data) - 1
+    draw = partial(_gaussian, data, center, singular[:rank], axes[:rank])
     return Null(draw, GAUSSIAN)
 
 
@@ -60,10 +62,24 @@ def largest_part(data: Data, run: Run) -> DistanceView:
 
 
 def shuffled(distances: Floats, known: Flags, rng: np.random.Generator) -> Floats:
-    """The star model of the known distances, plus its residuals in random order."""
-    residuals = star_residuals(distances, known)
-    upper, moved = np.triu(known), np.zeros_like(residuals)
-    moved[upper] = rng.permutation(residuals[upper])
+    """The star model of the known distances, plus its residuals in random order.
+
+    Noise often grows with distance from the center, so a residual moves only among pairs whose
+    points are about as far out as its own.
+    """
+    size, residuals = len(distances), star_residuals(distances, known)
+    count = min(math.isqrt(size // 3) + 1, _MOST_BANDS)
+    bands = np.argsort(np.argsort(star_reach(distances, known))) * count // size
+    first, second = np.nonzero(np.triu(known))
+    ends = bands[first], bands[second]
+    cells = (np.minimum(*ends) * count + np.maximum(*ends)).astype(np.int8)
+    mixed = rng.permutation(len(cells))
+    source, target = (
+        mixed[np.argsort(cells[mixed], kind="stable")],
+        np.argsort(cells, kind="stable"),
+    )
+    moved = np.zeros_like(residuals)
+    moved[first[target], second[target]] = residuals[first[source], second[source]]
     return distances - residuals + moved + moved.T
 
 
@@ -107,12 +123,14 @@ def _shuffled_matrix(data: Distances, rng: np.random.Generator, run: Run) -> Dis
 def _gaussian(
     points: Points,
     center: Floats,
-    spreads: Floats,
+    singular: Floats,
     axes: Floats,
     rng: np.random.Generator,
     run: Run,
 ) -> Points:
-    cloud = rng.normal(size=(len(points), len(spreads))) * spreads
+    normal = rng.normal(size=(len(points), len(singular)))
+    # Without the QR step, the draw would spread the spectrum by chance a second time.
+    cloud = np.linalg.qr(normal - normal.mean(axis=0))[0] * singular
     if points.metric != "euclidean":
         cloud = center + cloud @ axes
     return replace(points, coordinates=cloud, columns=None, notes=())
