@@ -1,5 +1,6 @@
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 
 import geomlens as gl
@@ -92,3 +93,16 @@ def test_the_mammals_are_ranked_better_than_published(shared):
 def test_bad_input_is_refused(data, options, message):
     with pytest.raises(gl.InputError, match=message):
         embed(data, **options)
+
+
+def test_titles_say_which_end_is_the_parent():
+    rows = [("animal", "dog"), ("animal", "cat"), ("dog", "pug")]
+    frame = pd.DataFrame(rows, columns=["parent_id", "id"])
+    for data, options in (
+        (frame, {}),
+        (gl.read(frame), {"parents_first": True}),
+        (frame[["id", "parent_id"]], {}),
+    ):
+        assert embed(data, **options).to_frame()["x0"].idxmin() == "animal"
+    with pytest.raises(gl.InputError, match="starts with the child"):
+        embed(frame[["id", "parent_id"]], parents_first=True)

@@ -231,11 +231,14 @@ def _embed_all(
     with run.share_of_time(0.85):
         with run.share_of_time(0.8 * float(main.mean())):
             fit, points, shape = _fit(largest, request, preserve, None, fit_rng, run)
+        alone = shape
         points, shape, notes = place_components(
             data, labels, largest, points, shape, preserve, others_rng, run
         )
     view = replace(whole_view(data), notes=largest.notes)
-    fit = fit._replace(notes=[*fit.notes, *notes])
+    # What was said of the largest component's curvature holds only while that stays.
+    kept = [note for note in fit.notes if shape == alone or "curvature" not in note]
+    fit = fit._replace(notes=[*kept, *notes])
     return _described(view, fit, points, shape, preserve, measure_rng, run)
 
 

@@ -1,5 +1,6 @@
 """`embed` with ``preserve="hierarchy"``."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -27,8 +28,8 @@ from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import Shape
 from geomlens.spaces.spaces import HYPERBOLIC, Factor, Request
 
-# With this many times more roots than leaves, the rows probably run the other way.
-_UPSIDE_DOWN = 3
+_PARENT_TITLES = {"parent", "ancestor", "hypernym", "superclass", "broader"}
+_CHILD_TITLES = {"child", "descendant", "hyponym", "subclass", "narrower"}
 _SAMPLED = "The distortion and the worst cases are those of a random sample of nodes."
 
 
@@ -60,7 +61,28 @@ def directed(data: Data | Tree, *, parents_first: bool) -> Graph:
             "The graph is undirected, so nothing says which end of an edge is the parent. Give a "
             "directed graph, or a list of pairs from child to parent."
         )
-    return replace(data, directions=-data.directions) if parents_first else data
+    titled = _parents_first_by_titles(data)
+    if parents_first and titled is False:
+        raise InputError(
+            "The titles say that each row starts with the child. "
+            f"Leave out {option('parents_first')}."
+        )
+    notes = ("The titles say that each row starts with the parent.",) if titled else ()
+    if parents_first or titled:
+        return replace(data, directions=-data.directions, notes=(*data.notes, *notes))
+    return data
+
+
+def _parents_first_by_titles(graph: Graph) -> bool | None:
+    """What the titles of the two columns say, such as parent_id and child_id, if anything."""
+    roles = graph.column_roles or {}
+    first, second = (
+        set(re.findall("[a-z]+", " ".join(roles.get(end, ())).lower()))
+        for end in ("source", "target")
+    )
+    downward = bool(first & _PARENT_TITLES or second & _CHILD_TITLES)
+    upward = bool(first & _CHILD_TITLES or second & _PARENT_TITLES)
+    return None if downward == upward else downward
 
 
 def _graph_of_tree(tree: Tree) -> Graph:
@@ -85,7 +107,8 @@ def embed_hierarchy(
     needed = fit_bytes(size, dim) + 80 * len(graph.sources) + measuring_bytes(graph, run)
     refuse_unfit(needed, f"Embedding a hierarchy of {size:,} nodes in {dim:,} dimensions")
     hierarchy = hierarchy_of(graph.names, *_arcs(graph))
-    notes = _upside_down_notes(hierarchy, parents_first)
+    titled = _parents_first_by_titles(graph) is not None
+    notes = [] if titled else _upside_down_notes(hierarchy, parents_first)
     with run.share_of_time(0.8), run.task(f"Embedding the hierarchy in H{dim}") as update:
         points = fit_hierarchy(hierarchy, dim, fit_rng, run, update)
         notes += cut_short_notes(run)
@@ -131,7 +154,7 @@ def _direct_links(names: Names, hierarchy: Hierarchy, notes: tuple[str, ...]) ->
 def _upside_down_notes(hierarchy: Hierarchy, parents_first: bool) -> list[str]:
     above, below = (np.diff(each.starts) > 0 for each in (hierarchy.parents, hierarchy.children))
     roots, leaves = int((below & ~above).sum()), int((above & ~below).sum())
-    if roots < _UPSIDE_DOWN * leaves:
+    if roots <= leaves:
         return []
     flag = option("parents_first", True)
     advice = (

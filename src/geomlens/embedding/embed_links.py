@@ -8,6 +8,7 @@ import pandas as pd
 
 from geomlens.core.data import Distances, Graph
 from geomlens.core.errors import InputError
+from geomlens.core.options import call
 from geomlens.core.wording import counted
 from geomlens.distances.neighbors import as_graph
 from geomlens.embedding.likelihood.ascent import MOST_BETA
@@ -51,10 +52,8 @@ def length_notes(graph: Graph) -> list[str]:
 
 
 def embed_links(data: Graph | Distances, spaces: list[Space], seed: int, run: Run) -> Embedding:
-    graph, (trial_rng, fit_rng, measure_rng) = (
-        as_graph(data, run),
-        np.random.default_rng(seed).spawn(3),
-    )
+    graph = as_graph(data, run)
+    trial_rng, fit_rng, measure_rng = np.random.default_rng(seed).spawn(3)
     if not len(graph.sources):
         raise InputError("The graph has no edges, so nothing says where its nodes belong.")
     notes = length_notes(graph)
@@ -70,16 +69,11 @@ def embed_links(data: Graph | Distances, spaces: list[Space], seed: int, run: Ru
     with run.share_of_time(0.85):
         with run.share_of_time(0.6):
             folds = make_folds(graph, spaces, trial_rng, run) if spaces[1:] else []
-            rankings = (
-                [rank_fits(folds, own) for own in fit_folds(folds, spaces, trial_rng, run)]
-                if folds
-                else []
-            )
+            fits = fit_folds(folds, spaces, trial_rng, run) if folds else []
+            rankings = [rank_fits(folds, own) for own in fits]
         if order := best_first(rankings):
-            names, aucs = (
-                [space_name(spaces[at]) for at in order],
-                [rankings[at].auc for at in order],
-            )
+            names = [space_name(spaces[at]) for at in order]
+            aucs = [rankings[at].auc for at in order]
             candidates = pd.DataFrame({"space": names, "auc": aucs})
         elif spaces[1:]:
             notes.append("No edge could be hidden and scored, so the spaces were not compared.")
@@ -98,10 +92,13 @@ def embedding_of_links(
     view = whole_view(replace(graph, lengths=None))
     points, shape, factor = in_best_unit(view, fit.points, fit.shape, rng, run)
     temperature, notes = factor * link_slope(shape, 1.0), list(notes)
+    notes.append(
+        "The temperature and the precision are those of the edges that were fitted, and with many "
+        f"dimensions even noise looks cold. {call('predict_links', 'links')} tests on hidden edges."
+    )
     if shape.space == (Factor(HYPERBOLIC, shape.dims[0]),) and temperature < 1.05 / MOST_BETA:
         notes.append(
-            f"The temperature is at its lower limit of 1/{MOST_BETA:g}, which keeps the fit from "
-            "learning the edges by heart."
+            f"The temperature is at its lower limit of 1/{MOST_BETA:g}, so it is no estimate."
         )
     if others := int(component_labels(graph).max()):
         notes.append(

@@ -107,7 +107,8 @@ class Embedding(Coordinates):
     def recentered(self, name: Hashable) -> "Embedding":
         """The same embedding, moved so that one point lies at the origin.
 
-        No distance changes. With a root there, each point's radius is its depth or pseudotime.
+        With a root there, each point's radius is its depth or pseudotime. No distance changes but
+        by rounding, which in hyperbolic space grows with the radius, and then gets a warning.
 
         Parameters
         ----------

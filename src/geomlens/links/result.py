@@ -89,7 +89,10 @@ class LinkPrediction(Result):
             *(f"  {name:<20}{auc:>6.3f}  {ap:.3f}" for name, auc, ap in self.held_out.itertuples()),
         ]
         if count:
-            lines += ["", "The likeliest:"]
+            lines += [
+                "",
+                "The likeliest, with the chance that such a pair is linked in such a graph:",
+            ]
             shown = self.links.nlargest(_SHOWN_LINKS, "probability").itertuples(index=False)
             lines += [f"  {source} - {target}: {chance:.4g}" for source, target, chance in shown]
         return "\n".join(lines)

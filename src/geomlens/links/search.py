@@ -34,18 +34,18 @@ class Candidates(NamedTuple):
     widest: int
 
 
-class Found(NamedTuple):
+class ScoredPairs(NamedTuple):
     first: Indices
     second: Indices
     logits: Floats
 
-    def best(self, count: int) -> "Found":
+    def best(self, count: int) -> "ScoredPairs":
         """The likeliest first, and ties in the order of the nodes."""
         kept = np.arange(len(self.logits))
         if len(kept) > count:
             kept = np.flatnonzero(self.logits >= np.partition(self.logits, -count)[-count])
         kept = kept[np.lexsort((self.second[kept], self.first[kept], -self.logits[kept]))[:count]]
-        return Found(self.first[kept], self.second[kept], self.logits[kept])
+        return ScoredPairs(self.first[kept], self.second[kept], self.logits[kept])
 
 
 def search_bytes(size: int, top: int, threads: int) -> float:
@@ -58,21 +58,21 @@ def _shortlist(top: int) -> int:
 
 def likeliest(
     clues: Clues, blend: Blend, top: int, rng: np.random.Generator, run: Run
-) -> tuple[Found, bool]:
+) -> tuple[ScoredPairs, bool]:
     """The `top` non-edges, and whether all pairs were candidates."""
     links, size = adjacency(clues.graph), len(clues.graph)
     candidates = _candidates(clues, top, rng)
     count = top if candidates.widest >= np.diff(links.starts).max() else _shortlist(top)
-    best = nothing = Found(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))
+    best = nothing = ScoredPairs(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))
 
-    def search(nodes: Indices) -> Found:
+    def search(nodes: Indices) -> ScoredPairs:
         found, room = nothing, size + _PAIRS_PER_STEP
         first, second, scores = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room)
         while len(nodes):
             done, pairs = _list_pairs(links, candidates, nodes, first, second, scores)
             ends, nodes = (first[:pairs], second[:pairs]), nodes[done:]
             logits = blend.logits(clues.on(*ends, scores[:pairs]))
-            found = _joined([found, Found(*ends, logits).best(count)]).best(count)
+            found = _joined([found, ScoredPairs(*ends, logits).best(count)]).best(count)
             if run.expired:
                 break
         return found
@@ -91,8 +91,8 @@ def likeliest(
     return exact.best(top), candidates.reach >= size - 1 and count == top
 
 
-def _joined(parts: list[Found]) -> Found:
-    return Found(*map(np.concatenate, zip(*parts, strict=True)))
+def _joined(parts: list[ScoredPairs]) -> ScoredPairs:
+    return ScoredPairs(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _candidates(clues: Clues, top: int, rng: np.random.Generator) -> Candidates:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.core.arrays import Flags, Floats, Indices, Offsets
+from geomlens.core.arrays import Flags, Floats, Indices, Offsets, Singles
 from geomlens.core.data import Graph, adjacency
 from geomlens.core.kernel import kernel
 from geomlens.embedding.likelihood.gradient import (
@@ -19,7 +19,7 @@ from geomlens.embedding.likelihood.gradient import (
     Sample,
     fill_gradients,
 )
-from geomlens.embedding.likelihood.partners import Singles, halvings, spatial_order
+from geomlens.embedding.likelihood.partners import halvings, spatial_order
 from geomlens.runtime.run import Run, blocks
 
 # Steps and the softening start at these sizes, on a layout of size 1. They end at these shares of

@@ -6,25 +6,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.core.arrays import Floats, Indices
+from geomlens.core.arrays import Floats, Indices, Singles
 from geomlens.core.data import Graph, adjacency
 from geomlens.embedding.likelihood.ascent import MOST_BETA, ascend
 from geomlens.embedding.likelihood.gradient import (
-    CHEBYSHEV,
-    EUCLIDEAN,
-    MANHATTAN,
+    PLAIN,
     POLAR,
     ROUND,
+    SUM_OF_GAPS,
+    WIDEST_GAP,
     Columns,
     Law,
 )
-from geomlens.embedding.likelihood.partners import Singles
 from geomlens.embedding.pairs import pair_distances
 from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import Shape, directions, model_unit, shape_of
-from geomlens.spaces.spaces import Space
+from geomlens.spaces.spaces import CHEBYSHEV, EUCLIDEAN, HYPERBOLIC, MANHATTAN, SPHERICAL, Space
 
-_KINDS = {"E": EUCLIDEAN, "S": ROUND, "H": POLAR, "M": MANHATTAN, "C": CHEBYSHEV}
+_CURVED = {SPHERICAL: ROUND, HYPERBOLIC: POLAR}
+_FLAT = {EUCLIDEAN: PLAIN, MANHATTAN: SUM_OF_GAPS, CHEBYSHEV: WIDEST_GAP}
 # With few dimensions, points must pass each other, which takes longer.
 _EPOCHS, _EPOCHS_IN_FEW_DIMENSIONS, _FEW_DIMENSIONS = 80, 200, 4
 _MOST_NODES_IN_FULL = 20_000
@@ -124,7 +124,7 @@ def _widths(space: Space) -> Indices:
 
 
 def _columns(space: Space) -> Columns:
-    kinds = np.array([_KINDS[str(factor)[0]] for factor in space], np.int64)
+    kinds = np.array([_CURVED.get(each.sign, _FLAT[each.norm]) for each in space], np.int64)
     widths = _widths(space).astype(np.int64)
     starts = np.array([*accumulate(widths + 2 * (kinds == POLAR), initial=0)][:-1], np.int64)
     return Columns(kinds, starts, starts + widths)

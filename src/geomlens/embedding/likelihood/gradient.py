@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.core.arrays import Flags, Floats, Indices, Offsets
+from geomlens.core.arrays import Flags, Floats, Indices, Offsets, Singles
 from geomlens.core.data import Adjacency
 from geomlens.core.kernel import inlined_kernel, kernel
 from geomlens.embedding.likelihood.elementary import (
@@ -26,9 +26,9 @@ from geomlens.embedding.likelihood.elementary import (
     log,
     logistic,
 )
-from geomlens.embedding.likelihood.partners import Singles, draw_partners, most_partners
+from geomlens.embedding.likelihood.partners import draw_partners, most_partners
 
-EUCLIDEAN, ROUND, POLAR, MANHATTAN, CHEBYSHEV = range(5)
+PLAIN, ROUND, POLAR, SUM_OF_GAPS, WIDEST_GAP = range(5)
 # The work table has a column for each partner of one node. These rows come first, then three for
 # each factor, and then the partners' coordinates.
 _ONES, _DRAWN, _WEIGHT, _TOTAL, _RESIDUAL, _VARIANCE, _PUSH, _FACTOR_ROWS = range(8)
@@ -71,19 +71,19 @@ def _measure(
     length, others = _FACTOR_ROWS + 3 * f, _FACTOR_ROWS + 3 * len(columns.kinds)
     slope, outward = length + 1, length + 2
     for at in range(count):
-        work[length, at] = soft if kind < MANHATTAN else ZERO
+        work[length, at] = soft if kind < SUM_OF_GAPS else ZERO
     for axis in range(columns.starts[f], stop):
         here, row = points[node, axis], others + axis
-        if kind == MANHATTAN:
+        if kind == SUM_OF_GAPS:
             for at in range(count):
                 work[length, at] += abs(here - work[row, at])
-        elif kind == CHEBYSHEV:
+        elif kind == WIDEST_GAP:
             for at in range(count):
                 work[length, at] = max(work[length, at], abs(here - work[row, at]))
         else:
             for at in range(count):
                 work[length, at] += (here - work[row, at]) * (here - work[row, at])
-    if kind == EUCLIDEAN:
+    if kind == PLAIN:
         for at in range(count):
             root = np.sqrt(work[length, at])
             work[length, at], work[slope, at] = root, ONE / root
@@ -111,11 +111,11 @@ def _sum_gradient(
     """Factor f's gradient, where `_PUSH` has the log-likelihood's slope along each distance."""
     kind, length = columns.kinds[f], _FACTOR_ROWS + 3 * f
     slope, outward, others = length + 1, length + 2, _FACTOR_ROWS + 3 * len(columns.kinds)
-    if kind >= MANHATTAN:
+    if kind >= SUM_OF_GAPS:
         for axis in range(columns.starts[f], columns.stops[f]):
             for at in range(count):
                 gap = points[node, axis] - work[others + axis, at]
-                counts = gap != ZERO and (kind == MANHATTAN or abs(gap) == work[length, at])
+                counts = gap != ZERO and (kind == SUM_OF_GAPS or abs(gap) == work[length, at])
                 work[slope, at] = (ONE if gap > ZERO else -ONE) if counts else ZERO
             out[node, axis] = inner(count, work, _PUSH, slope)
     else:

@@ -8,10 +8,8 @@ exactly one scale, so the weighted sum over a block's partners is an unbiased su
 import numpy as np
 from numpy.typing import NDArray
 
-from geomlens.core.arrays import Floats, Indices
+from geomlens.core.arrays import Floats, Indices, Singles
 from geomlens.core.kernel import kernel
-
-Singles = NDArray[np.float32]
 
 _MOST_PER_BLOCK = 48
 SAMPLES_PER_SCALE = 32
