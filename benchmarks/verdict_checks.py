@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ import geomlens as gl
 from geomlens.core.wording import percent
 from geomlens.spaces.layouts import model_rows, shape_of
 from geomlens.spaces.spaces import parse_space
+from measure import timed
 from verdict_spaces import flat, hyperbolic_ball, noisy, products, sphere
 
 FILES = {
@@ -48,12 +50,17 @@ def row(*cells):
 
 def public(options):
     titles = "Held-out distortion", "Explained", "z of structure", "z of curvature gain"
-    heading("Data", "Space", "Evidence", *titles)
+    heading("Data", "Space", "Evidence", *titles, "Seconds")
     for name, file in FILES.items():
-        found = gl.diagnose(options.data / file, seed=options.seed, threads=options.threads)
+        data = gl.read(options.data / file)
+        seconds, found = timed(
+            partial(gl.diagnose, data, seed=options.seed, threads=options.threads)
+        )
         z = (f"{found.controls['z'][each]:.0f}" for each in ("structure", "curvature_gain"))
         error = percent(found.held_out_distortion)
-        row(name, found.space, found.evidence, error, f"{found.explained:.2f}", *z)
+        row(
+            name, found.space, found.evidence, error, f"{found.explained:.2f}", *z, f"{seconds:.1f}"
+        )
 
 
 def ranges(options):

@@ -210,9 +210,10 @@ def read_space(found: Measurements, limits: Thresholds = THRESHOLDS) -> Reading:
         at = max(at, _as_good_as_any(ladder.curved, limits))
     dim, flat_error, error, curvature = rungs[at]
     space = Factor(SPHERICAL if curvature > 0 else HYPERBOLIC, dim)
-    gains = curvature != 0 and _beats(ladder.curved[at], ladder.flat[at], limits)
-    if gains and error < limits.decisive * min(rung.flat_error for rung in rungs):
+    # This needs no paired test, whose standard error one far point can widen past any gain.
+    if curvature and error < limits.decisive * min(rung.flat_error for rung in rungs):
         return Reading(space)
+    gains = curvature != 0 and _beats(ladder.curved[at], ladder.flat[at], limits)
     strong = gains and abs(curvature) * flat_error >= limits.strong_curvature * error
     # A sphere lies in one more flat dimension, so only H has to do better than that.
     if strong and (curvature > 0 or error < rungs[min(at + 1, len(rungs) - 1)].flat_error):
