@@ -74,6 +74,9 @@ class Analysis(Result):
         None unless the data is hyperbolic.
     growth, ollivier, forman, delta
         The measures of local curvature. Each is None where it would have been slow.
+    stopped_by
+        What ended the first stage that did not finish, or "memory" if the audit or the tree did not
+        fit. Stages that were skipped for the input's size are only in the `notes`.
     """
 
     inspection: Inspection
@@ -236,6 +239,7 @@ def analyze(
         with run.share_of_time(0.4):
             repair, repair_notes = _repaired(resolved, inspection, run)
         notes += audit_notes + repair_notes
+        lacked_memory = audit is None and bool(audit_notes)
         _refuse_large(view, 2, run)
         with keeping_distances(None if view.has_gaps else view.paths, run):
             with run.share_of_time(0.4):
@@ -253,6 +257,7 @@ def analyze(
                     with run.share_of_time(0.3):
                         tree = fit_view(view, run, seed=seed, effort=BRIEF)
                 else:
+                    lacked_memory = True
                     notes += (f"Skipped the tree, which needs about {in_words(size)} of memory.",)
             with run.share_of_time(1.0):
                 embedding = embed_view(view, run, space=diagnosis.space, seed=seed)
@@ -263,7 +268,7 @@ def analyze(
         names=view.names,
         left_out=view.left_out,
         notes=tuple(dict.fromkeys(notes)),
-        stopped_by=run.stopped_by or next(filter(None, stops), None),
+        stopped_by=run.stopped_by or next(filter(None, stops), "memory" if lacked_memory else None),
         inspection=inspection,
         audit=audit,
         repair=repair,
