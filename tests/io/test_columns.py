@@ -112,7 +112,7 @@ def test_counts_and_classes_are_no_pairs():
         "Id,Label\n0,Ada\n1,Bo\n2,Cy\n",
         "id,label,group\nada,ada,x\nbo,Bo B,x\ncy,cy,y\n",
         "Id,Label,timeset,Degree,closeness\n0,Ada,,2,0.5\n1,Bo,,1,0.3\n2,Cy,,1,0.3\n",
-        "ada,red\nbo,red\ncy,blue\ndi,blue\ned,red\n",
+        "node,title\nn1,Ada\nn2,Bo\nn3,Cy\nn4,Di\n",
     ],
 )
 def test_a_table_of_nodes_has_no_edges(read_text, text):
@@ -135,7 +135,7 @@ def test_rows_of_neighbors_are_asked_about(read_text, text):
         ("a.txt", "#FID IID PC1 PC2 PC3\n", "7 {}"),
         ("a.mds", "FID IID SOL C1 C2 C3\n", "f{0} {0} 0"),
         ("a.shared", "label Group numOtus Otu1 Otu2 Otu3\n", "0.03 {} 3"),
-        ("a.txt", "batch row name m n q\n", "2 5 {}"),
+        ("a.txt", "batch cluster name m n q\n", "2 5 {}"),
     ],
 )
 def test_bookkeeping_is_no_coordinate(read_text, name, header, leading):
@@ -208,6 +208,10 @@ def test_arcs_keep_their_direction_and_declared_ones_get_a_note(read_text):
     assert [(names[u], names[v]) for u, v in zip(first, second, strict=True)] == [("x", "y")] * 2
 
 
+def test_two_columns_are_pairs_where_pairs_are_wanted(saved):
+    assert len(load_pairs(saved("0,1\n1,0\n"))[1]) == 2
+
+
 COUNTS = np.array([[10, 0, 4], [8, 1, 5], [0, 9, 2], [1, 7, 7]])
 
 
@@ -245,3 +249,67 @@ def test_metrics_for_counts_agree_with_scikit_bio():
     for values, message in ((COUNTS / 20, "share of zero"), (COUNTS - 1, "negative")):
         with pytest.raises(InputError, match=message):
             read(values, kind="points", metric="aitchison")
+
+
+def test_members_and_their_groups_are_edges_with_a_warning(read_text):
+    with pytest.warns(GeomlensWarning, match="table of nodes"):
+        assert len(read_text("ada,red\nbo,red\ncy,blue\ndi,blue\ned,red\n", header=False)) == 7
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "name type1 type2",
+        "sample species_a species_b",
+        "name_x name_y kind",
+        "student course term",
+        "id subject object",
+    ],
+)
+def test_points_with_paired_titles_stay_points(header):
+    rng, size = np.random.default_rng(0), 60
+    first, second, third = header.split()
+    names = [f"s{row}" for row in range(size)]
+    classes = rng.choice(list("abcdefghijklmno" if "1" in header else "abc"), (2, size))
+    frame = pd.DataFrame(
+        {first: names, second: names if second == "name_y" else classes[0], third: classes[1]}
+    )
+    frame[["mass", "girth", "speed"]] = rng.integers(20, 200, (size, 3))
+    assert read(frame).coordinates.shape == (size, 3)
+
+
+def test_of_several_paired_titles_the_ends_are_those_that_vary(read_text):
+    header = ("symbol_a", "symbol_b", "tax_id_a", "tax_id_b", "length_a", "length_b", "dist")
+    rows = [(a, b, 9606, 10090, 300, 400, at + 0.5) for at, (a, b) in enumerate(RING)]
+    graph = read_text(lines([header, *rows]))
+    assert len(graph) == 4 and sorted(graph.lengths) == [0.5, 1.5, 2.5, 3.5, 4.5]
+
+
+def test_pairs_beside_axes_are_asked_about(read_text):
+    rows = [(a, b, at + 0.5, 1.5) for at, (a, b) in enumerate([*RING, ("di", "ed")])]
+    with pytest.raises(InputError, match='source_column="seller", target_column="buyer"'):
+        read_text(lines([("seller", "buyer", "x", "y"), *rows]))
+
+
+@pytest.mark.parametrize(
+    ("titles", "message"),
+    [("jaccard,n", "similarities or distances"), ("similarity,length", "several columns")],
+)
+def test_values_that_may_be_either_are_asked_about(read_text, titles, message):
+    with pytest.raises(InputError, match=message):
+        read_text(f"seq1,seq2,{titles}\na,b,0.9,70\na,c,0.8,60\nb,c,0.7,50\n")
+
+
+def test_only_counts_are_transposed_without_being_asked(read_text):
+    assert len(read_text("#OTU ID\tSample1\tSample2\no\t1\t2\np\t3\t0\nq\t4\t4\n")) == 2
+    assert len(read_text("feature_id,area,elev\n1,0.5,3.5\n2,0.7,1.5\n3,0.1,2.5\n")) == 3
+    with pytest.raises(InputError, match="one set"):
+        read_text("#OTU ID\ta\tb\no\t1\t2\np\t3\t0\n", bipartite=True)
+
+
+def test_cytoscapes_table_of_edges_is_refused_by_name(read_text):
+    with pytest.raises(InputError, match="Cytoscape"):
+        read_text(
+            "SUID,name,shared name,shared interaction,w\n1,a (p) b,a (p) b,p,0.5\n2,b (p) c,b (p) "
+            "c,p,1.5\n"
+        )

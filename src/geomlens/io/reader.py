@@ -186,7 +186,7 @@ def load_as_given(source: Source, **given: Any) -> Data | Tree:
     data = _from_source(source, options)
     if (
         options.bipartite
-        and data.column_roles is None
+        and (data.column_roles is None or isinstance(data, Points))
         and not str(data.names[0]).startswith(f"{LEFT}:")
     ):
         raise InputError(
@@ -252,6 +252,8 @@ def _from_source(source: object, options: Options) -> Data | Tree:
             return from_data(source, options)
         case pd.DataFrame():
             return objects.from_frame(source, options)
+        case pd.Series():
+            return objects.from_array(source.to_numpy(), options, "The series")
         case np.ndarray():
             return objects.from_array(source, options)
         case list() | tuple():

@@ -1,12 +1,9 @@
 """Text that holds a table, a triangle or a PHYLIP matrix."""
 
+import re
 from dataclasses import replace
 
-import numpy as np
-
 from geomlens.core.data import Data
-from geomlens.core.errors import warned
-from geomlens.core.options import reading_option
 from geomlens.io.formats.matrices import phylip
 from geomlens.io.formats.matrices.triangular import is_triangle, parse_triangle
 from geomlens.io.interpret.columns import names_a_title, refuse_columns
@@ -14,10 +11,14 @@ from geomlens.io.interpret.kinds import from_table
 from geomlens.io.interpret.layouts import with_known_titles
 from geomlens.io.interpret.matrices import from_square
 from geomlens.io.interpret.options import Options
+from geomlens.io.interpret.similarities import are_like_identities, identity_warning
 from geomlens.io.interpret.square import Square
 from geomlens.io.raw.files import File, text_of
 from geomlens.io.tables.sheet import find_sheet
 from geomlens.io.tables.text import parse_table
+
+# Clustal's matrix of percent identities has one before each name.
+_ROW_NUMBER = re.compile(rb"\n *\d+: ")
 
 
 def from_text(file: File, options: Options) -> Data:
@@ -31,6 +32,8 @@ def from_plain_text(
     format = options.format
     is_phylip = format == "phylip" or (format is None and suffix in phylip.SUFFIXES)
     content = phylip.without_indent(content)
+    if b"created by Clustal" in content[:200]:
+        content = _ROW_NUMBER.sub(b"\n", content)
     if format is None and phylip.is_spaced(content):
         format = "phylip"
     sheet = find_sheet(content, where, format, suffix)
@@ -50,13 +53,8 @@ def from_plain_text(
 
 def _judged_by_range(square: Square, suffix: str, options: Options) -> Square:
     """FastANI's triangle has no diagonal to show what it holds, and no identity below about 75."""
-    least, most = np.fmin.reduce(square.matrix, None), np.fmax.reduce(square.matrix, None)
-    if not 70 <= least <= most <= 100 or options.weights or options.kind:
+    if options.weights or options.kind or not are_like_identities(square.matrix):
         return square
     if suffix == ".matrix" or square.matrix[0, 0] == 100:
         return replace(square, title="ANI, from 70 to 100")
-    note = (
-        "Every value is from 70 to 100, and was read as a distance; give "
-        f"{reading_option('weights', 'complement')} if they are percent identities."
-    )
-    return replace(square, notes=(*square.notes, warned(note)))
+    return replace(square, notes=(*square.notes, identity_warning()))

@@ -164,6 +164,7 @@ UNREAD = (
     Unread("Clustal or Stockholm", rb"CLUSTAL |# STOCKHOLM", ".sto", _ALIGNED),
     Unread("VCF", rb"##fileformat=VCF", ".vcf .bcf", "a distance matrix, with PLINK"),
     Unread("PLINK genotype", rb"\x6c\x1b[\x00\x01\x10]", ".pgen", "a distance matrix, with PLINK"),
+    Unread("GCTA relationship", None, ".grm", "a .rel matrix, with PLINK"),
     Unread("Mash sketch", None, ".msh", "distances, with mash dist or mash triangle"),
     Unread("QIIME 2 artifact", None, ".qza .qzv", "a plain file, with qiime tools export"),
     Unread("scikit-bio ordination", rb"Eigvals\t\d+\s", "", "a table of the samples' coordinates"),

@@ -25,12 +25,17 @@ def is_word2vec(file: File, content: bytes) -> bool:
     """Whether the line below two counts has a word and as many numbers, some of them fractions."""
     found = _COUNTS.match(content)
     if found is None or not int(found[2]):
-        return False
-    _, *cells = found[3].split() or [b""]
+        # GloVe gives no counts, but its first words are punctuation, which no table's names are.
+        return all(
+            re.search(rb"\n%b( -?\d\.\d+){3}" % mark, content[:100_000]) for mark in (b",", rb"\.")
+        )
+    word, *cells = found[3].split() or [b""]
     has_fractions = b"." in b"".join(cells) or file.suffix in (".vec", ".w2v")
     if len(cells) != int(found[2]) or not has_fractions:
         return False
     # With few dimensions, it could be an edge list below a line of sizes.
+    if len(cells) <= 3 and word.isdigit() and cells[0].isdigit():
+        return False
     return len(cells) > 3 or content.rstrip().count(b"\n") - 1 == int(found[1])
 
 

@@ -129,6 +129,8 @@ def from_arcs(arcs: Arcs, options: Options) -> Graph | Distances:
     are_distances = (bool(meaning) or not similar) and _are_distances(arcs, graph, options)
     if arcs.doubt and (meaning or are_distances or similar):
         raise arcs.doubt
+    if are_distances or meaning:
+        _refuse_two_faced(arcs, options)
     if are_distances:
         if meaning is None and options.kind is None:
             notes.append(
@@ -136,6 +138,8 @@ def from_arcs(arcs: Arcs, options: Options) -> Graph | Distances:
                 f"{reading_option('kind', 'graph')} if they are not."
             )
             notes += similarities.zero_rounding(graph.values)
+            if similarities.are_like_identities(graph.values):
+                notes.append(similarities.identity_warning())
         return distances_of(graph, graph.values, notes)
     if meaning is None:
         return _with_unused_values(graph, arcs, bool(similar), notes)
@@ -154,6 +158,16 @@ def _why_similar(arcs: Arcs) -> str | None:
     if arcs.self_similarity:
         return f"each point has {arcs.self_similarity:g} with itself"
     return similarities.why_similar(arcs.title, arcs.selves(), arcs.values)
+
+
+def _refuse_two_faced(arcs: Arcs, options: Options) -> None:
+    is_declared = options.weights or options.kind == "distances"
+    if titles.is_two_faced(arcs.title) and not is_declared and not (arcs.selves() == 0).any():
+        raise InputError(
+            f"{arcs.where}: the values titled {shown(arcs.title)} may be similarities or "
+            f"distances. Give {reading_option('weights', 'complement')} if larger values mean "
+            f"nearer, or {reading_option('weights', 'length')}."
+        )
 
 
 def _meaning(arcs: Arcs, similar: str | None, options: Options) -> str | None:

@@ -1,13 +1,16 @@
-"""Which two columns of a table are the ends of its pairs, by their titles or by what they hold."""
+"""Which two columns of a table are the ends of its pairs.
+
+Standard titles decide alone. Other titles, and columns that share a vocabulary, only propose ends,
+which must then stand against the other readings: the first two columns of a narrow table, and
+points. Where two readings stand, we ask.
+"""
 
 from collections.abc import Sequence
-from itertools import combinations
-from typing import TypeAlias
 
 from geomlens.core.errors import InputError
 from geomlens.core.options import reading_option
 from geomlens.io.interpret.columns import choosing_ends
-from geomlens.io.interpret.points import counts_rows
+from geomlens.io.interpret.rivals import Ends, is_same_list, rivals_of, standing, text_pairings
 from geomlens.io.interpret.vocabulary import (
     Pairing,
     first_names,
@@ -17,87 +20,148 @@ from geomlens.io.interpret.vocabulary import (
     may_meet,
     pairing,
 )
-from geomlens.io.tables import titles
+from geomlens.io.tables import end_titles, titles
 from geomlens.io.tables.table import MOST_EDGE_COLUMNS, Table
 
-Ends: TypeAlias = tuple[int, int]
 
-# More columns of whole numbers than this are counts or codes.
-_MOST_NUMBERED_COLUMNS = 8
-_MOST_TEXT_COLUMNS = 30
-
-
-def titled_ends(table: Table) -> Ends | None:
+def titled_ends(table: Table, *, declared: bool = False) -> Ends | None:
+    """The ends that titles name. If pairs are `declared`, the table is known not to hold points."""
     header = table.titles
-    found = titles.edge_ends(header)
-    if found is None:
+    found = end_titles.edge_ends(header)
+    if found is None or _names_a_matrix(table, found):
         return None
     ends = table.columns[found.first], table.columns[found.second]
-    if len(table) <= len(header) and not table.implied:
-        # A matrix may have points named "from" and "to", or "u" and "v".
-        rows = set(map(str, table.labels(table.columns[0])))
-        if found.first and found.second and {header[found.first], header[found.second]} <= rows:
-            return None
-        is_square = len(table) == len(header) > MOST_EDGE_COLUMNS
-        if (
-            not found.sure
-            and is_square
-            and all(map(table.is_numeric, table.columns))
-            and not any(map(titles.is_value, header))
-        ):
-            return None
     if found.sure or table.implied:
         return ends
-    is_id = any("id" in titles.plain(table.title(column)) for column in ends)
-    # pandas turns ids into 1.0 and 2.0 once a column has had a gap.
-    if not all(
-        holds_ids(table, column) or (is_id and has_whole_numbers(table, column)) for column in ends
-    ):
+    if end_titles.standard_ends(header):
+        return ends if _may_be_nodes(table, ends) and not _are_counts(table, ends) else None
+    suggested = [(table.columns[a], table.columns[b]) for a, b in end_titles.suggested_ends(header)]
+    proposed = [pairing(table, *ends) for ends in suggested if _may_be_nodes(table, ends)]
+    # Classes, such as each end's species, repeat their pairs or agree.
+    proposed = [
+        each
+        for each in proposed
+        if 2 * each.stray_loops <= each.rows
+        and (each.is_plausible or 2 * each.distinct >= each.rows)
+    ]
+    if not proposed:
         return None
-    # Counts in sample1 and sample2, beside the name of each gene, are no pairs.
-    are_counts = table.role(ends[0]) == table.role(ends[1]) == "integer" and _leads_with_names(
-        table
+    most = max(each.distinct for each in proposed)
+    best = next(each for each in proposed if 2 * each.distinct > most)
+    return best.columns if declared or _stands_against_points(table, best, is_titled=True) else None
+
+
+def _names_a_matrix(table: Table, found: end_titles.Ends) -> bool:
+    """A matrix may have points named "from" and "to", or "u" and "v"."""
+    header = table.titles
+    if len(table) > len(header) or table.implied:
+        return False
+    rows = set(map(str, table.labels(table.columns[0])))
+    if found.first and found.second and {header[found.first], header[found.second]} <= rows:
+        return True
+    is_square = len(table) == len(header) > MOST_EDGE_COLUMNS and all(
+        map(table.is_numeric, table.columns)
     )
-    return None if are_counts and not is_id and not pairing(table, *ends).is_plausible else ends
+    return is_square and not found.sure and not any(map(titles.is_value, header))
+
+
+def _has_axes(table: Table) -> bool:
+    return sum(map(titles.is_axis, table.titles)) >= 2
+
+
+def _has_id_title(table: Table, ends: Ends) -> bool:
+    return any("id" in titles.plain(table.title(column)) for column in ends)
+
+
+def _may_be_nodes(table: Table, ends: Ends) -> bool:
+    # pandas turns ids into 1.0 and 2.0 once a column has had a gap.
+    is_id = _has_id_title(table, ends)
+    return all(holds_ids(table, end) or (is_id and has_whole_numbers(table, end)) for end in ends)
+
+
+def _are_counts(table: Table, ends: Ends) -> bool:
+    """Whole numbers in sample1 and sample2, beside the name of each gene, are no pairs."""
+    first = table.columns[0]
+    if _has_id_title(table, ends) or not table.role(ends[0]) == table.role(ends[1]) == "integer":
+        return False
+    return (
+        table.role(first) == "text"
+        and is_distinct(table, first)
+        and not pairing(table, *ends).is_plausible
+    )
 
 
 def ends_by_content(table: Table, *, declared: bool) -> Ends | None:
-    """The two columns that share a vocabulary, unless the first two serve as well. May ask.
-
-    If pairs are `declared`, the table is known not to hold points.
-    """
-    if not declared and sum(titles.is_axis(table.title(column)) for column in table.columns) >= 2:
-        return None
-    leading = _leading_ids(table, declared)
+    """The two columns that share a vocabulary, unless the first two serve as well. May ask."""
+    leading = _leading_ids(table, declared) if declared or not _has_axes(table) else None
     _refuse_neighbor_lists(table)
-    rivals = _rivals(table, leading)
+    rivals = rivals_of(table, leading)
     if not rivals:
         return _around_a_relation(table) if leading else None
-    own = pairing(table, *leading) if leading else None
-    if own:
-        is_counter = counts_rows(table, table.columns[0])
-        rivals = [rival for rival in rivals if _is_clearly_better(rival, own, is_counter)]
-        if not rivals:
-            return None
     best, *others = rivals
-    # Ids beside their labels give the same pairs twice.
-    doubtful = [
-        other
+    if not declared and not _stands_against_points(table, best, is_titled=False):
+        return None
+    ties = [
+        other.columns
         for other in others
-        if _rank(other)[:2] == _rank(best)[:2]
-        and 1.25 * other.merit >= best.merit
-        and (
-            (other.names, other.edges) != (best.names, best.edges)
-            or {*other.columns} & {*best.columns}
-        )
+        if standing(other) == standing(best)
+        and 2 * other.overlap > best.overlap
+        and (not is_same_list(other, best) or {*other.columns} & {*best.columns})
     ]
-    is_alone = not doubtful and not (own and own.is_plausible and not best.is_complete)
-    if is_alone and (_speaks_for_itself(table, best) or (declared and not leading)):
+    if leading and not best.is_complete and (best.span or pairing(table, *leading).is_plausible):
+        ties.append(leading)
+    is_text = all(table.role(column) in ("text", "empty") for column in table.columns)
+    if not ties and (best.is_convincing or is_text or declared):
         return best.columns
-    readings = [best.columns, *(other.columns for other in doubtful[:2])]
-    if leading and leading not in readings:
-        readings.append(leading)
-    raise ask_for_ends(table, readings, or_points=not declared)
+    raise ask_for_ends(
+        table,
+        list(dict.fromkeys([best.columns, *ties[:2], *filter(None, [leading])])),
+        or_points=not declared,
+    )
+
+
+def _stands_against_points(table: Table, found: Pairing, *, is_titled: bool) -> bool:
+    """Whether the rows are these pairs, and not points with two columns of classes. May ask."""
+    others = [column for column in table.columns if column not in found.columns]
+    about_ends = end_titles.about_ends(table.titles, map(table.title, found.columns))
+    about_ends = {table.columns[place] for place in about_ends}
+    marked = (titles.is_value, titles.is_two_faced, titles.is_aside, titles.is_group)
+    measures = [
+        column
+        for column in others
+        if table.holds_numbers(column)
+        and column not in about_ends
+        and not (table.has_title(column) and any(test(table.title(column)) for test in marked))
+    ]
+    has_axes = _has_axes(table)
+    # The points of a square grid also have every pair of coordinates.
+    is_grid = found.span is not None and found.rows == found.names**2 and len(measures) > 1
+    if (found.is_complete and not is_grid and not has_axes) or (len(measures) < 2 and not has_axes):
+        return True
+    naming = [
+        c
+        for c in others
+        if (table.role(c) == "text" or titles.is_name(table.title(c))) and is_distinct(table, c)
+    ]
+    has_own_names = any(is_distinct(table, column) for column in found.columns)
+    has_values = any(titles.is_value(table.title(c)) for c in others if table.holds_numbers(c))
+    are_things = any(titles.names_things(table.title(column)) for column in naming)
+    are_names = found.span is None or _has_id_title(table, found.columns)
+    is_graph = found.is_simple and found.is_plausible
+    # Axes or the names of things mean points, unless two columns of text make a flawless graph.
+    if (has_axes or are_things) and not (is_graph and found.span is None):
+        return False
+    if not has_axes and not is_grid:
+        if has_values and (is_graph or is_titled):
+            return True
+        if not (naming or has_own_names) and (is_graph or (is_titled and are_names)):
+            return True
+        # Classes that come up this often would have tied or repeated.
+        if is_graph and not are_things and 2 * found.rows >= 3 * found.names:
+            return True
+        if not found.is_plausible:
+            return False
+    raise ask_for_ends(table, [found.columns], or_points=True)
 
 
 def ask_for_ends(table: Table, readings: Sequence[Ends], *, or_points: bool) -> InputError:
@@ -106,7 +170,7 @@ def ask_for_ends(table: Table, readings: Sequence[Ends], *, or_points: bool) -> 
     fix = f"Give {ways[0]} if so"
     if ways[1:]:
         fix += f", or {' or '.join(ways[1:])} for pairs in other columns"
-    if or_points and any(table.role(column) in ("integer", "number") for column in table.columns):
+    if or_points and any(table.holds_numbers(column) for column in table.columns):
         fix += f", or {reading_option('kind', 'points')} if its rows are points"
     return InputError(
         f"{table.where} may list pairs in {table.describe(first)} and {table.describe(second)}, "
@@ -116,7 +180,7 @@ def ask_for_ends(table: Table, readings: Sequence[Ends], *, or_points: bool) -> 
 
 def has_named_pairs(table: Table) -> bool:
     """Whether two columns of text are pairs, so that the table is no matrix whatever its shape."""
-    return any(found.is_convincing for found in _pairings(table, _text_columns(table), None))
+    return any(found.is_convincing for found in text_pairings(table))
 
 
 def _leading_ids(table: Table, declared: bool) -> Ends | None:
@@ -124,100 +188,6 @@ def _leading_ids(table: Table, declared: bool) -> Ends | None:
         return None
     ends = table.columns[0], table.columns[1]
     return ends if all(holds_ids(table, column) for column in ends) else None
-
-
-def _leads_with_names(table: Table) -> bool:
-    return table.role(table.columns[0]) == "text" and is_distinct(table, table.columns[0])
-
-
-def _text_columns(table: Table) -> list[int]:
-    found = [c for c in table.columns if not table.is_parsed(c) and table.role(c) == "text"]
-    return found[:_MOST_TEXT_COLUMNS]
-
-
-def _numbered_columns(table: Table) -> list[int]:
-    """The columns of whole numbers that may be ids."""
-    found = [column for column in table.columns if table.role(column) == "integer"]
-    if len(found) > _MOST_NUMBERED_COLUMNS:
-        return []
-    stems = [str(table.title(column)).rstrip("0123456789") for column in found]
-    return [
-        column
-        for column, stem in zip(found, stems, strict=True)
-        if holds_ids(table, column)
-        and not titles.is_axis(table.title(column))
-        and not (table.has_title(column) and titles.is_code(table.title(column)))
-        and not titles.is_measure(table.title(column))
-        and not (table.has_title(column) and stems.count(stem) > 2)
-    ]
-
-
-def _pairings(table: Table, columns: Sequence[int], skipped: Ends | None) -> list[Pairing]:
-    pairs = (ends for ends in combinations(columns, 2) if ends != skipped)
-    return [pairing(table, *ends) for ends in pairs if may_meet(table, *ends)]
-
-
-def _rank(found: Pairing) -> tuple[bool, bool, float]:
-    return found.is_convincing, found.is_complete, found.merit
-
-
-def _rivals(table: Table, leading: Ends | None) -> list[Pairing]:
-    """The plausible pairs of columns other than the `leading` ones, best first."""
-    found = [each for each in _pairings(table, _text_columns(table), leading) if each.is_plausible]
-    numbered = _pairings(table, _numbered_columns(table), leading)
-    found += [each for each in numbered if each.is_plausible and _stands_out(table, each, numbered)]
-    if _leads_with_names(table) and titles.names_things(table.title(table.columns[0])):
-        found = [each for each in found if each.is_convincing and each.names > 4]
-    return sorted(found, key=_rank, reverse=True)
-
-
-def _stands_out(table: Table, found: Pairing, others: Sequence[Pairing]) -> bool:
-    """In a table of counts or marks, all the columns are about as alike as any two."""
-    if found.is_complete:
-        return True
-    peers = {c for each in others if each.overlap >= 0.6 * found.overlap for c in each.columns}
-    if _leads_with_names(table):
-        return found.is_simple and len(peers) == 2 and found.rows >= 10
-    return len(peers) <= 3 or (len(peers) == 4 and found.is_simple and found.rows >= 10)
-
-
-def _is_clearly_better(rival: Pairing, own: Pairing, leads_with_counter: bool) -> bool:
-    """Whether to doubt the first two columns, which by custom are the ends."""
-    if own.is_complete or rival.is_complete:
-        return not own.is_complete
-    if rival.span is None and (own.span is not None or not own.shared):
-        is_same = (rival.names, rival.edges) == (own.names, own.edges) and own.shared > 0
-        return not is_same and (rival.is_convincing or not own.shared)
-    if not own.shared:
-        # A star, or a list of two sets, has no name in both columns.
-        return rival.flaws < own.flaws or (not rival.stray_loops and rival.overlap >= 0.6)
-    if rival.flaws < own.flaws:
-        if leads_with_counter and rival.is_simple:
-            return True
-        is_closer = own.distinct == own.rows and own.overlap > 1.3 * rival.overlap
-        return not is_closer and rival.merit > 0.75 * own.merit
-    is_as_clean = rival.flaws == own.flaws or (leads_with_counter and 10 * rival.flaws <= own.rows)
-    factor = 1.25 if is_as_clean else 2
-    return rival.merit > max(factor * own.merit, 0.4)
-
-
-def _speaks_for_itself(table: Table, found: Pairing) -> bool:
-    numeric = [c for c in table.columns if c not in found.columns and table.role(c) == "number"]
-    if found.span is None:
-        # Named points may have a column with each one's parent or nearest neighbor.
-        has_own_names = any(is_distinct(table, column) for column in found.columns)
-        is_text = all(table.role(column) in ("text", "empty") for column in table.columns)
-        return (
-            is_text
-            or found.is_complete
-            or (found.is_convincing and not (has_own_names and len(numeric) > 1))
-        )
-    # The points of a square grid also have every pair of coordinates.
-    is_grid = found.rows == found.names**2 and len(numeric) > 1
-    are_twins = bool(titles.twins([table.title(c) for c in found.columns]))
-    return (found.is_complete and not is_grid) or (
-        table.header is not None and are_twins and found.is_simple
-    )
 
 
 def _around_a_relation(table: Table) -> Ends | None:

@@ -10,17 +10,18 @@ from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
 from geomlens.io.interpret.columns import chosen_columns, find_column
 from geomlens.io.interpret.ends import (
-    Ends,
     ask_for_ends,
     ends_by_content,
     has_named_pairs,
     titled_ends,
 )
+from geomlens.io.interpret.layouts import refuse_other_tables
 from geomlens.io.interpret.matrices import from_square
-from geomlens.io.interpret.narrow import are_edges
+from geomlens.io.interpret.narrow import are_edges, with_label_warning
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.pair_lists import from_incidence, from_pair_list
 from geomlens.io.interpret.points import counts_rows, from_rows
+from geomlens.io.interpret.rivals import Ends
 from geomlens.io.interpret.square import find_square
 from geomlens.io.interpret.transposing import has_samples_in_columns, transposed
 from geomlens.io.interpret.vocabulary import has_whole_numbers, holds_ids, is_distinct, pairing
@@ -47,7 +48,7 @@ def from_table(table: Table, options: Options) -> Data:
         return from_rows(table, options.label_column)
     if table.title(table.columns[0]) == titles.DISTANCES_CORNER and options.weights is None:
         options = replace(options, kind=options.kind or "distances")
-    if ends := titled_ends(table):
+    if ends := titled_ends(table, declared=_wants_edges(options)):
         return from_pair_list(table, ends, options)
     if options.bipartite and _is_incidence(table):
         return from_incidence(table, options)
@@ -56,24 +57,30 @@ def from_table(table: Table, options: Options) -> Data:
     may_be_square = not options.bipartite and not (
         len(table) < 2 * len(table.columns) and has_named_pairs(table)
     )
-    if may_be_square and (square := find_square(table, declared=declared)):
+    is_pair_list = options.purpose == "pairs" and len(table.columns) == 2
+    if may_be_square and not is_pair_list and (square := find_square(table, declared=declared)):
         return from_square(square, options)
     return _from_pairs_or_points(table, options)
 
 
+def _wants_edges(options: Options) -> bool:
+    return options.kind is not None or options.declares_values or options.bipartite
+
+
 def _from_pairs_or_points(table: Table, options: Options) -> Data:
     bare = table.without_first(_ROW_NUMBERS) if has_row_numbers(table) else table
-    wants_edges = options.kind is not None or options.declares_values or options.bipartite
+    wants_edges = _wants_edges(options)
     if len(bare.columns) >= 2:
+        refuse_other_tables(bare, declared=wants_edges)
         if not options.bipartite and (ends := ends_by_content(bare, declared=wants_edges)):
             return from_pair_list(bare, ends, options)
         if wants_edges:
             _check_declared_edges(bare, options)
         if wants_edges or are_edges(bare):
             ends = bare.columns[0], bare.columns[1]
+            bare = bare if wants_edges else with_label_warning(bare)
             return from_pair_list(bare, ends, options, guessed=not wants_edges)
         _refuse_crossed_names(bare)
-        _refuse_measured_nodes(bare)
     elif wants_edges:
         raise InputError(
             f"{table.where} has only one column, so it holds neither edges nor a matrix. Separate "
@@ -98,7 +105,7 @@ def _from_columns(table: Table, options: Options) -> Data:
         options = replace(options, kind="points")
     data = from_table(transposed(table), replace(options, transpose=False))
     if isinstance(data, Points) and table.header is not None:
-        points = [column for column in table.columns if table.role(column) in ("integer", "number")]
+        points = [column for column in table.columns if table.holds_numbers(column)]
         return replace(data, column_roles=table.roles(points=points[-len(data) :]))
     return replace(data, column_roles=None)
 
@@ -114,7 +121,7 @@ def _chosen_ends(table: Table, options: Options) -> Ends:
     found = {name: find_column(table, name, c) for name, c in chosen_columns(options).items()}
     if "source_column" in found:
         ends = [found["source_column"], found["target_column"]]
-    elif titled := titled_ends(table):
+    elif titled := titled_ends(table, declared=True):
         ends = list(titled)
     else:
         others = [c for c in table.columns[has_row_numbers(table) :] if c != found["value_column"]]
@@ -152,7 +159,8 @@ def _is_incidence(table: Table) -> bool:
         return table.role(first) == "text"
     if table.role(first) == "text":
         return len(rest) >= MOST_EDGE_COLUMNS and is_distinct(table, first)
-    return bool(np.isin(table.numbers([first, rest[0]]), (0, 1)).all()) and len(table) > 4
+    are_marks = len(table) > 4 and np.isin(table.numbers([first, rest[0]]), (0, 1)).all()
+    return bool(are_marks) or (table.header is None and len(rest) >= MOST_EDGE_COLUMNS)
 
 
 def _refuse_crossed_names(table: Table) -> None:
@@ -165,20 +173,6 @@ def _refuse_crossed_names(table: Table) -> None:
         )
         if is_crossed and found.distinct == found.rows:
             raise ask_for_ends(table, [(first, second)], or_points=True)
-
-
-def _refuse_measured_nodes(table: Table) -> None:
-    """Gephi's table of nodes may have their degrees and the like, which are no coordinates."""
-    if list(map(titles.plain, table.titles[:2])) == ["id", "label"] and _holds_names(
-        table, table.columns[1]
-    ):
-        numeric = [c for c in table.columns[2:] if table.role(c) in ("integer", "number")]
-        if numeric and sum(titles.is_axis(table.title(column)) for column in numeric) < 2:
-            raise InputError(
-                f"{table.where} is a table of nodes, with an id and a label for each, and has no "
-                f"edges. Give the table of edges instead, or {reading_option('kind', 'points')} if "
-                "its numbers are coordinates."
-            )
 
 
 def _has_whole_floats(table: Table) -> bool:

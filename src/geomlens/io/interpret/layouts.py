@@ -1,13 +1,17 @@
-"""The titles of tables that well-known programs write without any."""
+"""Tables that well-known programs write: the titles that some lack, and those with no pairs."""
 
 import re
 from dataclasses import replace
 
 import numpy as np
 
-from geomlens.io.interpret.vocabulary import holds_ids
+from geomlens.core.errors import InputError
+from geomlens.core.options import reading_option
+from geomlens.io.interpret.vocabulary import holds_ids, is_distinct
+from geomlens.io.tables import titles
 from geomlens.io.tables.table import Table
 
+_LEADING = 50
 _SHARED_HASHES = re.compile(r"\d+/\d+")
 _BLAST = "qseqid sseqid pident span mismatch gapopen qstart qend sstart send evalue bitscore"
 
@@ -22,6 +26,26 @@ def with_known_titles(table: Table, suffix: str) -> Table:
         axes = [f"PC{axis}" for axis in range(1, len(table.columns) - 1)]
         return _titled(table, "PLINK", ["FID", "IID", *axes])
     return table
+
+
+def refuse_other_tables(table: Table, *, declared: bool) -> None:
+    """Gephi's table of nodes and Cytoscape's of edges, whose numbers are no coordinates."""
+    header = list(map(titles.plain, table.titles[:_LEADING]))
+    if {"sharedname", "sharedinteraction"} <= set(header):
+        raise InputError(
+            f"{table.where} is Cytoscape's table of edges, which has no column for either end. "
+            "Export the network as SIF or GraphML."
+        )
+    if declared or header[:2] != ["id", "label"] or sum(map(titles.is_axis, table.titles)) >= 2:
+        return
+    label = table.columns[1]
+    has_numbers = any(map(table.holds_numbers, table.columns[2:]))
+    if has_numbers and table.role(label) == "text" and is_distinct(table, label):
+        raise InputError(
+            f"{table.where} is a table of nodes, with an id and a label for each, and has no "
+            f"edges. Give the table of edges instead, or {reading_option('kind', 'points')} if its "
+            "numbers are coordinates."
+        )
 
 
 def _titled(table: Table, program: str, header: list[str]) -> Table:
@@ -55,13 +79,14 @@ def _fastani(table: Table) -> str | None:
 
 
 def _blast(table: Table) -> str | None:
-    """The default columns of -outfmt 6, which DIAMOND and MMseqs2 share."""
+    """The default columns of -outfmt 6, which DIAMOND and MMseqs2 share, and any after them."""
     if (
-        not _has_numbers(table, 12, range(2, 12))
+        not _has_numbers(table, max(len(table.columns), 12), range(2, 12))
         or table.role(0) != "text"
         or table.role(1) != "text"
     ):
         return None
     identity = table.numbers([2])
     has_counts = all(table.role(column) == "integer" for column in range(3, 10))
-    return _BLAST if has_counts and np.all((identity >= 0) & (identity <= 100)) else None
+    header = " ".join([_BLAST, *["more"] * (len(table.columns) - 12)])
+    return header if has_counts and np.all((identity >= 0) & (identity <= 100)) else None

@@ -71,13 +71,16 @@ def _check_diagonal(square: Square, options: Options) -> list[str]:
     node = int(np.argmax(has_diagonal))
     fault = f"{square.entry(node, node)} is {figure(matrix[node, node])}"
     if not options.declares_lengths and (similar or has_diagonal.all() or not square.declared):
+        ways = [f"{reading_option('weights', 'complement')} for the diagonal less each similarity"]
+        if not (matrix < 0).any():
+            ways.append(f"{reading_option('weights', 'similarity')} for 1 / value")
+        ways.append(f"{reading_option('kind', 'graph')} for an adjacency matrix")
+        if not square.declared and np.isfinite(matrix).all():
+            ways.append(f"{reading_option('kind', 'points')} for coordinates")
         raise InputError(
-            f"{square.where}: the diagonal is not zero ({fault}), so these may not be distances. "
-            f"For similarities, give {reading_option('weights', 'complement')} (the diagonal less "
-            f"each) or {reading_option('weights', 'similarity')} (1 / value). Give "
-            f"{reading_option('kind', 'graph')} for an adjacency matrix, "
-            f"{reading_option('kind', 'points')} for coordinates, or "
-            f"{reading_option('kind', 'distances')} to take the diagonal as zero."
+            f"{square.where}: the diagonal is not zero ({fault}), so these may be similarities and "
+            f"not distances. Give {', '.join(ways)}, or {reading_option('kind', 'distances')} to "
+            "take the diagonal as zero."
         )
     return [warned(f"The diagonal was set to zero, although {fault}.")]
 
@@ -139,7 +142,7 @@ def _drop_infinities(square: Square) -> list[str]:
 def _symmetrize(square: Square, notes: list[str]) -> Sides | None:
     """Fill gaps from the other side and average the rest, a row at a time to save memory."""
     matrix = square.matrix
-    if np.array_equal(matrix, matrix.T, equal_nan=True):
+    if np.array_equal(matrix, matrix.T):
         return None
     sides = _sides(matrix)
     one_sided = unequal = 0
@@ -167,7 +170,7 @@ def _symmetrize(square: Square, notes: list[str]) -> Sides | None:
 
 def _sides(matrix: Floats) -> Sides | None:
     """The entries that differ by more than rounding, unless keeping them would crowd memory."""
-    least = _ROUNDING * np.nanmax(np.abs(matrix))
+    least = _ROUNDING * max(np.fmax.reduce(matrix, None), -np.fmin.reduce(matrix, None))
     found = [
         np.flatnonzero(np.abs(matrix[row, row:] - matrix[row:, row]) > least).astype(np.int32) + row
         for row in range(len(matrix))

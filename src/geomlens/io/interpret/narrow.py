@@ -1,10 +1,12 @@
 """Whether the first two columns of a narrow table are edges, where no title says so."""
 
-from geomlens.core.errors import InputError
+from dataclasses import replace
+
+from geomlens.core.errors import InputError, warned
 from geomlens.core.options import reading_option
 from geomlens.io.interpret.columns import choosing_ends
-from geomlens.io.interpret.vocabulary import first_names, holds_ids, is_distinct, pairing
-from geomlens.io.tables import titles
+from geomlens.io.interpret.vocabulary import FULL_RUN, first_names, holds_ids, is_distinct, pairing
+from geomlens.io.tables import end_titles, titles
 from geomlens.io.tables.table import MOST_EDGE_COLUMNS, Table
 
 _LEAST_TELLING_ROWS = 4
@@ -22,7 +24,7 @@ def are_edges(table: Table) -> bool:
         for column in (first, second)
     ):
         return False
-    numeric = [column for column in (second, *rest) if table.role(column) in ("integer", "number")]
+    numeric = [column for column in (second, *rest) if table.holds_numbers(column)]
     if not is_distinct(table, first):
         if len(numeric) > 1 and _has_names_later(table):
             raise _edges_or_points(table, "points with their names in a later column")
@@ -56,7 +58,7 @@ def _edges_or_points(table: Table, points: str) -> InputError:
 def _has_names_later(table: Table) -> bool:
     """Whether each row has a name of its own after its first cell, and two or more numbers."""
     first, *others = table.columns
-    numeric = [column for column in table.columns if table.role(column) in ("integer", "number")]
+    numeric = [column for column in table.columns if table.holds_numbers(column)]
     return (
         len(numeric) > 1
         and any(
@@ -72,12 +74,15 @@ def _has_names_later(table: Table) -> bool:
 def _are_ids(table: Table) -> bool:
     """True, unless whole numbers under other titles than those of nodes may be measurements."""
     ends = table.columns[0], table.columns[1]
-    if table.header is None or any(titles.is_about_nodes(table.title(end)) for end in ends):
+    if table.header is None or any(
+        end_titles.is_about_nodes(table.title(end)) or len(str(table.title(end))) == 1
+        for end in ends
+    ):
         return True
     if not all(table.role(end) == "integer" for end in ends) or len(table) < _LEAST_TELLING_ROWS:
         return True
     found = pairing(table, *ends)
-    meet = 2 * found.shared >= found.fewer or found.filled >= 0.95
+    meet = 2 * found.shared >= found.fewer or found.filled >= FULL_RUN
     if (
         found.has_id_numbers
         and meet
@@ -95,13 +100,32 @@ def _are_labels(table: Table) -> bool:
     return found.shared == found.looped
 
 
+def with_label_warning(table: Table) -> Table:
+    """Distinct ids beside repeated words may be members and their groups, or labelled nodes."""
+    first, second = table.columns[:2]
+    if (
+        table.role(second) != "text"
+        or len(table) < _LEAST_TELLING_ROWS
+        or not is_distinct(table, first)
+    ):
+        return table
+    if len(first_names(table, second)) == 1 or not _are_labels(table):
+        return table
+    note = (
+        f"Each name in {table.describe(first)} has one edge, and none is in "
+        f"{table.describe(second)}; if this is a table of nodes and their labels, give the table "
+        "of edges instead."
+    )
+    return replace(table, notes=(*table.notes, warned(note)))
+
+
 def _refuse_node_table(table: Table) -> None:
     """Distinct ids beside labels would be a graph in which no two edges form a path."""
     first, second = table.columns[:2]
     is_titled = table.header is not None and titles.names_rows(table.title(first))
     if table.role(second) != "text" or not _are_labels(table):
         return
-    if is_titled or (len(table) >= _LEAST_TELLING_ROWS and pairing(table, first, second).fewer > 1):
+    if is_titled or (len(table) >= _LEAST_TELLING_ROWS and is_distinct(table, second)):
         raise InputError(
             f"{table.where} is a table of nodes, which has no edges: {table.describe(first)} has a "
             f"new name in every row, and {table.describe(second)} labels it. Give the table of "

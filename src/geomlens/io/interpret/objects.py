@@ -1,6 +1,7 @@
 """Arrays, data frames, sparse matrices and scikit-bio matrices as input."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.square import Square
 from geomlens.io.interpret.two_sets import from_two_sets, sides_of
 from geomlens.io.raw.sizes import refuse_idle_nodes, refuse_unreadable
-from geomlens.io.tables import titles
+from geomlens.io.tables import end_titles, titles
 from geomlens.io.tables.table import Table
 from geomlens.runtime.limits import MOST_MATRIX_POINTS, refuse_large_matrix
 
@@ -34,7 +35,7 @@ def table_of_frame(frame: pd.DataFrame, where: str) -> Table:
     kinds = {dtype.kind for dtype in frame.dtypes}
     if "c" in kinds:
         raise InputError(f"{where} holds complex numbers. Give real ones.")
-    if any(isinstance(index, pd.MultiIndex) for index in frame.axes) and titles.edge_ends(
+    if any(isinstance(index, pd.MultiIndex) for index in frame.axes) and end_titles.edge_ends(
         frame.index.names
     ):
         frame = frame.reset_index()
@@ -50,7 +51,7 @@ def table_of_frame(frame: pd.DataFrame, where: str) -> Table:
     if has_index:
         labels = pd.Series(frame.index.to_flat_index(), name=0)
         cells = pd.concat([labels, cells], axis=1)
-        ends = titles.edge_ends([frame.index.name, *header])
+        ends = end_titles.edge_ends([frame.index.name, *header])
         header.insert(
             0,
             frame.index.name
@@ -77,7 +78,7 @@ def from_rows_of_lists(
                 f"{where}, row {place:,} has {len(row):,} cells where row 0 has "
                 f"{len(rows[0]):,}. Give every row the same number of cells."
             )
-    ends = titles.edge_ends([cell for cell in rows[0] if isinstance(cell, str)])
+    ends = end_titles.edge_ends([cell for cell in rows[0] if isinstance(cell, str)])
     has_titles = bool(ends and ends.sure) or names_a_title(options)
     titled = has_titles if options.header is None else options.header
     columns = list(rows[0]) if titled else None
@@ -174,8 +175,10 @@ def from_sparse(
     refuse_columns(where, options)
     rows, columns = matrix.shape
     refuse_idle_nodes(rows, matrix.nnz, where)
-    if options.kind == "points":
-        return from_array(dense(matrix, where), options, where)
+    if options.kind == "points" or (
+        options.transpose and rows != columns and not options.bipartite
+    ):
+        return from_array(dense(matrix, where), replace(options, kind="points"), where)
     if rows != columns and not options.bipartite:
         raise InputError(
             f"{where} is {rows:,} by {columns:,}, and an adjacency matrix is square. Give "

@@ -9,13 +9,13 @@ from geomlens.core.data import Distances, Graph
 from geomlens.core.errors import InputError, warned
 from geomlens.core.options import reading_option
 from geomlens.io.interpret.edges import Arcs, from_arcs
-from geomlens.io.interpret.ends import Ends
 from geomlens.io.interpret.options import Options
+from geomlens.io.interpret.rivals import Ends
 from geomlens.io.interpret.suspect_names import name_warnings
 from geomlens.io.interpret.two_sets import from_two_sets, nodes_of, sides_of, two_set_warnings
 from geomlens.io.interpret.values import with_values
 from geomlens.io.interpret.vocabulary import first_names
-from geomlens.io.tables import titles
+from geomlens.io.tables import end_titles, titles
 from geomlens.io.tables.table import Table
 
 # What KONECT and SNAP say in the comments above an edge list.
@@ -32,7 +32,7 @@ def from_pair_list(
         notes.append("The file says that it is bipartite, so left and right ids were kept apart.")
     bipartite = options.bipartite or is_marked
     names, pairs, qualify = nodes_of(table, ends, bipartite)
-    tails = [end for end in ends if titles.is_tail(table.title(end))] or [min(ends)]
+    tails = [end for end in ends if end_titles.is_tail(table.title(end))] or [min(ends)]
     if options.source_column is None and tails[0] != ends[0]:
         pairs, ends, qualify = pairs[:, ::-1], (ends[1], ends[0]), qualify[::-1]
     if table.origin and not all(table.cells[end].dtype.kind == "i" for end in ends):
@@ -95,7 +95,13 @@ def from_incidence(table: Table, options: Options) -> Graph | Distances:
     matrix = np.nan_to_num(table.numbers(columns), posinf=np.inf, neginf=-np.inf)
     left, right = np.nonzero(matrix)
     values = matrix[left, right]
-    return from_two_sets(names, left, len(table) + right, values, table.where, table.notes, options)
+    note = (
+        "The rows and the columns were read as the two sets; give "
+        f"{reading_option('source_column')} and {reading_option('target_column')} if each row is a "
+        "pair."
+    )
+    notes = (*table.notes, note)
+    return from_two_sets(names, left, len(table) + right, values, table.where, notes, options)
 
 
 def _is_directed(table: Table) -> bool:

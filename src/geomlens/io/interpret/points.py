@@ -113,9 +113,7 @@ def _column_of_names(
     # With a handful of rows, a column of classes may have no repeat.
     later = [] if is_ours else titled + (text if len(table) > 3 or len(text) == 1 else [])
     # A column that only counts the rows gives way to one that is titled as their names.
-    is_counter = (
-        table.has_title(first) and titles.is_code(table.title(first)) and counts_rows(table, first)
-    )
+    is_counter = titles.is_counter(table.title(first)) and counts_rows(table, first)
     for column in [*(titled if is_counter and not is_ours else ()), *leading, *later]:
         labels = table.labels(column)
         if len(set(labels)) == len(labels) and "" not in labels and not pd.isna(labels).any():
@@ -128,16 +126,7 @@ def _column_of_names(
 def _is_name_title(table: Table, column: int) -> bool:
     title = titles.plain(table.title(column))
     is_sample = title == "group" and bool(_bookkeeping(table))
-    return is_sample or title in (
-        "id",
-        "iid",
-        "name",
-        "sample",
-        "sampleid",
-        "samplename",
-        "cell",
-        "cellid",
-    )
+    return is_sample or titles.is_name(title)
 
 
 def _is_family(table: Table, names: int) -> bool:
@@ -171,5 +160,6 @@ def _is_coordinate(table: Table, column: int) -> bool:
         case "number":
             return True
         case "integer":
-            return not titles.is_group(title)
+            is_counter = titles.is_counter(title) and counts_rows(table, column)
+            return not is_counter and not titles.is_group(title)
     return titles.is_axis(title) or (table.header is None and table.role(column) == "empty")

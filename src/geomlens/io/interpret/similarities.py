@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from geomlens.core.arrays import Floats
-from geomlens.core.errors import InputError
+from geomlens.core.errors import InputError, warned
 from geomlens.core.options import reading_option
 from geomlens.core.wording import figure
 from geomlens.io.tables import titles
@@ -37,6 +37,23 @@ def constant_top(selves: Floats, values: Floats) -> float | None:
             fits = np.nanmin(values) < top and np.nanmax(values) <= top * (1 + _NEARLY)
             return top if fits else None
     return None
+
+
+def are_self_values(values: Floats) -> bool:
+    """Whether these are all 0, all 1 or all 100, as what points have with themselves is."""
+    return any(np.allclose(values, each, _NEARLY, _ROUNDING) for each in (0, 1, 100))
+
+
+def are_like_identities(values: Floats) -> bool:
+    """Programs report few identities below 70%, so a table of them lies within 70 to 100."""
+    return bool(70 <= np.fmin.reduce(values, None) <= np.fmax.reduce(values, None) <= 100)
+
+
+def identity_warning() -> str:
+    return warned(
+        "Every value is from 70 to 100, and was read as a distance; give "
+        f"{reading_option('weights', 'complement')} if they are percent identities."
+    )
 
 
 def self_similarities(selves: Floats, values: Floats) -> Floats:

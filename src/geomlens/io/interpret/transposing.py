@@ -8,7 +8,8 @@ import pandas as pd
 
 from geomlens.core.errors import InputError
 from geomlens.io.interpret.options import Options
-from geomlens.io.tables import titles
+from geomlens.io.interpret.vocabulary import has_whole_numbers
+from geomlens.io.tables import end_titles, titles
 from geomlens.io.tables.table import Table
 
 
@@ -17,10 +18,19 @@ def has_samples_in_columns(table: Table, options: Options) -> bool:
     corner, *others = table.titles or [""]
     if not titles.lists_features(corner) or options.kind not in (None, "points") or options.weights:
         return False
-    is_matrix = set(map(str, others)) == set(map(str, table.labels(table.columns[0])))
+    ends = end_titles.standard_ends(table.titles)
+    if (ends and ends.sure) or set(map(str, others)) == set(
+        map(str, table.labels(table.columns[0]))
+    ):
+        return False
+    if str(corner).startswith("#") or titles.plain(corner) == "cladename":
+        return True
+    # Without QIIME's mark, only names beside counts make it a count table.
+    numeric = list(filter(table.holds_numbers, table.columns[1:]))
+    are_counts = len(numeric) > 1 and all(has_whole_numbers(table, column) for column in numeric)
     return (
-        not is_matrix
-        and not titles.edge_ends(table.titles)
+        are_counts
+        and table.role(table.columns[0]) == "text"
         and not any(map(titles.is_axis, others))
     )
 
@@ -28,13 +38,19 @@ def has_samples_in_columns(table: Table, options: Options) -> bool:
 def transposed(table: Table) -> Table:
     """The table with its rows as columns. Its titles become names, and its names titles."""
     first, *rest = table.columns
-    numeric = [column for column in table.columns if table.role(column) in ("integer", "number")]
+    numeric = [column for column in table.columns if table.holds_numbers(column)]
     if not numeric:
         return _of_text(table)
     is_named = table.role(first) == "text" or (
         table.header is not None and titles.names_rows(table.title(first))
     )
     numeric = [column for column in numeric if not (is_named and column == first)]
+    # mothur's count table has the sum of the samples before them.
+    if (
+        titles.plain(table.title(first)) == "representativesequence"
+        and titles.plain(table.title(numeric[0])) == "total"
+    ):
+        numeric = numeric[1:] or numeric
     notes = table.notes
     if skipped := [
         column for column in (rest if is_named else table.columns) if column not in numeric
@@ -74,7 +90,7 @@ def _of_text(table: Table) -> Table:
     rows = [table.labels(column) for column in table.columns]
     if table.header is not None:
         rows = [[title, *row] for title, row in zip(table.titles, rows, strict=True)]
-    header = rows.pop(0) if titles.edge_ends(rows[0]) else None
+    header = rows.pop(0) if end_titles.edge_ends(rows[0]) else None
     cells = pd.DataFrame(rows, dtype=object)
     return replace(
         table,

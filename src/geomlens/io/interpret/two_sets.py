@@ -14,8 +14,9 @@ from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
 from geomlens.io.interpret.edges import Arcs, from_arcs
 from geomlens.io.interpret.options import Options
+from geomlens.io.interpret.similarities import are_self_values
 from geomlens.io.raw.sizes import refuse_unreadable
-from geomlens.io.tables import titles
+from geomlens.io.tables import end_titles, titles
 from geomlens.io.tables.table import Table
 
 LEFT, RIGHT = "left", "right"
@@ -37,17 +38,17 @@ def qualified(group: Hashable, name: Hashable) -> str:
 def nodes_of(table: Table, ends: tuple[int, int], bipartite: bool) -> Nodes:
     """The nodes of a list of pairs, told apart by their data set, family or side where need be."""
     names, pairs = table.nodes(*ends)
-    for find in (titles.data_sets, titles.families):
+    for find in (end_titles.data_sets, end_titles.families):
         columns = [table.columns[place] for place in find(table.titles) or ()]
         if not columns or not set(columns).isdisjoint(ends):
             continue
-        if (1, 0) in titles.twins([table.title(end) for end in ends]).values():
+        if (1, 0) in end_titles.twins([table.title(end) for end in ends]).values():
             columns.reverse()
         groups, places = table.nodes(columns[0], columns[1])
         if len(groups) > 1:
             found = _within(groups, places, names, pairs, table.where)
             # A family is only part of a name where an id is in two of them.
-            if find is titles.data_sets or len(found[0]) > len(names):
+            if find is end_titles.data_sets or len(found[0]) > len(names):
                 return Nodes(*found, (columns[0], columns[1]))
     if bipartite:
         sides = np.broadcast_to(np.arange(2), pairs.shape)
@@ -94,7 +95,7 @@ def from_two_sets(
 def two_set_warnings(table: Table, ends: tuple[int, int], arcs: Arcs) -> list[str]:
     """A warning if ids that are in both columns may mean one thing on each side."""
     header = [table.title(column) for column in ends]
-    is_titled = bool(titles.two_sets(header)) or "ltable" in titles.plain(header[0])
+    is_titled = bool(end_titles.two_sets(header)) or "ltable" in titles.plain(header[0])
     if not is_titled and not all(table.cells[end].dtype.kind == "i" for end in ends):
         return []
     left, right = (
@@ -122,9 +123,7 @@ def _are_numbered_apart(table: Table, ends: tuple[int, int], arcs: Arcs, *counts
             return False
     loops = arcs.first == arcs.second
     # In one set, a node's value with itself is 0, 1 or 100 throughout.
-    if arcs.values is not None and not any(
-        np.allclose(arcs.values[loops], value, 1e-3, 1e-6) for value in (0, 1, 100)
-    ):
+    if arcs.values is not None and not are_self_values(arcs.values[loops]):
         return True
     if loops.any():
         return max(counts) > 1.2 * min(counts) and loops.sum() < min(counts)

@@ -13,7 +13,8 @@ from geomlens.io.interpret.edges import Arcs
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.points import counts_rows
 from geomlens.io.interpret.scores import with_scores
-from geomlens.io.tables import titles
+from geomlens.io.interpret.similarities import are_self_values
+from geomlens.io.tables import end_titles, titles
 from geomlens.io.tables.table import MOST_EDGE_COLUMNS, Table
 
 _MOST_NAMED = 5
@@ -34,16 +35,20 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
         return replace(arcs, values=table.numbers([column])[:, 0], title=table.title(column))
     if options.purpose == "scores":
         return with_scores(arcs, table, columns, options)
-    numeric = [column for column in columns if table.role(column) in ("integer", "number")]
-    titled = _wanted(table, numeric, options.purpose) + _by_title(table, columns, numeric, options)
+    ends = [table.title(column) for column in table.columns if column not in columns]
+    about_ends = {table.columns[place] for place in end_titles.about_ends(table.titles, ends)}
+    own = [column for column in columns if column not in about_ends]
+    numeric = list(filter(table.holds_numbers, own))
+    titled = _wanted(table, numeric, options.purpose) + _by_title(table, own, numeric, options)
     others = _by_content(arcs, table, [c for c in numeric if not titles.is_group(table.title(c))])
     choices = list(dict.fromkeys(titled + others))
     note = _skipped_note(table, columns, choices)
     if not choices:
         return replace(arcs, notes=(*arcs.notes, *note))
     chosen = choices[0]
-    if not titled and len(others) > 1 and not _stands_as_usual(table, columns, chosen, options):
-        ways = [reading_option("value_column", choice_of(table, c)) for c in others[:_MOST_NAMED]]
+    rivals = _beside_a_length(table, titled, options) if titled else others
+    if len(rivals) > 1 and (titled or not _stands_as_usual(table, columns, chosen, options)):
+        ways = [reading_option("value_column", choice_of(table, c)) for c in rivals[:_MOST_NAMED]]
         doubt = (
             f"{table.where} has several columns that may hold the values of its pairs. Give "
             f"{' or '.join(ways)}."
@@ -73,26 +78,37 @@ def _by_title(
     # Beside an identity, a length is that of the alignment.
     is_aligned = any(map(titles.is_identity, table.titles))
     if options.weights in ("similarity", "complement") or (
-        is_aligned and not any("dist" in titles.plain(table.title(c)) for c in first)
+        is_aligned and all(_is_only_length(table, column) for column in first)
     ):
         first = [column for column in named if titles.is_resemblance(table.title(column))]
         first += [column for column in named if titles.is_similarity(table.title(column))]
     return first + named + lengths
 
 
+def _is_only_length(table: Table, column: int) -> bool:
+    """A length may be that of a sequence, where a distance or a cost is the pair's."""
+    return "length" in titles.words_of(table.title(column))
+
+
+def _beside_a_length(table: Table, titled: list[int], options: Options) -> list[int]:
+    """The chosen length and the similarities beside it, unless the table is plainly of edges."""
+    ends = end_titles.standard_ends(table.titles)
+    if options.weights or not _is_only_length(table, titled[0]) or (ends and ends.sure):
+        return []
+    return [titled[0], *(c for c in titled if titles.is_resemblance(table.title(c)))]
+
+
 def _by_content(arcs: Arcs, table: Table, columns: list[int]) -> list[int]:
     """Of several columns of numbers, those that behave as the values of pairs do."""
-    about_ends = {table.columns[at] for pair in titles.twins(table.titles).values() for at in pair}
 
     def is_about_pair(column: int) -> bool:
-        return column not in about_ends and not titles.is_aside(table.title(column))
+        return not titles.is_aside(table.title(column))
 
     def is_no_counter(column: int) -> bool:
         return not counts_rows(table, column)
 
     def has_one_self_value(column: int) -> bool:
-        selves = table.numbers([column])[arcs.first == arcs.second, 0]
-        return any(np.allclose(selves, value, rtol=1e-3, atol=1e-6) for value in (0, 1, 100))
+        return are_self_values(table.numbers([column])[arcs.first == arcs.second, 0])
 
     def is_symmetric(column: int) -> bool:
         ends = [np.minimum(arcs.first, arcs.second), np.maximum(arcs.first, arcs.second)]
@@ -113,7 +129,7 @@ def _stands_as_usual(table: Table, columns: Sequence[int], chosen: int, options:
     """Whether the first of several is the value by custom: source, target, value, and the rest."""
     if (
         options.source_column is not None
-        or titles.edge_ends(table.titles)
+        or end_titles.edge_ends(table.titles)
         or len(columns) == len(table.columns)
     ):
         return True

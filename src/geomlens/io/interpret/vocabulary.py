@@ -14,6 +14,14 @@ from geomlens.io.tables.table import Table
 _ROWS_TO_JUDGE = 20_000
 # Whole numbers meet by chance, so a handful of rows says nothing about them.
 _LEAST_NUMBERED_ROWS = 5
+#: Two columns barely meet if less than this share of their names is in both, as in a star.
+SLIGHT_OVERLAP = 0.15
+#: They meet well from this share on, as the ends do in most graphs that are no trees.
+GOOD_OVERLAP = 0.6
+#: Whole numbers are a full run if they fill this share of their range.
+FULL_RUN = 0.95
+# They are scattered, as accession numbers are, below this share.
+_SCATTERED = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +51,7 @@ class Pairing:
     @property
     def stray_loops(self) -> int:
         """The self pairs, unless every name has its one, as in an all-against-all comparison."""
-        return 0 if self.loops == self.looped == self.names else self.loops
+        return 0 if self.edges and self.loops == self.looped == self.names else self.loops
 
     @property
     def flaws(self) -> int:
@@ -61,11 +69,6 @@ class Pairing:
         return has_all and self.is_simple and self.names >= (3 if self.span is None else 4)
 
     @property
-    def merit(self) -> float:
-        """From 0 to 1: more for names in both columns, and less for repeats and loops."""
-        return self.overlap * (self.distinct / self.rows) * (1 - self.stray_loops / self.rows)
-
-    @property
     def filled(self) -> float:
         """The share of the whole numbers in their range that are names."""
         return 1.0 if self.span is None else self.names / (self.span[1] - self.span[0] + 1)
@@ -79,9 +82,9 @@ class Pairing:
         if self.span is None:
             return True
         low, high = self.span
-        if self.filled < 0.3:
+        if self.filled < _SCATTERED:
             return 2 * self.shared >= self.fewer
-        return low <= max(1, high / 20) or self.filled >= 0.95
+        return low <= max(1, high / 20) or self.filled >= FULL_RUN
 
     @property
     def is_convincing(self) -> bool:
@@ -98,7 +101,7 @@ class Pairing:
         """Whether they may be pairs. Two columns of classes repeat their rows, and often agree."""
         if self.is_complete:
             return True
-        if self.names < 3 or not self.shared:
+        if self.names < 3 or not self.shared or not self.edges:
             return False
         if self.span is None:
             if 2 * self.distinct < self.rows:
@@ -110,7 +113,7 @@ class Pairing:
             self.rows >= _LEAST_NUMBERED_ROWS
             and self.names > 3
             and (3 if self.is_simple else 2) * self.shared >= self.fewer
-            and self.overlap >= 0.15
+            and self.overlap >= SLIGHT_OVERLAP
             and self.has_id_numbers
             and (is_varied or not self.loops)
         )

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from geomlens.core.errors import InputError, warned
 from geomlens.core.options import reading_option
-from geomlens.io.tables import titles
+from geomlens.io.tables import end_titles, titles
 from geomlens.io.tables.cells import (
     MISSING,
     is_damaged_number,
@@ -32,7 +32,7 @@ def is_one_short(rows: Rows) -> bool:
         return False
     # Unquoted decimal commas make rows one cell too long as well, so the names must convince.
     names = _column(below, 0)
-    if titles.edge_ends(first):
+    if end_titles.edge_ends(first):
         return names[0] in ("0", "1") and _counts_up(names, least=1)
     return _counts_up(names, least=1) or (len(set(names)) == len(names) and is_word(names[0]))
 
@@ -40,7 +40,7 @@ def is_one_short(rows: Rows) -> bool:
 def has_header(sheet: Sheet, notes: list[str]) -> bool:
     """Decide from the first rows, or ask."""
     first, below = sheet.sample[0], sheet.sample[1:]
-    ends = titles.edge_ends(first)
+    ends = end_titles.edge_ends(first)
     if (
         (ends and ends.sure)
         or first[0] == titles.DISTANCES_CORNER
@@ -179,7 +179,11 @@ def _words_above_words(sheet: Sheet, notes: list[str]) -> bool | None:
         return True
     if _names_a_node(sheet):
         return False
-    if titles.edge_ends(first) or titles.names_rows(first[0]) or all(map(titles.is_axis, first)):
+    if (
+        end_titles.edge_ends(first)
+        or titles.names_rows(first[0])
+        or all(map(titles.is_axis, first))
+    ):
         return True
     names = _column(below, 0) + _column(below, 1)
     if extent(first) > MOST_EDGE_COLUMNS:

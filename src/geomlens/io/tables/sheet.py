@@ -7,11 +7,21 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 
 from geomlens.core.errors import InputError
+from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
 from geomlens.io.raw.sizes import refuse_unreadable
-from geomlens.io.tables.cells import MISSING, SPREADSHEET_ERRORS, is_number, is_word, is_zero, shown
+from geomlens.io.tables.cells import (
+    MISSING,
+    SPREADSHEET_ERRORS,
+    is_integer,
+    is_number,
+    is_word,
+    is_zero,
+    shown,
+)
 from geomlens.io.tables.dialect import WHITESPACE, find_decimal, find_separator, split, split_lines
-from geomlens.io.tables.titles import edge_ends, names_rows
+from geomlens.io.tables.end_titles import edge_ends
+from geomlens.io.tables.titles import names_rows
 from geomlens.io.tables.unit_rows import is_units_row
 
 SAMPLE_ROWS = 30
@@ -56,6 +66,20 @@ class Sheet:
 
     def line_of(self, row: int) -> int:
         return next(islice(self.rows(), row, None))[0]
+
+    def neighbor_advice(self) -> str:
+        """A sentence for rows of different lengths, if they may be nodes and their neighbors."""
+        nodes, later = (
+            {row[0] for row in self.sample},
+            {cell for row in self.sample for cell in row[1:]},
+        )
+        if nodes.isdisjoint(later) or any(is_number(c) and not is_integer(c) for c in later):
+            return ""
+        return (
+            " If each row is a node and its neighbors, give "
+            f"{reading_option('format', 'adjlist')}, or {reading_option('format', 'sif')} if a "
+            "relation stands between them."
+        )
 
     def has_twice(self, cell: str) -> bool:
         """Whether the text holds this whole cell more than once."""

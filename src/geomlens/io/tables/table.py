@@ -116,6 +116,10 @@ class Table:
         cells = (str(cell).strip() for cell in self.cells[column].dropna())
         return all(cell in MISSING or is_number(cell) for cell in cells)
 
+    def holds_numbers(self, column: int) -> bool:
+        """Whether most cells of the column are numbers."""
+        return self.role(column) in ("integer", "number")
+
     def role(self, column: int) -> Role:
         """What most cells of the column are, so that a typo does not make it a text column."""
         if column not in self._roles:

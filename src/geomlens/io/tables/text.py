@@ -17,10 +17,11 @@ from geomlens.io.raw.sizes import refuse_unreadable
 from geomlens.io.raw.thread_warnings import silenced
 from geomlens.io.tables.cells import MISSING, is_word, name_in_cell
 from geomlens.io.tables.dialect import WHITESPACE
+from geomlens.io.tables.end_titles import edge_ends
 from geomlens.io.tables.header import has_header, is_one_short
 from geomlens.io.tables.sheet import Sheet, extent
 from geomlens.io.tables.table import Origin, Table
-from geomlens.io.tables.titles import edge_ends, names_rows
+from geomlens.io.tables.titles import names_rows
 
 _LEADING_ZERO = re.compile(rb"0(?<![\d.]0)(?:\d|(?<=-0)(?![.,]\d))")
 _FIRST_ROW = re.compile(rb'\n*(?:[^\n"]++|"[^"]*+"|")*+')
@@ -202,8 +203,6 @@ class _Body:
                     f"{self.sheet.where}, line {line:,} has {counted(len(row), 'cell')} where "
                     f"{'the header has' if self.titles else 'other rows have'} {expected:,}. Give "
                     "every row the same number of cells, and put quotes around a cell that holds a "
-                    "separator. If each row is a node and its neighbors, give "
-                    f"{reading_option('format', 'adjlist')}, or {reading_option('format', 'sif')} "
-                    "if a relation stands between them."
+                    f"separator.{self.sheet.neighbor_advice()}"
                 )
         self.width = widest

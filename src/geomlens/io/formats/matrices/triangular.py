@@ -7,7 +7,6 @@ import numpy as np
 
 from geomlens.core.arrays import Floats
 from geomlens.core.errors import InputError
-from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
 from geomlens.io.interpret.square import Labels, Square, align
 from geomlens.io.tables.cells import is_word, name_in_cell, to_number
@@ -52,12 +51,11 @@ def parse_triangle(sheet: Sheet) -> Square:
 def square_of_rows(
     rows: list[Floats], lines: list[int], names: Labels, header: Labels, sheet: Sheet
 ) -> Square:
-    square = align(_padded(rows, lines, sheet.where), names, header, sheet.where)
+    square = align(_padded(rows, lines, sheet), names, header, sheet.where)
     if square is None:
         raise InputError(
             f"{sheet.where} has rows of different lengths that do not make a triangle of "
-            "distances. Give every row the same number of cells, or give "
-            f"{reading_option('format', 'adjlist')} if each is a node and its neighbors."
+            "distances. Give every row the same number of cells." + sheet.neighbor_advice()
         )
     return square.noting(sheet.notes)
 
@@ -74,7 +72,7 @@ def numbers_in(cells: list[str], sheet: Sheet, line: int) -> Floats:
         raise InputError(f"{sheet.where}, line {line:,}: {error}") from None
 
 
-def _padded(rows: list[Floats], lines: list[int], where: str) -> Floats:
+def _padded(rows: list[Floats], lines: list[int], sheet: Sheet) -> Floats:
     """The rows with NaN after those of a lower triangle, or before those of an upper one."""
     refuse_large_matrix(len(rows), "Use fewer points.", entry_bytes=13)
     step = int(np.sign(len(rows[1]) - len(rows[0]))) if len(rows) > 1 else 0
@@ -82,9 +80,9 @@ def _padded(rows: list[Floats], lines: list[int], where: str) -> Floats:
         expected = len(rows[0]) + step * place
         if len(row) != expected or len(row) > len(rows):
             raise InputError(
-                f"{where}, line {lines[place]:,} has {counted(len(row), 'number')}, which fits "
-                "neither a square nor a triangle. Give every row the same number of cells, or give "
-                f"{reading_option('format', 'adjlist')} if each is a node and its neighbors."
+                f"{sheet.where}, line {lines[place]:,} has {counted(len(row), 'number')}, which "
+                "fits neither a square nor a triangle. Give every row the same number of cells."
+                + sheet.neighbor_advice()
             )
     width = max(map(len, rows))
     padded = np.full((len(rows), width), np.nan)
