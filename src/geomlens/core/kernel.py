@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from numba import njit
+from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic
 
 from geomlens.core.kernel_cache import cache_for
@@ -32,7 +32,22 @@ def instructions(definition: Callable[..., Any]) -> Callable[..., Any]:
 
 def _compiled(function: Function, *, inlined: bool) -> Function:
     # With fastmath, rounding would depend on what the process has compiled before.
-    options = {"nogil": True, "error_model": "numpy", "fastmath": False, "forceinline": inlined}
-    dispatcher = njit(**options)(function)
-    dispatcher._cache = cache_for(function)
-    return cast("Function", dispatcher)
+    options = {"nopython": True, "error_model": "numpy", "fastmath": False, "forceinline": inlined}
+    options["no_cfunc_wrapper"] = True
+    return cast("Function", _Kernel(function, options))
+
+
+class _Kernel(CPUDispatcher):  # type: ignore[misc]
+    """The function that Python calls. Other kernels call a twin that has no wrapper for Python.
+
+    For a small kernel, that wrapper takes longer to compile than the kernel does.
+    """
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        self._twin = CPUDispatcher(function, targetoptions=options | {"no_cpython_wrapper": True})
+        super().__init__(function, targetoptions=options | {"nogil": True})
+        self._cache = cache_for(function)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self._twin._numba_type_

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -11,11 +12,20 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
+from numba.core.runtime import rtsys
 
 from geomlens.core.errors import warned
 
 _IMPORTED = re.compile(rb"^from (geomlens\.[\w.]+) import", re.MULTILINE)
 
+# A kernel's file ends in digests of its sources and its signature. Earlier releases had just one.
+_FILE = re.compile(r".+\.(?:([0-9a-f]{8})-[0-9a-f]{12}|[0-9a-f]{12})\.nbc")
+
+#: Called once, when a kernel is first not found in the cache.
+at_first_miss: list[Callable[[], None]] = []
+# The folders and digests of all kernels that are defined so far.
+_folders: set[Path] = set()
+_stamps: set[str] = set()
 # Taken, and never given back, by the one thread that warns.
 _unwritable = Lock()
 
@@ -30,6 +40,25 @@ def cache_for(function: Callable[..., Any]) -> Any:
 
 def kernels_are_cached() -> bool:
     return not _unwritable.locked()
+
+
+def cache_roots() -> set[Path]:
+    """The folders below which the kernels that are defined so far are kept."""
+    package = Path(__file__).parents[1]
+    return {package if each.is_relative_to(package) else each.parent for each in _folders}
+
+
+def stale_files() -> list[Path]:
+    """The kernels of other releases in the cache. Import every module of kernels first."""
+    found = []
+    for path in sorted(path for root in cache_roots() for path in root.rglob("*.nbc")):
+        name = _FILE.fullmatch(path.name)
+        if name and name[1] not in _stamps:
+            # Other packages share the cache, and earlier releases had other folders in it.
+            with suppress(OSError):
+                if path.parent in _folders or b"geomlens." in path.read_bytes():
+                    found.append(path)
+    return found
 
 
 class _Files(IndexDataCacheFile):  # type: ignore[misc]
@@ -49,8 +78,8 @@ class _Files(IndexDataCacheFile):  # type: ignore[misc]
         return code if saved_key == key else None
 
     def _name_of(self, key: object) -> str:
-        digest = sha256(repr((self._source_stamp, key)).encode()).hexdigest()
-        return f"{Path(self._index_name).stem}.{digest[:12]}.nbc"
+        digest = sha256(repr(key).encode()).hexdigest()
+        return f"{Path(self._index_name).stem}.{self._source_stamp}-{digest[:12]}.nbc"
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
@@ -58,6 +87,16 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         super().__init__(function)
         digest = _sources_digest(function.__module__)
         self._cache_file = _Files(self.cache_path, self._impl.filename_base, digest)
+        _folders.add(Path(self.cache_path))
+        _stamps.add(digest)
+
+    def load_overload(self, signature: object, context: object) -> object:
+        # Numba would first load its whole compiler, though finished code needs only the runtime.
+        rtsys.initialize(context)
+        code = self._load_overload(signature, context)
+        if code is None and at_first_miss:
+            at_first_miss.pop()()
+        return code
 
     def save_overload(self, *compiled: object) -> None:
         try:
@@ -67,7 +106,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
 
 @cache
-def _sources_digest(module: str) -> bytes:
+def _sources_digest(module: str) -> str:
     """Changes with Numba's release, and with any module of kernels that this one reads from.
 
     Numba checks a kernel against its own file only, though it holds code from others.
@@ -78,7 +117,7 @@ def _sources_digest(module: str) -> bytes:
             reached.add(name)
             waiting += [each.decode() for each in _IMPORTED.findall(_kernel_source(name))]
     sources = b"".join(_kernel_source(name) for name in sorted(reached))
-    return sha256(numba.__version__.encode() + sources).digest()
+    return sha256(numba.__version__.encode() + sources).hexdigest()[:8]
 
 
 @cache
