@@ -118,8 +118,16 @@ def test_no_time_gives_a_connected_graph_and_says_so(size, columns):
     np.testing.assert_allclose(graph.lengths, np.linalg.norm(gaps, axis=1))
 
 
-def test_a_point_without_a_direction_is_named():
-    cloud = np.random.default_rng(0).random((30, 3))
-    cloud[7] = 0
-    with pytest.raises(gl.InputError, match="cosine distance between 7 and 0 is undefined"):
-        graph_of(cloud, metric="cosine")
+@pytest.mark.parametrize(("metric", "value"), [("cosine", 0), ("correlation", 0.1)])
+def test_a_point_without_a_direction_is_named(metric, value):
+    cloud = np.random.default_rng(0).random((30, 20))
+    cloud[7] = value
+    with pytest.raises(gl.InputError, match=f"{metric} distance between 7 and 0 is undefined"):
+        graph_of(cloud, metric=metric)
+
+
+@pytest.mark.parametrize("unit", [1e-170, 1e170])
+def test_cosine_distances_hold_in_any_unit(unit):
+    cloud = np.random.default_rng(0).random((30, 20))
+    plain, scaled = (graph_of(each, metric="cosine") for each in (cloud, cloud * unit))
+    np.testing.assert_allclose(scaled.lengths, plain.lengths)

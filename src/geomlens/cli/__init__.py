@@ -1,5 +1,6 @@
 """The command line. Nothing heavy is imported until a command runs, so that help is quick."""
 
+import gc
 import logging
 
 from geomlens.cli.commands import app
@@ -11,4 +12,9 @@ def main() -> None:
     spare_address_space()
     # Libraries log tracebacks of failures that the command puts in one message.
     logging.disable(logging.ERROR)
-    watched(lambda: app(prog_name="geomlens"))
+    # Imports and compiling make millions of objects that last, which the collector would revisit.
+    gc.set_threshold(100_000)
+    try:
+        watched(lambda: app(prog_name="geomlens"))
+    finally:
+        gc.freeze()

@@ -8,6 +8,7 @@ import geomlens as gl
 from geomlens.cli.analyze import analyze
 from geomlens.cli.audit import audit
 from geomlens.cli.cluster import cluster
+from geomlens.cli.compile import compile_kernels
 from geomlens.cli.curvature import curvature
 from geomlens.cli.diagnose import diagnose
 from geomlens.cli.embed import embed
@@ -50,3 +51,4 @@ for command in (
     nearest_hyperbolic,
 ):
     app.command()(command)
+app.command("compile")(compile_kernels)

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from geomlens.cli.compile import compiling_ahead
 from geomlens.cli.terminal import columns_in_words, put
 from geomlens.core.errors import GeomlensWarning, InputError
 from geomlens.core.options import command_line
@@ -306,6 +307,7 @@ def with_job(command: Callable[..., None]) -> Callable[..., None]:
                 command_line(),
                 warnings.catch_warnings(record=True) as caught,
                 memory_limit(job.max_memory),
+                compiling_ahead(job._command, job.threads),
             ):
                 warnings.simplefilter("always", GeomlensWarning)
                 if job.plot:

@@ -11,6 +11,7 @@ from threading import Lock
 from typing import Any
 
 import numba
+from llvmlite.binding import get_host_cpu_name
 from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 from numba.core.runtime import rtsys
 
@@ -48,9 +49,14 @@ def cache_roots() -> set[Path]:
     return {package if each.is_relative_to(package) else each.parent for each in _folders}
 
 
+def processor_name() -> str:
+    """The kind of processor that kernels are compiled for. Any other compiles its own."""
+    return str(numba.config.CPU_NAME or get_host_cpu_name())
+
+
 def stale_files() -> list[Path]:
-    """The kernels of other releases in the cache. Import every module of kernels first."""
-    found = []
+    """Cached kernels of other releases, and unfinished ones. Import every kernel first."""
+    found = [path for folder in _folders for path in folder.glob("*.nbc.tmp.*")]
     for path in sorted(path for root in cache_roots() for path in root.rglob("*.nbc")):
         name = _FILE.fullmatch(path.name)
         if name and name[1] not in _stamps:

@@ -1,7 +1,7 @@
 """Short vectors of floats that kernels compute with as they would with single numbers.
 
 The compiler's own vectorizer is slow to run, and keeps nothing in registers from one loop to the
-next. Lanes have a fixed width, so results do not depend on the processor's.
+next. Lanes have a fixed width, whatever the processor's registers hold.
 
 Arithmetic and comparisons take lanes or plain numbers, which stand for every lane and are rounded
 to the lanes' precision. The functions here take plain numbers alone too.

@@ -29,11 +29,17 @@ def _arcs(chords: Floats) -> Floats:
 
 def _unit_vectors(rows: Floats) -> Floats:
     with np.errstate(invalid="ignore"):
-        return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
+        # Scaled first, so that no square overflows or vanishes.
+        scaled: Floats = rows / np.maximum(rows.max(axis=1), -rows.min(axis=1))[:, None]
+        scaled /= np.sqrt(np.einsum("ij,ij->i", scaled, scaled))[:, None]
+        return scaled
 
 
 def _standardized(points: Points) -> Floats:
-    return _unit_vectors(points.coordinates - points.coordinates.mean(axis=1, keepdims=True))
+    # This leaves a constant row at exactly zero, where its mean could leave rounding errors.
+    rows = points.coordinates - points.coordinates[:, :1]
+    rows -= rows.mean(axis=1, keepdims=True)
+    return _unit_vectors(rows)
 
 
 def _half_squares(chords: Floats) -> Floats:

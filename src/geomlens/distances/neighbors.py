@@ -12,7 +12,6 @@ from geomlens.core.errors import warned
 from geomlens.core.options import reading_option
 from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted
-from geomlens.distances.metrics import GREAT_CIRCLE as GREAT_CIRCLE
 from geomlens.distances.metrics import Measure, is_euclidean
 from geomlens.distances.search.searches import Search, search_for, uses_tree
 from geomlens.paths.graphs import component_labels, graph_of_pairs
