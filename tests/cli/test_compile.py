@@ -54,7 +54,9 @@ def test_a_helper_starts_only_for_a_miss_and_a_spare_thread(threads, misses, hel
     started, popen = [], subprocess.Popen
     monkeypatch.setattr(compiling, "_SHARE_FOR_HELPERS", 1e6)
     monkeypatch.setattr(
-        subprocess, "Popen", lambda *words, **how: started.append(popen(*words, **how)) or started[-1]
+        subprocess,
+        "Popen",
+        lambda *words, **how: started.append(popen(*words, **how)) or started[-1],
     )
     with compiling.compiling_ahead("analyze", threads):
         if misses:

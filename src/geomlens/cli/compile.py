@@ -51,7 +51,12 @@ def compile_kernels(
 
 
 def _fill_cache(threads: int | None, *, progress: bool) -> str:
-    from geomlens.core.kernel_cache import cache_roots, kernels_are_cached, processor_name, stale_files
+    from geomlens.core.kernel_cache import (
+        cache_roots,
+        kernels_are_cached,
+        processor_name,
+        stale_files,
+    )
     from geomlens.runtime.run import Run
 
     with Run(threads=threads, progress=progress) as run:

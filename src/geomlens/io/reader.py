@@ -17,7 +17,7 @@ from geomlens.core.data import Data, Distances, Graph, Names, Points
 from geomlens.core.errors import InputError, check_choice
 from geomlens.core.options import called_as_read, reading_option
 from geomlens.distances.compositions import COMPOSITIONS, needs_pseudocount
-from geomlens.distances.neighbors import GREAT_CIRCLE
+from geomlens.distances.metrics import GREAT_CIRCLE
 from geomlens.distances.tree import Tree, flattened, is_tree, tree_of_graph
 from geomlens.distances.view import refuse_negative
 from geomlens.io.formats.dispatch import from_file

@@ -91,8 +91,12 @@ def _join(rows: _Rows, first_count: int, last_count: int, tree: Branches) -> Non
         first_age, second_age = max(first_age, leaves - 1), max(second_age, leaves - 1)
         for row in range(len(nodes)):
             if nodes[row] >= 0:
-                first = entry(matrix, row, younger) if nodes[row] > first_age else matrix[younger, row]
-                second = entry(matrix, row, older) if nodes[row] > second_age else matrix[older, row]
+                first = (
+                    entry(matrix, row, younger) if nodes[row] > first_age else matrix[younger, row]
+                )
+                second = (
+                    entry(matrix, row, older) if nodes[row] > second_age else matrix[older, row]
+                )
                 matrix[younger, row] = distance = (first + second - apart) / 2
                 sums[row] -= distance + apart
                 total += distance

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias, get_args
 from geomlens.core.errors import InputError, check_choice, whole_number
 from geomlens.core.options import option, reading_option
 from geomlens.distances.compositions import COMPOSITIONS
-from geomlens.distances.neighbors import GREAT_CIRCLE
+from geomlens.distances.metrics import GREAT_CIRCLE
 
 Kind: TypeAlias = Literal["graph", "distances", "points", "tree"]
 Weights: TypeAlias = Literal["length", "similarity", "complement", "ignore"]
