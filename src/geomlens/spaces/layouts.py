@@ -6,6 +6,7 @@ the origin. They mean the same at every curvature, so fits use them to pass betw
 """
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import accumulate, pairwise, repeat
 from typing import NamedTuple
 
@@ -35,14 +36,21 @@ class Shape(NamedTuple):
 
     @property
     def model(self) -> Model:
-        signs = np.sign(self.curvatures).astype(np.int64)
-        starts = np.cumsum([0, *(self.dims + abs(signs))], dtype=np.int64)
-        norms = np.array(self.norms or [EUCLIDEAN] * len(signs))
-        return Model(signs, starts, np.array([*map(model_unit, self.curvatures)]), norms)
+        return _model_of(self)
 
     def parts(self, points: Floats) -> Iterator[tuple[Floats, float]]:
         """Each factor's columns of model coordinates, with its curvature."""
-        return zip(np.split(points, self.model.starts[1:-1], axis=1), self.curvatures, strict=True)
+        columns = (points[:, first:last] for first, last in pairwise(self.model.starts.tolist()))
+        return zip(columns, self.curvatures, strict=True)
+
+
+# Small fits ask for the same model many times, and would spend longer on that than on their work.
+@lru_cache(64)
+def _model_of(shape: Shape) -> Model:
+    signs = np.sign(shape.curvatures).astype(np.int64)
+    starts = np.cumsum([0, *(shape.dims + abs(signs))], dtype=np.int64)
+    norms = np.array(shape.norms or [EUCLIDEAN] * len(signs))
+    return Model(signs, starts, np.array([*map(model_unit, shape.curvatures)]), norms)
 
 
 def shape_of(space: Space, curvatures: Iterable[float]) -> Shape:

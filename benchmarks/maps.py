@@ -1,0 +1,76 @@
+"""Two-dimensional maps that keep neighbors, beside openTSNE and a published Poincaré map.
+
+    python benchmarks/maps.py DATA [--parts sheets cells]
+
+Needs openTSNE, which runs with its defaults on every core. DATA holds points/moignard.csv.gz and
+points/moignard_poincare_maps.csv.gz.
+"""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
+from scipy.stats import spearmanr
+
+import geomlens as gl
+from embedding_peers import in_the_ball
+from measure import timed
+from sheets import clustered_sheets
+
+NEIGHBORS = 15
+
+
+def nearest(rows):
+    """Each row's nearest others. Its own point is the nearest of all."""
+    return np.argsort(rows)[:, 1 : NEIGHBORS + 1]
+
+
+def sheets(_):
+    """10,000 generated points: recall of 15 neighbors and rank correlation from 1,000 of them."""
+    from openTSNE import TSNE
+
+    points = clustered_sheets(10_000)[0]
+    given = cdist(points[:1000], points)
+
+    def report(tool, seconds, rows):
+        recall = np.mean(
+            [np.isin(*both) for both in zip(nearest(given), nearest(rows), strict=True)]
+        )
+        rho = spearmanr(given[:, -500:].ravel(), rows[:, -500:].ravel())[0]
+        print(f"| {tool} | {recall:.3f} | {rho:.2f} | {seconds:.1f} |", flush=True)
+
+    for space in "E2", "S2", "H2":
+        seconds, fit = timed(partial(gl.embed, points, space=space, preserve="neighbors"))
+        report(space, seconds, fit.pairwise(fit.coordinates[:1000]))
+    seconds, places = timed(partial(TSNE(n_jobs=-1, random_state=0).fit, points))
+    report("openTSNE", seconds, cdist(places[:1000], places))
+
+
+def cells(data):
+    """Moignard's cells: trustworthiness at 15 neighbors and rank correlation among 1,500."""
+    genes = pd.read_csv(data / "points/moignard.csv.gz").iloc[:, :-1].to_numpy(float)
+    published = np.loadtxt(data / "points/moignard_poincare_maps.csv.gz", delimiter=",")
+    seconds, fit = timed(partial(gl.embed, genes, space="H2", preserve="neighbors"))
+    some = np.random.default_rng(0).permutation(len(genes))[:1500]
+    given, pairs = cdist(genes[some], genes[some]), np.triu_indices(len(some), 1)
+    ranks, size = np.argsort(np.argsort(given)), len(some)
+    for tool, disk in (f"H2, in {seconds:.1f} s", fit.to_poincare()), ("Published", published):
+        fitted = in_the_ball(disk[some])
+        excess = np.maximum(np.take_along_axis(ranks, nearest(fitted), 1) - NEIGHBORS, 0).sum()
+        trust = 1 - 2 * excess / (size * NEIGHBORS * (2 * size - 3 * NEIGHBORS - 1))
+        print(f"| {tool} | {trust:.3f} | {spearmanr(given[pairs], fitted[pairs])[0]:.3f} |")
+
+
+if __name__ == "__main__":
+    parts = {"sheets": sheets, "cells": cells}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--parts", nargs="*", choices=parts, default=parts)
+    options = parser.parse_args()
+    gl.embed(clustered_sheets(1500)[0], space="H2", preserve="neighbors")
+    for name in options.parts:
+        print(parts[name].__doc__, flush=True)
+        parts[name](options.data)
