@@ -125,7 +125,8 @@ def test_a_heavy_pair_is_kept_and_a_weightless_one_is_ignored(size):
 
 @pytest.mark.parametrize("preserve", ["distances", "balanced", "neighbors"])
 def test_threads_do_not_change_the_result(preserve, monkeypatch):
-    monkeypatch.setattr(pivots, "_PIVOT_UPDATES", 2000)
+    monkeypatch.setattr(pivots, "_PIVOT_PAIRS", 0)
+    monkeypatch.setattr(pivots, "_LEAST_PIVOT_UPDATES", 2000)
     monkeypatch.setattr(pivots, "_NUDGED_UPDATES", 1000)
     monkeypatch.setattr("geomlens.embedding.keep_neighbors._EPOCHS", 60)
     tree = nx.random_labeled_tree(1900, seed=0)

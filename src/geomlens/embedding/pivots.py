@@ -20,7 +20,7 @@ from geomlens.embedding.keep_neighbors import (
 )
 from geomlens.embedding.listed_pairs import heavy_pairs, local_pairs
 from geomlens.embedding.maps.tsne import PivotRows
-from geomlens.fitting.anneal import FIRST_RATE, Cooling, Nudge, anneal, place, targets_of
+from geomlens.fitting.anneal import Cooling, Nudge, anneal, place, targets_of
 from geomlens.fitting.descent import Table, Targets
 from geomlens.fitting.landmarks import Landmarks
 from geomlens.runtime.run import Run, blocks, row_blocks
@@ -29,9 +29,11 @@ from geomlens.spaces.layouts import Layout
 LANDMARKS = 300
 # 270 MB, which holds every pair of up to 8,192 points.
 TABLE_ENTRIES = 2**26
-# Each pivot gets the share of so many pairs, within these limits.
-_PIVOT_PAIRS, _LEAST_PIVOT_UPDATES, _PIVOT_UPDATES = 2e8, 30_000, 200_000
-_FIRST_RATE = 2.5
+# The pivots share so many pairs, within limits for each. A curved step costs twice as much.
+_PIVOT_PAIRS, _LEAST_PIVOT_UPDATES, _PIVOT_UPDATES, _CURVED_UPDATES = 4e8, 25_000, 180_000, 75_000
+# In fewer dimensions than this, slower cooling gains little.
+_MANY_DIMENSIONS = 10
+_FIRST_RATE, _LAST_RATE = 2.5, 3e-4
 # Beside other forces, the descent has shorter and so slower rounds.
 _NUDGED_UPDATES = 12_000
 _PLACING_UPDATES, _LEAST_PLACING_UPDATES, _MOST_PLACING_PAIRS = 8000, 3000, 2e9
@@ -127,15 +129,18 @@ def _fit_pivots(
 ) -> Layout:
     """Fit the pivots to each other, where one of so many `draws` finds a known distance."""
     shape = start.shape
-    # Products and normed spaces have more to untangle.
-    effort = draws * (3 if shape.normed else min(len(shape.dims), 2))
-    updates = int(np.clip(_PIVOT_PAIRS / len(start.normal), _LEAST_PIVOT_UPDATES, _PIVOT_UPDATES))
-    first_rate = FIRST_RATE if shape.normed else _FIRST_RATE
-    cooling = Cooling(effort * (_ROUGH_UPDATES if rough else updates), first_rate)
+    share = _PIVOT_PAIRS / len(start.normal)
+    updates = min(share, _CURVED_UPDATES if any(shape.curvatures) else _PIVOT_UPDATES)
+    updates *= min(start.dim / _MANY_DIMENSIONS, 1)
+    updates = _ROUGH_UPDATES if rough else max(updates, _LEAST_PIVOT_UPDATES)
+    cooling = Cooling(int(draws * updates), _FIRST_RATE, last_rate=_LAST_RATE)
+    if shape.normed:
+        # Corners make for many local minima.
+        cooling = Cooling(2 * cooling.updates)
     if len(targets.weights):
-        cooling = Cooling(effort * _NUDGED_UPDATES, nudges=nudges)
+        cooling = Cooling(draws * min(len(shape.dims), 2) * _NUDGED_UPDATES, nudges=nudges)
     elif nudges:
-        hot = Cooling(cooling.updates // 2, first_rate, last_rate=SETTLING_RATE / 10)
+        hot = cooling._replace(updates=cooling.updates // 2, last_rate=SETTLING_RATE / 10)
         with run.share_of_time(0.3):
             start = anneal(start, targets, hot, rng, run)
         cooling = Cooling(draws * _NUDGED_UPDATES, SETTLING_RATE, nudges)

@@ -26,7 +26,7 @@ NUDGED_ROUND = 32
 #: The last rate shakes apart pairs that are closer than this share of the mean distance.
 TINY = 1e-5
 # Up to this many points are pivots in every round.
-_MOST_UNSPLIT, _ROUND = 768, 192
+_MOST_UNSPLIT, _ROUND = 1280, 256
 # A block of points fills the first-level cache, and a call lasts some milliseconds.
 _BLOCK_ENTRIES, _PAIRS_PER_CALL = 5120, 2**22
 _CENTERINGS = 8

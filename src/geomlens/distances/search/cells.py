@@ -35,7 +35,7 @@ _ROUNDING = 1e-3
 _LARGEST = np.finfo(np.float64).max
 
 
-class Found(NamedTuple):
+class NearPoints(NamedTuple):
     """For each asker, the `lengths` to its `nearest` points, in no order."""
 
     lengths: Floats
@@ -80,7 +80,7 @@ class Cells:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def search(self, askers: Offsets, labels: Indices, count: int, probes: int) -> Found:
+    def search(self, askers: Offsets, labels: Indices, count: int, probes: int) -> NearPoints:
         """Each asker's `count` nearest points of another label, in its `probes` nearest cells.
 
         Once time is up, an asker scans only as many cells as give it `count` points.
@@ -89,7 +89,7 @@ class Cells:
         lowest = np.minimum.reduceat(by_cell, self.starts[:-1])
         pure = np.where(lowest == np.maximum.reduceat(by_cell, self.starts[:-1]), lowest, -1)
         query, shape = Query(labels, pure, count, probes), (len(askers), count)
-        found = Found(np.empty(shape), np.empty(shape, np.int32))
+        found = NearPoints(np.empty(shape), np.empty(shape, np.int32))
         # Askers from one cell want the same cells.
         order = np.argsort(self.homes[askers], kind="stable")
 

@@ -9,7 +9,7 @@ from geomlens.core.arrays import Indices, Offsets
 from geomlens.core.errors import warned
 from geomlens.core.options import reading_option
 from geomlens.distances.metrics import Measure
-from geomlens.distances.search.cells import Cells, EuclideanCells, Found
+from geomlens.distances.search.cells import Cells, EuclideanCells, NearPoints
 from geomlens.runtime.run import Run, blocks
 
 #: More points than this get approximate neighbors, unless a k-d tree suits them.
@@ -29,10 +29,10 @@ class Search(Protocol):
 
     notes: list[str]
 
-    def neighbors(self, count: int) -> Found:
+    def neighbors(self, count: int) -> NearPoints:
         """Each point's `count` nearest others."""
 
-    def outsiders(self, askers: Offsets, labels: Indices) -> Found:
+    def outsiders(self, askers: Offsets, labels: Indices) -> NearPoints:
         """Each asker's nearest point with another label."""
 
 
@@ -51,16 +51,16 @@ class _TreeSearch:
         self._vectors, self._norm, self._run = measure.vectors, _TREES[measure.metric][0], run
         self.notes: list[str] = []
 
-    def neighbors(self, count: int) -> Found:
+    def neighbors(self, count: int) -> NearPoints:
         everyone = np.arange(len(self._vectors))
         lengths, nearest = self._query(everyone, everyone, count + 1)
         # Among more duplicates than neighbors, a point may not find itself.
         others = nearest != everyone[:, None]
         others[others.all(axis=1), -1] = False
-        return Found(lengths[others].reshape(-1, count), nearest[others].reshape(-1, count))
+        return NearPoints(lengths[others].reshape(-1, count), nearest[others].reshape(-1, count))
 
-    def outsiders(self, askers: Offsets, labels: Indices) -> Found:
-        best = Found(np.full((len(askers), 1), np.inf), np.zeros((len(askers), 1), np.int32))
+    def outsiders(self, askers: Offsets, labels: Indices) -> NearPoints:
+        best = NearPoints(np.full((len(askers), 1), np.inf), np.zeros((len(askers), 1), np.int32))
         # Two labels differ in some bit, so a few searches cover all pairs of labels.
         for bit in range(int(labels.max()).bit_length()):
             ones = (labels >> bit) & 1 == 1
@@ -72,12 +72,12 @@ class _TreeSearch:
                     best.nearest[rows[nearer]] = nearest[nearer]
         return best
 
-    def _query(self, askers: Offsets, among: Offsets, count: int) -> Found:
+    def _query(self, askers: Offsets, among: Offsets, count: int) -> NearPoints:
         from scipy.spatial import KDTree
 
         tree, ranks = KDTree(self._vectors[among]), list(range(1, count + 1))
         shape = len(askers), count
-        found = Found(np.empty(shape), np.empty(shape, np.int32))
+        found = NearPoints(np.empty(shape), np.empty(shape, np.int32))
 
         def fill(block: slice) -> None:
             # With a wide tolerance, the tree looks at little more than the asker's own leaf.
@@ -104,7 +104,7 @@ class _CellSearch:
         self._everyone = np.arange(len(measure))
         self.notes: list[str] = []
 
-    def neighbors(self, count: int) -> Found:
+    def neighbors(self, count: int) -> NearPoints:
         cells, labels = self._cells, self._everyone.astype(np.int32)
         if self._exact:
             return cells.search(self._everyone, labels, count, len(cells))
@@ -132,7 +132,7 @@ class _CellSearch:
         affordable = _MOST_SCANNED * len(self._cells) / len(self._everyone)
         return int(min(np.quantile(needed, _WANTED_RECALL), affordable)) + 1
 
-    def outsiders(self, askers: Offsets, labels: Indices) -> Found:
+    def outsiders(self, askers: Offsets, labels: Indices) -> NearPoints:
         return self._cells.search(
             askers, labels, 1, len(self._cells) if self._exact else _LINK_PROBES
         )
