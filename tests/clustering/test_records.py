@@ -69,7 +69,7 @@ def test_a_file_of_records_loses_none_to_its_header(text, tmp_path):
 
 
 def test_a_first_line_that_may_be_a_record_is_pointed_out(tmp_path):
-    (tmp_path / "records.txt").write_text("z\na\nb\nc\n")
+    (tmp_path / "records.txt").write_text("record1\na\nb\nc\n")
     with pytest.warns(gl.GeomlensWarning, match="read as titles"):
         gl.cluster([("a", "b", 1), ("b", "c", -1)], records=tmp_path / "records.txt")
 
@@ -81,6 +81,11 @@ def test_a_first_line_that_may_be_a_record_is_pointed_out(tmp_path):
         ({"records": [1, 2, 3, 4, 2]}, "row 4.*twice"),
         ({"records": [1, 2, 3, 4, None]}, "has no name"),
         ({"records": pd.DataFrame({"id": [1, 2, 3, 4, 1]})}, "twice"),
+        ({"records": pd.DataFrame({"id": [4, 1, 2, 9, 7]})}, "lacks .?3"),
+        ({"records": {"sku": [4, 3, 1, 2, 2]}}, "twice"),
+        ({"records": {"rank": [4, 3, 2, 1], "sku": [1, 2, 3, 4]}}, "could hold the names"),
+        ({"records": ["1.0", "2.0", "3.0", "4.0"]}, "has names such as .?1.0"),
+        ({"apart": pd.DataFrame({"source": [1, 1], "target": [2, 3], "match": [0, 1]})}, "yes or"),
         ({"records": 4}, "takes a list of names"),
         ({"records": SHOPS, "one_per": "store"}, "no column .?store"),
         ({"one_per": "shop"}, "Give `records` too"),
@@ -151,3 +156,22 @@ def test_two_tables_with_the_same_ids_are_linked():
     splink = pairs.set_axis(["unique_id_l", "unique_id_r", "score"], axis=1)
     splink = splink.assign(source_dataset_l="left", source_dataset_r="right")
     assert gl.cluster(splink, records=records, one_per="side").labels.equals(result.labels)
+
+
+def test_a_column_titled_as_ids_wins_over_ranks():
+    records = pd.DataFrame({"rank": [3, 1, 2, 4], "id": [1, 2, 3, 4], "shop": list("xxyy")})
+    result = gl.cluster(PAIRS, records=records, one_per="shop")
+    assert result.labels[1] == result.labels[3] != result.labels[2]
+
+
+def test_no_pairs_leave_every_record_alone(tmp_path):
+    (tmp_path / "none.csv").write_text("source,target\n")
+    for none in ([], tmp_path / "none.csv"):
+        result = gl.cluster(none, records=SHOPS[["record", "shop"]], one_per="shop", together=none)
+        assert result.labels.to_dict() == {5: 0, 4: 1, 1: 2, 2: 3, 3: 4} and result.optimal
+
+
+def test_probabilities_need_a_threshold_even_with_constraints():
+    pairs = pd.DataFrame({"source": [1, 2], "target": [2, 3], "probability": [0.01, 0.02]})
+    with pytest.warns(gl.GeomlensWarning), pytest.raises(gl.InputError, match="threshold"):
+        gl.cluster(pairs, apart=[(1, 3)])

@@ -48,6 +48,7 @@ def cluster(
     checkpoint: CheckpointFile = None,
 ) -> None:
     """Group nodes by signed scores or match probabilities, and bound how good any grouping is."""
+    from geomlens.clustering.given_pairs import lists_no_pairs
     from geomlens.io.signed import load_signed
     from geomlens.io.tables.cells import is_number, to_number
 
@@ -55,17 +56,20 @@ def cluster(
     unlisted = (
         to_number(missing.replace(",", "."), ".") if missing and is_number(missing) else missing
     )
+    signed: gl.SignedGraph | Path
     if jaccard:
         if threshold is not None:
             raise gl.InputError("--jaccard ignores the edge values. Leave out --threshold.")
         graph = job.read(weights=None if job.kind == "distances" else "ignore")
         signed = load_signed(gl.jaccard_signs(graph), missing=unlisted)
+    elif records and lists_no_pairs(job.file, job.encoding):
+        signed = job.file
     else:
         signed = load_signed(
             job.file,
             missing=unlisted,
             threshold=threshold,
-            constrained=apart is not None or one_per is not None,
+            constrained=one_per is not None or not lists_no_pairs(apart, job.encoding),
             **job.reading,
         )
         job.announce(signed)

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from geomlens.clustering import review
-from geomlens.clustering.constraints import Constraints, constrained, numbered_pairs
-from geomlens.clustering.cost import cost_of
+from geomlens.clustering.constraints import Constraints, constrained
+from geomlens.clustering.cost import TOLERANCE, cost_of
+from geomlens.clustering.given_pairs import lists_no_pairs, numbered_pairs
 from geomlens.clustering.instance import Instance, unconstrained, within_components
 from geomlens.clustering.settling import connected_parts, renumbered, settle
 from geomlens.clustering.sparse import HistoryRow
@@ -25,6 +26,7 @@ from geomlens.core.result import BULK, Result
 from geomlens.core.signed import SignedGraph
 from geomlens.core.wording import counted, figure
 from geomlens.io import Source
+from geomlens.io.formats.registry import FormatName
 from geomlens.io.output.atomic import Destination
 from geomlens.io.output.checkpoint import Checkpoint, fingerprint
 from geomlens.io.records import with_records
@@ -34,6 +36,9 @@ from geomlens.runtime.run import Run
 
 _BYTES_PER_PAIR, _BYTES_PER_NODE = 220, 150
 _BYTES_PER_CONSTRAINED_PAIR, _BYTES_PER_TAG = 200, 300
+_NO_PAIRS = SignedGraph(
+    names=(), sources=np.empty(0, np.int32), targets=np.empty(0, np.int32), scores=np.empty(0)
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -52,10 +57,11 @@ class Clustering(Result):
         Whether the bound meets the cost, to a millionth.
     disagreements
         The listed pairs that the labels overrule, heaviest first: `source`, `target`, `score`,
-        `source_cluster`, `target_cluster`, and whether a constraint on the two `forced` it.
+        `source_cluster`, `target_cluster`, and whether a constraint on these two `forced` it.
     margins
         For each record, how much the cost would rise if it moved to its best other cluster: one
         of its own, or one that it has a pair with and may join. Infinity where there is none.
+        Records that must be together move as one.
     history
         The cost and the bound as the work went on. The last row is the result.
     """
@@ -113,7 +119,7 @@ def cluster(
     value_column: Hashable = None,
     bipartite: bool = False,
     header: bool | None = None,
-    format: str | None = None,
+    format: FormatName | None = None,
     encoding: str | None = "utf-8",
     key: str | None = None,
 ) -> Clustering:
@@ -191,24 +197,28 @@ def cluster(
         raise InputError(f"{option('gamma')} must be a positive number, such as 1, not {gamma!r}.")
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
         with called_as_read():
-            data = load_signed(
-                signed,
-                missing=missing,
-                threshold=threshold,
-                constrained=apart is not None or one_per is not None,
-                source_column=source_column,
-                target_column=target_column,
-                value_column=value_column,
-                bipartite=bipartite,
-                header=header,
-                format=format,
-                encoding=encoding,
-                key=key,
-            )
+            if records is not None and lists_no_pairs(signed, encoding):
+                data = _NO_PAIRS
+            else:
+                data = load_signed(
+                    signed,
+                    missing=missing,
+                    threshold=threshold,
+                    constrained=one_per is not None or not lists_no_pairs(apart, encoding),
+                    source_column=source_column,
+                    target_column=target_column,
+                    value_column=value_column,
+                    bipartite=bipartite,
+                    header=header,
+                    format=format,
+                    encoding=encoding,
+                    key=key,
+                )
             data, groups, group_names = with_records(data, records, one_per, encoding)
+        notes: list[str] = []
         constraints = Constraints(
-            numbered_pairs("together", together, data.names, encoding),
-            numbered_pairs("apart", apart, data.names, encoding),
+            numbered_pairs("together", together, data.names, encoding, notes),
+            numbered_pairs("apart", apart, data.names, encoding, notes),
             groups,
             group_names,
         )
@@ -220,7 +230,6 @@ def cluster(
             kept = _open(checkpoint, data, settings | constraints.fingerprints())
         components = connected_parts(instance, np.zeros(len(instance), np.int32))
         labels, settled, dense, in_time = _settle(instance, components, kept, run)
-        notes = []
         if not in_time and kept.path:
             # The later stages are about the rest, which a longer run would draw otherwise.
             notes.append(warned("The time ran out before there was any progress to keep."))
@@ -293,6 +302,7 @@ def _result(
         ]
         bound = min(rest + search.lower_bound, cost)
     history.append(HistoryRow("result", cost, bound))
+    optimal = search is None or search.optimal or bound >= (1 - TOLERANCE) * cost
     index = name_index(signed.names)
     return Clustering(
         names=signed.names,
@@ -300,8 +310,8 @@ def _result(
         labels=pd.Series(labels, index, np.int64, "cluster"),
         cost=cost,
         lower_bound=bound,
-        optimal=search is None or search.optimal,
-        stopped_by=search.stopped_by if search else None,
+        optimal=optimal,
+        stopped_by=search.stopped_by if search and not optimal else None,
         history=pd.DataFrame(history),
         disagreements=review.disagreements(signed, labels, nodes, instance.tags),
         margins=pd.Series(review.margins(instance, node_labels)[nodes], index, name="margin"),

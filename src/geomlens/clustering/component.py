@@ -22,7 +22,7 @@ _HEAD_START, _FRUSTRATED_HEAD_START, _HEAD_START_PER_ENTRY = 4e9, 9e8, 2000
 # The proof's work for each unit of the search's, if it is in reach and if it is not.
 _HOPEFUL_SHARE, _HOPELESS_SHARE = 2.0, 0.1
 _LEAST_GENERATION_ALLOWANCE = 4e9
-_ROUNDING = 1e-12
+_LEAST_GAIN = 1e-12
 
 
 class Component:
@@ -59,7 +59,7 @@ class Component:
 
     def offer(self, labels: Indices) -> None:
         labels = renumbered(labels)
-        if (cost := cost_of(self._instance, labels)) < self.cost * (1 - _ROUNDING):
+        if (cost := cost_of(self._instance, labels)) < self.cost * (1 - _LEAST_GAIN):
             self.labels, self.cost, self._unshared = labels, cost, True
 
     def step(self, allowance: float, run: Run) -> float:

@@ -1,8 +1,7 @@
 """Hard constraints: their contradictions, and the instance that they leave to solve."""
 
-import os
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +11,9 @@ from geomlens.core.data import Graph, Names
 from geomlens.core.errors import InputError
 from geomlens.core.options import option
 from geomlens.core.signed import SignedGraph
-from geomlens.io import load
 from geomlens.io.output.checkpoint import fingerprint
-from geomlens.io.records import places_of
 from geomlens.io.tables.cells import shown
 from geomlens.paths.graphs import component_labels, graph_of_pairs, shortest_path
-from geomlens.solver.named_pairs import named_pairs
 
 _LONGEST_CHAIN = 30
 
@@ -41,23 +37,6 @@ class Constraints(NamedTuple):
             name: {"fingerprint": fingerprint(array)} if len(array) else None
             for name, array in arrays.items()
         }
-
-
-def numbered_pairs(
-    keyword: str, given: Any, names: Names, encoding: str | None
-) -> tuple[Offsets, Offsets]:
-    """The places in `names` of the ends of the pairs that an option lists, the lower one first."""
-    if isinstance(given, str | os.PathLike):
-        given = load(given, kind="graph", weights="ignore", encoding=encoding)
-    listed = [name for pair in named_pairs(option(keyword), given) for name in pair]
-    ends = places_of(listed, names) if listed else np.empty(0, np.int64)
-    if (absent := ends < 0).any():
-        raise InputError(
-            f"{option(keyword)} names {shown(listed[absent.argmax()])}, which is not in the data. "
-            f"That has names such as {shown(names[0])}. Correct it, or list it in "
-            f"{option('records')}."
-        )
-    return np.minimum(ends[::2], ends[1::2]), np.maximum(ends[::2], ends[1::2])
 
 
 def constrained(signed: SignedGraph, constraints: Constraints) -> tuple[Instance, Indices]:

@@ -11,7 +11,7 @@ from geomlens.core.arrays import Floats, Indices
 TOLERANCE = 1e-6
 _MOST_DIVISIONS = 1000
 _SAMPLE = 32
-_FINEST, _ROUNDING = 1e-12, 1e-10
+_FINEST, _GRAIN_MARGIN = 1e-12, 1e-10
 
 
 def cost_of(instance: Instance, labels: Indices) -> float:
@@ -37,7 +37,7 @@ def rounded_up(bound: float, grain: float) -> float:
     """The least cost that a bound allows, where costs are multiples of a `grain` other than 0."""
     if not grain or not math.isfinite(bound):
         return bound
-    return max(bound, math.ceil(bound / grain * (1 - _ROUNDING)) * grain)
+    return max(bound, math.ceil(bound / grain * (1 - _GRAIN_MARGIN)) * grain)
 
 
 def grain_of(scores: Floats, unlisted: float = 0.0) -> float:

@@ -35,9 +35,25 @@ def jaccard_signs(graph: Source) -> SignedGraph:
     other pair, adjacent or not, is unlisted and scores ln(0.95 / 1.05). Edge values are ignored.
     Points, and `Distances` from `read`, are first joined to their nearest neighbors.
 
-    Examples:
-        >>> jaccard_signs([("a", "b"), ("b", "c"), ("c", "d")]).scores.round(2)
-        array([0.98, 0.98])
+    Parameters
+    ----------
+    graph
+        A graph, points or distances, in any form that `read` takes.
+
+    Returns
+    -------
+    SignedGraph
+        The scores, for `cluster`.
+
+    References
+    ----------
+    Veldt, Gleich, Wirth and Saunderson, "Metric-Constrained Optimization for Graph Clustering
+    Algorithms", SIAM Journal on Mathematics of Data Science 1 (2019).
+
+    Examples
+    --------
+    >>> jaccard_signs([("a", "b"), ("b", "c"), ("c", "d")]).scores.round(2)
+    array([0.98, 0.98])
     """
     data = _plain_graph(graph)
     starts, neighbors, _ = adjacency(data)

@@ -19,10 +19,12 @@ from geomlens.io.output.checkpoint import Checkpoint, State
 from geomlens.runtime.run import Run
 
 _STAGE = "search"
-_ROUNDING = 1e-9
+_LEAST_GAIN = 1e-9
 # By default, the generations together pass over about this many nodes and pairs.
 _SEARCH_WORK = 1_500_000
 _FEWEST_GENERATIONS, _MOST_GENERATIONS = 2, 24
+# Tags make moves this much slower, so that a large input with many gets only its first cycle.
+_TAGGED_SLOWDOWN = 6
 # The relaxation's default budget, in visits to rows.
 _VISITS_PER_PAIR, _FEWEST_VISITS, _MOST_VISITS = 5_000, 2e7, 1e9
 # In a component past the first size, path searches miss the cache and a visit takes ever longer.
@@ -81,7 +83,10 @@ class SparseSearch:
         The search goes first, so that the relaxation can stop once it has proved that cost.
         """
         generations = _SEARCH_WORK // (len(self._instance.scores) + len(self._instance))
-        generations = min(max(generations, _FEWEST_GENERATIONS), _MOST_GENERATIONS)
+        if len(self._instance.tags.values) > len(self._instance) / 10:
+            generations = min(generations // _TAGGED_SLOWDOWN, _MOST_GENERATIONS)
+        else:
+            generations = min(max(generations, _FEWEST_GENERATIONS), _MOST_GENERATIONS)
         first = math.ceil(generations / 4)
         budget = math.inf if timed else _default_visits(self._instance)
         with self._run.share_of_time(0.25):
@@ -89,7 +94,8 @@ class SparseSearch:
         if self.optimal:
             return
         relaxed = self._relax("relaxation", gamma, budget, _FIRST_GAP)
-        self._round(relaxed.x)
+        if generations:
+            self._round(relaxed.x)
         self._breed(generations)
         if gamma is None and self._proof_in_reach(relaxed):
             self._round(self._relax("proof", None, budget, TOLERANCE / 2).x)
@@ -158,7 +164,7 @@ class SparseSearch:
 
     def _take_best(self, stage: str) -> None:
         labels = self._evolution.best.labels
-        if (cost := cost_of(self._instance, labels)) < self.cost * (1 - _ROUNDING):
+        if (cost := cost_of(self._instance, labels)) < self.cost * (1 - _LEAST_GAIN):
             self.labels, self.cost = labels, cost
             self._record(stage)
 

@@ -34,7 +34,7 @@ _LEAST_WORK_PER_ENTRY = 300
 _FIRST_VISIT_PER_ENTRY, _VISIT_GROWTH = 4000, 3
 # A generation that the time limit cuts off is lost, so it is planned for a slow machine.
 _WORK_PER_SECOND = 7e8
-_ROUNDING = 1e-9
+_LEAST_GAIN = 1e-9
 
 
 def dense_components(instance: Instance, components: Indices, among: Flags) -> Flags:
@@ -65,6 +65,7 @@ class Stages:
     ) -> None:
         self._instance, self._components, self._run = instance, components, run
         self._checkpoint, self._seed, self._turns = checkpoint, seed, 0
+        # By component: its matrix's entries, its pairs, its route, its cost, bound and work so far.
         self._entries = np.bincount(components).astype(np.float64) ** 2
         self._pairs = np.bincount(components[instance.sources])
         self._dense = np.bincount(components, dense) > 0
@@ -243,7 +244,7 @@ class Stages:
     def _record(self, stage: str) -> None:
         """Add a row to the history if anything has been gained."""
         row, last = HistoryRow(stage, self.cost, self.lower_bound), self.history[-1:]
-        noise = _ROUNDING * row.cost
+        noise = _LEAST_GAIN * row.cost
         if (
             not last
             or row.cost < last[0].cost - noise

@@ -1,7 +1,7 @@
 """The records that are to be clustered, with or without pairs, and the group of each."""
 
 import os
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,6 +21,8 @@ from geomlens.io.interpret.two_sets import qualified
 from geomlens.io.tables import titles
 from geomlens.io.tables.cells import is_number, is_word, shown
 from geomlens.io.tables.table import Table
+
+_GAP_WORDS = ("NA", "N/A", "NaN", "nan", "NULL", "null", "None")
 
 
 class Grouped(NamedTuple):
@@ -72,6 +74,10 @@ def _as_text(name: Hashable) -> str:
 def _table(records: Any, known: Names, encoding: str | None) -> Table:
     if isinstance(records, str | os.PathLike):
         return _read_table(Path(records), known, encoding)
+    if isinstance(records, Mapping) and all(map(pd.api.types.is_list_like, records.values())):
+        records = pd.DataFrame(records)
+    if isinstance(records, Sized) and not len(records):
+        raise InputError(f"{option('records')} is empty. List every record.")
     if not isinstance(records, pd.DataFrame | pd.Series):
         if not isinstance(records, Iterable) or getattr(records, "ndim", 1) != 1:
             raise InputError(f"{option('records')} takes a list of names, a table or a file.")
@@ -81,7 +87,7 @@ def _table(records: Any, known: Names, encoding: str | None) -> Table:
     columns = [frame.iloc[:, place].array for place in range(frame.shape[1])]
     header, at = frame.columns.tolist(), len(columns) if frame.index.names == [None] else 0
     columns.insert(at, frame.index.to_flat_index().array)
-    header.insert(at, str(frame.index.name or "index"))
+    header.insert(at, str(frame.index.name or ""))
     cells = pd.DataFrame(dict(enumerate(columns)))
     return Table(
         where="The table of records", cells=cells, columns=range(len(header)), header=header
@@ -111,13 +117,21 @@ def _read_table(path: Path, known: Names, encoding: str | None) -> Table:
 
 
 def _titles_names(title: Hashable) -> bool:
-    return titles.names_rows(title) or "record" in str(title).lower()
+    named = titles.names_rows(title) or str(title).lower() in ("record", "records")
+    return named and not titles.is_unnamed(title)
 
 
 def _renamed(signed: SignedGraph, table: Table) -> SignedGraph:
-    names, places = _names(table, signed.names)
+    column, names, places = _names(table, signed.names)
     low, high = np.sort([places[signed.sources], places[signed.targets]], axis=0).astype(np.int32)
     order, notes = np.lexsort((high, low)), [*signed.notes, *table.notes]
+    if len(table.columns) > 1:
+        source = "index" if table.title(column) == "" else table.describe(column)
+        note = f"The records are named by their {source}."
+        passed_over = any(_titles_names(table.title(other)) for other in table.columns)
+        notes.append(
+            warned(note) if passed_over and not _titles_names(table.title(column)) else note
+        )
     if alone := len(names) - len(signed):
         notes.append(f"Added {counted(alone, 'record')} that no pair names.")
     return replace(
@@ -130,39 +144,58 @@ def _renamed(signed: SignedGraph, table: Table) -> SignedGraph:
     )
 
 
-def _names(table: Table, known: Names) -> tuple[Names, Offsets]:
-    """The first column that names each record once and lists every known name, and their places."""
-    refusals = []
-    for column, names in _candidates(table, known):
-        try:
-            places = places_of(known, names)
-        except TypeError:
-            refusals.append((2.0, f"{table.where} has lists as names. Use text or numbers."))
-            continue
-        if (absent := places < 0).any():
-            more = f" and {counted(int(absent.sum()) - 1, 'more name')}" if absent.sum() > 1 else ""
-            problem = (
-                f"{table.where} lacks {shown(known[absent.argmax()])}{more} that the pairs have. "
-                "List every record, named as in the pairs."
-            )
-            refusals.append((float(absent.mean()), problem))
-        elif unfit := _unfit_names(table, column, names, known, places):
-            refusals.append((0.0, unfit))
-            # The ids themselves are at fault, and row numbers must not stand in for them.
-            if _titles_names(table.title(column)) and not _sets_of(known):
-                break
-        else:
-            return tuple(names), places
-    problem = min(refusals, key=lambda refusal: refusal[0])[1]
-    if sets := " and ".join(sorted(_sets_of(known))[:3]):
-        problem += f" A column of ids will also do, beside one that holds their sets: {sets}."
-    raise InputError(problem)
+def _names(table: Table, known: Names) -> tuple[int, Names, Offsets]:
+    """The column of names, the names, and the place of each known one among them.
+
+    The first column that holds most of the known names is meant. If it is faulty, no other may
+    stand in for it: ranks and row numbers often match ids by accident.
+    """
+    candidates = _candidates(table, known)
+    fits = ((column, names, _places_or_none(known, names)) for column, names in candidates)
+    fits = (fit for fit in fits if 2 * np.count_nonzero(fit[2] >= 0) >= len(known))
+    column, names, places = next(fits, None) or _closest(table, known)
+    if (absent := places < 0).any():
+        more = f" and {counted(int(absent.sum()) - 1, 'more name')}" if absent.sum() > 1 else ""
+        problem = (
+            f"{table.where} lacks {shown(known[absent.argmax()])}{more} that the pairs have: "
+            f"{table.describe(column)} has names such as {shown(names[0])}. List every record, "
+            "named as in the pairs."
+        )
+        if sets := " and ".join(sorted(_sets_of(known))[:3]):
+            problem += f" A column of ids will also do, beside one that holds their sets: {sets}."
+        raise InputError(problem)
+    if unfit := _unfit_names(table, column, names, known, places):
+        raise InputError(unfit)
+    if known and not _titles_names(table.title(column)):
+        for other, others, their_places in fits:
+            whole = (their_places >= 0).all() and len(set(others)) == len(others)
+            if whole and others != names and not titles.is_unnamed(table.title(other)):
+                raise InputError(
+                    f"{table.where}: both {table.describe(column)} and {table.describe(other)} "
+                    "could hold the names in the pairs. Title the right one id."
+                )
+    return column, tuple(names), places
+
+
+def _closest(table: Table, known: Names) -> tuple[int, list[Hashable], Offsets]:
+    column, names = next(_candidates(table, known))
+    return column, names, _places_or_none(known, names)
+
+
+def _places_or_none(known: Names, names: list[Hashable]) -> Offsets:
+    try:
+        return places_of(known, names)
+    except TypeError:
+        return np.full(len(known), -1)
 
 
 def _candidates(table: Table, known: Names) -> Iterator[tuple[int, list[Hashable]]]:
     """Each column as names, and then each as ids within the sets that another column holds."""
-    # Row numbers that a program wrote may match the names by accident, so they come last.
-    columns = sorted(table.columns, key=lambda column: titles.is_unnamed(table.title(column)))
+
+    def rank(column: int) -> tuple[bool, bool]:
+        return not _titles_names(table.title(column)), titles.is_unnamed(table.title(column))
+
+    columns = sorted(table.columns, key=rank)
     yield from ((column, table.labels(column)) for column in columns)
     sets = _sets_of(known)
     for of_sets in columns if sets else ():
@@ -197,6 +230,8 @@ def _unfit_names(
 def _column_of_groups(table: Table, title: Hashable) -> list[Any]:
     groups = table.labels(find_column(table, "one_per", title))
     # NA may be a region, so in a file only an empty cell means no group.
+    if gaps := sorted({group for group in groups if isinstance(group, str)} & {*_GAP_WORDS}):
+        warned(f"{shown(gaps[0])} counts as a group. Leave the cells empty if it means no group.")
     return [None if isinstance(group, str) and not group else group for group in groups]
 
 

@@ -30,7 +30,8 @@ def load_signed(
 ) -> SignedGraph:
     """Read edge values as scores. The other options are those of `read`.
 
-    Where constraints keep nodes apart, the input is `constrained`, and needs no negative score.
+    Where constraints keep nodes apart, the input is `constrained`, and needs no negative score
+    unless its values are titled as probabilities.
     """
     is_score = isinstance(missing, Real) and -math.inf < float(missing) < 0
     if not is_score and missing not in (None, "unknown", "negative"):
@@ -45,14 +46,15 @@ def load_signed(
         refuse_key("A SignedGraph", options)
         return _with_missing(_checked(source), missing)
     if isinstance(source, pd.Series):
-        source = _listed(source)
+        source = _listed(source, own_titles=given.get("source_column") is not None)
     if given.get("kind") not in (None, "graph") or given.get("weights") not in (None, "ignore"):
         raise InputError(
             f"Clustering reads edge values as scores. Leave out {reading_option('kind')} and "
             f"{reading_option('weights')}."
         )
     found = _scored(source, given | {"kind": "graph", "purpose": "scores", "threshold": threshold})
-    needs_negatives = missing in (None, "unknown") and not constrained
+    needs_negatives = missing in (None, "unknown")
+    needs_negatives &= not constrained or found.titled_probabilities
     if needs_negatives and not found.two_sided:
         raise InputError(
             f"{found.where} has no negative score, so nothing speaks against one cluster for all. "
@@ -81,14 +83,15 @@ def load_signed(
     return _with_missing(_checked(signed), missing)
 
 
-def _listed(scores: "pd.Series[Any]") -> pd.DataFrame:
+def _listed(scores: "pd.Series[Any]", *, own_titles: bool) -> pd.DataFrame:
     """A Series that is indexed by pairs, as a table."""
     pairs = scores.index
     if pairs.nlevels == 1 and len(pairs) and {type(pair) for pair in pairs} == {tuple}:
         pairs = pd.MultiIndex.from_tuples(pairs.tolist())
     if pairs.nlevels != 2:
         raise InputError("A Series of scores must be indexed by pairs of names, in two levels.")
-    ends = {"source": pairs.get_level_values(0), "target": pairs.get_level_values(1)}
+    titled = pairs.names if own_titles and all(pairs.names) else ("source", "target")
+    ends = {title: pairs.get_level_values(level) for level, title in enumerate(titled)}
     # The name is kept, since it may show that the values are distances.
     title = scores.name if isinstance(scores.name, str) and scores.name not in ends else "score"
     return pd.DataFrame({**ends, title: scores.array})

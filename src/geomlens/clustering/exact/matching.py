@@ -15,7 +15,7 @@ from geomlens.paths.heap import drop_first, push
 from geomlens.runtime.run import Run
 
 _SLOTS_PER_CALL = 5_000_000
-_ROUNDING = 8 * float(np.finfo(np.float64).eps)
+_PRICE_MARGIN = 8 * float(np.finfo(np.float64).eps)
 
 
 def two_groups(instance: Instance, components: Indices) -> tuple[Flags, Flags]:
@@ -51,7 +51,7 @@ def match(instance: Instance, components: Indices, left: Flags, run: Run) -> tup
     # unmatched nodes. If rounding has left a pair's prices below its score, that counts too.
     matched, slack = mates[sources] == targets, prices[sources] + prices[targets] - scores
     gaps = sums(sources, np.abs(slack) * (matched | (slack < 0)), len(left))
-    gaps = gaps + np.abs(prices) * ((mates < 0) | (prices < 0)) + _ROUNDING * prices
+    gaps = gaps + np.abs(prices) * ((mates < 0) | (prices < 0)) + _PRICE_MARGIN * prices
     costs = sums(sources, scores * ~matched, len(left))
     gaps, costs = (sums(components, values) for values in (gaps, costs))
     labels = np.where(left | (mates < 0), np.arange(len(left)), mates).astype(np.int32)

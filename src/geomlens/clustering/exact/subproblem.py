@@ -25,7 +25,7 @@ _LEAST_VIOLATION = 0.002
 _MOST_ROUNDING_SWEEPS = 8
 # In the choice of a pair to branch on, its own score counts as this many typical shared neighbors.
 _OWN_WEIGHT = 6
-_ROUNDING = 1e-10
+_OFFSET_MARGIN = 1e-10
 
 
 class Subproblem:
@@ -39,7 +39,7 @@ class Subproblem:
         self, scores: Floats, z: Floats, cuts: Cuts, members: Indices, offset: float, bound: float
     ) -> None:
         self.scores, self.z, self.cuts, self.members = scores, z, cuts, members
-        self.offset, self.bound = offset, max(bound, offset * (1 - _ROUNDING))
+        self.offset, self.bound = offset, max(bound, offset * (1 - _OFFSET_MARGIN))
         #: The centers that the present pass of the search for cuts has yet to visit.
         self.centers_left = np.empty(0, np.int64)
         self._assess(program_of(cuts, scores))
@@ -112,12 +112,13 @@ class Subproblem:
 
     def _assess(self, program: Program) -> None:
         self._reduced, bound = reduced_scores(program, self.cuts.multipliers, self.scores)
-        self._reduced_bound = bound + self.offset * (1 - _ROUNDING)
+        self._reduced_bound = bound + self.offset * (1 - _OFFSET_MARGIN)
         self.bound, self._cut_pairs = max(self.bound, self._reduced_bound), len(program.columns)
 
     def _decided(self, together: Flags, apart: Flags) -> "Subproblem":
         groups = groups_of(self.scores, together, apart)
         scores, z, cost = merged(self.scores, self.z, groups, int(groups.max()) + 1, apart)
+        # Each node that drops out is a finished cluster, and gets the next negative number.
         final = min(int(self.members.min()), 0) - np.cumsum(groups < 0, dtype=np.int32)
         places = np.where(groups < 0, final, groups)
         members = np.where(self.members < 0, self.members, places[self.members.clip(min=0)])

@@ -18,7 +18,7 @@ _PASSES = 30
 _MOST_TAGS = 4
 # Each node looks through this many links for at most this many nodes that it must avoid.
 _LINKS_SCANNED, _MOST_AVOIDED = 200, 4
-_ROUNDING = 1e-13
+_PRICE_MARGIN = 1e-13
 
 
 def without_tags(instance: Instance) -> tuple[SignedGraph, Floats]:
@@ -66,9 +66,9 @@ def _priced(instance: Instance) -> tuple[Floats, Floats]:
     scores, prices = instance.scores.copy(), np.zeros(len(stars))
     _set_prices(np.append(firsts, len(order)), np.concatenate(spokes)[order], scores, prices)
     taken = instance.scores.clip(min=0) - scores.clip(min=0)
-    taken -= _ROUNDING * instance.scores * (scores != instance.scores)
+    taken -= _PRICE_MARGIN * instance.scores * (scores != instance.scores)
     bounds = sums(instance.sources, taken, nodes)
-    return scores, bounds - sums(stars >> 32, prices * (1 + _ROUNDING), nodes)
+    return scores, bounds - sums(stars >> 32, prices * (1 + _PRICE_MARGIN), nodes)
 
 
 @kernel

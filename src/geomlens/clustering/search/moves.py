@@ -20,13 +20,16 @@ _MOST_GREEDY_SWEEPS = 50
 # A chain ends after this many moves without a new best, or after this many in all.
 _PATIENCE = 12
 _LONGEST_CHAIN = 200
+# A node's outlook when it was last weighed: the gain of its best move, the gain of a better one
+# that a tag bars, and the node that holds the tag there.
+_FREE, _BARRED, _HOLDER = 0, 1, 2
 
 
 class Clusters(NamedTuple):
     """Each node's label, and each cluster's volume. There are twice as many labels as nodes.
 
-    `pull` and `near` are scratch space. `counters` holds the random state, a label to try next
-    for a new cluster, and the rival that the last `_best_move` met, or -1.
+    `pull` and `near` are scratch space. `counters` holds the random state and a label to try next
+    for a new cluster. `outlook` is kept only where there are tags.
     """
 
     labels: Indices
@@ -35,14 +38,17 @@ class Clusters(NamedTuple):
     near: Indices
     counters: Offsets
     holders: Holders
+    outlook: Floats
 
 
 def clusters_of(level: Level, labels: Indices, rng: np.random.Generator) -> Clusters:
     """The state in which the kernels change `labels` in place. Clashing tags are parted first."""
     room, holders = 2 * len(labels), holders_of(level.tags, labels)
     volumes = np.asarray(np.bincount(labels, level.sizes, room), np.float64)
-    counters = np.array([rng.integers(2**62), len(labels), -1], np.int64)
-    return Clusters(labels, volumes, np.zeros(room), np.empty(room, np.int32), counters, holders)
+    counters = np.array([rng.integers(2**62), len(labels)], np.int64)
+    outlook = np.full((len(labels) if len(level.tags.values) else 0, 3), -np.inf)
+    scratch = np.zeros(room), np.empty(room, np.int32)
+    return Clusters(labels, volumes, *scratch, counters, holders, outlook)
 
 
 @kernel
@@ -54,12 +60,9 @@ def _uniform(counters: Offsets) -> float:
 
 @kernel
 def _best_move(level: Level, clusters: Clusters, node: int) -> tuple[int, float]:
-    """The best other cluster for a node, or -1 for a new one, and the gain. Ties fall at random.
-
-    If a better cluster is barred by a tag, the node that holds it there is left in the counters.
-    """
+    """The best other cluster for a node, or -1 for a new one, and the gain. Ties fall at random."""
     starts, neighbors, weights, sizes, penalty, tags = level
-    labels, volumes, pull, near, counters, holders = clusters
+    labels, volumes, pull, near, counters, holders, outlook = clusters
     count = 0
     for slot in range(starts[node], starts[node + 1]):
         label = labels[neighbors[slot]]
@@ -86,7 +89,9 @@ def _best_move(level: Level, clusters: Clusters, node: int) -> tuple[int, float]
             ties = ties + 1 if gain == most else 1
             if ties == 1 or _uniform(counters) * ties <= 1:
                 best, most = label, gain
-    counters[2] = barring if most_barred > max(most, held) else -1
+    if len(outlook):
+        outlook[node, _FREE], outlook[node, _HOLDER] = most - held, barring
+        outlook[node, _BARRED] = most_barred - held if most_barred > most else -np.inf
     return best, most - held
 
 
@@ -94,7 +99,7 @@ def _best_move(level: Level, clusters: Clusters, node: int) -> tuple[int, float]
 def _move(level: Level, clusters: Clusters, node: int, target: int, hope: Floats) -> None:
     """Move a node, and update the hope of its neighbors."""
     starts, neighbors, weights, sizes, _, tags = level
-    labels, volumes, _, _, counters, holders = clusters
+    labels, volumes, _, _, counters, holders, _ = clusters
     if target < 0:
         while volumes[counters[1]] > 0:
             counters[1] = (counters[1] + 1) % len(volumes)
@@ -148,7 +153,7 @@ def anneal(level: Level, clusters: Clusters, order: Offsets, temperatures: Float
 
     A move that loses L is taken with probability exp(-L / temperature).
     """
-    hope = np.empty(len(order))
+    hope, outlook = np.empty(len(order)), clusters.outlook
     hope[:] = np.inf
     for sweep in range(len(temperatures) + _MOST_GREEDY_SWEEPS):
         greedy = sweep >= len(temperatures)
@@ -161,17 +166,23 @@ def anneal(level: Level, clusters: Clusters, order: Offsets, temperatures: Float
             if hope[node] < least:
                 continue
             target, gain = _best_move(level, clusters, node)
-            hope[node], holder = gain, clusters.counters[2]
+            hope[node] = gain
             # Moves that gain nothing cross plateaus. Taken every time, they would only flip back.
             if gain > least or (gain == least and _uniform(clusters.counters) < 0.5):
                 _move(level, clusters, node, target, hope)
                 hope[node] = -gain if gain < 0 else 0.0
                 gained |= gain > 0
-            elif holder >= 0:
-                gained |= _displace(level, clusters, node, holder, least, hope) > 0
-            if holder >= 0:
-                # The holder is no neighbor, so its leaving would go unnoticed.
-                hope[node] = np.inf
+            elif len(outlook) and outlook[node, _BARRED] > 0:
+                holder = int(outlook[node, _HOLDER])
+                yielding = outlook[holder, _FREE]
+                if outlook[holder, _HOLDER] == node:
+                    yielding = max(yielding, outlook[holder, _BARRED])
+                # In the first sweep, the holder may not have been weighed yet.
+                hope[node] = max(gain, outlook[node, _BARRED] + yielding) if sweep else np.inf
+                if sweep and hope[node] > least:
+                    displaced = _displace(level, clusters, node, holder, least, hope)
+                    hope[node] = gain
+                    gained |= displaced > 0
         if greedy and not gained:
             break
 

@@ -32,6 +32,7 @@ class Scored(Graph):
     scores: Floats
     constant: float
     two_sided: bool
+    titled_probabilities: bool
 
 
 def jaccard_option() -> str:
@@ -106,6 +107,7 @@ def sum_scores(arcs: Arcs, options: Options, repeats: Indices | None = None) -> 
         targets=targets.astype(np.int32),
         scores=scores,
         constant=constant,
+        titled_probabilities=titles.is_probability(arcs.title),
         two_sided=options.threshold is not None
         or arcs.against is not None
         or (arcs.values is not None and bool((arcs.values[kept] < 0).any())),

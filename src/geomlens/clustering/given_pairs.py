@@ -1,0 +1,82 @@
+"""The pairs that `together` and `apart` list, as users give them."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.arrays import Offsets
+from geomlens.core.data import Names
+from geomlens.core.errors import InputError
+from geomlens.core.options import option
+from geomlens.io import load
+from geomlens.io.formats.dispatch import table_errors, table_of
+from geomlens.io.raw.files import opened, text_of
+from geomlens.io.records import places_of
+from geomlens.io.tables import titles
+from geomlens.io.tables.cells import shown
+from geomlens.io.tables.sheet import find_sheet
+from geomlens.solver.named_pairs import named_pairs
+
+_NO, _YES = {"0", "false", "no", "n"}, {"1", "true", "yes", "y"}
+_LONGEST_HEADER = 4096
+
+
+def numbered_pairs(
+    keyword: str, given: Any, names: Names, encoding: str | None, notes: list[str]
+) -> tuple[Offsets, Offsets]:
+    """The places in `names` of the ends of the pairs that an option lists, the lower one first."""
+    if lists_no_pairs(given, encoding):
+        given = None
+    _refuse_verdicts(keyword, given, encoding)
+    if isinstance(given, str | os.PathLike):
+        given = load(given, kind="graph", weights="ignore", encoding=encoding)
+        notes += [f"{option(keyword)}: {note}" for note in given.notes]
+    listed = [name for pair in named_pairs(option(keyword), given) for name in pair]
+    ends = places_of(listed, names) if listed else np.empty(0, np.int64)
+    if (absent := ends < 0).any():
+        raise InputError(
+            f"{option(keyword)} names {shown(listed[absent.argmax()])}, which is not in the data. "
+            f"That has names such as {shown(names[0])}. Correct it, or list it in "
+            f"{option('records')}."
+        )
+    return np.minimum(ends[::2], ends[1::2]), np.maximum(ends[::2], ends[1::2])
+
+
+def lists_no_pairs(source: Any, encoding: str | None) -> bool:
+    """Whether this is None, an empty list or table, or a file with only the titles of pairs."""
+    if not isinstance(source, str | os.PathLike):
+        plain = isinstance(source, list | tuple | set | np.ndarray | pd.DataFrame | pd.Series)
+        return source is None or (plain and not len(source))
+    path = Path(source)
+    if not path.is_file() or path.stat().st_size > _LONGEST_HEADER:
+        return False
+    # Whatever is wrong with the file is for its reader to explain.
+    with suppress(InputError), table_errors(path), opened(path) as file:
+        rows = find_sheet(text_of(file, encoding), file.where, None, file.suffix).sample
+        return len(rows) == 1 and titles.edge_ends(rows[0]) is not None
+    return False
+
+
+def _refuse_verdicts(keyword: str, source: Any, encoding: str | None) -> None:
+    """Refuse a table of constraints that has a column of yes and no, since every row counts."""
+    if not isinstance(source, str | os.PathLike | pd.DataFrame):
+        return
+    try:
+        table = table_of(source, encoding)
+    except InputError:
+        return
+    ends = titles.edge_ends([table.title(column) for column in table.columns]) or (0, 1)
+    for place, column in enumerate(table.columns):
+        # These are what `disagreements` says of a pair, and no verdict on it.
+        if place in ends[:2] or str(table.title(column)).endswith(("_cluster", "forced")):
+            continue
+        cells = {str(cell).lower().removesuffix(".0") for cell in table.labels(column)}
+        if cells & _NO and cells <= _NO | _YES | {"", "nan"}:
+            raise InputError(
+                f"{option(keyword)} takes every row of a table, but {table.describe(column)} "
+                "seems to say yes or no. Keep only the rows that you mean, and remove that column."
+            )
