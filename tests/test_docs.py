@@ -4,12 +4,46 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import geomlens as gl
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("[be]*/README.md"))]
+PAGES = [
+    *sorted(ROOT.glob("*.md")),
+    *sorted(ROOT.glob("docs/**/*.md")),
+    *sorted(ROOT.glob("[be]*/README.md")),
+]
+
+
+def network_holds(diagnosis, curvature, prediction, **_):
+    assert diagnosis.evidence != "none" and len(prediction.links) == 10
+    assert set(curvature.lowest.iloc[0][["source", "target"]]) == {"Valjean", "Myriel"}
+
+
+def distances_holds(audit, diagnosis, metric, **_):
+    assert len(audit.suspects) == 6 and diagnosis.radius == pytest.approx(6371, abs=2)
+    assert not gl.inspect(audit.distances).is_metric and gl.inspect(metric).is_metric
+
+
+def cells_holds(diagnosis, pseudotime, true_time, **_):
+    assert (diagnosis.geometry, diagnosis.evidence) == ("hyperbolic", "strong")
+    assert np.corrcoef(pseudotime, true_time)[0, 1] > 0.95
+
+
+def records_holds(result, merged, **_):
+    assert result.optimal and not merged.duplicated(["cluster", "shop"]).any()
+    assert (merged.groupby("cluster")["product"].nunique() == 1).mean() > 0.9
+
+
+# What each tutorial tells its reader to expect.
+CLAIMS = {
+    "network.md": network_holds,
+    "distances.md": distances_holds,
+    "cells.md": cells_holds,
+    "records.md": records_holds,
+}
 
 
 @pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
@@ -20,6 +54,8 @@ def test_the_code_runs_and_the_links_lead_somewhere(page, tmp_path, monkeypatch)
     text, names = page.read_text(encoding="utf-8"), {}
     for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(code, names)
+    if page.parent.name == "tutorials":
+        CLAIMS[page.name](**names)
     links = re.findall(r"\]\(([^)#:]+)[)#]", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
 
@@ -44,3 +80,5 @@ def test_repair_rescues_the_swiss_roll(tmp_path):
 def test_the_api_page_lists_every_public_name():
     page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
     assert [name for name in gl.__all__ if f"`{name}`" not in page] == []
+    reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"^::: geomlens\.(\w+)$", reference, re.MULTILINE)) == set(gl.__all__)
