@@ -1,4 +1,6 @@
 import dataclasses
+import html
+import math
 
 import networkx as nx
 import numpy as np
@@ -142,7 +144,7 @@ def test_a_bar_has_a_title_and_says_where_it_clips():
     embedding = gl.embed(CLOUD, space="E2")
     sizes = pd.Series([*range(100, 159), 250_000], name="size")
     bar = embedding.plot(color=sizes).data[1].marker.colorbar
-    assert (bar.title.text, bar.ticktext) == ("size", ("≤ 101", "129.5", "≥ 158"))
+    assert (bar.title.text, bar.ticktext) == ("size", ("≤ 101", "130", "≥ 158"))
 
 
 def test_a_word_among_numbers_is_a_class_of_its_own_and_leaves_them_a_scale(flowers, tmp_path):
@@ -160,13 +162,28 @@ def test_a_few_whole_numbers_get_colors_in_their_order(flowers):
     assert greens == sorted(greens)
 
 
-def test_edges_are_colored_by_their_own_curvature_beside_a_second_component():
-    graph = nx.disjoint_union(nx.path_graph(4), nx.karate_club_graph())
-    analysis = gl.analyze(graph)
+@pytest.mark.parametrize(
+    "labels",
+    [["01", "1", "1.0", "x"], list(map(str, range(12))), pd.Categorical(range(12)), ["%{meta}"]],
+)
+def test_labels_that_look_like_numbers_stay_classes(flowers, labels):
+    values = pd.Series(labels).iloc[np.arange(30) % len(labels)].set_axis(flowers.names)
+    names = {html.unescape(name) for name in shown(flowers.plot(color=values))} - {"others"}
+    assert names <= set(map(str, labels)) and len(names) == min(len(labels), 10)
+    assert not any("%{" in name for name in shown(flowers.plot(color=values)))
+
+
+def test_edges_are_colored_by_their_own_curvature_beside_a_suspect_and_a_second_component():
+    near = nx.random_geometric_graph(50, 0.35, seed=1)
+    for u, v, edge in near.edges(data=True):
+        edge["length"] = math.dist(near.nodes[u]["pos"], near.nodes[v]["pos"])
+    near.edges[list(near.edges)[3]]["length"] *= 30
+    analysis = gl.analyze(nx.disjoint_union(nx.Graph([(0, 1, {"length": 1.0})]), near))
+    assert len(analysis.audit.suspects) == 1
     true = analysis.ollivier.edges.set_index(["source", "target"])["curvature"]
     dots = next(t for t in analysis.plot().data if t.marker.size == 3)
     assert list(dots.marker.color) == [true[int(u), int(v)] for u, v in dots.customdata]
-    assert len(dots.customdata) == 78
+    assert len(dots.customdata) == len(near.edges)
 
 
 def test_charts_hold_the_results_own_figures():

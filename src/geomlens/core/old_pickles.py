@@ -32,7 +32,7 @@ _OLD_NOTES: dict[str, Stop] = {
     "stopped by Ctrl-C": "interrupt",
     "stopped by the time limit": "time",
     "The time limit": "time",
-    "the time ran out": "time",
+    "time ran out": "time",
     "stopped by the memory limit": "memory",
     "The memory limit": "memory",
     "of memory, which was not free": "memory",
@@ -62,7 +62,10 @@ def add_old_modules() -> None:
 
 
 def old_stop(state: dict[str, Any]) -> Stop | None:
-    """`stopped_by` for the fields of a result that was pickled without it."""
+    """`stopped_by` for the fields of a result that was pickled without it.
+
+    Where its notes do not tell a time limit from the default budget, it is "work".
+    """
     finished = [state[name] for name in _FINISHED_FIELDS if name in state]
     if any(finished):
         return None

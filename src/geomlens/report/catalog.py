@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.data import Names, name_index
 from geomlens.core.wording import figure
 from geomlens.runtime.run import row_blocks
 
@@ -22,6 +23,13 @@ class Links(NamedTuple):
     sources: Offsets
     targets: Offsets
     values: Floats | None = None
+
+
+def ends_among(names: Names, pairs: pd.DataFrame) -> Offsets:
+    """The places of each pair's source and target among the names, or -1."""
+    index = name_index(names)
+    ends = [index.get_indexer(name_index(tuple(pairs[end]))) for end in ("source", "target")]
+    return np.column_stack(ends)
 
 
 def edge_links(ends: Offsets, values: Floats | None = None, measure: str = "") -> Links:

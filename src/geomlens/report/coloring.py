@@ -12,7 +12,7 @@ from geomlens.core.arrays import Flags, Floats
 from geomlens.core.data import Data, Names, attributes_of, name_index
 from geomlens.core.errors import InputError, warned
 from geomlens.core.options import option
-from geomlens.core.wording import counted, figure
+from geomlens.core.wording import counted
 from geomlens.io.attributes import read_attributes
 from geomlens.report.catalog import words_of
 from geomlens.report.figures import GRAY, NEGATIVE, PALETTE, POSITIVE, as_text
@@ -55,13 +55,26 @@ class Coloring(NamedTuple):
         return as_text(f"{self.title}: {word}" for word in words_of(self.values))
 
     def _numbers(self) -> Floats:
-        values = self.values if self.values.dtype.kind in "iuf" else self.values.map(str)
-        return pd.to_numeric(values, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+        """The values that are amounts, and NaN for the others."""
+        if self.values.dtype.kind in "iuf":
+            return self.values.to_numpy(np.float64, na_value=np.nan)
+        if isinstance(self.values.dtype, pd.CategoricalDtype) and not self.values.dtype.ordered:
+            return np.full(len(self.values), np.nan)
+        texts = pd.Series([str(value) for value in self.values])
+        numbers = pd.to_numeric(texts, errors="coerce")
+        # Labels may look like numbers: text of numbers alone was meant as text, and 01 is not 1.
+        is_labels = (
+            numbers.count() == self.values.count()
+            or numbers.nunique() < texts[numbers.notna()].nunique()
+        )
+        if is_labels and any(isinstance(value, str) for value in self.values):
+            return np.full(len(texts), np.nan)
+        return numbers.to_numpy(np.float64, na_value=np.nan)
 
     def _amounts(self, numbers: Floats, numeric: Flags, labels: "pd.Series[Any]") -> list[Group]:
         """A scale or, for a few whole numbers, a legend whose colors are in their order."""
         levels, firsts = np.unique(numbers[numeric], return_index=True)
-        if self.signed or len(levels) > len(PALETTE) or (levels % 1).any():
+        if self.signed or len(levels) > len(PALETTE) or (len(levels) > 1 and (levels % 1).any()):
             marker = color_scale(self.title, numbers[numeric], signed=self.signed)
             return [(numeric, {"showlegend": False, "marker": marker})]
         colors = sample_colorscale("Viridis", np.linspace(0, 0.92, len(levels)).tolist())
@@ -82,11 +95,15 @@ def color_scale(title: str, numbers: Floats, *, signed: bool) -> dict[str, Any]:
     if signed:
         low, high = -max(-low, high), max(-low, high)
     ticks = [low, (low + high) / 2, high]
+    if high - low >= 2 and not (numbers % 1).any():
+        ticks[1] = np.rint(ticks[1])
     marks = ["≤ " * bool(numbers.min() < low), "", "≥ " * bool(numbers.max() > high)]
     bar = {
         "title": {"text": as_text([title])[0], "side": "top"},
         "tickvals": ticks,
-        "ticktext": [mark + figure(tick) for mark, tick in zip(marks, ticks, strict=True)],
+        "ticktext": [
+            mark + word for mark, word in zip(marks, words_of(pd.Series(ticks)), strict=True)
+        ],
         "orientation": "h",
         "thickness": 10,
         "lenmode": "pixels",

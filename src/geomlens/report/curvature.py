@@ -3,13 +3,11 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from geomlens.core.arrays import Floats
-from geomlens.core.data import name_index
 from geomlens.curvature.growth.score import GrowthScore
 from geomlens.curvature.ricci.measures import RicciCurvature
-from geomlens.report.catalog import catalog_of, edge_links
+from geomlens.report.catalog import catalog_of, edge_links, ends_among
 from geomlens.report.figures import (
     BLUE,
     GRAY,
@@ -22,7 +20,7 @@ from geomlens.report.figures import (
     figure_of,
 )
 
-_BINS = 40
+_BINS, _MOST_EDGES = 40, 10_000
 _MEANINGS = {
     "ollivier": "Ollivier's curvature compares the distance between two nodes with the distance "
     "between their neighborhoods: positive where those are nearer, and negative where farther.",
@@ -32,8 +30,8 @@ _MEANINGS = {
 _CLASSES = {"sublinear": ORANGE, "linear": GREEN, "exponential": BLUE}
 
 
-def ricci_sections(ricci: RicciCurvature, *, own_edges: bool = True) -> list[Section]:
-    """A histogram, and the most curved edges. Distances and points have no `own_edges`."""
+def ricci_sections(ricci: RicciCurvature, *, own_edges: bool = False) -> list[Section]:
+    """A histogram, and the most curved edges. `own_edges` says that the input was a graph."""
     edges, name = ricci.edges.dropna(), f"{ricci.method.title()} curvature"
     values = edges["curvature"].to_numpy()
     bins = _bin_edges(values)
@@ -46,8 +44,8 @@ def ricci_sections(ricci: RicciCurvature, *, own_edges: bool = True) -> list[Sec
     )
     if not own_edges:
         text += (
-            " These edges join each point to its nearest neighbors, so their curvature shows where "
-            "the points clump or thin out. It is not the curvature of the space."
+            " Where the input is distances or points, the edges join nearest neighbors. Their "
+            "curvature then shows where the points clump or thin out, and is not that of the space."
         )
     figure = figure_of([bars], xaxis=axis(name), yaxis=axis("Edges"), showlegend=False, bargap=0.05)
     sections = [Section(f"{name} of the edges", text, figure)]
@@ -57,15 +55,19 @@ def ricci_sections(ricci: RicciCurvature, *, own_edges: bool = True) -> list[Sec
     ):
         if len(curved := edges[sign * values > 0]):
             table = curved.sort_values("curvature", ascending=sign < 0, kind="stable")
-            sections.append(Section(f"Edges with the most {word} curvature", meaning, table=table))
+            sections.append(
+                Section(
+                    f"Edges with the most {word} curvature",
+                    meaning,
+                    table=table,
+                    most_rows=_MOST_EDGES,
+                )
+            )
     return sections
 
 
 def ricci_catalog(ricci: RicciCurvature) -> dict[str, Any]:
-    names = name_index(ricci.names)
-    ends = np.column_stack(
-        [names.get_indexer(pd.Index(ricci.edges[end])) for end in ("source", "target")]
-    )
+    ends = ends_among(ricci.names, ricci.edges)
     links = edge_links(ends, ricci.edges["curvature"].to_numpy(), "curvature")
     return catalog_of(ricci.names, [("Mean curvature of its edges", ricci.nodes)], links)
 

@@ -47,8 +47,8 @@ class Section(NamedTuple):
 
 
 def as_text(values: Iterable[object]) -> list[str]:
-    """Text that Plotly shows as it is, and does not read as its own HTML."""
-    return [html.escape(str(value), quote=False) for value in values]
+    """Text that Plotly shows as it is, and does not read as its own HTML or templates."""
+    return [html.escape(str(value), quote=False).replace("%{", "&#37;{") for value in values]
 
 
 def pair_marks(sources: Iterable[object], targets: Iterable[object]) -> dict[str, Any]:

@@ -1,10 +1,9 @@
 """Predicted links, and how well each method found the edges that were hidden from it."""
 
-import numpy as np
 import pandas as pd
 
-from geomlens.core.data import name_index
 from geomlens.links.result import LinkPrediction
+from geomlens.report.catalog import ends_among
 from geomlens.report.figures import Section, axis, figure_of
 from geomlens.report.maps import map_sections
 
@@ -13,10 +12,7 @@ _MOST_DRAWN_LINKS = 100
 
 def link_sections(prediction: LinkPrediction) -> list[Section]:
     links, embedding = prediction.links, prediction.embedding
-    likeliest, names = links.nlargest(_MOST_DRAWN_LINKS, "probability"), name_index(embedding.names)
-    ends = np.column_stack(
-        [names.get_indexer(name_index(tuple(likeliest[end]))) for end in ("source", "target")]
-    )
+    ends = ends_among(embedding.names, links.nlargest(_MOST_DRAWN_LINKS, "probability"))
     text = (
         "A probability is the chance that such a pair is an edge, judged from the rest of the "
         "graph. Click a row to see the pair in the picture."

@@ -42,9 +42,10 @@ Trace: TypeAlias = dict[str, Any]
 
 
 class EdgeColoring(NamedTuple):
-    """A signed value for each edge of the embedded graph."""
+    """A signed value for each edge, which is a row of `ends`: places among the embedded names."""
 
     title: str
+    ends: Offsets
     values: Floats
 
 
@@ -66,7 +67,11 @@ def map_sections(
 ) -> list[Section]:
     """A picture of each factor, with a menu of the colorings, and any `predicted` links."""
     factors, shape, *_ = internals(embedding)
-    points, ends = len(embedding.names), _edges_of(embedding)
+    # The measured edges include the suspect ones, which the embedding has set aside.
+    points, ends = (
+        len(embedding.names),
+        edge_coloring.ends if edge_coloring else _edges_of(embedding),
+    )
     shown = thinned(points, MOST_POINTS)
     place = np.full(points, -1)
     place[shown] = np.arange(len(shown))

@@ -21,6 +21,7 @@ from geomlens.embedding.result import Embedding, internals
 from geomlens.links.result import LinkPrediction
 from geomlens.nearness.repair import Repair
 from geomlens.outliers.result import Audit
+from geomlens.report.catalog import ends_among
 from geomlens.report.clusters import cluster_sections
 from geomlens.report.coloring import Coloring, own_colorings
 from geomlens.report.curvature import growth_section, ricci_catalog, ricci_sections
@@ -116,9 +117,10 @@ def _colored_by_curvature(analysis: Analysis, color: Any) -> tuple[list[Section]
         return _embedding_sections(embedding, color)
     title, names = f"{ricci.method.title()} curvature", name_index(embedding.names)
     nodes = Coloring(title, ricci.nodes.reindex(names), signed=True)
-    # The embedded component has its edges in the whole graph's order.
-    values = ricci.edges["curvature"][ricci.edges["source"].isin(names)].to_numpy()
-    return _embedding_sections(embedding, color, [nodes], EdgeColoring(f"{title} of edges", values))
+    ends = ends_among(embedding.names, ricci.edges)
+    kept = ends.min(axis=1) >= 0
+    edges = EdgeColoring(f"{title} of edges", ends[kept], ricci.edges["curvature"].to_numpy()[kept])
+    return _embedding_sections(embedding, color, [nodes], edges)
 
 
 def _has_edges(analysis: Analysis) -> bool:

@@ -67,7 +67,8 @@ def fits_section(diagnosis: Diagnosis) -> Section:
     return Section(
         "Fits by space",
         "The best fit of a sample of the points in flat (E), spherical (S) and hyperbolic (H) "
-        "space. Lower is better. A curved space is chosen only if it gains clearly.",
+        "space, and in any product of them that fits far better. Lower is better. "
+        "A curved space is chosen only if it gains clearly.",
         figure_of([bars], xaxis=axis("Space"), yaxis=axis("Average error, %")),
     )
 

@@ -57,7 +57,7 @@ class Figure {
   }
 
   addColorMenu(choices) {
-    const plain = (label) => label.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
+    const plain = (label) => label.replaceAll("&#37;", "%").replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
     const options = choices.map(({ label }) => element("option", {}, plain(label)));
     const menu = element("select", { ariaLabel: "Color" }, ...options);
     menu.addEventListener("change", async () => {

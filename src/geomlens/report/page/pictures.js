@@ -4,9 +4,9 @@ const [MOST_RINGS, MOST_LABELS, MOST_MARKED_EDGES] = [200, 150, 1000];
 const [LETTER_PIXELS, LINE_PIXELS] = [6.6, 15];
 const [INK, MARK] = ["#1f2933", "#d55e00"];
 
-// Plotly reads a few HTML tags in its text.
+// Plotly reads a few HTML tags and templates in its text.
 function asText(name) {
-  return name.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+  return name.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;").replaceAll("%{", "&#37;{");
 }
 
 function inView([across, up]) {

@@ -20,9 +20,14 @@ const selection = {
   },
 };
 
+function markIfSelected(button) {
+  const { names } = selection;
+  button.classList.toggle("selected", names.length <= 2 && names.includes(button.textContent));
+}
+
 function nameButton(name, origin) {
   const button = element("button", { className: "name" }, name);
-  button.classList.toggle("selected", selection.names.length <= 2 && selection.names.includes(name));
+  markIfSelected(button);
   button.addEventListener("click", (event) => {
     event.stopPropagation();
     selection.set([name], { origin });
