@@ -1,4 +1,5 @@
 import doctest
+import inspect
 import re
 import subprocess
 import sys
@@ -82,3 +83,11 @@ def test_the_api_page_lists_every_public_name():
     assert [name for name in gl.__all__ if f"`{name}`" not in page] == []
     reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
     assert set(re.findall(r"^::: geomlens\.(\w+)$", reference, re.MULTILINE)) == set(gl.__all__)
+
+
+@pytest.mark.parametrize("name", [n for n in gl.__all__ if inspect.isfunction(getattr(gl, n))])
+def test_a_public_function_documents_each_parameter(name):
+    function = getattr(gl, name)
+    section = inspect.getdoc(function).split("Parameters\n----------\n")[1].split("\n---")[0]
+    listed = re.findall(r"\w+", " ".join(re.findall(r"^\S.*", section, re.MULTILINE)))
+    assert [each for each in inspect.signature(function).parameters if each not in listed] == []

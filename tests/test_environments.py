@@ -107,6 +107,8 @@ def new_calls():
     return [
         partial(gl.analyze, matrix),
         partial(gl.inspect, lengths),
+        partial(gl.audit, matrix),
+        partial(gl.predict_links, hops, space="H2"),
         partial(gl.repair, matrix, p=2),
         partial(gl.repair, lengths),
         partial(gl.solve, gl.PowerSum(p=3), matrix),

@@ -29,7 +29,7 @@ from geomlens.embedding.embed import embed_view
 from geomlens.embedding.footprint import embedding_bytes
 from geomlens.embedding.result import Embedding
 from geomlens.fitting.typos.view import set_aside_note, view_without
-from geomlens.io import Outputs, Source, load
+from geomlens.io import Outputs, Source, add_data, load
 from geomlens.nearness.repair import Repair, repair_pairs
 from geomlens.outliers.audit import audit_bytes, audit_data
 from geomlens.outliers.result import Audit
@@ -118,10 +118,10 @@ class Analysis(Result):
             if self.audit:
                 outputs.table(self.audit.suspects, folder / SUSPECTS, index=False)
             if self.repair:
-                outputs.data(self.repair.distances, folder / REPAIRED)
+                add_data(outputs, self.repair.distances, folder / REPAIRED)
                 outputs.table(self.repair.changes, folder / CHANGES, index=False)
             if self.tree:
-                outputs.data(self.tree.tree, folder / TREE)
+                add_data(outputs, self.tree.tree, folder / TREE)
             if self.forman:
                 nodes, edges = self._local_curvature(self.forman)
                 outputs.table(nodes, folder / NODES, index=True)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from geomlens import Distances, GeomlensWarning, Graph, InputError, Points
-from geomlens.io import Outputs, check_writable, read, write
+from geomlens.io import Outputs, add_data, check_writable, read, write
 
 AWKWARD = [
     *("007", "7", "NA", "nan", "C#", "#tag", "% x", "# y", "-", "1.50", "-3.5", "1,5", "1 2"),
@@ -80,8 +80,8 @@ def test_a_failed_run_leaves_earlier_output_and_nothing_else(tmp_path):
     (tmp_path / "summary.json").write_text("earlier")
     with pytest.raises(InputError, match=r"\.csv, \.tsv or \.txt"), Outputs() as outputs:
         outputs.json({"a": 1}, tmp_path / "summary.json")
-        outputs.data(PLAIN, tmp_path / "new" / "deep" / "d.csv")
-        outputs.data(PLAIN, tmp_path / "d.xlsx")
+        add_data(outputs, PLAIN, tmp_path / "new" / "deep" / "d.csv")
+        add_data(outputs, PLAIN, tmp_path / "d.xlsx")
     assert [path.name for path in tmp_path.iterdir()] == ["summary.json"]
     assert (tmp_path / "summary.json").read_text() == "earlier"
 
@@ -100,7 +100,7 @@ def test_files_appear_together_with_ordinary_permissions(tmp_path):
     folder = tmp_path / "out"
     with Outputs() as outputs:
         outputs.json({"name": "Zürich"}, folder / "s.json")
-        outputs.data(PLAIN, folder / "d.csv")
+        add_data(outputs, PLAIN, folder / "d.csv")
         assert not (folder / "s.json").exists()
     assert sorted(path.name for path in folder.iterdir()) == ["d.csv", "s.json"]
     assert json.loads((folder / "s.json").read_bytes()) == {"name": "Zürich"}

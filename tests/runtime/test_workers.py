@@ -74,10 +74,11 @@ def test_workers_give_the_results_of_threads_also_when_one_is_killed(monkeypatch
         (partial(gl.growth_score, lengths, radius=[3, 4]), "nodes", {"_count_in_time"}),
         (partial(gl.repair, lengths, p=1), "changes", {"_search_from"}),
         (partial(gl.solve, gl.WeightedSquares(), lengths, oracle="stochastic"), "x", set()),
+        (partial(gl.embed, small, dim=3), "coordinates", {"_annealed", "_attempt"}),
         (
-            partial(gl.embed, small, dim=3),
+            partial(gl.embed, lengths, space="E3", preserve="neighbors"),
             "coordinates",
-            {"_rows_between", "_annealed", "_attempt"},
+            {"_rows_between"},
         ),
         (partial(gl.diagnose, small), "fits", {"_control", "_finished"}),
     ]

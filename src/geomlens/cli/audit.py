@@ -18,6 +18,7 @@ def audit(
     ] = None,
 ) -> None:
     """Name the wrong entries, and estimate their true values."""
+    from geomlens.io import add_data
     from geomlens.io.output.disk_space import check_room_for_lengths
 
     job.will_write(suspects, data=output)
@@ -26,6 +27,6 @@ def audit(
     result = gl.audit(data, **job.running)
     with job.delivering(result, output, suspects, converged=not result.stopped_by) as outputs:
         if output:
-            outputs.data(result.distances, output)
+            add_data(outputs, result.distances, output)
         if suspects:
             outputs.table(result.suspects, suspects, index=False)

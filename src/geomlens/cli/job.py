@@ -178,10 +178,11 @@ class Job:
     ) -> None:
         """Refuse outputs that cannot be written, or that would replace an input or each other.
 
-        `data` is an output for `Outputs.data`, which takes more endings than a table does.
+        `data` is an output for `add_data`, which takes more endings than a table does.
         `other` may have any ending.
         """
-        from geomlens.io.output.atomic import check_data_ending, check_writable
+        from geomlens.io.output.atomic import check_writable
+        from geomlens.io.output.writer import check_data_ending
 
         if data:
             check_data_ending(data)

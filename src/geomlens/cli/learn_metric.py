@@ -25,6 +25,7 @@ def learn_metric(
     balance: Annotated[float, typer.Option(help="With pairs: the weight of similar ones.")] = 0.5,
 ) -> None:
     """Learn distances from pairs marked +1 or -1, or new coordinates from points with classes."""
+    from geomlens.io import add_data
     from geomlens.learning.signed_pairs import split_by_sign
 
     job.will_write(data=output, reading=[prior])
@@ -45,4 +46,4 @@ def learn_metric(
         learned = replace(points, coordinates=result.transform(points))
     with job.delivering(result, output, converged=result.converged) as outputs:
         if output:
-            outputs.data(learned, output)
+            add_data(outputs, learned, output)

@@ -29,6 +29,7 @@ def repair(
     scheduler: Scheduler = None,
 ) -> None:
     """Find the nearest metric, and list the entries that had to change."""
+    from geomlens.io import add_data
     from geomlens.io.output.disk_space import check_room_for_lengths
 
     job.will_write(changes, data=output, other=checkpoint, reading=[fixed, pair_weights])
@@ -47,6 +48,6 @@ def repair(
     )
     with job.delivering(result, output, changes, converged=result.converged) as outputs:
         if output:
-            outputs.data(result.distances, output)
+            add_data(outputs, result.distances, output)
         if changes:
             outputs.table(result.changes, changes, index=False)

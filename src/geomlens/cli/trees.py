@@ -27,7 +27,7 @@ def tree(
 ) -> None:
     """Fit a tree whose paths match the distances."""
     from geomlens.distances.tree import with_tips
-    from geomlens.io.output.atomic import check_tree_ending
+    from geomlens.io.output.writer import add_data, check_tree_ending
 
     job.will_write(output, table=False)
     if output:
@@ -36,7 +36,7 @@ def tree(
     result = gl.fit_tree(job.read(), root=root, **options)
     with job.delivering(result, output) as outputs:
         if output:
-            outputs.data(with_tips(result.tree) if tips else result.tree, output)
+            add_data(outputs, with_tips(result.tree) if tips else result.tree, output)
 
 
 @with_job
@@ -50,7 +50,7 @@ def nearest_hyperbolic(
 ) -> None:
     """Find a nearby tree metric or delta-hyperbolic metric."""
     from geomlens.distances.tree import with_tips
-    from geomlens.io.output.atomic import check_tree_ending
+    from geomlens.io.output.writer import add_data, check_tree_ending
 
     job.will_write(tree, table=False, data=output)
     if tips and not tree:
@@ -62,6 +62,6 @@ def nearest_hyperbolic(
     result = gl.nearest_hyperbolic(job.read(), delta=delta, tol=tol, seed=job.seed, **job.running)
     with job.delivering(result, output, tree, converged=result.converged) as outputs:
         if output:
-            outputs.data(result.distances, output)
+            add_data(outputs, result.distances, output)
         if tree and result.tree:
-            outputs.data(with_tips(result.tree) if tips else result.tree, tree)
+            add_data(outputs, with_tips(result.tree) if tips else result.tree, tree)

@@ -16,8 +16,8 @@ from geomlens.io import load
 from geomlens.io.formats.dispatch import table_errors, table_of
 from geomlens.io.raw.files import opened, text_of
 from geomlens.io.records import places_of
-from geomlens.io.tables import titles
 from geomlens.io.tables.cells import shown
+from geomlens.io.tables.end_titles import edge_ends
 from geomlens.io.tables.sheet import find_sheet
 from geomlens.solver.named_pairs import named_pairs
 
@@ -57,7 +57,7 @@ def lists_no_pairs(source: Any, encoding: str | None) -> bool:
     # Whatever is wrong with the file is for its reader to explain.
     with suppress(InputError), table_errors(path), opened(path) as file:
         rows = find_sheet(text_of(file, encoding), file.where, None, file.suffix).sample
-        return len(rows) == 1 and titles.edge_ends(rows[0]) is not None
+        return len(rows) == 1 and edge_ends(rows[0]) is not None
     return False
 
 
@@ -69,7 +69,7 @@ def _refuse_verdicts(keyword: str, source: Any, encoding: str | None) -> None:
         table = table_of(source, encoding)
     except InputError:
         return
-    ends = titles.edge_ends([table.title(column) for column in table.columns]) or (0, 1)
+    ends = edge_ends([table.title(column) for column in table.columns]) or (0, 1)
     for place, column in enumerate(table.columns):
         # These are what `disagreements` says of a pair, and no verdict on it.
         if place in ends[:2] or str(table.title(column)).endswith(("_cluster", "forced")):

@@ -1,12 +1,13 @@
 """Files and foreign objects in and out."""
 
 from geomlens.io.output.atomic import Outputs, check_writable
-from geomlens.io.output.writer import write
+from geomlens.io.output.writer import add_data, write
 from geomlens.io.reader import Source, load, load_as_given, load_pairs, read
 
 __all__ = [
     "Outputs",
     "Source",
+    "add_data",
     "check_writable",
     "load",
     "load_as_given",

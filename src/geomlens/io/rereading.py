@@ -8,7 +8,8 @@ from geomlens.core.arrays import Floats
 from geomlens.core.data import Data, Distances, Graph, Points
 from geomlens.core.errors import InputError
 from geomlens.core.options import reading_option
-from geomlens.io.interpret.edges import Arcs, from_arcs, with_values_in_use
+from geomlens.io.interpret.arcs import Arcs
+from geomlens.io.interpret.edges import from_arcs, with_values_in_use
 from geomlens.io.interpret.options import Options
 
 

@@ -13,8 +13,9 @@ from geomlens.core.errors import InputError, warned
 from geomlens.core.options import option, reading_option
 from geomlens.core.signed import SignedGraph, typical_weight
 from geomlens.core.wording import figure
+from geomlens.io.interpret.arcs import Arcs
 from geomlens.io.interpret.columns import refuse_columns, refuse_key
-from geomlens.io.interpret.edges import Arcs, with_values_in_use
+from geomlens.io.interpret.edges import with_values_in_use
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.scores import Scored, jaccard_option, sum_scores
 from geomlens.io.reader import Source, load

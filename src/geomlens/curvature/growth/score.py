@@ -173,8 +173,8 @@ def score_growth(
         (each, row[2]) for each, row in zip(radii, rows, strict=True) if row[2] > _FULL_BALL
     ]:
         notes.append(
-            f"Balls of radius {min(full)[0]} hold {min(full)[1]:.0%} of the graph on average, "
-            f"so the growth score means little{' from there on' * (len(radii) > 1)}."
+            f"A ball that reaches {min(full)[0]} steps out holds {min(full)[1]:.0%} of the graph "
+            f"on average, so the growth score means little{' from there on' * (len(radii) > 1)}."
         )
     return GrowthScore(
         names=names,

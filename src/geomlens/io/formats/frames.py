@@ -1,7 +1,6 @@
 """Graphs, distances and points laid out as the tables that `read` gets back."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,14 +9,12 @@ from geomlens.core.data import Data, Distances, Graph, Names, Points, name_index
 from geomlens.core.errors import InputError
 from geomlens.io.interpret.edges import distances_of
 from geomlens.io.interpret.matrices import could_be_adjacency
+from geomlens.io.output.atomic import Outputs
 from geomlens.io.tables import titles
 from geomlens.runtime.limits import refuse_large_matrix
 
-if TYPE_CHECKING:
-    from geomlens.io.output.atomic import Outputs
 
-
-def write_table(data: Data, path: Path, outputs: "Outputs") -> None:
+def write_table(data: Data, path: Path, outputs: Outputs) -> None:
     frame, index = _frame_of(data)
     outputs.table(frame, path, index=index)
 

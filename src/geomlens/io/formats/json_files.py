@@ -10,7 +10,7 @@ from typing import Any
 from geomlens.core.data import Data
 from geomlens.core.errors import InputError
 from geomlens.io.formats.biom import counts_of_json, from_counts
-from geomlens.io.interpret.edges import Arcs
+from geomlens.io.interpret.arcs import Arcs
 from geomlens.io.interpret.graph_objects import arcs_of, from_attributed, labels_or_ids
 from geomlens.io.interpret.options import Options
 from geomlens.io.raw.files import File, parsing, text_of

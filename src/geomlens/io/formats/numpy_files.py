@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -16,12 +16,10 @@ from geomlens.io.formats.frames import as_distances
 from geomlens.io.interpret.columns import find_key, key_notes, refuse_key
 from geomlens.io.interpret.objects import from_array, from_sparse
 from geomlens.io.interpret.options import Options
+from geomlens.io.output.atomic import Outputs
 from geomlens.io.raw.files import File, parsing
 from geomlens.io.raw.sizes import refuse_swollen, refuse_swollen_archive, refuse_unreadable
 from geomlens.io.tables.cells import shown
-
-if TYPE_CHECKING:
-    from geomlens.io.output.atomic import Outputs
 
 _SPARSE_PARTS = {"format", "shape", "data"}
 
@@ -37,7 +35,7 @@ def from_npy(file: File, options: Options) -> Data:
     return from_array(array, options, file.where)
 
 
-def write_npy(data: Data, path: Path, outputs: "Outputs") -> None:
+def write_npy(data: Data, path: Path, outputs: Outputs) -> None:
     array = (
         data.coordinates
         if isinstance(data, Points)

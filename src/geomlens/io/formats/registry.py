@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from geomlens.core.data import Data
 from geomlens.distances.tree import Tree
@@ -24,10 +24,8 @@ from geomlens.io.formats.parquet import from_parquet
 from geomlens.io.formats.plain import from_text
 from geomlens.io.formats.workbook import from_workbook
 from geomlens.io.interpret.options import Options
+from geomlens.io.output.atomic import Outputs
 from geomlens.io.raw.files import File
-
-if TYPE_CHECKING:
-    from geomlens.io.output.atomic import Outputs
 
 FormatName: TypeAlias = Literal[
     "csv", "tsv", "text", "xlsx", "parquet", "phylip", "newick",

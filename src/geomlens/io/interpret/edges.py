@@ -1,8 +1,7 @@
 """From arcs with values to a simple graph, or to distances where every pair has a value."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +12,7 @@ from geomlens.core.errors import InputError, warned
 from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
 from geomlens.io.interpret import similarities
+from geomlens.io.interpret.arcs import Arcs
 from geomlens.io.interpret.merging import merged
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.scores import sum_scores
@@ -23,44 +23,6 @@ from geomlens.runtime.limits import refuse_large_matrix
 
 _IGNORED = "The edge values were ignored, so every edge counts as one hop"
 ARCS_NOTE = "The graph is directed, and its distances ignore the direction of arcs."
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Arcs:
-    """Pairs of node numbers as the input lists them, with loops and repeats.
-
-    `title` is that of the values, and `doubt` is raised if they are used although their column is
-    a guess. Only a list of pairs `may_be_distances` without being told so. The `order` of a pair's
-    ends is "directed" where the input says that they are arcs, and "none" where it says that they
-    are not. For clustering, values may be weights for a pair, beside weights `against` it.
-    """
-
-    where: str
-    names: Names
-    first: NDArray[np.integer[Any]]
-    second: NDArray[np.integer[Any]]
-    values: Floats | None = None
-    against: Floats | None = None
-    title: Hashable = ""
-    doubt: InputError | None = None
-    self_similarity: float | None = None
-    may_be_distances: bool = False
-    order: Literal["directed", "listed", "none"] = "none"
-    place: Callable[[int], str] | None = None
-    notes: tuple[str, ...] = ()
-
-    def refuse(self, arc: int, problem: str) -> InputError:
-        ends = " and ".join(shown(self.names[end[arc]]) for end in (self.first, self.second))
-        where = self.place(arc) if self.place else self.where
-        return InputError(f"{where}: the edge between {ends} {problem}")
-
-    def selves(self) -> Floats:
-        """Each node's value with itself, or NaN."""
-        found = np.full(len(self.names), self.self_similarity or np.nan)
-        if self.values is not None:
-            loops = self.first == self.second
-            found[self.first[loops]] = self.values[loops]
-        return found
 
 
 def with_values_in_use(notes: tuple[str, ...]) -> tuple[str, ...]:

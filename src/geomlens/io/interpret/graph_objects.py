@@ -9,8 +9,9 @@ import pandas as pd
 from geomlens.core.data import Distances, Graph, Names
 from geomlens.core.errors import InputError
 from geomlens.core.options import reading_option
+from geomlens.io.interpret.arcs import Arcs
 from geomlens.io.interpret.columns import refuse_columns
-from geomlens.io.interpret.edges import Arcs, from_arcs
+from geomlens.io.interpret.edges import from_arcs
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.values import with_values
 from geomlens.io.raw.sizes import refuse_unreadable

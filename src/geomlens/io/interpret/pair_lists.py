@@ -8,7 +8,8 @@ import numpy as np
 from geomlens.core.data import Distances, Graph
 from geomlens.core.errors import InputError, warned
 from geomlens.core.options import reading_option
-from geomlens.io.interpret.edges import Arcs, from_arcs
+from geomlens.io.interpret.arcs import Arcs
+from geomlens.io.interpret.edges import from_arcs
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.rivals import Ends
 from geomlens.io.interpret.suspect_names import name_warnings

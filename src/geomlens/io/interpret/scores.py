@@ -1,10 +1,7 @@
 """Edge values as scores for clustering: which columns hold them, and how rows add up."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,12 +10,10 @@ from geomlens.core.data import Graph
 from geomlens.core.errors import InputError, warned
 from geomlens.core.options import option, spoken
 from geomlens.core.wording import counted
+from geomlens.io.interpret.arcs import Arcs
 from geomlens.io.interpret.options import Options
 from geomlens.io.tables import titles
 from geomlens.io.tables.table import Table
-
-if TYPE_CHECKING:
-    from geomlens.io.interpret.edges import Arcs
 
 # Probabilities stay this far from 0 and 1, so that one certain pair cannot outweigh all others.
 _LEAST_DOUBT = 1e-6

@@ -12,7 +12,8 @@ from geomlens.core.data import Distances, Graph, Names
 from geomlens.core.errors import InputError, warned
 from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
-from geomlens.io.interpret.edges import Arcs, from_arcs
+from geomlens.io.interpret.arcs import Arcs
+from geomlens.io.interpret.edges import from_arcs
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.similarities import are_self_values
 from geomlens.io.raw.sizes import refuse_unreadable

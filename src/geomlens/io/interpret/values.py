@@ -8,8 +8,8 @@ import pandas as pd
 
 from geomlens.core.errors import InputError
 from geomlens.core.options import reading_option
+from geomlens.io.interpret.arcs import Arcs
 from geomlens.io.interpret.columns import choice_of, find_column
-from geomlens.io.interpret.edges import Arcs
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.points import counts_rows
 from geomlens.io.interpret.scores import with_scores

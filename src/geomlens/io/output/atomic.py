@@ -13,12 +13,8 @@ from typing import Any, BinaryIO, Self, TextIO, TypeAlias
 
 import pandas as pd
 
-from geomlens.core.data import Data
 from geomlens.core.errors import InputError
-from geomlens.distances.tree import Tree
-from geomlens.io.formats.registry import WRITERS
 from geomlens.io.output.csv_text import dialect_of, render_table
-from geomlens.io.raw.files import suffix_of
 from geomlens.runtime import interruption
 
 Destination: TypeAlias = str | os.PathLike[str]
@@ -58,19 +54,6 @@ def nearest_folder(path: Path) -> Path:
     if not nearest.is_dir():
         raise InputError(f"{path} cannot be made, as {nearest} is a file. Give another path.")
     return nearest
-
-
-def check_data_ending(path: Destination) -> None:
-    if suffix_of(Path(path)) not in WRITERS:
-        raise InputError(
-            f"{path}: data is written as .csv, .tsv or .txt, and a matrix also as .phy or .npy, "
-            "with .gz added to compress it. Use one of these endings."
-        )
-
-
-def check_tree_ending(path: Destination) -> None:
-    if suffix_of(Path(path)) in (".csv", ".tsv", ".npy"):
-        raise InputError(f"{path}: trees are written as Newick text. Use the ending .nwk.")
 
 
 class Outputs:
@@ -118,16 +101,6 @@ class Outputs:
             # Only a folder that stayed empty goes.
             with suppress(OSError):
                 folder.rmdir()
-
-    def data(self, data: Data | Tree, path: Destination) -> None:
-        """Add a graph, distances, points or a tree, in the form that `read` gets back."""
-        if isinstance(data, Tree):
-            check_tree_ending(path)
-            with self.open(path) as stream:
-                stream.write(data.to_newick() + "\n")
-            return
-        check_data_ending(path)
-        WRITERS[suffix_of(Path(path))](data, Path(path), self)
 
     def table(self, frame: pd.DataFrame, path: Destination, *, index: bool) -> None:
         """Add a table in the format of the path's ending, with its `index` as first column."""

@@ -179,6 +179,9 @@ def _setting(keyword: str, value: object) -> str:
     keyword = keyword.replace("-", "_")
     if value is None:
         return f"no {option(keyword)}"
+    if keyword == "p":
+        # It is stored as text, since JSON has no infinity.
+        value = float(str(value))
     return f"other {option(keyword)}" if isinstance(value, dict) else option(keyword, value)
 
 

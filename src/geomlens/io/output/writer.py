@@ -1,9 +1,13 @@
 """`write`: a graph, distances, points or a tree to a file."""
 
+from pathlib import Path
+
 from geomlens.core.data import Data, Distances, Graph, Points
 from geomlens.core.errors import InputError, warned
 from geomlens.distances.tree import Tree
+from geomlens.io.formats.registry import WRITERS
 from geomlens.io.output.atomic import Destination, Outputs
+from geomlens.io.raw.files import suffix_of
 
 
 def write(
@@ -40,6 +44,30 @@ def write(
             "Points or Tree, as read returns them."
         )
     with Outputs(raw_names=raw_names, strict_phylip=strict_phylip) as outputs:
-        outputs.data(data, path)
+        add_data(outputs, data, path)
     for note in outputs.notes:
         warned(note)
+
+
+def add_data(outputs: Outputs, data: Data | Tree, path: Destination) -> None:
+    """Add a graph, distances, points or a tree, in the form that `read` gets back."""
+    if isinstance(data, Tree):
+        check_tree_ending(path)
+        with outputs.open(path) as stream:
+            stream.write(data.to_newick() + "\n")
+        return
+    check_data_ending(path)
+    WRITERS[suffix_of(Path(path))](data, Path(path), outputs)
+
+
+def check_data_ending(path: Destination) -> None:
+    if suffix_of(Path(path)) not in WRITERS:
+        raise InputError(
+            f"{path}: data is written as .csv, .tsv or .txt, and a matrix also as .phy or .npy, "
+            "with .gz added to compress it. Use one of these endings."
+        )
+
+
+def check_tree_ending(path: Destination) -> None:
+    if suffix_of(Path(path)) in (".csv", ".tsv", ".npy"):
+        raise InputError(f"{path}: trees are written as Newick text. Use the ending .nwk.")

@@ -10,8 +10,9 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Data
+from geomlens.io.interpret.arcs import Arcs
 from geomlens.io.interpret.columns import refuse_columns, refuse_transpose
-from geomlens.io.interpret.edges import Arcs, from_arcs
+from geomlens.io.interpret.edges import from_arcs
 from geomlens.io.interpret.objects import from_array
 from geomlens.io.interpret.options import Options
 from geomlens.io.raw.files import File, parsing

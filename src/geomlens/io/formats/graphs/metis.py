@@ -9,7 +9,8 @@ from geomlens.core.data import Data
 from geomlens.core.errors import InputError
 from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
-from geomlens.io.interpret.edges import Arcs, from_arcs
+from geomlens.io.interpret.arcs import Arcs
+from geomlens.io.interpret.edges import from_arcs
 from geomlens.io.interpret.graph_objects import arcs_of, refuse_for_graph
 from geomlens.io.interpret.options import Options
 from geomlens.io.raw.files import File, text_of

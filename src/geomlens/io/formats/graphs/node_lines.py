@@ -13,7 +13,8 @@ from typing import Any
 from geomlens.core.data import Data
 from geomlens.core.errors import InputError
 from geomlens.core.options import reading_option
-from geomlens.io.interpret.edges import Arcs, from_arcs
+from geomlens.io.interpret.arcs import Arcs
+from geomlens.io.interpret.edges import from_arcs
 from geomlens.io.interpret.graph_objects import arcs_of, from_attributed, refuse_for_graph
 from geomlens.io.interpret.options import Options
 from geomlens.io.raw.files import File, text_of

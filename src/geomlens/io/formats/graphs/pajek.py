@@ -12,7 +12,8 @@ import numpy as np
 
 from geomlens.core.data import Data
 from geomlens.core.errors import InputError, warned
-from geomlens.io.interpret.edges import Arcs, from_arcs
+from geomlens.io.interpret.arcs import Arcs
+from geomlens.io.interpret.edges import from_arcs
 from geomlens.io.interpret.graph_objects import labels_or_ids, refuse_for_graph
 from geomlens.io.interpret.options import Options
 from geomlens.io.raw.files import File, text_of

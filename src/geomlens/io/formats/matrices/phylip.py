@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TextIO
+from typing import NamedTuple, TextIO
 
 import numpy as np
 
@@ -24,13 +24,11 @@ from geomlens.io.formats.frames import as_distances
 from geomlens.io.formats.matrices.triangular import is_staircase, numbers_in, square_of_rows
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.square import Square
+from geomlens.io.output.atomic import Outputs
 from geomlens.io.tables.cells import is_number, is_word, is_zero, name_in_cell, shown
 from geomlens.io.tables.dialect import WHITESPACE
 from geomlens.io.tables.sheet import Rows, Sheet, extent
 from geomlens.runtime.limits import refuse_large_matrix
-
-if TYPE_CHECKING:
-    from geomlens.io.output.atomic import Outputs
 
 #: Endings that say PHYLIP. Other matrices also end in .dist.
 SUFFIXES = (".phy", ".phylip")
@@ -180,7 +178,7 @@ def _check_count(sheet: Sheet, size: int, rows: int) -> None:
         )
 
 
-def write_phylip(data: Data, path: Path, outputs: "Outputs") -> None:
+def write_phylip(data: Data, path: Path, outputs: Outputs) -> None:
     distances = as_distances(data, path, outputs.notes)
     with outputs.open(path) as stream:
         outputs.notes += _render(distances, stream, outputs.strict_phylip)
