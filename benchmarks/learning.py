@@ -1,6 +1,6 @@
 """Metric learning. Usage: python benchmarks/learning.py [PART ...]
 
-The peer needs an environment of its own: see benchmarks/README.md.
+The peer needs an environment of its own: see docs/benchmarks.md.
 """
 
 import warnings
