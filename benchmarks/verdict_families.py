@@ -189,6 +189,21 @@ def clusters(spread, rng):
     return points(centers + spread * rng.normal(size=centers.shape), neighbors=0)
 
 
+def blobs(count, spread, rng):
+    centers = spread * rng.normal(size=(count, 30))
+    return points(centers[rng.integers(count, size=500)] + rng.normal(size=(500, 30)))
+
+
+def lineages(branches, rng):
+    """Noisy cells along a binary tree, each of whose branches has a direction of its own."""
+    drifts, own = rng.normal(size=(branches + 1, 30)), rng.integers(1, branches + 1, 500)
+    starts = np.zeros_like(drifts)
+    for branch in range(2, branches + 1):
+        starts[branch] = starts[branch // 2] + drifts[branch // 2]
+    places = starts[own] + rng.random((500, 1)) * drifts[own]
+    return points(places + rng.normal(scale=0.1, size=places.shape))
+
+
 def sampled(sizes, noise, spaces):
     """Matrices of each size in turn."""
 
@@ -318,6 +333,17 @@ TUNED = [
             ("Gaussian in E8", E, lambda rng: points(rng.normal(size=(600, 8)))),
             ("Gaussian in E6", E, lambda rng: points(rng.normal(size=(600, 6)))),
             ("shell", S, lambda rng: points(directions(rng, 600, 3))),
+        ],
+    ),
+    *family(
+        "Cells in 30 columns",
+        [
+            ("six far types", E, partial(blobs, 6, 2)),
+            ("eight near types", E, partial(blobs, 8, 1)),
+            ("two types", E, partial(blobs, 2, 1)),
+            ("one lineage", E, partial(lineages, 1)),
+            ("three branches", H, partial(lineages, 3)),
+            ("seven branches", H, partial(lineages, 7)),
         ],
     ),
     *family(

@@ -177,3 +177,16 @@ def test_samples_that_differ_only_in_depth_are_not_strongly_hyperbolic(rng):
     counts = rng.poisson(5 * rng.lognormal(sigma=0.7, size=(50, 1)), (50, 200))
     result = gl.diagnose(squareform(pdist(counts, "braycurtis")))
     assert result.geometry == "euclidean" or result.uncertain
+
+
+def test_separate_clusters_and_one_noisy_path_are_no_strong_sign_of_a_tree():
+    rng = np.random.default_rng(0)
+    types = rng.normal(size=(400, 30)) + 2 * rng.normal(size=(6, 30))[rng.integers(6, size=400)]
+    assert "separate groups" in str(found := gl.diagnose(types)) and found.evidence == "weak"
+    path = np.outer(rng.random(400), rng.normal(size=30)) + rng.normal(scale=0.1, size=(400, 30))
+    found = gl.diagnose(path)
+    assert (found.geometry, found.evidence) != ("hyperbolic", "strong")
+
+
+def test_a_road_table_that_every_space_fits_alike_is_flat(shared):
+    assert gl.diagnose(shared / "data/distances/gr120.tsp").geometry == "euclidean"

@@ -22,6 +22,7 @@ from geomlens.diagnosis.judge import (
     Verdict,
     center_share,
     checked_against,
+    is_too_slight,
     judge,
     read_space,
     spaces_of_halves,
@@ -110,7 +111,7 @@ def examine(
         pool = draw_landmarks(view, _POOL, rng, run)
     with run.share_of_time(0.6):
         sample = sample_of(view, pool, rng, run)
-        found = measure(view, sample, run)
+        found = measure(view, sample, given, run)
     source = given if isinstance(given, Points) else sample.graph
     chance = compare_with_chance(source, sample.pool, read_space(found).space, rng, run)
     return Examination(pool, sample, found, chance)
@@ -128,12 +129,20 @@ def diagnose_view(
     rng = np.random.default_rng(seed)
     with run.share_of_time(0.7):
         pool, sample, found, chance = examine(view, given, rng, run)
-    verdict = judge(found, chance)
-    space = _settled(verdict.space, sample, found, given, run)
+    verdict, drawn = judge(found, chance), pool
 
-    pool = pool.rigid(PAIRS_PER_COORDINATE * space.dim)
-    rivals = [(Factor(sign, space.dim),) for sign in SIGNS]
-    layouts = best_layouts(pool, rivals, lowest_curvature(pool), rng, run)
+    def closer_fits() -> tuple[Factor, Landmarks, list[Layout]]:
+        space = _settled(verdict.space, sample, found, given, run)
+        pool = drawn.rigid(PAIRS_PER_COORDINATE * space.dim)
+        rivals = [(Factor(sign, space.dim),) for sign in SIGNS]
+        return space, pool, best_layouts(pool, rivals, lowest_curvature(pool), rng, run)
+
+    space, pool, layouts = closer_fits()
+    if verdict.evidence == "weak" and is_too_slight(found, list(map(pool.distortion, layouts))):
+        # Without its rivals, the data is read as paths are, where a slight gain counts for nothing.
+        found = found._replace(rivals=None)
+        verdict = judge(found, chance)._replace(evidence="weak", reason=verdict.reason)
+        space, pool, layouts = closer_fits()
     layout = layouts[SIGNS.index(space.sign)]
     held_out = fit_held_out(pool, layout.space, rng, run)
     spread = curvature_spread(pool, layout, held_out.layouts, rng, run)

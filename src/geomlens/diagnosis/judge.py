@@ -27,6 +27,7 @@ Reason: TypeAlias = Literal[
     "center",
     "chance",
     "few",
+    "groups",
     "poor",
     "ordinary",
     "flat",
@@ -42,6 +43,8 @@ Reason: TypeAlias = Literal[
 MOST_DIMENSIONS = 64
 # A space that fewer of the halves give is an accident, and stays out of the ranges.
 _RARE = 0.2
+#: A flat fit with less than this times the distortion of a curved one is as good.
+AS_GOOD = 1.05
 
 
 class Thresholds(NamedTuple):
@@ -110,6 +113,7 @@ def judge(
         reasons = {
             **_against_structure(found, chance, explained, limits),
             **reasons,
+            "groups": found.grouped,
             **_against_fit(found, chance, explained, limits),
             **_against_curvature(found, reading, limits),
             "split": agreement < limits.least_agreement,
@@ -138,9 +142,10 @@ def _against_structure(
     best, good = _best_squares(found.ladder), explained >= limits.good_fit
     # A Gaussian cloud has a geometry of its own, where a random graph has none.
     like_a_cloud = good and chance.words == GAUSSIAN
+    center = found.rivals.center.sum() if found.rivals and found.direct else math.inf
     return {
         "star": not (good or _beats(best, found.ladder.star, limits)),
-        "center": found.rivals is not None and found.rivals.center.sum() < best.sum(),
+        "center": center < best.sum(),
         "chance": not (_is_unusual(chance, explained, limits) or like_a_cloud),
     }
 
@@ -174,9 +179,16 @@ def _against_curvature(
     reasons["flat"] = bool(exactly or nearly)
     reasons["uneven"] = space.sign == SPHERICAL and found.unevenness > limits.uneven
     if found.rivals is not None and space.sign == HYPERBOLIC:
-        linked = min(map(_root_mean, found.rivals.link[: space.dim + 1]))
-        reasons["link"] = linked < _root_mean(ladder.curved[ladder.dims.index(space.dim)])
+        linked = min(found.rivals.link[: space.dim + 1], key=_root_mean)
+        reasons["link"] = not _beats(ladder.curved[ladder.dims.index(space.dim)], linked, limits)
     return reasons
+
+
+def is_too_slight(found: Measurements, distortions: Sequence[float]) -> bool:
+    """Whether a slight curvature gains nothing in the closer fits, one for each of `SIGNS`."""
+    space, doubt = read_space(found)
+    own, flat = (distortions[SIGNS.index(sign)] for sign in (space.sign, FLAT))
+    return doubt == "slight" and flat < AS_GOOD * own
 
 
 def checked_against(verdict: Verdict, distortions: Sequence[float], *, cut_short: bool) -> Verdict:
@@ -218,7 +230,7 @@ def read_space(found: Measurements, limits: Thresholds = THRESHOLDS) -> Reading:
     # A sphere lies in one more flat dimension, so only H has to do better than that.
     if strong and (curvature > 0 or error < rungs[min(at + 1, len(rungs) - 1)].flat_error):
         return Reading(space)
-    if found.rivals is not None and found.flat_dimension is None:
+    if found.direct and found.flat_dimension is None:
         # Without a graph's zigzag, a slight gain over every flat fit is more likely to be real.
         best = _as_good_as_any(ladder.curved, limits)
         curvature = rungs[best].curvature

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.arrays import Floats
-from geomlens.core.data import Distances, Graph, adjacency
+from geomlens.core.data import Data, Distances, Graph, Points, adjacency
 from geomlens.curvature.chance.nulls import underlying_graph
 from geomlens.diagnosis.dimensions import Ladder, climb
 from geomlens.diagnosis.exactness import flat_dimension, four_point_gaps, scaling_errors
 from geomlens.diagnosis.held_out import Split, fold_count, splits_of
 from geomlens.diagnosis.rivals import Rivals, fit_rivals
+from geomlens.distances.neighbors import SEPARATE_GROUPS
 from geomlens.distances.view import DistanceView
 from geomlens.fitting.landmarks import Landmarks
 from geomlens.runtime.run import Run, row_blocks
@@ -39,7 +40,8 @@ class Sample(NamedTuple):
 class Measurements(NamedTuple):
     """Lengths are in units of the mean distance. The functions that measure them say more.
 
-    Only distances that are given directly have `rivals`, and a graph's shortest paths have none.
+    Distances that are given directly have `rivals`. So do paths through the neighbors of points,
+    which are `of_points`, and `grouped` if those fell apart. Any other graph has none.
     """
 
     points: int
@@ -52,6 +54,13 @@ class Measurements(NamedTuple):
     star_gap: float
     unevenness: float
     rivals: Rivals | None = None
+    of_points: bool = False
+    grouped: bool = False
+
+    @property
+    def direct(self) -> bool:
+        """Whether no path has lengthened the distances."""
+        return self.rivals is not None and not self.of_points
 
 
 def sample_of(view: DistanceView, pool: Landmarks, rng: np.random.Generator, run: Run) -> Sample:
@@ -64,8 +73,8 @@ def sample_of(view: DistanceView, pool: Landmarks, rng: np.random.Generator, run
     return Sample(full, _draws(full, rng), graph, hop)
 
 
-def measure(view: DistanceView, sample: Sample, run: Run) -> Measurements:
-    pool = sample.pool
+def measure(view: DistanceView, sample: Sample, given: Data | None, run: Run) -> Measurements:
+    pool, of_points = sample.pool, isinstance(given, Points) and isinstance(view.data, Graph)
     tree_gap, star_gap = four_point_gaps(pool.distances)
     ladder = climb(sample.draws, run)
     return Measurements(
@@ -78,7 +87,9 @@ def measure(view: DistanceView, sample: Sample, run: Run) -> Measurements:
         tree_gap=tree_gap,
         star_gap=star_gap,
         unevenness=_unevenness(view, sample, run) if ladder.curvatures[1:].max(initial=0) else 0.0,
-        rivals=fit_rivals(sample.draws, run) if sample.graph is None else None,
+        rivals=fit_rivals(sample.draws, run) if sample.graph is None or of_points else None,
+        of_points=of_points,
+        grouped=of_points and SEPARATE_GROUPS in view.notes,
     )
 
 

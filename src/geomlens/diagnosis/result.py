@@ -12,7 +12,7 @@ from geomlens.core.wording import counted, figure, percent
 from geomlens.curvature.chance.nulls import SHUFFLED
 from geomlens.curvature.growth.score import GrowthScore
 from geomlens.diagnosis.dimensions import Rung
-from geomlens.diagnosis.judge import THRESHOLDS, Evidence, Reason
+from geomlens.diagnosis.judge import AS_GOOD, THRESHOLDS, Evidence, Reason
 from geomlens.embedding.result import space_in_words
 from geomlens.spaces.layouts import Shape
 from geomlens.spaces.spaces import FLAT, HYPERBOLIC, SPHERICAL, parse_space
@@ -35,13 +35,15 @@ _REASONS: dict[Reason, str] = {
     "points' distances from one center does",
     "chance": "{controls} have as much structure, and no fit in few dimensions is close",
     "few": "{points} are too few to tell geometries apart",
+    "groups": "the points fall into separate groups, and the few links that join them can give any "
+    "shape, most often a tree's",
     "poor": "the data has more structure than {controls}, but the best fit removes only "
-    "{explained:.0%} of the squared error that distance from a center leaves",
+    "{explained:.0%} of the squared error of a model without geometry",
     "ordinary": "the fit is fair, but {controls} have as much structure",
     "flat": "flat space of many dimensions fits more closely, so the curvature may only save "
     "dimensions",
-    "link": "flat data fits as well, if its measure of distance has a noise floor or levels off",
-    "slight": "curvature improves on every flat fit, but only a little",
+    "link": "flat data fits as well, if noise adds to every distance or long distances level off",
+    "slight": "some curvature may be there, but it improves on a flat fit only a little",
     "split": "random samples of the data disagree",
     "uneven": "the nodes cover the sphere unevenly, as hop counts on a flat cloud with a sparse "
     "rim also do. Edge lengths would tell the two apart",
@@ -52,7 +54,6 @@ _REASONS: dict[Reason, str] = {
 }
 # The center is worth a sentence where it holds this share of the variance, and of the best fit's.
 _NOTABLE, _NEARLY_ALL = 0.05, 0.8
-_AS_GOOD = 1.05
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -182,7 +183,7 @@ class Diagnosis(Result):
         errors = self.fits.set_index("space")["distortion"]
         shown_lower = percent(errors.min()) != percent(errors[self.space])
         if self.geometry != "euclidean":
-            as_good = errors[f"E{self.dimension}"] < _AS_GOOD * errors[self.space]
+            as_good = errors[f"E{self.dimension}"] < AS_GOOD * errors[self.space]
             return "Flat space fits about as well, so the radius means little." * bool(as_good)
         if not shown_lower or self._reason == "stopped":
             return ""
@@ -190,8 +191,8 @@ class Diagnosis(Result):
             return f"{errors.idxmin()} only makes up for the flat dimensions that are left out."
         causes = "noise" if self._controls_are == SHUFFLED else "the zigzag of paths"
         return (
-            f"{errors.idxmin()} fits more closely, but flat data gains from curvature too, since "
-            f"that makes up for {causes} and dimensions that are left out."
+            f"{errors.idxmin()} fits more closely, but that happens with flat data too, where "
+            f"curvature makes up for {causes} and for dimensions that are left out."
         )
 
     def _held_out(self, fit: str) -> str:
@@ -206,10 +207,17 @@ class Diagnosis(Result):
         if math.isnan(z):
             return ""
         more = "more" if z >= THRESHOLDS.beyond_chance else "no more"
-        return (
+        words = (
             f"Curvature removes {own:.0%} of the flat fit's error here, and {usual:.0%} in "
             f"{self._controls_are}: by that measure, the data is {more} hyperbolic than chance."
         )
+        structure = self.controls["z"]["structure"]
+        if z < THRESHOLDS.beyond_chance <= structure:
+            words += (
+                f" What sets it apart from them is its structure (z = {structure:.0f}), which "
+                "hyperbolic space holds best."
+            )
+        return words
 
     def _flatness(self) -> str:
         if self.flat_dimension is None:

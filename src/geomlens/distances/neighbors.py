@@ -16,7 +16,13 @@ from geomlens.distances.metrics import Measure, is_euclidean
 from geomlens.distances.search.searches import Search, search_for, uses_tree
 from geomlens.paths.graphs import component_labels, graph_of_pairs
 from geomlens.runtime.limits import refuse_large_matrix, refuse_unfit_on_threads
-from geomlens.runtime.run import Run, row_blocks
+from geomlens.runtime.run import Run, blocks, row_blocks
+
+# Each task copies the later points, which must be cheap beside measuring them.
+_ROWS_PER_TASK = 32
+#: The note on a neighbor graph whose largest group holds less than `_MAIN_SHARE` of the points.
+SEPARATE_GROUPS = "The points fall into separate groups, so long distances rest on a few links."
+_MAIN_SHARE = 0.9
 
 
 def resolve_points(data: Data, run: Run) -> Graph | Distances:
@@ -28,7 +34,13 @@ def resolve_points(data: Data, run: Run) -> Graph | Distances:
     fix = f"Give {reading_option('neighbors', 15)}, or another small number."
     refuse_large_matrix(len(data), fix, entry_bytes=9.5)
     everyone, measure = np.arange(len(data)), Measure(data)
-    matrix = measure.lengths(measure.between(everyone, everyone))
+    matrix = np.empty((len(data), len(data)))
+
+    def fill(block: slice) -> None:
+        later = slice(block.start, None)
+        matrix[block, later] = measure.lengths(measure.between(everyone[block], everyone[later]))
+
+    run.each("Measuring distances", fill, blocks(len(data), _ROWS_PER_TASK))
     mirror_upper(matrix)
     np.fill_diagonal(matrix, 0.0)
     return Distances(names=data.names, matrix=matrix, notes=data.notes)
@@ -104,13 +116,17 @@ def _neighbor_graph(points: Points, run: Run) -> Graph:
         lengths, nearest = search.neighbors(points.neighbors)
         owners = np.repeat(np.arange(len(points), dtype=np.int32), points.neighbors)
         graph = graph_of_pairs(points.names, owners, nearest.ravel(), lengths.ravel())
-        graph, groups = _joined(graph, search)
+        labels = component_labels(graph)
+        graph = _joined(graph, labels, search)
         stop = run.stopped_by
     note = f"Distances are shortest paths through each point's {points.neighbors} nearest neighbors"
-    if groups > 1:
-        note += f", with {counted(groups, 'group')} joined by their shortest links"
+    sizes = np.bincount(labels)
+    if len(sizes) > 1:
+        note += f", with {counted(len(sizes), 'group')} joined by their shortest links"
     direct = f"give {reading_option('neighbors', 0)} for direct distances"
     notes = [*points.notes, f"{note} ({direct}).", *search.notes]
+    if sizes.max() < _MAIN_SHARE * len(points):
+        notes.append(SEPARATE_GROUPS)
     if stop:
         notes.append(
             warned(
@@ -122,10 +138,9 @@ def _neighbor_graph(points: Points, run: Run) -> Graph:
     return replace(graph, lengths=measure.lengths(graph.lengths), notes=tuple(notes))
 
 
-def _joined(graph: Graph, search: Search) -> tuple[Graph, int]:
-    """The graph made connected by Boruvka's algorithm, and the number of groups that it had."""
-    labels, size = component_labels(graph), len(graph)
-    groups = int(labels.max()) + 1
+def _joined(graph: Graph, labels: Indices, search: Search) -> Graph:
+    """The graph, whose components have these `labels`, made connected by Boruvka's algorithm."""
+    size = len(graph)
     # Each point's nearest outsider. Once that has joined its group, the length is a lower bound.
     lengths, partners = np.zeros(size), np.arange(size, dtype=np.int32)
     links: list[tuple[Offsets, Indices, Floats]] = []
@@ -144,7 +159,7 @@ def _joined(graph: Graph, search: Search) -> tuple[Graph, int]:
         among = graph_of_pairs(tuple(range(len(best))), labels[ends], labels[partners[ends]])
         labels = component_labels(among)[labels]
     if not links:
-        return graph, groups
+        return graph
     columns = zip((graph.sources, graph.targets, graph.lengths), *links, strict=True)
     first, second, joined = map(np.concatenate, columns)
-    return graph_of_pairs(graph.names, first, second, joined), groups
+    return graph_of_pairs(graph.names, first, second, joined)

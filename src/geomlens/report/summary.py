@@ -14,7 +14,7 @@ _MEANINGS = {
     "and k-means.",
     "spherical": "It closes in on itself, so a flat map has to stretch or tear it. Measure by "
     "angles: great-circle or cosine distances.",
-    "hyperbolic": "Its neighborhoods grow faster than flat space has room for, as in a hierarchy. "
+    "hyperbolic": "It spreads out faster than flat space has room for, as a hierarchy does. "
     "Hyperbolic coordinates or a tree keep it in fewer dimensions.",
 }
 _PRODUCT = (

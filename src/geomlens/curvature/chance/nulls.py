@@ -18,7 +18,7 @@ from geomlens.paths.graphs import component_labels, graph_of_pairs, subgraph
 from geomlens.runtime.run import Run
 
 REWIRED, SHUFFLED = "random graphs with the same degrees", "shuffled matrices"
-GAUSSIAN = "Gaussian clouds with the same spectrum"
+GAUSSIAN = "Gaussian clouds with the same spread in each direction"
 # Other metrics depend on the axes, or on values that are counts or marks.
 _GAUSSIAN_METRICS = ("euclidean", "sqeuclidean", "cosine", "correlation")
 _ROUNDING = 1e-6
