@@ -325,3 +325,14 @@ def test_analyze_fits_its_tree_to_the_noise_as_given(rng):
     assert result.tree.distortion == pytest.approx(
         np.abs(errors / squareform(given)[squareform(given) > 0]).mean()
     )
+
+
+def test_a_few_errors_of_all_sizes_do_not_hide_the_glaring_ones(shared):
+    roads = gl.read(shared / "data/distances/gr120.tsp").matrix.copy()
+    roads[4] = roads[:, 4] = np.round(roads[4] / 1.609)
+    typos = {(97, 113): 5920, (56, 61): 1030, (4, 113): 5, (37, 104): 16, (48, 77): 139}
+    for pair, value in typos.items():
+        roads[pair] = roads[pair[::-1]] = value
+    result = gl.audit(roads)
+    assert result.suspect_points == (4,)
+    assert {5920, 1030} <= set(result.suspects["given"])

@@ -107,9 +107,12 @@ class Audit(Result):
         which = "The other distances" if has_suspects else "The distances"
         if self.method != "triangles":
             return f"{which} stray by {percent(noise)} from {_SOURCES[self.method]}."
+        kept = "no longer than any detour"
+        if noise >= 1e-5:
+            kept = f"at most {percent(noise)} longer than their shortest detour"
         return (
             f"{which} fit no model, so only one that breaks several triangles can be found. Nine "
-            f"in ten break theirs by {percent(noise)}{' or less' * (noise >= 1e-5)}."
+            f"in ten are {kept}."
         )
 
 

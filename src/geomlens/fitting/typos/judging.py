@@ -28,7 +28,7 @@ from geomlens.runtime.run import Run
 # A model with a larger spread than this accuses only entries that break triangles.
 _PRECISE = 0.05
 # The least excess of a suspect, in multiples of the trusted entries', and what makes one sure.
-_BEYOND_SLACK, _SURE_EXCESS = 1.6, 0.3
+_BEYOND_SLACK, _SURE_EXCESS, _GLARING = 1.6, 0.3, 2.0
 # A row is noisy past this median score (0.41 for normal noise), and this many times the usual one.
 _NOISY_SCORE, _NOISY_ROW = 0.6, 1.3
 # An entry is compared with those to this many neighbors of each end, sought among more.
@@ -135,7 +135,9 @@ class _Case:
         return self._break_triangles(self.asked)
 
     def breaks_triangles_grossly(self) -> Flags:
-        guilty = self.excess > own_cut(self.excess, self.least_excess)
+        # A few errors of all sizes can pass for a tail of noise, but no noise reaches this far.
+        glaring = _GLARING * max(self.least_excess, _SURE_EXCESS)
+        guilty = self.excess > min(own_cut(self.excess, self.least_excess), glaring)
         if self.predictor.method == "space":
             # Noise of one size at all lengths breaks the smallest triangles many times over.
             errors = np.abs(self.asked.given - self.predicted[self.doubted])
