@@ -128,6 +128,27 @@ def test_a_cache_on_a_full_disk_costs_only_a_warning(install):
     assert run_outer(install).stdout == "2 compiled\n"
 
 
+@pytest.mark.parametrize("refused", ["the cache", "every folder"])
+def test_a_filled_cache_that_cannot_be_written_is_still_loaded(install, refused):
+    run_outer(install)
+    # Permissions do not bind root, so the probe that Numba writes is refused instead.
+    prefix = install.with_name("cache") if refused == "the cache" else ""
+    read_only = f"""
+import tempfile
+def probe(dir, usual=tempfile.TemporaryFile):
+    if dir.startswith({str(prefix)!r}):
+        raise PermissionError
+    return usual(dir=dir)
+tempfile.TemporaryFile = probe
+"""
+    done = run_outer(install, read_only)
+    assert (done.stdout, done.stderr) == ("1 loaded\n", "")
+    (install / "inner.py").write_text(INNER.replace("1", "2"))
+    done = run_outer(install, read_only)
+    assert done.stdout == "2 compiled\n"
+    assert ("nor your cache folder" in done.stderr) == (refused == "every folder")
+
+
 def test_a_cache_that_a_crash_has_damaged_is_made_again(install):
     run_outer(install)
     for damage in (lambda code: b"", lambda code: code[:900], lambda code: bytes(len(code))):

@@ -1,5 +1,6 @@
 """Numba's cache on disk, made safe across upgrades and processes, and on a full disk."""
 
+import inspect
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,12 +8,12 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from pickle import UnpicklingError
-from threading import Lock
+from threading import Event, Lock
 from typing import Any
 
 import numba
 from llvmlite.binding import get_host_cpu_name
-from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 
 from geomlens.core.errors import warned
@@ -29,18 +30,15 @@ _folders: set[Path] = set()
 _stamps: set[str] = set()
 # Taken, and never given back, by the one thread that warns.
 _unwritable = Lock()
+_homeless = Event()
 
 
 def cache_for(function: Callable[..., Any]) -> Any:
-    try:
-        return _Cache(function)
-    except RuntimeError:
-        _warn_once("Neither the installed package nor your cache folder can be written")
-        return NullCache()
+    return _Cache(function)
 
 
 def kernels_are_cached() -> bool:
-    return not _unwritable.locked()
+    return not (_homeless.is_set() or _unwritable.locked())
 
 
 def cache_roots() -> set[Path]:
@@ -73,26 +71,54 @@ class _Files(IndexDataCacheFile):  # type: ignore[misc]
     Numba numbers its files, and two processes that save at once can take the same number.
     """
 
+    #: Another folder to load from, which cannot be written.
+    filled: Path | None = None
+
     def save(self, key: object, code: object) -> None:
         self._save_data(self._name_of(key), (key, code))
 
     def load(self, key: object) -> object:
-        try:
-            saved_key, code = self._load_data(self._name_of(key))
-        except (OSError, EOFError, UnpicklingError):
-            return None
-        return code if saved_key == key else None
+        name = self._name_of(key)
+        for path in (name, str(self.filled / name)) if self.filled else (name,):
+            with suppress(OSError, EOFError, UnpicklingError):
+                saved_key, code = self._load_data(path)
+                if saved_key == key:
+                    return code
+        return None
 
     def _name_of(self, key: object) -> str:
         digest = sha256(repr(key).encode()).hexdigest()
         return f"{Path(self._index_name).stem}.{self._source_stamp}-{digest[:12]}.nbc"
 
 
+# Numba first tries the folder that the user names, and then the one beside the package.
+_NAMED, _BESIDE, *_ = CompileResultCacheImpl._locator_classes
+
+
+class _Nowhere(_BESIDE):  # type: ignore[misc, valid-type]
+    """The last resort, where Numba would refuse even to load."""
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], file: str) -> "_Nowhere":
+        _homeless.set()
+        return cls(function, file)
+
+
+class _Places(CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (*CompileResultCacheImpl._locator_classes, _Nowhere)
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
+    _impl_class = _Places
+
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         digest = _sources_digest(function.__module__)
         self._cache_file = _Files(self.cache_path, self._impl.filename_base, digest)
+        # Numba passes over a folder that it cannot write, such as a filled one in a container.
+        first = (_NAMED if numba.config.CACHE_DIR else _BESIDE)(function, inspect.getfile(function))
+        if first.get_cache_path() != self.cache_path:
+            self._cache_file.filled = Path(first.get_cache_path()).absolute()
         _folders.add(Path(self.cache_path))
         _stamps.add(digest)
 
@@ -105,6 +131,9 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         return code
 
     def save_overload(self, *compiled: object) -> None:
+        if _homeless.is_set():
+            _warn_once("Neither the installed package nor your cache folder can be written")
+            return
         try:
             super().save_overload(*compiled)
         except OSError as error:
