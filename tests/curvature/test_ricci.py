@@ -213,3 +213,5 @@ def test_points_that_nearly_coincide_get_a_warning_with_the_median():
     )
     with pytest.warns(gl.GeomlensWarning, match="below -100 on 1 edge.*2 - 3.*median"):
         gl.ollivier_ricci(graph)
+    with pytest.warns(gl.GeomlensWarning, match="on 2 edges.*2 - 3 has length.*median"):
+        gl.forman_ricci(graph)

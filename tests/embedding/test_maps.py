@@ -84,3 +84,14 @@ def test_the_map_of_moignards_cells_beats_the_published_one(shared):
         ).sum()
 
     assert intrusions(ours) < intrusions(theirs)
+
+
+@pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
+@pytest.mark.parametrize("space", ["E2", "H3"])
+def test_a_near_duplicate_does_not_shrink_the_map(space):
+    points = np.random.default_rng(0).normal(size=(120, 3))
+    plain, twinned = (
+        np.median(gl.embed(each, space=space, preserve="neighbors").pairwise())
+        for each in (points, np.vstack([points, points[:1] + 1e-9]))
+    )
+    assert twinned == pytest.approx(plain, rel=0.2)

@@ -87,7 +87,7 @@ class Clustering(Result):
         )
         if self.cost == 0:
             return f"{found}\nEvery pair is on the side that its score favors, which is optimal."
-        wrong = f"The pairs on the wrong side weigh {figure(self.cost)}"
+        wrong = f"The overruled pairs weigh {figure(self.cost)}"
         rival = "clustering within the constraints" if self._constrained else "clustering"
         if self.optimal:
             return f"{found}\n{wrong}, which is optimal: no {rival} does better."

@@ -142,4 +142,5 @@ def metric_note(violation: Violation | None) -> tuple[str, ...]:
     if violation is None:
         return ()
     fault = f"The distances are not a metric: {violation}."
-    return (warned(f"{fault} They are used as they are; {call('audit')} looks for wrong ones."),)
+    advice = f"Noise does this too, and is harmless; {call('audit')} looks for wrong entries."
+    return (warned(f"{fault} They are used as they are. {advice}"),)

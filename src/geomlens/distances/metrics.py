@@ -15,6 +15,8 @@ GREAT_CIRCLE = "great-circle"
 _EARTH_RADIUS = 6371.0088
 # The square of a larger coordinate overflows.
 _LARGEST = 1e150
+# Proportional rows give unit vectors that rounding leaves up to this far apart.
+_ROUNDING_CHORD = 1e-14
 
 
 def _on_globe(points: Points) -> Floats:
@@ -43,6 +45,7 @@ def _standardized(points: Points) -> Floats:
 
 
 def _half_squares(chords: Floats) -> Floats:
+    chords[chords < _ROUNDING_CHORD] = 0.0
     chords *= chords
     chords /= 2
     return chords

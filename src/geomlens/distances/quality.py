@@ -23,6 +23,7 @@ _LEAST_ROWS, _MOST_SEARCH_WORK = 200, 4e9
 _ENTRIES_PER_BLOCK = 2**18
 _BLOCKS_PER_STEP = 8
 _WORST = 20
+_OUTSIZED_RATIO = 100
 # The largest error of each stretch of entries bounds the worst ones from below.
 _STRETCH = 512
 
@@ -91,6 +92,16 @@ def _rows_to_measure(graph: Graph) -> int:
         # Dijkstra's search for so many rows would take longer than a fit.
         count = min(count, int(_MOST_SEARCH_WORK / search_work(graph)))
     return max(count, _LEAST_ROWS)
+
+
+def least_distorting_scale(ratios: Floats) -> float:
+    """The factor for fitted distances with these ratios to the given ones: a weighted median."""
+    ratios = np.sort(ratios[ratios > 0])
+    if not len(ratios):
+        return 1.0
+    # One pair of near duplicates would outweigh all others, and shrink the layout to a point.
+    sums = np.cumsum(ratios[ratios <= _OUTSIZED_RATIO * ratios[len(ratios) // 2]])
+    return float(1 / ratios[np.searchsorted(sums, sums[-1] / 2)])
 
 
 def worst_pair_words(worst_pairs: pd.DataFrame, where: str) -> list[str]:

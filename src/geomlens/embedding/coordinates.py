@@ -107,7 +107,8 @@ class Coordinates(Result):
         """Flat features: the logarithmic map at the origin, in the input's unit.
 
         Each row points from the origin toward its point, and in E, S and H it is as long as the
-        distance between the two. Distances between rows are exact only in flat space.
+        distance between the two. Distances between rows are exact only in E, or in M and C under
+        their own norms.
 
         Parameters
         ----------

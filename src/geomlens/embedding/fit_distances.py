@@ -10,7 +10,7 @@ from geomlens.core.arrays import Floats
 from geomlens.core.data import Distances
 from geomlens.core.errors import warned
 from geomlens.core.wording import figure
-from geomlens.distances.quality import Quality
+from geomlens.distances.quality import Quality, least_distorting_scale
 from geomlens.distances.view import DistanceView
 from geomlens.embedding.keep_neighbors import (
     SETTLING_RATE,
@@ -147,12 +147,8 @@ def _completed(
 
 
 def _best_scale(landmarks: Landmarks, layout: Layout) -> float:
-    """The factor on a layout's distances that distorts least, which is a weighted median."""
-    fitted = layout_distances(layout)
-    counted = landmarks.known & (landmarks.distances > 0) & (fitted > 0)
-    ratios = np.sort(fitted[counted] / landmarks.distances[counted])
-    sums = np.cumsum(ratios)
-    return float(1 / ratios[np.searchsorted(sums, sums[-1] / 2)]) if len(ratios) else 1.0
+    counted = landmarks.known & (landmarks.distances > 0)
+    return least_distorting_scale(layout_distances(layout)[counted] / landmarks.distances[counted])
 
 
 def _diameter(view: DistanceView, landmarks: Landmarks, run: Run) -> float:
@@ -170,7 +166,8 @@ def _curvature_notes(layout: Layout, lowest: float) -> list[str]:
     for factor, curvature in zip(layout.space, layout.shape.curvatures, strict=True):
         if curvature <= lowest:
             notes.append(
-                "The curvature is the strongest that 53-bit coordinates can hold for this data."
+                "The curvature is the strongest that the coordinates can hold accurately, and so "
+                "says little about the data."
             )
         elif 0 < abs(curvature) <= 10 * LEAST_CURVATURE:
             notes.append(f"The best {factor} is nearly flat, so its radius means little.")

@@ -10,7 +10,7 @@ from geomlens.core.data import Distances, Graph, adjacency
 from geomlens.core.errors import warned
 from geomlens.core.stops import STOP_WORDS
 from geomlens.distances.footprints import quality_bytes, search_bytes
-from geomlens.distances.quality import Quality, measure_quality
+from geomlens.distances.quality import Quality, least_distorting_scale, measure_quality
 from geomlens.distances.view import DistanceView, submatrix
 from geomlens.embedding.result import Embedding, given_kind
 from geomlens.paths.graphs import subgraph
@@ -56,9 +56,8 @@ def in_best_unit(
     count = max(_SCALING_ENTRIES // len(view), _LEAST_SCALING_ROWS)
     sources = rng.permutation(np.flatnonzero(_linked(view.data)))[:count].astype(np.int32)
     given = view.known_rows(sources, run)
-    ratios = np.sort(model_rows(points[sources], points, shape)[given > 0] / given[given > 0])
-    sums = np.cumsum(ratios)
-    factor = 1 / (float(ratios[np.searchsorted(sums, sums[-1] / 2)]) or 1.0)
+    fitted = model_rows(points[sources], points, shape)
+    factor = least_distorting_scale(fitted[given > 0] / given[given > 0])
     return *rescaled(points, shape, factor), factor
 
 

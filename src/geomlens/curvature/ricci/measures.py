@@ -248,19 +248,36 @@ def _outsized_notes(result: RicciCurvature, distances: Floats) -> list[str]:
     return [
         f"Ollivier curvature is below {_OUTSIZED:g} on {counted(count, 'edge')} far shorter than "
         f"the edges nearby: {one} - {other} has length {figure(distances[worst])} and curvature "
-        f"{figure(lowest)}. Such edges sway the mean; the median is {figure(values.median())}. "
-        f"Merge points that nearly coincide, or give {reading_option('weights', 'ignore')} for a "
-        "graph to count hops."
+        f"{figure(lowest)}. {_sway_words(values)}"
     ]
+
+
+def _sway_words(values: "pd.Series[float]") -> str:
+    return (
+        f"Such edges sway the mean; the median is {figure(values.median())}. Merge points that "
+        f"nearly coincide, or give {reading_option('weights', 'ignore')} for a graph to count hops."
+    )
 
 
 def measure_forman(graph: Graph, run: Run, *, triangles: bool = False) -> RicciCurvature:
     """As `measure_ollivier`."""
     refuse_unfit(graph_bytes(graph, 70, 90 if triangles else 65), f"Forman curvature of {graph}")
     values = forman_values(graph)
+    degrees = sums_at_nodes(graph, np.ones(len(values)))
+    outsized = int((values < _OUTSIZED * (degrees[graph.sources] + degrees[graph.targets])).sum())
     if triangles:
         values += 3 * triangle_counts(graph, run)
-    return _summarize(graph, values, np.isnan(values), "forman", triangles=triangles)
+    result = _summarize(graph, values, np.isnan(values), "forman", triangles=triangles)
+    if not outsized or graph.lengths is None:
+        return result
+    shortest = int(np.where(graph.lengths > 0, graph.lengths, np.inf).argmin())
+    one, other = (graph.names[ends[shortest]] for ends in (graph.sources, graph.targets))
+    note = (
+        f"Forman curvature is far below what hop counts give on {counted(outsized, 'edge')} beside "
+        f"much shorter ones: {one} - {other} has length {figure(graph.lengths[shortest])}. "
+        + _sway_words(result.edges["curvature"])
+    )
+    return replace(result, notes=(*result.notes, note))
 
 
 def _summarize(
