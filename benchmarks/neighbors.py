@@ -55,7 +55,7 @@ def approximate():
     low, high = np.minimum(askers[:, None], truth), np.maximum(askers[:, None], truth)
     edges = graph.sources.astype(np.int64) * len(graph) + graph.targets
     print(f"geomlens: {seconds:.2f} s, {np.isin(low * len(graph) + high, edges).mean():.4f}")
-    print(graph.notes[-1])
+    print(*graph.notes, sep="\n")
 
 
 def exact():

@@ -13,7 +13,7 @@ def main() -> None:
     # Libraries log tracebacks of failures that the command puts in one message.
     logging.disable(logging.ERROR)
     # Imports and compiling make millions of objects that last, which the collector would revisit.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     try:
         watched(lambda: app(prog_name="geomlens"))
     finally:

@@ -29,8 +29,10 @@ from geomlens.spaces.layouts import Layout
 LANDMARKS = 300
 # 270 MB, which holds every pair of up to 8,192 points.
 TABLE_ENTRIES = 2**26
-# The pivots share so many pairs, within limits for each. A curved step costs twice as much.
-_PIVOT_PAIRS, _LEAST_PIVOT_UPDATES, _PIVOT_UPDATES, _CURVED_UPDATES = 4e8, 25_000, 180_000, 75_000
+# The pivots share so many pairs, within limits for each.
+_PIVOT_PAIRS, _LEAST_PIVOT_UPDATES = 4e8, 25_000
+# The most updates, and passes over all pivots. A curved step costs twice as much.
+_FLAT_LIMITS, _CURVED_LIMITS = (180_000, 100), (75_000, 40)
 # In fewer dimensions than this, slower cooling gains little.
 _MANY_DIMENSIONS = 10
 _FIRST_RATE, _LAST_RATE = 2.5, 3e-4
@@ -129,8 +131,9 @@ def _fit_pivots(
 ) -> Layout:
     """Fit the pivots to each other, where one of so many `draws` finds a known distance."""
     shape = start.shape
-    share = _PIVOT_PAIRS / len(start.normal)
-    updates = min(share, _CURVED_UPDATES if any(shape.curvatures) else _PIVOT_UPDATES)
+    size = len(start.normal)
+    most, passes = _CURVED_LIMITS if any(shape.curvatures) else _FLAT_LIMITS
+    updates = min(_PIVOT_PAIRS / size, most, passes * size)
     updates *= min(start.dim / _MANY_DIMENSIONS, 1)
     updates = _ROUGH_UPDATES if rough else max(updates, _LEAST_PIVOT_UPDATES)
     cooling = Cooling(int(draws * updates), _FIRST_RATE, last_rate=_LAST_RATE)

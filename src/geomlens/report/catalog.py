@@ -28,7 +28,9 @@ class Links(NamedTuple):
 def ends_among(names: Names, pairs: pd.DataFrame) -> Offsets:
     """The places of each pair's source and target among the names, or -1."""
     index = name_index(names)
-    ends = [index.get_indexer(name_index(tuple(pairs[end]))) for end in ("source", "target")]
+    ends = [
+        index.get_indexer(name_index(tuple(pairs[end].tolist()))) for end in ("source", "target")
+    ]
     return np.column_stack(ends)
 
 
@@ -79,6 +81,11 @@ def words_of(values: "pd.Series[Any]") -> list[str]:
             return str(value)
         return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else figure(value)
 
+    if values.dtype == np.float64:
+        # Many edges share a curvature, and each is worded once.
+        codes, distinct = pd.factorize(values)
+        words: list[str] = np.array([*map(word, distinct), "no value"], object)[codes].tolist()
+        return words
     pairs = zip(values, values.isna(), strict=True)
     return ["no value" if missing else word(value) for value, missing in pairs]
 

@@ -6,10 +6,11 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
+from plotly.utils import PlotlyJSONEncoder
 
 from geomlens import __version__
 from geomlens.analysis import Analysis, provenance_of
@@ -42,7 +43,6 @@ def _render(
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     parts = [{"figure": section.figure, "table": _table_of(section)} for section in sections]
     catalog = next((section.catalog for section in sections if section.catalog), None)
     return environment.get_template("page.html").render(
@@ -51,9 +51,22 @@ def _render(
         sections=_filling_rows(sections),
         notes=[*notes, *(note for section in sections for note in section.notes)],
         settings={"Call": provenance.call, "Version": f"geomlens {__version__}"},
-        content=json.loads(to_json_plotly({"sections": parts, "catalog": catalog})),
+        content=_script_json({"sections": parts, "catalog": catalog}),
         plotly=get_plotlyjs(),
     )
+
+
+class _Encoder(PlotlyJSONEncoder):  # type: ignore[misc]
+    def default(self, value: object) -> object:
+        # One NaN would make Plotly encode and decode the whole page again.
+        if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+            return np.where(np.isfinite(value), value.astype(object), np.array(None)).tolist()
+        return super().default(value)
+
+
+def _script_json(content: dict[str, Any]) -> str:
+    """JSON without a "<", so that no name can end the script element that holds it."""
+    return json.dumps(content, cls=_Encoder, separators=(",", ":")).replace("<", "\\u003c")
 
 
 def _filling_rows(sections: list[Section]) -> list[Section]:
@@ -88,7 +101,7 @@ def _column_of(cells: "pd.Series[Any]") -> tuple[str, list[Any]]:
     if cells.name == "members":
         return "names", cells.tolist()
     if cells.name in ("source", "target", "name"):
-        return "name", list(map(str, cells))
+        return "name", list(map(str, cells.tolist()))
     if cells.dtype.kind in "iu":
         return "amount", list(map(str, cells))
     if cells.dtype.kind == "f":
