@@ -159,6 +159,23 @@ def test_a_figure_is_saved_without_its_controls_and_prints_whole(open_page, netw
     assert set(breaks) == {"avoid"}
 
 
+def test_a_large_tree_draws_the_names_in_view_and_saves_them_all(open_page, tmp_path):
+    names = [f"tip{node}" for node in range(900)]
+    rows = "".join(f"{names[node // 3]},{names[node]}\n" for node in range(1, 900))
+    (tmp_path / "edges.csv").write_text(f"source,target\n{rows}")
+    words = ["tree", str(tmp_path / "edges.csv"), "--plot", str(tmp_path / "tree.html")]
+    assert CliRunner().invoke(app, words).exit_code == 0
+    page = open_page(tmp_path / "tree.html")
+    drawn = page.locator(".frame.rows .textpoint")
+    missing = sorted(set(names[300:]) - set(drawn.all_text_contents()))
+    assert len(missing) > 300
+    page.get_by_label("Find a name").fill(missing[0])
+    expect(drawn.filter(has_text=missing[0])).to_be_in_viewport()
+    with page.expect_download() as download:
+        page.get_by_label("Save as SVG").first.click()
+    assert set(names) <= set(ElementTree.parse(download.value.path()).getroot().itertext())
+
+
 def test_on_a_phone_the_picture_fills_the_width_and_a_swipe_scrolls(open_page, network):
     page = open_page(network, **PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390

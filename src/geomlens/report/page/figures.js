@@ -86,7 +86,8 @@ class Figure {
     const save = (format, scale) => {
       const { width, height } = this.holder.layout;
       const filename = this.section.querySelector("h2").textContent.toLowerCase().replace(/\W+/g, "-");
-      Plotly.downloadImage(this.holder, { format, filename, width, height, scale: scale(width) });
+      const whole = this.picture?.whole && { data: this.picture.whole, layout: this.holder.layout };
+      Plotly.downloadImage(whole ?? this.holder, { format, filename, width, height, scale: scale(width) });
     };
     this.addButton("SVG", "Save as SVG", () => save("svg", () => 1));
     // Browsers limit the size of a bitmap.

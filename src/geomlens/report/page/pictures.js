@@ -2,6 +2,7 @@
 
 const [MOST_RINGS, MOST_LABELS, MOST_MARKED_EDGES] = [200, 150, 1000];
 const [LETTER_PIXELS, LINE_PIXELS] = [6.6, 15];
+const [ROWS_PER_SHEET, MOST_SHEETS, ROWS_AROUND] = [90, 7, 150];
 const [INK, MARK] = ["#1f2933", "#d55e00"];
 
 // Plotly reads a few HTML tags and templates in its text.
@@ -101,6 +102,25 @@ class TreePicture {
   constructor(section, holder, figure) {
     Object.assign(this, { section, holder, meta: figure.layout.meta });
     this.places = new Map(this.meta.names.map((name, row) => [name, row]));
+    if (this.meta.names.length <= ROWS_PER_SHEET * MOST_SHEETS) return;
+    // Thousands of names take seconds to draw, so a large tree has only those near the view.
+    this.whole = [...figure.data];
+    figure.data[1] = { ...figure.data[1], ...this.rowsAround(0) };
+    holder.parentElement.addEventListener("scroll", () => this.follow(), { passive: true });
+  }
+
+  rowsAround(row) {
+    this.middle = row;
+    const near = (key) => [key, this.whole[1][key].slice(Math.max(row - ROWS_AROUND, 0), row + ROWS_AROUND)];
+    return Object.fromEntries(["x", "y", "text", "customdata"].map(near));
+  }
+
+  follow() {
+    const frame = this.holder.parentElement;
+    const row = Math.round((frame.scrollTop + frame.clientHeight / 2) / this.meta.row_pixels);
+    if (!this.holder.layout || Math.abs(row - this.middle) < ROWS_AROUND / 2) return;
+    const changes = Object.entries(this.rowsAround(row)).map(([key, values]) => [key, [values]]);
+    Plotly.restyle(this.holder, Object.fromEntries(changes), [1]);
   }
 
   showSelection(origin) {
@@ -116,11 +136,10 @@ class TreePicture {
 
   // A printer would cut one tall figure through its names, so it gets sheets of whole rows.
   cutIntoSheets(width) {
-    const [rowsPerSheet, mostSheets] = [90, 7];
     const { height, margin } = this.holder.layout;
-    const count = Math.ceil(this.meta.names.length / rowsPerSheet);
-    const cuts = Array.from({ length: count <= mostSheets ? count : 1 }, (_, sheet) =>
-      sheet ? margin.t + sheet * rowsPerSheet * this.meta.row_pixels : 0,
+    const count = Math.ceil(this.meta.names.length / ROWS_PER_SHEET);
+    const cuts = Array.from({ length: count <= MOST_SHEETS ? count : 1 }, (_, sheet) =>
+      sheet ? margin.t + sheet * ROWS_PER_SHEET * this.meta.row_pixels : 0,
     );
     const drawnWidth = this.holder.layout.width;
     const sheets = cuts.map((top, sheet) => {
@@ -130,9 +149,9 @@ class TreePicture {
       svg.setAttribute("viewBox", `0 ${top} ${drawnWidth} ${tall}`);
       svg.setAttribute("preserveAspectRatio", "none");
       svg.setAttribute("width", scale * drawnWidth);
-      svg.setAttribute("height", count <= mostSheets ? scale * tall : 800);
+      svg.setAttribute("height", count <= MOST_SHEETS ? scale * tall : 800);
       for (const part of svg.querySelectorAll("[clip-path]")) part.removeAttribute("clip-path");
-      if (count > mostSheets) {
+      if (count > MOST_SHEETS) {
         for (const part of svg.querySelectorAll("text, .point")) part.remove();
         for (const line of svg.querySelectorAll("path")) line.style.vectorEffect = "non-scaling-stroke";
       }
