@@ -126,13 +126,12 @@ def fit_neighbors(
 
 def rank_neighbors(graph: Graph, start: Layout, rng: np.random.Generator, run: Run) -> Layout:
     """Minimize the ranking loss alone. The unit of the result is arbitrary."""
-    edge, tightest = float(_mean_lengths(graph).mean()), max(*start.shape.curvatures, 0.0)
+    edge, bends = float(_mean_lengths(graph).mean()), start.shape.curvatures
     # A hub makes all distances short and the best curvature strong, which leaves no room to move.
-    curvatures = (
-        max(each, -((_MOST_RADII_PER_EDGE / edge) ** 2)) for each in start.shape.curvatures
-    )
+    curvatures = (max(each, -((_MOST_RADII_PER_EDGE / edge) ** 2)) for each in bends)
     start = start._replace(shape=start.shape._replace(curvatures=tuple(curvatures)))
-    # A sphere cannot grow when the layout needs more room.
+    # A sphere cannot grow when the layout needs more room, which any other factor would give.
+    tightest = max(bends) if min(bends) > 0 else 0.0
     growth = np.clip(_LEAST_SPHERE * tightest**0.5, _FIRST_EDGE / edge, _MOST_FIRST_EDGE / edge)
     points, shape = rescaled(to_model(start), start.shape, float(growth))
     ranker = _Ranker(graph, shape, np.ones(len(graph)), rng, run)

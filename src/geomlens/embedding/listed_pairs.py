@@ -14,9 +14,9 @@ from geomlens.spaces.layouts import Shape, on_model
 _SCALES = 8
 _NODES_PER_CENTER = 3
 # The near pairs that are not listed get their weight through those that are.
-_BOOST = 4.0
-# Uniform noise this wide is about as large as that of the descent itself.
-_SHAKE, _MOST_SHAKEN_RATE = 0.35, 0.1
+_BOOST = 8.0
+# Uniform noise this wide parts twins. More of it would part neighbors too.
+_SHAKE, _MOST_SHAKEN_RATE = 0.2, 0.1
 # A weight beyond this many times the mean is listed.
 _HEAVY = 4.0
 _POINTS_PER_TASK = 512
