@@ -24,6 +24,8 @@ _FRESH_SHARE = 0.5
 _PATIENCE = 6
 # Nanoseconds that a child takes: for each slot, for each slot and sweep, and in any case.
 _SLOT_WORK, _SWEEP_WORK, _CHILD_WORK = 100, 1.0, 2e6
+# Without a table, a node takes this long too, which is most of the time where edges are few.
+_NODE_WORK = 16_000
 
 
 class Member(NamedTuple):
@@ -93,6 +95,8 @@ class Evolution:
         work, annealing = _CHILD_WORK + _SLOT_WORK * slots, _SWEEP_WORK * sweeps * slots
         if self._table:
             sweeps, annealing = self._table.plan(self.generations, allowance / MEMBERS - work)
+        else:
+            work += _NODE_WORK * len(self._alone)
         shift = int(self._rng.integers(1, MEMBERS))
         mates = self._members[shift:] + self._members[:shift]
 
