@@ -77,6 +77,11 @@ def measure(view: DistanceView, sample: Sample, given: Data | None, run: Run) ->
     pool, of_points = sample.pool, isinstance(given, Points) and isinstance(view.data, Graph)
     tree_gap, star_gap = four_point_gaps(pool.distances)
     ladder = climb(sample.draws, run)
+    rivals = None
+    if sample.graph is None or of_points:
+        # The links are rivals of hyperbolic space alone.
+        hyperbolic = any(rung.curvature < 0 for rung in ladder.rungs())
+        rivals = fit_rivals(sample.draws, run, with_links=hyperbolic)
     return Measurements(
         points=len(pool),
         hop=sample.hop,
@@ -87,7 +92,7 @@ def measure(view: DistanceView, sample: Sample, given: Data | None, run: Run) ->
         tree_gap=tree_gap,
         star_gap=star_gap,
         unevenness=_unevenness(view, sample, run) if ladder.curvatures[1:].max(initial=0) else 0.0,
-        rivals=fit_rivals(sample.draws, run) if sample.graph is None or of_points else None,
+        rivals=rivals,
         of_points=of_points,
         grouped=of_points and SEPARATE_GROUPS in view.notes,
     )

@@ -31,7 +31,7 @@ class Rivals(NamedTuple):
     link: Floats
 
 
-def fit_rivals(draws: Sequence[Split], run: Run) -> Rivals:
+def fit_rivals(draws: Sequence[Split], run: Run, *, with_links: bool) -> Rivals:
     def linked(draw: Split, dim: int) -> Floats:
         flat = layout_distances(fit_flat(draw, dim, run))
         knots = np.quantile(flat[draw.shown.known], _KNOTS)
@@ -41,7 +41,7 @@ def fit_rivals(draws: Sequence[Split], run: Run) -> Rivals:
         reach = star_reach(draw.shown.distances, draw.shown.known)
         gap, total = np.abs(reach[:, None] - reach), reach[:, None] + reach
         center = _errors_beside_star(draw, [gap, gap**2, gap * total, gap**2 * total])
-        return [center, *(linked(draw, dim + 1) for dim in range(_MOST_DIMENSIONS))]
+        return [center, *(linked(draw, dim + 1) for dim in range(_MOST_DIMENSIONS * with_links))]
 
     center, *link = map(stacked, zip(*run.map(all_of, draws), strict=True))
     return Rivals(center, np.array(link))
