@@ -20,7 +20,7 @@ from geomlens.spaces.spaces import Space
 PAIRS_PER_COORDINATE = 6
 _REFITS, _PART, _MOST_SHARE = 8, 100, 0.8
 # The range of the refits' curvatures is drawn in to these quantiles, since one can go astray.
-_QUANTILES = 0.05, 0.95
+_QUANTILES = 0.02, 0.98
 
 
 class HeldOut(NamedTuple):
