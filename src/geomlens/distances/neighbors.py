@@ -96,7 +96,7 @@ def _neighbor_bytes(points: Points, neighbors: int, threads: int) -> float:
         # A block of askers holds its distances to the centers, and to the points of one cell.
         askers = min(1024 * threads, size)
         searching = 1.2 * copy + askers * (30 * math.sqrt(size) + 40 * neighbors + copy / size)
-    return kept + searching + size * (64 * neighbors + 100)
+    return kept + searching + size * (76 * neighbors + 100)
 
 
 def _neighbor_graph(points: Points, run: Run) -> Graph:
