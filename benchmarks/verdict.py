@@ -45,6 +45,7 @@ OFF = {
     "close_fit": math.inf,
     "least_agreement": 0.0,
     "uneven": math.inf,
+    "thin": 0.0,
     "least_points": 0,
 }
 OUTCOMES = "none", "weak, right", "weak, wrong", "strong, right", "strong, wrong"

@@ -24,6 +24,7 @@ from verdict_spaces import (
     skeleton,
     sphere,
     tiling,
+    torus,
     tree_distances,
     with_lengths,
     within_reach,
@@ -312,6 +313,16 @@ TUNED = [
             ("{3,7}", H, lambda rng: tiling(3, 7, NODES)),
             ("cycle", S, lambda rng: nx.cycle_graph(NODES)),
             ("sphere", S, hull),
+        ],
+    ),
+    *family(
+        "Flat tori",
+        [
+            ("square", E, lambda rng: nx.grid_2d_graph(32, 32, periodic=True)),
+            ("cubic", E, lambda rng: nx.grid_graph([10] * 3, periodic=True)),
+            ("8 nearest", E, lambda rng: nearest_graph(torus(rng, POINTS, (1, 1)), 8)),
+            ("lengths", E, lambda rng: nearest_with_lengths(torus(rng, POINTS, (1, 1, 1)))),
+            ("5% noise", E, lambda rng: noisy(rng, torus(rng, 150, (1, 1, 1)), 0.05)),
         ],
     ),
     *family(

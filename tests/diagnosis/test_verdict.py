@@ -144,6 +144,25 @@ def test_hop_counts_that_bend_a_flat_cloud_make_the_verdict_uncertain():
     assert result.evidence == "weak" and "unevenly" in str(result)
 
 
+@pytest.mark.parametrize("sides", [(20, 20), (14, 30), (7, 7, 7)])
+def test_a_periodic_lattice_is_no_sure_sphere(sides):
+    result = diagnose(nx.grid_graph(sides, periodic=True))
+    assert result.evidence == "weak" and "torus" in str(result)
+
+
+def test_a_true_sphere_is_sure_even_where_its_points_keep_to_a_torus(rng):
+    angles = rng.uniform(0, 2 * np.pi, (80, 2))
+    places = np.hstack([np.cos(angles), np.sin(angles)]) / np.sqrt(2)
+    result = diagnose(np.arccos((places @ places.T).clip(-1, 1)) * (1 - np.eye(80)))
+    assert (result.space, result.evidence) == ("S3", "strong")
+
+
+def test_paths_through_four_hyperbolic_dimensions_are_not_surely_flat():
+    distances = ball(np.random.default_rng(4), 1500, 4, 3)
+    result = diagnose(GENERATORS["nearest_graph"](distances, 8))
+    assert result.geometry == "hyperbolic" or result.uncertain
+
+
 def test_the_last_dimensions_of_a_wide_hyperbolic_ball_are_found():
     rng = np.random.default_rng(0)
     result = diagnose(noisy(rng, ball(rng, 100, 10, 8), 0.01))

@@ -35,6 +35,7 @@ Reason: TypeAlias = Literal[
     "slight",
     "dimensions",
     "uneven",
+    "thin",
     "split",
     "rival",
     "product",
@@ -43,6 +44,7 @@ Reason: TypeAlias = Literal[
 MOST_DIMENSIONS = 64
 # A space that fewer of the halves give is an accident, and stays out of the ranges.
 _RARE = 0.2
+_BLURRED_DIMENSIONS = 4
 #: A flat fit with less than this times the distortion of a curved one is as good.
 AS_GOOD = 1.05
 
@@ -74,6 +76,8 @@ class Thresholds(NamedTuple):
     least_agreement: float = 0.75
     # On a whole sphere, the nodes' mean distances to the others vary by less than this share.
     uneven: float = 0.033
+    # The thickness of a flat torus is at most about 0.1, and that of a sphere at least 0.4.
+    thin: float = 0.2
     # With fewer points, a wrong space can predict the few hidden pairs by luck.
     least_points: int = 15
 
@@ -178,6 +182,9 @@ def _against_curvature(
     nearly = found.scaling_errors[: found.points // 2].min() < limits.decisive * error
     reasons["flat"] = bool(exactly or nearly)
     reasons["uneven"] = space.sign == SPHERICAL and found.unevenness > limits.uneven
+    # No torus fits a sphere closely, but a few tight clusters on a sphere are thin too.
+    is_loose = space.sign == SPHERICAL and error > 2 * limits.slight_error
+    reasons["thin"] = is_loose and found.thicknesses.get(space.dim, math.inf) < limits.thin
     if found.rivals is not None and space.sign == HYPERBOLIC:
         linked = min(found.rivals.link[: space.dim + 1], key=_root_mean)
         reasons["link"] = not _beats(ladder.curved[ladder.dims.index(space.dim)], linked, limits)
@@ -237,7 +244,9 @@ def read_space(found: Measurements, limits: Thresholds = THRESHOLDS) -> Reading:
         if curvature and _beats(ladder.curved[best], min(ladder.flat, key=_root_mean), limits):
             sign = SPHERICAL if curvature > 0 else HYPERBOLIC
             return Reading(Factor(sign, rungs[best].dim), "slight")
-    contested = strong and found.flat_dimension is None
+    # Paths through many dimensions are a few steps long, and show only part of the curvature.
+    hidden = gains and dim >= _BLURRED_DIMENSIONS and curvature < -limits.strong_curvature / 2
+    contested = (strong or (hidden and not found.direct)) and found.flat_dimension is None
     dim = found.flat_dimension or ladder.dims[max(_elbow(ladder.flat, ladder.star, limits), at)]
     return Reading(Factor(FLAT, min(dim, MOST_DIMENSIONS)), "dimensions" if contested else None)
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.arrays import Floats
-from geomlens.core.data import Data, Distances, Graph, Points, adjacency
+from geomlens.core.data import Data, Distances, Graph, Points
 from geomlens.curvature.chance.nulls import underlying_graph
+from geomlens.diagnosis.coverage import thicknesses, unevenness
 from geomlens.diagnosis.dimensions import Ladder, climb
 from geomlens.diagnosis.exactness import flat_dimension, four_point_gaps, scaling_errors
 from geomlens.diagnosis.held_out import Split, fold_count, splits_of
@@ -16,12 +17,11 @@ from geomlens.diagnosis.rivals import Rivals, fit_rivals
 from geomlens.distances.neighbors import SEPARATE_GROUPS
 from geomlens.distances.view import DistanceView
 from geomlens.fitting.landmarks import Landmarks
-from geomlens.runtime.run import Run, row_blocks
+from geomlens.runtime.run import Run
 
 _DRAW, _LEAST_DRAWS = 100, 4
 # Where fewer pairs are known, fits in many dimensions need the shortest paths between the others.
 _KNOWN_SHARE = 0.4
-_WHOLE_ROWS = 64
 
 
 class Sample(NamedTuple):
@@ -53,6 +53,7 @@ class Measurements(NamedTuple):
     tree_gap: float
     star_gap: float
     unevenness: float
+    thicknesses: dict[int, float]
     rivals: Rivals | None = None
     of_points: bool = False
     grouped: bool = False
@@ -82,6 +83,9 @@ def measure(view: DistanceView, sample: Sample, given: Data | None, run: Run) ->
         # The links are rivals of hyperbolic space alone.
         hyperbolic = any(rung.curvature < 0 for rung in ladder.rungs())
         rivals = fit_rivals(sample.draws, run, with_links=hyperbolic)
+    uneven, may_be_round = 0.0, ladder.curvatures[1:].max(initial=0) > 0
+    if sample.graph is not None and sample.hop and may_be_round and not run.expired:
+        uneven = unevenness(view, sample.graph, pool, run)
     return Measurements(
         points=len(pool),
         hop=sample.hop,
@@ -91,28 +95,12 @@ def measure(view: DistanceView, sample: Sample, given: Data | None, run: Run) ->
         scaling_errors=scaling_errors(pool),
         tree_gap=tree_gap,
         star_gap=star_gap,
-        unevenness=_unevenness(view, sample, run) if ladder.curvatures[1:].max(initial=0) else 0.0,
+        unevenness=uneven,
+        thicknesses=thicknesses(pool, (rung.dim for rung in ladder.rungs() if rung.curvature > 0)),
         rivals=rivals,
         of_points=of_points,
         grouped=of_points and SEPARATE_GROUPS in view.notes,
     )
-
-
-def _unevenness(view: DistanceView, sample: Sample, run: Run) -> float:
-    """How much the nodes' mean hop counts to all others vary, beyond what their degrees explain.
-
-    On a whole sphere no point is more central than another. Hops lengthen where points are sparse,
-    which bends a flat cloud into a lopsided sphere.
-    """
-    if sample.graph is None or not sample.hop or run.expired:
-        return 0.0
-    # Whole rows, since means over the pool alone vary as much by chance.
-    nodes = sample.pool.nodes[:_WHOLE_ROWS]
-    parts = row_blocks(len(nodes), len(view))
-    means = np.concatenate([view.rows(nodes[part], run).mean(axis=1) for part in parts])
-    design = np.vander(np.log(np.diff(adjacency(sample.graph).starts)[nodes]), 2)
-    residuals = means - design @ np.linalg.lstsq(design, means, rcond=None)[0]
-    return float(residuals.std() / means.mean())
 
 
 def _draws(pool: Landmarks, rng: np.random.Generator) -> list[Split]:

@@ -47,6 +47,8 @@ _REASONS: dict[Reason, str] = {
     "split": "random samples of the data disagree",
     "uneven": "the nodes cover the sphere unevenly, as hop counts on a flat cloud with a sparse "
     "rim also do. Edge lengths would tell the two apart",
+    "thin": "the points keep to a thin part of the sphere, as those of a flat torus also do. A box "
+    "or lattice with periodic boundaries is such a torus",
     "dimensions": "negative curvature helps the fit, though no more than another flat dimension",
     "rival": "the closer fits of all pairs favor another space",
     "product": "no single curvature describes the data",
