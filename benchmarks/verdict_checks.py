@@ -64,9 +64,9 @@ def public(options):
 
 
 def ranges(options):
-    heading("Data", "Range of", "Holds another seed", "Spread", "Median width", "Widest")
+    heading("Data", "Range of", "Holds another seed", "Spread of ten", "Median width", "Widest")
     for name in ("chesapeake", "diseasome", "moving_pictures"):
-        data, seeds = gl.read(options.data / FILES[name]), range(options.seed, options.seed + 10)
+        data, seeds = gl.read(options.data / FILES[name]), range(options.seed, options.seed + 40)
         found = [gl.diagnose(data, seed=seed, threads=options.threads) for seed in seeds]
         for field in ("curvature", "dimension"):
             values = [getattr(each, field) for each in found]
@@ -74,7 +74,8 @@ def ranges(options):
             others = itertools.permutations(range(len(found)), 2)
             held = np.mean([ends[own][0] <= values[other] <= ends[own][1] for own, other in others])
             widths = np.ptp(ends, axis=1)
-            sizes = np.ptp(values), np.median(widths), widths.max()
+            spread = np.ptp(np.reshape(values, (-1, 10)), axis=1).mean()
+            sizes = spread, np.median(widths), widths.max()
             row(name, field, f"{held:.0%}", *(f"{size:.3g}" for size in sizes))
 
 

@@ -19,8 +19,8 @@ from geomlens.spaces.spaces import Space
 #: A fit in one space needs this many known pairs for each coordinate.
 PAIRS_PER_COORDINATE = 6
 _REFITS, _PART, _MOST_SHARE = 8, 100, 0.8
-# The range of the refits' curvatures is drawn in to these quantiles, since one can go astray.
-_QUANTILES = 0.02, 0.98
+# Four times in five, a tenth normal value lies within this many standard deviations of nine others.
+_DEVIATIONS = 1.5
 
 
 class HeldOut(NamedTuple):
@@ -55,7 +55,7 @@ def fit_held_out(pool: Landmarks, space: Space, rng: np.random.Generator, run: R
 def curvature_spread(
     pool: Landmarks, layout: Layout, refits: list[Layout], rng: np.random.Generator, run: Run
 ) -> tuple[float, float]:
-    """The least and greatest factor by which fits to parts of the data change the curvature.
+    """The range of factors by which a fit to part of the data is likely to change the curvature.
 
     Each starts anew, since seeds differ in the minimum that they find as well as in their sample.
     The held-out `refits` are such fits, and random parts of the points make up the number.
@@ -68,8 +68,10 @@ def curvature_spread(
         part = part.rigid(PAIRS_PER_COORDINATE * layout.dim)
         refits += best_layouts(part, [layout.space], lowest_curvature(pool), rng, run)
     factors = [each.curvature / layout.curvature for each in (layout, *refits)]
-    low, high = np.quantile(factors, _QUANTILES).tolist()
-    return min(low, 1.0), max(high, 1.0)
+    if len(factors) < 2:
+        return 1.0, 1.0
+    middle, reach = float(np.median(factors)), _DEVIATIONS * float(np.std(factors, ddof=1))
+    return min(max(middle - reach, 0.0), 1.0), max(middle + reach, 1.0)
 
 
 def fits_table(pool: Landmarks, layouts: list[Layout]) -> pd.DataFrame:

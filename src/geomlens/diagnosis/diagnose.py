@@ -24,8 +24,8 @@ from geomlens.diagnosis.judge import (
     checked_against,
     is_too_slight,
     judge,
+    likely_spaces,
     read_space,
-    spaces_of_halves,
 )
 from geomlens.diagnosis.measurements import Measurements, Sample, measure, sample_of
 from geomlens.diagnosis.product import far_better_product
@@ -215,7 +215,7 @@ def _ranges(
     if read == read_space(found).space:
         # The ladder's curvatures are of least squares, and the layout's of least distortion.
         correction = layout.curvature / rungs[read.dim] if read.sign else 1.0
-        for other in spaces_of_halves(found) - {read}:
+        for other in likely_spaces(found) - {read}:
             dims.append(layout.dim if other.dim == read.dim else other.dim)
             curvature = rungs[other.dim] if other.sign else 0.0
             curvatures.append(curvature * (correction if other.sign == read.sign else 1.0))

@@ -44,6 +44,7 @@ Reason: TypeAlias = Literal[
 MOST_DIMENSIONS = 64
 # A space that fewer of the halves give is an accident, and stays out of the ranges.
 _RARE = 0.2
+_ONLY_JUST = 0.96, 1.04
 _BLURRED_DIMENSIONS = 4
 #: A flat fit with less than this times the distortion of a curved one is as good.
 AS_GOOD = 1.05
@@ -251,12 +252,18 @@ def read_space(found: Measurements, limits: Thresholds = THRESHOLDS) -> Reading:
     return Reading(Factor(FLAT, min(dim, MOST_DIMENSIONS)), "dimensions" if contested else None)
 
 
-def spaces_of_halves(found: Measurements) -> set[Factor]:
-    """The spaces that halves of the draws give, which differ from the whole as two seeds do."""
+def likely_spaces(found: Measurements) -> set[Factor]:
+    """The spaces that other seeds may read.
+
+    Halves of the draws differ from the whole as two seeds do. But they share one pool of points,
+    so a drop in error that is only just sharp, or only just not, is also read both ways.
+    """
     halves = combinations(range(found.ladder.draws), found.ladder.draws // 2)
     ladders = (found.ladder.of_draws(half) for half in halves)
     tally = Counter(read_space(found._replace(ladder=ladder)).space for ladder in ladders)
-    return {space for space, count in tally.items() if count > _RARE * tally.total()}
+    common = {space for space, count in tally.items() if count > _RARE * tally.total()}
+    drops = (THRESHOLDS.sharp_drop * factor for factor in _ONLY_JUST)
+    return common | {read_space(found, THRESHOLDS._replace(sharp_drop=d)).space for d in drops}
 
 
 def center_share(found: Measurements) -> float:
