@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic
 
-from geomlens.core.kernel_cache import cache_for
+from geomlens.core.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -46,7 +46,7 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         self._twin = CPUDispatcher(function, targetoptions=options | {"no_cpython_wrapper": True})
         super().__init__(function, targetoptions=options | {"nogil": True})
-        self._cache = cache_for(function)
+        self._cache = KernelCache(function)
 
     @property
     def _numba_type_(self) -> Any:

@@ -33,10 +33,6 @@ _unwritable = Lock()
 _homeless = Event()
 
 
-def cache_for(function: Callable[..., Any]) -> Any:
-    return _Cache(function)
-
-
 def kernels_are_cached() -> bool:
     return not (_homeless.is_set() or _unwritable.locked())
 
@@ -108,7 +104,7 @@ class _Places(CompileResultCacheImpl):  # type: ignore[misc]
     _locator_classes = (*CompileResultCacheImpl._locator_classes, _Nowhere)
 
 
-class _Cache(FunctionCache):  # type: ignore[misc]
+class KernelCache(FunctionCache):  # type: ignore[misc]
     _impl_class = _Places
 
     def __init__(self, function: Callable[..., Any]) -> None:

@@ -5,11 +5,11 @@ from math import comb, sqrt
 
 import numpy as np
 
+from geomlens.core.arrays import Floats
 from geomlens.core.data import Graph, adjacency
 from geomlens.distances.view import DistanceView
-from geomlens.fitting.householder import eigenvalues, leading_eigenpairs
+from geomlens.fitting.householder import eigenvalues
 from geomlens.fitting.landmarks import Landmarks
-from geomlens.fitting.spectral import flat_gram
 from geomlens.runtime.run import Run, row_blocks
 
 _WHOLE_ROWS = 64
@@ -32,17 +32,16 @@ def unevenness(view: DistanceView, graph: Graph, pool: Landmarks, run: Run) -> f
     return float(residuals.std() / means.mean())
 
 
-def thicknesses(pool: Landmarks, dims: Iterable[int]) -> dict[int, float]:
+def thicknesses(vectors: Floats, dims: Iterable[int]) -> dict[int, float]:
     """For each dimension, about 1 if the points fill such a sphere, and near 0 for a flat torus.
 
-    In their principal coordinates, points on a sphere satisfy one quadratic equation. Those on a
-    flat torus satisfy one for each of its circles. So this is the variance of the second steadiest
-    quadratic form. Dimensions in which there are too few points to tell are left out.
+    On the principal axes, which are these `vectors`, points on a sphere satisfy one quadratic
+    equation. Those on a flat torus satisfy one for each of its circles. So this is the variance of
+    the second steadiest quadratic form. Dimensions with too few points to tell are left out.
     """
-    dims = [dim for dim in dims if dim > 1 and _POINTS_PER_TERM * comb(dim + 2, 2) <= len(pool)]
-    if not dims:
-        return {}
-    axes = leading_eigenpairs(flat_gram(pool.distances), max(dims) + 1)[1] * sqrt(len(pool))
+    size = vectors.shape[1]
+    dims = [dim for dim in dims if dim > 1 and _POINTS_PER_TERM * comb(dim + 2, 2) <= size]
+    axes = vectors * sqrt(size)
 
     def thickness(dim: int) -> float:
         first, second = np.triu_indices(dim + 1)

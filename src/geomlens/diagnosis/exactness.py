@@ -64,9 +64,13 @@ def _spans(nodes: Indices, rank: int, matrix: Floats, run: Run) -> bool:
     return True
 
 
-def scaling_errors(pool: Landmarks) -> Floats:
-    """The root mean square error of classical scaling in 1, 2, 3, ... dimensions."""
-    values, vectors = leading_eigenpairs(flat_gram(pool.distances), _MOST_SCALED_DIMENSIONS)
+def principal_axes(pool: Landmarks) -> tuple[Floats, Floats]:
+    """The leading eigenvalues of classical scaling, and their unit vectors as rows."""
+    return leading_eigenpairs(flat_gram(pool.distances), _MOST_SCALED_DIMENSIONS)
+
+
+def scaling_errors(pool: Landmarks, values: Floats, vectors: Floats) -> Floats:
+    """The root mean square error of classical scaling on 1, 2, 3, ... of the principal axes."""
     first, second = (ends[:_SAMPLED] for ends in np.nonzero(np.tril(pool.known)))
     gaps = (vectors[:, first] - vectors[:, second]) ** 2 * values.clip(0)[:, None]
     errors = np.sqrt(gaps.cumsum(axis=0)) - pool.distances[first, second]

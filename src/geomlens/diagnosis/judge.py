@@ -44,7 +44,9 @@ Reason: TypeAlias = Literal[
 MOST_DIMENSIONS = 64
 # A space that fewer of the halves give is an accident, and stays out of the ranges.
 _RARE = 0.2
+# Factors on `sharp_drop`, between which a drop is only just sharp, or only just not.
 _ONLY_JUST = 0.96, 1.04
+# From this many dimensions, paths through neighbors hide curvature.
 _BLURRED_DIMENSIONS = 4
 #: A flat fit with less than this times the distortion of a curved one is as good.
 AS_GOOD = 1.05

@@ -11,7 +11,12 @@ from geomlens.core.data import Data, Distances, Graph, Points
 from geomlens.curvature.chance.nulls import underlying_graph
 from geomlens.diagnosis.coverage import thicknesses, unevenness
 from geomlens.diagnosis.dimensions import Ladder, climb
-from geomlens.diagnosis.exactness import flat_dimension, four_point_gaps, scaling_errors
+from geomlens.diagnosis.exactness import (
+    flat_dimension,
+    four_point_gaps,
+    principal_axes,
+    scaling_errors,
+)
 from geomlens.diagnosis.held_out import Split, fold_count, splits_of
 from geomlens.diagnosis.rivals import Rivals, fit_rivals
 from geomlens.distances.neighbors import SEPARATE_GROUPS
@@ -78,25 +83,26 @@ def measure(view: DistanceView, sample: Sample, given: Data | None, run: Run) ->
     pool, of_points = sample.pool, isinstance(given, Points) and isinstance(view.data, Graph)
     tree_gap, star_gap = four_point_gaps(pool.distances)
     ladder = climb(sample.draws, run)
-    rivals = None
+    rungs, rivals = ladder.rungs(), None
     if sample.graph is None or of_points:
         # The links are rivals of hyperbolic space alone.
-        hyperbolic = any(rung.curvature < 0 for rung in ladder.rungs())
+        hyperbolic = any(rung.curvature < 0 for rung in rungs)
         rivals = fit_rivals(sample.draws, run, with_links=hyperbolic)
     uneven, may_be_round = 0.0, ladder.curvatures[1:].max(initial=0) > 0
     if sample.graph is not None and sample.hop and may_be_round and not run.expired:
         uneven = unevenness(view, sample.graph, pool, run)
+    values, vectors = principal_axes(pool)
     return Measurements(
         points=len(pool),
         hop=sample.hop,
         variance=float(pool.distances[pool.known].var()),
         ladder=ladder,
         flat_dimension=flat_dimension(view, pool, run),
-        scaling_errors=scaling_errors(pool),
+        scaling_errors=scaling_errors(pool, values, vectors),
         tree_gap=tree_gap,
         star_gap=star_gap,
         unevenness=uneven,
-        thicknesses=thicknesses(pool, (rung.dim for rung in ladder.rungs() if rung.curvature > 0)),
+        thicknesses=thicknesses(vectors, (rung.dim for rung in rungs if rung.curvature > 0)),
         rivals=rivals,
         of_points=of_points,
         grouped=of_points and SEPARATE_GROUPS in view.notes,

@@ -263,8 +263,11 @@ def measure_forman(graph: Graph, run: Run, *, triangles: bool = False) -> RicciC
     """As `measure_ollivier`."""
     refuse_unfit(graph_bytes(graph, 70, 90 if triangles else 65), f"Forman curvature of {graph}")
     values = forman_values(graph)
-    degrees = sums_at_nodes(graph, np.ones(len(values)))
-    outsized = int((values < _OUTSIZED * (degrees[graph.sources] + degrees[graph.targets])).sum())
+    outsized = 0
+    if graph.lengths is not None:
+        degrees = sums_at_nodes(graph, np.ones(len(values)))
+        at_ends = degrees[graph.sources] + degrees[graph.targets]
+        outsized = int((values < _OUTSIZED * at_ends).sum())
     if triangles:
         values += 3 * triangle_counts(graph, run)
     result = _summarize(graph, values, np.isnan(values), "forman", triangles=triangles)
