@@ -157,7 +157,8 @@ def test_a_true_sphere_is_sure_even_where_its_points_keep_to_a_torus(rng):
     assert (result.space, result.evidence) == ("S3", "strong")
 
 
-def test_paths_through_four_hyperbolic_dimensions_are_not_surely_flat():
+def test_a_small_gain_from_curvature_in_four_dimensions_casts_doubt_on_flat():
+    # This sample shows such a gain. Some samples of H4 show none, and are called flat.
     distances = ball(np.random.default_rng(4), 1500, 4, 3)
     result = diagnose(GENERATORS["nearest_graph"](distances, 8))
     assert result.geometry == "hyperbolic" or result.uncertain

@@ -1,3 +1,5 @@
+from itertools import product
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -6,11 +8,18 @@ from scipy.spatial.distance import cdist
 import geomlens as gl
 
 NORMS = {"M": "cityblock", "C": "chebyshev"}
+# Not strict, since the processor's rounding decides which minimum a fit finds.
+LOCAL_MINIMUM = pytest.mark.xfail(
+    reason="Among some dozens of points, Chebyshev space often leaves one in a local minimum",
+    raises=AssertionError,
+    strict=False,
+)
 
 
-# Among only some dozens of points, Chebyshev space often leaves one in a local minimum.
-@pytest.mark.parametrize("size", [200, 800])
-@pytest.mark.parametrize("letter", NORMS)
+@pytest.mark.parametrize(
+    ("letter", "size"),
+    [("M", 60), pytest.param("C", 60, marks=LOCAL_MINIMUM), *product(NORMS, [200, 800])],
+)
 def test_distances_from_a_normed_space_are_recovered_there(letter, size):
     points = np.random.default_rng(0).random((size, 3)) * [3, 2, 1]
     given = cdist(points, points, NORMS[letter])
@@ -28,17 +37,24 @@ def test_only_any_searches_the_normed_spaces():
     assert not gl.embed(grid).candidates["space"].str.contains("M|C").any()
 
 
-@pytest.mark.parametrize("space", ["M3", "C3", "C3xS1"])
-def test_a_normed_embedding_is_saved_and_takes_new_points(space, tmp_path):
-    points = np.random.default_rng(0).random((205, 3)) * [3, 2, 1]
+@pytest.mark.parametrize(
+    ("space", "size"),
+    [
+        *product(["M3", "C3xS1"], [60, 200]),
+        pytest.param("C3", 60, marks=LOCAL_MINIMUM),
+        ("C3", 200),
+    ],
+)
+def test_a_normed_embedding_is_saved_and_takes_new_points(space, size, tmp_path):
+    points = np.random.default_rng(0).random((size + 5, 3)) * [3, 2, 1]
     given = cdist(points, points, NORMS[space[0]])
-    result = gl.embed(given[:200, :200], space=space)
+    result = gl.embed(given[:size, :size], space=space)
     result.save(tmp_path / "fit.json")
     loaded = gl.load_embedding(tmp_path / "fit.json")
     assert str(loaded) == str(result)
     np.testing.assert_array_equal(loaded.pairwise(), result.pairwise())
-    placed = loaded.transform(given[200:, :200])
-    np.testing.assert_allclose(loaded.pairwise(placed), given[200:, :200], atol=0.05)
+    placed = loaded.transform(given[size:, :size])
+    np.testing.assert_allclose(loaded.pairwise(placed), given[size:, :size], atol=0.05)
 
 
 @pytest.mark.parametrize("space", ["M6", "C6"])
