@@ -74,6 +74,13 @@ def test_forests_chains_and_newick_trees_are_hierarchies(tmp_path):
     assert fit.names[:5] == tuple("abcde") and len(fit.names) == 8 and fit.mean_rank == 1
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_leaves_along_a_chain_stay_in_order_in_the_plane(seed):
+    caterpillar = nx.path_graph(40, nx.DiGraph)
+    caterpillar.add_edges_from((40 + node, node) for node in range(40))
+    assert brute_force(caterpillar, embed(caterpillar, space="H2", seed=seed))[0] > 0.97
+
+
 def test_the_mammals_are_ranked_better_than_published(shared):
     fit = embed(shared / "data/graphs/mammal_closure.csv", space="H5")
     assert fit.mean_average_precision > 0.99 and fit.mean_rank < 1.05

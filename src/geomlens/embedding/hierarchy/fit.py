@@ -17,8 +17,12 @@ from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import directions
 
 _EPOCHS, _LEAST_EPOCHS, _MOST_VISITS = 400, 100, 1.2e7
+# Long chains settle slowly, so a small hierarchy takes more epochs while they cost little.
+_MOST_EPOCHS, _CHEAP_VISITS = 1600, 5e5
 # An angular step is this share of a cap's width. Radial steps shrink as its root.
-_FIRST_RATE, _LAST_RATE, _RADIAL_STEP = 0.6, 0.01, 0.05
+_MOST_RATE, _LAST_RATE, _RADIAL_STEP = 0.6, 0.01, 0.05
+# Large steps throw subtrees across each other, and few dimensions leave no way back around.
+_RATE_PER_ANGLE = 0.15
 _MOMENTUM, _MEMORY = 0.8, 0.9
 # At the start, a cap is narrower than its share of its parent's by this factor.
 _SHRINK, _OFFSET = 0.9, 0.8
@@ -52,13 +56,15 @@ def fit_hierarchy(
     gradients, moments = np.empty((_SHARES, size, dim + 1)), np.zeros((size, dim + 3))
     margin = min(_MARGIN, _MOST_RADIUS / 4 / len(hierarchy.levels))
     epochs = int(np.clip(_MOST_VISITS / size, _LEAST_EPOCHS, _EPOCHS))
+    epochs = max(epochs, int(min(_CHEAP_VISITS / size, _MOST_EPOCHS)))
+    first_rate = min(_RATE_PER_ANGLE * (dim - 1), _MOST_RATE)
 
     def add(share: int) -> None:
         gradients[share], power = 0.0, min(dim, _MOST_SHARPNESS)
         add_gradients(points, hierarchy, rivals, draws, share, _SHARES, power, gradients[share])
 
     _set_radii(points, parents, margin)
-    for epoch, rate in enumerate(np.geomspace(_FIRST_RATE, _LAST_RATE, epochs).tolist()):
+    for epoch, rate in enumerate(np.geomspace(first_rate, _LAST_RATE, epochs).tolist()):
         if run.expired:
             break
         draws = rng.integers(2**24, size=size + 2 * (RIVALS + PROPOSALS), dtype=np.int32)
@@ -111,7 +117,7 @@ def _step(
     for node in range(size - 1, -1, -1):
         for axis in range(dim if mains[node] >= 0 else 0):
             gradients[mains[node], axis] += gradients[node, axis]
-    radial_step = _RADIAL_STEP * np.sqrt(rate / _FIRST_RATE)
+    radial_step = _RADIAL_STEP * np.sqrt(rate / _MOST_RATE)
     for node in range(size):
         outward, square, length = 0.0, 0.0, 0.0
         for axis in range(dim):
