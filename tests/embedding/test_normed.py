@@ -8,18 +8,9 @@ from scipy.spatial.distance import cdist
 import geomlens as gl
 
 NORMS = {"M": "cityblock", "C": "chebyshev"}
-# Not strict, since the processor's rounding decides which minimum a fit finds.
-LOCAL_MINIMUM = pytest.mark.xfail(
-    reason="Among some dozens of points, Chebyshev space often leaves one in a local minimum",
-    raises=AssertionError,
-    strict=False,
-)
 
 
-@pytest.mark.parametrize(
-    ("letter", "size"),
-    [("M", 60), pytest.param("C", 60, marks=LOCAL_MINIMUM), *product(NORMS, [200, 800])],
-)
+@pytest.mark.parametrize(("letter", "size"), list(product(NORMS, [60, 200, 800])))
 def test_distances_from_a_normed_space_are_recovered_there(letter, size):
     points = np.random.default_rng(0).random((size, 3)) * [3, 2, 1]
     given = cdist(points, points, NORMS[letter])
@@ -37,14 +28,7 @@ def test_only_any_searches_the_normed_spaces():
     assert not gl.embed(grid).candidates["space"].str.contains("M|C").any()
 
 
-@pytest.mark.parametrize(
-    ("space", "size"),
-    [
-        *product(["M3", "C3xS1"], [60, 200]),
-        pytest.param("C3", 60, marks=LOCAL_MINIMUM),
-        ("C3", 200),
-    ],
-)
+@pytest.mark.parametrize(("space", "size"), list(product(["M3", "C3", "C3xS1"], [60, 200])))
 def test_a_normed_embedding_is_saved_and_takes_new_points(space, size, tmp_path):
     points = np.random.default_rng(0).random((size + 5, 3)) * [3, 2, 1]
     given = cdist(points, points, NORMS[space[0]])

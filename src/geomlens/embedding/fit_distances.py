@@ -23,6 +23,7 @@ from geomlens.embedding.pivots import LANDMARKS, extend
 from geomlens.fitting.anneal import TINY, Cooling, anneal
 from geomlens.fitting.choice import choose_layout
 from geomlens.fitting.descent import Table
+from geomlens.fitting.kicks import kicked
 from geomlens.fitting.landmarks import Landmarks, draw_landmarks
 from geomlens.fitting.search import LEAST_CURVATURE, polish
 from geomlens.fitting.spectral import spectral_layout
@@ -70,6 +71,7 @@ def fit_distances(
         if whole and preserve != "neighbors":
             with run.task(f"Embedding in {layout.name}"):
                 layout = polish(landmarks, layout, lowest, run, steps=200)
+                layout = kicked(landmarks, layout, rng, run)
         hurried = run.expired
     notes = _curvature_notes(layout, lowest)
     if not whole and (len(candidates) > 1 or any(layout.shape.curvatures)):
