@@ -47,6 +47,7 @@ OFF = {
     "uneven": math.inf,
     "thin": 0.0,
     "least_points": 0,
+    "blurred_dimensions": math.inf,
 }
 OUTCOMES = "none", "weak, right", "weak, wrong", "strong, right", "strong, wrong"
 

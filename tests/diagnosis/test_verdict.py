@@ -157,8 +157,14 @@ def test_a_true_sphere_is_sure_even_where_its_points_keep_to_a_torus(rng):
     assert (result.space, result.evidence) == ("S3", "strong")
 
 
-def test_a_small_gain_from_curvature_in_four_dimensions_casts_doubt_on_flat():
-    # This sample shows such a gain. Some samples of H4 show none, and are called flat.
+@pytest.mark.parametrize("dim", [6, 7])
+def test_a_neighbor_graph_of_a_sphere_in_many_dimensions_is_never_surely_flat(dim):
+    result = diagnose(GENERATORS["nearest_graph"](sphere(np.random.default_rng(1), 2000, dim), 8))
+    assert result.geometry == "spherical" or result.uncertain
+
+
+def test_a_trace_of_negative_curvature_in_four_dimensions_casts_doubt_on_flat():
+    # This sample shows such a trace. A few samples of H4 show none, and are called flat.
     distances = ball(np.random.default_rng(4), 1500, 4, 3)
     result = diagnose(GENERATORS["nearest_graph"](distances, 8))
     assert result.geometry == "hyperbolic" or result.uncertain

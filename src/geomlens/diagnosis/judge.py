@@ -34,6 +34,7 @@ Reason: TypeAlias = Literal[
     "link",
     "slight",
     "dimensions",
+    "short",
     "uneven",
     "thin",
     "split",
@@ -46,8 +47,6 @@ MOST_DIMENSIONS = 64
 _RARE = 0.2
 # Factors on `sharp_drop`, between which a drop is only just sharp, or only just not.
 _ONLY_JUST = 0.96, 1.04
-# From this many dimensions, paths through neighbors hide curvature.
-_BLURRED_DIMENSIONS = 4
 #: A flat fit with less than this times the distortion of a curved one is as good.
 AS_GOOD = 1.05
 
@@ -83,6 +82,9 @@ class Thresholds(NamedTuple):
     thin: float = 0.2
     # With fewer points, a wrong space can predict the few hidden pairs by luck.
     least_points: int = 15
+    # From this many dimensions, paths show only a trace of negative curvature. From two more, they
+    # can hide a whole sphere.
+    blurred_dimensions: int = 4
 
 
 THRESHOLDS = Thresholds()
@@ -179,7 +181,7 @@ def _against_curvature(
     (space, doubt), ladder = reading, found.ladder
     reasons = {str(doubt): True} if doubt else {}
     if space.sign == FLAT:
-        return reasons
+        return reasons | {"short": _may_hide_curvature(found, space.dim, limits)}
     error = _root_mean(_best_squares(ladder))
     exactly = found.flat_dimension is not None and error > limits.nearly_exact
     nearly = found.scaling_errors[: found.points // 2].min() < limits.decisive * error
@@ -192,6 +194,14 @@ def _against_curvature(
         linked = min(found.rivals.link[: space.dim + 1], key=_root_mean)
         reasons["link"] = not _beats(ladder.curved[ladder.dims.index(space.dim)], linked, limits)
     return reasons
+
+
+def _may_hide_curvature(found: Measurements, dim: int, limits: Thresholds) -> bool:
+    """Whether paths that look flat take too few steps to be trusted."""
+    if found.direct or found.flat_dimension is not None or dim < limits.blurred_dimensions:
+        return False
+    leans_negative = any(rung.dim == dim and rung.curvature < 0 for rung in found.ladder.rungs())
+    return leans_negative or dim >= limits.blurred_dimensions + 2
 
 
 def is_too_slight(found: Measurements, distortions: Sequence[float]) -> bool:
@@ -247,9 +257,7 @@ def read_space(found: Measurements, limits: Thresholds = THRESHOLDS) -> Reading:
         if curvature and _beats(ladder.curved[best], min(ladder.flat, key=_root_mean), limits):
             sign = SPHERICAL if curvature > 0 else HYPERBOLIC
             return Reading(Factor(sign, rungs[best].dim), "slight")
-    # Paths through many dimensions are a few steps long, and show only part of the curvature.
-    hidden = gains and dim >= _BLURRED_DIMENSIONS and curvature < -limits.strong_curvature / 2
-    contested = (strong or (hidden and not found.direct)) and found.flat_dimension is None
+    contested = strong and found.flat_dimension is None
     dim = found.flat_dimension or ladder.dims[max(_elbow(ladder.flat, ladder.star, limits), at)]
     return Reading(Factor(FLAT, min(dim, MOST_DIMENSIONS)), "dimensions" if contested else None)
 

@@ -50,6 +50,8 @@ _REASONS: dict[Reason, str] = {
     "thin": "the points keep to a thin part of the sphere, as those of a flat torus also do. A box "
     "or lattice with periodic boundaries is such a torus",
     "dimensions": "negative curvature helps the fit, though no more than another flat dimension",
+    "short": "paths through this many dimensions take only a few steps, which can hide curvature. "
+    "Distances between all pairs would show it",
     "rival": "the closer fits of all pairs favor another space",
     "product": "no single curvature describes the data",
     "stopped": "{stop} ended the fits early",
