@@ -170,6 +170,14 @@ def test_a_trace_of_negative_curvature_in_four_dimensions_casts_doubt_on_flat():
     assert result.geometry == "hyperbolic" or result.uncertain
 
 
+@pytest.mark.parametrize("seed", range(10, 13))
+def test_two_clouds_that_touch_are_no_sure_tree(seed):
+    rng = np.random.default_rng(seed)
+    cells = rng.normal(size=(2, 30))[rng.integers(2, size=500)] + rng.normal(size=(500, 30))
+    result = diagnose(cells)
+    assert result.geometry == "euclidean" or result.uncertain
+
+
 def test_the_last_dimensions_of_a_wide_hyperbolic_ball_are_found():
     rng = np.random.default_rng(0)
     result = diagnose(noisy(rng, ball(rng, 100, 10, 8), 0.01))

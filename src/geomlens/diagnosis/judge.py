@@ -192,7 +192,10 @@ def _against_curvature(
     reasons["thin"] = is_loose and found.thicknesses.get(space.dim, math.inf) < limits.thin
     if found.rivals is not None and space.sign == HYPERBOLIC:
         linked = min(found.rivals.link[: space.dim + 1], key=_root_mean)
-        reasons["link"] = not _beats(ladder.curved[ladder.dims.index(space.dim)], linked, limits)
+        curved = ladder.curved[ladder.dims.index(space.dim)]
+        # Paths between two clouds of points share a neck, which gives H a slight edge by itself.
+        narrow = found.of_points and _root_mean(linked) < limits.sharp_drop * _root_mean(curved)
+        reasons["link"] = narrow or not _beats(curved, linked, limits)
     return reasons
 
 
