@@ -6,6 +6,7 @@ apart on another. A kick sets it apart on a random axis, and is kept if the fit 
 
 import numpy as np
 
+from geomlens.core.arrays import Floats
 from geomlens.fitting.anneal import Cooling, anneal
 from geomlens.fitting.landmarks import Landmarks
 from geomlens.fitting.search import NEGLIGIBLE
@@ -26,9 +27,8 @@ def kicked(landmarks: Landmarks, layout: Layout, rng: np.random.Generator, run: 
     if not len(axes := np.flatnonzero(norms == CHEBYSHEV)):
         return layout
     size, least = len(landmarks), landmarks.distortion(layout)
+    odds = _squared_shortfalls(landmarks, layout)
     for _ in range(min(_MOST_KICKS, _KICKS_TIMES_PAIRS // size**2)):
-        shortfalls = np.maximum(landmarks.distances - layout_distances(layout), 0)
-        odds = (landmarks.known * shortfalls**2).ravel()
         if least < NEGLIGIBLE or not odds.any() or run.expired:
             break
         point, partner = divmod(int(rng.choice(len(odds), p=odds / odds.sum())), size)
@@ -37,5 +37,11 @@ def kicked(landmarks: Landmarks, layout: Layout, rng: np.random.Generator, run: 
         cooling = Cooling(_UPDATES, float(np.exp(rng.uniform(*_LOG_RATES))))
         settled = anneal(Layout(moved, layout.shape), landmarks.targets, cooling, rng, run)
         if (distortion := landmarks.distortion(settled)) < least:
-            layout, least = settled, distortion
+            layout, least, odds = settled, distortion, _squared_shortfalls(landmarks, settled)
     return layout
+
+
+def _squared_shortfalls(landmarks: Landmarks, layout: Layout) -> Floats:
+    """By how much each known pair is too close, squared, row after row."""
+    shortfalls: Floats = np.maximum(landmarks.distances - layout_distances(layout), 0)
+    return (landmarks.known * shortfalls**2).ravel()
