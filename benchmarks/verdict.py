@@ -27,7 +27,7 @@ import geomlens as gl
 from geomlens.diagnosis.diagnose import examine
 from geomlens.diagnosis.judge import THRESHOLDS, Reason, judge
 from geomlens.diagnosis.result import GEOMETRIES
-from geomlens.fitting.typos import trusted_view
+from geomlens.outliers.view import trusted_view
 from geomlens.runtime.run import Run
 from verdict_families import LEFT_OUT, NOISE, TUNED, Case, real_noise
 

@@ -28,11 +28,11 @@ from geomlens.distances.view import DistanceView, view_distances
 from geomlens.embedding.embed import embed_view
 from geomlens.embedding.footprint import embedding_bytes
 from geomlens.embedding.result import Embedding
-from geomlens.fitting.typos.view import set_aside_note, view_without
 from geomlens.io import Outputs, Source, add_data, load
 from geomlens.nearness.repair import Repair, repair_pairs
 from geomlens.outliers.audit import audit_bytes, audit_data
 from geomlens.outliers.result import Audit
+from geomlens.outliers.view import set_aside_note, view_without
 from geomlens.paths.all_distances import keeping_distances
 from geomlens.runtime.limits import fits, graph_bytes, refuse_unfit_on_threads
 from geomlens.runtime.run import DaskClient, Run

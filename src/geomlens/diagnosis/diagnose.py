@@ -35,8 +35,8 @@ from geomlens.distances.neighbors import as_graph
 from geomlens.distances.view import DistanceView
 from geomlens.fitting.landmarks import Landmarks, draw_landmarks
 from geomlens.fitting.search import best_layouts
-from geomlens.fitting.typos import trusted_view
 from geomlens.io import Source, load
+from geomlens.outliers.view import trusted_view
 from geomlens.runtime.limits import refuse_unfit_on_threads
 from geomlens.runtime.run import DaskClient, Run
 from geomlens.spaces.layouts import Layout, model_unit

@@ -21,8 +21,8 @@ from geomlens.embedding.measuring import measured, part_of, whole_view
 from geomlens.embedding.result import PRESERVED, Embedding, Preserve
 from geomlens.embedding.weights import read_weights, refuse_large_weights, without_ignored
 from geomlens.fitting.descent import Table
-from geomlens.fitting.typos import trusted_view
 from geomlens.io import Source, load, load_as_given
+from geomlens.outliers.view import trusted_view
 from geomlens.paths.all_distances import keeping_distances
 from geomlens.paths.graphs import chosen
 from geomlens.runtime.run import DaskClient, Run

@@ -12,17 +12,17 @@ from geomlens.core.options import reading_option
 from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted, figure
 from geomlens.distances.check import outsized_notes
-from geomlens.fitting.typos.alone import judge_by_triangles
-from geomlens.fitting.typos.corrections import Corrections, correct, estimated
-from geomlens.fitting.typos.entries import Entries, listed_pairs
-from geomlens.fitting.typos.findings import Findings
-from geomlens.fitting.typos.listing import Listing, list_entries
-from geomlens.fitting.typos.search import find_typos, search_bytes
-from geomlens.fitting.typos.space import MOST_ANCHORS
-from geomlens.fitting.typos.triangles import peel
 from geomlens.io import Source, load
+from geomlens.outliers.alone import judge_by_triangles
+from geomlens.outliers.corrections import Corrections, correct, estimated
 from geomlens.outliers.detours import short_cycles
+from geomlens.outliers.entries import Entries, listed_pairs
+from geomlens.outliers.findings import Findings
+from geomlens.outliers.listing import Listing, list_entries
 from geomlens.outliers.result import Audit
+from geomlens.outliers.search import find_typos, search_bytes
+from geomlens.outliers.space import MOST_ANCHORS
+from geomlens.outliers.triangles import peel
 from geomlens.paths.minplus import closure
 from geomlens.runtime.limits import graph_bytes, refuse_unfit
 from geomlens.runtime.run import Run

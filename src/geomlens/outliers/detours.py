@@ -8,8 +8,8 @@ import numpy as np
 from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import Adjacency, Graph, adjacency
 from geomlens.core.kernel import kernel
-from geomlens.fitting.typos.entries import Entries, Singles
-from geomlens.fitting.typos.triangles import WITNESSES, Bounds, Slack, Witnesses
+from geomlens.outliers.entries import Entries, Singles
+from geomlens.outliers.triangles import WITNESSES, Bounds, Slack, Witnesses
 from geomlens.paths.dijkstra import clear
 from geomlens.paths.frontier import Frontier, go_on, new_search, start
 from geomlens.runtime.run import Run, blocks

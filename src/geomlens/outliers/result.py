@@ -10,7 +10,7 @@ from geomlens.core.data import Distances, Graph, Names
 from geomlens.core.result import BULK, Result
 from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted, figure, percent
-from geomlens.fitting.typos.predictor import Method
+from geomlens.outliers.predictor import Method
 
 _SHOWN = 10
 # A range whose ends are this many times apart gives no estimate to speak of.

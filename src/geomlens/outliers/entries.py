@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
-from geomlens.fitting.typos.rounding import last_place
+from geomlens.outliers.rounding import last_place
 from geomlens.runtime.run import blocks
 
 Singles: TypeAlias = NDArray[np.float32]

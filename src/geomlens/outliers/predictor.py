@@ -3,8 +3,8 @@
 from typing import Literal, Protocol, TypeAlias
 
 from geomlens.core.arrays import Flags, Floats
-from geomlens.fitting.typos.entries import Entries, Singles
-from geomlens.fitting.typos.noise import Noise
+from geomlens.outliers.entries import Entries, Singles
+from geomlens.outliers.noise import Noise
 from geomlens.runtime.run import Run
 
 Method: TypeAlias = Literal["space", "quartets", "triangles"]

@@ -13,9 +13,9 @@ import numpy as np
 
 from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.kernel import kernel
-from geomlens.fitting.typos.entries import Entries, Singles, sample_of
-from geomlens.fitting.typos.noise import LOW_CUT, Noise, log_ratios
-from geomlens.fitting.typos.predictor import Method
+from geomlens.outliers.entries import Entries, Singles, sample_of
+from geomlens.outliers.noise import LOW_CUT, Noise, log_ratios
+from geomlens.outliers.predictor import Method
 from geomlens.runtime.run import Run, blocks, row_blocks
 
 _NEIGHBORS = 24

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from geomlens.core.arrays import Floats, Offsets
-from geomlens.fitting.typos.entries import Entries, Singles, sample_of
+from geomlens.outliers.entries import Entries, Singles, sample_of
 from geomlens.runtime.run import blocks
 
 #: The least cut, in spreads. Normal noise passes it once in 10 ** 15 entries.

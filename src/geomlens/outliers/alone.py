@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from geomlens.core.arrays import Flags, Offsets
-from geomlens.fitting.typos.entries import Entries
-from geomlens.fitting.typos.findings import Findings
-from geomlens.fitting.typos.noise import own_cut
-from geomlens.fitting.typos.triangles import (
+from geomlens.outliers.entries import Entries
+from geomlens.outliers.findings import Findings
+from geomlens.outliers.noise import own_cut
+from geomlens.outliers.triangles import (
     GROSS,
     WITNESSES,
     Slack,

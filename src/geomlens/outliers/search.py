@@ -7,16 +7,16 @@ import numpy as np
 
 from geomlens.core.arrays import Flags
 from geomlens.core.data import Distances, Graph
-from geomlens.fitting.typos.alone import found_alone, judge_by_triangles
-from geomlens.fitting.typos.entries import Entries, Singles, sample_of
-from geomlens.fitting.typos.findings import Findings
-from geomlens.fitting.typos.judging import judge
-from geomlens.fitting.typos.noise import LOW_CUT, log_ratios, measure_noise
-from geomlens.fitting.typos.predictor import Predictor
-from geomlens.fitting.typos.quartets import Quartets
-from geomlens.fitting.typos.rows import scaled_row, suspect_rows
-from geomlens.fitting.typos.space import fit_space
-from geomlens.fitting.typos.triangles import all_triangles, peel, some_triangles
+from geomlens.outliers.alone import found_alone, judge_by_triangles
+from geomlens.outliers.entries import Entries, Singles, sample_of
+from geomlens.outliers.findings import Findings
+from geomlens.outliers.judging import judge
+from geomlens.outliers.noise import LOW_CUT, log_ratios, measure_noise
+from geomlens.outliers.predictor import Predictor
+from geomlens.outliers.quartets import Quartets
+from geomlens.outliers.rows import scaled_row, suspect_rows
+from geomlens.outliers.space import fit_space
+from geomlens.outliers.triangles import all_triangles, peel, some_triangles
 from geomlens.runtime.run import Run
 
 _FEWEST_POINTS, _LEAST_TRUSTED = 9, 0.35

@@ -13,11 +13,11 @@ from geomlens.core.options import call
 from geomlens.core.wording import counted
 from geomlens.distances.check import checked_view, metric_note, sample_for_check, worst_violation
 from geomlens.distances.view import DistanceView, submatrix, view_distances
-from geomlens.fitting.typos.corrections import Corrections, Suspects, correct
-from geomlens.fitting.typos.entries import sample_of
-from geomlens.fitting.typos.listing import list_entries
-from geomlens.fitting.typos.search import find_typos, search_bytes
-from geomlens.fitting.typos.triangles import peel, some_triangles
+from geomlens.outliers.corrections import Corrections, Suspects, correct
+from geomlens.outliers.entries import sample_of
+from geomlens.outliers.listing import list_entries
+from geomlens.outliers.search import find_typos, search_bytes
+from geomlens.outliers.triangles import peel, some_triangles
 from geomlens.paths.graphs import chosen, graph_of_pairs, subgraph
 from geomlens.runtime.limits import fits
 from geomlens.runtime.run import Run

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.arrays import Flags, Offsets
-from geomlens.fitting.typos.entries import Entries, Singles, sample_of
-from geomlens.fitting.typos.predictor import Method, Predictor
-from geomlens.fitting.typos.triangles import Triangles, measure_slack
+from geomlens.outliers.entries import Entries, Singles, sample_of
+from geomlens.outliers.predictor import Method, Predictor
+from geomlens.outliers.triangles import Triangles, measure_slack
 from geomlens.runtime.run import Run
 
 # Ranges are as wide as it takes to hold this share of the trusted entries.

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.arrays import Flags, Floats
-from geomlens.fitting.typos.entries import Entries, Singles, sample_of
-from geomlens.fitting.typos.noise import log_ratios
-from geomlens.fitting.typos.placing import row_medians
-from geomlens.fitting.typos.predictor import Predictor
-from geomlens.fitting.typos.triangles import Slack, bounds_in, measure_slack
+from geomlens.outliers.entries import Entries, Singles, sample_of
+from geomlens.outliers.noise import log_ratios
+from geomlens.outliers.placing import row_medians
+from geomlens.outliers.predictor import Predictor
+from geomlens.outliers.triangles import Slack, bounds_in, measure_slack
 from geomlens.runtime.run import Run, row_blocks
 
 # A row's median error, in multiples of the usual row's: one that fits, and one far from it.

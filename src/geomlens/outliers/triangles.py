@@ -10,7 +10,7 @@ import numpy as np
 
 from geomlens.core.arrays import Flags, Indices
 from geomlens.core.kernel import kernel
-from geomlens.fitting.typos.entries import Entries, Singles, sample_of
+from geomlens.outliers.entries import Entries, Singles, sample_of
 from geomlens.runtime.run import Run, blocks
 
 _TRIANGLES_PER_BLOCK = 2**25

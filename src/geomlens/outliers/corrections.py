@@ -8,11 +8,11 @@ import numpy as np
 
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.core.data import Graph, entries_of
-from geomlens.fitting.typos.entries import Entries, sample_of
-from geomlens.fitting.typos.findings import Findings
-from geomlens.fitting.typos.listing import Listing
-from geomlens.fitting.typos.noise import log_ratios
-from geomlens.fitting.typos.rounding import own_steps, rounded, significant, widened
+from geomlens.outliers.entries import Entries, sample_of
+from geomlens.outliers.findings import Findings
+from geomlens.outliers.listing import Listing
+from geomlens.outliers.noise import log_ratios
+from geomlens.outliers.rounding import own_steps, rounded, significant, widened
 from geomlens.runtime.run import Run
 
 # An entry within this many of its own rounding steps of its estimate is right.

@@ -10,11 +10,11 @@ from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.fitting.landmarks import minimize_stress
 from geomlens.fitting.spectral import spectral_layout, spectral_restart
 from geomlens.fitting.stress import Stress
-from geomlens.fitting.typos.entries import Entries, Singles, listed_pairs
-from geomlens.fitting.typos.noise import CUT, Noise, log_ratios
-from geomlens.fitting.typos.placing import Anchors, stiffness
-from geomlens.fitting.typos.predictor import Method
-from geomlens.fitting.typos.triangles import Slack, bounds_in
+from geomlens.outliers.entries import Entries, Singles, listed_pairs
+from geomlens.outliers.noise import CUT, Noise, log_ratios
+from geomlens.outliers.placing import Anchors, stiffness
+from geomlens.outliers.predictor import Method
+from geomlens.outliers.triangles import Slack, bounds_in
 from geomlens.runtime.run import Run, blocks
 from geomlens.spaces.layouts import Layout, from_model, layout_distances, model_rows
 

@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from geomlens.core.arrays import Flags, Offsets
-from geomlens.fitting.typos.entries import Entries, Singles, sample_of
-from geomlens.fitting.typos.findings import Findings
-from geomlens.fitting.typos.noise import CUT, LOW_CUT, Noise, log_ratios, measure_noise, own_cut
-from geomlens.fitting.typos.predictor import Predictor
-from geomlens.fitting.typos.quartets import nearest_in
-from geomlens.fitting.typos.rows import MANY_POINTS, row_sizes
-from geomlens.fitting.typos.triangles import (
+from geomlens.outliers.entries import Entries, Singles, sample_of
+from geomlens.outliers.findings import Findings
+from geomlens.outliers.noise import CUT, LOW_CUT, Noise, log_ratios, measure_noise, own_cut
+from geomlens.outliers.predictor import Predictor
+from geomlens.outliers.quartets import nearest_in
+from geomlens.outliers.rows import MANY_POINTS, row_sizes
+from geomlens.outliers.triangles import (
     GROSS,
     WITNESSES,
     Slack,

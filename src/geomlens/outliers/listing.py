@@ -7,14 +7,14 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Distances, Graph, Sides, entries_of
-from geomlens.fitting.typos.entries import (
+from geomlens.outliers.entries import (
     Entries,
     Singles,
     entries_of_pairs,
     listed_pairs,
     sample_of,
 )
-from geomlens.fitting.typos.noise import own_cut
+from geomlens.outliers.noise import own_cut
 
 # Two directions are judged apart where their log ratio is this many times the median one. Where
 # that would leave a ratio of 1.25 undisputed, fewer times will do.
