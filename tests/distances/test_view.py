@@ -1,5 +1,6 @@
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 
 import geomlens as gl
@@ -48,3 +49,15 @@ def test_a_complete_largest_part_is_treated_as_if_it_stood_alone():
     alone = gl.nearest_hyperbolic(part)
     assert found.notes[1:] == alone.notes
     assert np.array_equal(found.distances, alone.distances)
+
+
+def test_a_view_says_which_distances_it_gives():
+    path = [(0, 1, 2.0), (1, 2, 5.0)]
+    inputs = {
+        "hops": load(nx.path_graph(3)),
+        "paths": load(pd.DataFrame(path, columns=["source", "target", "length"])),
+        "direct": load(np.array([[0, 2, 7, 8], [2, 0, 5, 6], [7, 5, 0, 1], [8, 6, 1, 0.0]])),
+    }
+    with Run(threads=1) as run:
+        for basis, data in inputs.items():
+            assert view.view_distances(data, run).basis == basis

@@ -9,6 +9,7 @@ from geomlens.core.data import Data, Distances, Graph, Names, entries_of
 from geomlens.core.errors import InputError, warned
 from geomlens.core.options import call, option
 from geomlens.core.wording import counted
+from geomlens.distances.basis import Basis
 from geomlens.distances.neighbors import resolve_points
 from geomlens.paths.graphs import (
     chosen,
@@ -37,6 +38,13 @@ class DistanceView:
     @property
     def names(self) -> Names:
         return self.data.names
+
+    @property
+    def basis(self) -> Basis:
+        """What `known_rows` gives, and so what an error is measured against."""
+        if isinstance(self.data, Distances):
+            return "direct"
+        return "hops" if self.data.lengths is None else "paths"
 
     @property
     def has_gaps(self) -> bool:
