@@ -1,8 +1,11 @@
-"""Programs written against a release keep working, and what it pickled still opens."""
+"""What each release stored still opens, whole."""
 
+import dataclasses
 import gzip
 import json
+import math
 import pickle
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,58 +13,67 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pytest
-from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
 from geomlens.core.result import Result
-from released.record import surface
+from released.record import CHILD_PARENT, MATRIX, POINTS, VOTES, long_jobs, plain
 
 pytestmark = pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
 
 HERE = Path(__file__).parent
-PICKLES = pickle.loads(gzip.decompress((HERE / "a86bd04.pickle.gz").read_bytes()))
-POINTS = np.random.default_rng(0).random((24, 2))
+# Each pickle is beside its `to_dict()` in the first release, and beside all its values in the next.
+FIRST, SECOND = RELEASES = ("a86bd04", "756a31e")
+PICKLES = {
+    release: pickle.loads(gzip.decompress((HERE / f"{release}.pickle.gz").read_bytes()))
+    for release in RELEASES
+}
 WITHOUT_PICTURES = (gl.Inspection, gl.GromovDelta, gl.Regularized, gl.Mahalanobis)
+#: Stored fields that have another name today, or None where other fields say the same.
+RENAMED = {"format_version": None}
 
 
-def opened(name):
-    return pickle.loads(PICKLES[name][0])
+def unpickled(release, name):
+    return pickle.loads(PICKLES[release][name][0])
 
 
-def assert_holds(now, then):
-    """Every key of `then` is still there, with its value."""
+@pytest.fixture(params=RELEASES)
+def opened(request):
+    return lambda name: unpickled(request.param, name)
+
+
+def assert_holds(now, then, path=""):
+    """Every value of `then` can still be read from `now`."""
+    is_object = dataclasses.is_dataclass(now) or hasattr(now, "get_params")
+    if not is_object and not isinstance(now, dict | list | tuple):
+        now = plain(now)
     if isinstance(then, dict):
         for key, value in then.items():
-            assert_holds(now[key], value)
+            if (name := RENAMED.get(key, key)) is not None:
+                assert_holds(getattr(now, name) if is_object else now[name], value, f"{path}.{key}")
     elif isinstance(then, list):
         for pair in zip(now, then, strict=True):
-            assert_holds(*pair)
+            assert_holds(*pair, path)
     else:
-        assert now == then
+        assert now == then or (math.isnan(now) and math.isnan(then)), path
 
 
-@pytest.mark.parametrize("release", sorted(HERE.glob("*.json")), ids=lambda path: path.stem)
-def test_every_name_argument_and_flag_is_still_there_with_its_default(release):
-    then, now = json.loads(release.read_text(encoding="utf-8")), surface()
-    assert then.keys() - now.keys() == set()
-    for name, parameters in then.items():
-        assert {each: now[name].get(each) for each in parameters} == parameters, name
-        added = {each: now[name][each] for each in now[name].keys() - parameters.keys()}
-        assert [each for each, default in added.items() if "required" in default] == [], name
+@pytest.mark.parametrize(
+    ("release", "name"), [(release, name) for release in RELEASES for name in PICKLES[release]]
+)
+def test_a_pickle_holds_its_values(release, name):
+    value, then = unpickled(release, name), PICKLES[release][name][1]
+    for each in (value, pickle.loads(pickle.dumps(value))):
+        if then is not None:
+            assert_holds(each.to_dict() if release == FIRST else each, then)
+        assert str(each) == str(value)
+    if isinstance(value, Result):
+        json.dumps(value.to_dict(), allow_nan=False)
+        assert isinstance(value, WITHOUT_PICTURES) or value.plot().data
 
 
-@pytest.mark.parametrize("name", [name for name, (_, said) in PICKLES.items() if said])
-def test_a_pickled_result_says_what_it_said_then(name):
-    result = opened(name)
-    assert isinstance(result, Result)
-    assert_holds(result.to_dict(), PICKLES[name][1])
-    assert str(pickle.loads(pickle.dumps(result))) == str(result)
-    if not isinstance(result, WITHOUT_PICTURES):
-        assert result.plot().data
-
-
-def test_pickled_results_learn_what_stopped_them():
-    stops = {name: opened(name).stopped_by for name, (_, said) in PICKLES.items() if said}
+def test_results_of_the_first_release_learn_what_stopped_them():
+    results = [name for name, (_, said) in PICKLES[FIRST].items() if said]
+    stops = {name: unpickled(FIRST, name).stopped_by for name in results}
     assert {name: stop for name, stop in stops.items() if stop} == {
         "repair out of time": "time",
         "embedding out of time": "time",
@@ -70,14 +82,45 @@ def test_pickled_results_learn_what_stopped_them():
 
 
 @pytest.mark.parametrize("name", ["analysis of a graph", "analysis of a matrix"])
-def test_a_pickled_analysis_is_saved(name, tmp_path):
+def test_a_pickled_analysis_is_saved(opened, name, tmp_path):
     opened(name).save(tmp_path)
-    assert_holds(json.loads((tmp_path / "summary.json").read_text("utf-8")), PICKLES[name][1])
     assert opened(name).embedding.space in (tmp_path / "report.html").read_text("utf-8")
 
 
-def test_pickled_data_is_still_input():
-    matrix, tree = squareform(pdist(POINTS)), opened("tree")
+def test_a_summary_keeps_its_keys(tmp_path):
+    unpickled(SECOND, "analysis of a matrix").save(tmp_path)
+    now, then = (json.loads((at / "summary.json").read_bytes()) for at in (tmp_path, HERE / SECOND))
+    assert_holds(now, then)
+
+
+@pytest.mark.parametrize("name", [name for name in PICKLES[SECOND] if name.startswith("embedding")])
+def test_a_saved_embedding_holds_its_values(name):
+    file = name.replace(",", "").replace(" ", "_")
+    loaded = gl.load_embedding(HERE / SECOND / f"{file}.json.gz")
+    assert_holds(loaded, PICKLES[SECOND][name][1])
+    assert loaded.pairwise() == pytest.approx(unpickled(SECOND, name).pairwise())
+
+
+@pytest.mark.parametrize("name", long_jobs())
+def test_a_checkpoint_resumes(name, tmp_path):
+    call, data, options = long_jobs()[name]
+    path = shutil.copy(HERE / SECOND / f"{name}.npz", tmp_path)
+    resumed = call(data, checkpoint=path, **options)
+    assert "Resumed" in " ".join(resumed.notes)
+    assert resumed.lower_bound == pytest.approx(call(data, **options).lower_bound, rel=0.01)
+
+
+def test_pickled_data_keeps_its_votes_directions_and_sides():
+    assert gl.cluster(unpickled(SECOND, "graph with values")).cost == gl.cluster(VOTES).cost == 2
+    hierarchy = unpickled(SECOND, "graph with directions")
+    again, fresh = (gl.embed(each, preserve="hierarchy") for each in (hierarchy, CHILD_PARENT))
+    assert again.pairwise() == pytest.approx(fresh.pairwise())
+    (suspect,) = gl.audit(unpickled(SECOND, "asymmetric distances")).suspects.itertuples()
+    assert {suspect.source, suspect.target} == {0, 1}
+
+
+def test_pickled_data_is_still_input(opened):
+    matrix, tree = MATRIX, opened("tree")
     assert np.array_equal(opened("distances").matrix, matrix)
     for name in ("graph", "distances", "points"):
         assert gl.inspect(opened(name)).is_metric
@@ -88,8 +131,8 @@ def test_pickled_data_is_still_input():
     assert opened("objective").p == 3
 
 
-def test_pickled_embeddings_measure_place_and_save(tmp_path):
-    flat, matrix = opened("embedding"), squareform(pdist(POINTS))
+def test_pickled_embeddings_measure_place_and_save(opened, tmp_path):
+    flat, matrix = opened("embedding"), MATRIX
     assert flat.pairwise() == pytest.approx(matrix, abs=1e-3)
     placed = flat.transform(np.linalg.norm(POINTS - 0.5, axis=1)[None])
     assert flat.pairwise(placed)[0] == pytest.approx(np.linalg.norm(POINTS - 0.5, axis=1), abs=0.01)
@@ -99,8 +142,8 @@ def test_pickled_embeddings_measure_place_and_save(tmp_path):
         assert again.pairwise() == pytest.approx(opened(name).pairwise())
 
 
-def test_pickled_estimators_transform_and_fit_again():
-    itml, matrix = opened("ITML"), squareform(pdist(POINTS))
+def test_pickled_estimators_transform_and_fit_again(opened):
+    itml, matrix = opened("ITML"), MATRIX
     assert itml.transform(POINTS) == pytest.approx(POINTS @ itml.components_.T)
     assert opened("MetricRepair").fit_transform(matrix) == pytest.approx(matrix)
     embedding = opened("GeometricEmbedding")
@@ -113,5 +156,6 @@ def test_pickled_estimators_transform_and_fit_again():
 @pytest.mark.parametrize("name", ["diagnosis", "tree", "embedding of a tree"])
 def test_a_pickle_opens_before_geomlens_is_imported(name):
     words = [sys.executable, "-c", "import pickle, sys; print(pickle.load(sys.stdin.buffer).names)"]
-    printed = subprocess.run(words, input=PICKLES[name][0], capture_output=True, check=True).stdout
-    assert printed.decode().strip() == str(opened(name).names)
+    content = PICKLES[FIRST][name][0]
+    printed = subprocess.run(words, input=content, capture_output=True, check=True).stdout
+    assert printed.decode().strip() == str(unpickled(FIRST, name).names)

@@ -3,29 +3,30 @@
 import sys
 from collections.abc import Callable
 from importlib import import_module
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
 from geomlens.core.stops import Stop
 
-# An old module, the module that has its classes now, and those classes.
+# Where a class was, and where it is.
 _MOVED = {
-    "core.tree": ("distances.tree", "Tree"),
-    "core.tree_paths": ("distances.tree_paths", "Branches", "Walk"),
-    "core.tree_view": ("distances.tree_view", "_TreeView"),
-    "core.view": ("distances.view", "DistanceView"),
-    "embedding.sarkar": ("embedding.embed_tree", "TreeEmbedding"),
-    "embedding.sarkar_layout": ("embedding.sarkar.layout", "TreeLayout"),
-    "geometry.delta": ("curvature.delta.measure", "GromovDelta"),
-    "geometry.growth": ("curvature.growth.score", "GrowthScore"),
-    "geometry.inspection": ("diagnosis.inspection", "Inspection"),
-    "geometry.regularize": ("curvature.growth.regularize", "Regularized"),
-    "geometry.ricci": ("curvature.ricci.measures", "RicciCurvature"),
-    "geometry.verdict_ladder": ("diagnosis.dimensions", "Rung"),
-    "geometry.verdict_result": ("diagnosis.result", "Diagnosis"),
+    "core.tree.Tree": "distances.tree.Tree",
+    "core.tree_paths.Branches": "distances.tree_paths.Branches",
+    "core.tree_paths.Walk": "distances.tree_paths.Walk",
+    "core.tree_view._TreeView": "distances.tree_view._TreeView",
+    "core.view.DistanceView": "distances.view.DistanceView",
+    "embedding.sarkar.TreeEmbedding": "embedding.embed_tree.TreeEmbedding",
+    "embedding.sarkar_layout.TreeLayout": "embedding.sarkar.layout.TreeLayout",
+    "fitting.typos.view._TrustedView": "outliers.view._TrustedView",
+    "geometry.delta.GromovDelta": "curvature.delta.measure.GromovDelta",
+    "geometry.growth.GrowthScore": "curvature.growth.score.GrowthScore",
+    "geometry.inspection.Inspection": "diagnosis.inspection.Inspection",
+    "geometry.regularize.Regularized": "curvature.growth.regularize.Regularized",
+    "geometry.ricci.RicciCurvature": "curvature.ricci.measures.RicciCurvature",
+    "geometry.verdict_ladder.Rung": "diagnosis.dimensions.Rung",
+    "geometry.verdict_result.Diagnosis": "diagnosis.result.Diagnosis",
 }
-# This one is a package now, and forwards its class itself.
-_STILL_IMPORTED = "embedding.sarkar"
 
 _FINISHED_FIELDS = ("converged", "complete", "exact", "optimal")
 _OLD_NOTES: dict[str, Stop] = {
@@ -41,24 +42,34 @@ _OLD_NOTES: dict[str, Stop] = {
 }
 
 
-def forwarding(old: str) -> Callable[[str], Any]:
-    """A module's ``__getattr__``, which finds the classes that the `old` module had."""
+def forwarding(module: str) -> Callable[[str], Any]:
+    """A ``__getattr__`` for the module of this full name, which finds the classes that it had."""
 
     def find(name: str) -> Any:
-        home, *classes = _MOVED.get(old, ("",))
-        if name not in classes:
-            raise AttributeError(f"module 'geomlens.{old}' has no attribute {name!r}")
+        if not (moved := _MOVED.get(f"{module}.{name}".removeprefix("geomlens."))):
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        home, _, name = moved.rpartition(".")
         return getattr(import_module(f"geomlens.{home}"), name)
 
     return find
 
 
+class _OldModules:
+    """Python's last resort for an import, which stands in for the modules that are gone."""
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        had_classes = any(f"geomlens.{old}".startswith(f"{name}.") for old in _MOVED)
+        return ModuleSpec(name, self, is_package=True) if had_classes else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__getattr__"] = forwarding(module.__name__)
+
+
 def add_old_modules() -> None:
-    """Stand in for the modules that have moved. Nothing is imported until a pickle asks."""
-    for old in ("geometry", *_MOVED):
-        if old != _STILL_IMPORTED:
-            module = sys.modules[f"geomlens.{old}"] = ModuleType(f"geomlens.{old}")
-            vars(module)["__getattr__"] = forwarding(old)
+    sys.meta_path.append(_OldModules())
 
 
 def old_stop(state: dict[str, Any]) -> Stop | None:

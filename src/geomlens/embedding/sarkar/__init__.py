@@ -2,4 +2,4 @@
 
 from geomlens.core.old_pickles import forwarding
 
-__getattr__ = forwarding("embedding.sarkar")
+__getattr__ = forwarding(__name__)
