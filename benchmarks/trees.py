@@ -45,7 +45,7 @@ def data(file):
 
 
 def compile_kernels():
-    gl.fit_tree(nx.karate_club_graph())
+    gl.fit_tree(nx.karate_club_graph(), weights="ignore")
 
 
 def distortion():

@@ -28,7 +28,7 @@ from geomlens.distances.view import DistanceView, view_distances
 from geomlens.embedding.embed import embed_view
 from geomlens.embedding.footprint import embedding_bytes
 from geomlens.embedding.result import Embedding
-from geomlens.io import Outputs, Source, add_data, load
+from geomlens.io import Outputs, Source, Weights, add_data, load
 from geomlens.nearness.repair import Repair, repair_pairs
 from geomlens.outliers.audit import audit_bytes, audit_data
 from geomlens.outliers.result import Audit
@@ -194,6 +194,7 @@ def leftovers(analysis: Analysis, folder: Path) -> str | None:
 def analyze(
     data: Source,
     *,
+    weights: Weights | None = None,
     seed: int = 0,
     time_limit: float | None = None,
     threads: int | None = None,
@@ -211,6 +212,8 @@ def analyze(
     ----------
     data
         A path, or anything that `read` takes.
+    weights
+        What edge values are, as for `read`: "length", "similarity", "complement" or "ignore".
     seed
         The same seed gives the same result on any number of threads.
     time_limit
@@ -229,7 +232,7 @@ def analyze(
     """
     seed = whole_number("seed", seed, least=0)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
-        source, data = data, load(data)
+        source, data = data, load(data, weights=weights)
         resolved = resolve_points(data, run)
         # Each stage keeps its own notes, and the whole gets them once.
         notes, resolved = resolved.notes, replace(resolved, notes=())

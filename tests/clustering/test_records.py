@@ -173,5 +173,5 @@ def test_no_pairs_leave_every_record_alone(tmp_path):
 
 def test_probabilities_need_a_threshold_even_with_constraints():
     pairs = pd.DataFrame({"source": [1, 2], "target": [2, 3], "probability": [0.01, 0.02]})
-    with pytest.warns(gl.GeomlensWarning), pytest.raises(gl.InputError, match="threshold"):
+    with pytest.raises(gl.InputError, match="threshold"):
         gl.cluster(pairs, apart=[(1, 3)])

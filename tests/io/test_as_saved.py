@@ -105,10 +105,11 @@ def test_the_header_of_a_matrix_alone_is_no_edge(read_text):
 
 
 @pytest.mark.parametrize("neighbors", [0, 2])
-def test_latitude_and_longitude_get_a_hint_and_great_circles(read_text, neighbors):
+def test_latitude_and_longitude_are_on_the_earth(read_text, neighbors):
     text = "name,lon,lat,people\nwest,179.5,0,9\neast,-179.5,0,8\npole,30,90,0\nfar,0,0,1\n"
-    with pytest.warns(GeomlensWarning, match="metric=.great-circle."):
+    with pytest.raises(InputError, match="great-circle"):
         read_text(text)
+    assert read_text("name,lon,lat\nwest,179.5,0\neast,-179.5,0\n").metric == "great-circle"
     with Run() as run:
         data = resolve_points(read_text(text, metric="great-circle", neighbors=neighbors), run)
     found = data.lengths[:2] if neighbors else data.matrix[0, 1:3]

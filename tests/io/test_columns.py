@@ -11,7 +11,7 @@ from scipy.spatial.distance import pdist, squareform
 import geomlens as gl
 from geomlens import Distances, GeomlensWarning, InputError, read
 from geomlens.distances.neighbors import resolve_points
-from geomlens.io import load_pairs
+from geomlens.io import load, load_pairs
 from geomlens.runtime.run import Run
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:The edge values were ignored")
@@ -56,7 +56,7 @@ def test_two_untitled_candidates_for_the_distance_are_asked_about(read_text):
     rows = [(0.5 + i / j, GENOMES[i], GENOMES[j], APART[i, j]) for i, j in PLACES if i < j]
     with pytest.raises(InputError, match="value_column=0 or value_column=3"):
         read_text(lines(rows))
-    assert np.array_equal(read_text(lines(rows), value_column=3), APART)
+    assert np.array_equal(read_text(lines(rows), value_column=3, weights="length"), APART)
 
 
 @pytest.mark.parametrize("header", [[], [("subject", "predicate", "object")]])
@@ -293,11 +293,14 @@ def test_pairs_beside_axes_are_asked_about(read_text):
 
 @pytest.mark.parametrize(
     ("titles", "message"),
-    [("jaccard,n", "similarities or distances"), ("similarity,length", "several columns")],
+    [
+        ("jaccard,n", "what the values titled 'jaccard' mean"),
+        ("similarity,length", "several columns"),
+    ],
 )
 def test_values_that_may_be_either_are_asked_about(read_text, titles, message):
     with pytest.raises(InputError, match=message):
-        read_text(f"seq1,seq2,{titles}\na,b,0.9,70\na,c,0.8,60\nb,c,0.7,50\n")
+        load(read_text(f"seq1,seq2,{titles}\na,b,0.9,70\na,c,0.8,60\nb,c,0.7,50\n"))
 
 
 def test_only_counts_are_transposed_without_being_asked(read_text):

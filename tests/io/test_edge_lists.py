@@ -70,10 +70,9 @@ def test_text_far_below_whole_numbers_leaves_them_as_typed(read_text):
     assert read_text(text).names == (*map(str, range(101)), "007", "end")
 
 
-def test_repeats_are_averaged_and_loops_dropped_with_notes(read_text, edges_of):
-    with pytest.warns(GeomlensWarning, match="largest difference of 2"):
-        graph = read_text("from,to,length\na,b,1\nb,a,3\nc,c,9\nb,d,0.1\nb,d,0.1\nd,b,0.1\n")
-    assert edges_of(graph) == {("a", "b"): 2.0, ("b", "d"): 0.1}
+def test_repeats_give_the_shortest_and_loops_are_dropped_with_notes(read_text, edges_of):
+    graph = read_text("from,to,length\na,b,1\nb,a,3\nc,c,9\nb,d,0.1\nb,d,0.1\nd,b,0.1\n")
+    assert edges_of(graph) == {("a", "b"): 1.0, ("b", "d"): 0.1}
     assert graph.names == ("a", "b", "c", "d")
     assert graph.notes[0] == "Dropped 1 loop."
     assert graph.notes[1].startswith("Merged 3 repeated or reversed edges")
@@ -81,8 +80,7 @@ def test_repeats_are_averaged_and_loops_dropped_with_notes(read_text, edges_of):
 
 def test_values_mean_what_weights_says(saved):
     path = saved("a,b,2\nb,c,4\n")
-    with pytest.warns(GeomlensWarning, match="weights="):
-        undeclared = read(path)
+    undeclared = read(path)
     assert undeclared.lengths is None
     assert undeclared.values.tolist() == [2, 4]
     assert read(undeclared) is undeclared
@@ -99,8 +97,7 @@ def test_a_value_for_every_pair_is_distances_unless_it_is_a_similarity(saved):
     pairs = "a,b,3\na,c,4\nb,c,5\n"
     assert read(saved(pairs)).matrix.tolist() == [[0, 3, 4], [3, 0, 5], [4, 5, 0]]
     assert isinstance(read(saved(pairs), kind="graph", weights="length"), Graph)
-    with pytest.warns(GeomlensWarning, match="weights="):
-        similar = read(saved("from,to,similarity\n" + pairs))
+    similar = read(saved("from,to,similarity\n" + pairs))
     assert isinstance(similar, Graph)
     with pytest.raises(InputError, match="similarities, and not distances"):
         load(similar, purpose="lengths")

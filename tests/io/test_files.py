@@ -99,7 +99,7 @@ def test_a_bad_option_is_named(read_text, option):
 )
 def test_public_graphs_have_their_published_counts(shared, name, nodes, edges):
     graph = read(shared / "data" / name)
-    assert (len(graph), len(graph.sources), graph.lengths) == (nodes, edges, None)
+    assert (len(graph), len(graph.sources)) == (nodes, edges)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import geomlens as gl
-from geomlens import GeomlensWarning, InputError, read
+from geomlens import InputError, read
 
 ROADS = {("Bern", "Zürich"): 95.5, ("Basel", "Bern"): 1e-05, ("Basel", "Zürich"): 74.0}
 GRAPHML = '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">{}</graphml>'
@@ -36,8 +36,7 @@ def test_graph_files_follow_the_rules_of_edge_lists(tmp_path, saved, edges_of, f
         assert edges_of(graph) == ROADS and graph.names[-1] == "Chur"
     assert set(edges_of(read(path, value_column="lanes", weights="length")).values()) == {2}
     write(roads("weight"), path)
-    with pytest.warns(GeomlensWarning, match="weights="):
-        assert read(path).lengths is None
+    assert read(path).lengths is None
     assert gl.io.load(path, purpose="lengths").lengths.max() == 95.5
 
 

@@ -87,7 +87,8 @@ def a_graph(rng):
 def a_matrix(rng):
     names = names_of(rng.randint(5, 9), rng)
     pairs = itertools.combinations(names, 2)
-    lengths = {pair: round(rng.uniform(0.1, 0.9), 4) for pair in pairs}
+    places = {name: complex(rng.random(), rng.random()) for name in names}
+    lengths = {(a, b): round(abs(places[a] - places[b]), 4) for a, b in pairs}
     expected = {frozenset(pair): length for pair, length in lengths.items()}
     if rng.random() < 0.75:
         return *pair_list(lengths, names, rng), expected

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from geomlens import Distances, GeomlensWarning, Graph, InputError, Points
+from geomlens import Distances, Graph, InputError, Points
 from geomlens.io import load, read
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -80,8 +80,7 @@ def test_a_frame_of_points_keeps_index_and_categories():
 @pytest.mark.parametrize("container", [sparse.csr_array, sparse.coo_matrix, sparse.lil_array])
 def test_sparse_matrices_are_graphs(container, edges_of):
     matrix = container(np.array([[0, 2, 0, 0], [2, 0, 4, 0], [0, 4, 0, 0], [0, 0, 0, 0.0]]))
-    with pytest.warns(GeomlensWarning, match="weights="):
-        assert len(read(matrix)) == 4
+    assert len(read(matrix)) == 4
     assert edges_of(read(matrix, weights="length")) == {(0, 1): 2, (1, 2): 4}
     assert read(matrix != 0).notes == ()
 

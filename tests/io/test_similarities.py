@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import shortest_path
 from geomlens import Distances, GeomlensWarning, InputError, read
 from geomlens.io import load
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore:The edge values were ignored")
+pytestmark = pytest.mark.filterwarnings("error")
 
 NAMES = ["w", "x", "y", "z"]
 ALIKE = np.array([[100, 98, 85, 80], [98, 100, 86, 81], [85, 86, 100, 90], [80, 81, 90, 100.0]])
@@ -108,9 +108,9 @@ def test_signed_gaps_unicode_minus_and_rounding(read_text):
 
 
 def test_both_sides_of_what_was_averaged_are_kept(read_text):
-    for text in (",a,b,c\na,0,1,7\nb,1,0,2\nc,3,2,0\n", "from,to,dist\na,b,1\nc,a,3\na,c,7\n"):
-        with pytest.warns(GeomlensWarning, match="averaged"):
-            assert np.ravel(read_text(text).sides).tolist() == [0, 2, 7, 3]
+    with pytest.warns(GeomlensWarning, match="averaged"):
+        sides = read_text(",a,b,c\na,0,1,7\nb,1,0,2\nc,3,2,0\n").sides
+    assert np.ravel(sides).tolist() == [0, 2, 7, 3]
 
 
 def test_notes_name_the_triangle_and_the_labels_that_differ(read_text):

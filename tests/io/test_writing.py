@@ -50,7 +50,7 @@ def test_what_is_written_reads_back_exactly(tmp_path, kind, ending):
         back = read(tmp_path / f"data{ending}")
         assert type(back) is type(data)
         for field in fields(data):
-            if field.name not in ("notes", "column_roles", "directions"):
+            if field.name not in ("notes", "column_roles", "directions", "rows"):
                 np.testing.assert_array_equal(getattr(back, field.name), getattr(data, field.name))
 
 

@@ -237,8 +237,9 @@ def test_similarities_are_not_taken_as_lengths_in_silence():
     edges = pd.DataFrame({"source": list("aac"), "target": list("bcd"), "similarity": 0.5})
     with pytest.raises(gl.InputError, match="similarities, and not distances"):
         gl.repair(edges)
-    with pytest.warns(gl.GeomlensWarning, match='weights="similarity"'):
-        repaired = gl.repair(edges.rename(columns={"similarity": "score"})).distances.to_frame()
+    with pytest.raises(gl.InputError, match='weights="similarity"'):
+        gl.repair(edges.rename(columns={"similarity": "score"}))
+    repaired = gl.repair(edges, weights="length").distances.to_frame()
     assert repaired.to_numpy().tolist() == [["a", "b", 0.5], ["a", "c", 0.5], ["c", "d", 0.5]]
 
 

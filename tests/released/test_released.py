@@ -29,7 +29,7 @@ PICKLES = {
 }
 WITHOUT_PICTURES = (gl.Inspection, gl.GromovDelta, gl.Regularized, gl.Mahalanobis)
 #: Stored fields that have another name today, or None where other fields say the same.
-RENAMED = {"format_version": None}
+RENAMED = {"format_version": None, "repeats": None, "self_similarity": None}
 
 
 def unpickled(release, name):

@@ -187,7 +187,7 @@ def test_edges_are_colored_by_their_own_curvature_beside_a_suspect_and_a_second_
 
 
 def test_charts_hold_the_results_own_figures():
-    graph = nx.karate_club_graph()
+    graph = nx.Graph(nx.karate_club_graph().edges)
     assert gl.ollivier_ricci(graph).plot().data[0].y.sum() == len(graph.edges)
     assert sum(bars.y.sum() for bars in gl.growth_score(graph).plot().data) == len(graph)
     clusters = gl.cluster([("a", "b", 3), ("b", "c", 1), ("a", "c", -2)]).plot().data[0]

@@ -114,7 +114,11 @@ def embed(
         dimension = int(dim) if dim and dim.lstrip("+-").isdecimal() else dim
         _check_form(coordinates, space, dimension)
         request = read_request(space, dimension)
-        data = job.read_as_given(weights="ignore") if preserve == "hierarchy" else job.read()
+        data = (
+            job.read_as_given(weights="ignore")
+            if preserve == "hierarchy"
+            else job.read(purpose="links" if preserve == "links" else None)
+        )
         if not isinstance(data, gl.Tree):
             colors = job.colors(color, data)
             check_color(colors, data)

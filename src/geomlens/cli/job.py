@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from geomlens.cli.compile import compiling_ahead
-from geomlens.cli.terminal import columns_in_words, put
-from geomlens.core.errors import GeomlensWarning, InputError
-from geomlens.core.options import command_line
+from geomlens.cli.terminal import ask, columns_in_words, has_user, put
+from geomlens.core.errors import GeomlensWarning, InputError, Question
+from geomlens.core.options import command_line, option
 from geomlens.runtime import interruption
 from geomlens.runtime.memory import memory_limit
 
@@ -276,16 +276,16 @@ def color_file(color: str | None) -> Path | None:
 def _given_flags(context: typer.Context) -> dict[str, list[str]]:
     """The words for each option that differs from its default."""
     flags = {}
-    for option in context.command.params:
-        value = context.params.get(option.name or "")
-        if option.name == "file" or value in (None, option.default, ()):
+    for flag in context.command.params:
+        value = context.params.get(flag.name or "")
+        if flag.name == "file" or value in (None, flag.default, ()):
             continue
         if isinstance(value, bool):
-            words = (option.opts if value else option.secondary_opts)[:1]
+            words = (flag.opts if value else flag.secondary_opts)[:1]
         else:
             values = value if isinstance(value, list | tuple) else [value]
-            words = [word for each in values for word in (option.opts[0], str(each))]
-        flags[option.name or ""] = words
+            words = [word for each in values for word in (flag.opts[0], str(each))]
+        flags[flag.name or ""] = words
     return flags
 
 
@@ -293,6 +293,19 @@ def _check_plot(job: Job, plot: Path) -> None:
     if plot.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--plot writes a web page, so give it the ending .html, not {plot}.")
     job.will_write()
+
+
+def _answering(command: Callable[..., None], job: Job, own: dict[str, Any]) -> None:
+    """Run the command. On a terminal, put its questions to the user, and go on with the answers."""
+    while True:
+        try:
+            return command(job, **own)
+        except Question as question:
+            flags = own if question.keyword in own else vars(job)
+            if question.keyword not in flags or not has_user():
+                raise
+            flags[question.keyword] = answer = ask(question)
+            job._flags[question.keyword] = shlex.split(option(question.keyword, answer))
 
 
 def with_job(command: Callable[..., None]) -> Callable[..., None]:
@@ -313,7 +326,7 @@ def with_job(command: Callable[..., None]) -> Callable[..., None]:
                 warnings.simplefilter("always", GeomlensWarning)
                 if job.plot:
                     _check_plot(job, job.plot)
-                command(job, **given)
+                _answering(command, job, given)
         except (InputError, MemoryError) as error:
             reason = error if isinstance(error, InputError) else "The work does not fit in memory."
             put(f"Error: {reason}", sys.stderr)

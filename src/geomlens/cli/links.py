@@ -31,7 +31,14 @@ def links(
     job.will_write(output, reading=[pairs])
     asked = None if pairs is None else labels_in(pairs, encoding=job.encoding)
     result = gl.predict_links(
-        job.read(), asked, top, space, dim=dim, blend=blend, seed=job.seed, **job.running
+        job.read(purpose="links"),
+        asked,
+        top,
+        space,
+        dim=dim,
+        blend=blend,
+        seed=job.seed,
+        **job.running,
     )
     with job.delivering(result, output) as outputs:
         if output:

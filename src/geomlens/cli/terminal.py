@@ -1,7 +1,11 @@
 """Text on its way to the terminal."""
 
 import re
-from typing import TYPE_CHECKING, TextIO
+import sys
+from typing import TYPE_CHECKING, Any, TextIO
+
+from geomlens.core.errors import Question
+from geomlens.core.options import option
 
 if TYPE_CHECKING:
     from geomlens.core.data import Named
@@ -29,3 +33,23 @@ def put(text: str, stream: TextIO) -> None:
     text = _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
     encoding = stream.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+def has_user() -> bool:
+    """Whether someone can see a question and answer it."""
+    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
+
+
+def ask(question: Question) -> Any:
+    """The choice whose number or word the user types. The end of input leaves the question open."""
+    put(question.problem, sys.stderr)
+    answers = {str(choice).lower(): choice for choice in question.choices}
+    for number, (choice, words) in enumerate(question.choices.items(), 1):
+        answers[str(number)] = choice
+        put(f"  {number}. {option(question.keyword, choice)} {words}", sys.stderr)
+    while True:
+        print(f"Which one (1 to {len(question.choices)})? ", end="", file=sys.stderr, flush=True)
+        if not (line := sys.stdin.readline()):
+            raise question
+        if (answer := line.strip().lower()) in answers:
+            return answers[answer]

@@ -11,7 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 
-from geomlens.core.arrays import Floats, Indices, Offsets
+from geomlens.core.arrays import Flags, Floats, Indices, Offsets
+from geomlens.core.old_pickles import with_rows
+from geomlens.core.rows import Rows
 from geomlens.core.wording import counted
 
 Names: TypeAlias = tuple[Hashable, ...]
@@ -33,14 +35,20 @@ class Adjacency(NamedTuple):
 class Sides(NamedTuple):
     """The pairs whose two directions disagree, with first < second, and their values as given.
 
-    `forward` goes from first to second. Of a pair that is listed more than twice, these are the
-    least and the greatest value.
+    `forward` goes from first to second.
     """
 
     first: Indices
     second: Indices
     forward: Floats
     backward: Floats
+
+    def among(self, points: Flags) -> Sides:
+        """The pairs of these points, which are numbered afresh."""
+        kept = points[self.first] & points[self.second]
+        number = (np.cumsum(points) - 1).astype(np.int32)
+        first, second = number[self.first[kept]], number[self.second[kept]]
+        return Sides(first, second, self.forward[kept], self.backward[kept])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -70,11 +78,9 @@ class Graph(Named):
     """A simple undirected graph, as made by `read`.
 
     Edge e joins ``names[sources[e]]`` and ``names[targets[e]]``, with the source first in `names`.
-    `lengths` is None where every edge counts as one hop. `values` keeps edge values whose meaning
-    the input did not declare: only `repair` takes them as lengths. Where values were averaged,
-    `repeats` says over how many rows, so that `cluster` can sum them instead, and `sides` has
-    the lengths that disagreed. `self_similarity` is set where the values are known to be
-    similarities.
+    `lengths` is None where every edge counts as one hop. Of several rows for one pair, the shortest
+    length or the best hit counts, and strengths add up. `values` has each edge's mean value while
+    nothing says what the values are. `rows` keeps the pairs as they were given.
 
     `directions` is 1 for an edge that the input lists only from source to target, -1 for one only
     the other way, and 0 for one in both. It is None where the input has no directions.
@@ -86,10 +92,12 @@ class Graph(Named):
     targets: Indices
     lengths: Floats | None = None
     values: Floats | None = None
-    repeats: Indices | None = None
     sides: Sides | None = None
-    self_similarity: float | None = None
     directions: NDArray[np.int8] | None = None
+    rows: Rows | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(with_rows(state))
 
     @cached_property
     def _adjacency(self) -> Adjacency:
@@ -121,13 +129,15 @@ def adjacency(graph: Graph) -> Adjacency:
 class Distances(Named):
     """A symmetric `matrix` with a zero diagonal, as made by `read`. NaN marks an unknown entry.
 
-    `sides` has the entries that were averaged, if the input was not symmetric.
+    A pair that was given more than once has the mean of its values. `rows` keeps a list of pairs
+    as it was given, and `sides` the two directions of a matrix where they disagree.
     """
 
     kind: ClassVar[str] = "distances"
 
     matrix: Floats
     sides: Sides | None = None
+    rows: Rows | None = None
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.matrix, dtype=dtype, copy=copy)

@@ -2,15 +2,33 @@
 
 import sys
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from types import FrameType
+from typing import Any
 
 from geomlens.core.options import option, spoken
 
 
 class InputError(ValueError):
     """The input or an option cannot be used. The message gives the place, the cause and the fix."""
+
+
+class Question(InputError):
+    """The input is ambiguous, and one of the `choices` for an option settles it.
+
+    Each choice is a value of the option, with the words for when it is right. On a terminal, a
+    command asks for one and goes on.
+    """
+
+    def __init__(self, problem: str, keyword: str, choices: Mapping[Any, str]) -> None:
+        ways = [f"{option(keyword, value)} {words}" for value, words in choices.items()]
+        ways[-1] = f"or {ways[-1]}" if len(ways) > 1 else ways[-1]
+        super().__init__(f"{problem} Give {', '.join(ways)}.")
+        self.problem, self.keyword, self.choices = problem, keyword, dict(choices)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.problem, self.keyword, self.choices)
 
 
 class GeomlensWarning(UserWarning):

@@ -83,3 +83,29 @@ def old_stop(state: dict[str, Any]) -> Stop | None:
     notes = " ".join(state["notes"])
     noted = next((stop for words, stop in _OLD_NOTES.items() if words in notes), None)
     return noted or ("work" if finished else None)
+
+
+def with_rows(state: dict[str, Any]) -> dict[str, Any]:
+    """A graph's fields, with `rows` for what it remembered of them beside its mean values."""
+    import numpy as np
+
+    from geomlens.core.rows import Rows
+
+    state = dict(state)
+    repeats, top = state.pop("repeats", None), state.pop("self_similarity", None)
+    if repeats is None and top is None:
+        return state
+    has_lengths = state["lengths"] is not None
+    edges = state["sources"], state["targets"], state["lengths" if has_lengths else "values"]
+    first, second, values = (
+        each.repeat(1 if repeats is None else repeats.clip(1)) for each in edges
+    )
+    selves = np.arange(len(state["names"]) if top else 0)
+    rows = Rows(
+        first=np.append(first, selves),
+        second=np.append(second, selves),
+        values=np.append(values, np.full(len(selves), top or 0.0)),
+        title="length" if has_lengths else "",
+        meaning="length" if has_lengths else None,
+    )
+    return state | {"rows": rows}

@@ -72,7 +72,9 @@ def reading_options(**values: object) -> str:
     """Several of `read`'s options that go together, with their values."""
     words = [option(keyword, value) for keyword, value in values.items()]
     keywords = ", ".join(words)
-    python = keywords if _called_read.get() else f"read(..., {keywords})"
+    # Every job takes `weights` itself.
+    is_at_hand = _called_read.get() or values.keys() == {"weights"}
+    python = keywords if is_at_hand else f"read(..., {keywords})"
     return spoken(python=python, command=" ".join(words))
 
 

@@ -35,7 +35,7 @@ from geomlens.distances.neighbors import as_graph
 from geomlens.distances.view import DistanceView
 from geomlens.fitting.landmarks import Landmarks, draw_landmarks
 from geomlens.fitting.search import best_layouts
-from geomlens.io import Source, load
+from geomlens.io import Source, Weights, load
 from geomlens.outliers.view import trusted_view
 from geomlens.runtime.limits import refuse_unfit_on_threads
 from geomlens.runtime.run import DaskClient, Run
@@ -59,6 +59,7 @@ class Examination(NamedTuple):
 def diagnose(
     data: Source,
     *,
+    weights: Weights | None = None,
     seed: int = 0,
     time_limit: float | None = None,
     threads: int | None = None,
@@ -76,6 +77,8 @@ def diagnose(
     ----------
     data : path, array, DataFrame or graph
         Anything that `read` takes.
+    weights : str, optional
+        What edge values are, as for `read`: "length", "similarity", "complement" or "ignore".
     seed : int
         The same seed gives the same result on any number of threads.
     time_limit : float, optional
@@ -99,7 +102,7 @@ def diagnose(
     """
     whole_number("seed", seed, least=0)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
-        given = load(data)
+        given = load(data, weights=weights)
         return diagnose_view(trusted_view(given, run), run, seed=seed, given=given)
 
 

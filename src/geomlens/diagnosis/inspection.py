@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from geomlens.core.data import Data, Distances, Graph, Names, Points
+from geomlens.core.options import option
 from geomlens.core.result import Result
 from geomlens.core.wording import counted
 from geomlens.distances.check import Violation, outsized_notes, sample_for_check, worst_violation
 from geomlens.distances.neighbors import resolve_points
 from geomlens.distances.tree import Tree
 from geomlens.distances.view import known_pairs
-from geomlens.io import Source, load_as_given
+from geomlens.io import Source, Weights, load_as_given
+from geomlens.io.interpret.meanings import has_unexplained_values
 from geomlens.paths.graphs import component_labels
 from geomlens.runtime.run import Run
 
@@ -23,6 +25,7 @@ class Inspection(Result):
 
     The first and last node of `witness` are `worst_violation` farther apart than the way through
     the nodes between them. A witness of two nodes has a negative distance. A metric has none.
+    `is_metric` is None for a graph whose values differ, while nothing says what they mean.
     `columns` says which columns of a table became what, as `column_roles` does for the data.
     """
 
@@ -30,7 +33,7 @@ class Inspection(Result):
     nodes: int
     edges: int
     components: int
-    is_metric: bool
+    is_metric: bool | None
     worst_violation: float
     witness: Names
     columns: Mapping[str, tuple[str, ...]] | None = None
@@ -46,6 +49,8 @@ class Inspection(Result):
         size = f"{counted(self.nodes, node)} and {counted(self.edges, edge)}"
         if self.components > 1:
             size += f" in {self.components:,} components"
+        if self.is_metric is None:
+            return f"{size}, with values that are not checked until {option('weights')} names them."
         if self._counts_hops:
             return f"{size}, with no lengths in use. Hop counts are always a metric."
         if self.is_metric:
@@ -53,7 +58,13 @@ class Inspection(Result):
         return f"{size}: not a metric, since {Violation(self.worst_violation, self.witness)}."
 
 
-def inspect(data: Source, *, threads: int | None = None, progress: bool = False) -> Inspection:
+def inspect(
+    data: Source,
+    *,
+    weights: Weights | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Inspection:
     """Count the data's parts, and check that no distance is longer than a detour.
 
     The check is exact, and takes cubic time on a matrix. A violation of up to 1e-9 of the largest
@@ -63,6 +74,8 @@ def inspect(data: Source, *, threads: int | None = None, progress: bool = False)
     ----------
     data
         Anything that `read` takes, or its result.
+    weights
+        What edge values are, as for `read`: "length", "similarity", "complement" or "ignore".
     threads
         How many threads to use. By default, one for each core.
     progress
@@ -74,7 +87,7 @@ def inspect(data: Source, *, threads: int | None = None, progress: bool = False)
         The kind and size of the data, and the worst violation of the triangle inequality.
     """
     with Run(threads=threads, progress=progress) as run:
-        data = load_as_given(data)
+        data = load_as_given(data, weights=weights)
         if isinstance(data, Tree):
             return _inspect_tree(data)
         return inspect_data(data, resolve_points(data, run), run)
@@ -114,7 +127,7 @@ def inspect_data(
         nodes=len(data),
         edges=len(data) * (len(data) - 1) // 2 if graph is None else len(graph.sources),
         components=1 if graph is None else len(np.unique(component_labels(graph))),
-        is_metric=violation is None,
+        is_metric=None if has_unexplained_values(resolved) else violation is None,
         worst_violation=violation.size if violation else 0.0,
         witness=violation.detour if violation else (),
         columns=data.column_roles,

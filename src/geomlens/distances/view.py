@@ -134,4 +134,7 @@ def refuse_negative(data: Graph | Distances) -> None:
 
 def submatrix(distances: Distances, kept: Flags) -> Distances:
     matrix = distances.matrix[np.ix_(kept, kept)]
-    return replace(distances, names=chosen(distances.names, kept), matrix=matrix)
+    rows = distances.rows and distances.rows.among(kept)
+    sides = distances.sides and distances.sides.among(kept)
+    names = chosen(distances.names, kept)
+    return replace(distances, names=names, matrix=matrix, sides=sides, rows=rows)

@@ -21,7 +21,7 @@ from geomlens.embedding.measuring import measured, part_of, whole_view
 from geomlens.embedding.result import PRESERVED, Embedding, Preserve
 from geomlens.embedding.weights import read_weights, refuse_large_weights, without_ignored
 from geomlens.fitting.descent import Table
-from geomlens.io import Source, load, load_as_given
+from geomlens.io import Source, Weights, load, load_as_given
 from geomlens.outliers.view import trusted_view
 from geomlens.paths.all_distances import keeping_distances
 from geomlens.paths.graphs import chosen
@@ -33,6 +33,7 @@ from geomlens.spaces.spaces import Request, read_request
 def embed(
     data: Source,
     *,
+    weights: Weights | None = None,
     space: str = "auto",
     dim: int | str | None = None,
     preserve: Preserve = "distances",
@@ -56,6 +57,8 @@ def embed(
     ----------
     data
         A path, or anything that `read` takes.
+    weights
+        What edge values are, as for `read`: "length", "similarity", "complement" or "ignore".
     space
         E, S or H with a dimension, such as "H2", the normed M (Manhattan) or C (Chebyshev), or a
         product such as "H5xS5". "auto" takes the space or product of E, S and H that distorts
@@ -111,7 +114,7 @@ def embed(
         if via is not None or epsilon is not None:
             fitted = preserve != "distances" or pair_weights is not None or components == "all"
             dim, epsilon = route_options(via, request, epsilon, fitted=fitted)
-            view = trusted_view(load(data), run)
+            view = trusted_view(load(data, weights=weights), run)
             return embed_via_tree(view, run, dim=dim, epsilon=epsilon, seed=seed)
         if preserve == "hierarchy":
             dim = hierarchy_dimension(request)
@@ -120,7 +123,7 @@ def embed(
             assert isinstance(graph, Graph)
             embedding = embed_hierarchy(graph, dim, seed, run, parents_first=parents_first)
             return _with_left_out(embedding, whole)
-        given = load(data)
+        given = load(data, weights=weights, purpose="links" if preserve == "links" else None)
         if pair_weights is not None:
             refuse_large_weights(len(given))
         resolved = resolve_points(given, run)
@@ -135,12 +138,12 @@ def embed(
                 )
             embedding = _embed_all(resolved, request, preserve, seed, run)
         else:
-            view, weights = trusted_view(resolved, run), None
+            view, table = trusted_view(resolved, run), None
             if pair_weights is not None:
-                weights = read_weights(pair_weights, resolved, data, view)
-                view = without_ignored(view, weights, run)
+                table = read_weights(pair_weights, resolved, data, view)
+                view = without_ignored(view, table, run)
             embedding = embed_view(
-                view, run, space=space, dim=dim, seed=seed, preserve=preserve, weights=weights
+                view, run, space=space, dim=dim, seed=seed, preserve=preserve, weights=table
             )
     return replace(embedding, _attributes=attributes_of(given))
 

@@ -23,7 +23,7 @@ from geomlens.embedding.sarkar.coordinates import (
     too_many_bits,
 )
 from geomlens.embedding.sarkar.layout import TreeLayout, lay_out, layout_rows
-from geomlens.io import Source, load_as_given
+from geomlens.io import Source, Weights, load_as_given
 from geomlens.runtime.limits import refuse_unfit
 from geomlens.runtime.run import Run, row_blocks
 from geomlens.spaces.spaces import HYPERBOLIC, Factor, Request
@@ -81,6 +81,7 @@ def laid_out_tree(embedding: TreeEmbedding) -> Tree:
 def embed_tree(
     tree: "Source | TreeFit",
     *,
+    weights: Weights | None = None,
     dim: int = 2,
     epsilon: float = DEFAULT_EPSILON,
     time_limit: float | None = None,
@@ -97,6 +98,8 @@ def embed_tree(
     ----------
     tree
         A `Tree`, the result of `fit_tree`, a Newick file, or a graph without cycles.
+    weights
+        What edge values are, as for `read`: "length", "similarity", "complement" or "ignore".
     dim
         From 2 up. More dimensions need fewer bits where nodes have many neighbors.
     epsilon
@@ -123,7 +126,11 @@ def embed_tree(
     """
     dim, epsilon = _checked(dim, epsilon)
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
-        given = tree.tree if isinstance(tree, TreeFit) else load_as_given(tree, kind="tree")
+        given = (
+            tree.tree
+            if isinstance(tree, TreeFit)
+            else load_as_given(tree, weights=weights, kind="tree")
+        )
         assert isinstance(given, Tree)
         refuse_unfit(500 * len(given.parents), f"Embedding {given}")
         view = view_tree(given)

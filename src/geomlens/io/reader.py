@@ -25,14 +25,12 @@ from geomlens.io.formats.newick import from_scikit_bio_tree
 from geomlens.io.formats.registry import FORMATS, FormatName
 from geomlens.io.interpret import objects
 from geomlens.io.interpret.anndata import from_anndata
+from geomlens.io.interpret.arcs import rows_of
 from geomlens.io.interpret.columns import refuse_columns, refuse_key
-from geomlens.io.interpret.edges import (
-    refuse_hops_of_similarities,
-)
-from geomlens.io.interpret.globe import on_globe, with_globe_hint
+from geomlens.io.interpret.globe import is_on_globe, on_globe
 from geomlens.io.interpret.graph_objects import from_igraph, from_networkx
+from geomlens.io.interpret.meanings import ask_for_meaning
 from geomlens.io.interpret.options import Kind, Options, Weights
-from geomlens.io.interpret.two_sets import LEFT
 from geomlens.io.rereading import from_data
 
 if TYPE_CHECKING:
@@ -97,8 +95,9 @@ def read(
         Such as "csv", "text", "phylip" or "adjlist", in place of what the file shows.
     weights
         What edge values are: "length", "similarity" (length = 1 / value), "complement" (length =
-        self-similarity - value) or "ignore". By default they are lengths if titled distance,
-        length or cost, and else ignored with a warning.
+        self-similarity - value) or "ignore". By default their title decides: distance,
+        length, cost or a unit such as km means lengths, and count or strength means "similarity".
+        Other values are kept, and a job whose answer depends on them asks.
     encoding
         The encoding of a file.
     neighbors, metric
@@ -157,10 +156,13 @@ def read(
 
 
 def load(source: Source, **given: Any) -> Data:
-    """What most stages call: `load_as_given`, with a tree as its graph or its distances."""
+    """What most stages call: `load_as_given`, with a tree as its graph or its distances.
+
+    It asks what the values of a graph mean, if nothing says so.
+    """
     data = load_as_given(source, **given)
     if isinstance(data, Graph):
-        refuse_hops_of_similarities(data)
+        ask_for_meaning(data, links_only=given.get("purpose") == "links")
     return flattened(data) if isinstance(data, Tree) else data
 
 
@@ -171,7 +173,8 @@ def load_pairs(source: Source, **given: Any) -> tuple[Names, Offsets, Offsets]:
     )
     if not isinstance(found, Graph):
         raise InputError(f"The input is {found}. Give a list of pairs.")
-    return found.names, found.sources.astype(np.int64), found.targets.astype(np.int64)
+    rows = rows_of(found)
+    return found.names, rows.first.astype(np.int64), rows.second.astype(np.int64)
 
 
 def load_as_given(source: Source, **given: Any) -> Data | Tree:
@@ -184,11 +187,8 @@ def load_as_given(source: Source, **given: Any) -> Data | Tree:
         kind = None if isinstance(source, Distances | Points) else "graph"
         return _as_tree(_from_source(source, replace(options, kind=kind, wants_tree=True)))
     data = _from_source(source, options)
-    if (
-        options.bipartite
-        and (data.column_roles is None or isinstance(data, Points))
-        and not str(data.names[0]).startswith(f"{LEFT}:")
-    ):
+    rows = data.rows if isinstance(data, Graph | Distances) else None
+    if options.bipartite and (rows is None or rows.right is None):
         raise InputError(
             f"The input is {data}, whose names are one set. Leave out "
             f"{reading_option('bipartite')}."
@@ -197,10 +197,11 @@ def load_as_given(source: Source, **given: Any) -> Data | Tree:
         data = from_data(flattened(data), options)
     if not isinstance(data, Points):
         return data
+    is_new = data is not source and options.label_column is None
+    if options.metric is None and is_new and is_on_globe(data):
+        options = replace(options, metric=GREAT_CIRCLE)
     if options.metric == GREAT_CIRCLE != data.metric:
         data = on_globe(data)
-    elif options.metric is None and options.label_column is None and data is not source:
-        data = with_globe_hint(data)
     neighbors = data.neighbors if options.neighbors is None else int(options.neighbors)
     metric = options.metric or data.metric
     exact = bool(options.exact_neighbors or data.exact_neighbors)

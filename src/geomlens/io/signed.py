@@ -8,17 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geomlens.core.data import Distances, Graph, Points
+from geomlens.core.data import Distances, Graph, Named, Points
 from geomlens.core.errors import InputError, warned
 from geomlens.core.options import option, reading_option
 from geomlens.core.signed import SignedGraph, typical_weight
 from geomlens.core.wording import figure
-from geomlens.io.interpret.arcs import Arcs
+from geomlens.distances.measurements import as_given
+from geomlens.distances.tree import Tree
+from geomlens.io.interpret.arcs import Arcs, arcs_of_data, rows_of
 from geomlens.io.interpret.columns import refuse_columns, refuse_key
-from geomlens.io.interpret.edges import with_values_in_use
+from geomlens.io.interpret.matrices import from_square
 from geomlens.io.interpret.options import Options
-from geomlens.io.interpret.scores import Scored, jaccard_option, sum_scores
-from geomlens.io.reader import Source, load
+from geomlens.io.interpret.square import Square
+from geomlens.io.reader import Source, load_as_given
+from geomlens.io.scores import Scored, jaccard_option, scores_of
+from geomlens.io.tables import titles
 
 
 def load_signed(
@@ -53,35 +57,55 @@ def load_signed(
             f"Clustering reads edge values as scores. Leave out {reading_option('kind')} and "
             f"{reading_option('weights')}."
         )
-    found = _scored(source, given | {"kind": "graph", "purpose": "scores", "threshold": threshold})
+    settings = given | {"kind": "graph", "purpose": "scores", "threshold": threshold}
+    data = _listing(source, settings)
+    rows = rows_of(data) if isinstance(data, Graph) else data.rows
+    assert rows is not None
+    arcs = replace(arcs_of_data(data, rows), place=rows.place if isinstance(rows, Arcs) else None)
+    if given.get("weights"):
+        arcs = replace(arcs, values=None, columns={})
+    found = scores_of(arcs, threshold)
+    signed = replace(found.signed, column_roles=_roles(data, found))
     needs_negatives = missing in (None, "unknown")
-    needs_negatives &= not constrained or found.titled_probabilities
+    needs_negatives &= not constrained or any(map(titles.is_probability, found.columns))
     if needs_negatives and not found.two_sided:
         raise InputError(
-            f"{found.where} has no negative score, so nothing speaks against one cluster for all. "
+            f"{arcs.where} has no negative score, so nothing speaks against one cluster for all. "
             f"Give {option('threshold')} if the values are probabilities, "
             f"{option('missing', 'negative')} if pairs that are not listed are unlike, or "
             f"{jaccard_option()} for a plain graph."
         )
-    notes = found.notes
-    if needs_negatives and not (found.scores < 0).any():
-        notes += (
-            warned(
-                "No pair scores below zero, so the clusters are just the connected components. If "
-                f"unlikely pairs were filtered out, give {option('missing', 'negative')} or a "
-                f"higher {option('threshold')}."
-            ),
+    if needs_negatives and not (signed.scores < 0).any():
+        note = (
+            "No pair scores below zero, so the clusters are just the connected components. If "
+            f"unlikely pairs were filtered out, give {option('missing', 'negative')} or a "
+            f"higher {option('threshold')}."
         )
-    signed = SignedGraph(
-        names=found.names,
-        notes=notes,
-        column_roles=found.column_roles,
-        sources=found.sources,
-        targets=found.targets,
-        scores=found.scores,
-        constant=found.constant,
-    )
+        signed = replace(signed, notes=(*signed.notes, warned(note)))
+    if not found.two_sided and found.columns and _are_shares(signed):
+        note = (
+            "Every value is from 0 to 1, so none counts against its pair; give "
+            f"{option('threshold')} if they are probabilities."
+        )
+        signed = replace(signed, notes=(*signed.notes, warned(note)))
     return _with_missing(_checked(signed), missing)
+
+
+def _are_shares(signed: SignedGraph) -> bool:
+    return bool((signed.scores <= 1).all() and (signed.scores < 1).any())
+
+
+def _roles(data: Named, found: Scored) -> dict[str, tuple[str, ...]] | None:
+    """The data's `column_roles`, with the columns of scores as its values."""
+    if data.column_roles is None:
+        return None
+    roles = dict(data.column_roles)
+    others = (*roles.pop("values", ()), *roles.pop("skipped", ()))
+    used = tuple(map(str, found.columns))
+    # An untitled column is described in other words.
+    used = used if set(used) <= set(others) else others[: len(used)]
+    roles |= {"values": used, "skipped": tuple(each for each in others if each not in used)}
+    return {role: columns for role, columns in roles.items() if columns}
 
 
 def _listed(scores: "pd.Series[Any]", *, own_titles: bool) -> pd.DataFrame:
@@ -98,46 +122,18 @@ def _listed(scores: "pd.Series[Any]", *, own_titles: bool) -> pd.DataFrame:
     return pd.DataFrame({**ends, title: scores.array})
 
 
-def _scored(source: Source, settings: dict[str, Any]) -> Scored:
-    if not isinstance(source, Graph | Distances | Points):
-        found = load(source, **settings)
-        if isinstance(found, Scored):
-            return found
-        source = found
-    options = Options(**settings)
-    if isinstance(source, Graph):
-        if (
-            options.threshold is not None
-            and source.repeats is not None
-            and source.repeats.max() > 1
-        ):
-            raise InputError(
-                f"{source!r} has averaged the probabilities of repeated pairs, which changes their "
-                "scores. Give the file or table directly, without `read`."
-            )
-        arcs = _arcs(source, source.sources, source.targets)
-        if source.lengths is None:
-            return sum_scores(replace(arcs, values=source.values), options, source.repeats)
-        lengths = replace(arcs, values=source.lengths, title="length")
-        return sum_scores(lengths, options, source.repeats)
-    # `read` takes a square table, or a list of all pairs, for distances even if it holds scores.
-    if isinstance(source, Distances) and (source.matrix < 0).any():
-        first, second = np.nonzero(np.triu(np.nan_to_num(source.matrix), 1))
-        note = warned(
-            "The scores were first read as distances, so repeats are averaged and zeros count as "
-            "unlisted. Give the file or table directly, without `read`, to sum them."
+def _listing(source: Source, settings: dict[str, Any]) -> Graph | Distances:
+    """The source as data that has rows. A matrix lists its entries, read before or not."""
+    data = source if isinstance(source, Named) else load_as_given(source, **settings)
+    if isinstance(data, Points | Tree):
+        raise InputError(
+            f"{data!r} holds no scores. Give pairs or a matrix of scores or probabilities, which "
+            "are larger for pairs that are more alike."
         )
-        arcs = _arcs(replace(source, notes=(*source.notes, note)), first, second)
-        return sum_scores(replace(arcs, values=source.matrix[first, second]), options)
-    raise InputError(
-        f"{source!r} holds no scores. Give pairs or a matrix of scores or probabilities directly, "
-        "without `read`. They must be larger for pairs that are more alike."
-    )
-
-
-def _arcs(data: Graph | Distances, first: Any, second: Any) -> Arcs:
-    notes = with_values_in_use(data.notes)
-    return Arcs(where=repr(data), names=data.names, first=first, second=second, notes=notes)
+    if isinstance(data, Graph) or data.rows is not None:
+        return data
+    square = Square(where=repr(data), names=data.names, matrix=as_given(data).copy())
+    return from_square(square, Options(**settings))
 
 
 def _checked(signed: SignedGraph) -> SignedGraph:

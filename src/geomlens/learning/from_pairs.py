@@ -141,7 +141,7 @@ def _prior(prior: Source | None, named: Names, run: Run) -> tuple[Distances, Nam
         if len(named) < 2:
             raise InputError(f"The pairs name only {named[0]}. Give pairs of different points.")
         return Distances(names=named, matrix=1.0 - np.eye(len(named))), ()
-    view = view_distances(load(prior), run)
+    view = view_distances(load(prior, purpose="lengths"), run)
     refuse_large_matrix_problem(len(view))
     rows = view.rows(np.arange(len(view), dtype=np.int32), run)
     return Distances(

@@ -5,7 +5,7 @@ from pathlib import Path
 from geomlens.core.data import Data, Graph
 from geomlens.core.errors import InputError
 from geomlens.core.options import option
-from geomlens.solver.named_pairs import Pair, edges_of
+from geomlens.solver.named_pairs import Pair, measured_pairs
 
 
 def split_by_sign(data: Data, where: Path) -> tuple[list[Pair], list[Pair]]:
@@ -13,8 +13,9 @@ def split_by_sign(data: Data, where: Path) -> tuple[list[Pair], list[Pair]]:
     advice = f"Mark each pair once, +1 if similar and -1 if not. For points, give {classes}."
     if not isinstance(data, Graph) or data.lengths is None:
         raise InputError(f"{where} has no column that marks its pairs. {advice}")
-    marked = list(zip(edges_of(data), data.lengths.tolist(), strict=True))
+    marked = list(dict.fromkeys(zip(*measured_pairs(data), strict=True)))
+    marks = dict(marked)
     for (first, second), mark in marked:
-        if abs(mark) != 1:
+        if abs(mark) != 1 or mark != marks[first, second]:
             raise InputError(f"{where}: the mark of {first} and {second} is {mark:g}. {advice}")
     return [pair for pair, mark in marked if mark > 0], [pair for pair, mark in marked if mark < 0]

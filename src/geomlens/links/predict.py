@@ -18,7 +18,7 @@ from geomlens.embedding.likelihood.held_out import trial_bytes
 from geomlens.embedding.likelihood.non_edges import pair_keys
 from geomlens.embedding.likelihood.start import start_vectors
 from geomlens.embedding.pairs import NamedPairs, read_pairs
-from geomlens.io import Source, load
+from geomlens.io import Source, Weights, load
 from geomlens.links.blend import GEOMETRY, Blend, Clues
 from geomlens.links.result import LinkPrediction
 from geomlens.links.search import likeliest, search_bytes
@@ -36,6 +36,7 @@ def predict_links(
     top: int = 100,
     space: str = "auto",
     *,
+    weights: Weights | None = None,
     dim: int | str | None = None,
     blend: bool = True,
     seed: int = 0,
@@ -53,6 +54,8 @@ def predict_links(
     ----------
     graph
         A path, or anything that `read` takes as a graph. Directions and edge values are not used.
+    weights
+        What edge values are, as for `read`: "length", "similarity", "complement" or "ignore".
     pairs
         Pairs of names to score: a list, an array or a table of two columns, or the path of one.
     top
@@ -95,7 +98,7 @@ def predict_links(
     if not isinstance(blend, bool | np.bool_):
         raise InputError(f"{option('blend')} must be True or False, not {blend!r}.")
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
-        data = _read_graph(graph)
+        data = _read_graph(graph, weights)
         asked = None if pairs is None else _read_pairs(pairs, data)
         top = min(top, len(data) * (len(data) - 1) // 2 - len(data.sources))
         _refuse_large(data, spaces, top, asked, run)
@@ -166,8 +169,8 @@ def _is_search(space: object) -> bool:
     return isinstance(space, str) and not any(map(str.isdigit, space))
 
 
-def _read_graph(source: Source) -> Graph:
-    data = load(source)
+def _read_graph(source: Source, weights: Weights | None) -> Graph:
+    data = load(source, weights=weights, purpose="links")
     if not isinstance(data, Graph):
         raise InputError(
             f"Links are predicted in a graph, and the input is {data}. If it is an edge list or an "

@@ -14,7 +14,7 @@ from geomlens.core.result import BULK
 from geomlens.core.wording import counted, figure
 from geomlens.distances.check import TOLERANCE, outsized_notes, worst_triangle
 from geomlens.distances.neighbors import resolve_points
-from geomlens.io import Source, load
+from geomlens.io import Source, Weights, load
 from geomlens.io.output.atomic import Destination
 from geomlens.io.output.checkpoint import Checkpoint
 from geomlens.nearness.nearest import Nearness
@@ -78,6 +78,7 @@ class Repair(SolverResult):
 def repair(
     distances: Source,
     *,
+    weights: Weights | None = None,
     p: float = 1,
     pair_weights: Any = None,
     direction: Direction = "both",
@@ -100,6 +101,8 @@ def repair(
     distances
         A matrix, or a graph whose edge values are lengths, in any form that `read` takes. Negative
         entries are allowed. Unknown ones are filled by shortest paths.
+    weights
+        What edge values are, as for `read`: "length", "similarity", "complement" or "ignore".
     p
         From 1 to infinity. 1 changes few entries, and 2 spreads the change.
     pair_weights
@@ -145,17 +148,17 @@ def repair(
     check_choice("direction", direction, get_args(Direction))
     tol = tolerance(tol, 1e-6 if p == 2 else 1e-3)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
-        data = resolve_points(load(distances, purpose="lengths"), run)
+        data = resolve_points(load(distances, weights=weights, purpose="lengths"), run)
         refuse_large_problem(data)
         options = PairOptions(Pairs(data), distances)
-        weights = None if pair_weights is None else options.positive("pair_weights", pair_weights)
+        costs = None if pair_weights is None else options.positive("pair_weights", pair_weights)
         held = None if fixed is None else options.flags("fixed", fixed)
         return repair_pairs(
             options.pairs,
             run,
             p=p,
             tol=tol,
-            weights=weights,
+            weights=costs,
             direction=direction,
             held=held,
             path=checkpoint,

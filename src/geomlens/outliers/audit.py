@@ -12,7 +12,7 @@ from geomlens.core.options import reading_option
 from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted, figure
 from geomlens.distances.check import outsized_notes
-from geomlens.io import Source, load
+from geomlens.io import Source, Weights, load
 from geomlens.outliers.alone import judge_by_triangles
 from geomlens.outliers.corrections import Corrections, correct, estimated
 from geomlens.outliers.detours import short_cycles
@@ -40,6 +40,7 @@ _GUESSED = (
 def audit(
     distances: Source,
     *,
+    weights: Weights | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -56,6 +57,8 @@ def audit(
     distances
         A matrix, which may have gaps, or a graph whose edge values are lengths, in any form that
         `read` takes. Where the two directions of a pair disagree, each is judged.
+    weights
+        What edge values are, as for `read`: "length", "similarity", "complement" or "ignore".
     time_limit
         Seconds after which the suspects found so far are returned, with a note.
     threads
@@ -84,7 +87,7 @@ def audit(
     0       2       7  5050.0     505.0
     """
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
-        data = load(distances, purpose="lengths")
+        data = load(distances, weights=weights, purpose="lengths")
         if isinstance(data, Points):
             raise InputError(
                 f"The input was read as {data}, whose distances cannot contradict each other. "
@@ -109,7 +112,7 @@ def audit_data(data: Graph | Distances, run: Run) -> tuple[Audit, Corrections]:
     suspects, filled, notes = found.suspects, 0, [*data.notes, *outsized_notes(data)]
     clean: Graph | Distances
     if isinstance(data, Graph):
-        clean = replace(data, lengths=found.values, values=None, sides=None, notes=())
+        clean = replace(data, lengths=found.values, values=None, sides=None, rows=None, notes=())
     else:
         filled, left = _fill_gaps(found.values, findings, run)
         clean = Distances(names=data.names, matrix=found.values)

@@ -60,8 +60,8 @@ def subgraph(graph: Graph, kept: Flags) -> Graph:
         targets=number[graph.targets[edges]],
         lengths=None if graph.lengths is None else graph.lengths[edges],
         values=None if graph.values is None else graph.values[edges],
-        repeats=None if graph.repeats is None else graph.repeats[edges],
         directions=None if graph.directions is None else graph.directions[edges],
+        rows=graph.rows and graph.rows.among(kept),
     )
 
 

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Offsets
-from geomlens.core.data import Graph, Names
+from geomlens.core.data import Distances, Graph, Names
 from geomlens.core.errors import InputError
+from geomlens.distances.measurements import measurements
 from geomlens.io import load
 
 Pair: TypeAlias = tuple[Hashable, Hashable]
@@ -18,6 +19,13 @@ Pair: TypeAlias = tuple[Hashable, Hashable]
 def edges_of(graph: Graph) -> list[Pair]:
     ends = zip(graph.sources.tolist(), graph.targets.tolist(), strict=True)
     return [(graph.names[first], graph.names[second]) for first, second in ends]
+
+
+def measured_pairs(data: Graph | Distances) -> tuple[list[Pair], list[float]]:
+    """Each row's pair, in one order whichever way round it was given, and each row's value."""
+    first, second, values = measurements(data)
+    ends = zip(np.minimum(first, second).tolist(), np.maximum(first, second).tolist(), strict=True)
+    return [(data.names[low], data.names[high]) for low, high in ends], values.tolist()
 
 
 def named_pairs(option: str, given: Any) -> list[Pair]:

@@ -12,7 +12,7 @@ from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.core.data import Distances, Graph, Points, name_index
 from geomlens.core.errors import InputError
 from geomlens.io import load
-from geomlens.solver.named_pairs import Pair, edges_of, named_pairs, numbered
+from geomlens.solver.named_pairs import Pair, measured_pairs, named_pairs, numbered
 from geomlens.solver.pairs import Pairs
 
 
@@ -126,7 +126,8 @@ class PairOptions:
             given = given[given.index].mask(np.eye(len(given), dtype=np.bool_), 0)
         data = load(given, weights="length", purpose="weights")
         if isinstance(data, Graph) and data.lengths is not None:
-            return self._scattered(option, edges_of(data), data.lengths)
+            named, values = measured_pairs(data)
+            return self._scattered(option, named, np.array(values))
         if not isinstance(data, Distances):
             raise InputError(f"{option} must be a matrix, or a list of pairs with their values.")
         own = numbered(option, [(name, name) for name in data.names], self.pairs.data.names)[0]

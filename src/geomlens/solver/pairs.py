@@ -72,7 +72,8 @@ class Pairs:
     def with_lengths(self, x: Floats, run: Run) -> Graph | Distances:
         """The data with these lengths. A matrix's unknown entries become shortest paths."""
         if isinstance(self.data, Graph):
-            return replace(self.data, lengths=self.in_users_order(x), values=None, notes=())
+            lengths = self.in_users_order(x)
+            return replace(self.data, lengths=lengths, values=None, rows=None, notes=())
         matrix = np.full((len(self.data),) * 2, np.nan)
         np.fill_diagonal(matrix, 0.0)
         matrix[self.first, self.second] = matrix[self.second, self.first] = x

@@ -14,7 +14,7 @@ from geomlens.core.errors import check_choice, whole_number
 from geomlens.core.result import BULK
 from geomlens.core.wording import figure
 from geomlens.distances.neighbors import resolve_points
-from geomlens.io import Source, load
+from geomlens.io import Source, Weights, load
 from geomlens.runtime.run import DaskClient, Run
 from geomlens.solver.active_set import ActiveSet
 from geomlens.solver.certificates import ClosureGap, ResidualGap
@@ -60,6 +60,7 @@ def solve(
     objective: Objective,
     graph: Source,
     *,
+    weights: Weights | None = None,
     A: Any = None,
     b: Any = None,
     bounds: tuple[Any, Any] | None = None,
@@ -83,6 +84,8 @@ def solve(
         A `WeightedSquares`, `PowerSum`, `Entropy` or `Separable`.
     graph
         Anything that `read` takes. Its edge values are the default target.
+    weights
+        What edge values are, as for `read`. They are lengths by default.
     A
         With `b`, further rows ``A @ x <= b``, dense or sparse.
     b
@@ -131,7 +134,7 @@ def solve(
     tol = tolerance(tol, 1e-6)
     generator = np.random.default_rng(whole_number("seed", seed, least=0))
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
-        data = resolve_points(load(graph, purpose="lengths"), run)
+        data = resolve_points(load(graph, weights=weights, purpose="lengths"), run)
         refuse_large_problem(data)
         pairs = Pairs(data)
         options = PairOptions(pairs, graph)

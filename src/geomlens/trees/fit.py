@@ -17,7 +17,7 @@ from geomlens.distances.check import checked_view
 from geomlens.distances.quality import measure_quality, worst_pair_words
 from geomlens.distances.tree import Tree, is_tree, point_rows, tree_of_graph
 from geomlens.distances.view import DistanceView, submatrix, view_distances
-from geomlens.io import Source, load
+from geomlens.io import Source, Weights, load
 from geomlens.runtime.run import Run
 from geomlens.trees.minimum_evolution import scikit_bio
 from geomlens.trees.rooting import find_outgroup, with_root
@@ -70,6 +70,7 @@ class TreeFit(Result):
 def fit_tree(
     data: Source,
     *,
+    weights: Weights | None = None,
     method: Method = "best",
     refit: bool = True,
     loss: Loss = "relative",
@@ -89,6 +90,8 @@ def fit_tree(
     ----------
     data
         A path, or anything that `read` takes.
+    weights
+        What edge values are, as for `read`: "length", "similarity", "complement" or "ignore".
     method
         "treerep", "nj" for neighbor joining, or "best", which starts from both and then moves
         subtrees to where the `loss` is least. "bme" is balanced minimum evolution, which best
@@ -135,7 +138,7 @@ def fit_tree(
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
         if method == "bme":
             scikit_bio()
-        given = load(data)
+        given = load(data, weights=weights)
         if method in NEED_MATRIX and isinstance(given, Points):
             # Finding their neighbors first could take minutes.
             refuse_large_joining(len(given))

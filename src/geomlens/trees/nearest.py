@@ -15,7 +15,7 @@ from geomlens.distances.check import TOLERANCE, worst_triangle
 from geomlens.distances.tree import Tree
 from geomlens.distances.tree_paths import Branches, tree_rows, walk_of
 from geomlens.distances.view import DistanceView, view_distances
-from geomlens.io import Source, load
+from geomlens.io import Source, Weights, load
 from geomlens.nearness.norm import norm
 from geomlens.runtime.limits import refuse_unfit
 from geomlens.runtime.run import Run
@@ -67,6 +67,7 @@ class HyperbolicMetric(SolverResult):
 def nearest_hyperbolic(
     distances: Source,
     *,
+    weights: Weights | None = None,
     delta: float = 0.0,
     tol: float | None = None,
     seed: int = 0,
@@ -83,6 +84,8 @@ def nearest_hyperbolic(
     ----------
     distances
         A path, or anything that `read` takes. A graph gives its shortest paths.
+    weights
+        What edge values are, as for `read`: "length", "similarity", "complement" or "ignore".
     delta
         In the unit of the distances. 0 asks for a tree metric.
     tol
@@ -115,7 +118,7 @@ def nearest_hyperbolic(
     delta, tol = number_between("delta", delta, 0, math.inf), tolerance(tol, 1e-3)
     rng = np.random.default_rng(whole_number("seed", seed, least=0))
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
-        data = load(distances)
+        data = load(distances, weights=weights)
         if isinstance(data, Points):
             # Finding their neighbors first could take minutes.
             _refuse_large(len(data), delta)

@@ -17,7 +17,7 @@ from geomlens.curvature.delta.exact import ROUNDING, Memory
 from geomlens.curvature.delta.search import widest_in_graph, widest_in_matrix
 from geomlens.distances.check import checked_view, outsized_notes
 from geomlens.distances.view import DistanceView
-from geomlens.io import Source, load
+from geomlens.io import Source, Weights, load
 from geomlens.paths.diameter import diameter_bounds
 from geomlens.runtime.limits import graph_bytes, refuse_unfit
 from geomlens.runtime.run import Run
@@ -66,6 +66,7 @@ class GromovDelta(Controlled):
 def gromov_delta(
     data: Source,
     *,
+    weights: Weights | None = None,
     controls: int = 0,
     seed: int = 0,
     time_limit: float | None = None,
@@ -83,6 +84,8 @@ def gromov_delta(
     ----------
     data : path, array, DataFrame or graph
         Anything that `read` takes.
+    weights : str, optional
+        What edge values are, as for `read`: "length", "similarity", "complement" or "ignore".
     controls : int
         How many random data sets of the same size to compare with: graphs with the same degrees,
         Gaussian clouds with the same spectrum, or shuffled matrices.
@@ -113,7 +116,7 @@ def gromov_delta(
     """
     count, seed = control_count(controls), whole_number("seed", seed, least=0)
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
-        given = load(data)
+        given = load(data, weights=weights)
         view = checked_view(given, run)
         notes = (*view.notes, *outsized_notes(view.data))
         budget = _DEFAULT_BUDGET if time_limit is None else math.inf

@@ -12,7 +12,7 @@ from geomlens.core.errors import number_between, warned
 from geomlens.core.result import BULK, Result
 from geomlens.core.wording import counted, figure
 from geomlens.curvature.as_edges import load_graph
-from geomlens.io import Source, load
+from geomlens.io import Source, Weights, load
 from geomlens.paths.graphs import chosen, graph_of_pairs
 from geomlens.runtime.limits import graph_bytes, refuse_unfit
 from geomlens.runtime.run import Run
@@ -45,7 +45,9 @@ class Regularized(Result):
         )
 
 
-def regularize(graph: Source, *, epsilon: float = 0.0) -> Regularized:
+def regularize(
+    graph: Source, *, weights: Weights | None = None, epsilon: float = 0.0
+) -> Regularized:
     """Replace each node by a gadget in which every node has degree 3.
 
     A leaf becomes 5 nodes, a node of degree 2 becomes 4, and one of degree k > 3 a ring of k. The
@@ -60,6 +62,8 @@ def regularize(graph: Source, *, epsilon: float = 0.0) -> Regularized:
     ----------
     graph : path, array, DataFrame or graph
         Anything that `read` takes.
+    weights : str, optional
+        What edge values are, as for `read`: "length", "similarity", "complement" or "ignore".
     epsilon : float
         The length of the edges within a gadget. The default of 0 keeps every distance.
 
@@ -80,7 +84,7 @@ def regularize(graph: Source, *, epsilon: float = 0.0) -> Regularized:
     """
     epsilon = number_between("epsilon", epsilon, 0, sys.float_info.max)
     with Run() as run:
-        graph = load_graph(load(graph), run)
+        graph = load_graph(load(graph, weights=weights), run)
     refuse_unfit(graph_bytes(graph, 200, 540), f"The 3-regular form of {graph}")
     links = adjacency(graph)
     degrees = np.diff(links.starts)

@@ -17,7 +17,7 @@ from geomlens.curvature.as_edges import load_graph, refuse_no_edges, sums_at_nod
 from geomlens.curvature.calls import measuring_call
 from geomlens.curvature.growth.balls import ball_sizes
 from geomlens.curvature.growth.regularize import gadget_sizes
-from geomlens.io import Source, load
+from geomlens.io import Source, Weights, load
 from geomlens.paths.graphs import chosen
 from geomlens.paths.reordering import packed
 from geomlens.runtime.limits import graph_bytes, refuse_unfit
@@ -64,6 +64,7 @@ class GrowthScore(Result):
 def growth_score(
     graph: Source,
     *,
+    weights: Weights | None = None,
     radius: int | Iterable[int] = 3,
     seed: int = 0,
     time_limit: float | None = None,
@@ -85,6 +86,8 @@ def growth_score(
     ----------
     graph : path, array, DataFrame or graph
         Anything that `read` takes.
+    weights : str, optional
+        What edge values are, as for `read`: "length", "similarity", "complement" or "ignore".
     radius : int or iterable of int
         3 or more. Several radii cost no more than the largest alone.
     seed : int
@@ -115,7 +118,7 @@ def growth_score(
         raise InputError("radius is empty. Give one or more whole numbers from 3 up.")
     seed = whole_number("seed", seed, least=0)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
-        linked = load_graph(load(graph), run)
+        linked = load_graph(load(graph, weights=weights), run)
         result = score_growth(
             linked, run, radius=radii[0], further=radii[1:], budget=math.inf, seed=seed
         )

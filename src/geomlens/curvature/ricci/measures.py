@@ -20,7 +20,7 @@ from geomlens.curvature.chance.compare import Controlled, control_count, with_co
 from geomlens.curvature.ricci.forman import forman_values, triangle_counts
 from geomlens.curvature.ricci.ollivier import transport_costs
 from geomlens.distances.neighbors import as_graph, resolve_points
-from geomlens.io import Source, load
+from geomlens.io import Source, Weights, load
 from geomlens.runtime.limits import graph_bytes, refuse_unfit
 from geomlens.runtime.run import DaskClient, Run
 from geomlens.runtime.work_budget import Effort
@@ -100,6 +100,7 @@ class RicciCurvature(Controlled):
 def ollivier_ricci(
     graph: Source,
     *,
+    weights: Weights | None = None,
     alpha: float = 0.0,
     controls: int = 0,
     seed: int = 0,
@@ -119,6 +120,8 @@ def ollivier_ricci(
     ----------
     graph : path, array, DataFrame or graph
         Anything that `read` takes.
+    weights : str, optional
+        What edge values are, as for `read`: "length", "similarity", "complement" or "ignore".
     alpha : float
         From 0 to 1.
     controls : int
@@ -156,12 +159,13 @@ def ollivier_ricci(
         def measure(linked: Graph) -> RicciCurvature:
             return measure_ollivier(linked, Effort(run, math.inf), alpha=alpha)
 
-        return _measured(load(graph), measure, count, seed, run)
+        return _measured(load(graph, weights=weights), measure, count, seed, run)
 
 
 def forman_ricci(
     graph: Source,
     *,
+    weights: Weights | None = None,
     triangles: bool = False,
     controls: int = 0,
     seed: int = 0,
@@ -178,6 +182,8 @@ def forman_ricci(
     ----------
     graph : path, array, DataFrame or graph
         Anything that `read` takes.
+    weights : str, optional
+        What edge values are, as for `read`: "length", "similarity", "complement" or "ignore".
     triangles : bool
         Whether to add 3 for each triangle on the edge, which gives the augmented curvature.
     controls : int
@@ -209,7 +215,7 @@ def forman_ricci(
     count, seed = control_count(controls), whole_number("seed", seed, least=0)
     with Run(threads=threads, progress=progress) as run:
         measure = partial(measure_forman, run=run, triangles=bool(triangles))
-        return _measured(load(graph), measure, count, seed, run)
+        return _measured(load(graph, weights=weights), measure, count, seed, run)
 
 
 def _measured(

@@ -5,9 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from geomlens.core.arrays import Offsets
 from geomlens.core.data import Data, Distances, Graph, Names, Points, name_index
 from geomlens.core.errors import InputError
-from geomlens.io.interpret.edges import distances_of
+from geomlens.core.rows import Ends
+from geomlens.distances.measurements import as_given, measured_rows, measurements
+from geomlens.distances.merging import as_matrix
+from geomlens.io.interpret.edges import lists_most_pairs
 from geomlens.io.interpret.matrices import could_be_adjacency
 from geomlens.io.output.atomic import Outputs
 from geomlens.io.tables import titles
@@ -22,9 +26,20 @@ def write_table(data: Data, path: Path, outputs: Outputs) -> None:
 def _frame_of(data: Data) -> tuple[pd.DataFrame, bool]:
     """The table, and whether its index is part of it."""
     _check_names(data.names)
-    if isinstance(data, Graph):
-        return _edge_list(data), False
-    return _matrix(data) if isinstance(data, Distances) else _rows(data), True
+    if isinstance(data, Points):
+        return _rows(data), True
+    if isinstance(data, Distances) and _is_whole_matrix(data):
+        return _matrix(data), True
+    return _edge_list(data), False
+
+
+def _is_whole_matrix(distances: Distances) -> bool:
+    """A list stays one where a matrix would have gaps, or lose the repeats of a pair."""
+    if distances.rows is None or measured_rows(distances) is None:
+        return True
+    first, second, lengths = measurements(distances)
+    matrix = distances.matrix
+    return np.array_equal(matrix[first, second], lengths) and not np.isnan(matrix).any()
 
 
 def as_distances(data: Data, path: Path, notes: list[str]) -> Distances:
@@ -35,7 +50,7 @@ def as_distances(data: Data, path: Path, notes: list[str]) -> Distances:
         raise InputError(f"{path} holds distances, and the data is {data}. Use the ending .csv.")
     refuse_large_matrix(len(data), "Write the graph to a .csv file.")
     notes.append(f"{path.name} holds the graph as a matrix: pairs without an edge are unknown.")
-    return distances_of(data, data.lengths, [])
+    return as_matrix(data, data.lengths)
 
 
 def _check_names(names: Names) -> None:
@@ -50,38 +65,56 @@ def _check_names(names: Names) -> None:
         seen.add(text)
 
 
-def _edge_list(graph: Graph) -> pd.DataFrame:
-    """Edges in an order in which the nodes first appear as in `names`.
-
-    A node that no edge can introduce in its turn gets a loop, which `read` drops.
-    """
-    introduced = np.zeros(len(graph), bool)
-    introduced[graph.targets] = True
-    introduced[graph.sources[graph.targets == graph.sources + 1]] = True
-    loops = np.flatnonzero(~introduced)
-    sources, targets = np.hstack([graph.sources, loops]), np.hstack([graph.targets, loops])
-    order = np.lexsort((-sources, targets))
-    names = name_index(graph.names).to_numpy(object)
-    # An edge between nodes of these names would look like a second header.
-    first, second = ("from", "to") if "source" in graph.names else ("source", "target")
-    frame = pd.DataFrame({first: names[sources[order]], second: names[targets[order]]})
-    # A plain list of all pairs would come back as distances.
-    complete = len(graph.sources) == len(graph) * (len(graph) - 1) // 2
-    if graph.lengths is not None:
-        title, values = titles.GRAPH_LENGTH if complete else "length", graph.lengths
-    elif graph.values is not None:
-        title, values = titles.GRAPH_VALUE if complete else "value", graph.values
+def _edge_list(data: Graph | Distances) -> pd.DataFrame:
+    """Each row that has a value as it was given, or else each edge."""
+    if measured_rows(data) or (isinstance(data, Graph) and data.values is not None and data.rows):
+        assert data.rows is not None
+        first, second, values = data.rows.first, data.rows.second, data.rows.values
     else:
+        assert isinstance(data, Graph)
+        first, second = data.sources, data.targets
+        values = data.values if data.lengths is None else data.lengths
+    first, second, places = _introducing(first, second, len(data))
+    names = name_index(data.names).to_numpy(object)
+    # An edge between nodes of these names would look like a second header.
+    ends = ("from", "to") if "source" in data.names else ("source", "target")
+    frame = pd.DataFrame({ends[0]: names[first], ends[1]: names[second]})
+    if values is None:
         return frame
-    frame[title] = np.append(values, np.zeros(len(loops)))[order]
+    if isinstance(data, Distances):
+        title = "distance"
+    elif data.lengths is None:
+        title = "value"
+    else:
+        # A plain list of most pairs would come back as distances.
+        title = titles.GRAPH_LENGTH if lists_most_pairs(data) else "length"
+    frame[title] = np.append(values, np.nan if title == "value" else 0.0)[places]
     return frame
+
+
+def _introducing(first: Ends, second: Ends, nodes: int) -> tuple[Ends, Ends, Offsets]:
+    """The pairs, and their former places, in an order in which the nodes first appear in turn.
+
+    A node that no pair can introduce in its turn gets a loop, whose place is -1.
+    """
+    places = np.arange(len(first))
+    if np.array_equal(pd.unique(np.column_stack([first, second]).ravel()), np.arange(nodes)):
+        return first, second, places
+    low, high = np.minimum(first, second), np.maximum(first, second)
+    introduced = np.zeros(nodes, bool)
+    introduced[high] = True
+    introduced[low[high == low + 1]] = True
+    loops = np.flatnonzero(~introduced)
+    low, high = np.append(low, loops), np.append(high, loops)
+    order = np.lexsort((-low, high))
+    return low[order], high[order], np.append(places, np.full(len(loops), -1))[order]
 
 
 def _matrix(distances: Distances) -> pd.DataFrame:
     # Other programs expect an empty corner, so it is filled only where `read` would have to ask.
     doubtful = len(distances) < 3 or could_be_adjacency(distances.matrix)
     index = name_index(distances.names).rename(titles.DISTANCES_CORNER if doubtful else None)
-    return pd.DataFrame(distances.matrix, index=index, columns=index, copy=False)
+    return pd.DataFrame(as_given(distances), index=index, columns=index, copy=False)
 
 
 def _rows(points: Points) -> pd.DataFrame:

@@ -1,39 +1,23 @@
-"""Pairs as an input lists them, before they become a graph, distances or scores."""
+"""The rows of a list of pairs, while their input is still at hand."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from geomlens.core.arrays import Floats
-from geomlens.core.data import Names
+from geomlens.core.data import Graph, Named, Names
 from geomlens.core.errors import InputError
+from geomlens.core.rows import Rows
 from geomlens.io.tables.cells import shown
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Arcs:
-    """Pairs of node numbers as the input lists them, with loops and repeats.
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Arcs(Rows):
+    """`Rows` with the `names` of their nodes, the `notes` so far, and the `place` of each row."""
 
-    `title` is that of the values, and `doubt` is raised if they are used although their column is
-    a guess. Only a list of pairs `may_be_distances` without being told so. The `order` of a pair's
-    ends is "directed" where the input says that they are arcs, and "none" where it says that they
-    are not. For clustering, values may be weights for a pair, beside weights `against` it.
-    """
-
-    where: str
     names: Names
-    first: NDArray[np.integer[Any]]
-    second: NDArray[np.integer[Any]]
-    values: Floats | None = None
-    against: Floats | None = None
-    title: Hashable = ""
-    doubt: InputError | None = None
-    self_similarity: float | None = None
-    may_be_distances: bool = False
-    order: Literal["directed", "listed", "none"] = "none"
     place: Callable[[int], str] | None = None
     notes: tuple[str, ...] = ()
 
@@ -44,8 +28,42 @@ class Arcs:
 
     def selves(self) -> Floats:
         """Each node's value with itself, or NaN."""
-        found = np.full(len(self.names), self.self_similarity or np.nan)
+        found = np.full(len(self.names), np.nan)
         if self.values is not None:
             loops = self.first == self.second
             found[self.first[loops]] = self.values[loops]
         return found
+
+    def as_rows(self, **changes: Any) -> Rows:
+        """What the data keeps, which holds on to nothing of the input."""
+        ends = {end: getattr(self, end).astype(np.int32, copy=False) for end in ("first", "second")}
+        return Rows(**_fields_of(self) | ends | changes)
+
+
+def arcs_of_data(data: Named, rows: Rows) -> Arcs:
+    """The rows of data that was read already, as they were before their values had a meaning."""
+    notes = tuple(note for note in data.notes if note not in rows.view_notes)
+    return Arcs(**_fields_of(replace(rows, view_notes=())), names=data.names, notes=notes)
+
+
+def rows_of(graph: Graph) -> Rows:
+    """The graph's rows, or one for each edge and direction if it was not read from any."""
+    if graph.rows is not None:
+        return graph.rows
+    ways = np.ones(len(graph.sources), np.int8) if graph.directions is None else graph.directions
+    edges = np.append(np.flatnonzero(ways >= 0), np.flatnonzero(ways <= 0))
+    is_forward = np.arange(len(edges)) < np.count_nonzero(ways >= 0)
+    values = graph.values if graph.lengths is None else graph.lengths
+    return Rows(
+        first=np.where(is_forward, graph.sources[edges], graph.targets[edges]),
+        second=np.where(is_forward, graph.targets[edges], graph.sources[edges]),
+        values=None if values is None else values[edges],
+        title="" if graph.lengths is None else "length",
+        meaning=None if graph.lengths is None else "length",
+        order="none" if graph.directions is None else "listed",
+        where=repr(graph),
+    )
+
+
+def _fields_of(rows: Rows) -> dict[str, Any]:
+    return {field.name: getattr(rows, field.name) for field in fields(Rows)}

@@ -1,4 +1,4 @@
-"""From arcs with values to a simple graph, or to distances where every pair has a value."""
+"""From the rows of a list of pairs to its simple view: a graph of routes, or distances."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,27 +7,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geomlens.core.arrays import Flags, Floats
-from geomlens.core.data import Distances, Graph, Names
-from geomlens.core.errors import InputError, warned
+from geomlens.core.data import Distances, Graph, Names, Sides
+from geomlens.core.errors import InputError
 from geomlens.core.options import reading_option
+from geomlens.core.rows import Meaning
 from geomlens.core.wording import counted
+from geomlens.distances.measurements import measurements
+from geomlens.distances.merging import Rule, as_matrix, merged
 from geomlens.io.interpret import similarities
 from geomlens.io.interpret.arcs import Arcs
-from geomlens.io.interpret.merging import merged
+from geomlens.io.interpret.meanings import are_distances_by_content, meaning_of
 from geomlens.io.interpret.options import Options
-from geomlens.io.interpret.scores import sum_scores
 from geomlens.io.raw.sizes import refuse_unreadable
 from geomlens.io.tables import titles
 from geomlens.io.tables.cells import shown
-from geomlens.runtime.limits import refuse_large_matrix
 
-_IGNORED = "The edge values were ignored, so every edge counts as one hop"
 ARCS_NOTE = "The graph is directed, and its distances ignore the direction of arcs."
-
-
-def with_values_in_use(notes: tuple[str, ...]) -> tuple[str, ...]:
-    """The notes of a graph that is read again, less the one that says its values were ignored."""
-    return tuple(note for note in notes if not note.startswith(_IGNORED))
 
 
 def from_entries(
@@ -57,104 +52,119 @@ def from_entries(
 
 
 def from_arcs(arcs: Arcs, options: Options) -> Graph | Distances:
-    """Drop loops, merge repeats, and give the values the meaning that was declared."""
+    """Keep the rows, and beside them each pair once, with the length that its values mean."""
     if not arcs.names:
         raise InputError(f"{arcs.where} has no nodes. Give at least one edge.")
-    refuse_unreadable((60 if arcs.values is None else 100) * len(arcs.first), arcs.where)
+    refuse_unreadable((70 if arcs.values is None else 110) * len(arcs.first), arcs.where)
+    meaning = meaning_of(arcs, options)
+    if meaning == "ignore":
+        arcs = replace(arcs, values=None, title="", columns={})
+    data, notes = _view(arcs, meaning, options)
+    notes = [*arcs.view_notes, *notes]
+    if isinstance(data, Distances) and meaning is None:
+        meaning = "length"
+    is_dense = isinstance(data, Graph) and lists_most_pairs(data) and options.kind is None
+    if arcs.doubt and meaning != "ignore" and (meaning or is_dense):
+        raise arcs.doubt
+    declared = bool(options.weights or options.kind == "distances")
+    rows = arcs.as_rows(meaning=meaning, declared=declared, view_notes=tuple(notes))
     if options.purpose == "scores":
-        return sum_scores(replace(arcs, values=None) if options.weights else arcs, options)
-    if options.purpose == "pairs":
-        sources, targets = arcs.first.astype(np.int32), arcs.second.astype(np.int32)
-        return Graph(names=arcs.names, sources=sources, targets=targets)
-    notes = list(arcs.notes)
-    similar = _why_similar(arcs)
-    meaning = _meaning(arcs, similar, options)
-    if meaning == "length" and not options.weights and titles.is_similarity(arcs.title):
-        notes.append(
-            warned(
-                f"The column {arcs.title} was read as lengths; give "
-                f"{reading_option('weights', 'similarity')} if larger values mean nearer."
-            )
-        )
+        # Scores are checked next, and their faults are named by line.
+        rows = replace(arcs, view_notes=rows.view_notes)
+    data = replace(data, rows=rows, notes=(*arcs.notes, *notes))
+    return replace(data, sides=_sides(data)) if meaning == "length" else data
+
+
+def _sides(data: Graph | Distances) -> Sides | None:
+    first, second, lengths = measurements(data)
+    if isinstance(data, Graph) and len(first) == len(data.sources):
+        return None
+    graph = merged(data.names, first, second, lengths, "least")
+    least = np.asarray(graph.values)
+    most = -np.asarray(merged(data.names, first, second, -lengths, "least").values)
+    ahead = merged(data.names, first, second, np.where(first < second, lengths, np.inf), "least")
+    apart = most - least > 1e-9 * np.abs(most).max(initial=0)
+    ways = np.where(ahead.values == least, [least, most], [most, least])[:, apart]
+    return Sides(graph.sources[apart], graph.targets[apart], *ways) if apart.any() else None
+
+
+def _view(
+    arcs: Arcs, meaning: Meaning | None, options: Options
+) -> tuple[Graph | Distances, list[str]]:
+    notes = []
     kept = arcs.first != arcs.second
     if loops := len(kept) - int(np.count_nonzero(kept)):
         notes.append(f"Dropped {counted(loops, 'loop')}.")
-    values = None if meaning == "ignore" else _kept_values(arcs, kept, meaning, notes)
-    graph = merged(arcs.names, arcs.first[kept], arcs.second[kept], values, used=bool(meaning))
-    notes += graph.notes
+    values = None if arcs.values is None else _kept_values(arcs, kept, meaning, notes)
+    first, second = (
+        (arcs.first, arcs.second) if kept.all() else (arcs.first[kept], arcs.second[kept])
+    )
+
+    def merged_by(rule: Rule) -> Graph:
+        return merged(arcs.names, first, second, values, rule)
+
+    rule, how = _rule(arcs, meaning)
+    graph = merged_by(rule)
+    repeats = len(first) - len(graph.sources)
+    is_matrix = _are_distances(arcs, graph, meaning, options)
+    if is_matrix and meaning != "complement":
+        how = ": each pair has the mean of its distances"
+        graph = merged_by("mean") if repeats and rule != "mean" else graph
+    elif rule == "sum" and repeats and _is_mirrored(graph, arcs):
+        graph, how = merged_by("mean"), ""
+    if repeats:
+        notes.append(f"Merged {counted(repeats, 'repeated or reversed edge')}{how}.")
     if arcs.order == "none":
         graph = replace(graph, directions=None)
     elif arcs.order == "directed" and np.any(graph.directions):
         notes.append(ARCS_NOTE)
-    if graph.values is None or arcs.values is None:
-        return replace(graph, notes=tuple(notes))
-    are_distances = (bool(meaning) or not similar) and _are_distances(arcs, graph, options)
-    if arcs.doubt and (meaning or are_distances or similar):
-        raise arcs.doubt
-    if are_distances or meaning:
-        _refuse_two_faced(arcs, options)
-    if are_distances:
-        if meaning is None and options.kind is None:
-            notes.append(
-                "Every pair is listed, so the values were read as distances; give "
-                f"{reading_option('kind', 'graph')} if they are not."
-            )
-            notes += similarities.zero_rounding(graph.values)
-            if similarities.are_like_identities(graph.values):
-                notes.append(similarities.identity_warning())
-        return distances_of(graph, graph.values, notes)
-    if meaning is None:
-        return _with_unused_values(graph, arcs, bool(similar), notes)
-    if np.isnan(graph.values).any():
+    if graph.values is None or arcs.values is None or not (is_matrix or meaning):
+        return graph, notes
+    lengths = graph.values
+    if meaning == "similarity":
+        lengths = 1 / np.abs(lengths)
+    else:
+        notes += similarities.zero_rounding(lengths)
+    if meaning == "similarity" and not options.weights:
+        notes.append(f"The values titled {shown(arcs.title)} are strengths: a length is 1 / value.")
+    if is_matrix:
+        if meaning is None:
+            notes.append("The values were read as distances, since they behave as such.")
+        return as_matrix(graph, lengths), notes
+    if np.isnan(lengths).any():
         raise arcs.refuse(
             int(np.argmax(np.isnan(arcs.values) & kept)),
             "has no value. Fill it in, remove the edge, or give "
             f"{reading_option('weights', 'ignore')}.",
         )
-    return replace(graph, lengths=graph.values, values=None, notes=tuple(notes))
+    return replace(graph, lengths=lengths, values=None), notes
 
 
-def _why_similar(arcs: Arcs) -> str | None:
-    if arcs.values is None:
-        return None
-    if arcs.self_similarity:
-        return f"each point has {arcs.self_similarity:g} with itself"
-    return similarities.why_similar(arcs.title, arcs.selves(), arcs.values)
+def _rule(arcs: Arcs, meaning: Meaning | None) -> tuple[Rule, str]:
+    """What a route makes of several rows for one pair, and the words for that."""
+    if meaning in (None, "ignore"):
+        return "mean", ""
+    if meaning == "length":
+        return "least", ": each pair has its shortest length"
+    if meaning == "similarity" and not titles.is_resemblance(arcs.title):
+        return "sum", ": the strengths of each pair add up"
+    return "least", ": each pair has its best hit"
 
 
-def _refuse_two_faced(arcs: Arcs, options: Options) -> None:
-    is_declared = options.weights or options.kind == "distances"
-    if titles.is_two_faced(arcs.title) and not is_declared and not (arcs.selves() == 0).any():
-        raise InputError(
-            f"{arcs.where}: the values titled {shown(arcs.title)} may be similarities or "
-            f"distances. Give {reading_option('weights', 'complement')} if larger values mean "
-            f"nearer, or {reading_option('weights', 'length')}."
-        )
+def _is_mirrored(summed: Graph, arcs: Arcs) -> bool:
+    """Whether each edge is listed once each way with one value, as a symmetric matrix has it."""
+    assert arcs.values is not None
+    forward = (arcs.first < arcs.second) & (arcs.values != 0)
+    if np.any(summed.directions) or np.count_nonzero(forward) != len(summed.sources):
+        return False
+    half = merged(
+        arcs.names, arcs.first[forward], arcs.second[forward], arcs.values[forward], "sum"
+    )
+    return bool(np.array_equal(2 * np.asarray(half.values), np.asarray(summed.values)))
 
 
-def _meaning(arcs: Arcs, similar: str | None, options: Options) -> str | None:
-    """One of the choices of `weights`, or None where nothing says what the values are."""
-    if arcs.values is None or options.weights == "ignore":
-        if options.kind == "distances" or options.declares_values:
-            given = (
-                ("weights", options.weights) if options.declares_values else ("kind", "distances")
-            )
-            raise InputError(
-                f"{arcs.where} has no edge values to use, which {reading_option(*given)} needs. "
-                "Add a column of them, or leave out the option."
-            )
-        return "ignore"
-    if options.weights or options.kind == "distances":
-        return options.weights or "length"
-    if not (options.needs_lengths or titles.is_length(arcs.title)):
-        return None
-    if similar:
-        raise similarities.not_distances(arcs.where, similar)
-    return "length"
-
-
-def _kept_values(arcs: Arcs, kept: Flags, meaning: str | None, notes: list[str]) -> Floats:
-    """The values of the `kept` arcs, as lengths if they have a meaning. May keep fewer arcs."""
+def _kept_values(arcs: Arcs, kept: Flags, meaning: Meaning | None, notes: list[str]) -> Floats:
+    """The values of the `kept` rows, ready for their `_rule`. May keep fewer rows."""
     values = arcs.values
     assert values is not None
     if (infinite := np.isinf(values) & kept).any():
@@ -164,72 +174,38 @@ def _kept_values(arcs: Arcs, kept: Flags, meaning: str | None, notes: list[str])
         notes.append(similarities.complement_note(selves))
         tops = selves[arcs.first[kept]] / 2 + selves[arcs.second[kept]] / 2
         return similarities.complement(values[kept], tops, arcs.where)
-    if meaning == "similarity":
-        if (negative := (values < 0) & kept).any():
-            raise arcs.refuse(
-                int(negative.argmax()),
-                "has a negative similarity, which gives no length. Remove it, or give "
-                f"{reading_option('weights', 'complement')} or "
-                f"{reading_option('weights', 'ignore')}.",
-            )
-        if zeros := int(np.count_nonzero(kept & (values == 0))):
-            notes.append(f"Dropped {counted(zeros, 'pair')} with a similarity of zero.")
-        kept &= values != 0
-        if (tiny := kept & (values < 1 / np.finfo(np.float64).max * 2)).any():
-            raise arcs.refuse(
-                int(tiny.argmax()), "has a similarity too small to give a length. Set it to zero."
-            )
-        return 1 / values[kept]
-    values = values[kept]
-    if meaning == "length":
-        notes += similarities.zero_rounding(values)
-    return values
-
-
-def _with_unused_values(graph: Graph, arcs: Arcs, similar: bool, notes: list[str]) -> Graph:
-    assert arcs.values is not None
-    uses = [
-        reading_option("weights", use)
-        for use in ("complement" if similar else "length", "similarity")
-    ]
-    cause = "they are similarities, so " if similar else ""
-    notes.append(warned(f"{_IGNORED}; {cause}give {' or '.join(uses)} to use them."))
-    if similar:
-        selves = similarities.self_similarities(arcs.selves(), arcs.values)
-        graph = replace(graph, self_similarity=float(np.median(selves)))
-    return replace(graph, notes=tuple(notes))
-
-
-def refuse_hops_of_similarities(graph: Graph) -> None:
-    """Where most pairs have a similarity, the hops between them say next to nothing."""
-    pairs = len(graph) * (len(graph) - 1) // 2
-    if graph.self_similarity and graph.lengths is None and 2 * len(graph.sources) > pairs:
-        raise InputError(
-            "The pairs' values are similarities, and not distances. Give "
-            f"{reading_option('weights', 'complement')} for {graph.self_similarity:g} less each, "
-            f"{reading_option('weights', 'similarity')} for 1 / value, "
-            f"{reading_option('weights', 'length')} if they are distances after all, or "
-            f"{reading_option('weights', 'ignore')} to count hops."
+    if meaning != "similarity":
+        return values if kept.all() else values[kept]
+    if (negative := (values < 0) & kept).any():
+        raise arcs.refuse(
+            int(negative.argmax()),
+            "has a negative similarity, which gives no length. Remove it, or give "
+            f"{reading_option('weights', 'complement')} or {reading_option('weights', 'ignore')}.",
         )
+    if zeros := int(np.count_nonzero(kept & (values == 0))):
+        notes.append(f"Dropped {counted(zeros, 'pair')} with a similarity of zero.")
+    kept &= values != 0
+    if (tiny := kept & (values < 1 / np.finfo(np.float64).max * 2)).any():
+        raise arcs.refuse(
+            int(tiny.argmax()), "has a similarity too small to give a length. Set it to zero."
+        )
+    # The best hit is the least of the negatives.
+    return values[kept] if _rule(arcs, meaning)[0] == "sum" else -values[kept]
 
 
-def _are_distances(arcs: Arcs, graph: Graph, options: Options) -> bool:
+def lists_most_pairs(graph: Graph) -> bool:
+    """Whether it has half of all pairs, and as many as a network of roads can have at the most."""
+    nodes = len(graph)
+    return len(graph.sources) >= max(nodes * (nodes - 1) / 4, 3 * nodes - 6, 1)
+
+
+def _are_distances(arcs: Arcs, graph: Graph, meaning: Meaning | None, options: Options) -> bool:
     if options.kind is not None:
         return options.kind == "distances"
-    if len(graph.sources) < max(len(graph) * (len(graph) - 1) // 2, 1):
+    if meaning in ("similarity", "ignore") or options.purpose == "links":
         return False
-    if options.weights == "similarity":
-        return False
-    if options.needs_lengths or options.weights == "complement":
-        return True
-    is_graph = arcs.title in (titles.GRAPH_LENGTH, titles.GRAPH_VALUE)
-    is_alike = titles.is_similarity(arcs.title) or titles.is_match_value(arcs.title)
-    return arcs.may_be_distances and not is_graph and not (options.weights is None and is_alike)
-
-
-def distances_of(graph: Graph, lengths: Floats, notes: list[str]) -> Distances:
-    refuse_large_matrix(len(graph), f"Give {reading_option('kind', 'graph')}.")
-    matrix = np.full((len(graph), len(graph)), np.nan)
-    matrix[graph.sources, graph.targets] = matrix[graph.targets, graph.sources] = lengths
-    np.fill_diagonal(matrix, 0.0)
-    return Distances(names=graph.names, matrix=matrix, sides=graph.sides, notes=tuple(notes))
+    if arcs.may_be_distances and arcs.title != titles.GRAPH_LENGTH:
+        return lists_most_pairs(graph) and (bool(meaning) or are_distances_by_content(arcs, graph))
+    # What is a graph by its format stays one, unless it is a whole matrix to be mended or inverted.
+    is_complete = len(graph.sources) == max(len(graph) * (len(graph) - 1) // 2, 1)
+    return is_complete and (options.needs_lengths or meaning == "complement")

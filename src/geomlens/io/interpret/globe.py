@@ -5,29 +5,35 @@ from dataclasses import replace
 import numpy as np
 
 from geomlens.core.data import Points
-from geomlens.core.errors import InputError, warned
+from geomlens.core.errors import InputError, Question
 from geomlens.core.options import reading_option
+from geomlens.distances.metrics import GREAT_CIRCLE
 from geomlens.io.interpret.columns import listing
 from geomlens.io.tables import titles
 
-_FLAT = "Latitude and longitude were taken as flat coordinates"
 
-
-def with_globe_hint(points: Points) -> Points:
-    if not titles.latitude_and_longitude(points.columns or ()):
-        return points
-    note = (
-        f"{_FLAT}; give {reading_option('metric', 'great-circle')} for kilometers on the Earth, or "
-        f"{reading_option('metric', 'euclidean')} if this is meant."
+def is_on_globe(points: Points) -> bool:
+    """Whether the points are places. Where they have other numbers too, that is asked."""
+    columns = points.columns or ()
+    if not titles.latitude_and_longitude(columns):
+        return False
+    if len(columns) == 2:
+        return bool((np.abs(points.coordinates) <= 360).all())
+    raise Question(
+        f"The points have latitude and longitude among {len(columns)} columns of numbers.",
+        "metric",
+        {
+            GREAT_CIRCLE: "for kilometers on the Earth, from those two alone",
+            "euclidean": "to take all of them as flat coordinates",
+        },
     )
-    return replace(points, notes=(*points.notes, warned(note)))
 
 
 def on_globe(points: Points) -> Points:
     """The points with latitude and longitude, in this order, as their only coordinates."""
     columns = points.columns or ()
     axes = titles.latitude_and_longitude(columns)
-    notes = [note for note in points.notes if not note.startswith(_FLAT)]
+    notes = [*points.notes, "Distances are kilometers on the Earth."]
     if axes is None:
         # Other titles leave the order open: in most map data, x is the longitude.
         if points.coordinates.shape[1] != 2 or any(isinstance(title, str) for title in columns):

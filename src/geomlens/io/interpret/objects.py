@@ -200,7 +200,5 @@ def from_sparse(
             names or range(first_number, first_number + rows),
             range(first_number, first_number + columns),
         )
-        return from_two_sets(
-            sides, first, rows + second.astype(np.int64), values, where, (), options
-        )
+        return from_two_sets(sides, rows, first, second, values, where, (), options)
     return from_entries(names or tuple(range(rows)), first, second, values, where, (), options)

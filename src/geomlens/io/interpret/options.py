@@ -7,19 +7,21 @@ from typing import Literal, TypeAlias, get_args
 
 from geomlens.core.errors import InputError, check_choice, whole_number
 from geomlens.core.options import option, reading_option
+from geomlens.core.rows import Meaning
 from geomlens.distances.compositions import COMPOSITIONS
 from geomlens.distances.metrics import GREAT_CIRCLE
 
 Kind: TypeAlias = Literal["graph", "distances", "points", "tree"]
-Weights: TypeAlias = Literal["length", "similarity", "complement", "ignore"]
+Weights: TypeAlias = Meaning
 #: What the calling function takes edge values for:
 #:   lengths  Undeclared values are lengths. A value for every pair makes distances, and so does
 #:            any square table with a zero diagonal.
 #:   weights  As lengths, from a column titled weight if there is one.
 #:   scores   Evidence for or against a pair, or probabilities if there is a `threshold`.
 #:   marks    +1 and -1, from a column that holds nothing else if there is one.
-#:   pairs    Nothing: the rows themselves are wanted, unmerged.
-Purpose: TypeAlias = Literal["lengths", "weights", "scores", "marks", "pairs"]
+#:   links    Only to tell the pairs that are linked from those that are not.
+#:   pairs    Nothing: the rows themselves are wanted.
+Purpose: TypeAlias = Literal["lengths", "weights", "scores", "marks", "links", "pairs"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +30,7 @@ class Options:
 
     kind: str | None = None
     format: str | None = None
-    weights: str | None = None
+    weights: Weights | None = None
     encoding: str | None = None
     neighbors: int | None = None
     metric: str | None = None

@@ -62,6 +62,7 @@ def from_pair_list(
         second=pairs[:, 1],
         may_be_distances=True,
         order="directed" if _is_directed(table) else "listed",
+        right=np.bincount(pairs[:, 1], minlength=len(names)) > 0 if bipartite else None,
         place=table.place,
         notes=tuple(notes),
     )
@@ -70,8 +71,6 @@ def from_pair_list(
     if not bipartite and not qualify:
         arcs = replace(arcs, notes=(*arcs.notes, *two_set_warnings(table, ends, arcs)))
     used = [c for c in others if arcs.values is not None and table.title(c) == arcs.title][:1]
-    if arcs.against is not None:
-        used += [column for column in others if titles.side(table.title(column)) < 0][:1]
     roles = table.roles(
         source=[*qualify[:1], ends[0]],
         target=[*qualify[1:], ends[1]],
@@ -102,7 +101,7 @@ def from_incidence(table: Table, options: Options) -> Graph | Distances:
         "pair."
     )
     notes = (*table.notes, note)
-    return from_two_sets(names, left, len(table) + right, values, table.where, notes, options)
+    return from_two_sets(names, len(table), left, right, values, table.where, notes, options)
 
 
 def _is_directed(table: Table) -> bool:

@@ -80,6 +80,7 @@ def sides_of(rows: Iterable[Hashable], columns: Iterable[Hashable]) -> Names:
 
 def from_two_sets(
     names: Names,
+    rows: int,
     left: Offsets,
     right: Offsets,
     values: Floats,
@@ -88,7 +89,9 @@ def from_two_sets(
     options: Options,
 ) -> Graph | Distances:
     """The graph of the entries of such a matrix. Entries that are all 1 only mark the edges."""
-    arcs = Arcs(where=where, names=names, first=left, second=right, notes=notes)
+    is_right = np.arange(len(names)) >= rows
+    second = rows + right.astype(np.int64)
+    arcs = Arcs(where=where, names=names, first=left, second=second, right=is_right, notes=notes)
     only_marks = (values == 1).all() and not options.weights and not options.purpose
     return from_arcs(arcs if only_marks else replace(arcs, values=values), options)
 

@@ -1,18 +1,19 @@
 """Which column of a list of pairs holds their values."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from geomlens.core.arrays import Floats
 from geomlens.core.errors import InputError
 from geomlens.core.options import reading_option
 from geomlens.io.interpret.arcs import Arcs
 from geomlens.io.interpret.columns import choice_of, find_column
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.points import counts_rows
-from geomlens.io.interpret.scores import with_scores
 from geomlens.io.interpret.similarities import are_self_values
 from geomlens.io.tables import end_titles, titles
 from geomlens.io.tables.table import MOST_EDGE_COLUMNS, Table
@@ -24,6 +25,7 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
     """Add the values of the likeliest of these columns, and say which ones were skipped."""
     if options.weights == "ignore":
         return arcs
+    arcs = replace(arcs, columns=_numeric_columns(table, columns))
     if options.value_column is not None:
         column = find_column(table, "value_column", options.value_column)
         if column not in columns:
@@ -32,19 +34,17 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
                 f"{reading_option('value_column')} another column, or choose the ends with "
                 f"{reading_option('source_column')} and {reading_option('target_column')}."
             )
-        return replace(arcs, values=table.numbers([column])[:, 0], title=table.title(column))
-    if options.purpose == "scores":
-        return with_scores(arcs, table, columns, options)
+        return replace(_with_column(arcs, table, column), chosen=True)
     ends = [table.title(column) for column in table.columns if column not in columns]
     about_ends = {table.columns[place] for place in end_titles.about_ends(table.titles, ends)}
     own = [column for column in columns if column not in about_ends]
-    numeric = list(filter(table.holds_numbers, own))
+    numeric = [c for c in own if table.holds_numbers(c) and not titles.is_date(table.title(c))]
     titled = _wanted(table, numeric, options.purpose) + _by_title(table, own, numeric, options)
     others = _by_content(arcs, table, [c for c in numeric if not titles.is_group(table.title(c))])
     choices = list(dict.fromkeys(titled + others))
     note = _skipped_note(table, columns, choices)
     if not choices:
-        return replace(arcs, notes=(*arcs.notes, *note))
+        return replace(arcs, view_notes=note)
     chosen = choices[0]
     rivals = _beside_a_length(table, titled, options) if titled else others
     if len(rivals) > 1 and (titled or not _stands_as_usual(table, columns, chosen, options)):
@@ -54,8 +54,23 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
             f"{' or '.join(ways)}."
         )
         arcs = replace(arcs, doubt=InputError(doubt))
-    values = table.numbers([chosen])[:, 0]
-    return replace(arcs, values=values, title=table.title(chosen), notes=(*arcs.notes, *note))
+    return replace(_with_column(arcs, table, chosen), view_notes=note)
+
+
+def _numeric_columns(table: Table, columns: Sequence[int]) -> dict[Hashable, Floats]:
+    """A column that does not parse is left out. That is an error only once it is chosen."""
+    found = {}
+    for column in filter(table.holds_numbers, reversed(columns)):
+        with suppress(InputError):
+            found[table.title(column)] = table.numbers([column])[:, 0]
+    return dict(reversed(found.items()))
+
+
+def _with_column(arcs: Arcs, table: Table, column: int) -> Arcs:
+    title = table.title(column)
+    is_parsed = title in arcs.columns and table.titles.count(title) < 2
+    values = arcs.columns[title] if is_parsed else table.numbers([column])[:, 0]
+    return replace(arcs, values=values, title=title)
 
 
 def _wanted(table: Table, numeric: Sequence[int], purpose: str | None) -> list[int]:
@@ -139,10 +154,10 @@ def _stands_as_usual(table: Table, columns: Sequence[int], chosen: int, options:
     )
 
 
-def _skipped_note(table: Table, columns: Sequence[int], choices: Sequence[int]) -> list[str]:
+def _skipped_note(table: Table, columns: Sequence[int], choices: Sequence[int]) -> tuple[str, ...]:
     skipped = [table.describe(column) for column in columns if column not in choices[:1]]
     if not skipped:
-        return []
+        return ()
     note = f"Skipped {', '.join(skipped[:_MOST_NAMED])}"
     if len(skipped) > _MOST_NAMED:
         note += f" and {len(skipped) - _MOST_NAMED:,} more"
@@ -151,4 +166,4 @@ def _skipped_note(table: Table, columns: Sequence[int], choices: Sequence[int]) 
     if len(choices) > 1:
         other = reading_option("value_column", choice_of(table, choices[1]))
         note += f" ({other} chooses another)"
-    return [f"{note}."]
+    return (f"{note}.",)

@@ -6,7 +6,6 @@ from collections.abc import Hashable, Sequence
 # `write` uses these titles where the rules would otherwise read its output as something else.
 DISTANCES_CORNER = "distances"
 GRAPH_LENGTH = "edge_length"
-GRAPH_VALUE = "edge_value"
 COORDINATE = "coordinate_"
 
 _MEASURES = {"age", "years", "height", "width", "depth", "mass", "size", "price", "income"}
@@ -24,6 +23,24 @@ _AXES = re.compile(
     r"(pc|pcoa|dim|axis|coord|coordinate|feature|umap|tsne|mds) ?\d+"
 )
 _LENGTHS = {"distance", "distances", "dist", "dissimilarity", "length", "cost"}
+_WAYS = {"range", "mileage", "latency", "rtt", "delay", "traveltime"}
+_UNITS = re.compile(
+    r"(kilo|centi|milli|micro|nano)?met(er|re)s?|[kcmµμun]?m|kms|mi|miles?|nmi|ft|feet|yards?|"
+    r"inches|angstroms?|å|[mµμun]?s|(milli|micro|nano)?sec(onds|s)?|msec|mins?|minutes|h|hrs?|"
+    r"hours|days"
+)
+# The words that may stand beside a unit or a count, and leave its sense alone.
+_OF_ANY = {"edge", "link", "tie", "total", "mean", "avg", "average", "median", "in", "of"}
+_OF_WAYS = {
+    *("travel", "drive", "driving", "walk", "walking", "flight", "trip", "transit", "road", "air"),
+    *("route", "time", "duration", "len", "measured", "rail", "ping", *_WAYS),
+}
+_STRENGTHS = re.compile(
+    r"count|strength|freq(uency)?|frequencies|flow|traffic|volume|intensity|multiplicity|capacity|"
+    r"passenger|commuter|migrant|flight|trip|visit|call|message|e?mail|contact|interaction|"
+    r"(co)?occurrence|citation|collaboration|synapse|transaction"
+)
+_OF_STRENGTHS = {"n", "num", "number", "no", "co", "connection", "weight", "shared"}
 _SIMILARITIES = {
     *("similarity", "sim", "affinity", "correlation", "corr", "strength"),
     *("score", "count", "frequency", "sign", "rating"),
@@ -114,15 +131,36 @@ def latitude_and_longitude(titles: Sequence[Hashable]) -> tuple[int, int] | None
 def is_length(title: Hashable) -> bool:
     """The last word decides, so a correlation distance is one, and a distance score is not."""
     words = words_of(title)
-    if _LENGTHS.isdisjoint(words) or not {"inverse", "inv"}.isdisjoint(words):
+    if _LENGTHS.isdisjoint(words):
+        return _is_way(words)
+    is_inverse = not {"inverse", "inv"}.isdisjoint(words)
+    return not is_inverse and (words[-1] in _LENGTHS or _SIMILARITIES.isdisjoint(words))
+
+
+def _is_way(words: list[str]) -> bool:
+    """Whether this is one unit of length or time, or a travel time. A call's minutes are not."""
+    units = [word for word in words if _UNITS.fullmatch(word)]
+    others = set(words) - {*units} - _OF_ANY
+    if len(units) > 1 or not others <= _OF_WAYS or words in (["s"], ["h"], ["min"]):
         return False
-    return words[-1] in _LENGTHS or _SIMILARITIES.isdisjoint(words)
+    is_travel_time = len(others) > 1 and not others.isdisjoint({"time", "duration"})
+    return bool(units) or is_travel_time or not others.isdisjoint(_WAYS)
+
+
+def is_strength(title: Hashable) -> bool:
+    """Whether this counts what ties two nodes together. A count of SNPs does not."""
+    words = [word for word in words_of(title) if word not in _OF_ANY | _OF_STRENGTHS]
+    return bool(words) and all(_STRENGTHS.fullmatch(word.removesuffix("s")) for word in words)
+
+
+def is_date(title: Hashable) -> bool:
+    return re.fullmatch(r"year|date|date ?time|time ?stamp", " ".join(words_of(title))) is not None
 
 
 def is_similarity(title: Hashable) -> bool:
     """Whether larger values under this title are likely to mean nearer."""
     has_word = not _SIMILARITIES.isdisjoint(words_of(title))
-    return is_resemblance(title) or (has_word and not is_length(title))
+    return is_resemblance(title) or is_strength(title) or (has_word and not is_length(title))
 
 
 def is_resemblance(title: Hashable) -> bool:

@@ -1,0 +1,84 @@
+"""Lengths as measurements: each row of a list, and each direction of a matrix, on its own."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from geomlens.core.arrays import Flags, Floats, Indices
+from geomlens.core.data import Distances, Graph, Sides, entries_of
+from geomlens.core.rows import Ends, Rows
+from geomlens.distances.merging import as_matrix, merged
+
+
+class Measurements(NamedTuple):
+    """Measurement m gives ``lengths[m]`` from ``first[m]`` to ``second[m]``."""
+
+    first: Indices
+    second: Indices
+    lengths: Floats
+
+
+def measured_rows(data: Graph | Distances) -> tuple[Rows, Flags] | None:
+    """The data's rows if each one measures a length, and those that are no loop and no gap."""
+    rows = data.rows
+    if rows is None or rows.values is None or rows.meaning != "length":
+        return None
+    return rows, (rows.first != rows.second) & ~np.isnan(rows.values)
+
+
+def measurements(data: Graph | Distances) -> Measurements:
+    """A list's rows in their order. Or a matrix's known pairs row by row, from its upper triangle,
+    and then the lower entries that differ from those.
+
+    Lengths that were made from similarities have one measurement for each pair.
+    """
+    if found := measured_rows(data):
+        rows, kept = found
+        assert rows.values is not None
+        ends = (end[kept].astype(np.int32, copy=False) for end in (rows.first, rows.second))
+        return Measurements(next(ends), next(ends), rows.values[kept])
+    if isinstance(data, Graph):
+        return Measurements(data.sources, data.targets, entries_of(data))
+    matrix = as_given(data)
+    known = ~np.isnan(matrix)
+    cells: list[tuple[Ends, ...]] = [np.nonzero(np.triu(known, 1))]
+    if data.sides is not None:
+        lower = known[data.sides.second, data.sides.first]
+        cells.append((data.sides.second[lower], data.sides.first[lower]))
+    first, second = (np.concatenate(end, dtype=np.int32) for end in zip(*cells, strict=True))
+    return Measurements(first, second, matrix[first, second])
+
+
+def as_given(distances: Distances) -> Floats:
+    """The matrix with both directions as they were given. It may be the data's own array."""
+    if distances.sides is None:
+        return distances.matrix
+    first, second, forward, backward = distances.sides
+    matrix = distances.matrix.copy()
+    matrix[first, second], matrix[second, first] = forward, backward
+    return matrix
+
+
+def remeasured(data: Graph | Distances, lengths: Floats) -> Graph | Distances:
+    """The data in the same form, with these lengths for its `measurements`, and with no notes."""
+    first, second, _ = measurements(data)
+    rows = None
+    if found := measured_rows(data):
+        rows, kept = found
+        values = np.array(rows.values)
+        values[kept] = lengths
+        columns = {**rows.columns, rows.title: values} if rows.columns else {}
+        rows = replace(rows, values=values, columns=columns, view_notes=())
+    if isinstance(data, Graph):
+        if rows is not None:
+            lengths = np.asarray(merged(data.names, first, second, lengths, "least").values)
+        return replace(data, lengths=lengths, rows=rows, notes=())
+    graph = merged(data.names, first, second, lengths, "mean")
+    clean = replace(as_matrix(graph, np.asarray(graph.values)), rows=rows)
+    if rows is not None or data.sides is None:
+        return clean
+    given = np.full(data.matrix.shape, np.nan)
+    given[first, second] = lengths
+    low, high = data.sides.first, data.sides.second
+    return replace(clean, sides=Sides(low, high, given[low, high], given[high, low]))
