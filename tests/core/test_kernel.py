@@ -23,7 +23,7 @@ import hashlib
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 from geomlens.fitting.lbfgs import minimize
-from geomlens.fitting.stress import Stress
+from geomlens.fitting.losses.stress import Stress, minimize_stress
 
 rng = np.random.default_rng(0)
 stress = Stress(squareform(pdist(rng.random((45, 3)))), 1 - np.eye(45), 1.0)

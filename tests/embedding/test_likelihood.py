@@ -12,7 +12,7 @@ from geomlens.embedding.likelihood import fit as fitting
 from geomlens.embedding.likelihood.gradient import POLAR, Law, Sample, fill_gradients
 from geomlens.embedding.likelihood.held_out import make_folds, rank
 from geomlens.embedding.likelihood.non_edges import resource_allocation, sample_non_edges
-from geomlens.embedding.likelihood.partners import draw_partners, halvings, spatial_order
+from geomlens.fitting.losses.partners import draw_partners, halvings, spatial_order
 from geomlens.runtime.run import Run
 from geomlens.spaces.spaces import parse_space
 

@@ -3,7 +3,6 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from geomlens.fitting.householder import leading_eigenpairs
-from geomlens.fitting.landmarks import minimize_stress
 from geomlens.fitting.spectral import spectral_layout
 from geomlens.fitting.stress import Stress, evaluate
 from geomlens.runtime.run import Run

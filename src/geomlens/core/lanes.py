@@ -167,6 +167,21 @@ def as_bits(_: Any, condition: Any) -> Any:
     return types.int64(condition), generate
 
 
+@instructions
+def lane_sum(_: Any, lanes: Any) -> Any:
+    """The sum over all lanes, in a fixed order."""
+
+    def generate(context: Any, build: Any, signature: Any, arguments: Any) -> Any:
+        sums = arguments[0]
+        while half := sums.type.count // 2:
+            kind = ir.VectorType(_INDEX, half)
+            halves = (kind(list(range(start, start + half))) for start in (0, half))
+            sums = build.fadd(*(build.shuffle_vector(sums, sums, each) for each in halves))
+        return build.extract_element(sums, _INDEX(0))
+
+    return lanes.entry(lanes), generate
+
+
 def _bits_of(kind: Any) -> int:
     return int(kind.entry.bitwidth if isinstance(kind, _Lanes) else 64)
 

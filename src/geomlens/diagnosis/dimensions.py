@@ -11,10 +11,10 @@ import numpy as np
 
 from geomlens.core.arrays import Floats
 from geomlens.diagnosis.held_out import Split
-from geomlens.fitting.landmarks import Landmarks, minimize_stress
+from geomlens.fitting.landmarks import Landmarks
+from geomlens.fitting.losses.stress import Stress, minimize_stress
 from geomlens.fitting.search import MOST_CURVATURE, NEGLIGIBLE
 from geomlens.fitting.spectral import spectral_layout, spectral_restart
-from geomlens.fitting.stress import Stress
 from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import Layout, Shape, layout_distances
 from geomlens.spaces.spaces import FLAT, Factor

@@ -15,10 +15,17 @@ from geomlens.distances.view import DistanceView, known_pairs, view_distances
 from geomlens.embedding.fit_distances import fit_in_shape
 from geomlens.embedding.isometries import translated
 from geomlens.embedding.packing import Packing, pack
-from geomlens.embedding.pairs import pair_distances
 from geomlens.paths.graphs import component_labels
 from geomlens.runtime.run import Run
-from geomlens.spaces.layouts import Layout, Shape, from_model, model_rows, model_unit, to_model
+from geomlens.spaces.layouts import (
+    Layout,
+    Shape,
+    from_model,
+    model_rows,
+    model_unit,
+    pair_distances,
+    to_model,
+)
 from geomlens.spaces.spaces import space_name
 
 # In hyperbolic space, the textbook formula keeps five digits within the first of these radii. The

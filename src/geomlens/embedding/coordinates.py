@@ -12,10 +12,10 @@ from geomlens.core.data import name_index
 from geomlens.core.errors import InputError, whole_number
 from geomlens.core.result import BULK, Result
 from geomlens.embedding.nearest import nearest_points
-from geomlens.embedding.pairs import known_places, pair_distances, read_pairs
+from geomlens.embedding.pairs import known_places, read_pairs
 from geomlens.runtime.limits import refuse_large_matrix, refuse_unfit
 from geomlens.runtime.run import Run, row_blocks
-from geomlens.spaces.layouts import Shape, from_model, model_rows, shape_of
+from geomlens.spaces.layouts import Shape, from_model, model_rows, pair_distances, shape_of
 from geomlens.spaces.spaces import (
     FLAT,
     HYPERBOLIC,

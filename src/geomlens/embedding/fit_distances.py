@@ -18,7 +18,7 @@ from geomlens.embedding.keep_neighbors import (
     neighbor_graph,
     ranking_nudge,
 )
-from geomlens.embedding.maps.tsne import PivotRows
+from geomlens.embedding.maps import PivotRows
 from geomlens.embedding.pivots import LANDMARKS, extend
 from geomlens.fitting.anneal import TINY, Cooling, anneal
 from geomlens.fitting.choice import choose_layout

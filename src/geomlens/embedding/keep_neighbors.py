@@ -1,5 +1,8 @@
 """Fits that keep neighborhoods: by the ranking loss or t-SNE alone, or beside the distortion."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
@@ -7,14 +10,16 @@ from geomlens.core.data import Distances, Graph, adjacency, entries_of
 from geomlens.distances.neighbors import as_graph
 from geomlens.distances.row_errors import row_errors
 from geomlens.distances.view import DistanceView
-from geomlens.embedding.maps.tsne import PivotRows, draw_map
-from geomlens.embedding.ranking import POOL, SLOTS, Pulls, StepSizes, apply_pulls, record_pulls
+from geomlens.embedding.maps import PivotRows, draw_map
 from geomlens.fitting.anneal import Nudge
+from geomlens.fitting.losses.ranking import Contest, Lists, Ranking, Rules
+from geomlens.fitting.steppers import Momentum
 from geomlens.paths.graphs import graph_of_pairs
-from geomlens.runtime.run import Run, blocks
+from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import Layout, Shape, from_model, model_rows, rescaled, to_model
 
-_LEAST_NODES_PER_TASK, _MOST_FITTED_TWICE = 500, 1000
+_RULES = Rules(most_wanted=8, most_rivals=16, walks=3, slightest=0.005)
+_MOST_FITTED_TWICE = 1000
 _EPOCHS, _LEAST_EPOCHS, _MOST_VISITS = 300, 60, 3e7
 # Alone, the ranking loss has a temperature of 1, and the layout finds its own scale.
 _FIRST_RATE, _LAST_RATE, _LONGEST_STEP, _MOMENTUM = 6.0, 0.02, 4.0, 0.8
@@ -26,44 +31,28 @@ _WEIGHT, _SHARPNESS, _LONGEST_NUDGE = 0.007, 16.0, 2.0
 SETTLING_RATE = 0.3
 
 
-class _Ranker:
-    """Descent on the ranking loss of a graph, whose softmax at each node has a temperature."""
+def _ranker(
+    graph: Graph,
+    shape: Shape,
+    temperatures: Floats,
+    momentum: float,
+    rng: np.random.Generator,
+    run: Run,
+) -> Callable[[Floats, float, float], None]:
+    """A step on the ranking loss, from the points, the rate and its limit in temperatures."""
+    links = Lists(*adjacency(graph)[:2])
+    # One intruder costs a node with many neighbors less precision.
+    allowances = np.sqrt(np.diff(links.starts))
+    loss = Ranking(Contest(links, links, temperatures, allowances, _RULES), shape.model, rng, run)
+    stepper = Momentum(len(graph), shape.model, momentum)
 
-    def __init__(
-        self, graph: Graph, shape: Shape, temperatures: Floats, rng: np.random.Generator, run: Run
-    ) -> None:
-        size = len(graph)
-        self._links, self._model, self._temperatures = adjacency(graph), shape.model, temperatures
-        self._rng, self._run = rng, run
-        self._pools = rng.integers(size, size=(size, POOL), dtype=np.int32)
-        self._next_pools = np.empty_like(self._pools)
-        self._pulls = Pulls(
-            np.empty(size, np.int32),
-            np.empty((size, SLOTS), np.int32),
-            np.empty((size, SLOTS), np.float32),
-            np.empty((size, SLOTS, len(shape.dims)), np.float32),
-        )
-        self._velocities = np.zeros((size, self._model.starts[-1]))
-        self._parts = blocks(size, max(-(-size // run.threads), _LEAST_NODES_PER_TASK))
+    def step(points: Floats, rate: float, longest: float) -> None:
+        gradients, loads = loss.gradients(points)
+        # Dividing by the load keeps a hub, on which many nodes pull at once, from overshooting.
+        rates = rate / (1 + rate * loads / (longest * temperatures))
+        stepper.step(points, gradients, rates, math.inf)
 
-    def step(self, points: Floats, step: StepSizes) -> Floats:
-        """The model coordinates after one epoch."""
-        seed, moved = self._rng.integers(2**63, dtype=np.uint64), np.empty_like(points)
-        model, temperatures, pulls = self._model, self._temperatures, self._pulls
-        pools = self._pools, self._next_pools
-
-        def record(part: slice) -> None:
-            nodes = part.start, part.stop
-            record_pulls(points, model, self._links, temperatures, *pools, pulls, *nodes, seed)
-
-        def apply(part: slice) -> None:
-            nodes = part.start, part.stop
-            apply_pulls(points, model, temperatures, pulls, step, self._velocities, moved, *nodes)
-
-        self._run.map(record, self._parts)
-        self._run.map(apply, self._parts)
-        self._next_pools, self._pools = pools
-        return moved
+    return step
 
 
 def epochs_for(size: int) -> int:
@@ -84,14 +73,13 @@ def neighbor_graph(view: DistanceView, order: Indices, scale: float, run: Run) -
 def ranking_nudge(graph: Graph, shape: Shape, rng: np.random.Generator, run: Run) -> Nudge:
     """The force that adds the mean ranking loss, times `_WEIGHT`, to the distortion."""
     edges = _mean_lengths(graph)
-    ranker = _Ranker(graph, shape, edges / _SHARPNESS, rng, run)
+    step = _ranker(graph, shape, edges / _SHARPNESS, 0.0, rng, run)
     # Annealing moves a point by a twentieth of its rate for each pair and unit of slope.
     strength = _WEIGHT * _SHARPNESS / float(edges.mean()) / 20
 
-    def nudge(points: Floats, rate: float, pairs: float) -> Floats:
-        if rate > SETTLING_RATE:
-            return points
-        return ranker.step(points, StepSizes(strength * rate * pairs, _LONGEST_NUDGE, 0.0))
+    def nudge(points: Floats, rate: float, pairs: float) -> None:
+        if rate <= SETTLING_RATE:
+            step(points, strength * rate * pairs, _LONGEST_NUDGE)
 
     return nudge
 
@@ -134,13 +122,13 @@ def rank_neighbors(graph: Graph, start: Layout, rng: np.random.Generator, run: R
     tightest = max(bends) if min(bends) > 0 else 0.0
     growth = np.clip(_LEAST_SPHERE * tightest**0.5, _FIRST_EDGE / edge, _MOST_FIRST_EDGE / edge)
     points, shape = rescaled(to_model(start), start.shape, float(growth))
-    ranker = _Ranker(graph, shape, np.ones(len(graph)), rng, run)
+    step = _ranker(graph, shape, np.ones(len(graph)), _MOMENTUM, rng, run)
     rates = _FIRST_RATE * np.linspace(1, 0, epochs_for(len(graph))) ** 2 + _LAST_RATE
     with run.task(f"Ranking neighbors in {start.name}") as update:
         for epoch, rate in enumerate(rates.tolist()):
             if run.expired:
                 break
-            points = ranker.step(points, StepSizes(rate, _LONGEST_STEP, _MOMENTUM))
+            step(points, rate, _LONGEST_STEP)
             update((epoch + 1) / len(rates))
     return from_model(points, shape)
 

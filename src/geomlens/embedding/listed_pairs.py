@@ -7,8 +7,9 @@ from scipy.sparse.csgraph import dijkstra
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Graph, adjacency
 from geomlens.fitting.anneal import Nudge
-from geomlens.fitting.descent import Listed, Table, descend_listed, workspace
-from geomlens.runtime.run import Run, blocks
+from geomlens.fitting.descent import Listed, Table
+from geomlens.fitting.place import pull_listed
+from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import Shape, on_model
 
 _SCALES = 8
@@ -19,24 +20,6 @@ _BOOST = 8.0
 _SHAKE, _MOST_SHAKEN_RATE = 0.2, 0.1
 # A weight beyond this many times the mean is listed.
 _HEAVY = 4.0
-_POINTS_PER_TASK = 512
-
-
-def pull_listed(
-    points: Floats, anchors: Floats, shape: Shape, listed: Listed, rates: Floats, run: Run
-) -> Floats:
-    """Move the points in place by `descend_listed`, and return their errors."""
-    errors, model = np.zeros(len(points)), shape.model
-
-    def pull(part: slice) -> None:
-        own = Listed(listed.partners[part], listed.distances[part], listed.weights[part])
-        work = workspace(count := len(own.partners), model, np.float64)
-        work.own[:, :count] = points[part].T
-        descend_listed(work, anchors, model, own, rates, errors[part])
-        points[part] = work.own[:, :count].T
-
-    run.map(pull, blocks(len(points), _POINTS_PER_TASK))
-    return errors
 
 
 def local_pairs(
@@ -65,19 +48,12 @@ def local_pairs(
 
     units = np.repeat(shape.model.units, np.diff(shape.model.starts))
 
-    def nudge(points: Floats, rate: float, pairs: float) -> Floats:
+    def nudge(points: Floats, rate: float, pairs: float) -> None:
         # Twins meet the same pivots, so only noise of their own keeps them from falling together.
         width = _SHAKE * min(rate, _MOST_SHAKEN_RATE) * np.sqrt(pairs / sum(shape.dims))
         points += (rng.random(points.shape, np.float32) - np.float32(0.5)) * (width / units)
-        pull_listed(
-            on_model(points, shape),
-            points.copy(),
-            shape,
-            listed,
-            np.full(_SCALES, rate * pairs),
-            run,
-        )
-        return points
+        rates = np.full(_SCALES, rate * pairs)
+        pull_listed(on_model(points, shape), points.copy(), shape, listed, rates, run)
 
     return nudge
 
@@ -91,7 +67,7 @@ def heavy_pairs(
     totals, sums = np.bincount(first, excess, size), np.cumsum(excess)
     before = np.cumsum(totals) - totals
 
-    def nudge(points: Floats, rate: float, pairs: float) -> Floats:
+    def nudge(points: Floats, rate: float, pairs: float) -> None:
         # If both ends of a pair moved at once, they would pass the goal.
         movers = np.flatnonzero((totals > 0) & (rng.random(size) < 0.5))
         drawn = np.searchsorted(sums, before[movers] + totals[movers] * rng.random(len(movers)))
@@ -104,6 +80,5 @@ def heavy_pairs(
         moved = points[movers]
         pull_listed(moved, points, shape, listed, np.array([rate * pairs]), run)
         points[movers] = moved
-        return points
 
     return np.minimum(weights, np.float32(_HEAVY)), nudge

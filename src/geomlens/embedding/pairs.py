@@ -1,4 +1,4 @@
-"""Chosen pairs of embedded points: their names, and their distances."""
+"""Chosen pairs of embedded points, by their names."""
 
 import os
 from collections.abc import Hashable, Iterable
@@ -8,16 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from geomlens.core.arrays import Floats, Indices, Offsets
+from geomlens.core.arrays import Indices, Offsets
 from geomlens.core.data import Graph, Names, name_index
 from geomlens.core.errors import InputError
-from geomlens.core.kernel import kernel
 from geomlens.core.options import option
 from geomlens.io import load_pairs
-from geomlens.spaces.geodesics import Model, measure_from, new_spans
-from geomlens.spaces.layouts import Shape
-
-_BATCH = 256
 
 
 class NamedPairs(NamedTuple):
@@ -99,29 +94,3 @@ def _not_pairs() -> InputError:
     return InputError(
         f"{option('pairs')} must list pairs of names, such as [('a', 'b'), ('a', 'c')]."
     )
-
-
-def pair_distances(points: Floats, shape: Shape, first: Indices, second: Indices) -> Floats:
-    """The distance of each pair. Runs of pairs with the same `first` point are quickest."""
-    distances = np.empty(len(first))
-    first, second = (np.ascontiguousarray(end, np.int32) for end in (first, second))
-    _fill_distances(np.ascontiguousarray(points), shape.model, first, second, distances)
-    return distances
-
-
-@kernel
-def _fill_distances(
-    points: Floats, model: Model, first: Indices, second: Indices, distances: Floats
-) -> None:
-    spans, others, start = new_spans(model, _BATCH), np.empty(_BATCH, np.int32), 0
-    while start < len(first):
-        count = 0
-        while (
-            count < _BATCH and start + count < len(first) and first[start + count] == first[start]
-        ):
-            others[count] = second[start + count]
-            count += 1
-        measure_from(points[first[start]], points, model, others, count, spans)
-        for at in range(count):
-            distances[start + at] = spans.lengths[at]
-        start += count

@@ -19,8 +19,8 @@ from geomlens.embedding.keep_neighbors import (
     ranking_nudge,
 )
 from geomlens.embedding.listed_pairs import heavy_pairs, local_pairs
-from geomlens.embedding.maps.tsne import PivotRows
-from geomlens.fitting.anneal import Cooling, Nudge, anneal, place, targets_of
+from geomlens.embedding.maps import PivotRows
+from geomlens.fitting.anneal import Cooling, Nudge, anneal, targets_of
 from geomlens.fitting.descent import Table, Targets
 from geomlens.fitting.landmarks import Landmarks
 from geomlens.runtime.run import Run, blocks, row_blocks
@@ -112,7 +112,7 @@ def extend(
         start = Layout(np.concatenate([layout.normal, rest]), shape)
         with run.task("Placing the other points") as update:
             cooling = Cooling(updates, nudges=tuple(nudges), round_size=round_size)
-            layout = place(start, targets, cooling, rng, run, update)
+            layout = anneal(start, targets, cooling, rng, run, update, anchored=True)
     place_of, kept = np.argsort(order), min(len(landmarks), max(_KEPT_ENTRIES // size, _LEAST_KEPT))
     some = PivotRows(order[:kept], np.take(table[:kept], place_of, axis=1))
     return Extended(Layout(layout.normal[place_of], shape), some, notes, hurried or run.expired)

@@ -9,22 +9,17 @@ from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.core.data import Names
 from geomlens.core.errors import warned, whole_number
 from geomlens.core.wording import counted, percent
-from geomlens.embedding.listed_pairs import pull_listed
 from geomlens.embedding.new_points import check_unreached, read_new_points
-from geomlens.fitting.anneal import LAST_RATE
-from geomlens.fitting.descent import Listed
+from geomlens.fitting.place import Listed, place
 from geomlens.paths.graphs import chosen
 from geomlens.runtime.limits import refuse_unfit
 from geomlens.runtime.run import Run, blocks
-from geomlens.spaces.layouts import Layout, Shape, from_model, model_rows, rescaled, to_model
+from geomlens.spaces.layouts import Shape, model_rows, rescaled
 
 # Each new point is fitted to this many of its nearest and of all other points, with repeats.
 _NEAR, _FAR = 32, 224
 _NEAREST_OF_A_TABLE = 8
 _NEAR_WEIGHTS = {"distances": 0.0, "balanced": 1.0, "neighbors": 8.0}
-# A hot start escapes a mirror image, and a cool one cannot get lost.
-_FIRST_RATES = (10.0, 10.0, 0.3)
-_STEPS = 2048
 _POOR_FIT = 0.25
 _POINTS_PER_STEP = 2048
 
@@ -73,7 +68,7 @@ def transform(
                 loose += sum(len(ends) <= sum(shape.dims) for ends, _ in rows)
                 far = anchors if edges else None
                 listed = _listed(rows, points, unit_shape, far, weight, size, rng)
-                points[size + wave[part]] = _fit(listed, points, unit_shape, rng, run)
+                points[size + wave[part]] = place(points, unit_shape, listed, rng, run)[0]
                 errors[wave[part]] = _errors(points[size + wave[part]], listed, points, unit_shape)
                 update((placed[size:].sum() + part.stop) / len(names))
             placed[size + wave] = True
@@ -141,23 +136,3 @@ def _listed(
         share = near / among * _FAR / _NEAR if among > _FAR else 0.0
         listed.weights[at, :_NEAR] = max(near_weight, share)
     return listed
-
-
-def _fit(
-    listed: Listed, points: Floats, shape: Shape, rng: np.random.Generator, run: Run
-) -> Floats:
-    """The best of a few descents from each point's nearest partner."""
-    nearest = from_model(points[listed.partners[:, 0]], shape).normal
-    order = rng.permutation(_NEAR + _FAR)
-    mixed = Listed(
-        np.take(listed.partners, order, axis=1),
-        np.take(listed.distances, order, axis=1),
-        np.take(listed.weights, order, axis=1),
-    )
-    tries, errors = [], []
-    for rate in _FIRST_RATES:
-        tries.append(to_model(Layout(nearest + rng.normal(scale=1e-4, size=nearest.shape), shape)))
-        rates = np.geomspace(rate, LAST_RATE, _STEPS)
-        errors.append(pull_listed(tries[-1], points, shape, mixed, rates, run))
-    best: Floats = np.array(tries)[np.argmin(errors, axis=0), np.arange(len(nearest))]
-    return best

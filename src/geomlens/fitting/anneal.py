@@ -11,14 +11,13 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.fitting.descent import Table, Targets, descend, workspace
-from geomlens.fitting.pull import TILE, Reals
+from geomlens.fitting.descent import Table, Targets, descend
 from geomlens.runtime.run import Run, blocks, row_blocks
+from geomlens.spaces.distances import TILE, Reals, batch_of
 from geomlens.spaces.layouts import Layout, Shape, centered, from_model, on_model, to_model
 
-#: Another force on the points: it gets them, the rate and the round's pairs per point, and
-#: returns them.
-Nudge: TypeAlias = Callable[[Floats, float, float], Floats]
+#: Another force, which moves the points in place. It gets the rate and a round's pairs per point.
+Nudge: TypeAlias = Callable[[Floats, float, float], None]
 
 FIRST_RATE, LAST_RATE = 10.0, 5e-4
 #: The pivots between two nudges. After many more, nothing would be left of the first.
@@ -54,33 +53,13 @@ def anneal(
     rng: np.random.Generator,
     run: Run,
     report: Callable[[float], None] = lambda share: None,
-) -> Layout:
-    """Fit the table's first points to each other."""
-    return _cooled(start, targets, cooling, rng, run, report, anchored=False)
-
-
-def place(
-    start: Layout,
-    targets: Targets,
-    cooling: Cooling,
-    rng: np.random.Generator,
-    run: Run,
-    report: Callable[[float], None],
-) -> Layout:
-    """Fit every point to the places where the points that have a row in the table began."""
-    return _cooled(start, targets, cooling, rng, run, report, anchored=True)
-
-
-def _cooled(
-    start: Layout,
-    targets: Targets,
-    cooling: Cooling,
-    rng: np.random.Generator,
-    run: Run,
-    report: Callable[[float], None],
     *,
-    anchored: bool,
+    anchored: bool = False,
 ) -> Layout:
+    """Fit the table's first points to each other.
+
+    If they are `anchored`, fit every point to the places where those with a row began.
+    """
     points, shape = to_model(start), start.shape
     size, rates = len(points), _rates(cooling, targets)
     count = min(size, len(targets.distances))
@@ -96,7 +75,7 @@ def _cooled(
         own_rates = rates[done : (done := done + skip * len(pivots)) : skip].copy()
         descent.round(points, pivots[: len(own_rates)], own_rates, fixed)
         for nudge in cooling.nudges:
-            points = nudge(points, float(own_rates[-1]), len(own_rates))
+            nudge(points, float(own_rates[-1]), len(own_rates))
         if not anchored and done * _CENTERINGS >= (centerings + 1) * len(rates):
             # The cloud drifts, and coordinates lose digits far from the origin.
             points, centerings = centered(on_model(points, shape), shape), centerings + 1
@@ -135,10 +114,9 @@ class _Descent:
         model, targets = self._model, self._targets
 
         def moved(block: slice, *, leading: bool = False) -> Reals:
-            work = workspace(count := block.stop - block.start, model, self._precision)
-            work.own[:, :count] = points[block].T
-            descend(work, block.start, count, model, targets, pivots, rates, anchors, leading)
-            return work.own[:, :count].T
+            batch, count = batch_of(points[block], model, self._precision), block.stop - block.start
+            descend(batch, block.start, count, model, targets, pivots, rates, anchors, leading)
+            return batch.points[:, :count].T
 
         if fixed is None:
             anchors = np.empty((len(pivots), points.shape[1]), self._precision)

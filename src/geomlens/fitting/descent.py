@@ -1,19 +1,30 @@
-"""Kernels for stochastic descent: points move along geodesics toward their distances."""
+"""Kernels for stochastic descent on the relative error: each pair in turn moves one of its ends."""
 
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices, Singles
-from geomlens.core.kernel import kernel
-from geomlens.core.lanes import entry, prefetch
-from geomlens.fitting.pull import FACTOR_ROWS, LENGTH, TILE, WANTED, WEIGHT, Reals, pull
-from geomlens.spaces.geodesics import Model
+from geomlens.core.kernel import inlined_kernel, kernel
+from geomlens.core.lanes import at_least, at_most, entry, magnitude, prefetch, store, where
+from geomlens.spaces.distances import (
+    GIVEN,
+    LENGTH,
+    LINE,
+    SLOPE,
+    TILE,
+    WEIGHT,
+    Batch,
+    Model,
+    Reals,
+    gather,
+    load,
+    measure,
+)
+from geomlens.spaces.pull import pull
 
 # A pair whose relative error is this large moves as it would under squared error.
 _TYPICAL_ERROR = 0.1
-# The entries of the table in one cache line.
-_LINE = 16
 
 Table: TypeAlias = Singles
 
@@ -37,30 +48,25 @@ class Listed(NamedTuple):
     weights: Table
 
 
-class Workspace(NamedTuple):
-    """Room for some points axis by axis, and for the `rows` of `pull`. It sets the precision."""
-
-    own: Reals
-    rows: Reals
-
-
-def workspace(count: int, model: Model, precision: type[np.floating]) -> Workspace:
-    # Rows whose length is a power of two would compete for the same places in the cache.
-    width = -(-count // TILE) * TILE + _LINE
-    columns = int(model.starts[-1])
-    size = width * (columns + FACTOR_ROWS + 3 * len(model.signs))
-    space = np.zeros(size + _LINE, precision)
-    # A vector that straddles two cache lines takes twice as long to load or store.
-    aligned = space[-space.ctypes.data % 64 // space.itemsize :][:size].reshape(-1, width)
-    own, rows = aligned[:columns], aligned[columns:]
-    # Lanes without a point have no distance, so they never move.
-    rows[WANTED], rows[WEIGHT] = np.nan, 1.0
-    return Workspace(own, rows)
+@inlined_kernel
+def _step(
+    model: Model, points: Reals, other: Reals, rows: Reals, count: int, rate: float, shortest: float
+) -> None:
+    """Move each point by its error, but by no more than the slope of the relative error allows."""
+    measure(model, points, other, rows, count)
+    for at in range(0, count, TILE):
+        length, given = load(rows, LENGTH, at), load(rows, GIVEN, at)
+        limit = rate * _TYPICAL_ERROR * load(rows, WEIGHT, at)
+        floor = at_least(given, shortest)
+        share = at_least(at_most((length - given) * floor, limit), 0 - limit) / (length * floor)
+        # An unknown distance, or a partner in the same place, moves nothing.
+        store(rows, SLOPE, at, where(magnitude(share) < 1e30, share, 0))
+    pull(model, points, other, rows, count)
 
 
 @kernel
 def descend(
-    work: Workspace,
+    batch: Batch,
     first: int,
     count: int,
     model: Model,
@@ -75,44 +81,48 @@ def descend(
     Pivot ``pivots[i]`` stands at ``anchors[i]``. If the pivots are `leading`, they are among the
     points, and `anchors` gets the place of each at its turn.
     """
-    (distances, weights, shortest), (own, rows) = targets, work
+    distances, weights, shortest = targets
+    points, _, rows = batch
+    for point in range(count):
+        rows[WEIGHT, point] = 1.0
     for turn in range(len(pivots)):
         pivot, later = pivots[turn], pivots[min(turn + 1, len(pivots) - 1)]
         other = anchors[turn]
-        for axis in range(len(own) if leading else 0):
-            other[axis] = own[axis, pivot - first]
+        for axis in range(len(points) if leading else 0):
+            other[axis] = points[axis, pivot - first]
         if leading:
             # Twins meet the same pivots, and can fall into one place. This gives them a way apart.
-            other[-1] *= 1 + (2.0**-22 if own.itemsize == 4 else 2.0**-51)
+            other[-1] *= 1 + (2.0**-22 if points.itemsize == 4 else 2.0**-51)
         for point in range(count):
-            rows[WANTED, point] = entry(distances, pivot, first + point)
+            rows[GIVEN, point] = entry(distances, pivot, first + point)
         for point in range(count if len(weights) else 0):
             rows[WEIGHT, point] = entry(weights, pivot, first + point)
-        for point in range(0, count, _LINE):
+        for point in range(0, count, LINE):
             prefetch(distances, later, first + point)
         if first <= pivot < first + count:
-            rows[WANTED, pivot - first] = np.nan
-        pull(model, own, other, rows, count, rates[turn] * _TYPICAL_ERROR, shortest)
+            rows[GIVEN, pivot - first] = np.nan
+        _step(model, points, other, rows, count, rates[turn], shortest)
 
 
 @kernel
 def descend_listed(
-    work: Workspace, anchors: Floats, model: Model, listed: Listed, rates: Floats, errors: Floats
+    batch: Batch, anchors: Floats, model: Model, listed: Listed, rates: Floats, errors: Floats
 ) -> None:
     """Move each point toward its distances from its partners among `anchors`, which stay put.
 
     Step s has ``rates[s]`` and takes the slots in turn. `errors` gains each point's weighted sum of
     relative errors over the last turn.
     """
-    (partners, distances, weights), (own, rows) = listed, work
-    (count, slots), other = partners.shape, np.zeros(own.shape, own.dtype)
+    partners, distances, weights = listed
+    # No gradient is summed, so its room can hold the partners.
+    points, others, rows = batch
+    count, slots = partners.shape
     for step in range(len(rates)):
         slot = step % slots
         for at in range(count):
-            rows[WANTED, at], rows[WEIGHT, at] = distances[at, slot], weights[at, slot]
-            for axis in range(len(own)):
-                other[axis, at] = entry(anchors, partners[at, slot], axis)
-        pull(model, own, other, rows, count, rates[step] * _TYPICAL_ERROR, np.float64(1e-30))
+            rows[GIVEN, at], rows[WEIGHT, at] = distances[at, slot], weights[at, slot]
+            gather(anchors, partners[at, slot], others, at)
+        _step(model, points, others, rows, count, rates[step], np.float64(1e-30))
         for at in range(count if step >= len(rates) - slots else 0):
-            if rows[WANTED, at] > 0:
-                errors[at] += rows[WEIGHT, at] * abs(rows[LENGTH, at] / rows[WANTED, at] - 1)
+            if rows[GIVEN, at] > 0:
+                errors[at] += rows[WEIGHT, at] * abs(rows[LENGTH, at] / rows[GIVEN, at] - 1)

@@ -1,6 +1,5 @@
 """A random sample of points, small enough to fit with all of its pairs."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,13 +11,8 @@ from geomlens.core.errors import InputError
 from geomlens.distances.view import DistanceView
 from geomlens.fitting.anneal import targets_of
 from geomlens.fitting.descent import Table, Targets
-from geomlens.fitting.lbfgs import minimize
-from geomlens.fitting.stress import Stress
-from geomlens.runtime.run import Run, blocks
-from geomlens.spaces.layouts import Layout, Shape, layout_distances
-
-# About half a second of one kernel call, in pairs times axes.
-_WORK_PER_CALL = 4e8
+from geomlens.runtime.run import Run
+from geomlens.spaces.layouts import Layout, layout_distances
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,30 +81,3 @@ def draw_landmarks(view: DistanceView, count: int, rng: np.random.Generator, run
     # Single precision rounds away the last digits, which are all that a change of unit alters.
     distances = (distances / scale).astype(np.float32).astype(np.float64)
     return Landmarks(nodes, distances, known, scale)
-
-
-def minimize_stress(
-    stress: Stress,
-    start: Layout,
-    bounds: Sequence[tuple[float, float]],
-    run: Run,
-    *,
-    steps: int,
-    tolerance: float = 1e-3,
-) -> tuple[Layout, float]:
-    """Minimize the stress over the positions and each factor's range of curvatures.
-
-    Returns the layout and its stress.
-    """
-    (size, dim), dims, ranges = start.normal.shape, start.shape.dims, np.array(bounds, np.float64)
-    unknowns = np.append(start.normal.T, np.clip(start.shape.curvatures, *ranges.T))
-    starts = np.cumsum((0, *dims), dtype=np.int64)
-    per_call = max(int(_WORK_PER_CALL / (size * size / 2 * (dim + 20 * len(dims)))), 10)
-    value = np.inf
-    for block in blocks(steps, per_call):
-        allowed = 0 if run.expired else block.stop - block.start
-        before, value = value, minimize(stress, starts, unknowns, ranges, allowed, tolerance)
-        if value >= (1 - tolerance) * before:
-            break
-    shape = Shape(dims, tuple(unknowns[dim * size :].tolist()))
-    return Layout(unknowns[: dim * size].reshape(dim, size).T, shape), value

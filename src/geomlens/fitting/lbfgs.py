@@ -1,19 +1,106 @@
-"""Limited-memory BFGS on the stress.
+"""Limited-memory BFGS, which asks its caller for each value, in Python or in a kernel.
 
-SciPy's version holds the GIL, spends longer on a step than these small problems take to evaluate,
-and takes no preconditioner. The names are those of Nocedal and Wright, Numerical Optimization,
+SciPy's version holds the GIL, spends longer on a step than small problems take to evaluate, and
+takes no preconditioner. The names are those of Nocedal and Wright, Numerical Optimization,
 algorithm 7.4: s is a step, y the change of gradient over it, and sy their inner product.
 """
 
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.arrays import Floats
 from geomlens.core.dot import dot
 from geomlens.core.kernel import kernel
-from geomlens.fitting.stress import Stress, evaluate
+from geomlens.runtime.run import Run
 
 _MEMORY = 8
 _PATIENCE = 10
+_STATE = np.dtype(
+    [(name, np.float64) for name in ("value", "checkpoint", "slope", "length", "gamma")]
+    + [("kept", np.int64), ("steps", np.int64)]
+)
+
+
+class Search(NamedTuple):
+    """The caller fills in the `gradient` at `trial`, and an estimate of the Hessian's `diagonal`.
+
+    The last unknowns each stay within a row of `bounds`. The search ends after so many `steps`, or
+    once `_PATIENCE` of them gain less than the share `tolerance`.
+    """
+
+    trial: Floats
+    gradient: Floats
+    diagonal: Floats
+    best: Floats
+    bounds: Floats
+    steps: int
+    tolerance: float
+    best_gradient: Floats
+    q: Floats
+    s: Floats
+    y: Floats
+    sy: Floats
+    state: Any
+
+    @property
+    def value(self) -> float:
+        return float(self.state["value"][0])
+
+
+def new_search(unknowns: Floats, bounds: Floats, steps: int, tolerance: float) -> Search:
+    """A search that keeps the best point so far in `unknowns`."""
+    gradient, diagonal, best_gradient, q = np.zeros((4, len(unknowns)))
+    s, y = np.zeros((2, _MEMORY, len(unknowns)))
+    state = np.array([(np.inf, np.inf, 0.0, 0.0, 0.5, 0, -1)], _STATE)
+    memory = best_gradient, q, s, y, np.zeros(_MEMORY), state
+    return Search(unknowns.copy(), gradient, diagonal, unknowns, bounds, steps, tolerance, *memory)
+
+
+def minimize(
+    objective: Callable[[Floats, Floats, Floats], float],
+    unknowns: Floats,
+    bounds: Floats,
+    run: Run,
+    *,
+    steps: int,
+    tolerance: float,
+) -> float:
+    """Lower ``objective(unknowns, gradient, diagonal)`` in place, and return it. See `Search`."""
+    search = new_search(unknowns, bounds, steps, tolerance)
+    while proceed(search, objective(*search[:3])) and not run.expired:
+        pass
+    return search.value
+
+
+@kernel
+def proceed(search: Search, found: float) -> bool:
+    """Take the value that was `found` at the trial point. Return whether there is another."""
+    state, trial, bounds = search.state[0], search.trial, search.bounds
+    # Backtracking, until Armijo's condition holds.
+    if found < state["value"] - 1e-4 * state["length"] * state["slope"]:
+        _accept(search)
+        state["value"] = found
+        if state["steps"] % _PATIENCE == 0:
+            if found > (1 - search.tolerance) * state["checkpoint"]:
+                return False
+            state["checkpoint"] = found
+        if state["steps"] >= search.steps:
+            return False
+        _choose_direction(search)
+    else:
+        state["length"] *= 0.3
+    while not (state["slope"] > 0 and state["length"] > 1e-8):
+        if state["kept"] == 0:
+            return False
+        state["kept"], state["gamma"] = 0, 0.5
+        _choose_direction(search)
+    _combine(trial, search.best, -state["length"], search.q)
+    for row in range(len(bounds)):
+        place = len(trial) - len(bounds) + row
+        trial[place] = max(bounds[row, 0], min(trial[place], bounds[row, 1]))
+    return True
 
 
 @kernel
@@ -23,87 +110,56 @@ def _combine(out: Floats, base: Floats, factor: float, added: Floats) -> None:
 
 
 @kernel
-def _hold(values: Floats, pinned: Floats) -> None:
-    """Zero the entries of the curvatures that are pressed against a bound."""
-    for factor in range(len(pinned)):
-        if pinned[factor]:
-            values[len(values) - len(pinned) + factor] = 0.0
+def _hold(search: Search, values: Floats) -> None:
+    """Zero the entries of the unknowns that are pressed against a bound."""
+    best, bounds = search.best, search.bounds
+    for row in range(len(bounds)):
+        place = len(best) - len(bounds) + row
+        falling = search.best_gradient[place] > 0
+        if best[place] <= bounds[row, 0] if falling else best[place] >= bounds[row, 1]:
+            values[place] = 0.0
 
 
 @kernel
-def minimize(
-    stress: Stress, starts: Offsets, unknowns: Floats, bounds: Floats, steps: int, tolerance: float
-) -> float:
-    """Lower the stress in place, with each curvature within its row of `bounds`, and return it.
+def _accept(search: Search) -> None:
+    """Move to the trial point, and remember the step if it shows a positive curvature."""
+    state, best, best_gradient = search.state[0], search.best, search.best_gradient
+    # Neither array is needed again as it is.
+    s, y = search.q, best_gradient
+    _combine(s, search.trial, -1.0, best)
+    _combine(y, search.gradient, -1.0, best_gradient)
+    for row in range(len(best) - len(search.bounds), len(best)):
+        y[row] = y[row] if s[row] else 0.0
+    sy = dot(s, y)
+    if sy > 0:
+        i, yy = state["kept"] % _MEMORY, 0.0
+        for place in range(len(best)):
+            search.s[i, place], search.y[i, place] = s[place], y[place]
+            yy += y[place] ** 2 / search.diagonal[place]
+        search.sy[i], state["gamma"] = sy, sy / yy
+        state["kept"] += 1
+    for place in range(len(best)):
+        best[place], best_gradient[place] = search.trial[place], search.gradient[place]
+    state["steps"] += 1
 
-    Stops once `_PATIENCE` steps gain less than the share `tolerance`.
-    """
-    size, pinned = len(unknowns), np.zeros(len(bounds))
-    bends = size - len(bounds)
-    s, y = np.zeros((_MEMORY, size)), np.zeros((_MEMORY, size))
-    sy, alpha = np.zeros(_MEMORY), np.zeros(_MEMORY)
-    gradient, diagonal, q = np.zeros(size), np.zeros(size), np.zeros(size)
-    trial, trial_gradient = np.zeros(size), np.zeros(size)
-    value = checkpoint = evaluate(stress, starts, unknowns, gradient, diagonal)
-    kept, gamma = 0, 0.5
-    for step in range(steps):
-        for factor in range(len(bounds)):
-            curvature, falling = unknowns[bends + factor], gradient[bends + factor] > 0
-            lowest, highest = bounds[factor, 0], bounds[factor, 1]
-            pinned[factor] = curvature <= lowest if falling else curvature >= highest
 
-        # The two-loop recursion, from an inverse Hessian of gamma / diagonal. The direction is -q.
-        _combine(q, gradient, 0.0, gradient)
-        _hold(q, pinned)
-        oldest = max(kept - _MEMORY, 0)
-        for age in range(kept - 1, oldest - 1, -1):
-            i = age % _MEMORY
-            alpha[i] = dot(s[i], q) / sy[i]
-            _combine(q, q, -alpha[i], y[i])
-        for place in range(size):
-            q[place] *= gamma / diagonal[place]
-        for age in range(oldest, kept):
-            i = age % _MEMORY
-            beta = dot(y[i], q) / sy[i]
-            _combine(q, q, alpha[i] - beta, s[i])
-        _hold(q, pinned)
-
-        # Backtracking, until Armijo's condition holds.
-        slope, length, found = dot(gradient, q), 1.0, value
-        while slope > 0 and length > 1e-8:
-            _combine(trial, unknowns, -length, q)
-            for factor in range(len(bounds)):
-                lowest, highest = bounds[factor, 0], bounds[factor, 1]
-                trial[bends + factor] = max(lowest, min(trial[bends + factor], highest))
-            found = evaluate(stress, starts, trial, trial_gradient, diagonal)
-            if found <= value - 1e-4 * length * slope:
-                break
-            length *= 0.3
-        if not found < value:
-            if kept == 0:
-                break
-            kept, gamma = 0, 0.5
-            evaluate(stress, starts, unknowns, gradient, diagonal)
-            continue
-
-        # Neither array is needed again in this step.
-        new_s, new_y = q, gradient
-        _combine(new_s, trial, -1.0, unknowns)
-        _combine(new_y, trial_gradient, -1.0, gradient)
-        _hold(new_y, pinned)
-        new_sy = dot(new_s, new_y)
-        if new_sy > 0:
-            i, yy = kept % _MEMORY, 0.0
-            for place in range(size):
-                s[i, place], y[i, place] = new_s[place], new_y[place]
-                yy += new_y[place] ** 2 / diagonal[place]
-            sy[i], gamma = new_sy, new_sy / yy
-            kept += 1
-        for place in range(size):
-            unknowns[place], gradient[place] = trial[place], trial_gradient[place]
-        value = found
-        if step % _PATIENCE == _PATIENCE - 1:
-            if value > (1 - tolerance) * checkpoint:
-                break
-            checkpoint = value
-    return value
+@kernel
+def _choose_direction(search: Search) -> None:
+    """The two-loop recursion, from an inverse Hessian of gamma / diagonal. The direction is -q."""
+    state, q, s, y, sy = search.state[0], search.q, search.s, search.y, search.sy
+    alpha, oldest = np.zeros(_MEMORY), max(state["kept"] - _MEMORY, 0)
+    _combine(q, search.best_gradient, 0.0, search.best_gradient)
+    _hold(search, q)
+    for age in range(state["kept"] - 1, oldest - 1, -1):
+        i = age % _MEMORY
+        alpha[i] = dot(s[i], q) / sy[i]
+        _combine(q, q, -alpha[i], y[i])
+    gamma = state["gamma"]
+    for place in range(len(q)):
+        q[place] *= gamma / search.diagonal[place]
+    for age in range(oldest, state["kept"]):
+        i = age % _MEMORY
+        beta = dot(y[i], q) / sy[i]
+        _combine(q, q, alpha[i] - beta, s[i])
+    _hold(search, q)
+    state["slope"], state["length"] = dot(search.best_gradient, q), 1.0

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from geomlens.fitting.anneal import Cooling, anneal
-from geomlens.fitting.landmarks import Landmarks, minimize_stress
+from geomlens.fitting.landmarks import Landmarks
+from geomlens.fitting.losses.stress import Stress, minimize_stress
 from geomlens.fitting.spectral import spectral_layout, spectral_restart
-from geomlens.fitting.stress import Stress
 from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import Layout, shape_of
 from geomlens.spaces.spaces import FLAT, HYPERBOLIC, SPHERICAL, Space

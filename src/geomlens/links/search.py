@@ -7,7 +7,7 @@ import numpy as np
 from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import Adjacency, adjacency
 from geomlens.core.kernel import kernel
-from geomlens.embedding.likelihood.partners import spatial_order
+from geomlens.fitting.losses.partners import spatial_order
 from geomlens.links.blend import Blend, Clues
 from geomlens.runtime.run import Run, blocks
 from geomlens.spaces.layouts import directions

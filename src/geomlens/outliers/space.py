@@ -7,9 +7,8 @@ from typing import ClassVar
 import numpy as np
 
 from geomlens.core.arrays import Flags, Floats, Indices
-from geomlens.fitting.landmarks import minimize_stress
+from geomlens.fitting.losses.stress import Stress, minimize_stress
 from geomlens.fitting.spectral import spectral_layout, spectral_restart
-from geomlens.fitting.stress import Stress
 from geomlens.outliers.entries import Entries, Singles, listed_pairs
 from geomlens.outliers.noise import CUT, Noise, log_ratios
 from geomlens.outliers.placing import Anchors, stiffness

@@ -7,13 +7,14 @@ the origin. They mean the same at every curvature, so fits use them to pass betw
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import accumulate, pairwise, repeat
+from itertools import pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.core.arrays import Floats
-from geomlens.spaces.geodesics import Model, distance_rows
+from geomlens.core.arrays import Floats, Indices
+from geomlens.spaces.distances import BATCH, Model, fill_pairs, fill_rows, new_batch
+from geomlens.spaces.normal import fill_model
 from geomlens.spaces.spaces import EUCLIDEAN, FLAT, HYPERBOLIC, Factor, Space, space_name
 
 
@@ -50,7 +51,8 @@ def _model_of(shape: Shape) -> Model:
     signs = np.sign(shape.curvatures).astype(np.int64)
     starts = np.cumsum([0, *(shape.dims + abs(signs))], dtype=np.int64)
     norms = np.array(shape.norms or [EUCLIDEAN] * len(signs))
-    return Model(signs, starts, np.array([*map(model_unit, shape.curvatures)]), norms)
+    units = np.array([*map(model_unit, shape.curvatures)])
+    return Model(signs, starts, units, norms, np.zeros(len(signs)))
 
 
 def shape_of(space: Space, curvatures: Iterable[float]) -> Shape:
@@ -96,16 +98,15 @@ def directions(vectors: Floats) -> Floats:
 
 
 def to_model(layout: Layout) -> Floats:
-    columns, axes = [], pairwise(accumulate(layout.shape.dims, initial=0))
-    for (first, last), curvature in zip(axes, layout.shape.curvatures, strict=True):
-        normal = layout.normal[:, first:last]
-        if curvature == 0:
-            columns.append(normal)
-            continue
-        reach = np.linalg.norm(normal, axis=1, keepdims=True) / model_unit(curvature)
-        cosine, sine = (np.cos, np.sin) if curvature > 0 else (np.cosh, np.sinh)
-        columns += [cosine(reach), sine(reach) * directions(normal)]
-    return np.ascontiguousarray(np.hstack(columns))
+    model = layout.shape.model
+    points = np.empty((len(layout.normal), model.starts[-1]))
+    fill_model(model, np.ascontiguousarray(layout.normal, np.float64), points)
+    return points
+
+
+def from_polar(radii: Floats, headings: Floats) -> Floats:
+    """Points on the unit hyperboloid."""
+    return np.column_stack([np.cosh(radii), np.sinh(radii)[:, None] * headings])
 
 
 def from_model(points: Floats, shape: Shape) -> Layout:
@@ -134,8 +135,17 @@ def rescaled(points: Floats, shape: Shape, factor: float) -> tuple[Floats, Shape
 def model_rows(origins: Floats, points: Floats, shape: Shape) -> Floats:
     """The distances from each origin to every point, all in model coordinates."""
     rows = np.empty((len(origins), len(points)))
-    distance_rows(np.ascontiguousarray(origins), np.ascontiguousarray(points), shape.model, rows)
+    batch = new_batch(min(BATCH, len(points)), shape.model)
+    fill_rows(shape.model, np.ascontiguousarray(origins), np.ascontiguousarray(points), batch, rows)
     return rows
+
+
+def pair_distances(points: Floats, shape: Shape, first: Indices, second: Indices) -> Floats:
+    """The distance of each pair. Runs of pairs with the same `first` point are quickest."""
+    lengths, batch = np.empty(len(first)), new_batch(BATCH, shape.model)
+    first, second = (np.ascontiguousarray(end, np.int32) for end in (first, second))
+    fill_pairs(shape.model, np.ascontiguousarray(points), first, second, batch, lengths)
+    return lengths
 
 
 def layout_distances(layout: Layout) -> Floats:

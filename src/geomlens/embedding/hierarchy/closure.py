@@ -8,6 +8,7 @@ from geomlens.core.arrays import Flags, Indices, Offsets
 from geomlens.core.data import Names
 from geomlens.core.errors import InputError
 from geomlens.core.kernel import kernel
+from geomlens.fitting.losses.ranking import Lists
 from geomlens.runtime.limits import refuse_unfit
 
 #: The closure of a deep hierarchy is quadratic in its size.
@@ -15,27 +16,19 @@ MOST_PAIRS = 50_000_000
 _SHOWN_OF_A_CYCLE = 8
 
 
-class Lists(NamedTuple):
-    """Node v has the ``entries[starts[v]:starts[v + 1]]``."""
-
-    starts: Offsets
-    entries: Indices
-
-    def owners(self) -> Indices:
-        return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))
-
-
 class Hierarchy(NamedTuple):
     """A DAG whose nodes are numbered by depth, so that ancestors come before their descendants.
 
-    `parents` are the direct ones, the deepest first, and `children` are their reverse. `nodes`
-    gives each one's number in the input. The nodes of depth k are ``levels[k]:levels[k + 1]``.
+    `parents` are the direct ones, the deepest first, `children` are their reverse, and `relatives`
+    are both. `nodes` gives each one's number in the input. The nodes of depth k are
+    ``levels[k]:levels[k + 1]``.
     """
 
     nodes: Indices
     levels: Offsets
     parents: Lists
     children: Lists
+    relatives: Lists
     ancestors: Lists
 
 
@@ -68,6 +61,7 @@ def hierarchy_of(names: Names, children: Indices, parents: Indices) -> Hierarchy
         np.searchsorted(depths[nodes], np.arange(depths.max() + 2)),
         _lists(lower, upper, size),
         _lists(upper, lower, size),
+        _lists(np.append(lower, upper), np.append(upper, lower), size),
         ancestors._replace(entries=ancestors.entries[: ancestors.starts[-1]]),
     )
 

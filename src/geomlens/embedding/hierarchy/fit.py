@@ -11,11 +11,15 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.kernel import kernel
-from geomlens.embedding.hierarchy.closure import Hierarchy, Lists
-from geomlens.embedding.hierarchy.loss import PROPOSALS, RIVALS, Rivals, add_gradients
+from geomlens.embedding.hierarchy.closure import Hierarchy
+from geomlens.fitting.losses.ranking import MOST_SHARES, Contest, Lists, Ranking, Rules
+from geomlens.fitting.steppers import Adam
 from geomlens.runtime.run import Run
-from geomlens.spaces.layouts import directions
+from geomlens.spaces.gradients import to_tangents
+from geomlens.spaces.layouts import Shape, directions, from_polar
+from geomlens.spaces.steps import FAR_RADII, LEAST_RADIUS, advance, to_polar
 
+_RULES = Rules(most_wanted=48, most_rivals=12, walks=10, slightest=0.0)
 _EPOCHS, _LEAST_EPOCHS, _MOST_VISITS = 400, 100, 1.2e7
 # Long chains settle slowly, so a small hierarchy takes more epochs while they cost little.
 _MOST_EPOCHS, _CHEAP_VISITS = 1600, 5e5
@@ -23,18 +27,15 @@ _MOST_EPOCHS, _CHEAP_VISITS = 1600, 5e5
 _MOST_RATE, _LAST_RATE, _RADIAL_STEP = 0.6, 0.01, 0.05
 # Large steps throw subtrees across each other, and few dimensions leave no way back around.
 _RATE_PER_ANGLE = 0.15
-_MOMENTUM, _MEMORY = 0.8, 0.9
 # At the start, a cap is narrower than its share of its parent's by this factor.
 _SHRINK, _OFFSET = 0.9, 0.8
 _ROOT_RADIUS, _MOST_RADIUS, _MARGIN = 1.0, 20.0, 0.05
 # The softmax is of this multiple of the distances. A sharper one needs less of the radius.
 _MOST_SHARPNESS = 4
-# Each share of the nodes adds up its gradients apart, so that no sum depends on the threads.
-_SHARES = 4
 
 
 def fit_bytes(size: int, dim: int) -> float:
-    return size * (250 + 8 * (dim + 3) * (_SHARES + 6))
+    return size * (250 + 8 * (dim + 3) * (MOST_SHARES + 6))
 
 
 def fit_hierarchy(
@@ -51,36 +52,39 @@ def fit_hierarchy(
         np.diff(parents.starts) > 0, np.append(parents.entries, -1)[parents.starts[:-1]], -1
     )
     mains = mains.astype(np.int32)
-    points = _start(hierarchy, mains, dim, rng)
-    rivals = Rivals(*np.full((2, size, RIVALS), -1, np.int32))
-    gradients, moments = np.empty((_SHARES, size, dim + 1)), np.zeros((size, dim + 3))
-    margin = min(_MARGIN, _MOST_RADIUS / 4 / len(hierarchy.levels))
+    margin = min(_MARGIN, (FAR_RADII - _MOST_RADIUS) / len(hierarchy.levels))
     epochs = int(np.clip(_MOST_VISITS / size, _LEAST_EPOCHS, _EPOCHS))
     epochs = max(epochs, int(min(_CHEAP_VISITS / size, _MOST_EPOCHS)))
     first_rate = min(_RATE_PER_ANGLE * (dim - 1), _MOST_RATE)
 
-    def add(share: int) -> None:
-        gradients[share], power = 0.0, min(dim, _MOST_SHARPNESS)
-        add_gradients(points, hierarchy, rivals, draws, share, _SHARES, power, gradients[share])
-
-    _set_radii(points, parents, margin)
+    radii, headings = _start(hierarchy, mains, dim, rng)
+    _keep_outside(radii, parents, margin)
+    points, model = from_polar(radii, headings), Shape((dim,), (-1.0,)).model
+    temperatures = np.full(size, 1 / min(dim, _MOST_SHARPNESS))
+    contest = Contest(hierarchy.ancestors, hierarchy.relatives, temperatures, np.ones(size), _RULES)
+    loss, adam = Ranking(contest, model, rng, run), Adam(size, model)
     for epoch, rate in enumerate(np.geomspace(first_rate, _LAST_RATE, epochs).tolist()):
         if run.expired:
             break
-        draws = rng.integers(2**24, size=size + 2 * (RIVALS + PROPOSALS), dtype=np.int32)
-        run.map(add, range(_SHARES))
-        rivals = Rivals(rivals.next, rivals.last)
-        _step(
-            points, mains, gradients.sum(axis=0), moments, rate, max(1 - _MEMORY, 1 / (epoch + 1))
-        )
-        _set_radii(points, parents, margin)
+        moves = loss.gradients(points)[0]
+        to_tangents(model, points, moves)
+        to_polar(model, points, moves)
+        # A node turns with its whole subtree.
+        _add_upward(moves, mains)
+        adam.to_moves(moves, np.append(_RADIAL_STEP * np.sqrt(rate / _MOST_RATE), [rate] * dim))
+        _add_downward(moves, mains, np.exp(-radii / 2))
+        radii += moves[:, 0]
+        _keep_outside(radii, parents, margin)
+        moves[:, 0] = radii - np.arccosh(points[:, 0])
+        advance(model, points, moves, True)
         report((epoch + 1) / epochs)
-    radii = points[:, dim : dim + 1]
-    return np.hstack([np.cosh(radii), np.sinh(radii) * points[:, :dim]])
+    return points
 
 
-def _start(hierarchy: Hierarchy, mains: Indices, dim: int, rng: np.random.Generator) -> Floats:
-    """Caps whose areas follow the sizes of the subtrees, each around a point of its parent's."""
+def _start(
+    hierarchy: Hierarchy, mains: Indices, dim: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Radii and directions: caps whose areas follow the subtrees' sizes, each in its parent's."""
     size, levels = len(mains), [slice(*ends) for ends in pairwise(hierarchy.levels.tolist())]
     sizes = np.ones(size)
     for level in reversed(levels[1:]):
@@ -105,51 +109,29 @@ def _start(hierarchy: Hierarchy, mains: Indices, dim: int, rng: np.random.Genera
         for level in levels[1:]:
             above = mains[level]
             vectors[level] = directions(vectors[above] + widths[above, None] * vectors[level])
-    return np.column_stack([vectors, _ROOT_RADIUS + radii, np.zeros((size, 2))])
+    return _ROOT_RADIUS + radii, vectors
 
 
 @kernel
-def _step(
-    points: Floats, mains: Indices, gradients: Floats, moments: Floats, rate: float, fresh: float
-) -> None:
-    """Adam's step, in which a node turns with its whole subtree. It overwrites the gradients."""
-    size, dim = len(points), points.shape[1] - 3
-    for node in range(size - 1, -1, -1):
-        for axis in range(dim if mains[node] >= 0 else 0):
-            gradients[mains[node], axis] += gradients[node, axis]
-    radial_step = _RADIAL_STEP * np.sqrt(rate / _MOST_RATE)
-    for node in range(size):
-        outward, square, length = 0.0, 0.0, 0.0
-        for axis in range(dim):
-            outward += points[node, axis] * gradients[node, axis]
-        for axis in range(dim):
-            slope = gradients[node, axis] - outward * points[node, axis]
-            moments[node, axis] += (1 - _MOMENTUM) * (slope - moments[node, axis])
-            square += slope * slope
-        slope = gradients[node, dim]
-        moments[node, dim] += (1 - _MOMENTUM) * (slope - moments[node, dim])
-        moments[node, dim + 1] += fresh * (square - moments[node, dim + 1])
-        moments[node, dim + 2] += fresh * (slope * slope - moments[node, dim + 2])
-        reach = rate * np.sqrt(points[node, dim + 2] / (moments[node, dim + 1] + 1e-30))
-        for axis in range(dim):
-            carried = gradients[mains[node], axis] if mains[node] >= 0 else 0.0
-            gradients[node, axis] = carried - reach * moments[node, axis]
-            points[node, axis] += gradients[node, axis]
-            length += points[node, axis] ** 2
-        for axis in range(dim):
-            points[node, axis] /= np.sqrt(length)
-        points[node, dim] -= (
-            radial_step * moments[node, dim] / np.sqrt(moments[node, dim + 2] + 1e-12)
-        )
+def _add_upward(turns: Floats, mains: Indices) -> None:
+    for node in range(len(mains) - 1, -1, -1):
+        for axis in range(1, turns.shape[1] if mains[node] >= 0 else 0):
+            turns[mains[node], axis] += turns[node, axis]
 
 
 @kernel
-def _set_radii(points: Floats, parents: Lists, margin: float) -> None:
-    """Keep each node farther out than its parents, and fill in the powers of its radius."""
-    dim = points.shape[1] - 3
-    for node in range(len(points)):
-        radius = min(max(points[node, dim], margin), _MOST_RADIUS)
+def _add_downward(turns: Floats, mains: Indices, widths: Floats) -> None:
+    """Scale each turn to the width of the node's cap, and add its parent's."""
+    for node in range(len(mains)):
+        for axis in range(1, turns.shape[1]):
+            carried = turns[mains[node], axis] if mains[node] >= 0 else 0.0
+            turns[node, axis] = carried + widths[node] * turns[node, axis]
+
+
+@kernel
+def _keep_outside(radii: Floats, parents: Lists, margin: float) -> None:
+    """Keep each node farther out than its parents."""
+    for node in range(len(radii)):
+        radii[node] = min(max(radii[node], LEAST_RADIUS), _MOST_RADIUS)
         for slot in range(parents.starts[node], parents.starts[node + 1]):
-            radius = max(radius, points[parents.entries[slot], dim] + margin)
-        points[node, dim], points[node, dim + 2] = radius, np.exp(-radius)
-        points[node, dim + 1] = points[node, dim + 2] ** 2
+            radii[node] = max(radii[node], radii[parents.entries[slot]] + margin)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.embedding.hierarchy.closure import Lists
+from geomlens.fitting.losses.ranking import Lists
 from geomlens.runtime.run import Run, blocks
 from geomlens.spaces.layouts import Shape, model_rows
 

@@ -1,36 +1,30 @@
-"""Stochastic ascent of the likelihood, with Adam's steps for each node and factor.
+"""Stochastic ascent of the likelihood, by Adam's steps in polar form.
 
-All gradients of an epoch are taken at the same places, so the result does not depend on threads.
+In H, that parts a node's popularity, its radius, from its kind, its direction. All gradients of an
+epoch are taken at the same places, so the result does not depend on threads.
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.core.arrays import Flags, Floats, Indices, Offsets, Singles
+from geomlens.core.arrays import Floats
 from geomlens.core.data import Graph, adjacency
-from geomlens.core.kernel import kernel
-from geomlens.embedding.likelihood.gradient import (
-    POLAR,
-    ROUND,
-    Columns,
-    Law,
-    Sample,
-    fill_gradients,
-)
-from geomlens.embedding.likelihood.partners import halvings, spatial_order
+from geomlens.fitting.losses.likelihood import Likelihood, add_likelihood
+from geomlens.fitting.losses.partners import halvings, most_partners, spatial_order
+from geomlens.fitting.steppers import FIRST_DECAY, SECOND_DECAY, Adam
 from geomlens.runtime.run import Run, blocks
+from geomlens.spaces.distances import TILE, Model, new_batch
+from geomlens.spaces.gradients import to_tangents
+from geomlens.spaces.layouts import directions
+from geomlens.spaces.steps import advance, to_polar
 
-# Steps and the softening start at these sizes, on a layout of size 1. They end at these shares of
-# the median edge's length, or at less in few dimensions, where points crowd more.
-_FIRST_STEP, _LAST_STEP = 0.2, 0.04
-_FIRST_SOFTENING, _LAST_SOFTENING = 0.4, 0.04
+# Steps and the blur start at these sizes, on a layout of size 1. They end at this share of the
+# median edge's length, or at less in few dimensions, where points crowd more.
+_FIRST_STEP, _FIRST_BLUR, _LAST_SHARE = 0.2, 0.4, 0.04
 _RADIAL_STEP, _SCALE_STEP = 0.05, 0.04
-_MOMENTUM, _MEMORY = 0.8, 0.9
-# A normal prior keeps the term that a radius adds to the logit this near its start.
-_RADIAL_VARIANCE = 1.0
-_LEAST_RADIUS, _MOST_RADIUS = 0.05, 24.0
 # Without a limit, a model with many dimensions would learn the edges by heart, at temperature 0.
 MOST_BETA, _LEAST_BETA = 6.0, 0.5
 # In E and S, the logit falls along the median edge by at most this, over the root of the dimension.
@@ -40,140 +34,96 @@ _SAMPLED_EDGES = 2000
 _BLOCKS_PER_TASK, _MOST_TASKS = 16, 32
 
 
-class Adam(NamedTuple):
-    """Running means of the gradient, and of its square for each factor's vector and radius."""
+class Law(NamedTuple):
+    """logit P(edge) = intercept - distance, where the model's units are fitted too."""
 
-    first: Singles
-    second: Singles
+    intercept: float
+    model: Model
 
 
 def ascend(
-    points: Singles,
-    columns: Columns,
+    points: Floats,
     law: Law,
     graph: Graph,
     epochs: int,
     rng: np.random.Generator,
     run: Run,
     report: Callable[[float], None],
-    free: Flags | None = None,
+    known: int = 0,
 ) -> Law:
     """Move the points in place, and return the law that was fitted with them.
 
-    If only some points are `free`, the others and the law stay as they are.
+    If the first points are `known`, those and the law stay as they are.
     """
-    links, size, levels = adjacency(graph), len(points), halvings(len(points))
-    fits_law, moving = free is None, np.ones(size, np.bool_) if free is None else free
-    gradients, anchors = np.zeros_like(points), points.copy()
-    adam = Adam(np.zeros_like(points), np.zeros((size, len(columns.kinds), 2), np.float32))
+    links, levels = adjacency(graph), halvings(len(points))
+    degrees, widths = np.diff(links.starts), np.diff(law.model.starts)
     edges = rng.integers(len(graph.sources), size=_SAMPLED_EDGES)
-    ends, masses = (graph.sources[edges], graph.targets[edges]), np.diff(links.starts) + 1.0
-    axes = np.concatenate([np.arange(*each) for each in zip(*columns[1:], strict=True)])
-    tasks = blocks(1 << levels, max(_BLOCKS_PER_TASK, (1 << levels) // _MOST_TASKS))
-    fine = 0.1 ** (1 / _freedoms(columns))
-    slope_moments = np.zeros((2, len(columns.kinds)))
+    hyperbolic, dims = law.model.signs < 0, widths - abs(law.model.signs)
+    times = law.model.starts[:-1][hyperbolic]
+    free, first_radii = points[known:], np.arccosh(points[known:, times])
+    adam, moments = Adam(len(free), law.model), np.zeros((2, len(dims)))
+    parts = blocks(1 << levels, max(_BLOCKS_PER_TASK, (1 << levels) // _MOST_TASKS))
+    room = most_partners(levels) + degrees.max() + TILE
 
-    def fill(task: slice) -> None:
-        span = task.start, task.stop
-        fill_gradients(points, columns, law, links, sample, moving, *span, gradients, sums)
+    def add(part: slice) -> Floats:
+        batch, sums = new_batch(room, model, np.float32), np.zeros((2, len(dims) + 1))
+        add_likelihood(loss, model, singles, part.start, part.stop, batch, gradients, sums)
+        return sums
 
     # The first turns only find the intercept.
-    for epoch in range(-_WARM_UP if fits_law else 0, epochs):
+    for epoch in range(0 if known else -_WARM_UP, epochs):
         if run.expired:
             break
-        share = max(epoch, 0) / (epochs - 1)
+        share, singles = max(epoch, 0) / (epochs - 1), points.astype(np.float32)
         if epoch % _EPOCHS_PER_ORDER == 0:
-            order = spatial_order(np.ascontiguousarray(points[:, axes]), rng)
-            running, lengths = np.append(0, np.cumsum(masses[order])), _edge(points, columns, *ends)
-        softening = _FIRST_SOFTENING ** (1 - share) * (_LAST_SOFTENING * fine * lengths) ** share
-        law = law._replace(softening=softening**2)
-        sample = Sample(order, running, rng.random((1 << levels, levels)))
-        sums = np.zeros((1 << levels, 2, 1 + len(columns.kinds)))
-        run.map(fill, tasks)
-        if fits_law:
-            moments = slope_moments if epoch >= 0 else None
-            law = _next_law(law, columns, sums.sum(axis=0), moments, lengths)
-        if epoch >= 0:
-            steps = _FIRST_STEP ** (1 - share) * (_LAST_STEP * fine * lengths) ** share
-            radial, fresh = _RADIAL_STEP * (1 - 0.8 * share), max(1 - _MEMORY, 1 / (epoch + 1))
-            _step(points, columns, law, gradients, anchors, moving, adam, steps, radial, fresh)
-            report((epoch + 1) / epochs)
+            vectors = _vectors(singles, law.model)
+            order = spatial_order(np.hstack(vectors), rng)
+            masses = np.append(0, np.cumsum(degrees[order] + 1.0))
+            gaps = (part[graph.sources[edges]] - part[graph.targets[edges]] for part in vectors)
+            lengths = np.median([np.linalg.norm(gap, axis=1) for gap in gaps], axis=1).clip(1e-5)
+        last = (_LAST_SHARE * 0.1 ** (1 / dims) * lengths) ** share
+        model = law.model._replace(blurs=(_FIRST_BLUR ** (1 - share) * last) ** 2)
+        offsets, gradients = rng.random((1 << levels, levels)), np.zeros_like(points)
+        loss = Likelihood(links, law.intercept, known, order, masses, offsets)
+        sums = np.sum(run.map(add, parts), axis=0)
+        if not known:
+            most = np.where(hyperbolic, MOST_BETA / 2, _MOST_DROP / np.sqrt(dims) / lengths)
+            law = _next_law(law, sums, moments if epoch >= 0 else None, most)
+        if epoch < 0:
+            continue
+        moves = gradients[known:]
+        to_tangents(model, free, moves)
+        to_polar(model, free, moves)
+        # A standard normal prior keeps the term that a radius adds to the logit near its start.
+        moves[:, times] += (np.arccosh(free[:, times]) - first_radii) * model.units[hyperbolic]
+        steps = _FIRST_STEP ** (1 - share) * last * np.where(hyperbolic, 1, model.units)
+        steps = np.repeat(steps, widths)
+        steps[times] = _RADIAL_STEP * (1 - 0.8 * share)
+        adam.to_moves(moves, steps)
+        advance(model, free, moves, True)
+        report((epoch + 1) / epochs)
     return law
 
 
-def _freedoms(columns: Columns) -> Offsets:
-    """The number of directions in which each factor's vectors can move."""
-    unit = (columns.kinds == POLAR) | (columns.kinds == ROUND)
-    return np.asarray(columns.stops - columns.starts - unit)
+def _vectors(points: Floats, model: Model) -> list[Floats]:
+    """Each factor's coordinates, or in H its directions."""
+    return [
+        directions(points[:, first + 1 : last]) if sign < 0 else points[:, first:last]
+        for sign, (first, last) in zip(model.signs, pairwise(model.starts), strict=True)
+    ]
 
 
-def _edge(points: Singles, columns: Columns, first: Indices, second: Indices) -> Floats:
-    """The median length of these edges in each factor's vectors."""
-    gaps = points[first] - points[second]
-    lengths = [np.linalg.norm(gaps[:, a:b], axis=1) for a, b in zip(*columns[1:], strict=True)]
-    return np.maximum(np.median(lengths, axis=1).astype(np.float64), 1e-5)
-
-
-def _next_law(
-    law: Law, columns: Columns, sums: Floats, moments: Floats | None, lengths: Floats
-) -> Law:
-    """Half a Newton step for the intercept, and a step for each scale that keeps the edge count."""
-    slopes, information = sums[0], sums[1] / (sums[1, 0] + 1e-9)
-    shift = float(np.clip(slopes[0] / (sums[1, 0] + 1e-9), -2, 2))
+def _next_law(law: Law, sums: Floats, moments: Floats | None, most_units: Floats) -> Law:
+    """Half a Newton step for the intercept, and a step for each unit that keeps the edge count."""
+    slopes, information = -sums[0], sums[1, :-1] / (sums[1, -1] + 1e-9)
+    shift = min(max(float(slopes[-1] / (sums[1, -1] + 1e-9)), -2), 2)
     if moments is None:
         return law._replace(intercept=law.intercept + shift)
-    slope = slopes[1:] - slopes[0] * information[1:]
-    moments[0] += (1 - _MOMENTUM) * (slope - moments[0])
-    moments[1] += (1 - _MEMORY) * (slope**2 - moments[1])
-    drop = _MOST_DROP / np.sqrt(_freedoms(columns))
-    most = np.where(columns.kinds == POLAR, MOST_BETA / 2, drop / lengths)
+    slope, units = slopes[:-1] - slopes[-1] * information, law.model.units
+    moments[0] += (1 - FIRST_DECAY) * (slope - moments[0])
+    moments[1] += (1 - SECOND_DECAY) * (slope**2 - moments[1])
     wanted = _SCALE_STEP * moments[0] / np.sqrt(moments[1] + 1e-12)
-    allowed = np.clip(wanted, np.log(_LEAST_BETA / 2 / law.scales), np.log(most / law.scales))
+    allowed = np.clip(wanted, np.log(_LEAST_BETA / 2 / units), np.log(most_units / units))
     growth = np.maximum(allowed, -2 * _SCALE_STEP)
-    intercept = law.intercept + shift / 2 - float(growth @ information[1:])
-    return law._replace(intercept=intercept, scales=law.scales * np.exp(growth))
-
-
-@kernel
-def _step(
-    points: Singles,
-    columns: Columns,
-    law: Law,
-    gradients: Singles,
-    anchors: Singles,
-    free: Flags,
-    adam: Adam,
-    steps: Floats,
-    radial_step: float,
-    fresh: float,
-) -> None:
-    """Move each free node. The newest squared gradient has the weight `fresh` in their mean."""
-    first, second = adam
-    for f in range(len(columns.kinds)):
-        start, stop, polar = columns.starts[f], columns.stops[f], columns.kinds[f] == POLAR
-        unit = polar or columns.kinds[f] == ROUND
-        for node in range(len(points)):
-            if not free[node]:
-                continue
-            outward, square, length = 0.0, 0.0, 0.0
-            for axis in range(start, stop if unit else start):
-                outward += points[node, axis] * gradients[node, axis]
-            for axis in range(start, stop):
-                slope = gradients[node, axis] - outward * points[node, axis]
-                first[node, axis] += (1 - _MOMENTUM) * (slope - first[node, axis])
-                square += slope * slope
-            second[node, f, 0] += fresh * (square - second[node, f, 0])
-            rate = steps[f] / np.sqrt(second[node, f, 0] + 1e-12)
-            for axis in range(start, stop):
-                points[node, axis] += rate * first[node, axis]
-                length += points[node, axis] ** 2
-            for axis in range(start, stop if unit else start):
-                points[node, axis] /= np.sqrt(length)
-            if polar:
-                stray = (points[node, stop] - anchors[node, stop]) * law.scales[f] ** 2
-                slope = gradients[node, stop] - stray / _RADIAL_VARIANCE
-                first[node, stop] += (1 - _MOMENTUM) * (slope - first[node, stop])
-                second[node, f, 1] += fresh * (slope * slope - second[node, f, 1])
-                move = radial_step * first[node, stop] / np.sqrt(second[node, f, 1] + 1e-12)
-                radius = min(max(points[node, stop] + move, _LEAST_RADIUS), _MOST_RADIUS)
-                points[node, stop], points[node, stop + 1] = radius, np.exp(-2 * radius)
+    intercept = law.intercept + shift / 2 - float(growth @ information)
+    return Law(intercept, law.model._replace(units=units * np.exp(growth)))

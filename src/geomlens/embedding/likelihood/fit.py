@@ -1,34 +1,22 @@
 """From a graph and a space to the likeliest coordinates."""
 
 from collections.abc import Callable
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.core.arrays import Floats, Indices, Singles
+from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Graph, adjacency
-from geomlens.embedding.likelihood.ascent import MOST_BETA, ascend
-from geomlens.embedding.likelihood.gradient import (
-    PLAIN,
-    POLAR,
-    ROUND,
-    SUM_OF_GAPS,
-    WIDEST_GAP,
-    Columns,
-    Law,
-)
-from geomlens.embedding.pairs import pair_distances
+from geomlens.embedding.likelihood.ascent import MOST_BETA, Law, ascend
 from geomlens.runtime.run import Run
-from geomlens.spaces.layouts import Shape, directions, model_unit, shape_of
-from geomlens.spaces.spaces import CHEBYSHEV, EUCLIDEAN, HYPERBOLIC, MANHATTAN, SPHERICAL, Space
+from geomlens.spaces.layouts import Shape, directions, from_polar, pair_distances, shape_of
+from geomlens.spaces.spaces import FLAT, HYPERBOLIC, Space
+from geomlens.spaces.steps import LEAST_RADIUS
 
-_CURVED = {SPHERICAL: ROUND, HYPERBOLIC: POLAR}
-_FLAT = {EUCLIDEAN: PLAIN, MANHATTAN: SUM_OF_GAPS, CHEBYSHEV: WIDEST_GAP}
 # With few dimensions, points must pass each other, which takes longer.
 _EPOCHS, _EPOCHS_IN_FEW_DIMENSIONS, _FEW_DIMENSIONS = 80, 200, 4
 _MOST_NODES_IN_FULL = 20_000
-_FIRST_SCALE = 4.0
+_FIRST_UNIT = 4.0
 # The largest hub starts at this multiple of log n. Nearer in, its direction would not count.
 _HUB_RADIUS = 0.85
 
@@ -62,28 +50,28 @@ def fit_links(
     report: Callable[[float], None] = lambda share: None,
 ) -> LinkFit:
     """Maximize the likelihood of the graph's edges and non-edges, from `start_vectors`."""
-    columns, degrees = _columns(space), np.diff(adjacency(graph).starts)
-    points = np.zeros((len(graph), _width(columns)), np.float32)
-    scales, used = np.full(len(space), _FIRST_SCALE), 0
-    for f, (kind, first, last) in enumerate(zip(*columns, strict=True)):
-        vectors, used = start[:, used : used + last - first], used + last - first
-        points[:, first:last] = directions(vectors)
-        if kind == POLAR:
+    degrees, parts = np.diff(adjacency(graph).starts), []
+    units, ends = np.full(len(space), _FIRST_UNIT), np.cumsum(_widths(space))
+    for at, (factor, vectors) in enumerate(zip(space, np.split(start, ends, axis=1), strict=False)):
+        part = directions(vectors)
+        if factor.sign == HYPERBOLIC:
             # Then the odds of an edge grow in proportion to each end's degree.
-            scales[f] = min(space[f].dim, MOST_BETA) / 2
-            logs = np.log(np.maximum(degrees, 0.5)) / scales[f]
-            _set_radii(points, last, _HUB_RADIUS * np.log(len(graph)) + logs.max() - logs)
-        elif kind != ROUND:
+            units[at] = min(factor.dim, MOST_BETA) / 2
+            logs = np.log(np.maximum(degrees, 0.5)) / units[at]
+            part = from_polar(_HUB_RADIUS * np.log(len(graph)) + logs.max() - logs, part)
+        elif factor.sign == FLAT:
             # Ranks spread the points evenly over a ball, however heavy the tails of the vectors.
             ranks = np.argsort(np.argsort(np.linalg.norm(vectors, axis=1), kind="stable")) + 1
-            points[:, first:last] *= (ranks[:, None] / len(graph)) ** (1 / (last - first))
-    law = Law(0.0, scales, np.zeros(len(space)))
+            part *= (ranks[:, None] / len(graph)) ** (1 / factor.dim)
+        parts.append(part)
+    points, shape = np.hstack(parts), shape_of(space, (factor.sign for factor in space))
+    law = Law(0.0, shape.model._replace(units=units))
     sample = rng.integers(len(graph), size=(2, 1000), dtype=np.int32)
-    logits = _to_model(points, columns, law, space).logits(*sample[:, sample[0] != sample[1]])
+    logits = _fit_of(points, law, space).logits(*sample[:, sample[0] != sample[1]])
     crowd = np.logaddexp.reduce(logits) - np.log(len(logits))
     law = law._replace(intercept=float(np.log(degrees.mean() / len(graph)) - crowd))
-    law = ascend(points, columns, law, graph, _epochs(space, len(graph)), rng, run, report)
-    return _to_model(points, columns, law, space)
+    law = ascend(points, law, graph, _epochs(space, len(graph)), rng, run, report)
+    return _fit_of(points, law, space)
 
 
 def extend_fit(
@@ -96,21 +84,22 @@ def extend_fit(
 ) -> Floats:
     """The points of the graph's nodes after those of the fit. Each starts beside its guide."""
     space, known = fit.shape.space, len(fit.points)
-    columns, degrees = _columns(space), np.diff(adjacency(graph).starts)[known:]
-    points, scales = np.zeros((len(graph), _width(columns)), np.float32), np.ones(len(space))
-    for f, (part, curvature) in enumerate(fit.shape.parts(fit.points)):
-        kind, first, last = (each[f] for each in columns)
-        scales[f] = model_unit(curvature) if curvature else np.sqrt(part.var(axis=0).sum()) + 1e-9
-        vectors = (part[:, 1:] if kind == POLAR else part)[guides]
-        vectors[known:] += rng.normal(scale=1e-4, size=vectors[known:].shape)
-        points[:, first:last] = directions(vectors) if curvature else vectors / scales[f]
-        if kind == POLAR:
-            radii = np.arccosh(np.maximum(part[:, 0], 1))
-            rim = np.quantile(radii, 0.9) - np.log(degrees) / max(scales[f], 1)
-            _set_radii(points, last, np.maximum(np.append(radii, rim), 0.01))
-    law, free = Law(fit.intercept, scales, np.zeros(len(space))), np.arange(len(graph)) >= known
-    ascend(points, columns, law, graph, _epochs(space, len(graph)), rng, run, report, free)
-    return _to_model(points[known:], columns, law, space).points
+    degrees = np.diff(adjacency(graph).starts)[known:]
+    points, units = fit.points[guides], fit.shape.model.units.copy()
+    for at, (part, curvature) in enumerate(fit.shape.parts(points)):
+        if not curvature:
+            units[at] = np.sqrt(part[:known].var(axis=0).sum()) + 1e-9
+            part /= units[at]
+        if curvature < 0:
+            rim = np.quantile(np.arccosh(part[:known, 0].clip(1)), 0.9)
+            radii = (rim - np.log(degrees) / max(units[at], 1)).clip(LEAST_RADIUS)
+            headings = rng.normal(directions(part[known:, 1:]), 1e-4)
+            part[known:] = from_polar(radii, directions(headings))
+        else:
+            part[known:] = rng.normal(part[known:], 1e-4)
+    law = Law(fit.intercept, fit.shape.model._replace(units=units))
+    ascend(points, law, graph, _epochs(space, len(graph)), rng, run, report, known)
+    return _fit_of(points[known:], law, space).points
 
 
 def _epochs(space: Space, size: int) -> int:
@@ -123,31 +112,7 @@ def _widths(space: Space) -> Indices:
     return np.array([factor.dim + (factor.sign > 0) for factor in space], np.int32)
 
 
-def _columns(space: Space) -> Columns:
-    kinds = np.array([_CURVED.get(each.sign, _FLAT[each.norm]) for each in space], np.int64)
-    widths = _widths(space).astype(np.int64)
-    starts = np.array([*accumulate(widths + 2 * (kinds == POLAR), initial=0)][:-1], np.int64)
-    return Columns(kinds, starts, starts + widths)
-
-
-def _width(columns: Columns) -> int:
-    return int(columns.stops[-1] + 2 * (columns.kinds[-1] == POLAR))
-
-
-def _set_radii(points: Singles, column: int, radii: Floats) -> None:
-    points[:, column], points[:, column + 1] = radii, np.exp(-2 * radii)
-
-
-def _to_model(points: Singles, columns: Columns, law: Law, space: Space) -> LinkFit:
-    parts = []
-    for kind, first, last, scale in zip(*columns, law.scales, strict=True):
-        vectors = points[:, first:last].astype(np.float64)
-        if kind == POLAR:
-            radii = points[:, last : last + 1].astype(np.float64)
-            parts += [np.cosh(radii), np.sinh(radii) * directions(vectors)]
-        else:
-            parts.append(directions(vectors) if kind == ROUND else vectors * scale)
-    curvatures = (
-        factor.sign / scale**2 for factor, scale in zip(space, law.scales.tolist(), strict=True)
-    )
-    return LinkFit(np.hstack(parts), shape_of(space, curvatures), law.intercept)
+def _fit_of(points: Floats, law: Law, space: Space) -> LinkFit:
+    signs, starts, units = law.model[:3]
+    stretches = np.repeat(np.where(signs, 1, units), np.diff(starts))
+    return LinkFit(points * stretches, shape_of(space, (signs / units**2).tolist()), law.intercept)

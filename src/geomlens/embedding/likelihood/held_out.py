@@ -9,8 +9,8 @@ from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import Graph, adjacency
 from geomlens.embedding.likelihood.fit import LinkFit, fit_bytes, fit_links, start_columns
 from geomlens.embedding.likelihood.non_edges import sample_non_edges
-from geomlens.embedding.likelihood.partners import spatial_order
 from geomlens.embedding.likelihood.start import start_vectors
+from geomlens.fitting.losses.partners import spatial_order
 from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import directions
 from geomlens.spaces.spaces import Space

@@ -1,13 +1,21 @@
-"""Angles from their sines and cosines, circular or hyperbolic, for single numbers or for lanes.
+"""Angles from their sines and cosines, and the exponential, for single numbers or for lanes.
 
-A library call to asin or log for each pair would take longer than the rest of a descent step.
+A library call for each pair would take longer than the rest of a descent step.
 """
 
 import math
 
-from geomlens.core.arrays import Floats
 from geomlens.core.kernel import inlined_kernel
-from geomlens.core.lanes import Lanes, binade, every_lane, fused, is_single, where
+from geomlens.core.lanes import (
+    Lanes,
+    at_least,
+    at_most,
+    binade,
+    every_lane,
+    fused,
+    is_single,
+    where,
+)
 
 _ROOT_TWO, _ROOT_HALF, _LOG_TWO = math.sqrt(2), math.sqrt(0.5), math.log(2)
 _SINE_OF_EIGHTH = math.sin(math.pi / 8)
@@ -49,11 +57,11 @@ def hyperbolic_angle(sine: Lanes, cosine: Lanes) -> Lanes:
 
 
 @inlined_kernel
-def fill_angles(sign: int, count: int, sines: Floats, cosines: Floats, angles: Floats) -> None:
-    """Fill in angles of up to a right one. They are hyperbolic where `sign` is negative."""
-    if sign > 0:
-        for at in range(count):
-            angles[at] = circular_angle(sines[at], cosines[at])
-    else:
-        for at in range(count):
-            angles[at] = hyperbolic_angle(sines[at], cosines[at])
+def exp(power: Lanes) -> Lanes:
+    """Good to six digits for powers of up to 10 either way. Those beyond 30 are cut off."""
+    small = at_least(at_most(power, 30), -30) * (1 / 64)
+    value = fused(small, fused(small, fused(small, 1 / 120, 1 / 24), 1 / 6), 1 / 2)
+    value = fused(small, fused(small, value, 1), 1)
+    for _ in range(6):
+        value *= value
+    return value

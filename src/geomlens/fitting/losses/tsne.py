@@ -1,24 +1,29 @@
-"""Kernels for the forces of t-SNE on a plane, a sphere or a hyperbolic plane.
+"""The gradient of t-SNE's divergence on a plane, a sphere or a hyperbolic plane.
 
-A point is a row (t, x, y), in units of the kernel's width. The squared chord between two points
-is ``dx² + dy² + sign * dt²``, and their affinity is 1 / (1 + chord²). That is one quadratic form in
-all three geometries, so a cell of far points acts like its mean, as in Barnes and Hut's method.
+This loss alone is one of chords, and not of distances. A point is a row (t, x, y), the squared
+chord between two is ``dx² + dy² + sign * dt²``, and their affinity is 1 / (1 + chord²). That is one
+quadratic form in all three geometries, so a cell of far points acts like its mean, as in Barnes and
+Hut's method. Without that, a step would take quadratic time.
 """
 
 import math
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.core.arrays import Floats, Indices, Offsets, Singles
+from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Adjacency
 from geomlens.core.kernel import inlined_kernel, kernel
 from geomlens.core.lanes import entry, every_lane, fused, loader, store
+from geomlens.runtime.run import Run, blocks
+from geomlens.spaces.layouts import Shape
 
 LEAF = 16
 _load = loader(LEAF)
 # A cell is far from a leaf beyond these multiples of their root-mean-square radii.
 _CELL_RADII, _LEAF_RADII = 3.0, 2.0
+_LEAVES_PER_TASK, _POINTS_PER_TASK = 128, 2048
 
 
 class Cells(NamedTuple):
@@ -110,52 +115,72 @@ def repel(points: Floats, sign: float, cells: Cells, first: int, last: int, out:
                 out[order[firsts[leaf] + lane], axis] = sums[axis, lane]
 
 
-class Springs(NamedTuple):
-    """Each point's `distances` to some `pivots`, a row for each, and the springs' `stiffness`."""
-
-    pivots: Indices
-    distances: Singles
-    stiffness: float
-
-
 @kernel
 def attract(
     points: Floats,
     sign: float,
-    radius: float,
     graph: Adjacency,
     weights: Floats,
-    springs: Springs,
     first: int,
     last: int,
     out: Floats,
 ) -> None:
-    """For these points: the pulls of the springs, and of neighbors with these `weights`."""
+    """For these points: the sums of weight times affinity times difference, over the neighbors."""
     for point in range(first, last):
         along_t = along_x = along_y = 0.0
-        degree = graph.starts[point + 1] - graph.starts[point]
-        for turn in range(degree + len(springs.pivots)):
-            slot = graph.starts[point] + turn
-            near = turn < degree
-            other: Any = np.int64(graph.neighbors[slot] if near else springs.pivots[turn - degree])
-            square = _square(sign, points, point, points, other)
-            if near:
-                strength = weights[slot] / (1 + square)
-            else:
-                sine = math.sqrt(abs(square)) / (2 * radius)
-                half = (
-                    sine
-                    if sign == 0
-                    else math.asinh(sine)
-                    if sign < 0
-                    else math.asin(min(sine, 1.0))
-                )
-                error = 2 * radius * half - springs.distances[turn - degree, point]
-                # The difference of coordinates has a tangent part of this length.
-                tangent = 2 * radius * sine * math.sqrt(max(1 - sign * sine * sine, 1e-4))
-                strength = springs.stiffness * error / tangent
-                strength = strength if abs(strength) < math.inf else 0.0
-            along_t += strength * (entry(points, other, 0) - entry(points, point, 0))
-            along_x += strength * (entry(points, other, 1) - entry(points, point, 1))
-            along_y += strength * (entry(points, other, 2) - entry(points, point, 2))
+        for slot in range(graph.starts[point], graph.starts[point + 1]):
+            other = graph.neighbors[slot]
+            strength = weights[slot] / (1 + _square(sign, points, point, points, other))
+            along_t += strength * (entry(points, point, 0) - entry(points, other, 0))
+            along_x += strength * (entry(points, point, 1) - entry(points, other, 1))
+            along_y += strength * (entry(points, point, 2) - entry(points, other, 2))
         out[point, 0], out[point, 1], out[point, 2] = along_t, along_x, along_y
+
+
+def cells_of(points: Floats, shape: Shape) -> Cells:
+    """Halve the points again and again, across the longest side of each part."""
+    from scipy.spatial import KDTree
+
+    levels = [np.array([0, len(points)])]
+    while np.diff(bounds := levels[-1]).max() > LEAF:
+        middles = bounds[:-1] + np.diff(bounds) // 2
+        levels.append(np.sort(np.concatenate([bounds, middles])))
+    firsts = np.concatenate([[0], *(bounds[:-1] for bounds in levels)])
+    lasts = np.concatenate([[0], *(bounds[1:] for bounds in levels)])
+    # The Poincaré disk keeps shapes, so its round cells are round in the hyperbolic plane too.
+    places = points[:, 1:] / (1 + points[:, :1]) if shape.curvatures[0] < 0 else points
+    # The k-d tree splits at the same medians.
+    order = KDTree(places, leafsize=LEAF // 2).indices.astype(np.int64)
+    return Cells(order, firsts, lasts, np.zeros((len(firsts), 4)))
+
+
+def tsne_gradients(
+    points: Floats,
+    shape: Shape,
+    cells: Cells,
+    links: Adjacency,
+    weights: Floats,
+    exaggeration: float,
+    run: Run,
+) -> Floats:
+    """The summed gradients of the divergence, times a quarter of the number of points."""
+    size, leaves = len(points), len(cells.firsts) // 2
+    sign = float(shape.model.signs[0])
+    rows = points * shape.model.units if sign else np.column_stack([np.zeros(size), points])
+    pulls, pushes = np.empty((size, 3)), np.empty((size, 4))
+    summarize(rows, sign, cells)
+    tasks = [
+        partial(repel, rows, sign, cells, leaves + part.start, leaves + part.stop, pushes)
+        for part in blocks(leaves, _LEAVES_PER_TASK)
+    ]
+    tasks += [
+        partial(attract, rows, sign, links, weights, part.start, part.stop, pulls)
+        for part in blocks(size, _POINTS_PER_TASK)
+    ]
+    run.map(lambda task: task(), tasks)
+    sums: Floats = pulls - pushes[:, :3] * (size / pushes[:, 3].sum() / exaggeration)
+    if not sign:
+        return sums[:, 1:].copy()
+    # The part that leaves the space, which `add_gradients` would have summed pair by pair.
+    sums[:, 0] += (sums * points) @ [1, sign, sign]
+    return sums

@@ -75,7 +75,6 @@ def _select(keys: Floats, order: Indices, low: int, high: int, middle: int) -> N
             high = right
 
 
-@kernel
 def most_partners(levels: int) -> int:
     return 2 * (_MOST_PER_BLOCK + 1) + (SAMPLES_PER_SCALE + 1) * levels
 

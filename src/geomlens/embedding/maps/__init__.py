@@ -1,1 +1,0 @@
-"""Two-dimensional maps that keep neighborhoods."""

@@ -1,0 +1,1 @@
+"""What fits minimize. Each loss is a function of distances, and knows no geometry."""

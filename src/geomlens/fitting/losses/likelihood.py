@@ -1,0 +1,99 @@
+"""The negative log-likelihood of a graph, where logit P(edge) = intercept - distance."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geomlens.core.arrays import Floats, Indices, Singles
+from geomlens.core.data import Adjacency
+from geomlens.core.kernel import kernel
+from geomlens.core.lanes import every_lane, lane_sum, store
+from geomlens.fitting.losses.partners import draw_partners
+from geomlens.spaces.distances import (
+    GIVEN,
+    LENGTH,
+    SLOPE,
+    SPARE,
+    TILE,
+    WEIGHT,
+    Batch,
+    Model,
+    gather,
+    load,
+    measure,
+)
+from geomlens.spaces.elementary import exp
+from geomlens.spaces.gradients import add_gradients, over_squares
+
+
+class Likelihood(NamedTuple):
+    """The graph and the intercept, and the arguments of `draw_partners` with a row for each block.
+
+    Only the nodes from `first_free` on get a gradient.
+    """
+
+    links: Adjacency
+    intercept: float
+    first_free: int
+    order: Indices
+    masses: Floats
+    offsets: Floats
+
+
+@kernel
+def add_likelihood(
+    loss: Likelihood,
+    model: Model,
+    points: Singles,
+    first_block: int,
+    last_block: int,
+    batch: Batch,
+    gradients: Floats,
+    sums: Floats,
+) -> None:
+    """Add the gradient of each node in these blocks, from its edges and the sampled non-edges.
+
+    ``sums[0]`` gains the slopes along the logarithm of each factor's unit, and last along the
+    intercept. ``sums[1]`` gains the intercept's row of the Fisher information.
+    """
+    (starts, neighbors, _), intercept, first_free, order, masses, offsets = loss
+    columns, _, rows = batch
+    size, levels, room = len(points), offsets.shape[1], rows.shape[1]
+    # A node that is not a partner has the last column, which is never read.
+    partners, slots = np.empty(room, np.int32), np.full(size, room - 1, np.int32)
+    by_scale = sums[0]
+    for block in range(first_block, last_block):
+        drawn = draw_partners(order, masses, block, offsets[block], partners, rows[SPARE])
+        for at in range(drawn):
+            slots[partners[at]], rows[GIVEN, at] = at, 0.0
+            gather(points, partners[at], columns, at)
+        for node in order[block * size >> levels : (block + 1) * size >> levels]:
+            if node < first_free:
+                continue
+            for at in range(drawn):
+                rows[WEIGHT, at] = rows[SPARE, at]
+            rows[WEIGHT, slots[node]], count = 0.0, drawn
+            for slot in range(starts[node], starts[node + 1]):
+                rows[WEIGHT, slots[neighbors[slot]]] = 0.0
+                rows[WEIGHT, count] = rows[GIVEN, count] = 1.0
+                gather(points, neighbors[slot], columns, count)
+                count += 1
+            surplus = information = every_lane(load(rows, WEIGHT, 0), 0)
+            store(rows, WEIGHT, count, surplus)
+            measure(model, columns, points[node], rows, count)
+            for at in range(0, count, TILE):
+                length, weight = load(rows, LENGTH, at), load(rows, WEIGHT, at)
+                chance = 1 / (1 + exp(length - intercept))
+                slope = weight * (load(rows, GIVEN, at) - chance)
+                variance = weight * chance * (1 - chance)
+                surplus -= slope
+                information += variance
+                store(rows, SLOPE, at, slope)
+                store(rows, WEIGHT, at, variance / (length + 1e-20))
+            sums[0, -1] += lane_sum(surplus)
+            sums[1, -1] += lane_sum(information)
+            for factor in range(len(model.signs)):
+                sums[1, factor] -= over_squares(rows, WEIGHT, factor, count)
+            add_gradients(model, batch, points[node], count, gradients[node], by_scale, False)
+        for at in range(drawn):
+            slots[partners[at]] = room - 1

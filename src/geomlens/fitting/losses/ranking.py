@@ -1,0 +1,213 @@
+"""The ranking loss, which wants some chosen nodes nearer to each node than all others.
+
+Each wanted node stands in a softmax of distances against the node's rivals. Those are the nearest
+others that it has met, and a few new ones. Random rivals would almost all be too far to matter.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from geomlens.core.arrays import Floats, Indices, Offsets
+from geomlens.core.draws import draw_below, stream
+from geomlens.core.kernel import inlined_kernel, kernel
+from geomlens.core.lanes import store
+from geomlens.runtime.run import Run
+from geomlens.spaces.distances import (
+    LENGTH,
+    SLOPE,
+    SPARE,
+    TILE,
+    Batch,
+    Model,
+    gather,
+    load,
+    measure,
+    new_batch,
+)
+from geomlens.spaces.elementary import exp
+from geomlens.spaces.gradients import add_gradients, scatter
+
+_FRESH, _UNIFORM = 16, 2
+#: Each share of the nodes adds up its gradients apart, so that no sum depends on the threads.
+MOST_SHARES = 4
+_LEAST_NODES_PER_SHARE = 500
+
+
+class Lists(NamedTuple):
+    """Node v has the ``entries[starts[v]:starts[v + 1]]``."""
+
+    starts: Offsets
+    entries: Indices
+
+    def owners(self) -> Indices:
+        return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))
+
+
+class Rules(NamedTuple):
+    """A node's turn takes up to `most_wanted`, keeps `most_rivals`, and meets some by `walks`.
+
+    Slopes below the `slightest` count as none, or a layout would keep spreading once it is right.
+    """
+
+    most_wanted: int
+    most_rivals: int
+    walks: int
+    slightest: float
+
+
+class Contest(NamedTuple):
+    """What each node wants near it, and the `links` along which rivals are found.
+
+    In a softmax at the node's temperature, a wanted node counts `allowances` times.
+    """
+
+    wanted: Lists
+    links: Lists
+    temperatures: Floats
+    allowances: Floats
+    rules: Rules
+
+
+class Ranking:
+    """The loss, with each node's memory of its rivals."""
+
+    def __init__(self, contest: Contest, model: Model, rng: np.random.Generator, run: Run) -> None:
+        size, rules = len(contest.temperatures), contest.rules
+        self._contest, self._model, self._rng, self._run = contest, model, rng, run
+        self._rivals = rng.integers(size, size=(size, rules.most_rivals), dtype=np.int32)
+        shares = min(math.ceil(size / _LEAST_NODES_PER_SHARE), MOST_SHARES)
+        self._gradients = np.empty((shares, size, model.starts[-1]))
+        self._loads = np.empty((shares, size))
+
+    def gradients(self, points: Floats) -> tuple[Floats, Floats]:
+        """One sample's summed gradients, and each node's load: the sum of its slopes' sizes."""
+        contest, model, shares = self._contest, self._model, len(self._loads)
+        rivals, seed = self._rivals, int(self._rng.integers(2**62))
+        self._rivals = np.empty_like(rivals)
+        room = contest.rules.most_wanted + contest.rules.most_rivals + _FRESH
+
+        def add(share: int) -> None:
+            gradients, loads = self._gradients[share], self._loads[share]
+            gradients[:] = loads[:] = 0.0
+            batch = new_batch(room, model)
+            nodes = np.arange(share, len(points), shares, dtype=np.int32)
+            sums = gradients, loads, self._rivals
+            _add_up(contest, model, points, nodes, rivals, seed, batch, *sums)
+
+        self._run.map(add, range(shares))
+        return self._gradients.sum(axis=0), self._loads.sum(axis=0)
+
+
+@inlined_kernel
+def _pick(starts: Offsets, entries: Indices, node: int, state: int) -> tuple[int, int]:
+    """The next state, and one of the node's entries, or the node itself if it has none."""
+    count = starts[node + 1] - starts[node]
+    state, place = draw_below(state, count)
+    return state, entries[starts[node] + place] if count else node
+
+
+@inlined_kernel
+def _meet(
+    contest: Contest, rivals: Indices, node: int, state: int, seen: Indices, others: Indices
+) -> tuple[int, int]:
+    """List some wanted nodes and then distinct rivals. Return the wanted ones and the total."""
+    (starts, entries), links, _, _, rules = contest
+    first, degree = starts[node], starts[node + 1] - starts[node]
+    seen[node] = node
+    for slot in range(first, first + degree):
+        seen[entries[slot]] = node
+    wanted = count = min(degree, rules.most_wanted)
+    state, offset = draw_below(state, degree)
+    for at in range(wanted):
+        place = offset + at * degree // wanted
+        others[at] = entries[first + (place if place < degree else place - degree)]
+    for turn in range(-rules.most_rivals, _FRESH):
+        if turn < 0:
+            other = rivals[node, turn]
+        elif turn < _UNIFORM:
+            state, other = draw_below(state, len(rivals))
+        elif turn < _UNIFORM + rules.walks:
+            # A link of a wanted node, or in every other turn of any node that is listed so far.
+            state, place = draw_below(state, wanted if turn % 2 else count + 1)
+            middle = others[place] if place < count else node
+            state, other = _pick(links.starts, links.entries, middle, state)
+        else:
+            state, place = draw_below(state, count)
+            state, slot = draw_below(state, rules.most_rivals)
+            other = rivals[others[place] if count else node, slot]
+        others[count] = other
+        count += seen[other] != node
+        seen[other] = node
+    return wanted, count
+
+
+@inlined_kernel
+def _fill_slopes(
+    rows: Floats, wanted: int, count: int, temperature: float, allowance: float
+) -> None:
+    """The slopes of the mean of ``temperature * log(1 + crowd / (allowance * score))``."""
+    nearest, crowd, pressure = math.inf, 0.0, 0.0
+    for at in range(wanted, count):
+        nearest = min(nearest, rows[LENGTH, at])
+    for at in range(0, count, TILE):
+        store(rows, SLOPE, at, exp((nearest - load(rows, LENGTH, at)) * (1 / temperature)))
+    for at in range(wanted, count):
+        crowd += rows[SLOPE, at]
+    for at in range(wanted):
+        rows[SLOPE, at] = crowd / (wanted * (crowd + allowance * rows[SLOPE, at]))
+        pressure += rows[SLOPE, at]
+    for at in range(wanted, count):
+        rows[SLOPE, at] *= -pressure / crowd
+
+
+@inlined_kernel
+def _keep_nearest(others: Indices, lengths: Floats, first: int, last: int, kept: int) -> None:
+    """Bring the nearest few of these entries to their front. Most are there already."""
+    worst = -1
+    for at in range(first + kept, last):
+        if worst < 0:
+            worst, longest = first, lengths[first]
+            for place in range(first + 1, first + kept):
+                worst = place if lengths[place] > longest else worst
+                longest = max(longest, lengths[place])
+        if lengths[at] < lengths[worst]:
+            others[worst], lengths[worst], worst = others[at], lengths[at], -1
+
+
+@kernel
+def _add_up(
+    contest: Contest,
+    model: Model,
+    points: Floats,
+    nodes: Indices,
+    rivals: Indices,
+    seed: int,
+    batch: Batch,
+    gradients: Floats,
+    loads: Floats,
+    next_rivals: Indices,
+) -> None:
+    columns, column_gradients, rows = batch
+    _, _, temperatures, allowances, rules = contest
+    seen, others = np.full(len(points), -1, np.int32), np.empty(rows.shape[1], np.int32)
+    by_scale, lengths = np.zeros(len(model.signs)), rows[LENGTH]
+    for node in nodes:
+        wanted, count = _meet(contest, rivals, node, stream(seed, node), seen, others)
+        for at in range(count):
+            gather(points, others[at], columns, at)
+        measure(model, columns, points[node], rows, count)
+        _fill_slopes(rows, wanted, count, temperatures[node], allowances[node])
+        for at in range(count):
+            rows[SLOPE, at] *= abs(rows[SLOPE, at]) >= rules.slightest
+            rows[SPARE, at] = abs(rows[SLOPE, at])
+        add_gradients(model, batch, points[node], count, gradients[node], by_scale, True)
+        for at in range(count):
+            if rows[SPARE, at]:
+                scatter(column_gradients, at, gradients, others[at])
+                loads[others[at]] += rows[SPARE, at]
+                loads[node] += rows[SPARE, at]
+        _keep_nearest(others, lengths, wanted, count, rules.most_rivals)
+        for at in range(rules.most_rivals):
+            next_rivals[node, at] = others[wanted + at] if wanted + at < count else node
