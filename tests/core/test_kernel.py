@@ -22,14 +22,16 @@ FIT = """
 import hashlib
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
-from geomlens.fitting.lbfgs import minimize
-from geomlens.fitting.losses.stress import Stress, minimize_stress
+from geomlens.fitting.losses.stress import Stress, descend_stress, minimize_stress
+from geomlens.runtime.run import Run
+from geomlens.spaces.layouts import Layout, Shape
 
 rng = np.random.default_rng(0)
 stress = Stress(squareform(pdist(rng.random((45, 3)))), 1 - np.eye(45), 1.0)
-unknowns = np.append(0.3 * rng.normal(size=90), -1)
-assert minimize(stress, np.array([0, 2]), unknowns, np.array([[-9, -0.01]]), 30, 0.0) > 0
-print(sum(minimize.stats.cache_hits.values()), hashlib.sha256(unknowns).hexdigest())
+start = Layout(0.3 * rng.normal(size=(45, 2)), Shape((2,), (-1.0,)))
+layout, value = minimize_stress(stress, start, [(-9, -0.01)], Run(), steps=30, tolerance=0.0)
+assert value > 0
+print(sum(descend_stress.stats.cache_hits.values()), hashlib.sha256(layout.normal).hexdigest())
 """
 # Numba compiles its code for powers once, with the options of the first function that needs it.
 OTHER_WORK = """

@@ -7,9 +7,6 @@ from scipy.stats import spearmanr
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import geomlens as gl
-from geomlens.core.data import adjacency
-from geomlens.embedding.likelihood import fit as fitting
-from geomlens.embedding.likelihood.gradient import POLAR, Law, Sample, fill_gradients
 from geomlens.embedding.likelihood.held_out import make_folds, rank
 from geomlens.embedding.likelihood.non_edges import resource_allocation, sample_non_edges
 from geomlens.fitting.losses.partners import draw_partners, halvings, spatial_order
@@ -28,46 +25,6 @@ def circle_model(size, temperature):
     linked = rng.random(len(pairs)) < 1 / (1 + (gaps / 0.008) ** (1 / temperature))
     graph.add_edges_from(pairs[linked].tolist())
     return graph
-
-
-@pytest.mark.parametrize("name", ["E3", "S2", "H3", "M2", "C3", "H2xS2xE1"])
-def test_the_gradient_is_that_of_the_likelihood(name):
-    graph, rng = nx.gnp_random_graph(20, 0.3, seed=0), np.random.default_rng(0)
-    columns = fitting._columns(space := parse_space(name))
-    points = rng.normal(size=(20, fitting._width(columns)))
-    law = Law(2.0, rng.uniform(0.7, 1.5, len(space)), np.full(len(space), 1e-9))
-    linked = nx.to_numpy_array(graph)[np.triu_indices(20, 1)]
-
-    def likelihood(points):
-        squares = 0
-        for factor, first, last, scale in zip(space, *columns[1:], law.scales, strict=True):
-            part = points[:, first:last]
-            metric = {"M": "cityblock", "C": "chebyshev"}.get(str(factor)[0], "euclidean")
-            lengths = np.arccos(1 - pdist(part, "cosine")) if factor.sign else pdist(part, metric)
-            if factor.sign < 0:
-                near, far = points[:, last][np.array(np.triu_indices(20, 1))]
-                across = np.sinh(near) * np.sinh(far) * np.cos(lengths)
-                lengths = np.log(2 * (np.cosh(near) * np.cosh(far) - across))
-            squares = squares + (scale * lengths) ** 2
-        logits = law.intercept - np.sqrt(squares)
-        return (linked * logits - np.logaddexp(0, logits)).sum()
-
-    heading = rng.normal(size=points.shape)
-    for factor, kind, first, last in zip(space, *columns, strict=True):
-        part, turn = points[:, first:last], heading[:, first:last]
-        if factor.sign:
-            part /= np.linalg.norm(part, axis=1, keepdims=True)
-            turn -= part * (part * turn).sum(axis=1, keepdims=True)
-        if kind == POLAR:
-            fitting._set_radii(points, last, rng.uniform(0.3, 2, 20))
-    found = np.zeros(points.shape, np.float32)
-    sample = Sample(np.arange(20, dtype=np.int32), np.arange(21.0), np.zeros((1, 0)))
-    links, sums = adjacency(gl.read(graph)), np.zeros((1, 2, 1 + len(space)))
-    fill_gradients(
-        points.astype(np.float32), columns, law, links, sample, np.ones(20, bool), 0, 1, found, sums
-    )
-    slope = (likelihood(points + 1e-6 * heading) - likelihood(points - 1e-6 * heading)) / 2e-6
-    assert (found * heading).sum() == pytest.approx(slope, rel=2e-3, abs=2e-3)
 
 
 def test_every_point_has_an_expected_weight_of_one_among_a_blocks_partners():

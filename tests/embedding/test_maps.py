@@ -5,7 +5,9 @@ from scipy.spatial.distance import cdist, pdist, squareform
 from scipy.stats import spearmanr
 
 import geomlens as gl
-from geomlens.embedding.maps import forces, tsne
+from geomlens.embedding import maps
+from geomlens.fitting.losses import tsne
+from geomlens.spaces.layouts import Shape
 from model_spaces import ball_distances
 
 
@@ -17,9 +19,9 @@ def test_cells_give_nearly_the_forces_of_all_pairs(sign):
         points *= radius / np.linalg.norm(points, axis=1, keepdims=True)
     elif sign < 0:
         points[:, 0] = np.sqrt(radius**2 + (points**2).sum(axis=1))
-    cells, found = tsne._cells(points), np.empty((1000, 4))
-    forces.summarize(points, sign, cells)
-    forces.repel(points, sign, cells, len(cells.firsts) // 2, len(cells.firsts), found)
+    cells, found = tsne.cells_of(points / radius, Shape((2,), (sign,))), np.empty((1000, 4))
+    tsne.summarize(points, sign, cells)
+    tsne.repel(points, sign, cells, len(cells.firsts) // 2, len(cells.firsts), found)
     gaps = points[:, None] - points
     affinities = 1 / (1 + (gaps**2 * [sign, 1, 1]).sum(axis=2))
     pushes = (affinities[:, :, None] ** 2 * gaps).sum(axis=1)
@@ -55,7 +57,7 @@ def test_a_map_keeps_as_many_neighbors_as_tsne_and_more_of_the_whole(space, grou
 
 
 def test_threads_do_not_change_a_map(monkeypatch):
-    monkeypatch.setattr(tsne, "_STEPS", 150)
+    monkeypatch.setattr(maps, "_STEPS", 150)
     monkeypatch.setattr(tsne, "_LEAVES_PER_TASK", 16)
     points = np.random.default_rng(0).normal(size=(1100, 5))
     one, three = (gl.embed(points, space="H2", preserve="neighbors", threads=n) for n in (1, 3))

@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
+from numba import njit
 from scipy.spatial.distance import cdist
 
 from geomlens.fitting.householder import leading_eigenpairs
+from geomlens.fitting.losses.stress import Stress, descend_stress, minimize_stress
+from geomlens.fitting.refine import refine
 from geomlens.fitting.spectral import spectral_layout
-from geomlens.fitting.stress import Stress, evaluate
 from geomlens.runtime.run import Run
-from geomlens.spaces.arcs import fill_angles
+from geomlens.spaces.distances import new_batch
+from geomlens.spaces.elementary import circular_angle, hyperbolic_angle
 from geomlens.spaces.layouts import (
     Layout,
     Shape,
@@ -38,9 +41,22 @@ def single(normal, curvature):
     return Layout(normal, Shape((normal.shape[1],), (curvature,)))
 
 
-def value_and_gradient(stress, starts, unknowns):
-    gradient = np.empty_like(unknowns)
-    return evaluate(stress, starts, unknowns, gradient, np.empty_like(unknowns)), gradient
+def value_and_gradient(stress, dims, unknowns):
+    """What L-BFGS is told at these unknowns."""
+    gradients, count = [], len(dims)
+
+    def take_turns(search, sums):
+        descend_stress(stress, search, sums, new_batch(12, sums.model), 1)
+        gradients.append(search.gradient)
+
+    start = Layout(unknowns[:-count].reshape(12, -1), Shape(dims, tuple(unknowns[-count:])))
+    with Run() as run:
+        return refine(take_turns, start, [(-99, 99)] * count, run, 0, 0.0)[1], gradients[0]
+
+
+@njit
+def angle_of(sign, sine, cosine):
+    return circular_angle(sine, cosine) if sign > 0 else hyperbolic_angle(sine, cosine)
 
 
 @pytest.mark.parametrize(
@@ -49,26 +65,25 @@ def value_and_gradient(stress, starts, unknowns):
 )
 def test_angles_match_the_library(sign, sine, cosine, largest):
     angles = np.append(np.geomspace(1e-12, largest, 999), np.linspace(0, largest, 999))
-    found = np.empty_like(angles)
-    fill_angles(sign, len(angles), sine(angles), cosine(angles), found)
+    found = [angle_of(sign, sine(angle), cosine(angle)) for angle in angles]
     np.testing.assert_allclose(found, angles, rtol=1e-14)
 
 
 @pytest.mark.parametrize("curvatures", [*zip(CURVATURES), (2.0, -9.0), (-0.5, 0.0, 0.5)])
 @pytest.mark.parametrize("knee", [np.inf, 0.1])
 def test_stress_and_gradient_match_the_law_of_cosines_and_finite_differences(curvatures, knee):
-    normal, starts = random_normal(dim=3 * len(curvatures)), 3 * np.arange(len(curvatures) + 1)
+    normal, dims = random_normal(dim=3 * len(curvatures)), (3,) * len(curvatures)
     factors = map(law_of_cosines, np.split(normal, len(curvatures), axis=1), curvatures)
     targets, weights = np.random.default_rng(1).random((2, 12, 12))
-    stress, unknowns = Stress(targets, weights, knee), np.append(normal.T, curvatures)
-    value, gradient = value_and_gradient(stress, starts, unknowns)
+    stress, unknowns = Stress(targets, weights, knee), np.append(normal, curvatures)
+    value, gradient = value_and_gradient(stress, dims, unknowns)
 
     errors = np.tril(weights * (np.linalg.norm(list(factors), axis=0) - targets), -1)
     losses = errors**2 if knee == np.inf else 2 * knee * (np.hypot(errors, knee) - knee)
     assert value == pytest.approx(losses.sum(), rel=1e-7)
     slopes = [
-        value_and_gradient(stress, starts, unknowns + step)[0]
-        - value_and_gradient(stress, starts, unknowns - step)[0]
+        value_and_gradient(stress, dims, unknowns + step)[0]
+        - value_and_gradient(stress, dims, unknowns - step)[0]
         for step in 1e-6 * np.eye(len(unknowns))
     ]
     np.testing.assert_allclose(gradient, np.array(slopes) / 2e-6, atol=1e-5)

@@ -56,7 +56,7 @@ def refine(
     ranges, factors = np.array(bounds, np.float64), len(bounds)
     unknowns = np.append(start.normal, np.clip(start.shape.curvatures, *ranges.T))
     search = new_search(unknowns, ranges, 0 if run.expired else steps, tolerance)
-    curved = tuple(ranges.any(axis=1).astype(np.float64).tolist())
+    curved = tuple(float(any(each)) for each in bounds)
     model = Model._make(map(np.copy, start.shape._replace(curvatures=curved).model))
     points, gradients = np.zeros((2, len(start.normal), model.starts[-1]))
     by_scale, scale_firmness = np.zeros((2, factors))

@@ -34,8 +34,8 @@ BATCH = 256
 class Model(NamedTuple):
     """Factor f has the columns ``starts[f]:starts[f + 1]``, and a radius of ``units[f]``.
 
-    A flat factor is measured in the p-norm with ``p = norms[f]``: 1, 2 or infinity. To smooth a loss,
-    ``blurs[f]`` is added to each squared distance at radius 1, in H within the Poincaré ball.
+    A flat factor is measured in the p-norm with ``p = norms[f]``: 1, 2 or infinity. To smooth a
+    loss, ``blurs[f]`` is added to each squared distance at radius 1, in H within the Poincaré ball.
     """
 
     signs: Offsets

@@ -16,7 +16,7 @@ from geomlens.fitting.losses.likelihood import Likelihood, add_likelihood
 from geomlens.fitting.losses.partners import halvings, most_partners, spatial_order
 from geomlens.fitting.steppers import FIRST_DECAY, SECOND_DECAY, Adam
 from geomlens.runtime.run import Run, blocks
-from geomlens.spaces.distances import TILE, Model, new_batch
+from geomlens.spaces.distances import TILE, Model, Reals, new_batch
 from geomlens.spaces.gradients import to_tangents
 from geomlens.spaces.layouts import directions
 from geomlens.spaces.steps import advance, to_polar
@@ -105,7 +105,7 @@ def ascend(
     return law
 
 
-def _vectors(points: Floats, model: Model) -> list[Floats]:
+def _vectors(points: Reals, model: Model) -> list[Reals]:
     """Each factor's coordinates, or in H its directions."""
     return [
         directions(points[:, first + 1 : last]) if sign < 0 else points[:, first:last]

@@ -57,13 +57,13 @@ def minimize_stress(
 def descend_stress(stress: Stress, search: Search, sums: Sums, batch: Batch, turns: int) -> bool:
     for _ in range(turns):
         begin_trial(search, sums)
-        if not end_trial(search, sums, _add_up(stress, sums, batch)):
+        if not end_trial(search, sums, add_stress(stress, sums, batch)):
             return False
     return True
 
 
 @kernel
-def _add_up(stress: Stress, sums: Sums, batch: Batch) -> float:
+def add_stress(stress: Stress, sums: Sums, batch: Batch) -> float:
     """Meet each point with those before it."""
     model, points, gradients, by_scale, firmness, scale_firmness = sums
     columns, column_gradients, rows = batch
