@@ -62,7 +62,7 @@ def ranking_loss(points, shape, rng):
 
 def likelihood_loss(points, shape, rng):
     order, masses = np.arange(SIZE, dtype=np.int32), np.arange(SIZE + 1.0)
-    loss = Likelihood(LINKS, 2.0, 0, order, masses, np.zeros((1, 0)))
+    loss = Likelihood(LINKS, np.empty(0, bool), 2.0, 0, order, masses, np.zeros((1, 0)))
     gradients, sums = 0 * points, np.zeros((2, len(shape.dims) + 1))
     batch = new_batch(100, shape.model, np.float32)
     add_likelihood(loss, shape.model, points.astype(np.float32), 0, 1, batch, gradients, sums)

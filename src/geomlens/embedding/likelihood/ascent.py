@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.core.arrays import Floats
+from geomlens.core.arrays import Flags, Floats
 from geomlens.core.data import Graph, adjacency
 from geomlens.fitting.losses.likelihood import Likelihood, add_likelihood
 from geomlens.fitting.losses.partners import halvings, most_partners, spatial_order
@@ -49,6 +49,7 @@ def ascend(
     rng: np.random.Generator,
     run: Run,
     report: Callable[[float], None],
+    right: Flags | None,
     known: int = 0,
 ) -> Law:
     """Move the points in place, and return the law that was fitted with them.
@@ -63,6 +64,7 @@ def ascend(
     free, first_radii = points[known:], np.arccosh(points[known:, times])
     adam, moments = Adam(len(free), law.model), np.zeros((2, len(dims)))
     parts = blocks(1 << levels, max(_BLOCKS_PER_TASK, (1 << levels) // _MOST_TASKS))
+    sets = np.empty(0, np.bool_) if right is None else right
     room = most_partners(levels) + degrees.max() + TILE
 
     def add(part: slice) -> Floats:
@@ -84,7 +86,7 @@ def ascend(
         last = (_LAST_SHARE * 0.1 ** (1 / dims) * lengths) ** share
         model = law.model._replace(blurs=(_FIRST_BLUR ** (1 - share) * last) ** 2)
         offsets, gradients = rng.random((1 << levels, levels)), np.zeros_like(points)
-        loss = Likelihood(links, law.intercept, known, order, masses, offsets)
+        loss = Likelihood(links, sets, law.intercept, known, order, masses, offsets)
         sums = np.sum(run.map(add, parts), axis=0)
         if not known:
             most = np.where(hyperbolic, MOST_BETA / 2, _MOST_DROP / np.sqrt(dims) / lengths)

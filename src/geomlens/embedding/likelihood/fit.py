@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.core.arrays import Floats, Indices
+from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import Graph, adjacency
 from geomlens.embedding.likelihood.ascent import MOST_BETA, Law, ascend
 from geomlens.runtime.run import Run
@@ -48,8 +48,12 @@ def fit_links(
     rng: np.random.Generator,
     run: Run,
     report: Callable[[float], None] = lambda share: None,
+    right: Flags | None = None,
 ) -> LinkFit:
-    """Maximize the likelihood of the graph's edges and non-edges, from `start_vectors`."""
+    """Maximize the likelihood of the graph's edges and non-edges, from `start_vectors`.
+
+    If the nodes are in two sets, of which `right` marks one, only pairs across those count.
+    """
     degrees, parts = np.diff(adjacency(graph).starts), []
     units, ends = np.full(len(space), _FIRST_UNIT), np.cumsum(_widths(space))
     for at, (factor, vectors) in enumerate(zip(space, np.split(start, ends, axis=1), strict=False)):
@@ -70,7 +74,7 @@ def fit_links(
     logits = _fit_of(points, law, space).logits(*sample[:, sample[0] != sample[1]])
     crowd = np.logaddexp.reduce(logits) - np.log(len(logits))
     law = law._replace(intercept=float(np.log(degrees.mean() / len(graph)) - crowd))
-    law = ascend(points, law, graph, _epochs(space, len(graph)), rng, run, report)
+    law = ascend(points, law, graph, _epochs(space, len(graph)), rng, run, report, right)
     return _fit_of(points, law, space)
 
 
@@ -81,6 +85,7 @@ def extend_fit(
     rng: np.random.Generator,
     run: Run,
     report: Callable[[float], None],
+    right: Flags | None = None,
 ) -> Floats:
     """The points of the graph's nodes after those of the fit. Each starts beside its guide."""
     space, known = fit.shape.space, len(fit.points)
@@ -98,7 +103,7 @@ def extend_fit(
         else:
             part[known:] = rng.normal(part[known:], 1e-4)
     law = Law(fit.intercept, fit.shape.model._replace(units=units))
-    ascend(points, law, graph, _epochs(space, len(graph)), rng, run, report, known)
+    ascend(points, law, graph, _epochs(space, len(graph)), rng, run, report, right, known)
     return _fit_of(points[known:], law, space).points
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.core.arrays import Floats, Indices, Singles
+from geomlens.core.arrays import Flags, Floats, Indices, Singles
 from geomlens.core.data import Adjacency
 from geomlens.core.kernel import kernel
 from geomlens.core.lanes import every_lane, lane_sum, store
@@ -29,10 +29,12 @@ from geomlens.spaces.gradients import add_gradients, over_squares
 class Likelihood(NamedTuple):
     """The graph and the intercept, and the arguments of `draw_partners` with a row for each block.
 
+    In a graph of two sets, `right` marks one, and only pairs across count. Otherwise it is empty.
     Only the nodes from `first_free` on get a gradient.
     """
 
     links: Adjacency
+    right: Flags
     intercept: float
     first_free: int
     order: Indices
@@ -56,22 +58,24 @@ def add_likelihood(
     ``sums[0]`` gains the slopes along the logarithm of each factor's unit, and last along the
     intercept. ``sums[1]`` gains the intercept's row of the Fisher information.
     """
-    (starts, neighbors, _), intercept, first_free, order, masses, offsets = loss
+    (starts, neighbors, _), right, intercept, first_free, order, masses, offsets = loss
     columns, _, rows = batch
     size, levels, room = len(points), offsets.shape[1], rows.shape[1]
     # A node that is not a partner has the last column, which is never read.
     partners, slots = np.empty(room, np.int32), np.full(size, room - 1, np.int32)
-    by_scale = sums[0]
+    by_scale, sides = sums[0], np.full(room, -1, np.float32)
     for block in range(first_block, last_block):
         drawn = draw_partners(order, masses, block, offsets[block], partners, rows[SPARE])
         for at in range(drawn):
             slots[partners[at]], rows[GIVEN, at] = at, 0.0
+            sides[at] = right[partners[at]] if len(right) else -1
             gather(points, partners[at], columns, at)
         for node in order[block * size >> levels : (block + 1) * size >> levels]:
             if node < first_free:
                 continue
+            side = np.float32(len(right) > 0 and right[node])
             for at in range(drawn):
-                rows[WEIGHT, at] = rows[SPARE, at]
+                rows[WEIGHT, at] = rows[SPARE, at] * (sides[at] != side)
             rows[WEIGHT, slots[node]], count = 0.0, drawn
             for slot in range(starts[node], starts[node + 1]):
                 rows[WEIGHT, slots[neighbors[slot]]] = 0.0
