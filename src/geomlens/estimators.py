@@ -103,7 +103,7 @@ class GeometricEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     space, dim, preserve, components, time_limit, threads
         As in `geomlens.embed`.
     metric, neighbors
-        X holds points, joined to their nearest `neighbors` under `metric`. With "precomputed" it
+        X holds points, which are measured by these as in `geomlens.read`. With "precomputed" it
         is a matrix of distances, or a sparse one of edge lengths.
     coordinates
         "model" gives the embedding's own coordinates, and "tangent" the flat features of
@@ -132,7 +132,7 @@ class GeometricEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         components: Literal["largest", "all"] | None = None,
         coordinates: Literal["model", "tangent"] = "model",
         metric: str = "euclidean",
-        neighbors: int = 15,
+        neighbors: int | None = None,
         random_state: Any = 0,
         time_limit: float | None = None,
         threads: int | None = None,

@@ -182,7 +182,8 @@ def test_samples_that_differ_only_in_depth_are_not_strongly_hyperbolic(rng):
 def test_separate_clusters_and_one_noisy_path_are_no_strong_sign_of_a_tree():
     rng = np.random.default_rng(0)
     types = rng.normal(size=(400, 30)) + 2 * rng.normal(size=(6, 30))[rng.integers(6, size=400)]
-    assert "separate groups" in str(found := gl.diagnose(types)) and found.evidence == "weak"
+    found = gl.diagnose(gl.read(types, neighbors=15))
+    assert "separate groups" in str(found) and found.evidence == "weak"
     path = np.outer(rng.random(400), rng.normal(size=30)) + rng.normal(scale=0.1, size=(400, 30))
     found = gl.diagnose(path)
     assert (found.geometry, found.evidence) != ("hyperbolic", "strong")

@@ -54,10 +54,10 @@ def graph_of(coordinates, *, threads=1, time_limit=None, **options):
         return resolve_points(points, run)
 
 
-def lengths_to_nearest(graph, count):
+def lengths_to_nearest(graph, count, among=slice(None)):
     matrix = np.full((len(graph), len(graph)), np.inf)
     matrix[graph.sources, graph.targets] = matrix[graph.targets, graph.sources] = graph.lengths
-    return np.sort(matrix)[:, :count]
+    return np.sort(matrix[among][:, among])[:, :count]
 
 
 def awkward_clouds():
@@ -75,8 +75,9 @@ def awkward_clouds():
 def test_matrix_products_find_the_exact_neighbors(cloud, monkeypatch):
     monkeypatch.setattr(searches, "_LEAST_PRODUCT_WORK", 0)
     graph = graph_of(cloud, neighbors=7)
-    expected = np.sort(squareform(pdist(cloud)))[:, 1:8]
-    np.testing.assert_allclose(lengths_to_nearest(graph, 7), expected, rtol=1e-12)
+    firsts = np.unique(cloud, axis=0, return_index=True)[1]
+    expected = np.sort(squareform(pdist(cloud[firsts])))[:, 1:8]
+    np.testing.assert_allclose(lengths_to_nearest(graph, 7, firsts), expected, rtol=1e-12)
 
 
 @pytest.mark.parametrize("metric", ["sqeuclidean", "cosine", "correlation", "braycurtis"])

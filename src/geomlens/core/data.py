@@ -158,9 +158,10 @@ class Points(Named):
     """Rows of `coordinates`, as made by `read`.
 
     Their distances are shortest paths through each point's nearest `neighbors` under `metric`, or
-    all direct distances where `neighbors` is 0. `columns` are the coordinates' titles, if they had
-    any, and `attributes` holds the input's text columns. With `exact_neighbors`, no approximate
-    index is used, however many points there are.
+    all direct distances where `neighbors` is 0. With None, they are direct unless the points lie
+    along something bent. `columns` are the coordinates' titles, if they had any, and `attributes`
+    holds the input's text columns. With `exact_neighbors`, no approximate index is used, however
+    many points there are.
     """
 
     kind: ClassVar[str] = "points"
@@ -168,7 +169,7 @@ class Points(Named):
     coordinates: Floats
     columns: Names | None = None
     attributes: pd.DataFrame | None = None
-    neighbors: int = 15
+    neighbors: int | None = None
     metric: str = "euclidean"
     exact_neighbors: bool = False
 

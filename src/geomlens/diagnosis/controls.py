@@ -16,6 +16,7 @@ from geomlens.curvature.chance.rewiring import scaled_down
 from geomlens.curvature.chance.table import control_table
 from geomlens.diagnosis.dimensions import fit_both
 from geomlens.diagnosis.held_out import splits_of
+from geomlens.distances.neighbors import neighbor_count
 from geomlens.fitting.householder import eigenvalues
 from geomlens.fitting.landmarks import Landmarks, draw_landmarks
 from geomlens.fitting.search import NEGLIGIBLE
@@ -127,7 +128,7 @@ def _of_graph(graph: Graph, pool: Landmarks, run: Run) -> _Samples:
 def _of_points(points: Points, pool: Landmarks, rng: np.random.Generator, run: Run) -> _Samples:
     (size, columns), notes = points.coordinates.shape, list[str]()
     most = min(max(math.isqrt(int(_MOST_SEARCH_WORK / columns)), _SAMPLE), _MOST_POINTS)
-    joined = 0 < points.neighbors < size - 1
+    joined = neighbor_count(points)
     rows = points.coordinates[rng.permutation(size)[: most if joined else _SAMPLE]]
     some = replace(points, names=tuple(range(len(rows))), coordinates=rows, attributes=None)
     if joined and len(some) < size and rows.std(axis=0).any() and not run.expired:

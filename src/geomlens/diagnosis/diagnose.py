@@ -1,5 +1,6 @@
 """`diagnose`: whether the data is spherical, flat or hyperbolic, or has no geometry at all."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from geomlens.core.data import Data, Points
 from geomlens.core.errors import warned, whole_number
 from geomlens.core.stops import STOP_WORDS
+from geomlens.core.wording import counted
 from geomlens.curvature.growth.score import score_growth
 from geomlens.diagnosis.best_fits import (
     PAIRS_PER_COORDINATE,
@@ -19,6 +21,8 @@ from geomlens.diagnosis.controls import Chance, compare_with_chance
 from geomlens.diagnosis.dimensions import lowest_curvature, settle_dimension
 from geomlens.diagnosis.judge import (
     MOST_DIMENSIONS,
+    THRESHOLDS,
+    Reason,
     Verdict,
     center_share,
     checked_against,
@@ -28,15 +32,17 @@ from geomlens.diagnosis.judge import (
     read_space,
 )
 from geomlens.diagnosis.measurements import Measurements, Sample, measure, sample_of
+from geomlens.diagnosis.parts import Parts, parts_of
 from geomlens.diagnosis.product import far_better_product
 from geomlens.diagnosis.result import GEOMETRIES, Diagnosis
 from geomlens.distances.footprints import verdict_bytes
 from geomlens.distances.neighbors import as_graph
-from geomlens.distances.view import DistanceView
+from geomlens.distances.view import DistanceView, as_viewed
 from geomlens.fitting.landmarks import Landmarks, draw_landmarks
 from geomlens.fitting.search import best_layouts
 from geomlens.io import Source, Weights, load
 from geomlens.outliers.view import trusted_view
+from geomlens.paths.graphs import chosen
 from geomlens.runtime.limits import refuse_unfit_on_threads
 from geomlens.runtime.run import DaskClient, Run
 from geomlens.spaces.layouts import Layout, model_unit
@@ -103,7 +109,8 @@ def diagnose(
     whole_number("seed", seed, least=0)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         given = load(data, weights=weights)
-        return diagnose_view(trusted_view(given, run), run, seed=seed, given=given)
+        parts = parts_of(given, THRESHOLDS.least_points)
+        return _diagnose_parts(trusted_view(parts.largest, run), parts, given, seed, run)
 
 
 def examine(
@@ -115,15 +122,49 @@ def examine(
     with run.share_of_time(0.6):
         sample = sample_of(view, pool, rng, run)
         found = measure(view, sample, given, run)
-    source = given if isinstance(given, Points) else sample.graph
+    source = as_viewed(given, view) if isinstance(given, Points) else sample.graph
     chance = compare_with_chance(source, sample.pool, read_space(found).space, rng, run)
     return Examination(pool, sample, found, chance)
 
 
-def diagnose_view(
-    view: DistanceView, run: Run, *, seed: int = 0, given: Data | None = None
+def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0, given: Data) -> Diagnosis:
+    """`diagnose`, with a checked `view` of the largest component of the data that was `given`."""
+    whole = len(view) == len(given)
+    parts = Parts(given, []) if whole else parts_of(given, THRESHOLDS.least_points)
+    return _diagnose_parts(view, parts, given, seed, run)
+
+
+def _diagnose_parts(
+    view: DistanceView, parts: Parts, given: Data, seed: int, run: Run
 ) -> Diagnosis:
-    """`diagnose`, for the `view` of data that was `given`, and is already read and checked."""
+    with run.share_of_time(1 / (1 + len(parts.others) / 2)):
+        result = _diagnose_one(view, given, seed, run)
+    if parts.total == 1:
+        return result
+    agreed, examined = parts.share >= 0.5, set(view.names)
+    for part in parts.others:
+        own, rng = trusted_view(part, run), np.random.default_rng(seed)
+        verdict = judge(*examine(own, part, rng, run)[2:])
+        agreed &= verdict.evidence != "none" and GEOMETRIES[verdict.space.sign] == result.geometry
+        examined.update(own.names)
+    kept = np.array([name in examined for name in given.names])
+    note = (
+        f"The verdict weighs {1 + len(parts.others)} of the {parts.total:,} components, with "
+        f"{counted(len(examined), 'node')}. Its figures are those of the largest."
+    )
+    if (not agreed or run.stopped_by) and result.evidence == "strong":
+        reason: Reason = "stopped" if run.stopped_by else "components"
+        result = replace(result, evidence="weak", uncertain=True, _reason=reason)
+    return replace(
+        result,
+        names=chosen(given.names, kept),
+        left_out=chosen(given.names, ~kept),
+        notes=(*result.notes, note) if parts.others else result.notes,
+        stopped_by=run.stopped_by,
+    )
+
+
+def _diagnose_one(view: DistanceView, given: Data, seed: int, run: Run) -> Diagnosis:
     refuse_unfit_on_threads(
         partial(verdict_bytes, view.data),
         run.threads,
@@ -189,6 +230,7 @@ def diagnose_view(
         explained=explained,
         center_share=center_share(found),
         controls=chance.table,
+        measured_against=view.basis,
         _rungs=found.ladder.rungs(),
         _reason=verdict.reason,
         _controls_are=chance.words,
@@ -203,9 +245,14 @@ def _settled(
     if space.sign == FLAT and found.flat_dimension is not None:
         return space
     dim = settle_dimension(sample.draws, found.ladder, space, run)
-    if space.sign == FLAT and isinstance(given, Points) and given.metric == "euclidean":
+    if (
+        space.sign == FLAT
+        and found.span
+        and isinstance(given, Points)
+        and given.metric == "euclidean"
+    ):
         # The zigzag of paths through neighbors can pass for one more dimension than there is.
-        dim = min(dim, given.coordinates.shape[1])
+        dim = min(dim, found.span)
     return Factor(space.sign, dim)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Distances, Graph, adjacency
-from geomlens.distances.view import DistanceView
+from geomlens.distances.view import DistanceView, PointView
 from geomlens.fitting.householder import eigenvalues, leading_eigenpairs
 from geomlens.fitting.landmarks import Landmarks
 from geomlens.fitting.spectral import flat_gram
@@ -17,15 +17,20 @@ _MOST_DECOMPOSED = 2000
 _MOST_SCALED_DIMENSIONS, _SAMPLED = 100, 10_000
 
 
-def flat_dimension(view: DistanceView, pool: Landmarks, run: Run) -> int | None:
+def flat_dimension(
+    view: DistanceView, pool: Landmarks, run: Run, span: int | None = None
+) -> int | None:
     """The fewest Euclidean dimensions that hold every distance exactly, if any do.
 
     By Schoenberg's theorem, that is the rank of the doubly centered squares, where these have no
     negative eigenvalue. A large matrix is checked against coordinates that some of its rows give.
+    Points under a flat metric have the dimensions that they `span`.
     """
     rank = None if view.has_gaps else _rank(pool.distances)
     if rank is None or len(pool) == len(view):
         return rank
+    if isinstance(view, PointView) and view.is_flat:
+        return span
     if isinstance(view.data, Graph) and len(view) > _MOST_DECOMPOSED:
         is_path = np.diff(adjacency(view.data).starts).max() <= 2
         return rank if is_path else None

@@ -27,6 +27,8 @@ Reason: TypeAlias = Literal[
     "center",
     "chance",
     "few",
+    "components",
+    "span",
     "groups",
     "poor",
     "ordinary",
@@ -232,6 +234,13 @@ def read_space(found: Measurements, limits: Thresholds = THRESHOLDS) -> Reading:
     That is where the error stops falling sharply. With fewer dimensions, negative curvature stands
     in for the missing ones. With more, the spare ones absorb noise and push the curvature up.
     """
+    reading = _read_fits(found, limits)
+    if reading.space.sign != FLAT and found.span and reading.space.dim >= found.span:
+        return Reading(Factor(FLAT, found.span), "span")
+    return reading
+
+
+def _read_fits(found: Measurements, limits: Thresholds) -> Reading:
     ladder, rungs = found.ladder, found.ladder.rungs()
     least = min(min(rung.error, rung.flat_error) for rung in rungs)
     scaled_dim, scaled_error = _scaled_fit(found)

@@ -19,7 +19,9 @@ from geomlens.diagnosis.exactness import (
 )
 from geomlens.diagnosis.held_out import Split, fold_count, splits_of
 from geomlens.diagnosis.rivals import Rivals, fit_rivals
-from geomlens.distances.neighbors import SEPARATE_GROUPS
+from geomlens.distances.direct import spanned_dimensions
+from geomlens.distances.metrics import Measure
+from geomlens.distances.neighbors import NeighborGraph
 from geomlens.distances.view import DistanceView
 from geomlens.fitting.landmarks import Landmarks
 from geomlens.runtime.run import Run
@@ -47,6 +49,7 @@ class Measurements(NamedTuple):
 
     Distances that are given directly have `rivals`. So do paths through the neighbors of points,
     which are `of_points`, and `grouped` if those fell apart. Any other graph has none.
+    Points `span` some number of dimensions.
     """
 
     points: int
@@ -62,6 +65,7 @@ class Measurements(NamedTuple):
     rivals: Rivals | None = None
     of_points: bool = False
     grouped: bool = False
+    span: int | None = None
 
     @property
     def direct(self) -> bool:
@@ -80,7 +84,8 @@ def sample_of(view: DistanceView, pool: Landmarks, rng: np.random.Generator, run
 
 
 def measure(view: DistanceView, sample: Sample, given: Data | None, run: Run) -> Measurements:
-    pool, of_points = sample.pool, isinstance(given, Points) and isinstance(view.data, Graph)
+    pool, of_points = sample.pool, isinstance(view.paths, NeighborGraph)
+    span = spanned_dimensions(Measure(given)) if isinstance(given, Points) else None
     tree_gap, star_gap = four_point_gaps(pool.distances)
     ladder = climb(sample.draws, run)
     rungs, rivals = ladder.rungs(), None
@@ -97,7 +102,7 @@ def measure(view: DistanceView, sample: Sample, given: Data | None, run: Run) ->
         hop=sample.hop,
         variance=float(pool.distances[pool.known].var()),
         ladder=ladder,
-        flat_dimension=flat_dimension(view, pool, run),
+        flat_dimension=flat_dimension(view, pool, run, span),
         scaling_errors=scaling_errors(pool, values, vectors),
         tree_gap=tree_gap,
         star_gap=star_gap,
@@ -105,7 +110,8 @@ def measure(view: DistanceView, sample: Sample, given: Data | None, run: Run) ->
         thicknesses=thicknesses(vectors, (rung.dim for rung in rungs if rung.curvature > 0)),
         rivals=rivals,
         of_points=of_points,
-        grouped=of_points and SEPARATE_GROUPS in view.notes,
+        grouped=isinstance(view.paths, NeighborGraph) and view.paths.grouped,
+        span=span,
     )
 
 

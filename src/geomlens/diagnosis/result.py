@@ -13,6 +13,7 @@ from geomlens.curvature.chance.nulls import SHUFFLED
 from geomlens.curvature.growth.score import GrowthScore
 from geomlens.diagnosis.dimensions import Rung
 from geomlens.diagnosis.judge import AS_GOOD, THRESHOLDS, Evidence, Reason
+from geomlens.distances.basis import Basis, basis_words
 from geomlens.embedding.result import space_in_words
 from geomlens.spaces.layouts import Shape
 from geomlens.spaces.spaces import FLAT, HYPERBOLIC, SPHERICAL, parse_space
@@ -35,6 +36,9 @@ _REASONS: dict[Reason, str] = {
     "points' distances from one center does",
     "chance": "{controls} have as much structure, and no fit in few dimensions is close",
     "few": "{points} are too few to tell geometries apart",
+    "components": "the data falls into components that do not show one geometry. The figures are "
+    "those of the largest",
+    "span": "the points lie in a flat space, and curvature saves none of its dimensions",
     "groups": "the points fall into separate groups, and the few links that join them can give any "
     "shape, most often a tree's",
     "poor": "the data has more structure than {controls}, but the best fit removes only "
@@ -105,6 +109,8 @@ class Diagnosis(Result):
     controls : DataFrame
         For each statistic: its value in the ``data``, its mean in the ``controls``, their ``sd``
         and ``count``, and ``z``.
+    measured_against : {"direct", "paths", "hops"}
+        Which distances the verdict and its errors are about.
     growth : GrowthScore
         The 3-regular growth score, which has no part in the verdict.
     """
@@ -126,6 +132,7 @@ class Diagnosis(Result):
     explained: float = math.nan
     center_share: float = math.nan
     controls: pd.DataFrame | None = None
+    measured_against: Basis | None = None
     growth: GrowthScore
     _rungs: tuple[Rung, ...] = ()
     _reason: Reason | None = None
@@ -180,7 +187,8 @@ class Diagnosis(Result):
     def _errors(self) -> str:
         errors = self.fits.sort_values("distortion", kind="stable")[["space", "distortion"]]
         listed = ", ".join(f"{percent(error)} in {space}" for space, error in errors.to_numpy())
-        return f"Average error of the best fits: {listed}."
+        against = f", against {basis_words(self.measured_against)}" if self.measured_against else ""
+        return f"Average error of the best fits{against}: {listed}."
 
     def _rival(self) -> str:
         """A word on the errors in the line above, where they seem to speak against the verdict."""

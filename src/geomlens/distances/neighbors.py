@@ -1,18 +1,19 @@
 """Nearest-neighbor graphs of points and of distance matrices."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices, Offsets
-from geomlens.core.data import Data, Distances, Graph, Points, mirror_upper
+from geomlens.core.data import Data, Distances, Graph, Names, Points, entries_of, mirror_upper
 from geomlens.core.errors import warned
 from geomlens.core.options import reading_option
 from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted
 from geomlens.distances.metrics import Measure, is_euclidean
+from geomlens.distances.search.cells import NearPoints
 from geomlens.distances.search.searches import Search, search_for, uses_tree
 from geomlens.paths.graphs import component_labels, graph_of_pairs
 from geomlens.runtime.limits import refuse_large_matrix, refuse_unfit_on_threads
@@ -20,16 +21,35 @@ from geomlens.runtime.run import Run, blocks, row_blocks
 
 # Each task copies the later points, which must be cheap beside measuring them.
 _ROWS_PER_TASK = 32
-#: The note on a neighbor graph whose largest group holds less than `_MAIN_SHARE` of the points.
-SEPARATE_GROUPS = "The points fall into separate groups, so long distances rest on a few links."
-_MAIN_SHARE = 0.9
+_USUAL_NEIGHBORS = 15
+# Groups that together hold less than this share of the points are strays.
+_STRAYS = 0.02
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class NeighborGraph(Graph):
+    """The `points`, each joined to its nearest, with their groups joined by the shortest links.
+
+    `main` lists the distinct points of the largest group. The points are `grouped` where more than
+    a few strays lie outside it.
+    """
+
+    points: Points
+    main: Offsets
+    grouped: bool
+
+
+def neighbor_count(points: Points) -> int:
+    """How many nearest others each point is joined to, or 0 where all pairs are measured."""
+    count = _USUAL_NEIGHBORS if points.neighbors is None else points.neighbors
+    return count if count < len(points) - 1 else 0
 
 
 def resolve_points(data: Data, run: Run) -> Graph | Distances:
     """Turn points into their neighbor graph, or into all their distances. Pass the rest on."""
     if not isinstance(data, Points):
         return data
-    if 0 < data.neighbors < len(data) - 1:
+    if neighbor_count(data):
         return _neighbor_graph(data, run)
     fix = f"Give {reading_option('neighbors', 15)}, or another small number."
     refuse_large_matrix(len(data), fix, entry_bytes=9.5)
@@ -99,34 +119,40 @@ def _neighbor_bytes(points: Points, neighbors: int, threads: int) -> float:
     return kept + searching + size * (76 * neighbors + 100)
 
 
-def _neighbor_graph(points: Points, run: Run) -> Graph:
+def _neighbor_graph(points: Points, run: Run) -> NeighborGraph:
+    count = neighbor_count(points)
     refuse_unfit_on_threads(
-        partial(_neighbor_bytes, points, points.neighbors),
+        partial(_neighbor_bytes, points, count),
         run.threads,
-        f"Joining each of {len(points):,} points to its {points.neighbors:,} nearest",
+        f"Joining each of {len(points):,} points to its {count:,} nearest",
         *(
             (f"Give {reading_option('neighbors', few)}.", _neighbor_bytes(points, few, run.threads))
             for few in (15, 5)
         ),
     )
-    measure = Measure(points)
+    measure, names = Measure(points), points.names
+    firsts, twins = _distinct(measure.vectors)
+    if len(firsts) < len(points):
+        names = tuple(names[first] for first in firsts.tolist())
+        measure = Measure(replace(points, names=names, coordinates=points.coordinates[firsts]))
     # The job that wants the graph needs some of the time too.
     with run.share_of_time(0.6):
         search = search_for(measure, run, exact=points.exact_neighbors)
-        lengths, nearest = search.neighbors(points.neighbors)
-        owners = np.repeat(np.arange(len(points), dtype=np.int32), points.neighbors)
-        graph = graph_of_pairs(points.names, owners, nearest.ravel(), lengths.ravel())
+        near = NearPoints(np.empty((1, 0)), np.empty((1, 0), np.int32))
+        if len(firsts) > 1:
+            near = search.neighbors(min(count, len(firsts) - 1))
+        owners = np.arange(len(firsts), dtype=np.int32).repeat(near.nearest.shape[1])
+        graph = graph_of_pairs(names, owners, near.nearest.ravel(), near.lengths.ravel())
         labels = component_labels(graph)
         graph = _joined(graph, labels, search)
         stop = run.stopped_by
-    note = f"Distances are shortest paths through each point's {points.neighbors} nearest neighbors"
-    sizes = np.bincount(labels)
+    if len(firsts) < len(points):
+        graph = _with_twins(graph, near, points.names, firsts, twins)
+    sizes = np.bincount(labels[twins])
+    note = f"Each point is joined to its {count} nearest neighbors"
     if len(sizes) > 1:
-        note += f", with {counted(len(sizes), 'group')} joined by their shortest links"
-    direct = f"give {reading_option('neighbors', 0)} for direct distances"
-    notes = [*points.notes, f"{note} ({direct}).", *search.notes]
-    if sizes.max() < _MAIN_SHARE * len(points):
-        notes.append(SEPARATE_GROUPS)
+        note += f", and {counted(len(sizes), 'group')} by their shortest links"
+    notes = [*points.notes, f"{note}.", *search.notes]
     if stop:
         notes.append(
             warned(
@@ -134,8 +160,46 @@ def _neighbor_graph(points: Points, run: Run) -> Graph:
                 "joined to others that are not their nearest."
             )
         )
-    assert graph.lengths is not None
-    return replace(graph, lengths=measure.lengths(graph.lengths), notes=tuple(notes))
+    return NeighborGraph(
+        names=points.names,
+        notes=tuple(notes),
+        sources=graph.sources,
+        targets=graph.targets,
+        lengths=measure.lengths(entries_of(graph)),
+        points=points,
+        main=firsts[labels == sizes.argmax()],
+        grouped=bool(sizes.max() < (1 - _STRAYS) * len(points)),
+    )
+
+
+def _distinct(vectors: Floats) -> tuple[Offsets, Offsets]:
+    """The first of each set of equal rows, and each row's place among those."""
+    everyone = np.arange(len(vectors))
+    # Sorting one random mix of the columns is far quicker than sorting whole rows.
+    keys = np.einsum("ij,j->i", vectors, np.random.default_rng(0).random(vectors.shape[1]))
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    twins = firsts[places]
+    for block in row_blocks(*vectors.shape):
+        rows = everyone[block][twins[block] != everyone[block]]
+        unequal = rows[(vectors[rows] != vectors[twins[rows]]).any(axis=1)]
+        twins[unequal] = unequal
+    return np.unique(twins, return_inverse=True)
+
+
+def _with_twins(
+    graph: Graph, near: NearPoints, names: Names, firsts: Offsets, twins: Offsets
+) -> Graph:
+    """The graph of the distinct points, with each copy joined to its first and to its neighbors."""
+    copies = np.setdiff1d(np.arange(len(twins)), firsts)
+    own = twins[copies]
+    ends = firsts[np.column_stack([own, near.nearest[own]])]
+    lengths = np.column_stack([np.zeros(len(own)), near.lengths[own]])
+    return graph_of_pairs(
+        names,
+        np.append(firsts[graph.sources], copies.repeat(ends.shape[1])),
+        np.append(firsts[graph.targets], ends),
+        np.append(entries_of(graph), lengths),
+    )
 
 
 def _joined(graph: Graph, labels: Indices, search: Search) -> Graph:

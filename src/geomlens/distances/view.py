@@ -1,16 +1,21 @@
 """Any kind of data as a source of distances, for stages that need all of them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from geomlens.core.arrays import Flags, Floats, Indices
-from geomlens.core.data import Data, Distances, Graph, Names, entries_of
+from geomlens.core.data import Data, Distances, Graph, Names, Points, entries_of
 from geomlens.core.errors import InputError, warned
-from geomlens.core.options import call, option
+from geomlens.core.options import call, option, reading_option
 from geomlens.core.wording import counted
 from geomlens.distances.basis import Basis
-from geomlens.distances.neighbors import resolve_points
+from geomlens.distances.bends import is_bent
+from geomlens.distances.compositions import COMPOSITIONS
+from geomlens.distances.direct import direct_table
+from geomlens.distances.metrics import GREAT_CIRCLE, Measure
+from geomlens.distances.neighbors import NeighborGraph, neighbor_count, resolve_points
 from geomlens.paths.graphs import (
     chosen,
     component_labels,
@@ -28,12 +33,14 @@ class DistanceView:
     """Two or more connected points whose distances are made row by row, never all at once.
 
     `paths` is the graph whose shortest paths give the distances that `data` does not hold.
+    `suspect_points` are those whose rows the audit distrusts.
     """
 
     data: Graph | Distances
     paths: Graph | None
     left_out: Names
     notes: tuple[str, ...]
+    suspect_points: Names = field(default=(), kw_only=True)
 
     @property
     def names(self) -> Names:
@@ -77,6 +84,55 @@ class DistanceView:
         return rows
 
 
+@dataclass(frozen=True, eq=False)
+class PointView(DistanceView):
+    """The direct distances of points. Their graph, which is `data`, only says who is near whom."""
+
+    data: NeighborGraph
+
+    @property
+    def basis(self) -> Basis:
+        return "direct"
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether the metric is the Euclidean distance between some vectors."""
+        return self.data.points.metric in ("euclidean", *COMPOSITIONS)
+
+    @cached_property
+    def _measure(self) -> Measure:
+        return Measure(self.data.points)
+
+    def known_rows(self, sources: Indices, run: Run) -> Floats:
+        return direct_table(self._measure, sources, np.arange(len(self), dtype=np.int32), run)
+
+    def between(self, nodes: Indices, run: Run) -> Floats:
+        table = direct_table(self._measure, nodes, nodes, run)
+        return np.minimum(table, table.T)
+
+
+def as_viewed(points: Points, view: DistanceView) -> Points:
+    """The points with the view's choice made explicit, so that their controls share it."""
+    return replace(points, neighbors=0 if view.basis == "direct" else neighbor_count(points))
+
+
+def _view_points(graph: NeighborGraph, run: Run) -> DistanceView:
+    points = graph.points
+    along_paths = points.neighbors is not None or (
+        # Great circles already follow the surface, and no path leads from group to group.
+        points.metric != GREAT_CIRCLE
+        and not graph.grouped
+        and is_bent(Measure(points), graph.main, graph, run)
+    )
+    if along_paths:
+        other = f"give {reading_option('neighbors', 0)} for direct distances"
+        note = f"Distances are shortest paths through the neighbors ({other})."
+        return DistanceView(graph, graph, (), (*graph.notes, note))
+    other = f"give {reading_option('neighbors', neighbor_count(points))} for paths through them"
+    note = f"Distances are direct, and not along the neighbors ({other})."
+    return PointView(graph, None, (), (*graph.notes, note))
+
+
 def view_distances(data: Data, run: Run) -> DistanceView:
     """The distances within the data's largest connected part."""
     data = resolve_points(data, run)
@@ -104,6 +160,8 @@ def view_distances(data: Data, run: Run) -> DistanceView:
     entries = entries_of(data)
     if entries.size and not (entries > 0).any():
         raise InputError("Every distance is zero, so the data has no geometry.")
+    if isinstance(data, NeighborGraph):
+        return _view_points(data, run)
     return DistanceView(data, paths, left_out, tuple(notes))
 
 

@@ -11,6 +11,7 @@ from geomlens.core.data import Points
 from geomlens.core.errors import warned
 from geomlens.core.wording import counted
 from geomlens.distances.metrics import Measure
+from geomlens.distances.neighbors import neighbor_count
 from geomlens.embedding.result import Embedding, internals
 from geomlens.paths.graphs import graph_of_pairs
 from geomlens.runtime.run import row_blocks
@@ -26,9 +27,9 @@ def place_by_features(embedding: Embedding, points: Points, **running: Any) -> F
     tables = (
         measure.lengths(measure.between(new[part], known)) for part in row_blocks(len(new), size)
     )
-    if not 0 < points.neighbors < size - 1:
+    if internals(embedding).given == "distances":
         return np.vstack([place_by_lengths(embedding, table, **running) for table in tables])
-    edges = vstack([_nearest(table, points.neighbors) for table in tables])
+    edges = vstack([_nearest(table, neighbor_count(points)) for table in tables])
     return place_by_lengths(embedding, edges, **running)
 
 

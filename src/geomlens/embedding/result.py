@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import Distances, name_index
+from geomlens.core.data import name_index
 from geomlens.core.errors import InputError, warned
 from geomlens.core.wording import counted, figure, percent
 from geomlens.distances.quality import worst_pair_words
@@ -256,9 +256,7 @@ def link_slope(shape: Shape, temperature: float) -> float:
 
 def given_kind(view: DistanceView) -> str:
     """What is embedded, as one of `GIVEN`."""
-    if isinstance(view.data, Distances):
-        return "distances"
-    return "hops" if view.data.lengths is None else "lengths"
+    return {"direct": "distances", "paths": "lengths", "hops": "hops"}[view.basis]
 
 
 def space_in_words(shape: Shape) -> str:

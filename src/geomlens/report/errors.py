@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats, Offsets
-from geomlens.core.data import Graph
 from geomlens.core.wording import percent
 from geomlens.embedding.result import Embedding, internals
 from geomlens.report.figures import (
@@ -59,7 +58,7 @@ def error_section(embedding: Embedding, errors: Errors) -> Section:
     dots = {"x": errors.given, "y": errors.embedded, "marker": marks}
     traces = [diagonal(top), dots | pairs]
     view = internals(embedding).view
-    is_graph = view is not None and isinstance(view.data, Graph)
+    is_graph = view is not None and view.basis != "direct"
     across = axis("Given: the shortest path" if is_graph else "Given")
     return Section(
         "Embedded against given distances",

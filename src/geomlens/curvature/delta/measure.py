@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from geomlens.core.data import Data, Graph, Names, Points
+from geomlens.core.data import Data, Distances, Graph, Names, Points
 from geomlens.core.errors import warned, whole_number
 from geomlens.core.options import option
 from geomlens.core.wording import figure, in_words
@@ -16,14 +16,15 @@ from geomlens.curvature.delta.climb import NO_QUADRUPLE
 from geomlens.curvature.delta.exact import ROUNDING, Memory
 from geomlens.curvature.delta.search import widest_in_graph, widest_in_matrix
 from geomlens.distances.check import checked_view, outsized_notes
-from geomlens.distances.view import DistanceView
+from geomlens.distances.view import DistanceView, PointView, as_viewed
 from geomlens.io import Source, Weights, load
 from geomlens.paths.diameter import diameter_bounds
-from geomlens.runtime.limits import graph_bytes, refuse_unfit
+from geomlens.runtime.limits import fits, graph_bytes, refuse_unfit
 from geomlens.runtime.run import Run
 from geomlens.runtime.work_budget import Effort
 
 # About a minute on two cores.
+_MOST_DIRECT_POINTS = 5000
 _DEFAULT_BUDGET = 1.2e11
 _DIAMETER_SHARE = 0.3
 
@@ -117,7 +118,7 @@ def gromov_delta(
     count, seed = control_count(controls), whole_number("seed", seed, least=0)
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
         given = load(data, weights=weights)
-        view = checked_view(given, run)
+        view = _searchable(checked_view(given, run), run)
         notes = (*view.notes, *outsized_notes(view.data))
         budget = _DEFAULT_BUDGET if time_limit is None else math.inf
 
@@ -125,13 +126,26 @@ def gromov_delta(
             return measure_delta(largest_part(control, run), Effort(run, budget), seed=seed)
 
         result = measure_delta(view, Effort(run, budget), seed=seed)
-        source = given if isinstance(given, Points) else view.data
+        source = as_viewed(given, view) if isinstance(given, Points) else view.data
         result = with_controls(result, source, of_control, count, seed, run)
     return replace(result, notes=(*notes, *map(warned, result.notes)))
 
 
+def _searchable(view: DistanceView, run: Run) -> DistanceView:
+    """The search needs a matrix or a graph."""
+    if not isinstance(view, PointView):
+        return view
+    if len(view) > _MOST_DIRECT_POINTS or not fits(40 * len(view) ** 2):
+        note = "For so many points, Gromov's delta is that of the paths through their neighbors."
+        return DistanceView(view.data, view.data, (), (*view.data.notes, note))
+    matrix = view.between(np.arange(len(view), dtype=np.int32), run)
+    return DistanceView(Distances(names=view.names, matrix=matrix), None, (), view.notes)
+
+
 def measure_delta(view: DistanceView, effort: Effort, *, seed: int = 0) -> GromovDelta:
     """The delta of a view. Its notes are its own, and none is issued as a warning."""
+    given, view = view, _searchable(view, effort.run)
+    remarks = view.notes[-1:] if view.basis != given.basis else ()
     refuse_unfit(graph_bytes(view.data, 160, 140), f"Gromov's delta of {len(view):,} points")
     rng, run, memory = np.random.default_rng(seed), effort.run, Memory()
     best, bound = NO_QUADRUPLE, 0.0
@@ -155,7 +169,7 @@ def measure_delta(view: DistanceView, effort: Effort, *, seed: int = 0) -> Gromo
     if gap < ROUNDING * diameter / 100:
         gap = 0.0
     exact = bound <= gap + ROUNDING * diameter
-    notes = []
+    notes = list(remarks)
     if not exact and memory.lacking:
         notes.append(
             "Delta is only bounded: the lower bound is that of the best four points found. The "
