@@ -230,6 +230,39 @@ def curved_spaces(dims, radii=(2, 4, 8)):
             yield f"H{dim} to {radius}", H, partial(hyperbolic_ball, dim=dim, radius=radius)
 
 
+def saturated(curve, noise, sample, n, rng):
+    """Dissimilarities that level off, as a `curve` of distances with a mean of 1."""
+    distances = sample(rng, n)
+    return noisy(rng, curve(distances / distances.mean()), noise)
+
+
+def saturations(curves, dims):
+    for place, (name, curve) in enumerate(curves.items()):
+        for dim in dims:
+            box, n = partial(flat, dim=dim, shape="uniform"), (40, 120)[(place + dim) % 2]
+            yield f"E{dim}, {name}", E, partial(saturated, curve, 0.02 * (dim % 2), box, n)
+
+
+def repeated(make, times, rng):
+    places = make(rng)
+    return points(places[rng.integers(len(places), size=times * len(places))])
+
+
+def rounded(make, step, rng):
+    return points(np.round(make(rng) / step) * step)
+
+
+def apart(*makers):
+    return lambda rng: nx.disjoint_union_all([make(rng) for make in makers])
+
+
+def habitats(rng, groups=6, samples=30):
+    """Bray-Curtis between counts from a few unrelated communities."""
+    shares = rng.dirichlet(np.full(400, 0.02), groups)[np.arange(samples) % groups]
+    counts = rng.poisson(2000 * shares * rng.lognormal(sigma=1.2, size=shares.shape))
+    return cdist(counts, counts, "braycurtis")
+
+
 TREES = [
     ("tree", H, tree_distances),
     ("ultrametric tree", H, partial(tree_distances, ultrametric=True)),
@@ -391,6 +424,46 @@ TUNED = [
         "Matrices, 10% noise",
         sampled(SIZES, 0.1, [*flat_spaces((2, 5)), *curved_spaces((2, 4), (4,)), *TREES]),
     ),
+    *family(
+        "Sparse graphs of many dimensions",
+        graphs_of(
+            {
+                "H4": (H, lambda rng, n: hyperbolic_ball(rng, n, 4, 2.5)),
+                "H5": (H, lambda rng, n: hyperbolic_ball(rng, n, 5, 3)),
+            },
+            {"5 nearest": partial(nearest_graph, count=5), "lengths": nearest_with_lengths},
+        ),
+    ),
+    *family(
+        "Small and narrow tori",
+        [
+            ("40 points", E, lambda rng: noisy(rng, torus(rng, 40, (1, 1)), 0.03)),
+            ("60 points", E, lambda rng: noisy(rng, torus(rng, 60, (1, 1, 1)), 0.05)),
+            ("6 by 6", E, lambda rng: nx.grid_2d_graph(6, 6, periodic=True)),
+            ("8 by 60", E, lambda rng: nx.grid_2d_graph(8, 60, periodic=True)),
+        ],
+    ),
+    *family(
+        "Saturated dissimilarities",
+        saturations({"1 - exp(-d)": lambda d: 1 - np.exp(-1.5 * d), "root": np.sqrt}, (1, 2, 3)),
+    ),
+    *family(
+        "Duplicates and rounded points",
+        [
+            ("plane", E, partial(repeated, lambda rng: rng.normal(size=(40, 2)), 20)),
+            ("shell", S, partial(repeated, lambda rng: directions(rng, 300, 3), 5)),
+            ("ratings", E, partial(rounded, lambda rng: rng.random((800, 3)), 0.25)),
+            ("rounded shell", S, partial(rounded, lambda rng: directions(rng, 900, 3), 0.1)),
+        ],
+    ),
+    *family(
+        "Several components",
+        [
+            ("trees", H, apart(*[partial(recursive_tree, n=80)] * 3)),
+            ("grids", E, apart(*(lambda _, n=n: nx.grid_2d_graph(n, 12) for n in (10, 14)))),
+            ("random", NOISE, apart(*[partial(random_graph, 6, n=150)] * 2)),
+        ],
+    ),
 ]
 
 
@@ -458,6 +531,26 @@ LEFT_OUT = [
             ("ellipsoid", S, partial(hull, stretch=(1.5, 1, 1))),
             ("closed ladder", S, lambda rng: nx.circular_ladder_graph(NODES // 2)),
             ("places on Earth", S, great_circles),
+        ],
+    ),
+    *family(
+        "New saturated dissimilarities",
+        saturations({"tanh": np.tanh, "d / (1 + d)": lambda d: d / (1 + d)}, (2, 5)),
+    ),
+    *family(
+        "New duplicates and rounded points",
+        [
+            ("box", E, partial(repeated, lambda rng: rng.random((60, 4)), 10)),
+            ("roll", E, partial(repeated, lambda rng: swiss_roll(rng).coordinates, 3)),
+            ("whole numbers", E, partial(rounded, lambda rng: rng.normal(size=(900, 2)), 1)),
+        ],
+    ),
+    *family(
+        "New components",
+        [
+            ("cycles", S, apart(*(lambda _, n=n: nx.cycle_graph(n) for n in (30, 40, 50)))),
+            ("tilings", H, apart(lambda _: tiling(4, 5, 300), lambda _: tiling(3, 8, 200))),
+            ("mesh and strays", S, apart(hull, *[lambda _: nx.path_graph(3)] * 20)),
         ],
     ),
     *family(
