@@ -131,9 +131,11 @@ def _of_points(points: Points, pool: Landmarks, rng: np.random.Generator, run: R
     joined = neighbor_count(points)
     rows = points.coordinates[rng.permutation(size)[: most if joined else _SAMPLE]]
     some = replace(points, names=tuple(range(len(rows))), coordinates=rows, attributes=None)
-    if joined and len(some) < size and rows.std(axis=0).any() and not run.expired:
+    if len(some) < size and rows.std(axis=0).any() and not run.expired:
+        # The controls have the spread of these very rows.
         pool = _sample(some, rng, run)
-        notes.append(f"To save time, {len(some):,} of the points are compared with chance.")
+        if joined:
+            notes.append(f"To save time, {len(some):,} of the points are compared with chance.")
     null = null_of(some, run)
     return _Samples(pool, partial(_sample_of_null, null), null.words, tuple(notes))
 
