@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import Distances
 from geomlens.distances.view import DistanceView
 from geomlens.embedding.keep_neighbors import (
     SETTLING_RATE,
@@ -104,7 +103,7 @@ def extend(
         round_size = round(updates / (1.5 * epochs_for(size))) if nudges else _PLACING_ROUND
         if not rough:
             notes.append(f"Each point was placed by its distances to {pivots:,} random points.")
-        if not (rough or run.expired or isinstance(view.data, Distances)):
+        if not (rough or run.expired or view.basis == "direct"):
             graph = neighbor_graph(view, order, landmarks.scale, run)
             nudges.insert(0, local_pairs(graph, pivots, shape, rng, run))
             notes[-1] = notes[-1].replace("random points", "random points and a few near ones")

@@ -101,7 +101,8 @@ def read(
     encoding
         The encoding of a file.
     neighbors, metric
-        Points are joined to this many nearest neighbors (15 by default, 0 for all pairs), under
+        Points are measured along the paths through this many nearest neighbors, or directly with 0.
+        By default they get paths only where they lie along something bent. Distances are those of
         this metric of SciPy's ``cdist`` ("euclidean" by default). There are also "hellinger" and
         "aitchison" for counts, and "great-circle" for kilometers between latitudes and longitudes.
     header
