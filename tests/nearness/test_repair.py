@@ -297,3 +297,32 @@ def test_raising_and_fixing_give_a_true_metric(known, p, time_limit):
 def test_the_size_of_the_change_follows_extreme_units(p, unit):
     plain, scaled = (gl.repair(np.asarray(TRIANGLE) * each, p=p) for each in (1.0, unit))
     assert scaled.objective_value / unit == pytest.approx(plain.objective_value, rel=1e-3)
+
+
+def measured_rows(rng, complete):
+    """Six points, whose pairs are measured up to three times, some of them wildly."""
+    places = rng.random((6, 2))
+    pairs = [(a, b) for a in range(6) for b in range(a) if complete or (a + b) % 4]
+    rows = [pair[:: rng.choice([1, -1])] for pair in pairs for _ in range(rng.integers(1, 4))]
+    errors = np.exp(rng.normal(0, 0.05, len(rows))) * rng.choice([1, 1, 1, 1, 0.1, 6], len(rows))
+    lengths = [np.linalg.norm(places[a] - places[b]) for a, b in rows] * errors
+    return pd.DataFrame(rows, columns=["source", "target"]).assign(distance=lengths)
+
+
+@pytest.mark.parametrize("complete", [True, False])
+@pytest.mark.parametrize("direction", ["both", "raise", "lower"])
+@pytest.mark.parametrize("p", [1, 1.5, 2, 3, np.inf])
+def test_each_row_of_a_repeated_pair_counts(p, direction, complete):
+    rows = measured_rows(np.random.default_rng([int(min(p, 9) * 2), complete]), complete)
+    x = cp.Variable((6, 6), symmetric=True)
+    change = x[rows.source.to_numpy(), rows.target.to_numpy()] - rows.distance.to_numpy()
+    rules = [x >= 0, *(x <= x[:, [k]] + x[[k], :] for k in range(6))]
+    rules += {"both": [], "raise": [change >= 0], "lower": [change <= 0]}[direction]
+    best = cp.Problem(cp.Minimize(cp.norm(change, p)), rules).solve(cp.CLARABEL)
+    result = gl.repair(rows, p=p, direction=direction)
+    assert result.stopped_by is None and gl.inspect(result.distances).is_metric
+    assert result.lower_bound <= best * (1 + 1e-6) <= result.objective_value * (1 + 2e-6)
+    assert result.objective_value <= best * 1.002
+    assert np.linalg.norm(result.changes.change, p) == pytest.approx(result.objective_value)
+    listed = set(result.changes[["source", "target", "before"]].itertuples(index=False))
+    assert listed <= set(rows.itertuples(index=False))

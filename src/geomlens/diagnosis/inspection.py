@@ -10,6 +10,7 @@ from geomlens.core.options import option
 from geomlens.core.result import Result
 from geomlens.core.wording import counted
 from geomlens.distances.check import Violation, outsized_notes, sample_for_check, worst_violation
+from geomlens.distances.measurements import disagreeing_pairs
 from geomlens.distances.neighbors import resolve_points
 from geomlens.distances.tree import Tree
 from geomlens.distances.view import known_pairs
@@ -26,6 +27,8 @@ class Inspection(Result):
     The first and last node of `witness` are `worst_violation` farther apart than the way through
     the nodes between them. A witness of two nodes has a negative distance. A metric has none.
     `is_metric` is None for a graph whose values differ, while nothing says what they mean.
+    `disagreeing_pairs` counts those whose repeats or two directions differ. The check takes the
+    mean of such a pair in a matrix, and its shortest edge in a graph.
     `columns` says which columns of a table became what, as `column_roles` does for the data.
     """
 
@@ -37,6 +40,7 @@ class Inspection(Result):
     worst_violation: float
     witness: Names
     columns: Mapping[str, tuple[str, ...]] | None = None
+    disagreeing_pairs: int = 0
     _counts_hops: bool
 
     def __str__(self) -> str:
@@ -53,6 +57,10 @@ class Inspection(Result):
             return f"{size}, with values that are not checked until {option('weights')} names them."
         if self._counts_hops:
             return f"{size}, with no lengths in use. Hop counts are always a metric."
+        if self.is_metric and self.disagreeing_pairs:
+            one = "shortest" if self.kind == "graph" else "mean"
+            pairs = counted(self.disagreeing_pairs, "pair")
+            return f"{size}: {pairs} with values that differ, and a metric if each gets its {one}."
         if self.is_metric:
             return f"{size}: consistent (a metric)."
         return f"{size}: not a metric, since {Violation(self.worst_violation, self.witness)}."
@@ -131,5 +139,6 @@ def inspect_data(
         worst_violation=violation.size if violation else 0.0,
         witness=violation.detour if violation else (),
         columns=data.column_roles,
+        disagreeing_pairs=disagreeing_pairs(resolved),
         _counts_hops=isinstance(resolved, Graph) and resolved.lengths is None,
     )

@@ -10,6 +10,8 @@ from geomlens.core.data import Distances, Graph, Sides, entries_of
 from geomlens.core.rows import Ends, Rows
 from geomlens.distances.merging import as_matrix, merged
 
+_ROUNDING = 1e-9
+
 
 class Measurements(NamedTuple):
     """Measurement m gives ``lengths[m]`` from ``first[m]`` to ``second[m]``."""
@@ -48,6 +50,19 @@ def measurements(data: Graph | Distances) -> Measurements:
         cells.append((data.sides.second[lower], data.sides.first[lower]))
     first, second = (np.concatenate(end, dtype=np.int32) for end in zip(*cells, strict=True))
     return Measurements(first, second, matrix[first, second])
+
+
+def disagreeing_pairs(data: Graph | Distances) -> int:
+    """The number of pairs whose measurements differ."""
+    if measured_rows(data) is None:
+        sides = data.sides if isinstance(data, Distances) else None
+        return 0 if sides is None else int(np.isfinite(sides.forward - sides.backward).sum())
+    first, second, lengths = measurements(data)
+    if isinstance(data, Graph) and len(lengths) == len(data.sources):
+        return 0
+    least, most = (merged(data.names, first, second, way * lengths, "least") for way in (1, -1))
+    spread = -np.asarray(most.values) - least.values
+    return int(np.count_nonzero(spread > _ROUNDING * np.abs(lengths).max(initial=0)))
 
 
 def as_given(distances: Distances) -> Floats:

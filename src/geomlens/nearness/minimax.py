@@ -10,6 +10,7 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.distances.check import TOLERANCE
 from geomlens.io.output.checkpoint import Checkpoint, State
+from geomlens.nearness.given import Given
 from geomlens.nearness.saved_state import records_of
 from geomlens.runtime.run import Run
 from geomlens.solver.loop import Record, history_table
@@ -21,14 +22,18 @@ _STAGE = "minimax"
 
 
 def least_largest_change(
-    given: Floats, up: Floats, down: Floats, oracle: MetricOracle, checkpoint: Checkpoint, run: Run
+    given: Given, up: Floats, down: Floats, oracle: MetricOracle, checkpoint: Checkpoint, run: Run
 ) -> Solved:
     """Entry e may rise by ``t * up[e]`` and fall by ``t * down[e]``. Some t must be enough.
 
     The largest entry of `given` has size 1.
     """
-    negative = given < 0
-    change = float((-given[negative] / up[negative]).max(initial=0.0))
+    lowest, highest = given.lowest, given.highest
+    negative, apart = lowest < 0, lowest < highest
+    change = max(
+        float((-lowest[negative] / up[negative]).max(initial=0.0)),
+        float(((highest - lowest)[apart] / (up + down)[apart]).max(initial=0.0)),
+    )
     records: list[Record] = []
     if saved := checkpoint.restore(_STAGE):
         change, records = float(saved["change"]), records_of(saved)
@@ -40,14 +45,14 @@ def least_largest_change(
 
     with run.task("Repairing") as update:
         while True:
-            raised = given + change * up
+            raised = lowest + change * up
             metric = oracle.closure(raised, run)
-            excess = given - change * down - metric
+            excess = highest - change * down - metric
             if change == 0 and excess.max() <= TOLERANCE:
-                return Solved(given, 0.0, history_table([(0, 0, excess.max(), 0.0, 0.0)]), None)
+                return Solved(lowest, 0.0, history_table([(0, 0, excess.max(), 0.0, 0.0)]), None)
             failing = np.flatnonzero(excess > _ROUNDING)
             with np.errstate(divide="ignore", invalid="ignore"):
-                reached = float(((given - metric)[failing] / down[failing]).max(initial=change))
+                reached = float(((highest - metric)[failing] / down[failing]).max(initial=change))
             gap = 1 - change / reached if reached else 0.0
             records.append(
                 (len(failing), min(len(records), 1), max(excess.max(), 0.0), change, gap)

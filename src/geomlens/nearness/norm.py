@@ -44,7 +44,7 @@ class ChangeNorm:
         if terms.p == 2 and box.low is None and box.high is None:
             return _holder(terms, box, pressure, offset)[0]
         given = terms.target
-        places = np.flatnonzero((pressure != 0) | (given < 0))
+        places = np.flatnonzero((pressure != 0) | (given < 0) | (given != box.clip(given)))
         terms, box, pressure = terms.take(places), box.take(places), pressure[places]
         best, size = _holder(terms, box, pressure, offset)
         if terms.p > 1 or size == 0 or offset:

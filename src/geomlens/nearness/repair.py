@@ -7,8 +7,8 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 import pandas as pd
 
-from geomlens.core.arrays import Flags, Floats
-from geomlens.core.data import Distances, Graph, entries_of
+from geomlens.core.arrays import Flags, Floats, Indices
+from geomlens.core.data import Distances, Graph, Names, entries_of, name_index
 from geomlens.core.errors import InputError, check_choice, number_between, warned
 from geomlens.core.result import BULK
 from geomlens.core.wording import counted, figure
@@ -17,6 +17,7 @@ from geomlens.distances.neighbors import resolve_points
 from geomlens.io import Source, Weights, load
 from geomlens.io.output.atomic import Destination
 from geomlens.io.output.checkpoint import Checkpoint
+from geomlens.nearness.given import given_of
 from geomlens.nearness.nearest import Nearness
 from geomlens.nearness.norm import norm
 from geomlens.nearness.saved_state import open_checkpoint
@@ -100,7 +101,8 @@ def repair(
     ----------
     distances
         A matrix, or a graph whose edge values are lengths, in any form that `read` takes. Negative
-        entries are allowed. Unknown ones are filled by shortest paths.
+        entries are allowed. Unknown ones are filled by shortest paths. Where the repeats or the
+        two directions of a pair disagree, each counts as an entry.
     weights
         What edge values are, as for `read`: "length", "similarity", "complement" or "ignore".
     p
@@ -181,11 +183,12 @@ def repair_pairs(
 
     `path` is the checkpoint's.
     """
-    data, given = pairs.data, pairs.lengths()
-    if given is None:
+    data, listed = pairs.data, given_of(pairs)
+    if listed is None:
         raise InputError(
             "The graph has no edge lengths, so there is nothing to repair. Add a column of lengths."
         )
+    given, first, second = listed
     checkpoint = Checkpoint()
     if path is not None:
         settings: dict[str, float | str] = {"p": str(p), "direction": direction, "tol": tol}
@@ -196,8 +199,9 @@ def repair_pairs(
     everything = np.ones(len(pairs), np.bool_)
     no_rise = everything if direction == "lower" else held
     no_fall = everything if direction == "raise" else held
-    unit = float(np.abs(given).max()) or 1.0
-    solved = Nearness(pairs, given / unit, p, weights, no_rise, no_fall, checkpoint).solve(
+    unit = float(np.abs(given.lengths).max()) or 1.0
+    scaled = given.with_lengths(given.lengths / unit)
+    solved = Nearness(pairs, scaled, p, weights, no_rise, no_fall, checkpoint).solve(
         tol, budget, run
     )
     stalled = []
@@ -205,12 +209,14 @@ def repair_pairs(
         stalled = [warned("No round was finished, so the checkpoint is no further than before.")]
 
     x = solved.x * unit
-    np.copyto(x, given, where=np.abs(x - given) <= _ROUNDING * x.max())
+    nearest = given.nearest_to(x)
+    np.copyto(x, nearest, where=np.abs(x - nearest) <= _ROUNDING * x.max())
     if held is not None:
-        x[held] = given[held]
-    np.maximum(x, given.clip(0.0) if direction == "raise" else 0.0, out=x)
-    change = x - given
-    size = heaviest * norm(change if weights is None else change * weights, p)
+        x[held] = nearest[held]
+    np.maximum(x, given.highest.clip(0.0) if direction == "raise" else 0.0, out=x)
+    after = x[given.owners]
+    change = after - given.lengths
+    size = heaviest * norm(change if weights is None else change * weights[given.owners], p)
     history = solved.history
     history[["max_violation", "lower_bound"]] *= [unit, unit * heaviest]
     repaired, stopped_by = pairs.with_lengths(x, run), solved.stopped_by
@@ -230,7 +236,7 @@ def repair_pairs(
         ),
         p=p,
         distances=repaired,
-        changes=_changes(pairs, given, x, change),
+        changes=_changes(data.names, first, second, given.lengths, after),
         objective_value=size,
         lower_bound=reported_bound(solved.lower_bound * unit * heaviest, size, stopped_by),
         max_violation=violation,
@@ -240,11 +246,16 @@ def repair_pairs(
     )
 
 
-def _changes(pairs: Pairs, before: Floats, after: Floats, change: Floats) -> pd.DataFrame:
+def _changes(
+    names: Names, first: Indices, second: Indices, before: Floats, after: Floats
+) -> pd.DataFrame:
+    change = after - before
     changed = np.flatnonzero(change)
     changed = changed[np.argsort(-np.abs(change[changed]))]
+    index = name_index(names)
+    ends = {"source": index[first[changed]], "target": index[second[changed]]}
     sizes = {"before": before[changed], "after": after[changed], "change": change[changed]}
-    return pd.DataFrame(pairs.ends(changed) | sizes, copy=False)
+    return pd.DataFrame(ends | sizes, copy=False)
 
 
 def _violation(pairs: Pairs, repaired: Graph | Distances, x: Floats, run: Run) -> float:

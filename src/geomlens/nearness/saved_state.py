@@ -10,6 +10,7 @@ import numpy as np
 from geomlens.core.arrays import Flags, Floats
 from geomlens.io.output.atomic import Destination
 from geomlens.io.output.checkpoint import Checkpoint, State, fingerprint
+from geomlens.nearness.given import Given
 from geomlens.solver.active_set import ActiveSet
 from geomlens.solver.loop import Course, Problem, Record, history_table
 from geomlens.solver.pairs import Pairs
@@ -21,18 +22,19 @@ from geomlens.solver.rows import sorted_rows
 def open_checkpoint(
     path: Destination,
     pairs: Pairs,
-    given: Floats,
+    given: Given,
     settings: dict[str, float | str],
     per_pair: dict[str, Floats | Flags | None],
 ) -> Checkpoint:
-    ends = (pairs.in_users_order(each) for each in (pairs.first, pairs.second, given))
+    ends = (pairs.in_users_order(each) for each in (pairs.first, pairs.second, given.lowest))
+    repeats = () if given.starts is None else (np.sort(given.lengths),)
     digests = {
         option: None if values is None else {"sha256": fingerprint(pairs.in_users_order(values))}
         for option, values in per_pair.items()
     }
-    data = fingerprint(pairs.data.names, *ends)
+    data = fingerprint(pairs.data.names, *ends, *repeats)
     # Two files must fit, each with the point and about as much in rows.
-    return Checkpoint.open(path, "repair", data, {**settings, **digests}, 4 * given.nbytes)
+    return Checkpoint.open(path, "repair", data, {**settings, **digests}, 4 * given.lengths.nbytes)
 
 
 def with_checkpoint(problem: Problem, pairs: Pairs, checkpoint: Checkpoint, stage: str) -> Problem:

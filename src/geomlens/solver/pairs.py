@@ -91,7 +91,7 @@ class Pairs:
         names = self.data.names
         return f"{names[self.first[variable]]} and {names[self.second[variable]]}"
 
-    def find(self, first: Offsets, second: Offsets) -> Offsets:
+    def find(self, first: Indices | Offsets, second: Indices | Offsets) -> Offsets:
         """The variables that join these points, or -1 where there is none."""
         return _places(self._codes(first, second), self._codes(self.first, self.second))
 
