@@ -85,7 +85,10 @@ def test_a_first_line_that_may_be_a_record_is_pointed_out(tmp_path):
         ({"records": {"sku": [4, 3, 1, 2, 2]}}, "twice"),
         ({"records": {"rank": [4, 3, 2, 1], "sku": [1, 2, 3, 4]}}, "could hold the names"),
         ({"records": ["1.0", "2.0", "3.0", "4.0"]}, "has names such as .?1.0"),
-        ({"apart": pd.DataFrame({"source": [1, 1], "target": [2, 3], "match": [0, 1]})}, "yes or"),
+        (
+            {"apart": pd.DataFrame({"source": [1, 1], "target": [2, 3], "match": [0, 1]})},
+            "verdicts",
+        ),
         ({"records": 4}, "takes a list of names"),
         ({"records": SHOPS, "one_per": "store"}, "no column .?store"),
         ({"one_per": "shop"}, "Give `records` too"),

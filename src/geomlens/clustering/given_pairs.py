@@ -12,8 +12,7 @@ from geomlens.core.arrays import Offsets
 from geomlens.core.data import Names
 from geomlens.core.errors import InputError
 from geomlens.core.options import option
-from geomlens.io import load
-from geomlens.io.formats.dispatch import table_errors, table_of
+from geomlens.io.formats.dispatch import table_errors
 from geomlens.io.raw.files import opened, text_of
 from geomlens.io.records import places_of
 from geomlens.io.tables.cells import shown
@@ -21,7 +20,6 @@ from geomlens.io.tables.end_titles import edge_ends
 from geomlens.io.tables.sheet import find_sheet
 from geomlens.solver.named_pairs import named_pairs
 
-_NO, _YES = {"0", "false", "no", "n"}, {"1", "true", "yes", "y"}
 _LONGEST_HEADER = 4096
 
 
@@ -31,11 +29,8 @@ def numbered_pairs(
     """The places in `names` of the ends of the pairs that an option lists, the lower one first."""
     if lists_no_pairs(given, encoding):
         given = None
-    _refuse_verdicts(keyword, given, encoding)
-    if isinstance(given, str | os.PathLike):
-        given = load(given, kind="graph", weights="ignore", encoding=encoding)
-        notes += [f"{option(keyword)}: {note}" for note in given.notes]
-    listed = [name for pair in named_pairs(option(keyword), given) for name in pair]
+    pairs = named_pairs(option(keyword), given, encoding, notes, denies=keyword == "apart")
+    listed = [name for pair in pairs for name in pair]
     ends = places_of(listed, names) if listed else np.empty(0, np.int64)
     if (absent := ends < 0).any():
         raise InputError(
@@ -59,24 +54,3 @@ def lists_no_pairs(source: Any, encoding: str | None) -> bool:
         rows = find_sheet(text_of(file, encoding), file.where, None, file.suffix).sample
         return len(rows) == 1 and edge_ends(rows[0]) is not None
     return False
-
-
-def _refuse_verdicts(keyword: str, source: Any, encoding: str | None) -> None:
-    """Refuse a table of constraints that has a column of yes and no, since every row counts."""
-    if not isinstance(source, str | os.PathLike | pd.DataFrame):
-        return
-    try:
-        table = table_of(source, encoding)
-    except InputError:
-        return
-    ends = edge_ends([table.title(column) for column in table.columns]) or (0, 1)
-    for place, column in enumerate(table.columns):
-        # These are what `disagreements` says of a pair, and no verdict on it.
-        if place in ends[:2] or str(table.title(column)).endswith(("_cluster", "forced")):
-            continue
-        cells = {str(cell).lower().removesuffix(".0") for cell in table.labels(column)}
-        if cells & _NO and cells <= _NO | _YES | {"", "nan"}:
-            raise InputError(
-                f"{option(keyword)} takes every row of a table, but {table.describe(column)} "
-                "seems to say yes or no. Keep only the rows that you mean, and remove that column."
-            )

@@ -63,6 +63,13 @@ _EUCLIDEAN: dict[str, tuple[Callable[[Points], Floats], Callable[[Floats], Float
 }
 
 
+# SciPy's metrics for yes and no, with their other names. On counts, their formulas mean nothing.
+_OF_PRESENCE = {
+    *("dice", "jaccard", "jacc", "ja", "j", "rogerstanimoto", "russellrao", "sokalsneath"),
+    *("sokalmichener", "kulczynski1", "yule"),
+}
+
+
 def is_euclidean(metric: str) -> bool:
     """Whether `Measure` turns this metric into Euclidean distances."""
     return metric in _EUCLIDEAN
@@ -74,6 +81,8 @@ class Measure:
     def __init__(self, points: Points) -> None:
         vectors, self.lengths = _EUCLIDEAN.get(points.metric, _EUCLIDEAN["euclidean"])
         self.vectors = np.ascontiguousarray(vectors(points), np.float64)
+        if points.metric.lower() in _OF_PRESENCE:
+            self.vectors = (self.vectors != 0).astype(np.float64)
         self.metric = "euclidean" if is_euclidean(points.metric) else points.metric
         self._points = points
         extents = np.maximum(self.vectors.max(axis=1), -self.vectors.min(axis=1))

@@ -1,8 +1,10 @@
 """The records that are to be clustered, with or without pairs, and the group of each."""
 
 import os
+import unicodedata
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
+from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,6 +55,7 @@ def with_records(signed: SignedGraph, records: Any, one_per: Any, encoding: str 
     except TypeError:
         raise InputError(f"{option('one_per')} takes one group for each record.") from None
     if one_per is not None:
+        _refuse_twins(tuple(group_names))
         signed = replace(signed, notes=(*signed.notes, *_group_notes(numbers, signed.names)))
     return Grouped(signed, numbers.astype(np.int64), tuple(group_names))
 
@@ -229,10 +232,33 @@ def _unfit_names(
 
 def _column_of_groups(table: Table, title: Hashable) -> list[Any]:
     groups = table.labels(find_column(table, "one_per", title))
-    # NA may be a region, so in a file only an empty cell means no group.
+    # NA may be a region, so only an empty cell surely means no group.
     if gaps := sorted({group for group in groups if isinstance(group, str)} & {*_GAP_WORDS}):
-        warned(f"{shown(gaps[0])} counts as a group. Leave the cells empty if it means no group.")
+        raise InputError(
+            f"{table.where}: {shown(gaps[0])} may be a group, or mean that a record has none. "
+            "Rename the group, or leave those cells empty."
+        )
     return [None if isinstance(group, str) and not group else group for group in groups]
+
+
+def _refuse_twins(groups: Names) -> None:
+    """One group under two spellings would let its records join."""
+    seen: dict[Hashable, Hashable] = {}
+    for group in groups:
+        text = " ".join(unicodedata.normalize("NFKC", str(group)).casefold().split())
+        if (twin := seen.setdefault(_as_number(text), group)) is not group:
+            raise InputError(
+                f"{option('one_per')} has the groups {shown(twin)} and {shown(group)}, which may "
+                "be one. Spell them alike, or else give them names that differ by more."
+            )
+
+
+def _as_number(text: str) -> Hashable:
+    try:
+        number = Decimal(text)
+    except InvalidOperation:
+        return text
+    return number if number.is_finite() else text
 
 
 def _mapped_groups(one_per: Any, names: Names) -> list[Any]:

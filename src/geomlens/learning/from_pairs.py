@@ -92,7 +92,8 @@ def learn_metric(
     if pull is None:
         pull = 0.01 if prior is None else 0.3
     pull, tol = number_between("pull", pull, 1e-6, 1e6), tolerance(tol, 1e-4)
-    near, far = named_pairs("similar", similar), named_pairs("dissimilar", dissimilar)
+    near = named_pairs("similar", similar)
+    far = named_pairs("dissimilar", dissimilar, denies=True)
     if not near and not far:
         raise InputError("There are no pairs to learn from. Give similar or dissimilar ones.")
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:

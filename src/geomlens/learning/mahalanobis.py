@@ -189,7 +189,9 @@ def _aligned(classes: "pd.Series[Any]", points: pd.DataFrame) -> "pd.Series[Any]
 
 def _listed(data: Points, similar: Any, dissimilar: Any) -> Offsets:
     parts = [
-        pair_keys(*numbered(option, named_pairs(option, given), data.names), far, len(data))
+        pair_keys(
+            *numbered(option, named_pairs(option, given, denies=far), data.names), far, len(data)
+        )
         for option, given, far in (("similar", similar, False), ("dissimilar", dissimilar, True))
     ]
     keys = np.unique(np.concatenate(parts))

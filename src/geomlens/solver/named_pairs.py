@@ -11,7 +11,8 @@ from geomlens.core.arrays import Offsets
 from geomlens.core.data import Distances, Graph, Names
 from geomlens.core.errors import InputError
 from geomlens.distances.measurements import measurements
-from geomlens.io import load
+from geomlens.io import load_as_given
+from geomlens.io.verdicts import refuse_verdicts
 
 Pair: TypeAlias = tuple[Hashable, Hashable]
 
@@ -28,17 +29,28 @@ def measured_pairs(data: Graph | Distances) -> tuple[list[Pair], list[float]]:
     return [(data.names[low], data.names[high]) for low, high in ends], values.tolist()
 
 
-def named_pairs(option: str, given: Any) -> list[Pair]:
-    """The pairs in a list, an array or table of two columns, a graph, or an edge list's file."""
+def named_pairs(
+    option: str,
+    given: Any,
+    encoding: str | None = None,
+    notes: list[str] | None = None,
+    *,
+    denies: bool = False,
+) -> list[Pair]:
+    """The pairs in a list, an array or table of two columns, a graph, or an edge list's file.
+
+    How a file was read is added to `notes`. A list that `denies` holds pairs that are unlike.
+    """
     if given is None:
         return []
     if isinstance(given, pd.DataFrame) and given.shape[1] == 2:
         given = given.to_numpy(object)
-    if isinstance(given, pd.DataFrame) and not given.select_dtypes("bool").empty:
-        raise InputError(f"{option} takes every row of a table. Select the rows that you mean.")
     if isinstance(given, str | os.PathLike | pd.DataFrame | Graph) or hasattr(given, "edges"):
-        graph = load(given, kind="graph", weights="ignore")
+        graph = load_as_given(given, kind="graph", purpose="pairs", encoding=encoding)
         assert isinstance(graph, Graph)
+        refuse_verdicts(option, given, graph, encoding, denies=denies)
+        if notes is not None and isinstance(given, str | os.PathLike):
+            notes += [f"{option}: {note}" for note in graph.notes]
         return edges_of(graph)
     try:
         rows = given.tolist() if isinstance(given, np.ndarray) else list(given)

@@ -26,7 +26,7 @@ def meaning_of(arcs: Arcs, options: Options) -> Meaning | None:
     if arcs.values is None or options.weights == "ignore":
         _refuse_to_use_none(arcs, options)
         return "ignore"
-    if options.purpose == "scores":
+    if options.purpose in ("scores", "pairs"):
         return None
     if options.weights or options.kind == "distances":
         return options.weights or "length"
