@@ -44,5 +44,5 @@ nav:
   - Embed: [embedding.md, neighbors.md, coordinates.md, hierarchies.md, links.md]
   - Cluster and learn: [clustering.md, records.md, relaxation.md, trees.md, learning.md]
   - Long and large jobs: [long-jobs.md, dask.md, compiling.md, scaling.md, limits.md]
-  - Reference: [formats.md, api.md, reference.md, estimators.md, glossary.md]
+  - Reference: [formats.md, values.md, api.md, reference.md, estimators.md, glossary.md]
   - Development: [architecture.md, benchmarks.md]

@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from geomlens.trees.fit import TreeFit, fit_tree
     from geomlens.trees.nearest import HyperbolicMetric, nearest_hyperbolic
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Analysis": "analysis",

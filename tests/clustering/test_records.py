@@ -68,10 +68,13 @@ def test_a_file_of_records_loses_none_to_its_header(text, tmp_path):
     assert gl.cluster(PAIRS, records=tmp_path / "records.csv").names == tuple("54123")
 
 
-def test_a_first_line_that_may_be_a_record_is_pointed_out(tmp_path):
-    (tmp_path / "records.txt").write_text("record1\na\nb\nc\n")
-    with pytest.warns(gl.GeomlensWarning, match="read as titles"):
-        gl.cluster([("a", "b", 1), ("b", "c", -1)], records=tmp_path / "records.txt")
+def test_a_first_line_that_may_be_a_record_is_asked_about(tmp_path):
+    pairs, path = [("a1", "b1", 1), ("b1", "c1", -1)], tmp_path / "records.txt"
+    path.write_text("d1\na1\nb1\nc1\n")
+    with pytest.raises(gl.InputError, match="a title or a record"):
+        gl.cluster(pairs, records=path)
+    path.write_text("sku\na1\nb1\nc1\n")
+    assert gl.cluster(pairs, records=path).names == ("a1", "b1", "c1")
 
 
 @pytest.mark.parametrize(

@@ -142,5 +142,5 @@ def metric_note(violation: Violation | None) -> tuple[str, ...]:
     if violation is None:
         return ()
     fault = f"The distances are not a metric: {violation}."
-    advice = f"Noise does this too, and is harmless; {call('audit')} looks for wrong entries."
+    advice = f"Noise can do this, and so can wrong entries, which {call('audit')} looks for."
     return (warned(f"{fault} They are used as they are. {advice}"),)

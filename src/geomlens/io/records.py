@@ -1,6 +1,7 @@
 """The records that are to be clustered, with or without pairs, and the group of each."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
@@ -113,10 +114,17 @@ def _read_table(path: Path, known: Names, encoding: str | None) -> Table:
         if len(first) > 1:
             raise InputError(f"{path} starts with a record. Add a row of column titles.")
         return _list_of([*first, *table.labels(table.columns[0])], str(path))
-    if above_numbers:
-        return table
-    note = f"The first row of {path}, with {shown(first[0])}, was read as titles, not as a record."
-    return replace(table, notes=(*table.notes, warned(note)))
+    if len(first) == 1 and _form(first[0]) in set(map(_form, known[:1000])):
+        raise InputError(
+            f"{path} starts with {shown(first[0])}, which may be a title or a record. Title the "
+            "column id."
+        )
+    return table
+
+
+def _form(name: Hashable) -> str:
+    """The name with a mark for each run of letters, and another for each run of digits."""
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d_]+", "a", str(name)))
 
 
 def _titles_names(title: Hashable) -> bool:
