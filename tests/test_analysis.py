@@ -89,11 +89,14 @@ def test_unknown_entries_and_a_typo():
     assert result.embedding.space == "E2" and result.embedding.distortion < 0.005
 
 
-def test_what_is_left_out_is_said_once():
-    with pytest.warns(gl.GeomlensWarning, match="largest of 2 components"):
-        result = gl.analyze(nx.disjoint_union(nx.cycle_graph(40), nx.path_graph(2)))
-    assert result.left_out == (40, 41) and len(result.embedding.coordinates) == 40
-    assert sum("components" in note for note in result.notes) == 1
+@pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
+def test_every_node_gets_coordinates_and_the_tree_says_what_it_covers(tmp_path):
+    result = gl.analyze(nx.disjoint_union(nx.balanced_tree(2, 6), nx.cycle_graph(5)))
+    assert result.left_out == () and result.embedding.names == tuple(range(132))
+    assert result.tree.left_out == tuple(range(127, 132))
+    assert str(result).count("the largest component, without 5 nodes") == 2
+    result.save(tmp_path)
+    assert len(pd.read_csv(tmp_path / "coordinates.csv")) == 132
 
 
 def test_a_repair_that_is_too_large_is_skipped_with_a_warning(monkeypatch):

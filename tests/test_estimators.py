@@ -49,8 +49,9 @@ def test_the_embedding_is_that_of_the_function_with_a_row_for_every_input():
     expected = gl.embed(CLEAN, space="H", dim=3, seed=4).coordinates
     assert np.array_equal(estimator.fit_transform(CLEAN), expected)
     apart = scipy.sparse.block_diag([[[0.0]], CLEAN], "csr")
-    with pytest.warns(gl.GeomlensWarning, match="largest of 2 components"):
-        assert np.isnan(estimator.fit_transform(apart)).any(axis=1).nonzero()[0].tolist() == [0]
+    assert np.isfinite(estimator.fit_transform(apart)).all()
+    estimator.set_params(components="largest")
+    assert np.isnan(estimator.fit_transform(apart)).any(axis=1).nonzero()[0].tolist() == [0]
 
 
 @pytest.mark.parametrize("form", [np.array, scipy.sparse.csr_array])

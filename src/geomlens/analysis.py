@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geomlens.core.data import Data, Distances, Graph, Points, attributes_of, entries_of, name_index
+from geomlens.core.data import Data, Distances, Graph, Points, entries_of, name_index
 from geomlens.core.errors import warned, whole_number
 from geomlens.core.options import call
 from geomlens.core.provenance import Provenance, provenance_of_call
 from geomlens.core.result import Result
-from geomlens.core.wording import in_words, percent
+from geomlens.core.wording import in_words
 from geomlens.curvature.delta.measure import GromovDelta
 from geomlens.curvature.growth.score import GrowthScore
 from geomlens.curvature.ricci.measures import RicciCurvature
@@ -24,10 +24,12 @@ from geomlens.diagnosis.result import Diagnosis
 from geomlens.diagnosis.survey import survey_curvature
 from geomlens.distances.footprints import verdict_bytes
 from geomlens.distances.neighbors import resolve_points
+from geomlens.distances.quality import error_words
 from geomlens.distances.view import DistanceView, view_distances
-from geomlens.embedding.embed import embed_view
+from geomlens.embedding.components import Goal
+from geomlens.embedding.embed import embed_data, embed_view
 from geomlens.embedding.footprint import embedding_bytes
-from geomlens.embedding.result import Embedding
+from geomlens.embedding.result import Embedding, with_input
 from geomlens.io import Outputs, Source, Weights, add_data, load
 from geomlens.nearness.repair import Repair, repair_pairs
 from geomlens.outliers.audit import audit_bytes, audit_data
@@ -38,6 +40,7 @@ from geomlens.runtime.limits import fits, graph_bytes, refuse_unfit_on_threads
 from geomlens.runtime.run import DaskClient, Run
 from geomlens.solver.footprint import refuse_large_problem
 from geomlens.solver.pairs import Pairs
+from geomlens.spaces.spaces import read_request
 from geomlens.trees.fit import TreeFit, fit_view
 from geomlens.trees.search import BRIEF, fit_bytes
 
@@ -159,8 +162,8 @@ class Analysis(Result):
         measures = [self.ollivier or self.forman, self.delta]
         if self.diagnosis.evidence == "none":
             # A radius, a tree or a delta would read as a finding.
-            space, error = self.embedding.space, percent(self.embedding.distortion)
-            placed = f"The coordinates place the points in {space}, off by {error} on average."
+            error = error_words(self.embedding.distortion, self.embedding.measured_against)
+            placed = f"The coordinates place the points in {self.embedding.space}, {error}."
             stages = [self.diagnosis, *checks, _first_lines(measures[:1]), placed]
         else:
             stages = [*checks, self.diagnosis, _first_lines(measures), self.embedding, self.tree]
@@ -263,20 +266,23 @@ def analyze(
                     lacked_memory = True
                     notes += (f"Skipped the tree, which needs about {in_words(size)} of memory.",)
             with run.share_of_time(1.0):
-                embedding = embed_view(view, run, space=diagnosis.space, seed=seed)
+                goal = Goal(read_request(diagnosis.space, None))
+                if view.left_out:
+                    embedding = embed_data(resolved, goal, seed, run)
+                else:
+                    embedding = embed_view(view, goal, seed, run)
     for stage in (inspection, audit, repair, diagnosis, survey, embedding, tree):
         notes += stage.notes if stage else ()
     stops = (stage.stopped_by for stage in (audit, repair, diagnosis, embedding, tree) if stage)
     return Analysis(
-        names=view.names,
-        left_out=view.left_out,
+        names=embedding.names,
         notes=tuple(dict.fromkeys(notes)),
         stopped_by=run.stopped_by or next(filter(None, stops), "memory" if lacked_memory else None),
         inspection=inspection,
         audit=audit,
         repair=repair,
         diagnosis=diagnosis,
-        embedding=replace(embedding, _attributes=attributes_of(data)),
+        embedding=with_input(embedding, data),
         tree=tree,
         growth=survey.growth,
         ollivier=survey.ollivier,

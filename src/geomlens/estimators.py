@@ -129,7 +129,7 @@ class GeometricEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         space: str = "auto",
         dim: int | None = None,
         preserve: Preserve = "distances",
-        components: Literal["largest", "all"] | None = None,
+        components: Literal["all", "largest"] = "all",
         coordinates: Literal["model", "tangent"] = "model",
         metric: str = "euclidean",
         neighbors: int | None = None,
@@ -158,8 +158,10 @@ class GeometricEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         else:
             X = self._fitted_points = _validated(self, X, copy=True)
             data = gl.read(X, kind="points", metric=self.metric, neighbors=self.neighbors)
-        fitting = {name: getattr(self, name) for name in ("space", "dim", "preserve", "components")}
-        self.result_ = gl.embed(data, **fitting, **_running(self))
+        fitting = {name: getattr(self, name) for name in ("space", "dim", "preserve")}
+        self.result_ = gl.embed(
+            data, components=self.components or "all", **fitting, **_running(self)
+        )
         features = self._features(self.result_.coordinates)
         self._n_features_out = features.shape[1]
         self.embedding_ = np.full((X.shape[0], self._n_features_out), np.nan)

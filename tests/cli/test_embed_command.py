@@ -35,7 +35,7 @@ def test_new_nodes_are_placed_in_a_saved_embedding(embed):
         ("--dim many", "or 'auto'"),
         ("--into missing.json", "cannot be read"),
         ("--into fit.json --space E2", "Leave out"),
-        ("--saved --components all", "Leave out --components"),
+        ("--saved --components largest", "Leave out --components"),
         ("--nearest 3 --coordinates tangent", "say what -o holds"),
         ("--recenter nobody", "No node is named"),
         ("--parents-first", "--preserve hierarchy"),
@@ -61,8 +61,10 @@ def test_a_saved_embedding_gives_distances_neighbors_and_depths(embed):
     np.testing.assert_allclose(radii, saved.pairwise()[saved.names.index("n9")], atol=1e-6)
 
 
-def test_the_note_on_left_out_nodes_gives_advice_that_works(embed):
+def test_every_node_is_written_and_a_tree_asks_for_the_largest_component(embed):
     Path("two.csv").write_text("source,target\na,b\nb,c\nx,y\n")
-    assert "--components all" in embed("two.csv --space E2").stderr
-    embed("two.csv --space E2 --components all -o all.csv")
+    embed("two.csv --space E2 -o all.csv")
     assert len(pd.read_csv("all.csv")) == 5
+    assert "--components largest" in embed("two.csv --via tree", status=2).stderr
+    embed("two.csv --via tree --components largest -o some.csv")
+    assert len(pd.read_csv("some.csv")) == 3

@@ -43,7 +43,8 @@ def test_reference_values(shared):
     for name, stated in reference.items():
         file = shared / stated["file"].split(",")[0]
         result = gl.gromov_delta(
-            nx.Graph(nx.karate_club_graph().edges) if name == "karate" else file
+            nx.Graph(nx.karate_club_graph().edges) if name == "karate" else file,
+            components="largest",
         )
         assert (result.lower, result.upper) == (stated["delta"], stated["delta"])
         assert len(result.names) == stated["nodes"]
@@ -122,10 +123,11 @@ def test_neither_unit_nor_threads_matter():
         assert gl.gromov_delta(matrix * unit).upper == pytest.approx(expected.lower * unit)
 
 
-def test_only_the_largest_component_counts():
-    with pytest.warns(gl.GeomlensWarning, match="largest of 2 components"):
-        result = gl.gromov_delta(nx.disjoint_union(nx.cycle_graph(8), nx.path_graph(9)))
-    assert result.upper == 0 and result.left_out == tuple(range(8))
+def test_every_component_counts():
+    graph = nx.disjoint_union_all([nx.cycle_graph(8), nx.path_graph(9), nx.path_graph(2)])
+    assert gl.gromov_delta(graph).upper == 2
+    result = gl.gromov_delta(graph, components="largest")
+    assert result.upper == 0 and result.left_out == (*range(8), 17, 18)
 
 
 def test_too_many_pairs_end_the_search_with_bounds_and_no_promise(monkeypatch):

@@ -44,8 +44,8 @@ def test_nothing_starts_after_the_time_limit():
     assert measures == [None] * 4 and ["time ran out" in note for note in notes] == [True] * 4
 
 
-def test_a_note_says_that_delta_is_of_one_component():
+def test_delta_says_that_it_is_of_one_component():
     data = gl.read(nx.disjoint_union(nx.cycle_graph(8), nx.path_graph(9)))
-    with Run() as run, pytest.warns(gl.GeomlensWarning, match="largest of 2"):
+    with Run() as run:
         found = survey_curvature(data, run)
-    assert "delta: Only the largest of 2" in found.notes[0] and len(found.forman.nodes) == 17
+    assert "the largest component" in str(found.delta) and len(found.forman.nodes) == 17

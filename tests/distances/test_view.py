@@ -44,8 +44,7 @@ def test_a_complete_largest_part_is_treated_as_if_it_stood_alone():
     part = nx.floyd_warshall_numpy(nx.cycle_graph(6))
     matrix = np.pad(part, (0, 1), constant_values=np.nan)
     matrix[6, 6] = 0
-    with pytest.warns(gl.GeomlensWarning, match="largest of 2 components"):
-        found = gl.nearest_hyperbolic(matrix)
+    found = gl.nearest_hyperbolic(matrix, components="largest")
     alone = gl.nearest_hyperbolic(part)
     assert found.notes[1:] == alone.notes
     assert np.array_equal(found.distances, alone.distances)

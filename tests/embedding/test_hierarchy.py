@@ -58,15 +58,23 @@ def test_a_dag_its_closure_and_its_reverse_give_the_same_on_any_threads(tmp_path
     assert np.array_equal(fit.coordinates, reverse.coordinates)
     fit.save(tmp_path / "fit.json")
     assert str(gl.load_embedding(tmp_path / "fit.json")) == str(fit)
-    with pytest.warns(gl.GeomlensWarning, match="give parents_first=True"):
+    with pytest.raises(gl.InputError, match="parents_first=True if"):
         embed(graph.reverse())
+
+
+@pytest.mark.parametrize("closed", [False, True])
+def test_rows_run_in_the_direction_in_which_each_node_has_one_parent(closed):
+    downward = nx.bfs_tree(nx.random_labeled_tree(30, seed=1), 0)
+    downward = nx.transitive_closure_dag(downward) if closed else downward
+    for rows in (downward, downward.reverse()):
+        assert embed(rows).to_frame()["x0"].idxmin() == 0
+    assert embed(downward, parents_first=False).to_frame()["x0"].idxmax() == 0
 
 
 def test_forests_chains_and_newick_trees_are_hierarchies(tmp_path):
     forest = nx.disjoint_union_all([taxonomy(30), taxonomy(20), nx.empty_graph(2, nx.DiGraph)])
     assert brute_force(forest, fit := embed(forest, dim=4))[0] > 0.99 and len(fit.names) == 52
-    with pytest.warns(gl.GeomlensWarning, match="22 nodes left out"):
-        assert embed(forest, components="largest").left_out == tuple(range(30, 52))
+    assert embed(forest, components="largest").left_out == tuple(range(30, 52))
     chain = nx.path_graph(120, nx.DiGraph)
     assert brute_force(chain, embed(chain))[0] > 0.9
     (tmp_path / "tree.nwk").write_text("((a:1,b:1):1,(c:1,d:1):2,e:1);")

@@ -22,8 +22,7 @@ def test_everything_comes_back_exactly(tmp_path, file, monkeypatch):
     monkeypatch.setattr(stored, "_ROWS_PER_WRITE", 3)
     graph = nx.cycle_graph(NAMES)
     graph.add_edge("left", 0)
-    with pytest.warns(GeomlensWarning, match="left out"):
-        saved = embed(graph, preserve="balanced")
+    saved = embed(graph, preserve="balanced", components="largest")
     saved.save(tmp_path / file)
     loaded = load_embedding(tmp_path / file)
     assert [(name, type(name)) for name in loaded.names] == [(name, type(name)) for name in NAMES]
@@ -57,6 +56,7 @@ def test_a_file_of_the_first_release_opens():
         ({"format": "other"}, "no saved embedding"),
         ({"space": "H2xS1"}, "curvatures"),
         ({"curvatures": [1, 1, 0]}, "curvatures"),
+        ({"components": [0, 1]}, "components do not fit"),
         ({"names": ["a"]}, "do not fit"),
         ({"coordinates": [[2.0] * 6] * 5}, "do not lie"),
         ({"coordinates": [[1, 0, 0, 1, 0, None]] * 5}, "do not lie"),

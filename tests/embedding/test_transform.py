@@ -2,9 +2,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import pdist
 
 from geomlens.core.errors import GeomlensWarning, InputError
 from geomlens.embedding.embed import embed
+from geomlens.embedding.stored import load_embedding
 from model_spaces import product_distances, sample
 
 pytestmark = pytest.mark.filterwarnings("ignore:The distances are not a metric")
@@ -72,6 +74,32 @@ def test_new_nodes_go_beside_their_neighbors(preserve):
     assert (hops[np.arange(9), fitted.argmin(axis=1)] <= 2).all()
 
 
+def test_an_edge_between_new_nodes_draws_them_together():
+    path, ends = embed(nx.path_graph(20), space="E2"), [("x", 0), ("y", 19)]
+    with pytest.warns(GeomlensWarning, match="could not be placed well"):
+        joined = path.transform([*ends, ("x", "y")])
+    apart = [
+        np.linalg.norm(each.loc["x"] - each.loc["y"]) for each in (path.transform(ends), joined)
+    ]
+    assert apart[0] == pytest.approx(21, abs=0.01) and apart[1] < 15
+
+
+def test_distances_among_new_points_settle_their_mirror_images():
+    points = np.array([[0, 0], [1, 0], [2, 0], [0.5, 1], [1.5, 1], [1, 2], [1, -1]])
+    table = np.linalg.norm(points[:, None] - points, axis=2)
+    placed = embed(table[:3, :3], space="E2").transform(
+        pd.DataFrame(table).rename(str).rename(columns=str)
+    )
+    np.testing.assert_allclose(pdist(placed), pdist(points[3:]), atol=0.02)
+
+
+def test_new_edges_mean_what_the_known_ones_did(tmp_path):
+    edges = pd.DataFrame({"source": [0, 1, 2, 3], "target": [1, 2, 3, 4], "weight": [1, 2, 4, 0.5]})
+    embed(edges[:2], space="E1", weights="similarity").save(tmp_path / "fit.json")
+    known = load_embedding(tmp_path / "fit.json")
+    assert known.pairwise(known.transform(edges[2:]))[:, 2] == pytest.approx([0.25, 2.25], abs=0.01)
+
+
 def test_too_few_distances_get_a_warning(plane):
     with pytest.warns(GeomlensWarning, match="fewer than the 3"):
         placed = plane[1].transform({"new": {"p0": 0.5}})
@@ -101,7 +129,7 @@ def test_bad_input_is_refused(plane, new, message):
 def test_values_that_embed_ignored_and_parts_that_it_left_out_do_no_harm():
     edges = [(node // 2, node) for node in range(2, 30)] + [(100, 101)]
     grown = pd.DataFrame([*edges, (7, 30)], columns=["source", "target"]).assign(weight=40)
-    result = embed(grown[:-1], space="H3")
+    result = embed(grown[:-1], space="H3", components="largest")
     placed = result.transform(grown)
     assert placed.index.tolist() == [30]
     assert result.pairwise(placed)[0, result.names.index(7)] < 2

@@ -183,7 +183,7 @@ def test_edges_are_colored_by_their_own_curvature_beside_a_suspect_and_a_second_
     true = analysis.ollivier.edges.set_index(["source", "target"])["curvature"]
     dots = next(t for t in analysis.plot().data if t.marker.size == 3)
     assert list(dots.marker.color) == [true[int(u), int(v)] for u, v in dots.customdata]
-    assert len(dots.customdata) == len(near.edges)
+    assert len(dots.customdata) == len(near.edges) + 1
 
 
 def test_charts_hold_the_results_own_figures():

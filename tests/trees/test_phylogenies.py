@@ -72,3 +72,21 @@ def test_a_root_may_be_a_point():
     assert gl.fit_tree(nx.path_graph(5), root=1).tree.parents[1] == -1
     with pytest.raises(gl.InputError, match="is named 'x'"):
         gl.fit_tree(nx.path_graph(5), root="x")
+
+
+@pytest.mark.parametrize("root", [None, "midpoint"])
+def test_each_point_of_a_matrix_is_a_tip_in_the_file(root, tmp_path):
+    places = np.array([0.0, 0, 1, 2, 2, 5])
+    gl.write(gl.fit_tree(np.abs(places[:, None] - places), root=root).tree, tmp_path / "line.nwk")
+    tips = skbio.TreeNode.read(str(tmp_path / "line.nwk")).tips()
+    assert sorted(tip.name for tip in tips) == list("012345")
+
+
+def test_typos_are_set_aside_before_a_tree_is_fitted():
+    tree = nx.random_labeled_tree(40, seed=0)
+    true = nx.floyd_warshall_numpy(tree)
+    given = true.copy()
+    given[3, 20] = given[20, 3] = 100 * true[3, 20]
+    with pytest.warns(gl.GeomlensWarning, match="without 1 distance"):
+        fit = gl.fit_tree(given, loss="squared")
+    np.testing.assert_allclose(fit.pairwise(), true, atol=1e-3)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import geomlens as gl
-from geomlens.cli.job import Job, Scheduler, output_option, with_job
+from geomlens.cli.job import Components, Job, Scheduler, output_option, with_job
 from geomlens.runtime import interruption
 
 
@@ -46,6 +46,7 @@ def curvature(
             show_default=False,
         ),
     ] = 0,
+    components: Components = "all",
     scheduler: Scheduler = None,
 ) -> None:
     """Measure where the data is curved: Ricci curvature, the growth score or Gromov's delta."""
@@ -55,6 +56,7 @@ def curvature(
         ("--triangles", triangles, (Method.FORMAN,)),
         ("--radius", radius, (Method.GROWTH,)),
         ("--controls", controls, (Method.OLLIVIER, Method.FORMAN, Method.DELTA)),
+        ("--components", components != "all", (Method.DELTA,)),
         ("--scheduler", scheduler is not None, (Method.OLLIVIER, Method.GROWTH)),
     ):
         if given and method not in methods:
@@ -63,7 +65,7 @@ def curvature(
     if method == Method.GROWTH:
         _growth(job, output, ",".join(radius or ["3"]), scheduler)
     elif method == Method.DELTA:
-        _delta(job, output, controls)
+        _delta(job, output, controls, components)
     else:
         chance: dict[str, Any] = {"controls": controls, "seed": job.seed}
         if method == Method.OLLIVIER:
@@ -102,10 +104,12 @@ def _growth(job: Job, output: Path | None, listed: str, scheduler: str | None) -
             outputs.table(result.nodes, output, index=True)
 
 
-def _delta(job: Job, output: Path | None, controls: int) -> None:
+def _delta(job: Job, output: Path | None, controls: int, components: Any) -> None:
     import pandas as pd
 
-    result = gl.gromov_delta(job.read(), controls=controls, seed=job.seed, **job.running)
+    result = gl.gromov_delta(
+        job.read(), controls=controls, components=components, seed=job.seed, **job.running
+    )
     if not output:
         job.show(result)
         return

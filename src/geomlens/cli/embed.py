@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import geomlens as gl
-from geomlens.cli.job import Color, Job, Scheduler, color_file, output_option, with_job
+from geomlens.cli.job import Color, Components, Job, Scheduler, color_file, output_option, with_job
 from geomlens.core.errors import check_choice, whole_number
 from geomlens.core.options import option
 from geomlens.spaces.spaces import HYPERBOLIC, SPHERICAL, Factor, read_request
@@ -31,12 +31,10 @@ def embed(
     preserve: Annotated[
         str, typer.Option(help="distances, balanced, neighbors, links or hierarchy.")
     ] = "distances",
-    components: Annotated[
-        str | None, typer.Option(help="largest, or all to give every node coordinates.")
-    ] = None,
+    components: Components = "all",
     parents_first: Annotated[
-        bool, typer.Option("--parents-first", help="A hierarchy's rows run from parent to child.")
-    ] = False,
+        bool | None, typer.Option(help="Whether a hierarchy's rows run from parent to child.")
+    ] = None,
     pair_weights: Annotated[
         Path | None, typer.Option(help="Pairs with weights; heavier ones are kept better.")
     ] = None,
@@ -96,6 +94,8 @@ def embed(
     if into or saved:
         unused = fitting | {
             "preserve": preserve != "distances",
+            "components": components != "all",
+            "parents_first": parents_first is not None,
             "space": space != "auto",
             "dim": dim,
         }
@@ -115,7 +115,7 @@ def embed(
         _check_form(coordinates, space, dimension)
         request = read_request(space, dimension)
         data = (
-            job.read_as_given(weights="ignore")
+            job.read_as_given(purpose="links")
             if preserve == "hierarchy"
             else job.read(purpose="links" if preserve == "links" else None)
         )
@@ -169,12 +169,11 @@ def _table(
 
 def _place(job: Job, known: "gl.Embedding", output: Path | None, form: str) -> None:
     from geomlens.core.result import FORMAT_VERSION
-    from geomlens.embedding.result import internals
-    from geomlens.io import load
+    from geomlens.io import load_as_given
 
     try:
-        purpose = "lengths" if internals(known).given == "distances" else None
-        new = load(job.file, **job.reading, purpose=purpose)
+        purpose = "lengths" if known.measured_against == "direct" else None
+        new = load_as_given(job.file, **job.reading, purpose=purpose)
     except gl.InputError as error:
         hint = "To leave out some distances, list the others as source, target and distance."
         raise gl.InputError(f"{error} {hint}" if job.file.is_file() else str(error)) from None

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -38,6 +38,10 @@ def output_option(text: str) -> Any:
 Color = Annotated[
     str | None,
     typer.Option(help="Color points by a text column, or by a table of names and values."),
+]
+Components = Annotated[
+    Literal["all", "largest"],
+    typer.Option(help="all, or largest to leave out the nodes of the other components."),
 ]
 
 

@@ -8,6 +8,7 @@ import typer
 
 import geomlens as gl
 from geomlens.cli.job import (
+    Components,
     Job,
     output_option,
     with_job,
@@ -23,6 +24,7 @@ def learn_metric(
     classes: Annotated[str | None, typer.Option(help="The column of a point's class.")] = None,
     prior: Annotated[Path | None, typer.Option(help="With pairs: distances to stay near.")] = None,
     balance: Annotated[float, typer.Option(help="With pairs: the weight of similar ones.")] = 0.5,
+    components: Components = "all",
 ) -> None:
     """Learn distances from pairs marked +1 or -1, or new coordinates from points with classes."""
     from geomlens.io import add_data
@@ -35,11 +37,13 @@ def learn_metric(
         similar, dissimilar = split_by_sign(
             job.read(kind="graph", weights="length", purpose="marks"), job.file
         )
-        result = gl.learn_metric(similar, dissimilar, prior=prior, balance=balance, **job.running)
+        result = gl.learn_metric(
+            similar, dissimilar, prior=prior, components=components, balance=balance, **job.running
+        )
         learned = result.distances
     else:
-        if prior or balance != 0.5:
-            raise gl.InputError("--prior and --balance go with pairs, and not with --classes.")
+        if prior or balance != 0.5 or components != "all":
+            raise gl.InputError("--prior, --components and --balance go with pairs, not --classes.")
         points = job.read(kind="points", label_column=classes)
         assert isinstance(points, gl.Points)
         result = gl.learn_mahalanobis(points, classes=classes, seed=job.seed, **job.running)

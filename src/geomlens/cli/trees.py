@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 import geomlens as gl
-from geomlens.cli.job import Job, output_option, with_job
+from geomlens.cli.job import Components, Job, output_option, with_job
 
 Tips = Annotated[
-    bool, typer.Option("--tips", help="Hang points that are inner nodes as tips of length zero.")
+    bool, typer.Option("--tips", help="Hang a graph's inner nodes as tips of length zero.")
 ]
 
 
@@ -24,6 +24,7 @@ def tree(
     loss: Annotated[str, typer.Option(help="relative or squared.")] = "relative",
     root: Annotated[str | None, typer.Option(help="midpoint, or the name of an outgroup.")] = None,
     tips: Tips = False,
+    components: Components = "all",
 ) -> None:
     """Fit a tree whose paths match the distances."""
     from geomlens.distances.tree import with_tips
@@ -33,7 +34,7 @@ def tree(
     if output:
         check_tree_ending(output)
     options = {"method": method, "refit": refit, "loss": loss, "seed": job.seed, **job.running}
-    result = gl.fit_tree(job.read(), root=root, **options)
+    result = gl.fit_tree(job.read(), root=root, components=components, **options)
     with job.delivering(result, output) as outputs:
         if output:
             add_data(outputs, with_tips(result.tree) if tips else result.tree, output)
@@ -46,6 +47,7 @@ def nearest_hyperbolic(
     delta: Annotated[float, typer.Option(help="Gromov's delta; 0 gives a tree metric.")] = 0.0,
     tree: Annotated[Path | None, typer.Option(help="With delta 0: the Newick file.")] = None,
     tips: Tips = False,
+    components: Components = "all",
     tol: Annotated[float | None, typer.Option(help="The relative gap (default 1e-3).")] = None,
 ) -> None:
     """Find a nearby tree metric or delta-hyperbolic metric."""
@@ -59,7 +61,9 @@ def nearest_hyperbolic(
         check_tree_ending(tree)
         if delta:
             raise gl.InputError("Only --delta 0 gives a tree. Leave out --tree or --delta.")
-    result = gl.nearest_hyperbolic(job.read(), delta=delta, tol=tol, seed=job.seed, **job.running)
+    result = gl.nearest_hyperbolic(
+        job.read(), delta=delta, components=components, tol=tol, seed=job.seed, **job.running
+    )
     with job.delivering(result, output, tree, converged=result.converged) as outputs:
         if output:
             add_data(outputs, result.distances, output)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any
+from typing import Any, Literal
 
 from geomlens.core.stops import Stop
 
@@ -26,6 +26,13 @@ _MOVED = {
     "geometry.ricci.RicciCurvature": "curvature.ricci.measures.RicciCurvature",
     "geometry.verdict_ladder.Rung": "diagnosis.dimensions.Rung",
     "geometry.verdict_result.Diagnosis": "diagnosis.result.Diagnosis",
+}
+
+#: The words of older embeddings, and of saved ones, for what they were measured against.
+OLD_BASES: dict[str, Literal["direct", "paths", "hops"]] = {
+    "distances": "direct",
+    "lengths": "paths",
+    "hops": "hops",
 }
 
 _FINISHED_FIELDS = ("converged", "complete", "exact", "optimal")

@@ -47,8 +47,7 @@ def survey_curvature(
     """Measure what fixed budgets of work and the run's time allow.
 
     The data must be such as `view_distances` accepts. Give its `view`, if there is one, to save
-    making it again. Only making it can issue a warning, where delta leaves out components. A
-    `growth` score of the view is kept, unless the view leaves out part of the data.
+    making it again. A `growth` score of the view is kept if that holds all the data.
     """
     graph = None
     if not run.expired and (isinstance(data, Graph) or len(data) <= _MOST_JOINED_POINTS):

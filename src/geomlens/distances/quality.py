@@ -10,7 +10,8 @@ import pandas as pd
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Adjacency, Distances, Graph, Names, adjacency, name_index
-from geomlens.core.wording import figure
+from geomlens.core.wording import counted, figure, percent
+from geomlens.distances.basis import Basis, basis_words
 from geomlens.distances.neighbors import as_graph
 from geomlens.distances.row_errors import row_errors
 from geomlens.distances.view import DistanceView
@@ -26,12 +27,19 @@ _WORST = 20
 _OUTSIZED_RATIO = 100
 # The largest error of each stretch of entries bounds the worst ones from below.
 _STRETCH = 512
+_APART: dict[Basis | None, str] = {
+    "direct": "apart in the data",
+    "paths": "apart along the shortest path",
+    "hops": "apart in hops",
+    None: "apart",
+}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Quality:
     """The measures that `Embedding` documents, with notes on any sampling."""
 
+    measured_against: Basis
     distortion: float
     mean_average_precision: float
     additive_distortion: float
@@ -83,7 +91,7 @@ def measure_quality(
             update(step.stop / len(sources))
             if run.expired:
                 break
-    return _summarize(tallies, by_node, view.names)
+    return _summarize(tallies, by_node, view.names, view.basis)
 
 
 def _rows_to_measure(graph: Graph) -> int:
@@ -104,11 +112,23 @@ def least_distorting_scale(ratios: Floats) -> float:
     return float(1 / ratios[np.searchsorted(sums, sums[-1] / 2)])
 
 
-def worst_pair_words(worst_pairs: pd.DataFrame, where: str) -> list[str]:
+def error_words(distortion: float, basis: Basis | None) -> str:
+    against = f", measured against {basis_words(basis)}" if basis else ""
+    return f"off by {percent(distortion)} on average{against}"
+
+
+def suspect_point_words(names: Names) -> list[str]:
+    """A sentence on the points whose rows are wrong, if there are any."""
+    listed = ", ".join(map(str, names[:3])) + ", ..." * (len(names) > 3)
+    words = f"The distances of {counted(len(names), 'point')} seem wrong, so doubt the place of"
+    return [f"{words} {listed}."] if names else []
+
+
+def worst_pair_words(worst_pairs: pd.DataFrame, basis: Basis | None, where: str) -> list[str]:
     """A sentence on the worst pair, unless even that is as good as exact."""
     return [
         f"The worst pair is {worst['source']} and {worst['target']}: {figure(worst['distance'])} "
-        f"apart in the data, and {figure(worst['embedded'])} {where}."
+        f"{_APART[basis]}, and {figure(worst['embedded'])} {where}."
         for worst in worst_pairs.head(1).to_dict("records")
         if worst["relative_error"] >= 1e-4
     ]
@@ -133,7 +153,7 @@ def _tally(
     return _Tally(by_row[0], by_row[1], precisions, gap, least, largest, worst), by_column
 
 
-def _summarize(tallies: list[_Tally], by_node: Floats, names: Names) -> Quality:
+def _summarize(tallies: list[_Tally], by_node: Floats, names: Names, basis: Basis) -> Quality:
     errors = np.concatenate([part.row_errors for part in tallies])
     pairs = np.concatenate([part.row_pairs for part in tallies])
     precisions = np.concatenate([part.precisions for part in tallies])
@@ -153,6 +173,7 @@ def _summarize(tallies: list[_Tally], by_node: Floats, names: Names) -> Quality:
     node_errors = by_node[0] / np.maximum(by_node[1], 1)
     worst_nodes = np.argsort(-node_errors, kind="stable")[:_WORST]
     return Quality(
+        measured_against=basis,
         distortion=distortion,
         mean_average_precision=float(precisions.mean()),
         additive_distortion=max(part.largest_gap for part in tallies),

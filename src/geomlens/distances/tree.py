@@ -27,13 +27,15 @@ class Tree(Named):
 
     Node i is the point ``names[i]``, which may be a tip or an inner node. Nodes from
     ``len(names)`` on are branch points without a name. Node v hangs from ``parents[v]`` by an edge
-    of ``lengths[v]``, and the root's parent is -1.
+    of ``lengths[v]``, and the root's parent is -1. With `tips`, its Newick text has every point at
+    a tip.
     """
 
     kind: ClassVar[str] = "tree"
 
     parents: Indices
     lengths: Floats
+    tips: bool = False
 
     @cached_property
     def _walk(self) -> Walk:
@@ -59,15 +61,16 @@ class Tree(Named):
         mirror_upper(matrix)
         return matrix
 
-    def to_newick(self, *, tips: bool = False) -> str:
+    def to_newick(self, *, tips: bool | None = None) -> str:
         """The tree as Newick text.
 
         A point that is an inner node is that node's label. With `tips` it hangs from the node by
-        an edge of length zero instead, as phylogenetics programs expect.
+        an edge of length zero instead, as phylogenetics programs expect. The default is the
+        tree's own `tips`.
         """
         from geomlens.io.formats.newick import newick_of
 
-        return newick_of(with_tips(self) if tips else self)
+        return newick_of(with_tips(self) if (self.tips if tips is None else tips) else self)
 
     def to_networkx(self) -> nx.Graph[Any]:
         """A graph whose edges have a `length`. Branch point v is the node ``("branch", v)``."""

@@ -7,9 +7,8 @@ import numpy as np
 
 from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import Data, Distances, Graph, Names, Points, entries_of
-from geomlens.core.errors import InputError, warned
-from geomlens.core.options import call, option, reading_option
-from geomlens.core.wording import counted
+from geomlens.core.errors import InputError
+from geomlens.core.options import call, reading_option
 from geomlens.distances.basis import Basis
 from geomlens.distances.bends import is_bent
 from geomlens.distances.compositions import COMPOSITIONS
@@ -137,7 +136,6 @@ def view_distances(data: Data, run: Run) -> DistanceView:
     """The distances within the data's largest connected part."""
     data = resolve_points(data, run)
     refuse_negative(data)
-    notes = list(data.notes)
     left_out: Names = ()
     paths = data if isinstance(data, Graph) else known_pairs(data)
     if paths is not None:
@@ -148,13 +146,6 @@ def view_distances(data: Data, run: Run) -> DistanceView:
             data = paths if isinstance(data, Graph) else submatrix(data, kept)
             if isinstance(data, Distances) and not np.isnan(data.matrix).any():
                 paths = None
-            notes.append(
-                warned(
-                    f"Only the largest of {labels.max() + 1:,} components is used: "
-                    f"{counted(len(data), 'node')}, with {len(left_out):,} left out. To give them "
-                    f"coordinates, {call('embed')} takes {option('components', 'all')}."
-                )
-            )
     if len(data) < 2:
         raise InputError("The data has no two points with a distance between them.")
     entries = entries_of(data)
@@ -162,7 +153,7 @@ def view_distances(data: Data, run: Run) -> DistanceView:
         raise InputError("Every distance is zero, so the data has no geometry.")
     if isinstance(data, NeighborGraph):
         return _view_points(data, run)
-    return DistanceView(data, paths, left_out, tuple(notes))
+    return DistanceView(data, paths, left_out, data.notes)
 
 
 def known_pairs(distances: Distances) -> Graph | None:

@@ -1,226 +1,240 @@
-"""`embed` with ``components="all"``: each component fitted alone, and then all set side by side."""
+"""Fitting data of any number of components: each one alone, in the space that suits the large."""
 
-import math
-from collections.abc import Hashable
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy.linalg import block_diag
 
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Distances, Graph, entries_of
-from geomlens.core.errors import warned
-from geomlens.core.options import option
-from geomlens.core.wording import figure
-from geomlens.distances.view import DistanceView, known_pairs, view_distances
-from geomlens.embedding.fit_distances import fit_in_shape
-from geomlens.embedding.isometries import translated
-from geomlens.embedding.packing import Packing, pack
-from geomlens.paths.graphs import component_labels
+from geomlens.core.errors import InputError
+from geomlens.distances.components import part_of, parts_of
+from geomlens.distances.view import DistanceView, view_distances
+from geomlens.embedding.fit_distances import fit_distances, fit_in_shape
+from geomlens.embedding.measuring import whole_view
+from geomlens.embedding.packing import each_centered, set_apart, with_room
+from geomlens.fitting.descent import Table
+from geomlens.fitting.landmarks import draw_landmarks
+from geomlens.outliers.view import trusted_view
+from geomlens.paths.graphs import graph_of_pairs
 from geomlens.runtime.run import Run
-from geomlens.spaces.layouts import (
-    Layout,
-    Shape,
-    from_model,
-    model_rows,
-    model_unit,
-    pair_distances,
-    to_model,
-)
-from geomlens.spaces.spaces import space_name
+from geomlens.spaces.layouts import Layout, Shape, centered, model_rows, rescaled, to_model
+from geomlens.spaces.spaces import Request
 
-# In hyperbolic space, the textbook formula keeps five digits within the first of these radii. The
-# Poincaré ball and our own distances keep four within the second.
-_NEAR_RADII, _FAR_RADII = 13.0, 28.0
-# The first limit is kept if that adds no more than this to the largest component's distortion.
-_MOST_SACRIFICE = 0.05
-_MOST_GAP_RADII = 4.0
-_GROWTH, _SAMPLED_ROWS = 1.05, 50
+# A component with a fifth of the largest one's nodes has 4% of its pairs.
+_LARGE_SHARE = 0.2
+_MOST_LARGE = 10
+_SAMPLE = 400
+# Small components share about so many fits, since each fit has a fixed cost.
+_SHARED_FITS = 100
+_MOST_SHARING = 12
+_MOST_SMALL_NODES = 16
+# A space is flattened to make room while the distortion grows by less than this factor.
+_ROOM_FACTOR = 1.5
 
 
-class Component(NamedTuple):
-    """Some `nodes` and the data among them. Components with the same `key` are alike."""
+class Goal(NamedTuple):
+    """What a fit is asked for. `weights` has a row for each point, if pairs count differently."""
 
-    nodes: Offsets
-    data: Graph | Distances
-    key: Hashable
+    request: Request
+    preserve: str = "distances"
+    weights: Table | None = None
 
-
-def labels_of(data: Graph | Distances) -> Indices:
-    """Each point's component, numbered from the largest down."""
-    graph = data if isinstance(data, Graph) else known_pairs(data)
-    labels = np.zeros(len(data), np.int32) if graph is None else component_labels(graph)
-    ranks = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))
-    return ranks[labels].astype(np.int32)
+    def among(self, nodes: Offsets) -> "Goal":
+        if self.weights is None:
+            return self
+        return self._replace(weights=self.weights[np.ix_(nodes, nodes)])
 
 
-class Arrangement(NamedTuple):
-    """Every point's coordinates, the least distance between components, and their outermost."""
+class Placement(NamedTuple):
+    """Model coordinates and their shape in the input's unit, and how those were chosen."""
 
     points: Floats
     shape: Shape
-    gap: float
-    extent: float
+    mean_distance: float
+    candidates: pd.DataFrame
+    notes: list[str]
 
 
-def place_components(
-    data: Graph | Distances,
-    labels: Indices,
-    largest: DistanceView,
-    fitted: Floats,
-    shape: Shape,
-    preserve: str,
-    rng: np.random.Generator,
-    run: Run,
-) -> tuple[Floats, Shape, list[str]]:
-    """Everyone's coordinates, their shape and notes, given those `fitted` to the largest part."""
-    components, factor = _components(data, labels), _roomiest(shape)
+@dataclass(frozen=True, eq=False)
+class _SharedView(DistanceView):
+    """A matrix of several components. A fit starts as if they were glued at their centers."""
 
-    def arranged(points: Floats, shape: Shape, most_radii: float) -> Arrangement:
-        """A space that has no room is made flatter, and then every component is fitted again."""
-        while True:
-            everyone = _fit_others(len(data), components, shape, preserve, rng, run)
-            everyone[labels == 0] = points
-            gap, radii = _gap(data, everyone, shape, factor), np.zeros(labels.max() + 1)
-            np.maximum.at(radii, labels, _reaches(everyone, shape, factor))
-            # A Chebyshev distance can be shorter than the Euclidean one by the root of 2.
-            room = gap * (math.sqrt(2) if shape.space[factor].normed else 1)
-            dim, curvature = shape.dims[factor], shape.curvatures[factor]
-            if _fits(packing := pack(radii, room, dim, curvature), curvature, most_radii):
-                _move(everyone, shape, factor, packing, labels)
-                return Arrangement(everyone, shape, gap, packing.extent / model_unit(curvature))
-            while not _fits(pack(radii * _GROWTH, room, dim, curvature), curvature, most_radii):
-                curvature /= _GROWTH**2
-            bends = (*shape.curvatures[:factor], curvature, *shape.curvatures[factor + 1 :])
-            shape = shape._replace(curvatures=bends)
-            with run.share_of_time(0.5):
-                points = fit_in_shape(largest, shape, preserve, None, rng, run)
-
-    def too_far(found: Arrangement) -> bool:
-        return shape.curvatures[factor] < 0 and found.extent > _NEAR_RADII
-
-    best = arranged(fitted, shape, math.pi if shape.curvatures[factor] > 0 else _FAR_RADII)
-    if too_far(best) and preserve != "neighbors" and not run.expired:
-        near = arranged(fitted, shape, _NEAR_RADII)
-        sources = rng.permutation(len(largest))[:_SAMPLED_ROWS].astype(np.int32)
-        given = largest.known_rows(sources, run)
-
-        def distortion(found: Arrangement) -> float:
-            own = found.points[labels == 0]
-            rows = model_rows(own[sources], own, found.shape)
-            return float(np.abs(rows[given > 0] / given[given > 0] - 1).mean())
-
-        best = near if distortion(near) <= distortion(best) + _MOST_SACRIFICE else best
-    notes = [
-        f"The {labels.max() + 1:,} components lie at least {figure(best.gap)} apart, in the space "
-        "that suits the largest. Distances between them mean nothing, and the distortion is "
-        "measured within them."
-    ]
-    advice = f"Give {option('space', f'{space_name(shape.space)}xE1')} to avoid that."
-    if best.shape != shape:
-        before, after = (
-            figure(model_unit(each.curvatures[factor])) for each in (shape, best.shape)
-        )
-        notes.append(
-            warned(
-                f"To make room for all components, the radius of {shape.space[factor]} grew from "
-                f"{before} to {after}, which distorts more. {advice}"
-            )
-        )
-    if too_far(best):
-        notes.append(
-            warned(
-                f"Some components lie up to {best.extent:.0f} radii out, where the hyperboloid's "
-                f"textbook formula loses its digits. The Poincaré ball's does not. {advice}"
-            )
-        )
-    return best.points, best.shape, notes
+    def rows(self, sources: Indices, run: Run) -> Floats:
+        matrix = entries_of(self.data)
+        apart = np.isnan(matrix)
+        centers = np.where(apart, np.inf, np.nanmean(matrix, axis=1)).argmin(axis=1)
+        radii = matrix[np.arange(len(matrix)), centers]
+        return np.where(apart, radii[:, None] + radii, matrix)[sources]
 
 
-def _move(points: Floats, shape: Shape, factor: int, packing: Packing, labels: Indices) -> None:
-    """Take each component from the origin to its place, within one factor."""
-    headings = np.zeros((len(packing.angles), shape.dims[factor] + 1))
-    headings[:, 0], headings[:, 1] = np.cos(packing.angles), np.sin(packing.angles)
-    part, curvature = list(shape.parts(points))[factor]
-    part[:] = translated(part, curvature, headings[labels, :-1], packing.lengths[labels, None])
+def _shared_view(matrix: Floats) -> DistanceView:
+    return _SharedView(Distances(names=tuple(range(len(matrix))), matrix=matrix), None, (), ())
 
 
-def _roomiest(shape: Shape) -> int:
-    """The factor in which the components are parted: a flat one if any, and a sphere last."""
-    bends = shape.curvatures
-    return min(range(len(bends)), key=lambda at: (bends[at] > 0, abs(bends[at]), -shape.dims[at]))
+def fit_connected(view: DistanceView, goal: Goal, rng: np.random.Generator, run: Run) -> Placement:
+    fit = fit_distances(view, goal.request, goal.preserve, goal.weights, rng, run)
+    points = centered(to_model(fit.layout), fit.layout.shape)
+    points, shape = rescaled(points, fit.layout.shape, fit.scale)
+    return Placement(points, shape, fit.mean_distance, fit.candidates, fit.notes)
 
 
-def _fits(packing: Packing, curvature: float, most_radii: float) -> bool:
-    return not curvature or packing.extent <= most_radii * model_unit(curvature)
-
-
-def _reaches(points: Floats, shape: Shape, factor: int) -> Floats:
-    """How far each point lies from the origin in this factor, or in the plane of the packing."""
-    normal = np.split(from_model(points, shape).normal, np.cumsum(shape.dims)[:-1], axis=1)[factor]
-    return np.asarray(np.linalg.norm(normal if shape.curvatures[factor] else normal[:, :2], axis=1))
-
-
-def _gap(data: Graph | Distances, points: Floats, shape: Shape, factor: int) -> float:
-    """More than any edge, as given and as embedded. In a matrix, every known pair is an edge."""
-    longest = float(np.nanmax(entries_of(data), initial=0.0)) or 1.0
-    if isinstance(data, Distances):
-        return 1.1 * longest
-    embedded = float(pair_distances(points, shape, data.sources, data.targets).max())
-    # In hyperbolic space, one edge that the fit has stretched must not use up the precision.
-    curvature = shape.curvatures[factor]
-    most = _MOST_GAP_RADII * model_unit(curvature) if curvature < 0 else math.inf
-    return max(2 * longest, min(1.1 * embedded, most))
-
-
-def _components(data: Graph | Distances, labels: Indices) -> list[Component]:
-    """Those after the largest that have two points or more."""
-    order, sizes = np.argsort(labels, kind="stable"), np.bincount(labels)
-    starts, count = np.append(0, np.cumsum(sizes)), int((sizes > 1).sum())
-    if isinstance(data, Graph):
-        number = (np.argsort(order) - starts[labels]).astype(np.int32)
-        by_label = np.argsort(labels[data.sources], kind="stable")
-        firsts = np.searchsorted(labels[data.sources[by_label]], np.arange(count + 1))
-    components = []
-    for label in range(1, count):
-        nodes = order[starts[label] : starts[label + 1]]
-        names = tuple(data.names[node] for node in nodes.tolist())
-        own: Graph | Distances
-        key: tuple[bytes, ...]
-        if isinstance(data, Graph):
-            edges = by_label[firsts[label] : firsts[label + 1]]
-            ends = number[data.sources[edges]], number[data.targets[edges]]
-            lengths = None if data.lengths is None else data.lengths[edges]
-            own = Graph(names=names, sources=ends[0], targets=ends[1], lengths=lengths)
-            key = ends[0].tobytes(), ends[1].tobytes(), entries_of(own).tobytes()
+def fit_components(
+    data: Graph | Distances, labels: Indices, goal: Goal, rng: np.random.Generator, run: Run
+) -> tuple[DistanceView, Placement]:
+    """The distances that were fitted, and the place of every point."""
+    longest = _longest_entries(data, labels)
+    if not longest.any():
+        raise InputError("The data has no two points with a positive distance between them.")
+    # At this distance, no stranger passes for a neighbor.
+    gap = longest.max() * (2 if isinstance(data, Graph) else 1.1)
+    fits, large, alone = _plan(labels, longest)
+    members = np.split(np.argsort(fits, kind="stable"), np.bincount(fits).cumsum()[:-1])
+    parts = parts_of(data, fits)
+    views = [trusted_view(next(parts), run) for _ in range(alone)]
+    nodes, spread = np.concatenate(members[:large]), longest[labels] > 0
+    with run.share_of_time(0.9 * len(nodes) / spread.sum()):
+        if large == 1:
+            main = fit_connected(views[0], goal.among(nodes), rng, run)
+        elif goal.preserve == "neighbors":
+            # A map chooses its own scale, and keeps strangers apart by itself.
+            nodes = np.sort(nodes)
+            linked = _linked(part_of(data, fits < large), labels[nodes])
+            main = fit_connected(view_distances(linked, run), goal, rng, run)
+            labels = pd.factorize(np.where(fits < large, -1, labels))[0].astype(np.int32)
         else:
-            own = Distances(names=names, matrix=data.matrix[np.ix_(nodes, nodes)])
-            key = (own.matrix.tobytes(),)
-        components.append(Component(nodes, own, key))
-    return components
+            main = _fit_large(views[:large], goal.among(nodes), gap, rng, run)
+    shape = main.shape
+    points = to_model(Layout(np.zeros((len(data), sum(shape.dims))), shape))
+    points[nodes] = main.points
+    with run.task("Embedding the smaller components") as update:
+        for at in range(large, int(fits[spread].max()) + 1):
+            if run.expired and at > _SHARED_FITS:
+                break
+            view = views[at] if at < alone else _shared_view(_all_distances(next(parts), run))
+            preserve = goal.preserve if at < alone else "distances"
+            fitted = fit_in_shape(view, shape, preserve, goal.among(members[at]).weights, rng, run)
+            points[members[at]] = each_centered(fitted, shape, labels[members[at]])
+            update((at + 1) / len(members))
+    notes = [*main.notes, set_apart(points, shape, labels, gap)]
+    return _trusted_whole(data, members[:alone], views), main._replace(points=points, notes=notes)
 
 
-def _fit_others(
-    size: int,
-    components: list[Component],
-    shape: Shape,
-    preserve: str,
-    rng: np.random.Generator,
-    run: Run,
-) -> Floats:
-    """Each of these components centered on the origin, and every other point on it."""
-    points = to_model(Layout(np.zeros((1, sum(shape.dims))), shape)).repeat(size, axis=0)
-    fitted: dict[Hashable, Floats] = {}
-    with run.task("Embedding the other components") as update:
-        for done, (nodes, data, key) in enumerate(components):
-            if key not in fitted:
-                # Points that all lie in one place have no fit.
-                spread = not entries_of(data).size or (entries_of(data) > 0).any()
-                view = view_distances(data, run) if spread else None
-                fitted[key] = (
-                    points[nodes]
-                    if view is None
-                    else fit_in_shape(view, shape, preserve, None, rng, run)
-                )
-                update(done / len(components))
-            points[nodes] = fitted[key]
-    return points
+def _all_distances(data: Graph | Distances, run: Run) -> Floats:
+    return whole_view(data).known_rows(np.arange(len(data), dtype=np.int32), run)
+
+
+def _longest_entries(data: Graph | Distances, labels: Indices) -> Floats:
+    """Each component's longest edge, or its largest known entry."""
+    longest = np.zeros(labels.max() + 1)
+    if isinstance(data, Graph):
+        np.maximum.at(longest, labels[data.sources], 1.0 if data.lengths is None else data.lengths)
+    else:
+        np.maximum.at(longest, labels, np.nanmax(data.matrix, axis=1))
+    return longest
+
+
+def _plan(labels: Indices, longest: Floats) -> tuple[Indices, int, int]:
+    """Each point's fit, the count of large components, and of all that are fitted alone.
+
+    Small ones of like size and scale share a fit. The last holds those that lie in one place.
+    """
+    sizes = np.where(longest > 0, np.bincount(labels), 0)
+    large = min(int((sizes >= _LARGE_SHARE * sizes.max()).sum()), _MOST_LARGE)
+    alone = max(large, int((sizes > _MOST_SMALL_NODES).sum()))
+    sharing = min((int(np.count_nonzero(sizes)) - alone) // _SHARED_FITS + 1, _MOST_SHARING)
+    ranks = np.argsort(np.lexsort((-longest, -sizes)))
+    fits = np.where(ranks < alone, ranks, alone + (ranks - alone) // sharing)
+    fits[sizes == 0] = fits[sizes > 0].max() + 1
+    return fits[labels].astype(np.int32), large, alone
+
+
+def _fit_large(
+    views: list[DistanceView], goal: Goal, gap: float, rng: np.random.Generator, run: Run
+) -> Placement:
+    """Choose the space on a sample of each component, and then fit each around its sample."""
+    starts = np.cumsum([0, *map(len, views)])
+    samples = [
+        draw_landmarks(view, _SAMPLE * len(view) // int(starts[-1]), rng, run) for view in views
+    ]
+    known = block_diag(*(each.known | np.eye(len(each), dtype=np.bool_) for each in samples))
+    matrix = np.where(known, block_diag(*(each.distances * each.scale for each in samples)), np.nan)
+    labels = np.arange(len(views)).repeat([*map(len, samples)])
+    drawn = starts[labels] + np.concatenate([each.nodes for each in samples])
+    with run.share_of_time(0.4):
+        sampled = _fit_sample(matrix, labels, goal.among(drawn), gap, rng, run)
+    fitted = []
+    for at, view in enumerate(views):
+        weights = goal.among(np.arange(starts[at], starts[at + 1])).weights
+        sample = replace(samples[at], weights=goal.among(drawn[labels == at]).weights)
+        start = sample, sampled.points[labels == at]
+        with run.share_of_time(len(view) / (starts[-1] - starts[at])):
+            fitted.append(
+                fit_in_shape(view, sampled.shape, goal.preserve, weights, rng, run, start)
+            )
+    return sampled._replace(points=np.concatenate(fitted))
+
+
+def _fit_sample(
+    matrix: Floats, labels: Offsets, goal: Goal, gap: float, rng: np.random.Generator, run: Run
+) -> Placement:
+    """The best fit, or a flatter one with room for the components if that costs little."""
+
+    def distortion(points: Floats, shape: Shape) -> float:
+        ratios = model_rows(points, points, shape)[matrix > 0] / matrix[matrix > 0]
+        return float(np.abs(ratios - 1).mean())
+
+    view = _shared_view(matrix)
+    best = fit_connected(view, goal._replace(preserve="distances"), rng, run)
+    best = best._replace(points=each_centered(best.points, best.shape, labels))
+    if (roomy := with_room(best.points, best.shape, labels, gap)) == best.shape:
+        return best
+    points = fit_in_shape(view, roomy, "distances", goal.weights, rng, run)
+    points = each_centered(points, roomy, labels)
+    if distortion(points, roomy) > _ROOM_FACTOR * distortion(best.points, best.shape):
+        return best
+    note = "The space was made flatter, so that it has room for the components side by side."
+    return best._replace(points=points, shape=roomy, notes=[note])
+
+
+def _linked(data: Graph | Distances, labels: Indices) -> Graph | Distances:
+    """The data with one long link from the first component to each other."""
+    first, *others = np.unique(labels, return_index=True)[1].tolist()
+    length = np.nanmax(entries_of(data), initial=0.0)
+    if isinstance(data, Distances):
+        matrix = data.matrix.copy()
+        matrix[first, others] = matrix[others, first] = length
+        return Distances(names=data.names, matrix=matrix)
+    ends = np.append(data.sources, [first] * len(others)), np.append(data.targets, others)
+    lengths = None if data.lengths is None else np.append(data.lengths, [length] * len(others))
+    return graph_of_pairs(data.names, *ends, lengths)
+
+
+def _trusted_whole(
+    data: Graph | Distances, members: list[Offsets], views: list[DistanceView]
+) -> DistanceView:
+    """All the data, less what the views of these members have set aside."""
+    whole: Graph | Distances
+    if isinstance(data, Distances):
+        whole = Distances(names=data.names, matrix=data.matrix.copy())
+        for nodes, view in zip(members, views, strict=True):
+            whole.matrix[np.ix_(nodes, nodes)] = entries_of(view.data)
+    elif data.lengths is None:
+        whole = data
+    else:
+        others = ~np.isin(data.sources, np.concatenate(members))
+        edges: list[Any] = [(data.sources[others], data.targets[others], data.lengths[others])]
+        for nodes, view in zip(members, views, strict=True):
+            assert isinstance(view.data, Graph)
+            edges.append(
+                (nodes[view.data.sources], nodes[view.data.targets], entries_of(view.data))
+            )
+        first, second, lengths = map(np.concatenate, zip(*edges, strict=True))
+        whole = graph_of_pairs(data.names, first, second, lengths)
+    return replace(
+        whole_view(whole),
+        notes=tuple(dict.fromkeys(note for view in views for note in view.notes)),
+        suspect_points=tuple(name for view in views for name in view.suspect_points),
+    )

@@ -34,6 +34,11 @@ class Coordinates(Result):
     coordinates: Floats = field(metadata=BULK)
     curvatures: tuple[float, ...]
     precision: int = 53
+    components: Indices | None = field(default=None, metadata=BULK)
+
+    @property
+    def _labels(self) -> Indices:
+        return np.zeros(len(self.names), np.int32) if self.components is None else self.components
 
     @property
     def _factors(self) -> Space:
@@ -45,10 +50,14 @@ class Coordinates(Result):
 
     def _rows(self, sources: Indices) -> Floats:
         """The distances from these points to all."""
-        return model_rows(self.coordinates[sources], self.coordinates, self._shape)
+        rows = model_rows(self.coordinates[sources], self.coordinates, self._shape)
+        if self.components is not None:
+            rows[self.components[sources, None] != self.components] = np.inf
+        return rows
 
     def _between(self, first: Indices, second: Indices) -> Floats:
-        return pair_distances(self.coordinates, self._shape, first, second)
+        distances = pair_distances(self.coordinates, self._shape, first, second)
+        return np.where(self._labels[first] == self._labels[second], distances, np.inf)
 
     def distances(self, pairs: Any) -> Floats:
         """The embedded distances of chosen pairs, in the input's unit.
@@ -61,7 +70,7 @@ class Coordinates(Result):
         Returns
         -------
         numpy.ndarray
-            One distance for each pair, in their order.
+            One distance for each pair, in their order. It is infinite between two components.
         """
         first, second, _ = read_pairs(pairs, self.names, self.left_out)
         return self._between(first, second)
@@ -79,7 +88,7 @@ class Coordinates(Result):
         Parameters
         ----------
         k
-            How many to list for each point, or all others if there are fewer.
+            How many to list for each point, or all others of its component if there are fewer.
         names
             The points to search from. The default is all of them, which takes quadratic time.
         threads, progress
@@ -88,7 +97,7 @@ class Coordinates(Result):
         Returns
         -------
         pandas.DataFrame
-            `source`, `target` and `distance`, with k rows for each source, the nearest first.
+            `source`, `target` and `distance`, with up to k rows for each source, the nearest first.
         """
         size, index = len(self.names), name_index(self.names)
         count = min(whole_number("k", k, least=1), size - 1)
@@ -100,8 +109,9 @@ class Coordinates(Result):
             sources = known_places(names, self.names, self.left_out)
         with Run(threads=threads, progress=progress) as run:
             found, lengths = nearest_points(self._rows, size, sources, count, run)
-        ends = {"source": index[sources.repeat(count)], "target": index[found.ravel()]}
-        return pd.DataFrame(ends | {"distance": lengths.ravel()})
+        rows, ranks = np.nonzero(np.isfinite(lengths))
+        ends = {"source": index[sources[rows]], "target": index[found[rows, ranks]]}
+        return pd.DataFrame(ends | {"distance": lengths[rows, ranks]})
 
     def to_tangent(self, placed: Any = None) -> Floats:
         """Flat features: the logarithmic map at the origin, in the input's unit.
@@ -133,7 +143,13 @@ class Coordinates(Result):
             rows, columns = len(points := self._own_or(placed)), len(self.names)
             work = f"A table of {rows:,} by {columns:,} distances"
             refuse_unfit(8 * rows * columns, work, fix="Pass fewer points at a time.")
-            return model_rows(points, self.coordinates, self._shape)
+            table = model_rows(points, self.coordinates, self._shape)
+            # Bare coordinates belong to the component of their nearest point.
+            labels = self._labels[table.argmin(axis=1)]
+            if said := getattr(placed, "attrs", {}).get("components"):
+                labels = np.array([*map(said.get, getattr(placed, "index", ()), labels)])
+            table[labels[:, None] != self._labels] = np.inf
+            return table
         size = len(self.names)
         refuse_large_matrix(
             size, "For a few rows, pass their coordinates: pairwise(coordinates[:9])."

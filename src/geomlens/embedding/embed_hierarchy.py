@@ -7,7 +7,7 @@ import numpy as np
 
 from geomlens.core.arrays import Indices
 from geomlens.core.data import Data, Graph, Names
-from geomlens.core.errors import InputError, warned
+from geomlens.core.errors import InputError, Question
 from geomlens.core.options import option, reading_option
 from geomlens.core.wording import counted
 from geomlens.distances.tree import Tree
@@ -22,6 +22,7 @@ from geomlens.embedding.measuring import (
     whole_view,
 )
 from geomlens.embedding.result import Embedding
+from geomlens.io.interpret.meanings import ask_for_meaning
 from geomlens.paths.graphs import graph_of_pairs
 from geomlens.runtime.limits import refuse_unfit
 from geomlens.runtime.run import Run
@@ -30,7 +31,6 @@ from geomlens.spaces.spaces import HYPERBOLIC, Factor, Request
 
 _PARENT_TITLES = {"parent", "ancestor", "hypernym", "superclass", "broader"}
 _CHILD_TITLES = {"child", "descendant", "hyponym", "subclass", "narrower"}
-_SAMPLED = "The distortion and the worst cases are those of a random sample of nodes."
 
 
 def hierarchy_dimension(request: Request) -> int:
@@ -43,17 +43,18 @@ def hierarchy_dimension(request: Request) -> int:
     return dim
 
 
-def directed(data: Data | Tree, *, parents_first: bool) -> Graph:
-    """The data as a graph whose `directions` lead from child to parent."""
+def directed(data: Data | Tree, parents_first: bool | None) -> tuple[Graph, bool | None]:
+    """The data as a graph with `directions`, and whether they start at parents if that is said."""
     if isinstance(data, Tree):
         if parents_first:
             raise InputError(f"A tree has its own root. Leave out {option('parents_first')}.")
-        return _graph_of_tree(data)
+        return _graph_of_tree(data), False
     if not isinstance(data, Graph):
         raise InputError(
             f"A hierarchy is a list of pairs from child to parent, and the input is {data}. If it "
             f"is such a list, give {reading_option('kind', 'graph')}."
         )
+    ask_for_meaning(data, links_only=True)
     if not len(data.sources):
         raise InputError("The hierarchy has no pair of a child and its parent.")
     if data.directions is None:
@@ -62,15 +63,12 @@ def directed(data: Data | Tree, *, parents_first: bool) -> Graph:
             "directed graph, or a list of pairs from child to parent."
         )
     titled = _parents_first_by_titles(data)
-    if parents_first and titled is False:
-        raise InputError(
-            "The titles say that each row starts with the child. "
-            f"Leave out {option('parents_first')}."
-        )
-    notes = ("The titles say that each row starts with the parent.",) if titled else ()
-    if parents_first or titled:
-        return replace(data, directions=-data.directions, notes=(*data.notes, *notes))
-    return data
+    if titled is None:
+        return data, parents_first
+    note = f"The titles say that each row starts with the {'parent' if titled else 'child'}."
+    if parents_first not in (None, titled):
+        raise InputError(f"{note} Leave out {option('parents_first', parents_first)}.")
+    return replace(data, notes=(*data.notes, note)), titled
 
 
 def _parents_first_by_titles(graph: Graph) -> bool | None:
@@ -100,15 +98,18 @@ def _graph_of_tree(tree: Tree) -> Graph:
 
 
 def embed_hierarchy(
-    graph: Graph, dim: int, seed: int, run: Run, *, parents_first: bool
+    graph: Graph, parents_first: bool | None, dim: int, seed: int, run: Run
 ) -> Embedding:
-    """`graph` comes from `directed`."""
+    """`graph` and `parents_first` come from `directed`."""
     size, (fit_rng, measure_rng) = len(graph), np.random.default_rng(seed).spawn(2)
     needed = fit_bytes(size, dim) + 80 * len(graph.sources) + measuring_bytes(graph, run)
     refuse_unfit(needed, f"Embedding a hierarchy of {size:,} nodes in {dim:,} dimensions")
-    hierarchy = hierarchy_of(graph.names, *_arcs(graph))
-    titled = _parents_first_by_titles(graph) is not None
-    notes = [] if titled else _upside_down_notes(hierarchy, parents_first)
+    tails, heads = _arcs(graph)
+    hierarchy = hierarchy_of(graph.names, *((heads, tails) if parents_first else (tails, heads)))
+    notes = []
+    if parents_first is None and _is_upside_down(hierarchy):
+        hierarchy = hierarchy_of(graph.names, heads, tails)
+        notes.append("Each row starts with the parent, since then each node has only one.")
     with run.share_of_time(0.8), run.task(f"Embedding the hierarchy in H{dim}") as update:
         points = fit_hierarchy(hierarchy, dim, fit_rng, run, update)
         notes += cut_short_notes(run)
@@ -119,15 +120,7 @@ def embed_hierarchy(
     points, shape, _ = in_best_unit(
         view, points[np.argsort(hierarchy.nodes)], shape, measure_rng, run
     )
-    result = measured(
-        view,
-        points,
-        shape,
-        measure_rng,
-        run,
-        (*notes, *ranks.notes),
-        lambda quality: [_SAMPLED] * bool(quality.notes),
-    )
+    result = measured(view, points, shape, measure_rng, run, (*notes, *ranks.notes))
     return replace(
         result,
         preserve="hierarchy",
@@ -138,11 +131,11 @@ def embed_hierarchy(
 
 
 def _arcs(graph: Graph) -> tuple[Indices, Indices]:
-    """The children and their parents. An edge that runs both ways gives a cycle of two."""
+    """Where the rows start and end. An edge that runs both ways gives a cycle of two."""
     assert graph.directions is not None
     up, down = graph.directions >= 0, graph.directions <= 0
-    children = np.append(graph.sources[up], graph.targets[down])
-    return children, np.append(graph.targets[up], graph.sources[down])
+    tails = np.append(graph.sources[up], graph.targets[down])
+    return tails, np.append(graph.targets[up], graph.sources[down])
 
 
 def _direct_links(names: Names, hierarchy: Hierarchy, notes: tuple[str, ...]) -> Graph:
@@ -151,18 +144,19 @@ def _direct_links(names: Names, hierarchy: Hierarchy, notes: tuple[str, ...]) ->
     return replace(graph_of_pairs(names, *ends), notes=notes)
 
 
-def _upside_down_notes(hierarchy: Hierarchy, parents_first: bool) -> list[str]:
-    above, below = (np.diff(each.starts) > 0 for each in (hierarchy.parents, hierarchy.children))
-    roots, leaves = int((below & ~above).sum()), int((above & ~below).sum())
-    if roots <= leaves:
-        return []
-    flag = option("parents_first", True)
-    advice = (
-        f"child to parent, leave out {flag}" if parents_first else f"parent to child, give {flag}"
+def _is_upside_down(hierarchy: Hierarchy) -> bool:
+    """Whether the rows start with the parent. If the shape does not tell, the user is asked."""
+    second_parents, second_children = (
+        int((np.diff(lists.starts) - 1).clip(0).sum())
+        for lists in (hierarchy.parents, hierarchy.children)
     )
-    return [
-        warned(
-            f"The hierarchy has {roots:,} roots and only {leaves:,} "
-            f"{'leaf' if leaves == 1 else 'leaves'}. If its rows run from {advice}."
-        )
-    ]
+    # Rows from child to parent are the custom, so it is enough that they are far more like a tree.
+    if 2 * second_parents <= second_children:
+        return False
+    if not second_children:
+        return True
+    raise Question(
+        "Some nodes have several parents whichever way the rows are read.",
+        "parents_first",
+        {True: "if each row starts with the parent", False: "if it starts with the child"},
+    )

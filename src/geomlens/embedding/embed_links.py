@@ -9,7 +9,6 @@ import pandas as pd
 from geomlens.core.data import Distances, Graph
 from geomlens.core.errors import InputError
 from geomlens.core.options import call
-from geomlens.core.wording import counted
 from geomlens.distances.neighbors import as_graph
 from geomlens.embedding.likelihood.ascent import MOST_BETA
 from geomlens.embedding.likelihood.fit import LinkFit, fit_bytes, fit_links, start_columns
@@ -29,7 +28,6 @@ from geomlens.embedding.measuring import (
     whole_view,
 )
 from geomlens.embedding.result import Embedding, link_slope
-from geomlens.paths.graphs import component_labels
 from geomlens.runtime.limits import refuse_unfit_on_threads
 from geomlens.runtime.run import Run
 from geomlens.spaces.spaces import HYPERBOLIC, Factor, Request, Space, space_name
@@ -99,11 +97,6 @@ def embedding_of_links(
     if shape.space == (Factor(HYPERBOLIC, shape.dims[0]),) and temperature < 1.05 / MOST_BETA:
         notes.append(
             f"The temperature is at its lower limit of 1/{MOST_BETA:g}, so it is no estimate."
-        )
-    if others := int(component_labels(graph).max()):
-        notes.append(
-            f"The graph has {counted(others + 1, 'component')}. The distances between them say "
-            "only that no edge joins them, and the distortion is measured within them."
         )
     return replace(
         measured(view, points, shape, rng, run, notes),

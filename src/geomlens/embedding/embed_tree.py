@@ -15,7 +15,7 @@ from geomlens.distances.quality import measure_quality
 from geomlens.distances.tree import Tree
 from geomlens.distances.tree_view import view_tree
 from geomlens.distances.view import DistanceView
-from geomlens.embedding.result import Embedding, given_kind
+from geomlens.embedding.result import Embedding
 from geomlens.embedding.sarkar.coordinates import (
     FLOAT_BITS,
     bits_needed,
@@ -159,8 +159,8 @@ def route_options(
     if fitted or (Factor(HYPERBOLIC, request.dim or 0),) not in allowed or request.dim is None:
         raise InputError(
             "A tree is placed in one hyperbolic space of a given dimension, such as H2, and takes "
-            f"none of {option('preserve')}, {option('pair_weights')} and {option('components')}. "
-            f"Leave those out, or {option('via')}."
+            f"neither {option('preserve')} nor {option('pair_weights')}. Leave those out, or "
+            f"{option('via')}."
         )
     return _checked(request.dim, DEFAULT_EPSILON if epsilon is None else epsilon)
 
@@ -206,7 +206,7 @@ def _embedded(
         curvatures=(-(layout.scale**2),),
         precision=bits,
         _layout=layout,
-        _given=given_kind(view),
+        suspect_points=view.suspect_points,
         _view=view,
         **vars(replace(quality, notes=(*view.notes, *notes, *quality.notes))),
     )

@@ -9,8 +9,7 @@ import pandas as pd
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Distances
 from geomlens.core.errors import warned
-from geomlens.core.wording import figure
-from geomlens.distances.quality import Quality, least_distorting_scale
+from geomlens.distances.quality import least_distorting_scale
 from geomlens.distances.view import DistanceView
 from geomlens.embedding.keep_neighbors import (
     SETTLING_RATE,
@@ -20,7 +19,7 @@ from geomlens.embedding.keep_neighbors import (
 )
 from geomlens.embedding.maps import PivotRows
 from geomlens.embedding.pivots import LANDMARKS, extend
-from geomlens.fitting.anneal import TINY, Cooling, anneal
+from geomlens.fitting.anneal import Cooling, anneal
 from geomlens.fitting.choice import choose_layout
 from geomlens.fitting.descent import Table
 from geomlens.fitting.kicks import kicked
@@ -32,6 +31,7 @@ from geomlens.spaces.layouts import (
     Layout,
     Shape,
     centered,
+    from_model,
     layout_distances,
     rescaled,
     to_model,
@@ -92,14 +92,23 @@ def fit_in_shape(
     weights: Table | None,
     rng: np.random.Generator,
     run: Run,
+    start: tuple[Landmarks, Floats] | None = None,
 ) -> Floats:
-    """Centered model coordinates at exactly these curvatures, which are in the input's unit."""
-    landmarks = _landmarks(view, weights, rng, run)
+    """Centered model coordinates at exactly these curvatures, which are in the input's unit.
+
+    The fit is a quick one, unless it gets landmarks and their coordinates as one more `start`.
+    """
+    landmarks = start[0] if start else _landmarks(view, weights, rng, run)
     bends = tuple(curvature * landmarks.scale**2 for curvature in shape.curvatures)
-    flat = spectral_layout(landmarks.distances, sum(shape.dims), 0.0)
-    start = Layout(flat.normal, shape._replace(curvatures=bends))
-    annealed = anneal(start, landmarks.targets, Cooling(_SETTLING_UPDATES // 3), rng, run)
-    layout = min(start, annealed, key=landmarks.distortion)
+    spectral = spectral_layout(landmarks.distances, sum(shape.dims), 0.0 if bends[1:] else bends[0])
+    layouts = [Layout(spectral.normal, shape._replace(curvatures=bends))]
+    if start:
+        layouts.append(from_model(*rescaled(start[1], shape, 1 / landmarks.scale)))
+    cooling = Cooling(_SETTLING_UPDATES if start else _SETTLING_UPDATES // 3)
+    layouts += [anneal(each, landmarks.targets, cooling, rng, run) for each in layouts]
+    layout = min(layouts, key=landmarks.distortion)
+    if start:
+        layout = polish(landmarks, layout, 0.0, run, steps=200, bounds=[(k, k) for k in bends])
     # The ranking loss alone would choose a scale, and so a curvature, of its own.
     kept = "balanced" if preserve == "neighbors" else preserve
     layout = _completed(view, landmarks, layout, kept, weights, rng, run)[0]
@@ -174,17 +183,3 @@ def _curvature_notes(layout: Layout, lowest: float) -> list[str]:
         elif 0 < abs(curvature) <= 10 * LEAST_CURVATURE:
             notes.append(f"The best {factor} is nearly flat, so its radius means little.")
     return list(dict.fromkeys(notes))
-
-
-def lost_notes(quality: Quality, mean_distance: float) -> list[str]:
-    """A warning where a distance was too small beside the others to be kept."""
-    worst = quality.worst_pairs
-    lost = worst[(worst["distance"] < 10 * TINY * mean_distance) & (worst["relative_error"] > 0.5)]
-    return [
-        warned(
-            f"The shortest distances are lost beside the mean of {figure(mean_distance)}: "
-            f"{pair['source']} and {pair['target']} are {figure(pair['distance'])} apart in the "
-            f"data, and {figure(pair['embedded'])} here. Merge such points, or embed them apart."
-        )
-        for pair in lost.head(1).to_dict("records")
-    ]

@@ -1,6 +1,6 @@
 """From coordinates to an `Embedding`, whose distortion is measured within each component."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,11 +9,13 @@ from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import Distances, Graph, adjacency
 from geomlens.core.errors import warned
 from geomlens.core.stops import STOP_WORDS
+from geomlens.core.wording import figure
+from geomlens.distances.components import labels_of, part_of
 from geomlens.distances.footprints import quality_bytes, search_bytes
-from geomlens.distances.quality import Quality, least_distorting_scale, measure_quality
-from geomlens.distances.view import DistanceView, submatrix
-from geomlens.embedding.result import Embedding, given_kind
-from geomlens.paths.graphs import subgraph
+from geomlens.distances.quality import least_distorting_scale, measure_quality, worst_pair_words
+from geomlens.distances.view import DistanceView
+from geomlens.embedding.result import Embedding
+from geomlens.fitting.anneal import TINY
 from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import Shape, model_rows, rescaled
 from geomlens.spaces.spaces import space_name
@@ -33,10 +35,6 @@ class WholeView(DistanceView):
 
 def whole_view(data: Graph | Distances) -> WholeView:
     return WholeView(data, data if isinstance(data, Graph) else None, (), data.notes)
-
-
-def part_of(data: Graph | Distances, kept: Flags) -> Graph | Distances:
-    return subgraph(data, kept) if isinstance(data, Graph) else submatrix(data, kept)
 
 
 def measuring_bytes(data: Graph | Distances, run: Run) -> float:
@@ -68,9 +66,8 @@ def measured(
     rng: np.random.Generator,
     run: Run,
     notes: Sequence[str],
-    remarks: Callable[[Quality], Sequence[str]] = lambda quality: quality.notes,
 ) -> Embedding:
-    """The embedding, with the view's notes, these `notes`, and `remarks` on its quality."""
+    """The embedding, with the view's notes, these `notes`, and those on its quality."""
     seen, points = view, coordinates
     if isinstance(view, WholeView) and not (linked := _linked(view.data)).all():
         seen, points = whole_view(part_of(view.data, linked)), coordinates[linked]
@@ -79,17 +76,31 @@ def measured(
         return model_rows(points[sources], points, shape)
 
     quality = measure_quality(seen, fitted_rows, rng, run)
+    labels = labels_of(view.data) if isinstance(view, WholeView) else None
     return Embedding(
         names=view.names,
-        left_out=view.left_out,
+        suspect_points=view.suspect_points,
         stopped_by=run.stopped_by,
         space=space_name(shape.space),
         coordinates=coordinates,
         curvatures=shape.curvatures,
-        _given=given_kind(view),
+        components=labels if labels is not None and labels.any() else None,
         _view=view,
-        **vars(replace(quality, notes=(*view.notes, *notes, *remarks(quality)))),
+        **vars(replace(quality, notes=(*view.notes, *notes, *quality.notes))),
     )
+
+
+def lost_notes(embedding: Embedding, mean_distance: float) -> list[str]:
+    """A warning where a distance was too small beside the others to be kept."""
+    worst = embedding.worst_pairs
+    lost = worst[(worst["distance"] < 10 * TINY * mean_distance) & (worst["relative_error"] > 0.5)]
+    return [
+        warned(
+            f"The shortest distances are lost beside the mean of {figure(mean_distance)}. {pair} "
+            "Merge such points, or embed them apart."
+        )
+        for pair in worst_pair_words(lost, embedding.measured_against, "here")
+    ]
 
 
 def _linked(data: Graph | Distances) -> Flags:

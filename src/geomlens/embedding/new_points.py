@@ -6,45 +6,108 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
-from geomlens.core.arrays import Floats, Offsets
-from geomlens.core.data import Graph, Names, Points, name_index
+from geomlens.core.arrays import Floats, Indices, Offsets
+from geomlens.core.data import Graph, Names, Points, entries_of, name_index
 from geomlens.core.errors import InputError, warned
 from geomlens.core.options import option, reading_option
+from geomlens.core.rows import Meaning
 from geomlens.core.wording import counted
+from geomlens.distances.basis import Basis
 from geomlens.embedding.pairs import places_of
-from geomlens.io import load
+from geomlens.io import load, load_as_given
 from geomlens.paths.graphs import chosen
 
 # A list of pairs has up to this many columns.
 _WIDEST_PAIRS = 4
 
 
+class Known(NamedTuple):
+    """The embedded points, their components, and what they were fitted to."""
+
+    names: Names
+    left_out: Names
+    labels: Indices
+    basis: Basis
+    meaning: Meaning | None
+
+
 class NewPoints(NamedTuple):
     """Row i of `links` holds new point i's lengths to the known points, and then to the new ones.
 
-    They are `edges` if a path through them gives the distance to any other point.
+    They are `edges` if a path through them gives the distance to any other point. `labels` are the
+    components that they join.
     """
 
     names: Names
     links: csr_array
     edges: bool
+    labels: Indices
 
 
-def read_new_points(new: Any, known: Names, given: str) -> NewPoints:
-    """`given` is what the known points were embedded from: distances, hops or lengths."""
+class _Entries(NamedTuple):
+    """The links as they were read. Rows count the new points, and columns start with the known."""
+
+    names: Names
+    rows: Offsets
+    columns: Offsets
+    lengths: Floats
+    edges: bool
+
+
+def read_new_points(new: Any, embedded: Known, weights: Meaning | None) -> NewPoints:
+    """The new points that have a path to the known ones."""
+    known, left_out, labels, basis, meaning = embedded
+    names, rows, columns, lengths, edges = _entries(new, known, basis, weights, weights or meaning)
+    if (faulty := lengths < 0).any():
+        at = int(faulty.argmax())
+        raise InputError(
+            f"The distance between {names[rows[at]]} and {(*known, *names)[columns[at]]} is "
+            f"{lengths[at]:g}. Correct it, or leave it out."
+        )
+    size, to_known = len(known), columns < len(known)
+    ends = rows[~to_known], columns[~to_known] - size
+    among_new = csr_array((np.ones(len(ends[0])), ends), (len(names), len(names)))
+    groups = connected_components(among_new, directed=False)[1]
+    # A group of new points joins the largest component that it touches.
+    joined = np.full(len(names), size, np.int32)
+    np.minimum.at(joined, groups[rows[to_known]], labels[columns[to_known]])
+    labels, tied = np.append(labels, joined[groups]), joined[groups] < size
+    if not tied.all():
+        _check_unreached(chosen(names, ~tied), len(names), left_out)
+    if (bridges := labels[size + rows] != labels[columns]).any():
+        warned(
+            f"{names[rows[bridges.argmax()]]} joins components that the embedding holds apart, so "
+            "its links to the smaller ones were not used. Embed the grown data to use them."
+        )
+    kept = np.flatnonzero(tied[rows] & ~bridges)
+    # Shortest first within each row, with zeros kept as entries.
+    kept = kept[np.lexsort((lengths[kept], rows[kept]))]
+    number = np.append(np.arange(size), size + np.cumsum(tied) - 1)
+    starts = np.searchsorted(number[size + rows[kept]], size + np.arange(tied.sum() + 1))
+    shape = len(starts) - 1, size + len(starts) - 1
+    links = csr_array((lengths[kept], number[columns[kept]], starts), shape)
+    return NewPoints(chosen(names, tied), links, edges, labels[size:][tied])
+
+
+def _entries(
+    new: Any, known: Names, given: Basis, weights: Meaning | None, meaning: Meaning | None
+) -> _Entries:
     table = _as_table(new, known)
     if table is not None:
-        if given != "distances" and table.shape[1] > 2 and table.isin([0, 1]).all(axis=None):
+        if given != "direct" and table.shape[1] > 2 and table.isin([0, 1]).all(axis=None):
             raise InputError(
                 "The table holds only 0 and 1, like rows of an adjacency matrix, and would be read "
                 "as distances. List the new edges as pairs of names."
             )
         return _from_table(table, known)
     pairs = isinstance(new, list | tuple) and all(isinstance(row, tuple) for row in new)
-    # A graph's values count as they did for `embed`, which may have ignored or inverted them.
-    are_lengths = given == "distances" or (given == "lengths" and pairs)
-    data = load(new, purpose="lengths" if are_lengths else None, kind="graph" if pairs else None)
+    purpose = "lengths" if given == "direct" else None
+    read = load_as_given(new, weights=weights, purpose=purpose, kind="graph" if pairs else None)
+    if isinstance(read, Graph) and read.values is not None:
+        weights = meaning or ("length" if given == "paths" else None)
+    data = load(read, weights=weights, purpose="links" if given == "hops" else purpose)
     if isinstance(data, Points):
         if data.columns is None:
             raise InputError(
@@ -58,10 +121,10 @@ def read_new_points(new: Any, known: Names, given: str) -> NewPoints:
         if data.lengths is None and given != "hops":
             raise InputError(
                 "The pairs have no lengths, but the embedding was fitted to lengths. Add a third "
-                f"column titled length, or give the same {reading_option('weights')} as before."
+                f"column titled length, or say what their values are with {option('weights')}."
             )
         first, second = data.sources.astype(np.int64), data.targets.astype(np.int64)
-        lengths = np.ones(len(first)) if data.lengths is None else data.lengths
+        lengths = np.ones(len(first)) if given == "hops" else entries_of(data)
     else:
         first, second = np.nonzero(np.triu(~np.isnan(data.matrix), 1))
         lengths = data.matrix[first, second]
@@ -72,10 +135,10 @@ def read_new_points(new: Any, known: Names, given: str) -> NewPoints:
     rows, columns = places[np.append(first, second)], places[np.append(second, first)]
     kept = rows >= len(known)
     entries = rows[kept] - len(known), columns[kept], np.tile(lengths, 2)[kept]
-    return _gathered(chosen(data.names, fresh), known, *entries, edges=given != "distances")
+    return _Entries(chosen(data.names, fresh), *entries, edges=given != "direct")
 
 
-def check_unreached(unreached: Names, new: int, left_out: Names) -> None:
+def _check_unreached(unreached: Names, new: int, left_out: Names) -> None:
     """Refuse new points that nothing ties to the known ones, of `new` points in all.
 
     The grown graph may be given whole, so the parts that `embed` left out only get a warning, if
@@ -137,7 +200,7 @@ def _is_pairs(frame: pd.DataFrame) -> bool:
     return isinstance(frame.columns, pd.RangeIndex) and 2 <= frame.shape[1] <= _WIDEST_PAIRS
 
 
-def _from_table(table: pd.DataFrame, known: Names) -> NewPoints:
+def _from_table(table: pd.DataFrame, known: Names) -> _Entries:
     places = places_of(table.columns, known)
     if (absent := places < 0).any():
         raise InputError(
@@ -148,22 +211,6 @@ def _from_table(table: pd.DataFrame, known: Names) -> NewPoints:
         lengths = table.to_numpy(np.float64, na_value=np.nan)
     except (TypeError, ValueError):
         raise InputError("The distances to known points must be numbers.") from None
-    rows, columns = np.nonzero(~np.isnan(lengths))
+    rows, columns = np.nonzero(lengths < np.inf)
     entries = rows, places[columns], lengths[rows, columns]
-    return _gathered(tuple(table.index), known, *entries, edges=False)
-
-
-def _gathered(
-    names: Names, known: Names, rows: Offsets, columns: Offsets, lengths: Floats, *, edges: bool
-) -> NewPoints:
-    if (faulty := (lengths < 0) | np.isinf(lengths)).any():
-        at = int(faulty.argmax())
-        raise InputError(
-            f"The distance between {names[rows[at]]} and {(*known, *names)[columns[at]]} is "
-            f"{lengths[at]:g}. Correct it, or leave it out."
-        )
-    # Shortest first within each row, with zeros kept as entries.
-    order = np.lexsort((lengths, rows))
-    starts = np.searchsorted(rows[order], np.arange(len(names) + 1))
-    shape = len(names), len(known) + len(names)
-    return NewPoints(names, csr_array((lengths[order], columns[order], starts), shape), edges)
+    return _Entries(tuple(table.index), *entries, edges=False)

@@ -12,7 +12,7 @@ from geomlens.core.errors import warned
 from geomlens.core.wording import counted
 from geomlens.distances.metrics import Measure
 from geomlens.distances.neighbors import neighbor_count
-from geomlens.embedding.result import Embedding, internals
+from geomlens.embedding.result import Embedding
 from geomlens.paths.graphs import graph_of_pairs
 from geomlens.runtime.run import row_blocks
 
@@ -27,7 +27,7 @@ def place_by_features(embedding: Embedding, points: Points, **running: Any) -> F
     tables = (
         measure.lengths(measure.between(new[part], known)) for part in row_blocks(len(new), size)
     )
-    if internals(embedding).given == "distances":
+    if embedding.measured_against == "direct":
         return np.vstack([place_by_lengths(embedding, table, **running) for table in tables])
     edges = vstack([_nearest(table, neighbor_count(points)) for table in tables])
     return place_by_lengths(embedding, edges, **running)
@@ -50,7 +50,7 @@ def place_by_lengths(embedding: Embedding, rows: Any, **running: Any) -> Floats:
         tied, owners = np.unique(edges.row[kept], return_inverse=True)
         ends, partners = np.unique(edges.col[kept], return_inverse=True)
         names = (*ends.tolist(), *(size + tied).tolist())
-        lengths = None if internals(embedding).given == "hops" else edges.data[kept]
+        lengths = None if embedding.measured_against == "hops" else edges.data[kept]
         new = graph_of_pairs(names, partners, len(ends) + owners, lengths)
     else:
         tied = np.flatnonzero(np.isfinite(rows[:, known]).any(axis=1))

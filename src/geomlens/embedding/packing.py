@@ -1,4 +1,4 @@
-"""Laying out balls side by side, in rings around the origin of one factor."""
+"""Setting components side by side, as balls in rings around the origin of one factor."""
 
 import math
 from typing import NamedTuple
@@ -6,8 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
-from geomlens.core.arrays import Floats
-from geomlens.spaces.layouts import model_unit
+from geomlens.core.arrays import Floats, Indices, Offsets
+from geomlens.core.options import option
+from geomlens.core.wording import figure
+from geomlens.embedding.isometries import translated
+from geomlens.spaces.layouts import Shape, centered, from_model, model_unit
+from geomlens.spaces.spaces import space_name
+
+# Within so many radii of the origin, the hyperboloid's textbook formula keeps five digits.
+_MOST_RADII = 13.0
 
 
 class Packing(NamedTuple):
@@ -16,6 +23,64 @@ class Packing(NamedTuple):
     lengths: Floats
     angles: Floats
     extent: float
+
+
+def each_centered(points: Floats, shape: Shape, labels: Indices | Offsets) -> Floats:
+    """The points, with each of a few components centered on the origin."""
+    moved = np.empty_like(points)
+    for label in np.unique(labels):
+        moved[labels == label] = centered(points[labels == label], shape)
+    return moved
+
+
+def with_room(points: Floats, shape: Shape, labels: Indices | Offsets, gap: float) -> Shape:
+    """The shape, flattened until these centered components fit side by side."""
+    factor, radii = _balls(points, shape, labels)
+    # They grow a little as they are fitted again.
+    bends, radii = list(shape.curvatures), 1.1 * radii
+    while pack(radii, gap, shape.dims[factor], bends[factor]).extent > _reach(bends[factor]):
+        bends[factor] /= 1.1
+    return shape._replace(curvatures=tuple(bends))
+
+
+def set_apart(points: Floats, shape: Shape, labels: Indices | Offsets, gap: float) -> str:
+    """Move these centered components apart in place, as far as there is room, and say how far."""
+    if not labels.any():
+        return "The components share one map."
+    factor, radii = _balls(points, shape, labels)
+    part, curvature = list(shape.parts(points))[factor]
+    # A Chebyshev distance can be shorter than the Euclidean one by the root of 2.
+    room = gap * math.sqrt(2) if shape.space[factor].normed else gap
+    lengths, angles, extent = pack(radii, room, shape.dims[factor], curvature)
+    note = f"The coordinates of different components lie at least {figure(gap)} apart."
+    if extent > (reach := _reach(curvature)):
+        lengths = lengths * np.maximum(reach - radii, 0) / (extent - radii)
+        name = space_name(shape.space)
+        note = (
+            f"The components lack room in {name}, so their coordinates may overlap. Give "
+            f"{option('space', f'{name}xE1')} to set them apart."
+        )
+    headings = np.zeros((len(angles), shape.dims[factor] + 1))
+    headings[:, 0], headings[:, 1] = np.cos(angles), np.sin(angles)
+    part[:] = translated(part, curvature, headings[labels, :-1], lengths[labels, None])
+    return note
+
+
+def _balls(points: Floats, shape: Shape, labels: Indices | Offsets) -> tuple[int, Floats]:
+    """The roomiest factor, and each component's radius there or in its plane of packing."""
+    bends = shape.curvatures
+    factor = min(range(len(bends)), key=lambda at: (bends[at] > 0, abs(bends[at]), -shape.dims[at]))
+    normal = np.split(from_model(points, shape).normal, np.cumsum(shape.dims)[:-1], axis=1)[factor]
+    radii = np.zeros(labels.max() + 1)
+    np.maximum.at(radii, labels, np.linalg.norm(normal if bends[factor] else normal[:, :2], axis=1))
+    return factor, radii
+
+
+def _reach(curvature: float) -> float:
+    """How far from the origin a point may lie."""
+    if curvature == 0:
+        return math.inf
+    return (math.pi if curvature > 0 else _MOST_RADII) * model_unit(curvature)
 
 
 def pack(radii: Floats, gap: float, dim: int, curvature: float) -> Packing:
@@ -42,7 +107,7 @@ def _half_angles(radii: Floats, length: float, curvature: float) -> Floats:
     if curvature < 0:
         sines = np.exp(radii - length) * np.expm1(-2 * radii) / np.expm1(-2 * length)
     else:
-        sines = np.sin(radii) / np.sin(length) if curvature else radii / length
+        sines = np.sin(radii) / np.sin(length) if curvature and length < math.pi else radii / length
     return np.asarray(np.arcsin(np.minimum(np.abs(sines), 1.0)))
 
 

@@ -2,22 +2,26 @@
 
 import os
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import name_index
-from geomlens.core.errors import InputError, warned
+from geomlens.core.data import Data, Names, Points, attributes_of, name_index
+from geomlens.core.errors import InputError, warned, whole_number
+from geomlens.core.old_pickles import OLD_BASES
+from geomlens.core.rows import Meaning
 from geomlens.core.wording import counted, figure, percent
-from geomlens.distances.quality import worst_pair_words
+from geomlens.distances.basis import Basis
+from geomlens.distances.quality import error_words, suspect_point_words, worst_pair_words
 from geomlens.distances.view import DistanceView
 from geomlens.embedding.coordinates import Coordinates
 from geomlens.embedding.isometries import with_origin_at
 from geomlens.embedding.likelihood.fit import LinkFit
 from geomlens.embedding.likelihood.new_nodes import place_new_nodes
+from geomlens.embedding.new_points import Known, read_new_points
 from geomlens.embedding.pairs import known_places
 from geomlens.embedding.transform import Placed, transform
 from geomlens.runtime.run import Run
@@ -33,7 +37,6 @@ from geomlens.spaces.spaces import (
 
 Preserve: TypeAlias = Literal["distances", "balanced", "neighbors", "links", "hierarchy"]
 PRESERVED = get_args(Preserve)
-GIVEN = ("distances", "hops", "lengths")
 _PLACES = {FLAT: "flat space", SPHERICAL: "a sphere", HYPERBOLIC: "hyperbolic space"}
 _NORMED_PLACES = {MANHATTAN: "Manhattan space", CHEBYSHEV: "Chebyshev space"}
 _RUNNERS_UP = 3
@@ -60,6 +63,14 @@ class Embedding(Coordinates):
         One per factor of the space, in 1 / unit² of the input.
     precision
         The bits in each coordinate's mantissa.
+    components
+        Each point's component, numbered from the largest down, or None if there is only one.
+        Points in different ones are infinitely far apart, whatever their coordinates.
+    suspect_points
+        The points whose distances seem wrong as a whole. Their places mean little.
+    measured_against
+        The given distances that the errors refer to: "direct" ones, the lengths of shortest
+        "paths", or "hops". Entries that were set aside as wrong do not count.
     distortion
         The mean of ``|embedded - given| / given`` over the pairs with a positive distance.
     mean_average_precision
@@ -86,6 +97,7 @@ class Embedding(Coordinates):
         For a hierarchy, the share of ancestors that are nearer the origin than their descendant.
     """
 
+    measured_against: Basis = "direct"
     distortion: float
     mean_average_precision: float
     additive_distortion: float
@@ -98,11 +110,17 @@ class Embedding(Coordinates):
     connection_radius: float | None = None
     mean_rank: float | None = None
     ancestors_inside: float | None = None
-    # What was embedded, which says how to read new points: one of `GIVEN`.
-    _given: str = "distances"
+    suspect_points: Names = ()
+    # What the values on the edges meant, which holds for new edges too.
+    _meaning: Meaning | None = None
     # The data and its text columns, for pictures. A loaded embedding has neither.
     _view: DistanceView | None = None
     _attributes: pd.DataFrame | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_given" in state:
+            state["measured_against"] = OLD_BASES[state.pop("_given")]
+        super().__setstate__(state)
 
     def recentered(self, name: Hashable) -> "Embedding":
         """The same embedding, moved so that one point lies at the origin.
@@ -136,7 +154,13 @@ class Embedding(Coordinates):
         return Embedding(**kept)
 
     def transform(
-        self, new: Any, *, seed: int = 0, threads: int | None = None, progress: bool = False
+        self,
+        new: Any,
+        *,
+        weights: Meaning | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+        progress: bool = False,
     ) -> pd.DataFrame:
         """The coordinates of new points, as in `to_frame`. The known points do not move.
 
@@ -148,6 +172,8 @@ class Embedding(Coordinates):
             ``{new: {known: distance}}``. Or a list of pairs, a graph or a square matrix that holds
             new and known names, in any form that `read` takes. Pairs are edges if a graph was
             embedded, and distances if a matrix was.
+        weights
+            What the values on new edges are. By default they mean what the known ones did.
         seed, threads, progress
             As in `embed`.
 
@@ -162,27 +188,26 @@ class Embedding(Coordinates):
                 "New nodes change the ranks of the known ones in a hierarchy. Add their rows, "
                 "and embed it again."
             )
-        if self.temperature is not None and self.connection_radius is not None:
-            slope = link_slope(self._shape, self.temperature)
-            fit = LinkFit(
-                *rescaled(self.coordinates, self._shape, slope), slope * self.connection_radius
-            )
-            with Run(threads=threads, progress=progress) as run:
-                names, points = place_new_nodes(fit, self.names, self.left_out, new, seed, run)
-            points = rescaled(points, fit.shape, 1 / slope)[0]
-            return pd.DataFrame(points, name_index(names), self._columns())
-        known = Placed(
-            self.names,
-            self.left_out,
-            self.coordinates,
-            self._shape,
-            self.space,
-            self._given,
-            self.preserve,
-            self.distortion,
-        )
-        names, points = transform(known, new, seed=seed, threads=threads, progress=progress)
-        return pd.DataFrame(points, name_index(names), self._columns())
+        rng = np.random.default_rng(whole_number("seed", seed, least=0))
+        labels = self._labels
+        known = Known(self.names, self.left_out, labels, self.measured_against, self._meaning)
+        fresh = read_new_points(new, known, weights)
+        with Run(threads=threads, progress=progress) as run:
+            if self.temperature is not None and self.connection_radius is not None:
+                slope = link_slope(self._shape, self.temperature)
+                points, shape = rescaled(self.coordinates, self._shape, slope)
+                fit = LinkFit(points, shape, slope * self.connection_radius)
+                points = place_new_nodes(fit, self.names, fresh, rng, run)
+                points = rescaled(points, shape, 1 / slope)[0]
+            else:
+                fixed = Placed(
+                    self.coordinates, labels, self._shape, self.preserve, self.distortion
+                )
+                points = transform(fixed, fresh, rng, run)
+        placed = pd.DataFrame(points, name_index(fresh.names), self._columns())
+        if self.components is not None:
+            placed.attrs["components"] = dict(zip(fresh.names, fresh.labels.tolist(), strict=True))
+        return placed
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write everything to one JSON file for `load_embedding`, compressed if it ends in .gz."""
@@ -191,7 +216,12 @@ class Embedding(Coordinates):
         save_embedding(self, path)
 
     def __str__(self) -> str:
-        lines = self._findings()
+        lines = self._findings() + suspect_point_words(self.suspect_points)
+        if self.components is not None:
+            lines.append(
+                f"There are {self.components.max() + 1:,} components. Distances between them are "
+                "infinite, and the figures are measured within them."
+            )
         lines[0] = (
             f"Embedded {counted(len(self.names), 'point')} in {self.space}, "
             f"{space_in_words(self._shape)}: {lines[0]}"
@@ -222,8 +252,8 @@ class Embedding(Coordinates):
                 f"at a temperature of {self.temperature:.2g}.",
                 kept,
             ]
-        error = f"distances are off by {percent(self.distortion)} on average."
-        return [error, kept, *worst_pair_words(self.worst_pairs, "here")]
+        error = f"distances are {error_words(self.distortion, self.measured_against)}."
+        return [error, kept, *worst_pair_words(self.worst_pairs, self.measured_against, "here")]
 
 
 class Internals(NamedTuple):
@@ -232,7 +262,6 @@ class Internals(NamedTuple):
     factors: Space
     shape: Shape
     rows: Callable[[Indices], Floats]
-    given: str
     view: DistanceView | None
     attributes: pd.DataFrame | None
 
@@ -242,21 +271,21 @@ def internals(embedding: Embedding) -> Internals:
         embedding._factors,
         embedding._shape,
         embedding._rows,
-        embedding._given,
         embedding._view,
         embedding._attributes,
     )
+
+
+def with_input(embedding: Embedding, data: Data) -> Embedding:
+    """The embedding, with what pictures and new points need to know of its input."""
+    meaning = None if isinstance(data, Points) or data.rows is None else data.rows.meaning
+    return replace(embedding, _attributes=attributes_of(data), _meaning=meaning)
 
 
 def link_slope(shape: Shape, temperature: float) -> float:
     """How far the logit of an edge falls over one unit of distance."""
     in_radii = len(shape.dims) == 1 and shape.curvatures[0] < 0
     return 1 / (2 * temperature * (model_unit(shape.curvatures[0]) if in_radii else 1))
-
-
-def given_kind(view: DistanceView) -> str:
-    """What is embedded, as one of `GIVEN`."""
-    return {"direct": "distances", "paths": "lengths", "hops": "hops"}[view.basis]
 
 
 def space_in_words(shape: Shape) -> str:

@@ -11,14 +11,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geomlens.core.arrays import Floats
+from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import name_index
 from geomlens.core.errors import InputError, warned
+from geomlens.core.old_pickles import OLD_BASES
 from geomlens.core.options import call, option
 from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted
 from geomlens.embedding.embed_tree import TreeEmbedding
-from geomlens.embedding.result import GIVEN, PRESERVED, Embedding
+from geomlens.embedding.result import PRESERVED, Embedding
 from geomlens.embedding.sarkar.coordinates import FLOAT_BITS, bits_needed
 from geomlens.embedding.sarkar.layout import TreeLayout
 from geomlens.io import Outputs
@@ -72,7 +73,9 @@ def add_embedding(outputs: Outputs, embedding: Embedding, path: str | os.PathLik
         "space": embedding.space,
         "curvatures": embedding.curvatures,
         "preserve": embedding.preserve,
-        "given": embedding._given,
+        "given": next(
+            word for word, basis in OLD_BASES.items() if basis == embedding.measured_against
+        ),
         **{name: _finite(getattr(embedding, name)) for name in _FIGURES},
         "worst_pairs": {end: [*map(stored, pairs[end])] for end in ("source", "target")}
         | {column: [*map(_finite, pairs[column])] for column in _PAIR_FIGURES},
@@ -83,8 +86,13 @@ def add_embedding(outputs: Outputs, embedding: Embedding, path: str | os.PathLik
         "candidates": embedding.candidates.to_dict("list"),
         "notes": embedding.notes,
         "left_out": [*map(stored, embedding.left_out)],
+        "suspect_points": [*map(stored, embedding.suspect_points)],
         "names": [*map(stored, embedding.names)],
     }
+    if embedding._meaning:
+        head["weights"] = embedding._meaning
+    if embedding.components is not None:
+        head["components"] = embedding.components.tolist()
     for name in (*_OPTIONAL_FIGURES, "stopped_by"):
         if (value := getattr(embedding, name)) is not None:
             head[name] = value
@@ -181,7 +189,9 @@ def _restored(stored: dict[str, Any]) -> Embedding:
         made = partial(TreeEmbedding, _layout=layout, precision=bits_needed(layout))
     else:
         made = partial(Embedding, coordinates=_coordinates(stored, len(names), shape))
-    _require(stored["preserve"] in PRESERVED and stored["given"] in GIVEN, "an option is unknown")
+    _require(
+        stored["preserve"] in PRESERVED and stored["given"] in OLD_BASES, "an option is unknown"
+    )
     pairs, nodes, candidates = stored["worst_pairs"], stored["worst_nodes"], stored["candidates"]
     figures: dict[str, Any] = {name: _number(stored[name]) for name in _FIGURES}
     figures |= {name: float(stored[name]) for name in _OPTIONAL_FIGURES if name in stored}
@@ -208,7 +218,12 @@ def _restored(stored: dict[str, Any]) -> Embedding:
         candidates=pd.DataFrame(
             {"space": candidates["space"], measure: [*map(_number, candidates[measure])]}
         ),
-        _given=stored["given"],
+        measured_against=OLD_BASES[stored["given"]],
+        components=_components(stored["components"], len(names))
+        if "components" in stored
+        else None,
+        _meaning=stored.get("weights"),
+        suspect_points=_names(stored.get("suspect_points", [])),
         **figures,
     )
 
@@ -224,6 +239,13 @@ def _coordinates(stored: dict[str, Any], points: int, shape: Shape) -> Floats:
     )
     _require(bool(on_model), f"its coordinates do not lie in {stored['space']}")
     return coordinates
+
+
+def _components(stored: Any, points: int) -> Indices:
+    labels = np.array(stored, np.int32)
+    sound = labels.shape == (points,) and labels.min() >= 0 and labels.max() < points
+    _require(bool(sound), "its components do not fit its names")
+    return labels
 
 
 def _layout(stored: dict[str, Any], points: int, shape: Shape) -> TreeLayout:

@@ -1,20 +1,21 @@
 """Placing new points among known ones, by the descent that placed those."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import block_array, csr_array
+from scipy.sparse.csgraph import dijkstra
 
-from geomlens.core.arrays import Flags, Floats, Offsets
-from geomlens.core.data import Names
-from geomlens.core.errors import warned, whole_number
+from geomlens.core.arrays import Flags, Floats, Indices, Offsets
+from geomlens.core.errors import warned
 from geomlens.core.wording import counted, percent
-from geomlens.embedding.new_points import check_unreached, read_new_points
+from geomlens.embedding.new_points import NewPoints
 from geomlens.fitting.place import Listed, place
-from geomlens.paths.graphs import chosen
 from geomlens.runtime.limits import refuse_unfit
 from geomlens.runtime.run import Run, blocks
 from geomlens.spaces.layouts import Shape, model_rows, rescaled
+from geomlens.spaces.spaces import space_name
 
 # Each new point is fitted to this many of its nearest and of all other points, with repeats.
 _NEAR, _FAR = 32, 224
@@ -22,60 +23,59 @@ _NEAREST_OF_A_TABLE = 8
 _NEAR_WEIGHTS = {"distances": 0.0, "balanced": 1.0, "neighbors": 8.0}
 _POOR_FIT = 0.25
 _POINTS_PER_STEP = 2048
+_SWEEPS = 3
 
 
 class Placed(NamedTuple):
     """The part of an embedding that new points are fitted to."""
 
-    names: Names
-    left_out: Names
     coordinates: Floats
+    labels: Indices
     shape: Shape
-    space: str
-    given: str
     preserve: str
     distortion: float
 
 
-def transform(
-    embedding: Placed, new: Any, *, seed: int, threads: int | None, progress: bool
-) -> tuple[Names, Floats]:
-    """The names and model coordinates of the new points."""
-    rng = np.random.default_rng(whole_number("seed", seed, least=0))
-    names, links, edges = read_new_points(new, embedding.names, embedding.given)
-    size, shape = len(embedding.names), embedding.shape
+class _Far(NamedTuple):
+    """Each new node's far `partners`, its `distances` to them, and how many they stand for."""
+
+    partners: Offsets
+    distances: Floats
+    among: Offsets
+
+
+def transform(embedding: Placed, new: NewPoints, rng: np.random.Generator, run: Run) -> Floats:
+    """The model coordinates of the new points."""
+    names, links, edges, _ = new
+    size, shape = len(embedding.coordinates), embedding.shape
     refuse_unfit(
-        (size + len(names)) * (100 + 24 * embedding.coordinates.shape[1]) + 20 * links.nnz,
+        (size + len(names)) * (100 + 24 * embedding.coordinates.shape[1])
+        + 20 * links.nnz
+        + 50 * _FAR * len(names) * edges,
         f"Placing {len(names):,} new among {size:,} known points",
     )
-    anchors = np.resize(rng.permutation(size), _FAR)
-    sample = embedding.coordinates[anchors]
+    sample = embedding.coordinates[rng.permutation(np.flatnonzero(embedding.labels == 0))[:_FAR]]
     scale = float(model_rows(sample, sample, shape).mean()) or 1.0
     known, unit_shape = rescaled(embedding.coordinates, shape, 1 / scale)
+    links = csr_array((links.data / scale, links.indices, links.indptr), links.shape)
+    far = (
+        _far(new._replace(links=links), known, embedding.labels, unit_shape, rng) if edges else None
+    )
     points = np.concatenate([known, np.zeros((len(names), known.shape[1]))])
-    placed, loose = np.arange(len(points)) < size, 0
-    errors = np.zeros(len(names))
-    weight = _NEAR_WEIGHTS[embedding.preserve]
-    with Run(threads=threads, progress=progress) as run, run.task("Placing new points") as update:
-        # New points that are joined only to new ones wait until those have their places.
-        while not placed.all():
-            wave = _next_wave(links, placed, size)
-            if not len(wave):
-                check_unreached(chosen(names, ~placed[size:]), len(names), embedding.left_out)
-                break
+    placed, errors = np.arange(len(points)) < size, np.zeros(len(names))
+    with run.task("Placing new points") as update:
+        for wave in _waves(links, placed, rng):
             for part in blocks(len(wave), _POINTS_PER_STEP):
-                rows = [_usable(links, row, placed, scale) for row in wave[part].tolist()]
-                loose += sum(len(ends) <= sum(shape.dims) for ends, _ in rows)
-                far = anchors if edges else None
-                listed = _listed(rows, points, unit_shape, far, weight, size, rng)
-                points[size + wave[part]] = place(points, unit_shape, listed, rng, run)[0]
-                errors[wave[part]] = _errors(points[size + wave[part]], listed, points, unit_shape)
-                update((placed[size:].sum() + part.stop) / len(names))
+                rows = wave[part]
+                listed = _listed(links, rows, placed, far, _NEAR_WEIGHTS[embedding.preserve], rng)
+                points[size + rows] = place(points, unit_shape, listed, rng, run)[0]
+                errors[rows] = _errors(points[size + rows], listed, points, unit_shape)
+                update(min((placed[size:].sum() + part.stop) / len(names), 1.0))
             placed[size + wave] = True
-    if loose and not edges:
+    if not edges and (loose := int((np.diff(links.indptr) <= sum(shape.dims)).sum())):
         warned(
             f"{counted(loose, 'new point')} had fewer than the {sum(shape.dims) + 1} distances "
-            f"that fix a place in {embedding.space}, so other places fit as well."
+            f"that fix a place in {space_name(shape.space)}, so other places fit as well."
         )
     if (misfits := errors > max(_POOR_FIT, 3 * embedding.distortion)).any():
         warned(
@@ -83,8 +83,7 @@ def transform(
             f"of {names[int(errors.argmax())]} are off by {percent(errors.max())}. Check that they "
             "are distances, in the embedding's unit, and not far beyond its own."
         )
-    done = placed[size:]
-    return chosen(names, done), rescaled(points[size:][done], unit_shape, scale)[0]
+    return rescaled(points[size:], unit_shape, scale)[0]
 
 
 def _errors(fitted: Floats, listed: Listed, points: Floats, shape: Shape) -> Floats:
@@ -96,43 +95,74 @@ def _errors(fitted: Floats, listed: Listed, points: Floats, shape: Shape) -> Flo
     return np.asarray(np.abs(found - given).sum(axis=1) / np.maximum(given.sum(axis=1), 1.0))
 
 
-def _next_wave(links: csr_array, placed: Flags, known: int) -> Offsets:
-    """The new points without a place that have a link to a point with one."""
-    reached = np.append(0, np.cumsum(placed[links.indices]))[links.indptr]
-    return np.flatnonzero((np.diff(reached) > 0) & ~placed[known:])
+def _far(
+    new: NewPoints, known: Floats, labels: Indices, shape: Shape, rng: np.random.Generator
+) -> _Far:
+    """A sample of each new node's component. A path to it follows new edges, and then the space."""
+    size, count = len(known), len(new.names)
+    order = np.lexsort((rng.random(size), labels))
+    among = np.bincount(labels)[new.labels]
+    firsts = np.searchsorted(labels[order], new.labels)
+    partners = order[firsts[:, None] + np.arange(_FAR) % among[:, None]]
+    distances = np.empty((count, _FAR))
+    for row in range(count):
+        ends, lengths = _links_of(new.links, row)
+        onward = model_rows(known[ends[ends < size]], known[partners[row]], shape)
+        distances[row] = (lengths[ends < size, None] + onward).min(axis=0, initial=np.inf)
+    if (among_new := new.links[:, size:]).nnz:
+        # One more node for each far partner, from which the search starts.
+        starts = csr_array(np.maximum(distances.T, np.finfo(np.float64).tiny))
+        graph: Any = block_array(
+            [[among_new, None], [starts, csr_array((_FAR, _FAR))]], format="csr"
+        )
+        distances = dijkstra(graph, indices=count + np.arange(_FAR))[:, :count].T
+    return _Far(partners, distances, among)
 
 
-def _usable(links: csr_array, row: int, placed: Flags, scale: float) -> tuple[Offsets, Floats]:
-    """A new point's links to placed points, shortest first."""
+def _links_of(links: csr_array, row: int) -> tuple[Indices, Floats]:
     entries = slice(links.indptr[row], links.indptr[row + 1])
-    kept = placed[links.indices[entries]]
-    return links.indices[entries][kept].astype(np.int64), links.data[entries][kept] / scale
+    return links.indices[entries], links.data[entries]
+
+
+def _waves(links: csr_array, placed: Flags, rng: np.random.Generator) -> Iterator[Offsets]:
+    """The new points to place at a time. The caller marks each wave as `placed`."""
+    known = len(placed) - links.shape[0]
+
+    def linked_to(ends: Flags) -> Flags:
+        return np.diff(np.append(0, np.cumsum(ends[links.indices]))[links.indptr]) > 0
+
+    while not placed.all():
+        yield np.flatnonzero(linked_to(placed) & ~placed[known:])
+    # Links among new points count once both ends have places, but both must not move at once.
+    linked = np.flatnonzero(linked_to(np.arange(len(placed)) >= known))
+    for _ in range(_SWEEPS):
+        yield from np.array_split(rng.permutation(linked), 2)
 
 
 def _listed(
-    rows: list[tuple[Offsets, Floats]],
-    points: Floats,
-    shape: Shape,
-    anchors: Offsets | None,
+    links: csr_array,
+    rows: Offsets,
+    placed: Flags,
+    through: _Far | None,
     near_weight: float,
-    known: int,
     rng: np.random.Generator,
 ) -> Listed:
-    """Each point's near and far partners. Through edges, the far ones are the `anchors`."""
+    """Each point's near and far partners among the placed ones."""
     size = len(rows), _NEAR + _FAR
     listed = Listed(np.empty(size, np.int32), np.empty(size, np.float32), np.ones(size, np.float32))
-    for at, (ends, lengths) in enumerate(rows):
-        near = min(len(ends), _NEAREST_OF_A_TABLE if anchors is None else _NEAR)
+    for at, row in enumerate(rows.tolist()):
+        ends, lengths = _links_of(links, row)
+        ends, lengths = ends[placed[ends]], lengths[placed[ends]]
+        near = min(len(ends), _NEAREST_OF_A_TABLE if through is None else _NEAR)
         slots = np.arange(_NEAR) % near
-        if anchors is None:
+        if through is None:
             drawn = np.resize(rng.permutation(len(ends)), _FAR)
             far, distances, among = ends[drawn], lengths[drawn], len(ends)
         else:
-            onward = model_rows(points[ends], points[anchors], shape)
-            far, distances, among = anchors, (lengths[:, None] + onward).min(axis=0), known
+            far, distances, among = (table[row] for table in through)
         listed.partners[at] = np.append(ends[slots], far)
         listed.distances[at] = np.append(lengths[slots], distances)
         # Where the far partners are a sample, the near ones count at least for their true share.
-        share = near / among * _FAR / _NEAR if among > _FAR else 0.0
+        share = near / among * _FAR / _NEAR if through or among > _FAR else 0.0
         listed.weights[at, :_NEAR] = max(near_weight, share)
     return listed

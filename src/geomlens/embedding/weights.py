@@ -1,21 +1,48 @@
 """The option `pair_weights`, as a matrix."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from geomlens.core.data import Distances, Graph, name_index
+from geomlens.core.data import Data, Distances, name_index
 from geomlens.core.errors import InputError
-from geomlens.distances.view import DistanceView, view_distances
+from geomlens.distances.components import labels_of
 from geomlens.fitting.descent import Table
 from geomlens.runtime.limits import refuse_unfit
-from geomlens.runtime.run import Run
 
 _MOST_POINTS = 5000
 
 
-def refuse_large_weights(points: int) -> None:
+def weighted(data: Data, pair_weights: Any, whole: Data, source: Any) -> tuple[Data, Table]:
+    """The data less the entries of weight 0, and the weights among its points, with a mean of 1.
+
+    `data` is a part of the `whole` that was read from `source`.
+    """
+    kept, labels = name_index(whole.names).get_indexer(name_index(data.names)), labels_of(data)
+    weights = _read(pair_weights, whole, source)[np.ix_(kept, kept)]
+    weights *= labels[:, None] == labels
+    if (unheld := ~weights.any(axis=1) & (np.bincount(labels)[labels] > 1)).any():
+        raise InputError(
+            f"pair_weights is zero for every distance of {data.names[unheld.argmax()]}, so nothing "
+            "says where it belongs. Give one of them a weight, or remove the point."
+        )
+    if weights.any():
+        weights /= weights[weights > 0].mean(dtype=np.float64)
+    ignored = (weights == 0) & ~np.eye(len(data), dtype=np.bool_)
+    if not isinstance(data, Distances) or not ignored.any():
+        return data, weights
+    # As unknown entries, these set no scale and no start.
+    matrix = np.where(ignored, np.nan, data.matrix)
+    data = Distances(names=data.names, matrix=matrix, notes=data.notes)
+    if (parted := labels_of(data) > labels).any():
+        raise InputError(
+            "pair_weights is zero for every distance between the group of "
+            f"{data.names[parted.argmax()]} and the other points. Give some of them a weight."
+        )
+    return data, weights
+
+
+def _refuse_large(points: int) -> None:
     fix = "Leave them out, or use a part of the data."
     if points > _MOST_POINTS:
         raise InputError(
@@ -25,14 +52,13 @@ def refuse_large_weights(points: int) -> None:
     refuse_unfit(54 * points**2, f"A table of pair_weights for {points:,} points", fix=fix)
 
 
-def read_weights(given: Any, data: Graph | Distances, source: Any, view: DistanceView) -> Table:
-    """The weights among the view's points, with a mean of 1. `data` was read from `source`."""
+def _read(given: Any, data: Data, source: Any) -> Table:
     # The solver is slow to import, and only this option needs it.
     from geomlens.solver.pair_options import PairOptions
     from geomlens.solver.pairs import Pairs
 
-    size = len(data)
-    if isinstance(data, Graph):
+    _refuse_large(size := len(data))
+    if not isinstance(data, Distances):
         # Any two nodes have a distance, and not only the ends of an edge.
         data = source = Distances(names=data.names, matrix=np.zeros((size, size)))
     pairs = Pairs(data)
@@ -42,28 +68,4 @@ def read_weights(given: Any, data: Graph | Distances, source: Any, view: Distanc
         raise InputError(f"pair_weights must be finite and not negative, but is not for {pair}.")
     weights = np.zeros((size, size), np.float32)
     weights[pairs.first, pairs.second] = values / (values.max() or 1.0)
-    kept = name_index(data.names).get_indexer(name_index(view.names))
-    weights = (weights + weights.T)[np.ix_(kept, kept)]
-    if (unheld := ~weights.any(axis=1)).any():
-        raise InputError(
-            f"pair_weights is zero for every distance of {view.names[unheld.argmax()]}, so nothing "
-            "says where it belongs. Give one of them a weight, or remove the point."
-        )
-    weights /= weights[weights > 0].mean(dtype=np.float64)
-    return weights
-
-
-def without_ignored(view: DistanceView, weights: Table, run: Run) -> DistanceView:
-    """A matrix's entries of weight 0 as unknown, so that they set no scale and no start."""
-    ignored = (weights == 0) & ~np.eye(len(view), dtype=np.bool_)
-    if not isinstance(view.data, Distances) or not ignored.any():
-        return view
-    kept = view_distances(
-        replace(view.data, matrix=np.where(ignored, np.nan, view.data.matrix)), run
-    )
-    if kept.left_out:
-        raise InputError(
-            f"pair_weights is zero for every distance between the group of {kept.left_out[0]} and "
-            "the other points. Give some of them a weight."
-        )
-    return replace(view, data=kept.data, paths=kept.paths)
+    return weights + weights.T

@@ -125,6 +125,7 @@ def polish(
     *,
     steps: int,
     smoothings: tuple[float, ...] = (1.0, 0.3, 0.1),
+    bounds: list[tuple[float, float]] | None = None,
 ) -> Layout:
     """Lower the distortion over positions and curvatures, through ever less smoothed losses."""
     if start.shape.normed:
@@ -136,7 +137,7 @@ def polish(
     weights = landmarks.known / np.maximum(landmarks.distances, shortest)
     if landmarks.weights is not None:
         weights = weights * landmarks.weights
-    bounds = curvature_bounds(start.space, lowest)
+    bounds = bounds or curvature_bounds(start.space, lowest)
     layouts, errors = [start], [landmarks.distortion(start)]
     for smoothing in smoothings:
         stress = Stress(landmarks.distances, weights, smoothing * max(errors[-1], 1e-9))

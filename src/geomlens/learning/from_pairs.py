@@ -9,6 +9,7 @@ from geomlens.core.data import Distances, Names
 from geomlens.core.errors import InputError, number_between, warned
 from geomlens.core.result import BULK
 from geomlens.core.wording import counted, figure
+from geomlens.distances.components import Components, taken
 from geomlens.distances.view import view_distances
 from geomlens.io import Source, load
 from geomlens.nearness.repair import repair_pairs
@@ -38,6 +39,7 @@ def learn_metric(
     dissimilar: Any,
     *,
     prior: Source | None = None,
+    components: Components = "all",
     balance: float = 0.5,
     pull: float | None = None,
     tol: float = 1e-4,
@@ -64,6 +66,8 @@ def learn_metric(
     prior
         Anything that `read` takes, whose distances the result is pulled towards. By default the
         points are those in the pairs, all 1 apart.
+    components
+        A prior of several components is refused, unless "largest" asks for that one alone.
     balance
         From 0 to 1, the weight of the similar pairs against the dissimilar ones.
     pull
@@ -97,7 +101,8 @@ def learn_metric(
     if not near and not far:
         raise InputError("There are no pairs to learn from. Give similar or dissimilar ones.")
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
-        start, left_out = _prior(prior, tuple(dict.fromkeys(n for p in near + far for n in p)), run)
+        names = tuple(dict.fromkeys(name for pair in near + far for name in pair))
+        start, left_out = _prior(prior, components, names, run)
         count = len(start) * (len(start) - 1)
         unit = float(start.matrix.sum() / count)
         cost, contested = np.zeros_like(start.matrix), 0
@@ -135,16 +140,17 @@ def learn_metric(
     )
 
 
-def _prior(prior: Source | None, named: Names, run: Run) -> tuple[Distances, Names]:
+def _prior(
+    prior: Source | None, components: Components, named: Names, run: Run
+) -> tuple[Distances, Names]:
     """All the prior's distances, and the points that it leaves out."""
     if prior is None:
         refuse_large_matrix_problem(len(named))
         if len(named) < 2:
             raise InputError(f"The pairs name only {named[0]}. Give pairs of different points.")
         return Distances(names=named, matrix=1.0 - np.eye(len(named))), ()
-    view = view_distances(load(prior, purpose="lengths"), run)
+    kept, left_out = taken(load(prior, purpose="lengths"), components, by="a metric")
+    view = view_distances(kept, run)
     refuse_large_matrix_problem(len(view))
     rows = view.rows(np.arange(len(view), dtype=np.int32), run)
-    return Distances(
-        names=view.names, matrix=np.minimum(rows, rows.T), notes=view.notes
-    ), view.left_out
+    return Distances(names=view.names, matrix=np.minimum(rows, rows.T), notes=view.notes), left_out

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats, Offsets
-from geomlens.core.wording import percent
+from geomlens.distances.quality import error_words
 from geomlens.embedding.result import Embedding, internals
 from geomlens.report.figures import (
     BLUE,
@@ -63,7 +63,7 @@ def error_section(embedding: Embedding, errors: Errors) -> Section:
     return Section(
         "Embedded against given distances",
         "Each dot is a random pair, and a perfect fit puts all on the line. "
-        f"Over all pairs the error is {percent(embedding.distortion)} on average.",
+        f"All pairs are {error_words(embedding.distortion, embedding.measured_against)}.",
         figure_of(traces, xaxis=across, yaxis=axis("Embedded"), showlegend=False),
     )
 

@@ -10,11 +10,12 @@ from geomlens.clustering.cluster import Clustering
 from geomlens.core.data import name_index
 from geomlens.core.errors import InputError
 from geomlens.core.result import Result
-from geomlens.core.wording import percent
 from geomlens.curvature.delta.measure import GromovDelta
 from geomlens.curvature.growth.score import GrowthScore
 from geomlens.curvature.ricci.measures import RicciCurvature
 from geomlens.diagnosis.result import Diagnosis
+from geomlens.distances.components import covering
+from geomlens.distances.quality import error_words
 from geomlens.distances.tree import Tree
 from geomlens.embedding.embed_tree import TreeEmbedding, laid_out_tree
 from geomlens.embedding.result import Embedding, internals
@@ -184,4 +185,5 @@ def _repair_sections(repair: Repair) -> list[Section]:
 
 
 def _fitted_tree(fit: TreeFit) -> Section:
-    return tree_section(fit.tree, f"Its paths are off by {percent(fit.distortion)} on average.")
+    error = error_words(fit.distortion, fit.measured_against)
+    return tree_section(fit.tree, f"Its paths{covering(fit.left_out)} are {error}.")

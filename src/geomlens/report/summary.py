@@ -7,6 +7,7 @@ from typing import NamedTuple
 from geomlens.analysis import Analysis, provenance_of
 from geomlens.core.wording import figure, percent
 from geomlens.diagnosis.result import Diagnosis
+from geomlens.distances.basis import basis_words
 from geomlens.spaces.layouts import model_unit
 
 _MEANINGS = {
@@ -73,7 +74,10 @@ def _facts(analysis: Analysis) -> list[Fact]:
                 "verdict's radius is fitted apart, to a sample."
             )
         facts.append(Fact("Coordinates in", embedding.space, meaning))
-    meaning = "How far an embedded distance is from the given one, as a share of it."
+    meaning = (
+        "How far an embedded distance is from the given one, as a share of it. It is measured "
+        f"against {basis_words(embedding.measured_against)}."
+    )
     facts.append(Fact("Average error", percent(embedding.distortion), meaning))
     meaning = (
         "Mean average precision (MAP): 1 if each point's neighbors are embedded nearest to it."
@@ -127,9 +131,7 @@ def _next_steps(analysis: Analysis, folder: Path) -> list[NextStep]:
         given = clean = shlex.quote(str(folder / "repaired.csv"))
     elif not analysis.repair and not analysis.inspection.is_metric:
         steps.append(NextStep("Repair the distances.", f"geomlens repair {given} -o repaired.csv"))
-    placed = "every point"
-    if analysis.left_out:
-        placed = f"only the largest component, without {len(analysis.left_out):,} other points,"
+    placed = "the largest component" if embedding.left_out else "every point"
     steps.append(NextStep(f"Use coordinates.csv, which places {placed} in {embedding.space}."))
     if embedding.distortion > _POOR_FIT:
         command = f"geomlens embed {given} --dim 10 -o closer.csv"

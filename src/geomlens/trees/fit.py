@@ -9,15 +9,21 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats
-from geomlens.core.data import Distances, Graph, Points
+from geomlens.core.data import Distances, Graph, Names, Points
 from geomlens.core.errors import check_choice, whole_number
 from geomlens.core.result import BULK, Result
-from geomlens.core.wording import percent
-from geomlens.distances.check import checked_view
-from geomlens.distances.quality import measure_quality, worst_pair_words
+from geomlens.distances.basis import Basis
+from geomlens.distances.components import Components, covering, taken
+from geomlens.distances.quality import (
+    error_words,
+    measure_quality,
+    suspect_point_words,
+    worst_pair_words,
+)
 from geomlens.distances.tree import Tree, is_tree, point_rows, tree_of_graph
 from geomlens.distances.view import DistanceView, submatrix, view_distances
 from geomlens.io import Source, Weights, load
+from geomlens.outliers.view import trusted_view
 from geomlens.runtime.run import Run
 from geomlens.trees.minimum_evolution import scikit_bio
 from geomlens.trees.rooting import find_outgroup, with_root
@@ -41,30 +47,33 @@ class TreeFit(Result):
     """A `tree`, and how well its paths keep the distances.
 
     `method` is what gave its first topology: "treerep", "nj", "bme", or "given" for a graph
-    that is a tree already. The measures are those of `Embedding`, with path lengths as embedded
-    distances.
+    that is a tree already. The other fields are those of `Embedding`, with path lengths as embedded
+    distances. Each point of a matrix is a tip in the tree's Newick text.
     """
 
     tree: Tree = field(metadata=BULK)
     method: str
+    measured_against: Basis | None = None
     distortion: float
     mean_average_precision: float
     additive_distortion: float
     multiplicative_distortion: float
     worst_pairs: pd.DataFrame
+    suspect_points: Names = ()
 
     def pairwise(self) -> Floats:
         """The square matrix of path lengths, in the input's unit."""
         return self.tree.pairwise()
 
-    def to_newick(self, *, tips: bool = False) -> str:
-        """The tree as Newick text. With `tips`, points that are inner nodes hang as tips."""
+    def to_newick(self, *, tips: bool | None = None) -> str:
+        """The tree as Newick text. See `Tree.to_newick`."""
         return self.tree.to_newick(tips=tips)
 
     def __str__(self) -> str:
-        lines = [f"Fitted {self.tree}: distances are off by {percent(self.distortion)} on average."]
-        lines += worst_pair_words(self.worst_pairs, "in the tree")
-        return "\n".join(lines)
+        error = error_words(self.distortion, self.measured_against)
+        lines = [f"Fitted {self.tree}{covering(self.left_out)}: distances are {error}."]
+        lines += worst_pair_words(self.worst_pairs, self.measured_against, "in the tree")
+        return "\n".join(lines + suspect_point_words(self.suspect_points))
 
 
 def fit_tree(
@@ -75,6 +84,7 @@ def fit_tree(
     refit: bool = True,
     loss: Loss = "relative",
     root: Hashable = None,
+    components: Components = "all",
     seed: int = 0,
     time_limit: float | None = None,
     threads: int | None = None,
@@ -83,8 +93,9 @@ def fit_tree(
     """Find a tree with non-negative edge lengths whose paths match the distances.
 
     A tree metric is recovered exactly. Otherwise the topology is a heuristic's, since the best one
-    is NP-hard to find. A matrix's unknown entries are not fitted. Time is about quadratic. Past
-    6,000 nodes a graph's distances are found as they are needed, and no n-by-n matrix is made.
+    is NP-hard to find. Unknown entries are not fitted, nor are those that `audit` suspects. Time
+    is about quadratic. Past 6,000 nodes a graph's distances are found as they are needed, and no
+    n-by-n matrix is made.
 
     Parameters
     ----------
@@ -106,6 +117,8 @@ def fit_tree(
     root
         "midpoint" for the middle of the longest path, or the name of an outgroup, for the middle of
         its edge. By default the root means nothing.
+    components
+        Data of several components is refused, unless "largest" asks for that one alone.
     seed
         The same seed gives the same result on any number of threads.
     time_limit
@@ -142,10 +155,15 @@ def fit_tree(
         if method in NEED_MATRIX and isinstance(given, Points):
             # Finding their neighbors first could take minutes.
             refuse_large_joining(len(given))
-        view = checked_view(given, run)
+        kept, left_out = taken(given, components, by="a tree")
+        view = replace(trusted_view(kept, run), left_out=left_out)
         outgroup = None if root is None else find_outgroup(view.names, root)
         fit = fit_view(view, run, seed=seed, method=method, refit=refit, loss=loss)
-    return fit if root is None else replace(fit, tree=with_root(fit.tree, outgroup))
+    return (
+        fit
+        if root is None
+        else replace(fit, tree=replace(with_root(fit.tree, outgroup), tips=fit.tree.tips))
+    )
 
 
 def fit_view(
@@ -169,13 +187,15 @@ def fit_view(
         left_out=view.left_out,
         notes=(*view.notes, *search.notes, *quality.notes),
         stopped_by=run.stopped_by,
-        tree=tree,
+        tree=replace(tree, tips=view.basis == "direct"),
         method=method,
+        measured_against=view.basis,
         distortion=quality.distortion,
         mean_average_precision=quality.mean_average_precision,
         additive_distortion=quality.additive_distortion,
         multiplicative_distortion=quality.multiplicative_distortion,
         worst_pairs=quality.worst_pairs,
+        suspect_points=view.suspect_points,
     )
 
 

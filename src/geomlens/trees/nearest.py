@@ -11,7 +11,9 @@ from geomlens.core.errors import InputError, number_between, warned, whole_numbe
 from geomlens.core.options import call, option
 from geomlens.core.result import BULK
 from geomlens.core.wording import counted, figure
+from geomlens.distances.basis import Basis, basis_words
 from geomlens.distances.check import TOLERANCE, worst_triangle
+from geomlens.distances.components import Components, taken
 from geomlens.distances.tree import Tree
 from geomlens.distances.tree_paths import Branches, tree_rows, walk_of
 from geomlens.distances.view import DistanceView, view_distances
@@ -41,14 +43,15 @@ _BYTES_AT_ZERO, _BYTES_ABOVE_ZERO = 45, 450
 class HyperbolicMetric(SolverResult):
     """`distances` whose Gromov delta is at most `delta` and, where that is 0, their `tree`.
 
-    `objective_value` is the 2-norm of the change. The problem is not convex, so the result is
-    only near a local optimum: `lower_bound` holds for trees of the same topology or, above 0, for
-    the convex part of the problem that was solved last.
+    `objective_value` is the 2-norm of the change from the distances that `measured_against` names.
+    The problem is not convex, so the result is only near a local optimum: `lower_bound` holds for
+    trees of the same topology or, above 0, for the convex part that was solved last.
     """
 
     delta: float
     distances: Distances = field(metadata=BULK)
     tree: Tree | None = field(metadata=BULK)
+    measured_against: Basis | None = None
 
     def __str__(self) -> str:
         goal = f"a {figure(self.delta)}-hyperbolic metric" if self.delta else "a tree metric"
@@ -56,9 +59,10 @@ class HyperbolicMetric(SolverResult):
             return f"The distances are {goal} already: none was changed."
         pairs = len(self.names) * (len(self.names) - 1) // 2
         rivals = "in the convex part that was solved" if self.delta else "of the same topology"
+        start = f" from the {basis_words(self.measured_against)}" if self.measured_against else ""
         return (
-            f"Found {goal} on {counted(len(self.names), 'point')}: the root mean square change is "
-            f"{figure(self.objective_value / pairs**0.5)}.\n"
+            f"Found {goal} on {counted(len(self.names), 'point')}: the root mean square change"
+            f"{start} is {figure(self.objective_value / pairs**0.5)}.\n"
             f"The 2-norm of the change is {figure(self.objective_value)}, where none {rivals} can "
             f"do with less than {figure(self.lower_bound)}."
         )
@@ -69,6 +73,7 @@ def nearest_hyperbolic(
     *,
     weights: Weights | None = None,
     delta: float = 0.0,
+    components: Components = "all",
     tol: float | None = None,
     seed: int = 0,
     time_limit: float | None = None,
@@ -88,6 +93,8 @@ def nearest_hyperbolic(
         What edge values are, as for `read`: "length", "similarity", "complement" or "ignore".
     delta
         In the unit of the distances. 0 asks for a tree metric.
+    components
+        Data of several components is refused, unless "largest" asks for that one alone.
     tol
         The relative gap to the lower bound at which to stop. The default is 1e-3.
     seed
@@ -122,6 +129,7 @@ def nearest_hyperbolic(
         if isinstance(data, Points):
             # Finding their neighbors first could take minutes.
             _refuse_large(len(data), delta)
+        data, left_out = taken(data, components, by="a metric")
         view = view_distances(data, run)
         _refuse_large(len(view), delta)
         search = TreeSearch(_filled(view, run), run, rng, squared=True)
@@ -139,7 +147,7 @@ def nearest_hyperbolic(
     stopped_by = None if unchanged else solved.stopped_by
     return HyperbolicMetric(
         names=view.names,
-        left_out=view.left_out,
+        left_out=left_out,
         notes=(
             *search.view.notes,
             *search.notes,
@@ -147,7 +155,8 @@ def nearest_hyperbolic(
         ),
         delta=delta,
         distances=Distances(names=view.names, matrix=matrix),
-        tree=tree,
+        tree=None if tree is None else replace(tree, tips=view.basis == "direct"),
+        measured_against="paths" if view.has_gaps else view.basis,
         objective_value=change,
         lower_bound=reported_bound(solved.lower_bound, change, stopped_by),
         max_violation=violation,

@@ -16,6 +16,15 @@ from geomlens.curvature.delta.climb import NO_QUADRUPLE
 from geomlens.curvature.delta.exact import ROUNDING, Memory
 from geomlens.curvature.delta.search import widest_in_graph, widest_in_matrix
 from geomlens.distances.check import checked_view, outsized_notes
+from geomlens.distances.components import (
+    Components,
+    covering,
+    is_one_place,
+    labels_of,
+    part_of,
+    parts_of,
+    taken,
+)
 from geomlens.distances.view import DistanceView, PointView, as_viewed
 from geomlens.io import Source, Weights, load
 from geomlens.paths.diameter import diameter_bounds
@@ -52,7 +61,8 @@ class GromovDelta(Controlled):
     def __str__(self) -> str:
         value = f"at least {figure(self.lower)} and at most {figure(self.upper)}"
         lines = [
-            f"Gromov's delta is {figure(self.lower) if self.exact else value}. With a diameter of "
+            f"Gromov's delta{covering(self.left_out)} is "
+            f"{figure(self.lower) if self.exact else value}. With a diameter of "
             f"{figure(self.diameter)}, 2 delta / diameter is {'at least ' * (not self.exact)}"
             f"{self.relative:.3g} (a tree has 0, a circle 1)."
         ]
@@ -69,6 +79,7 @@ def gromov_delta(
     *,
     weights: Weights | None = None,
     controls: int = 0,
+    components: Components = "all",
     seed: int = 0,
     time_limit: float | None = None,
     threads: int | None = None,
@@ -78,8 +89,8 @@ def gromov_delta(
 
     The search is exact, up to 1e-10 of the diameter, and holds bounds whenever it stops. It needs
     all distances within a biconnected piece of the graph, so past 20,000 nodes in one piece, or
-    10,000 points in a matrix, a local search gives the lower bound. A graph is measured in its
-    largest component. A matrix need not be a metric; its unknown entries are shortest paths.
+    10,000 points in a matrix, a local search gives the lower bound. A matrix need not be a metric;
+    its unknown entries are shortest paths.
 
     Parameters
     ----------
@@ -90,6 +101,9 @@ def gromov_delta(
     controls : int
         How many random data sets of the same size to compare with: graphs with the same degrees,
         Gaussian clouds with the same spectrum, or shuffled matrices.
+    components : str
+        Of several, "all" gives the greatest delta, with the diameter and the controls of the
+        component that has it. "largest" leaves out the others.
     seed : int
         Decides the controls, which witness is found, and the bounds if the search stops early.
     time_limit : float, optional
@@ -118,17 +132,34 @@ def gromov_delta(
     count, seed = control_count(controls), whole_number("seed", seed, least=0)
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
         given = load(data, weights=weights)
-        view = _searchable(checked_view(given, run), run)
-        notes = (*view.notes, *outsized_notes(view.data))
+        kept, left_out = taken(given, components)
+        views = [_searchable(checked_view(part, run), run) for part in _with_quadruples(kept)]
         budget = _DEFAULT_BUDGET if time_limit is None else math.inf
+        effort = Effort(run, budget)
 
         def of_control(control: Data) -> GromovDelta:
             return measure_delta(largest_part(control, run), Effort(run, budget), seed=seed)
 
-        result = measure_delta(view, Effort(run, budget), seed=seed)
+        found = [measure_delta(view, effort, seed=seed) for view in views]
+        best, view = max(zip(found, views, strict=True), key=lambda pair: pair[0].lower)
+        unsettled = (each for each in found if not each.exact and each.upper > best.lower)
+        if loosest := max(unsettled, key=lambda each: each.upper, default=None):
+            bounded = {name: getattr(loosest, name) for name in ("upper", "stopped_by", "notes")}
+            best = replace(best, exact=False, **bounded)
         source = as_viewed(given, view) if isinstance(given, Points) else view.data
-        result = with_controls(result, source, of_control, count, seed, run)
-    return replace(result, notes=(*notes, *map(warned, result.notes)))
+        best = with_controls(best, source, of_control, count, seed, run)
+    notes = (*view.notes, *outsized_notes(view.data), *map(warned, best.notes))
+    return replace(best, names=kept.names, left_out=left_out, notes=notes)
+
+
+def _with_quadruples(data: Data) -> list[Data]:
+    """The largest component, and each other that has four points which do not coincide."""
+    labels = labels_of(data)
+    if isinstance(data, Points) or not labels.any():
+        return [data]
+    kept = (np.bincount(labels)[labels] >= 4) | (labels == 0)
+    largest, *others = parts_of(part_of(data, kept), labels[kept])
+    return [largest, *(part for part in others if not is_one_place(part))]
 
 
 def _searchable(view: DistanceView, run: Run) -> DistanceView:
