@@ -23,7 +23,7 @@ def against_dykstra(kind, points, most_seconds, ways=(False,)):
     gl.repair(small, p=2)
     calls = [partial(gl.repair, given, p=2, tol=GAP, threads=threads) for threads in (1, 2)]
     (one, _), (two, result) = (timed(call, repeats=5) for call in calls)
-    assert result.converged
+    assert result.stopped_by is None
     print(f"{kind} {points}: {one:.3f} s on one thread, {two:.3f} s on two ({one / two:.2f}x)")
     for textbook in ways:
         dykstra(small, GAP, textbook=textbook, most_seconds=1)

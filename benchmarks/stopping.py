@@ -82,7 +82,7 @@ def resuming():
     def finish(title, words):
         seconds, (answer, _) = timed(start(words).communicate)
         result = json.loads(answer)
-        assert result["converged"]
+        assert result["stopped_by"] is None
         print(f"{title}: {seconds:.1f} s, objective {result['objective_value']:.8g}", flush=True)
         return seconds
 

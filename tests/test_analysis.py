@@ -39,7 +39,7 @@ def test_the_example_gives_its_typos_and_the_earth(cities):
 def test_the_saved_files_bear_out_the_summary(cities, tmp_path):
     cities.save(tmp_path / "out")
     summary = json.loads((tmp_path / "out/summary.json").read_text(encoding="utf-8"))
-    assert summary["format_version"] == 1
+    assert summary["format_version"] == 2
     assert sorted(summary["files"]) == sorted(path.name for path in (tmp_path / "out").iterdir())
     repaired = pd.read_csv(tmp_path / "out/repaired.csv", index_col=0)
     given = pd.read_csv(EXAMPLES / "cities.csv", index_col=0)
@@ -108,7 +108,7 @@ def test_a_repair_that_is_too_large_is_skipped_with_a_warning(monkeypatch):
 
 def test_north_american_cities_lie_on_the_earth(shared):
     result = gl.analyze(shared / "data/distances/usca312.txt")
-    assert result.repair.converged and result.diagnosis.geometry == "spherical"
+    assert result.repair.stopped_by is None and result.diagnosis.geometry == "spherical"
     assert result.diagnosis.radius == pytest.approx(3959, rel=0.02)
 
 

@@ -47,6 +47,21 @@ def test_finished_work_was_stopped_by_nothing(name):
     assert getattr(gl, name)(TIMED_CALLS[name], time_limit=1000).stopped_by is None
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("analyze", "audit", "cluster --jaccard", "curvature --method delta", "diagnose"),
+        *("embed", "links", "nearest-hyperbolic", "repair", "tree"),
+    ],
+)
+def test_a_command_that_a_limit_cuts_short_exits_with_3(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("noise.npy", np.abs(NOISE))
+    nx.write_edgelist(GRAPH, "graph.txt", data=False)
+    file = "noise.npy" if command in ("audit", "repair") else "graph.txt"
+    assert CliRunner().invoke(app, [*command.split(), file, "--time-limit=0"]).exit_code == 3
+
+
 def test_only_the_command_line_names_flags():
     found = []
     for path in PACKAGE.rglob("*.py"):

@@ -33,9 +33,9 @@ def test_analyze_prints_a_summary_and_writes_a_folder(geomlens):
     [
         ("inspect", "is_metric", False),
         ("diagnose", "geometry", "spherical"),
-        ("repair", "converged", True),
+        ("repair", "stopped_by", None),
         ("embed", "space", "S2"),
-        ("analyze", "format_version", 1),
+        ("analyze", "format_version", 2),
     ],
 )
 def test_json_is_all_that_is_printed(geomlens, command, field, value):

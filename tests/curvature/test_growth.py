@@ -120,6 +120,6 @@ def test_a_time_limit_gives_an_estimate_from_some_nodes(monkeypatch):
     monkeypatch.setattr(growth_balls, "_LEAST_WORK", 1e4)
     with pytest.warns(gl.GeomlensWarning, match="estimated from"):
         result = gl.growth_score(nx.cycle_graph(5000), time_limit=0)
-    assert not result.complete and len(result.names) + len(result.left_out) == 5000
+    assert result.stopped_by and len(result.names) + len(result.left_out) == 5000
     assert result.score == pytest.approx(7 / 6) and set(result.nodes.ball_size) == {7}
     assert result.to_dict()["left_out"] == list(result.left_out[:100])

@@ -155,7 +155,9 @@ def test_nodes_and_summaries_follow_from_the_edges(measure):
         result = measure(graph)
     values = by_edge(result)
     assert np.isnan(values.pop(frozenset((0, 20)))) and np.isnan(result.nodes["alone"])
-    assert result.complete and result.mean == pytest.approx(np.mean(list(values.values())))
+    assert result.stopped_by is None and result.mean == pytest.approx(
+        np.mean(list(values.values()))
+    )
     for node in (0, 20, 70):
         own = [value for edge, value in values.items() if node in edge]
         assert result.nodes[node] == pytest.approx(np.mean(own))
@@ -189,7 +191,7 @@ def test_a_time_limit_leaves_gaps_but_no_wrong_value(lengths):
     with pytest.warns(gl.GeomlensWarning, match="time limit left"):
         hurried = gl.ollivier_ricci(graph, time_limit=0)
     done = hurried.edges.dropna()
-    assert not hurried.complete and 0 < len(done) < len(hurried.edges)
+    assert hurried.stopped_by and 0 < len(done) < len(hurried.edges)
     assert np.allclose(done.curvature, gl.ollivier_ricci(graph).edges.curvature[done.index])
 
 

@@ -32,7 +32,7 @@ def test_small_budgets_give_the_same_notes_and_estimates_on_any_threads(monkeypa
         with Run(threads=threads) as run:
             results.append(survey_curvature(gl.read(GRAPH), run, seed=1))
     first, second = results
-    assert first.ollivier is None and not first.growth.complete and not first.delta.exact
+    assert first.ollivier is None and first.growth.stopped_by and not first.delta.exact
     assert "Skipped Ollivier curvature" in first.notes[-1] and first.notes == second.notes
     assert first.growth.nodes.equals(second.growth.nodes)
     assert first.delta.to_dict() == second.delta.to_dict()

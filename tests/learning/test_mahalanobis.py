@@ -24,7 +24,7 @@ def nearest_neighbor_accuracy(points, classes):
 def test_classes_come_apart_also_for_new_points():
     points, classes = hidden_classes(600)
     result = gl.learn_mahalanobis(points[:300], classes=classes[:300])
-    assert result.converged
+    assert result.stopped_by is None
     assert nearest_neighbor_accuracy(points[300:], classes[300:]) < 0.6
     assert nearest_neighbor_accuracy(result.transform(points[300:]), classes[300:]) > 0.95
     expected = pdist(points[:9], "mahalanobis", VI=result.matrix)
@@ -68,7 +68,7 @@ def test_identical_points_and_constant_columns_do_no_harm():
         {"similar": [(0, 60), (1, 2)], "dissimilar": [(1, 61), (3, 4)]},
     ):
         result = gl.learn_mahalanobis(points, **evidence)
-        assert result.converged and np.linalg.eigvalsh(result.matrix).min() > 0
+        assert result.stopped_by is None and np.linalg.eigvalsh(result.matrix).min() > 0
 
 
 def test_a_column_of_numbers_can_hold_the_classes():

@@ -25,7 +25,7 @@ def test_matches_the_reference_optima(shared, key, p):
     for case in cases:
         result = gl.repair(np.array(case["D"]), p=p, tol=1e-7)
         optimum = case[key] ** (0.5 if p == 2 else 1)
-        assert result.converged
+        assert result.stopped_by is None
         assert result.objective_value == pytest.approx(optimum, rel=1e-5)
         assert broken_by(np.asarray(result.distances)) <= 1e-9
 
@@ -64,7 +64,7 @@ def test_bounds_bracket_the_optimum_of_an_independent_solver(p, known, option):
             matrix, p=p, pair_weights=weights, direction=direction, fixed=held, tol=1e-6
         )
         x, optimum = np.asarray(result.distances)[pairs], optimum_of(matrix, p, weights, low, high)
-        assert result.converged
+        assert result.stopped_by is None
         assert result.objective_value == pytest.approx(np.linalg.norm(weights * (x - given), p))
         assert result.objective_value == pytest.approx(optimum, rel=1e-5)
         assert max(result.lower_bound, *result.history.lower_bound) <= optimum * (1 + 1e-6)
@@ -93,7 +93,7 @@ def test_a_metric_comes_back_unchanged(p):
     for matrix in (squareform(pdist(points)), squareform(pdist(points[:, :1])), np.zeros((4, 4))):
         result = gl.repair(matrix, p=p)
         assert np.array_equal(result.distances, matrix)
-        assert result.converged and result.changes.empty and result.objective_value == 0
+        assert result.stopped_by is None and result.changes.empty and result.objective_value == 0
 
 
 @pytest.mark.parametrize("p", NORMS)
@@ -122,7 +122,7 @@ def test_out_of_time_it_returns_a_metric_and_a_valid_bound(p, known):
     matrix = random_lengths(40, 3, known=known)
     with pytest.warns(gl.GeomlensWarning, match="time limit"):
         hurried = gl.repair(matrix, p=p, time_limit=0)
-    assert not hurried.converged
+    assert hurried.stopped_by
     assert broken_by(np.asarray(hurried.distances)) <= 1e-9
     assert hurried.lower_bound <= gl.repair(matrix, p=p).objective_value <= hurried.objective_value
 
@@ -153,7 +153,7 @@ def test_unknown_entries_are_filled_by_paths_where_there_are_any():
 def test_two_points_with_a_negative_distance(p):
     result = gl.repair(np.array([[0, -2.0], [-2, 0]]), p=p)
     assert not result.distances.matrix.any()
-    assert result.converged and result.lower_bound == pytest.approx(2)
+    assert result.stopped_by is None and result.lower_bound == pytest.approx(2)
 
 
 def test_options_follow_names():
@@ -257,7 +257,7 @@ def beside_a_far_point():
 )
 def test_a_far_point_does_not_hide_a_broken_triangle(p, options):
     result = gl.repair(beside_a_far_point(), p=p, **options)
-    assert result.converged and broken_by(result.distances.matrix[:3, :3]) < 1e-5
+    assert result.stopped_by is None and broken_by(result.distances.matrix[:3, :3]) < 1e-5
     assert gl.inspect(result.distances).is_metric
     movable = 3 if options == {"fixed": [(0, 3)]} else 2
     assert result.objective_value == pytest.approx(0.5 / movable ** (1 - 1 / p), rel=2e-3)
@@ -289,7 +289,7 @@ def test_raising_and_fixing_give_a_true_metric(known, p, time_limit):
     np.testing.assert_array_equal(fixed.distances.matrix[held], matrix[held])
     for result in (raised, fixed):
         assert broken_by(result.distances.matrix) < 1e-9
-        assert result.converged == (time_limit is None)
+        assert result.stopped_by == (None if time_limit is None else "time")
 
 
 @pytest.mark.parametrize("unit", [1e155, 1e-170])

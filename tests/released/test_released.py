@@ -29,7 +29,13 @@ PICKLES = {
 }
 WITHOUT_PICTURES = (gl.Inspection, gl.GromovDelta, gl.Regularized, gl.Mahalanobis)
 #: Stored fields that have another name today, or None where other fields say the same.
-RENAMED = {"format_version": None, "repeats": None, "self_similarity": None}
+RENAMED = {
+    "converged": None,
+    "complete": None,
+    "format_version": None,
+    "repeats": None,
+    "self_similarity": None,
+}
 
 
 def unpickled(release, name):
@@ -159,3 +165,10 @@ def test_a_pickle_opens_before_geomlens_is_imported(name):
     content = PICKLES[FIRST][name][0]
     printed = subprocess.run(words, input=content, capture_output=True, check=True).stdout
     assert printed.decode().strip() == str(unpickled(FIRST, name).names)
+
+
+@pytest.mark.parametrize("name", ["graph", "repair", "tree fit", "clustering"])
+def test_a_new_pickle_does_not_say_where_its_class_is(name):
+    value = unpickled(SECOND, name)
+    assert type(value).__module__.encode() not in pickle.dumps(value)
+    assert not {"converged", "complete"} & set(vars(value))

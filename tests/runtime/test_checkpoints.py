@@ -90,7 +90,7 @@ def test_a_repair_goes_on_from_where_it_crashed(data, options, tmp_path, monkeyp
     crash(job, monkeypatch, lambda saves: saves.count("rows") == half)
     searches = count_searches(monkeypatch)
     resumed = job()
-    assert resumed.converged
+    assert resumed.stopped_by is None
     assert "Resumed from" in " ".join(resumed.notes)
     assert resumed.objective_value == pytest.approx(whole.objective_value, rel=1e-3)
     assert resumed.lower_bound <= whole.objective_value * (1 + 1e-6)
@@ -105,7 +105,7 @@ def test_the_least_largest_change_is_resumed(tmp_path, monkeypatch):
     crash(job, monkeypatch, lambda saves: True)
     assert gl.repair(noisy(40), p=np.inf, checkpoint=tmp_path / "s").history.equals(whole.history)
     done = gl.repair(noisy(40), p=np.inf, time_limit=0, checkpoint=tmp_path / "s")
-    assert done.converged
+    assert done.stopped_by is None
     assert done.objective_value == whole.objective_value
 
 
@@ -117,7 +117,7 @@ def test_the_second_pass_after_an_absurd_entry_is_resumed(tmp_path, monkeypatch)
         return gl.repair(matrix, checkpoint=tmp_path / "s")
 
     crash(job, monkeypatch, lambda saves: saves.count("capped") == 3)
-    assert not gl.repair(matrix, checkpoint=tmp_path / "s", time_limit=0).converged
+    assert gl.repair(matrix, checkpoint=tmp_path / "s", time_limit=0).stopped_by
     rest, whole = job().objective_value - 999_999, gl.repair(matrix).objective_value - 999_999
     assert rest == pytest.approx(whole, rel=2e-3)
 
@@ -169,7 +169,7 @@ def test_a_failed_save_is_an_error_unless_the_work_is_done(tmp_path, monkeypatch
     monkeypatch.setattr(checkpoint.Checkpoint, "_write", no_room)
     monkeypatch.setattr(checkpoint, "_LEAST_SECONDS", 1e9)
     with pytest.warns(gl.GeomlensWarning, match="not up to date. No space left"):
-        assert gl.repair(noisy(30), checkpoint=tmp_path / "s").converged
+        assert gl.repair(noisy(30), checkpoint=tmp_path / "s").stopped_by is None
     monkeypatch.setattr(checkpoint, "_LEAST_SECONDS", 0)
     with pytest.raises(gl.InputError, match="No space left"):
         gl.repair(noisy(30), checkpoint=tmp_path / "s")
@@ -292,7 +292,7 @@ def test_a_killed_repair_resumes_to_the_same_optimum(tmp_path, monkeypatch):
     assert child.returncode == -signal.SIGKILL
     searches = count_searches(monkeypatch)
     resumed = gl.repair(tmp_path / "d.npy", p=2, checkpoint=path)
-    assert resumed.converged
+    assert resumed.stopped_by is None
     assert len(searches) <= len(whole.history) - half + 2
     assert resumed.objective_value == pytest.approx(whole.objective_value, rel=1e-6)
     np.testing.assert_allclose(resumed.distances, whole.distances, atol=1e-3)
@@ -310,10 +310,10 @@ def test_rows_that_outgrow_the_memory_end_the_run_with_a_valid_result(tmp_path, 
         with pytest.warns(gl.GeomlensWarning, match="memory limit"):
             assert gl.cluster(pairs).lower_bound < clusters.lower_bound
     x = np.asarray(short.distances)
-    assert not short.converged
+    assert short.stopped_by
     assert (x[:, None, :] <= x[:, :, None] + x[None] + 1e-12).all()
     assert short.lower_bound <= whole.objective_value <= short.objective_value
-    assert gl.repair(matrix, p=2, checkpoint=tmp_path / "s").converged
+    assert gl.repair(matrix, p=2, checkpoint=tmp_path / "s").stopped_by is None
 
 
 def test_a_problem_that_cannot_fit_is_refused(monkeypatch):

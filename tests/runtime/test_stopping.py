@@ -70,7 +70,7 @@ def test_ctrl_c_writes_the_best_metric_and_the_checkpoint(folder):
     assert child.returncode == 130
     assert gl.inspect("out.csv").is_metric
     resumed = gl.repair("in.csv", p=2, checkpoint="state")
-    assert resumed.converged
+    assert resumed.stopped_by is None
     assert "Resumed" in " ".join(resumed.notes)
 
 
@@ -113,7 +113,7 @@ def test_a_solver_names_ctrl_c_as_what_stopped_it(job, folder):
     interruption.pressed.set()
     try:
         with pytest.warns(gl.GeomlensWarning, match="stopped by Ctrl-C"):
-            assert not job("in.csv").converged
+            assert job("in.csv").stopped_by
     finally:
         interruption.pressed.clear()
 
@@ -135,7 +135,7 @@ def test_a_disk_that_fills_up_leaves_earlier_files_whole(folder):
 
     failed = with_files_up_to(20_000, "--checkpoint", "state")
     assert "state cannot be written" in failed.stderr
-    assert gl.repair("in.csv", p=2, checkpoint="state").converged
+    assert gl.repair("in.csv", p=2, checkpoint="state").stopped_by is None
 
 
 def test_a_full_disk_is_found_before_reading(folder):

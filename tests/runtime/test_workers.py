@@ -161,7 +161,7 @@ def test_a_stopped_scheduler_is_named(tmp_path, monkeypatch):
         with distributed.Client(address, timeout=60, set_as_default=False) as client:
             # With no worker, a time limit still ends the job.
             with pytest.warns(gl.GeomlensWarning, match="time limit"):
-                assert not gl.ollivier_ricci(graph, client=client, time_limit=0.5).complete
+                assert gl.ollivier_ricci(graph, client=client, time_limit=0.5).stopped_by
             monkeypatch.setattr(workers, "_SECONDS_WITHOUT_WORKERS", 0)
             with pytest.raises(gl.InputError, match="has had no worker"):
                 gl.ollivier_ricci(graph, client=client)

@@ -53,7 +53,7 @@ def test_agrees_with_clarabel(kind, known, constrained, oracle):
     result = gl.solve(objective, matrix, oracle=oracle, **options)
     optimum, _ = minimum(cost, rows, limits=limits, low=low, high=high)
     x = result.x.to_numpy()
-    assert result.converged
+    assert result.stopped_by is None
     assert result.objective_value == pytest.approx(cost(x).value)
     assert result.objective_value == pytest.approx(optimum, rel=1e-5)
     assert max(result.lower_bound, *result.history.lower_bound) <= optimum * (1 + 1e-6)
@@ -168,7 +168,7 @@ def test_bad_problems_are_refused(objective, options, message):
 def test_a_minimum_that_is_a_metric_comes_back_at_once():
     objective = gl.Separable(lambda x: x * np.log(x), lambda x: np.log(x) + 1)
     result = gl.solve(objective, gl.read(nx.cycle_graph(4)))
-    assert result.converged and len(result.history) == 1
+    assert result.stopped_by is None and len(result.history) == 1
     assert result.x.tolist() == pytest.approx([1 / np.e] * 4)
 
 
@@ -195,7 +195,7 @@ def test_terms_that_only_fall_are_held_by_rows_and_triangles(kind, A, b, high):
     x = cp.Variable(3)
     rows = [2 * x <= cp.sum(x), x <= np.array(high or 1e4)] + ([np.array(A) @ x <= b] if A else [])
     best = cp.Problem(cp.Minimize(cp.sum(cost(x))), rows).solve(cp.CLARABEL)
-    assert result.converged and result.objective_value == pytest.approx(best, abs=1e-5)
+    assert result.stopped_by is None and result.objective_value == pytest.approx(best, abs=1e-5)
 
 
 def test_a_gradient_that_underflows_still_leads_to_the_bound():

@@ -71,7 +71,7 @@ def test_the_result_passes_a_brute_force_check(matrix, share, time_limit):
     assert result.objective_value == pytest.approx(np.linalg.norm(found - matrix) / 2**0.5)
     assert result.lower_bound <= result.objective_value * (1 + 1e-9)
     if time_limit is None:
-        assert result.converged and result.objective_value <= 1.0011 * result.lower_bound
+        assert result.stopped_by is None and result.objective_value <= 1.0011 * result.lower_bound
     if share == 0:
         np.testing.assert_array_equal(result.tree.pairwise(), found)
 
@@ -81,7 +81,9 @@ def test_hyperbolic_input_comes_back_unchanged(tree_metric):
     for matrix, delta in cases:
         result = gl.nearest_hyperbolic(gl.read(matrix, kind="distances"), delta=delta)
         np.testing.assert_array_equal(result.distances, matrix)
-        assert result.converged and result.objective_value == 0 and "already" in str(result)
+        assert (
+            result.stopped_by is None and result.objective_value == 0 and "already" in str(result)
+        )
 
 
 def test_a_broken_triangle_is_mended():

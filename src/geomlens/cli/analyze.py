@@ -40,6 +40,5 @@ def analyze(
     result.save(folder, raw_names=job.raw_names, color=colors)
     if note := leftovers(result, folder):
         job.warn(note)
-    converged = result.repair is None or result.repair.converged
-    job.show(result, folder, converged=converged)
+    job.show(result, folder)
     job.tell(f"Open {folder / REPORT} in a browser.")

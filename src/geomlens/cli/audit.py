@@ -25,7 +25,7 @@ def audit(
     data = job.read(purpose="lengths")
     check_room_for_lengths(output, data)
     result = gl.audit(data, **job.running)
-    with job.delivering(result, output, suspects, converged=not result.stopped_by) as outputs:
+    with job.delivering(result, output, suspects) as outputs:
         if output:
             add_data(outputs, result.distances, output)
         if suspects:

@@ -82,7 +82,7 @@ def curvature(
             )
         if interruption.pressed.is_set() and result.nodes.isna().all():
             raise gl.InputError("Ctrl-C came before any edge had a value. Nothing was written.")
-        with job.delivering(result, output, nodes, converged=not result.stopped_by) as outputs:
+        with job.delivering(result, output, nodes) as outputs:
             if output:
                 outputs.table(result.edges, output, index=False)
             if nodes:
@@ -99,7 +99,7 @@ def _growth(job: Job, output: Path | None, listed: str, scheduler: str | None) -
     result = gl.growth_score(
         job.read(), radius=radii, seed=job.seed, client=scheduler, **job.running
     )
-    with job.delivering(result, output, converged=result.complete) as outputs:
+    with job.delivering(result, output) as outputs:
         if output:
             outputs.table(result.nodes, output, index=True)
 

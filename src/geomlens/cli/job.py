@@ -245,14 +245,14 @@ class Job:
                 self._told.add(note)
                 self.tell(f"Note: {note}")
 
-    def show(self, result: "Result", *written: Path | None, converged: bool = True) -> None:
+    def show(self, result: "Result", *written: Path | None) -> None:
         """As `delivering`, with no file left to write but the plot."""
-        with self.delivering(result, *written, converged=converged):
+        with self.delivering(result, *written):
             pass
 
     @contextmanager
     def delivering(
-        self, result: "Result", *written: Path | None, converged: bool = True, color: Any = None
+        self, result: "Result", *written: Path | None, color: Any = None
     ) -> Iterator["Outputs"]:
         """Write the enclosed files and the plot together, print the result, and set the status."""
         with self.outputs() as outputs:
@@ -268,7 +268,7 @@ class Job:
         if interruption.pressed.is_set():
             self.tell("Ctrl-C acted as a time limit: this is the best result so far.")
         self.tell_written(*written)
-        if not converged:
+        if result.stopped_by:
             raise typer.Exit(STOPPED_SHORT)
 
 

@@ -48,6 +48,6 @@ def learn_metric(
         assert isinstance(points, gl.Points)
         result = gl.learn_mahalanobis(points, classes=classes, seed=job.seed, **job.running)
         learned = replace(points, coordinates=result.transform(points))
-    with job.delivering(result, output, converged=result.converged) as outputs:
+    with job.delivering(result, output) as outputs:
         if output:
             add_data(outputs, learned, output)

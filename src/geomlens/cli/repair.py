@@ -46,7 +46,7 @@ def repair(
         client=scheduler,
         **job.running,
     )
-    with job.delivering(result, output, changes, converged=result.converged) as outputs:
+    with job.delivering(result, output, changes) as outputs:
         if output:
             add_data(outputs, result.distances, output)
         if changes:

@@ -64,7 +64,7 @@ def nearest_hyperbolic(
     result = gl.nearest_hyperbolic(
         job.read(), delta=delta, components=components, tol=tol, seed=job.seed, **job.running
     )
-    with job.delivering(result, output, tree, converged=result.converged) as outputs:
+    with job.delivering(result, output, tree) as outputs:
         if output:
             add_data(outputs, result.distances, output)
         if tree and result.tree:

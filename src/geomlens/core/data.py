@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
-from geomlens.core.old_pickles import with_rows
+from geomlens.core.old_pickles import Pickled
 from geomlens.core.rows import Rows
 from geomlens.core.wording import counted
 
@@ -52,7 +52,7 @@ class Sides(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Named:
+class Named(Pickled):
     """What every kind of data has: the `names` of its points, and `notes` on how it was read.
 
     For a table of pairs or points, `column_roles` gives the columns that became each of source,
@@ -95,9 +95,6 @@ class Graph(Named):
     sides: Sides | None = None
     directions: NDArray[np.int8] | None = None
     rows: Rows | None = None
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(with_rows(state))
 
     @cached_property
     def _adjacency(self) -> Adjacency:

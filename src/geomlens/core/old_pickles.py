@@ -1,11 +1,14 @@
-"""Opening what earlier releases pickled. A pickle names each class by the module that it was in."""
+"""Pickles that outlive a release, and the migration of those that earlier releases wrote.
+
+Every pickle names `blank`, so that function must stay here.
+"""
 
 import sys
 from collections.abc import Callable
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any, Literal
+from typing import Any, Literal, SupportsIndex
 
 from geomlens.core.stops import Stop
 
@@ -49,6 +52,25 @@ _OLD_NOTES: dict[str, Stop] = {
 }
 
 
+class Pickled:
+    """Data or a result. It is pickled under its public name, so that its class is free to move."""
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        name, public = type(self).__name__, import_module("geomlens")
+        if name in public.__all__ and getattr(public, name) is type(self):
+            return blank, (name,), self.__getstate__()
+        return super().__reduce_ex__(protocol)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for cls in reversed(type(self).__mro__):
+            state = _MIGRATIONS.get(cls.__name__, dict)(state)
+        vars(self).update(state)
+
+
+def blank(name: str) -> object:
+    return object.__new__(getattr(import_module("geomlens"), name))
+
+
 def forwarding(module: str) -> Callable[[str], Any]:
     """A ``__getattr__`` for the module of this full name, which finds the classes that it had."""
 
@@ -79,7 +101,18 @@ def add_old_modules() -> None:
     sys.meta_path.append(_OldModules())
 
 
-def old_stop(state: dict[str, Any]) -> Stop | None:
+def _result(state: dict[str, Any]) -> dict[str, Any]:
+    kept = {name: value for name, value in state.items() if name not in ("converged", "complete")}
+    return kept if "stopped_by" in state else kept | {"stopped_by": _old_stop(state)}
+
+
+def _embedding(state: dict[str, Any]) -> dict[str, Any]:
+    if "_given" in state:
+        state["measured_against"] = OLD_BASES[state.pop("_given")]
+    return state
+
+
+def _old_stop(state: dict[str, Any]) -> Stop | None:
     """`stopped_by` for the fields of a result that was pickled without it.
 
     Where its notes do not tell a time limit from the default budget, it is "work".
@@ -92,7 +125,7 @@ def old_stop(state: dict[str, Any]) -> Stop | None:
     return noted or ("work" if finished else None)
 
 
-def with_rows(state: dict[str, Any]) -> dict[str, Any]:
+def _graph(state: dict[str, Any]) -> dict[str, Any]:
     """A graph's fields, with `rows` for what it remembered of them beside its mean values."""
     import numpy as np
 
@@ -116,3 +149,11 @@ def with_rows(state: dict[str, Any]) -> dict[str, Any]:
         meaning="length" if has_lengths else None,
     )
     return state | {"rows": rows}
+
+
+#: For a class and its subclasses: from the fields of any release to today's.
+_MIGRATIONS: dict[str, Callable[[dict[str, Any]], dict[str, Any]]] = {
+    "Result": _result,
+    "Embedding": _embedding,
+    "Graph": _graph,
+}

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.data import Names
-from geomlens.core.old_pickles import old_stop
+from geomlens.core.old_pickles import Pickled
 from geomlens.core.stops import Stop
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_ROWS = 100
 
 #: Field metadata for arrays as large as the input, which go in data files and not in JSON.
@@ -21,7 +21,7 @@ BULK = {"bulk": True}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Result:
+class Result(Pickled):
     """An answer: ``str(result)`` gives it in plain words, and `to_dict` as JSON values.
 
     `names` are the nodes in the order of every array, `left_out` are the input's other nodes, and
@@ -53,11 +53,6 @@ class Result:
         from geomlens.report.sections import main_figure
 
         return main_figure(self, color)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "stopped_by" not in state:
-            state = state | {"stopped_by": old_stop(state)}
-        vars(self).update(state)
 
     def _repr_html_(self) -> str:
         notes = "".join(f"<li>{html.escape(note)}</li>" for note in self.notes)

@@ -69,7 +69,7 @@ def survey_curvature(
         with run.share_of_time(0.7):
             ollivier = measure_ollivier(graph, effort)
             hurried = run.expired
-        ollivier = ollivier if ollivier.complete else None
+        ollivier = None if ollivier.stopped_by else ollivier
     notes: list[str] = []
     if fits("delta") or (isinstance(data, Distances) and not run.expired):
         # Delta can use any amount, so it comes last and gets what Ollivier curvature left over.

@@ -11,7 +11,6 @@ import pandas as pd
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Data, Names, Points, attributes_of, name_index
 from geomlens.core.errors import InputError, warned, whole_number
-from geomlens.core.old_pickles import OLD_BASES
 from geomlens.core.rows import Meaning
 from geomlens.core.wording import counted, figure, percent
 from geomlens.distances.basis import Basis
@@ -116,11 +115,6 @@ class Embedding(Coordinates):
     # The data and its text columns, for pictures. A loaded embedding has neither.
     _view: DistanceView | None = None
     _attributes: pd.DataFrame | None = None
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_given" in state:
-            state["measured_against"] = OLD_BASES[state.pop("_given")]
-        super().__setstate__(state)
 
     def recentered(self, name: Hashable) -> "Embedding":
         """The same embedding, moved so that one point lies at the origin.

@@ -134,7 +134,6 @@ def learn_metric(
         objective_value=objective(repair.objective_value),
         lower_bound=objective(repair.lower_bound),
         max_violation=repair.max_violation,
-        converged=repair.converged,
         stopped_by=repair.stopped_by,
         history=repair.history.assign(lower_bound=objective(repair.history["lower_bound"])),
     )

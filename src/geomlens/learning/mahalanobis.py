@@ -31,7 +31,6 @@ class Mahalanobis(Result):
     """The positive definite `matrix` M of the learned distance ``sqrt((x - y) @ M @ (x - y))``."""
 
     matrix: Floats
-    converged: bool
     history: pd.DataFrame
     _factor: Floats
     _columns: Names | None
@@ -66,7 +65,7 @@ class Mahalanobis(Result):
     def __str__(self) -> str:
         return (
             f"Learned a Mahalanobis metric on {counted(len(self.matrix), 'column')} from "
-            f"{counted(len(self.names), 'point')}{'' if self.converged else '; not converged'}."
+            f"{counted(len(self.names), 'point')}{'; not converged' if self.stopped_by else ''}."
         )
 
 
@@ -164,7 +163,6 @@ def learn_mahalanobis(
         names=data.names,
         notes=(*notes, *shortfall_notes(solved.stopped_by, solved.history, tol)),
         matrix=factor @ factor.T,
-        converged=solved.stopped_by is None,
         stopped_by=solved.stopped_by,
         history=solved.history,
         _factor=factor,

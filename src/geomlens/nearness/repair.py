@@ -55,7 +55,7 @@ class Repair(SolverResult):
         return {**super().to_dict(), "p": p, "changed": len(self.changes)}
 
     def __str__(self) -> str:
-        if self.changes.empty and self.converged:
+        if self.changes.empty and not self.stopped_by:
             return "The given distances are consistent already: none was changed."
         size = (
             "total" if self.p == 1 else "largest" if self.p == math.inf else f"{self.p:g}-norm of"
@@ -240,7 +240,6 @@ def repair_pairs(
         objective_value=size,
         lower_bound=reported_bound(solved.lower_bound * unit * heaviest, size, stopped_by),
         max_violation=violation,
-        converged=stopped_by is None,
         stopped_by=stopped_by,
         history=history,
     )

@@ -28,15 +28,14 @@ class SolverResult(Result):
     """An answer with a proof of its quality.
 
     No answer has an objective below `lower_bound`, and this one has `objective_value`. It breaks
-    no constraint by more than `max_violation`. `converged` says whether the two met within the
-    tolerance. `history` has one row per round: the violated rows found, the rows kept after
-    forgetting, the largest violation, and the bound and the relative gap so far.
+    no constraint by more than `max_violation`. Unless it was `stopped_by` something, the two met
+    within the tolerance. `history` has one row per round: the violated rows found, the rows kept
+    after forgetting, the largest violation, and the bound and the relative gap so far.
     """
 
     objective_value: float
     lower_bound: float
     max_violation: float
-    converged: bool
     history: pd.DataFrame
 
 

@@ -52,7 +52,7 @@ class Solution(SolverResult):
     def __str__(self) -> str:
         return (
             f"Objective {figure(self.objective_value)}, at least {figure(self.lower_bound)}, with "
-            f"{len(self.active_duals):,} active rows{'' if self.converged else '; not converged'}."
+            f"{len(self.active_duals):,} active rows{'; not converged' if self.stopped_by else ''}."
         )
 
 
@@ -175,7 +175,6 @@ def solve(
         objective_value=value,
         lower_bound=reported_bound(bound + cost.least, value, stopped_by),
         max_violation=violation,
-        converged=stopped_by is None,
         stopped_by=stopped_by,
         history=history,
     )

@@ -160,7 +160,6 @@ def nearest_hyperbolic(
         objective_value=change,
         lower_bound=reported_bound(solved.lower_bound, change, stopped_by),
         max_violation=violation,
-        converged=stopped_by is None,
         stopped_by=stopped_by,
         history=solved.history,
     )

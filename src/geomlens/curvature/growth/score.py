@@ -38,23 +38,24 @@ class GrowthScore(Result):
     `nodes` gives each node's ``ball_size`` and growth ``class``: exponential, linear or sublinear.
     A further radius such as 5 adds the columns ``ball_size_5`` and ``class_5``. `radii` gives every
     radius its ``score``, its ``geometry`` and the share of the graph ``filled`` by the mean ball.
-    Where the score is not `complete`, it is estimated from the nodes in `names`.
+    Where the score was `stopped_by` something, it is estimated from the nodes in `names`.
     """
 
     score: float
     geometry: str
     radius: int
     radii: pd.DataFrame
-    complete: bool
     nodes: pd.DataFrame = field(metadata=BULK)
 
     def to_dict(self) -> dict[str, Any]:
         """An estimate can leave out nearly every node, so it lists only the first 100 of them."""
-        shown = self if self.complete else replace(self, left_out=self.left_out[:MOST_ROWS])
+        shown = self if not self.stopped_by else replace(self, left_out=self.left_out[:MOST_ROWS])
         return Result.to_dict(shown)
 
     def __str__(self) -> str:
-        basis = "" if self.complete else f", estimated from {counted(len(self.names), 'node')}"
+        basis = (
+            "" if not self.stopped_by else f", estimated from {counted(len(self.names), 'node')}"
+        )
         return "\n".join(
             f"Growth score {figure(score)} at radius {radius}{basis}: {geometry}."
             for radius, score, geometry, _ in self.radii.itertuples()
@@ -187,7 +188,6 @@ def score_growth(
         geometry=rows[0][1],
         radius=radius,
         radii=table,
-        complete=len(names) == linked,
         stopped_by=None if len(names) == linked else run.stopped_by or "work",
         nodes=pd.DataFrame(columns, index=name_index(names)),
     )

@@ -49,8 +49,6 @@ class RicciCurvature(Controlled):
         Over the edges that have a value.
     lowest, highest : DataFrame
         The ten edges at each extreme, the most extreme first.
-    complete : bool
-        False if the time limit left edges without a value.
     edges : DataFrame
         The ``source``, ``target`` and ``curvature`` of every edge.
     nodes : Series
@@ -68,7 +66,6 @@ class RicciCurvature(Controlled):
     positive_share: float
     lowest: pd.DataFrame
     highest: pd.DataFrame
-    complete: bool
     edges: pd.DataFrame = field(metadata=BULK)
     nodes: "pd.Series[float]" = field(metadata=BULK)
 
@@ -240,7 +237,7 @@ def measure_ollivier(graph: Graph, effort: Effort, *, alpha: float = 0.0) -> Ric
     return replace(
         result,
         notes=(*result.notes, *_outsized_notes(result, distances)),
-        stopped_by=None if result.complete else effort.run.stopped_by or "work",
+        stopped_by=result.stopped_by and (effort.run.stopped_by or "work"),
     )
 
 
@@ -329,7 +326,7 @@ def _summarize(
         positive_share=float((measured > 0).mean()),
         lowest=edges.take(measured.nsmallest(_EXTREMES).index.to_numpy()),
         highest=edges.take(measured.nlargest(_EXTREMES).index.to_numpy()),
-        complete=not missed,
+        stopped_by="work" if missed else None,
         edges=edges,
         nodes=pd.Series(means, names, name="curvature"),
     )
