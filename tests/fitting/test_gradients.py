@@ -4,20 +4,24 @@ A loss here takes points and their shape. It returns the engine's summed gradien
 a plain function of the matrix of distances.
 """
 
+from functools import partial
+
 import networkx as nx
 import numpy as np
 import pytest
+from scipy.optimize import isotonic_regression
 
 import geomlens as gl
 from geomlens.core.data import adjacency
 from geomlens.fitting import refine
 from geomlens.fitting.losses import stress, tsne
 from geomlens.fitting.losses.likelihood import Likelihood, add_likelihood
+from geomlens.fitting.losses.order import Order
 from geomlens.fitting.losses.ranking import Contest, Lists, Ranking, Rules
 from geomlens.runtime.run import Run
 from geomlens.spaces.distances import new_batch
-from geomlens.spaces.gradients import to_tangents
-from geomlens.spaces.layouts import Layout, shape_of, to_model
+from geomlens.spaces.gradients import pair_gradients, to_tangents
+from geomlens.spaces.layouts import Layout, pair_distances, shape_of, to_model
 from geomlens.spaces.spaces import parse_space, space_name
 from geomlens.spaces.steps import advance, to_polar
 from model_spaces import product_distances
@@ -39,6 +43,20 @@ def stress_loss(points, shape, rng):
         return 2 * 0.3 * np.hypot(weights * (distances - targets), 0.3)[PAIRS].sum()
 
     return sums.gradients, value
+
+
+def order_loss(points, shape, rng, formula=1):
+    given = rng.integers(20, size=(SIZE, SIZE)).astype(float)
+    loss = Order.of_rows(np.arange(SIZE, dtype=np.int32), given, formula)
+    _, slopes = loss(pair_distances(points, shape, loss.first, loss.second))
+
+    def value(distances):
+        lengths = distances.T[PAIRS][np.lexsort((distances.T[PAIRS], given.T[PAIRS]))]
+        errors = lengths - isotonic_regression(lengths).x
+        total = lengths.var() if formula == 2 else np.mean(lengths**2)
+        return errors @ errors / total + len(lengths) * (lengths.mean() - 1) ** 2
+
+    return pair_gradients(shape.model, points, loss.first, loss.second, slopes)[0], value
 
 
 def ranking_loss(points, shape, rng):
@@ -89,7 +107,7 @@ def tsne_loss(points, shape, rng):
     return gradients, value
 
 
-LOSSES = [stress_loss, ranking_loss, likelihood_loss]
+LOSSES = [stress_loss, order_loss, partial(order_loss, formula=2), ranking_loss, likelihood_loss]
 CASES = [(loss, space) for loss in LOSSES for space in SPACES]
 # Maps are drawn in these alone.
 CASES += [(tsne_loss, space) for space in ("E2", "S2", "H2")]

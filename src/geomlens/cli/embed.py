@@ -29,7 +29,7 @@ def embed(
         str | None, typer.Option(help="The dimension, or auto, if --space names none (default 2).")
     ] = None,
     preserve: Annotated[
-        str, typer.Option(help="distances, balanced, neighbors, links or hierarchy.")
+        str, typer.Option(help="distances, order, balanced, neighbors, links or hierarchy.")
     ] = "distances",
     components: Components = "all",
     parents_first: Annotated[

@@ -90,7 +90,7 @@ def _repair() -> None:
 
 
 def _embedding() -> None:
-    for preserve in "distances", "neighbors":
+    for preserve in "distances", "order", "neighbors":
         known = gl.embed(_matrix(), space="H2", preserve=preserve, **_ONE)
     known.transform(_matrix()[:1], **_ONE)
     known.nearest(2)

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.linalg import block_diag
 
 from geomlens.core.arrays import Floats, Indices, Offsets
-from geomlens.core.data import Distances, Graph, entries_of
+from geomlens.core.data import Data, Distances, Graph, entries_of
 from geomlens.core.errors import InputError
 from geomlens.distances.components import part_of, parts_of
 from geomlens.distances.view import DistanceView, view_distances
@@ -41,6 +41,10 @@ class Goal(NamedTuple):
     request: Request
     preserve: str = "distances"
     weights: Table | None = None
+
+    def view_of(self, data: Data, run: Run) -> DistanceView:
+        """An order need not be that of a metric, so there no entry counts as wrong."""
+        return view_distances(data, run) if self.preserve == "order" else trusted_view(data, run)
 
     def among(self, nodes: Offsets) -> "Goal":
         if self.weights is None:
@@ -93,7 +97,7 @@ def fit_components(
     fits, large, alone = _plan(labels, longest)
     members = np.split(np.argsort(fits, kind="stable"), np.bincount(fits).cumsum()[:-1])
     parts = parts_of(data, fits)
-    views = [trusted_view(next(parts), run) for _ in range(alone)]
+    views = [goal.view_of(next(parts), run) for _ in range(alone)]
     nodes, spread = np.concatenate(members[:large]), longest[labels] > 0
     with run.share_of_time(0.9 * len(nodes) / spread.sum()):
         if large == 1:

@@ -16,6 +16,7 @@ from geomlens.embedding.embed_hierarchy import directed, embed_hierarchy, hierar
 from geomlens.embedding.embed_links import embed_links, link_spaces
 from geomlens.embedding.embed_tree import embed_via_tree, route_options
 from geomlens.embedding.footprint import refuse_large_embedding
+from geomlens.embedding.keep_order import measure_order
 from geomlens.embedding.measuring import lost_notes, measured, whole_view
 from geomlens.embedding.result import PRESERVED, Embedding, Preserve, with_input
 from geomlens.embedding.weights import weighted
@@ -64,10 +65,11 @@ def embed(
         The dimension, where `space` names none. The default is 2, and "auto" takes the least
         beyond which the distortion falls little.
     preserve
-        "distances" minimizes the mean of ``|embedded - given| / given``. "neighbors" keeps each
-        node's neighbors nearest to it, and "balanced" does both, at a small cost. "links" gives
-        the likeliest coordinates if the chance of an edge falls with distance, and chooses the
-        space by hidden edges. "hierarchy" takes rows from child to parent, and puts each node's
+        "distances" minimizes the mean of ``|embedded - given| / given``. "order" keeps only the
+        distances' order, by Kruskal's stress (non-metric scaling). "neighbors" keeps each node's
+        neighbors nearest to it, and "balanced" does that at a small cost in distances. "links"
+        gives the likeliest coordinates if the chance of an edge falls with distance, and chooses
+        the space by hidden edges. "hierarchy" takes rows from child to parent, and puts each node's
         ancestors nearest to it in hyperbolic space, and nearer the origin.
     components
         "all" gives every node coordinates, and the distance between two components is infinite.
@@ -140,7 +142,7 @@ def embed_data(data: Data, goal: Goal, seed: int, run: Run) -> Embedding:
     """`embed`, for data that is already read."""
     labels = labels_of(data)
     if isinstance(data, Points) or not labels.any():
-        return embed_view(trusted_view(data, run), goal, seed, run)
+        return embed_view(goal.view_of(data, run), goal, seed, run)
     refuse_negative(data)
     _refuse_large(whole_view(data), goal, run)
     fit_rng, measure_rng = np.random.default_rng(seed).spawn(2)
@@ -182,9 +184,10 @@ def _described(
 ) -> Embedding:
     points, shape, mean_distance, candidates, notes = placement
     embedding = measured(view, points, shape, rng, run, notes)
-    return replace(
-        embedding,
-        preserve=goal.preserve,
-        candidates=candidates,
-        notes=(*embedding.notes, *lost_notes(embedding, mean_distance)),
-    )
+    if goal.preserve == "order":
+        stress, curve, notes = measure_order(view, points, shape, rng, run)
+        embedding = replace(embedding, stress=stress, disparities=curve)
+    else:
+        notes = lost_notes(embedding, mean_distance)
+    notes = [*embedding.notes, *notes]
+    return replace(embedding, preserve=goal.preserve, candidates=candidates, notes=tuple(notes))

@@ -1,4 +1,4 @@
-"""Fitting every point of one connected part to its distances, its neighborhoods or both."""
+"""Fitting every point of one connected part to its distances, their order or its neighbors."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from geomlens.embedding.keep_neighbors import (
     neighbor_graph,
     ranking_nudge,
 )
+from geomlens.embedding.keep_order import ORDER_DIAMETER, choose_by_order, fit_order
 from geomlens.embedding.maps import PivotRows
 from geomlens.embedding.pivots import LANDMARKS, extend
 from geomlens.fitting.anneal import Cooling, anneal
@@ -37,11 +38,12 @@ from geomlens.spaces.layouts import (
     to_model,
 )
 from geomlens.spaces.spaces import Request
+from geomlens.spaces.steps import NEAR_RADII
 
 _MOST_POLISHED = 500
 _SETTLING_UPDATES = 5000
-# Within 12 radii of the origin, the textbook formula for the hyperboloid keeps six digits.
-_MOST_RADII_ACROSS = 24.0
+# The center of a layout is not quite halfway across it.
+_MOST_RADII_ACROSS = 2 * (NEAR_RADII - 1)
 
 
 class Fit(NamedTuple):
@@ -66,9 +68,13 @@ def fit_distances(
     whole = len(view) <= _MOST_POLISHED
     with run.share_of_time(1.0 if whole and preserve == "distances" else 0.3):
         landmarks = _landmarks(view, weights, rng, run)
-        lowest = -((_MOST_RADII_ACROSS / _diameter(view, landmarks, run)) ** 2)
-        layout, candidates = choose_layout(landmarks, request, lowest, rng, run)
-        if whole and preserve != "neighbors":
+        if preserve == "order":
+            lowest = -((_MOST_RADII_ACROSS / ORDER_DIAMETER) ** 2)
+            layout, candidates = choose_by_order(landmarks, request, lowest, rng, run)
+        else:
+            lowest = -((_MOST_RADII_ACROSS / _diameter(view, landmarks, run)) ** 2)
+            layout, candidates = choose_layout(landmarks, request, lowest, rng, run)
+        if whole and preserve in ("distances", "balanced"):
             with run.task(f"Embedding in {layout.name}"):
                 layout = polish(landmarks, layout, lowest, run, steps=200)
                 layout = kicked(landmarks, layout, rng, run)
@@ -137,7 +143,9 @@ def _completed(
 ) -> tuple[Layout, float, list[str], bool]:
     """From the landmarks' layout to everyone's, its unit, notes, and whether time ran out."""
     scale, notes, hurried = landmarks.scale, list[str](), False
-    if len(landmarks) == len(view):
+    if preserve == "order":
+        layout, notes = fit_order(view, landmarks, layout, rng, run)
+    elif len(landmarks) == len(view):
         if preserve == "balanced":
             graph = neighbor_graph(view, landmarks.nodes, scale, run)
             nudge = ranking_nudge(graph, layout.shape, rng, run)

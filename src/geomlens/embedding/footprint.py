@@ -4,6 +4,7 @@ from geomlens.core.options import option
 from geomlens.distances.footprints import quality_bytes, search_bytes
 from geomlens.distances.neighbors import joining_bytes
 from geomlens.distances.view import DistanceView
+from geomlens.embedding.keep_order import ORDER_ENTRIES
 from geomlens.embedding.pivots import LANDMARKS, TABLE_ENTRIES
 from geomlens.runtime.limits import refuse_unfit_on_threads
 from geomlens.runtime.run import Run
@@ -40,4 +41,7 @@ def embedding_bytes(
     joining = joining_bytes(data, threads) * (preserve == "balanced")
     landmarks = min(points, 500) * (300 * dim + 100 * min(points, 500))
     fitting = table + max(measuring, moving, joining)
+    if preserve == "order":
+        entries = points**2 if view.has_gaps else min(ORDER_ENTRIES, points**2)
+        fitting = 4 * LANDMARKS * points + 130 * entries
     return search_bytes(data) + max(landmarks, fitting, moving + quality_bytes(data, threads))

@@ -12,9 +12,7 @@ from geomlens.core.wording import figure
 from geomlens.embedding.isometries import translated
 from geomlens.spaces.layouts import Shape, centered, from_model, model_unit
 from geomlens.spaces.spaces import space_name
-
-# Within so many radii of the origin, the hyperboloid's textbook formula keeps five digits.
-_MOST_RADII = 13.0
+from geomlens.spaces.steps import NEAR_RADII
 
 
 class Packing(NamedTuple):
@@ -80,7 +78,7 @@ def _reach(curvature: float) -> float:
     """How far from the origin a point may lie."""
     if curvature == 0:
         return math.inf
-    return (math.pi if curvature > 0 else _MOST_RADII) * model_unit(curvature)
+    return (math.pi if curvature > 0 else NEAR_RADII) * model_unit(curvature)
 
 
 def pack(radii: Floats, gap: float, dim: int, curvature: float) -> Packing:

@@ -11,6 +11,7 @@ import pandas as pd
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Data, Names, Points, attributes_of, name_index
 from geomlens.core.errors import InputError, warned, whole_number
+from geomlens.core.result import BULK
 from geomlens.core.rows import Meaning
 from geomlens.core.wording import counted, figure, percent
 from geomlens.distances.basis import Basis
@@ -18,6 +19,7 @@ from geomlens.distances.quality import error_words, suspect_point_words, worst_p
 from geomlens.distances.view import DistanceView
 from geomlens.embedding.coordinates import Coordinates
 from geomlens.embedding.isometries import with_origin_at
+from geomlens.embedding.keep_order import as_distances
 from geomlens.embedding.likelihood.fit import LinkFit
 from geomlens.embedding.likelihood.new_nodes import place_new_nodes
 from geomlens.embedding.new_points import Known, read_new_points
@@ -26,18 +28,18 @@ from geomlens.embedding.transform import Placed, transform
 from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import Shape, model_unit, rescaled
 from geomlens.spaces.spaces import (
-    CHEBYSHEV,
-    FLAT,
-    HYPERBOLIC,
-    MANHATTAN,
-    SPHERICAL,
     Space,
 )
 
-Preserve: TypeAlias = Literal["distances", "balanced", "neighbors", "links", "hierarchy"]
+Preserve: TypeAlias = Literal["distances", "order", "balanced", "neighbors", "links", "hierarchy"]
 PRESERVED = get_args(Preserve)
-_PLACES = {FLAT: "flat space", SPHERICAL: "a sphere", HYPERBOLIC: "hyperbolic space"}
-_NORMED_PLACES = {MANHATTAN: "Manhattan space", CHEBYSHEV: "Chebyshev space"}
+#: What the spaces in `candidates` can be compared by.
+MEASURES = {
+    "distortion": "Average error",
+    "stress": "Stress",
+    "stress_2": "Stress by formula 2",
+    "auc": "AUC on hidden edges",
+}
 _RUNNERS_UP = 3
 # Beyond this many radii, 53 bits place a point no better than to a ten-thousandth of a radius.
 _MOST_RADII = 27
@@ -83,10 +85,16 @@ class Embedding(Coordinates):
     worst_nodes
         The nodes of largest mean relative error, worst first.
     preserve
-        What the fit kept: "distances", "balanced", "neighbors", "links" or "hierarchy".
+        What the fit kept: "distances", "order", "balanced", "neighbors", "links" or "hierarchy".
     candidates
         The spaces that were compared, the chosen one first. Each has its `distortion` on the
-        points that the curvature was fitted to, or for links its `auc` on hidden edges.
+        points that the curvature was fitted to, for an order its `stress` there (`stress_2`, by
+        formula 2, if any is hyperbolic), or for links its `auc` on hidden edges.
+    stress
+        For an order, Kruskal's formula 1: the root of ``sum((embedded - disparity)²)`` over
+        ``sum(embedded²)``. Disparities are the nearest values that rise with the given distances.
+    disparities
+        For an order, some of the `given` distances and the `embedded` one that each stands for.
     temperature, connection_radius
         For links, the T and R of ``P(edge) = 1 / (1 + exp(z * (distance - R) / (2 * T)))``, where
         z is ``sqrt(-curvature)`` in a single hyperbolic space, and 1 in any other.
@@ -105,6 +113,8 @@ class Embedding(Coordinates):
     worst_nodes: pd.DataFrame
     preserve: str = "distances"
     candidates: pd.DataFrame = field(default_factory=_no_candidates)
+    stress: float | None = None
+    disparities: pd.DataFrame | None = field(default=None, metadata=BULK)
     temperature: float | None = None
     connection_radius: float | None = None
     mean_rank: float | None = None
@@ -194,9 +204,10 @@ class Embedding(Coordinates):
                 points = place_new_nodes(fit, self.names, fresh, rng, run)
                 points = rescaled(points, shape, 1 / slope)[0]
             else:
-                fixed = Placed(
-                    self.coordinates, labels, self._shape, self.preserve, self.distortion
-                )
+                if self.disparities is not None:
+                    fresh.links.data = as_distances(fresh.links.data, self.disparities)
+                error = self.distortion if self.stress is None else self.stress
+                fixed = Placed(self.coordinates, labels, self._shape, self.preserve, error)
                 points = transform(fixed, fresh, rng, run)
         placed = pd.DataFrame(points, name_index(fresh.names), self._columns())
         if self.components is not None:
@@ -221,13 +232,12 @@ class Embedding(Coordinates):
             f"{space_in_words(self._shape)}: {lines[0]}"
         )
         if len(self.candidates) > 1:
-            by_auc, shown = (
-                "auc" in self.candidates,
-                self.candidates.head(1 + _RUNNERS_UP).to_numpy(),
+            measure = self.candidates.columns[1]
+            listed = (
+                f"{percent(value) if measure == 'distortion' else f'{value:.3f}'} in {space}"
+                for space, value in self.candidates.head(1 + _RUNNERS_UP).to_numpy()
             )
-            listed = (f"{f'{x:.3f}' if by_auc else percent(x)} in {space}" for space, x in shown)
-            measure = "AUC on hidden edges" if by_auc else "Average error"
-            lines.append(f"{measure} when the spaces were compared: {', '.join(listed)}.")
+            lines.append(f"{MEASURES[measure]} when the spaces were compared: {', '.join(listed)}.")
         return "\n".join(lines)
 
     def _findings(self) -> list[str]:
@@ -240,6 +250,8 @@ class Embedding(Coordinates):
                 lines.append(f"{inside:.1%} of them are nearer the origin than their descendant.")
             return lines
         kept = f"Nearest neighbors are kept with {score}."
+        if self.stress is not None:
+            return [f"the distances keep their order with a stress of {self.stress:.3f}.", kept]
         if self.temperature is not None:
             return [
                 "the chance of an edge falls with distance, "
@@ -286,9 +298,10 @@ def space_in_words(shape: Shape) -> str:
     """A space and its radii, for people to read."""
     radii = [figure(model_unit(curvature)) for curvature in shape.curvatures if curvature]
     if len(shape.dims) == 1:
-        ((sign, dim, norm),) = shape.space
-        place = _NORMED_PLACES.get(norm, _PLACES[sign])
-        return " and radius ".join([f"{place} of {counted(dim, 'dimension')}", *radii])
+        (factor,) = shape.space
+        return " and radius ".join(
+            [f"{factor.kind.words} of {counted(factor.dim, 'dimension')}", *radii]
+        )
     product = f"a product of {len(shape.dims)} spaces"
     if len(radii) > 1:
         return f"{product} with radii {', '.join(radii[:-1])} and {radii[-1]}"

@@ -19,7 +19,7 @@ from geomlens.core.options import call, option
 from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted
 from geomlens.embedding.embed_tree import TreeEmbedding
-from geomlens.embedding.result import PRESERVED, Embedding
+from geomlens.embedding.result import MEASURES, PRESERVED, Embedding
 from geomlens.embedding.sarkar.coordinates import FLOAT_BITS, bits_needed
 from geomlens.embedding.sarkar.layout import TreeLayout
 from geomlens.io import Outputs
@@ -36,7 +36,7 @@ _FIGURES = (
     "multiplicative_distortion",
 )
 # These are written only where they are set.
-_OPTIONAL_FIGURES = ("temperature", "connection_radius", "mean_rank", "ancestors_inside")
+_OPTIONAL_FIGURES = ("stress", "temperature", "connection_radius", "mean_rank", "ancestors_inside")
 _PAIR_FIGURES = ("distance", "embedded", "relative_error")
 _ROWS_PER_WRITE = 10_000
 _JSON_GROWTH = 6
@@ -89,6 +89,8 @@ def add_embedding(outputs: Outputs, embedding: Embedding, path: str | os.PathLik
         "suspect_points": [*map(stored, embedding.suspect_points)],
         "names": [*map(stored, embedding.names)],
     }
+    if embedding.disparities is not None:
+        head["disparities"] = embedding.disparities.to_dict("list")
     if embedding._meaning:
         head["weights"] = embedding._meaning
     if embedding.components is not None:
@@ -198,8 +200,13 @@ def _restored(stored: dict[str, Any]) -> Embedding:
     if stored["preserve"] == "links":
         law = figures["temperature"], figures["connection_radius"]
         _require(law[0] > 0 and all(map(math.isfinite, law)), "its law of links is not valid")
+    if stored["preserve"] == "order":
+        curve = pd.DataFrame(stored["disparities"], dtype=float)[["given", "embedded"]]
+        rising = curve["given"].is_monotonic_increasing and np.isfinite(curve).all(axis=None)
+        _require(bool(rising) and len(curve) > 0, "its disparities are not valid")
+        figures |= {"stress": figures["stress"], "disparities": curve}
     _require(stored.get("stopped_by") in (None, *STOP_WORDS), "its stopped_by is unknown")
-    measure = "auc" if "auc" in candidates else "distortion"
+    measure = next((name for name in MEASURES if name in candidates), "distortion")
     return made(
         stopped_by=stored.get("stopped_by"),
         names=names,

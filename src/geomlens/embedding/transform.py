@@ -20,7 +20,7 @@ from geomlens.spaces.spaces import space_name
 # Each new point is fitted to this many of its nearest and of all other points, with repeats.
 _NEAR, _FAR = 32, 224
 _NEAREST_OF_A_TABLE = 8
-_NEAR_WEIGHTS = {"distances": 0.0, "balanced": 1.0, "neighbors": 8.0}
+_NEAR_WEIGHTS = {"distances": 0.0, "order": 0.0, "balanced": 1.0, "neighbors": 8.0}
 _POOR_FIT = 0.25
 _POINTS_PER_STEP = 2048
 _SWEEPS = 3

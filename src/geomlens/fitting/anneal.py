@@ -13,8 +13,8 @@ import numpy as np
 from geomlens.core.arrays import Floats, Indices
 from geomlens.fitting.descent import Table, Targets, descend
 from geomlens.runtime.run import Run, blocks, row_blocks
-from geomlens.spaces.distances import TILE, Reals, batch_of
-from geomlens.spaces.layouts import Layout, Shape, centered, from_model, on_model, to_model
+from geomlens.spaces.distances import TILE, batch_of
+from geomlens.spaces.layouts import Layout, centered, from_model, on_model, to_model
 
 #: Another force, which moves the points in place. It gets the rate and a round's pairs per point.
 Nudge: TypeAlias = Callable[[Floats, float, float], None]
@@ -63,17 +63,34 @@ def anneal(
     points, shape = to_model(start), start.shape
     size, rates = len(points), _rates(cooling, targets)
     count = min(size, len(targets.distances))
-    fixed = points[:count].copy() if anchored else None
+    first_places = points[:count].copy()
     if cooling.nudges or anchored or size > _MOST_UNSPLIT:
         rounds = _short_rounds(count, cooling.round_size if cooling.nudges else _ROUND, rng)
     else:
         rounds = _long_rounds(count, min(_PAIRS_PER_CALL // size, len(rates) // _CENTERINGS), rng)
-    descent, done, centerings = _Descent(size, shape, targets, run), 0, 0
+    precision = np.float32 if targets.shortest > TINY else np.float64
+    parts = _blocks(size, points.shape[1], run.threads)
+
+    def move(part: slice, *, leading: bool = False) -> None:
+        batch, length = batch_of(points[part], shape.model, precision), part.stop - part.start
+        descend(
+            batch, part.start, length, shape.model, targets, pivots, own_rates, anchors, leading
+        )
+        if not leading or length == size:
+            points[part] = batch.points[:, :length].T
+
+    done = centerings = 0
     while done < len(rates):
         # A layout that is stopped while it is hot is little more than noise.
         pivots, skip = next(rounds), _HURRIED if run.expired else 1
         own_rates = rates[done : (done := done + skip * len(pivots)) : skip].copy()
-        descent.round(points, pivots[: len(own_rates)], own_rates, fixed)
+        pivots = pivots[: len(own_rates)]
+        anchors = first_places[pivots].astype(precision)
+        leaders = slice(int(pivots.min()), int(pivots.max()) + 1)
+        if not anchored:
+            move(leaders, leading=True)
+        if anchored or leaders != slice(0, size):
+            run.map(move, parts)
         for nudge in cooling.nudges:
             nudge(points, float(own_rates[-1]), len(own_rates))
         if not anchored and done * _CENTERINGS >= (centerings + 1) * len(rates):
@@ -98,35 +115,11 @@ def _long_rounds(count: int, length: int, rng: np.random.Generator) -> Iterator[
         yield rng.permuted(passes, axis=1).ravel()
 
 
-class _Descent:
-    """Blocks of points, and the rounds that move them."""
-
-    def __init__(self, size: int, shape: Shape, targets: Targets, run: Run) -> None:
-        self._model, self._targets, self._run = shape.model, targets, run
-        self._precision = np.float32 if targets.shortest > TINY else np.float64
-        parts = -(-size * int(self._model.starts[-1]) // _BLOCK_ENTRIES)
-        if size > _MOST_UNSPLIT:
-            parts = -(-parts // run.threads) * run.threads
-        self._blocks = blocks(size, TILE * -(-size // (TILE * parts)))
-
-    def round(self, points: Floats, pivots: Indices, rates: Floats, fixed: Floats | None) -> None:
-        """Move the points in place. Pivots stand at their `fixed` places, if they have any."""
-        model, targets = self._model, self._targets
-
-        def moved(block: slice, *, leading: bool = False) -> Reals:
-            batch, count = batch_of(points[block], model, self._precision), block.stop - block.start
-            descend(batch, block.start, count, model, targets, pivots, rates, anchors, leading)
-            return batch.points[:, :count].T
-
-        if fixed is None:
-            anchors = np.empty((len(pivots), points.shape[1]), self._precision)
-            leaders = slice(int(pivots.min()), int(pivots.max()) + 1)
-            if len(ahead := moved(leaders, leading=True)) == len(points):
-                points[:] = ahead
-                return
-        else:
-            anchors = fixed[pivots].astype(self._precision)
-        self._run.map(lambda block: np.copyto(points[block], moved(block)), self._blocks)
+def _blocks(size: int, columns: int, threads: int) -> list[slice]:
+    parts = -(-size * columns // _BLOCK_ENTRIES)
+    if size > _MOST_UNSPLIT:
+        parts = -(-parts // threads) * threads
+    return blocks(size, TILE * -(-size // (TILE * parts)))
 
 
 def targets_of(distances: Table, weights: Table | None) -> Targets:

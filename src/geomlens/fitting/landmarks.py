@@ -9,10 +9,15 @@ from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import Distances
 from geomlens.core.errors import InputError
 from geomlens.distances.view import DistanceView
-from geomlens.fitting.anneal import targets_of
+from geomlens.fitting.anneal import Cooling, anneal, targets_of
 from geomlens.fitting.descent import Table, Targets
+from geomlens.fitting.losses.stress import Stress, minimize_stress
+from geomlens.fitting.refine import Bounds
 from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import Layout, layout_distances
+
+# Without L-BFGS to end it, a fit in a normed space needs a longer descent.
+_NORMED_UPDATES_PER_STEP, _NORMED_RATE = 400, 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +39,12 @@ class Landmarks:
 
     def subset(self, places: Indices) -> "Landmarks":
         pairs = np.ix_(places, places)
-        return Landmarks(
-            self.nodes[places],
-            self.distances[pairs],
-            self.known[pairs],
-            self.scale,
-            None if self.weights is None else self.weights[pairs],
+        return replace(
+            self,
+            nodes=self.nodes[places],
+            distances=self.distances[pairs],
+            known=self.known[pairs],
+            weights=None if self.weights is None else self.weights[pairs],
         )
 
     def head(self, count: int) -> "Landmarks":
@@ -62,6 +67,29 @@ class Landmarks:
         ratios = layout_distances(layout)[counted_pairs] / self.distances[counted_pairs]
         weights = np.ones(len(ratios)) if self.weights is None else self.weights[counted_pairs]
         return float((weights * np.abs(ratios - 1)).sum() / (weights.sum() or 1))
+
+    def polished(
+        self, start: Layout, bounds: Bounds, run: Run, steps: int, smoothings: tuple[float, ...]
+    ) -> Layout:
+        """Lower the distortion over positions and curvatures, through ever less smoothed losses."""
+        if start.shape.normed:
+            # A norm has corners, which L-BFGS cannot follow all the way.
+            cooling = Cooling(_NORMED_UPDATES_PER_STEP * steps * len(smoothings) // 3, _NORMED_RATE)
+            cooled = anneal(start, self.targets, cooling, np.random.default_rng(steps), run)
+            return min(start, cooled, key=self.distortion)
+        shortest = self.distances[self.distances > 0].min(initial=1.0)
+        weights = self.known / np.maximum(self.distances, shortest)
+        if self.weights is not None:
+            weights = weights * self.weights
+        layouts, errors = [start], [self.distortion(start)]
+        for smoothing in smoothings:
+            stress = Stress(self.distances, weights, smoothing * max(errors[-1], 1e-9))
+            layout, _ = minimize_stress(
+                stress, layouts[-1], bounds, run, steps=steps, tolerance=1e-4
+            )
+            layouts.append(layout)
+            errors.append(self.distortion(layout))
+        return layouts[errors.index(min(errors))]
 
 
 def draw_landmarks(view: DistanceView, count: int, rng: np.random.Generator, run: Run) -> Landmarks:

@@ -8,7 +8,7 @@ from geomlens.core.arrays import Floats
 from geomlens.fitting.anneal import LAST_RATE
 from geomlens.fitting.descent import Listed, descend_listed
 from geomlens.runtime.run import Run, blocks
-from geomlens.spaces.distances import batch_of
+from geomlens.spaces.distances import Reals, batch_of
 from geomlens.spaces.layouts import Layout, Shape, from_model, to_model
 
 __all__ = ["Listed", "listed_rows", "place", "pull_listed"]
@@ -16,7 +16,7 @@ __all__ = ["Listed", "listed_rows", "place", "pull_listed"]
 _POINTS_PER_TASK = 512
 
 
-def listed_rows(distances: Floats, weights: Floats) -> Listed:
+def listed_rows(distances: Reals, weights: Reals) -> Listed:
     """From tables with a row for each point and a column for each anchor, NaN where unknown."""
     partners = np.tile(np.arange(distances.shape[1], dtype=np.int32), (len(distances), 1))
     return Listed(partners, distances.astype(np.float32), weights.astype(np.float32))

@@ -7,7 +7,6 @@ import numpy as np
 
 from geomlens.fitting.anneal import Cooling, anneal
 from geomlens.fitting.landmarks import Landmarks
-from geomlens.fitting.losses.stress import Stress, minimize_stress
 from geomlens.fitting.spectral import spectral_layout, spectral_restart
 from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import Layout, shape_of
@@ -31,8 +30,6 @@ _CURVED_TIE, _PRODUCT_TIE = 0.97, 0.9
 # Fits of products converge more slowly, so they cannot be told apart below this distortion.
 SETTLED = 2e-4
 _UPDATES = 6000
-# Without L-BFGS to end it, a fit in a normed space needs a longer descent.
-_NORMED_UPDATES_PER_STEP, _NORMED_RATE = 400, 1.0
 
 
 def penalized(distortion: float, space: Space) -> float:
@@ -127,22 +124,6 @@ def polish(
     smoothings: tuple[float, ...] = (1.0, 0.3, 0.1),
     bounds: list[tuple[float, float]] | None = None,
 ) -> Layout:
-    """Lower the distortion over positions and curvatures, through ever less smoothed losses."""
-    if start.shape.normed:
-        # A norm has corners, which L-BFGS cannot follow.
-        cooling = Cooling(_NORMED_UPDATES_PER_STEP * steps * len(smoothings) // 3, _NORMED_RATE)
-        cooled = anneal(start, landmarks.targets, cooling, np.random.default_rng(steps), run)
-        return min(start, cooled, key=landmarks.distortion)
-    shortest = landmarks.distances[landmarks.distances > 0].min(initial=1.0)
-    weights = landmarks.known / np.maximum(landmarks.distances, shortest)
-    if landmarks.weights is not None:
-        weights = weights * landmarks.weights
+    """`Landmarks.polished`, with each curvature free down to `lowest`, or in its `bounds`."""
     bounds = bounds or curvature_bounds(start.space, lowest)
-    layouts, errors = [start], [landmarks.distortion(start)]
-    for smoothing in smoothings:
-        stress = Stress(landmarks.distances, weights, smoothing * max(errors[-1], 1e-9))
-        layouts.append(
-            minimize_stress(stress, layouts[-1], bounds, run, steps=steps, tolerance=1e-4)[0]
-        )
-        errors.append(landmarks.distortion(layouts[-1]))
-    return layouts[errors.index(min(errors))]
+    return landmarks.polished(start, bounds, run, steps, smoothings)

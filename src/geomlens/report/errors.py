@@ -7,6 +7,7 @@ import pandas as pd
 
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.distances.quality import error_words
+from geomlens.embedding.keep_order import as_distances
 from geomlens.embedding.result import Embedding, internals
 from geomlens.report.figures import (
     BLUE,
@@ -42,7 +43,9 @@ def sample_errors(embedding: Embedding) -> Errors | None:
     with Run() as run:
         given = np.vstack([view.known_rows(sources[b], run) for b in row_blocks(count, points)])
     embedded, counts = internals(embedding).rows(sources), given > 0
-    errors = np.abs(np.divide(embedded, given, out=np.ones_like(given), where=counts) - 1)
+    curve = embedding.disparities
+    wanted = given if curve is None else as_distances(given, curve).clip(1e-300)
+    errors = np.abs(np.divide(embedded, wanted, out=np.ones_like(given), where=counts) - 1)
     seen = counts.sum(axis=0)
     by_point = np.divide(errors.sum(axis=0), seen, out=np.full(points, np.nan), where=seen > 0)
     places = np.flatnonzero(counts)
@@ -56,15 +59,19 @@ def error_section(embedding: Embedding, errors: Errors) -> Section:
     pairs = pair_marks(*([names[end] for end in ends] for ends in errors.pairs.T.tolist()))
     marks = {"color": BLUE, "size": 4, "opacity": 0.35}
     dots = {"x": errors.given, "y": errors.embedded, "marker": marks}
-    traces = [diagonal(top), dots | pairs]
     view = internals(embedding).view
     is_graph = view is not None and view.basis != "direct"
     across = axis("Given: the shortest path" if is_graph else "Given")
+    title, line = "Embedded against given distances", diagonal(top)
+    finding = f"All pairs are {error_words(embedding.distortion, embedding.measured_against)}."
+    if (curve := embedding.disparities) is not None:
+        title = "Shepard plot"
+        line |= {"x": curve["given"].to_numpy(), "y": curve["embedded"].to_numpy()}
+        finding = f"Only their order was fitted, with a stress of {embedding.stress:.3f}."
     return Section(
-        "Embedded against given distances",
-        "Each dot is a random pair, and a perfect fit puts all on the line. "
-        f"All pairs are {error_words(embedding.distortion, embedding.measured_against)}.",
-        figure_of(traces, xaxis=across, yaxis=axis("Embedded"), showlegend=False),
+        title,
+        f"Each dot is a random pair, and a perfect fit puts all on the line. {finding}",
+        figure_of([line, dots | pairs], xaxis=across, yaxis=axis("Embedded"), showlegend=False),
     )
 
 

@@ -7,16 +7,11 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.report.figures import FAINT, GRAY
-from geomlens.spaces.spaces import CHEBYSHEV, EUCLIDEAN, HYPERBOLIC, MANHATTAN, SPHERICAL, Factor
+from geomlens.spaces.spaces import HYPERBOLIC, SPHERICAL, Factor
 
 # In a Poincaré disk, points more than this many radii out cannot be told from the rim.
 _MOST_RADII = 3.6
 _STEPS_PER_GEODESIC = 13
-_FLAT_WORDS = {
-    EUCLIDEAN: ("Flat space", ""),
-    MANHATTAN: ("Manhattan space", " A distance is the sum of the differences along the axes."),
-    CHEBYSHEV: ("Chebyshev space", " A distance is the largest difference along any axis."),
-}
 
 
 @dataclass(frozen=True)
@@ -118,8 +113,8 @@ def flatten(columns: Floats, factor: Factor) -> Plane:
     across, up = (scaled if factor.normed and factor.dim == 2 else _main_axes(scaled, 2)).T
     if factor.dim == 1:
         return Plane(across, up, "A line.")
-    name, meaning = _FLAT_WORDS[factor.norm]
-    return Plane(across, up, f"{name}{_shown_of(factor)}.{meaning}")
+    meaning = f" A distance is {factor.kind.distance}." if factor.normed else ""
+    return Plane(across, up, f"{factor.kind.words.capitalize()}{_shown_of(factor)}.{meaning}")
 
 
 def _disk(spatial: Floats, factor: Factor) -> Disk:

@@ -169,8 +169,9 @@ def _embedding_sections(
 
 
 def _error_sections(embedding: Embedding, errors: Errors | None) -> list[Section]:
-    worst = worst_pairs_section(embedding.worst_pairs)
-    return [error_section(embedding, errors), worst] if errors else [worst]
+    # A pair's relative error says nothing where only the order was fitted.
+    worst = [worst_pairs_section(embedding.worst_pairs)] if embedding.stress is None else []
+    return [error_section(embedding, errors), *worst] if errors else worst
 
 
 def _diagnosis_sections(diagnosis: Diagnosis, growth: GrowthScore) -> list[Section]:

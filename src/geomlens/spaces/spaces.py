@@ -13,15 +13,25 @@ SIGNS = (FLAT, SPHERICAL, HYPERBOLIC)
 EUCLIDEAN, MANHATTAN, CHEBYSHEV = 2.0, 1.0, math.inf
 MOST_DIMENSIONS, MOST_FACTORS = 1000, 50
 
-# Each letter's sign and norm, in the order in which a search lists factors of one dimension.
+
+class Kind(NamedTuple):
+    """A kind of factor, with its name in `words` and, for a norm, what a `distance` is."""
+
+    sign: int
+    norm: float
+    words: str
+    distance: str = ""
+
+
+# In the order in which a search lists factors of one dimension.
 _KINDS = {
-    "S": (SPHERICAL, EUCLIDEAN),
-    "H": (HYPERBOLIC, EUCLIDEAN),
-    "E": (FLAT, EUCLIDEAN),
-    "M": (FLAT, MANHATTAN),
-    "C": (FLAT, CHEBYSHEV),
+    "S": Kind(SPHERICAL, EUCLIDEAN, "a sphere"),
+    "H": Kind(HYPERBOLIC, EUCLIDEAN, "hyperbolic space"),
+    "E": Kind(FLAT, EUCLIDEAN, "flat space"),
+    "M": Kind(FLAT, MANHATTAN, "Manhattan space", "the sum of the differences along the axes"),
+    "C": Kind(FLAT, CHEBYSHEV, "Chebyshev space", "the largest difference along any axis"),
 }
-_LETTERS = {kind: letter for letter, kind in _KINDS.items()}
+_LETTERS = {(kind.sign, kind.norm): letter for letter, kind in _KINDS.items()}
 _SEARCHES = {"SINGLE": "ESH", "AUTO": "ESH", "ANY": "ESHMC"}
 _FACTOR = f"[{''.join(_KINDS)}][0-9]{{1,9}}"
 _MOST_REPEATS = 8
@@ -39,13 +49,16 @@ class Factor(NamedTuple):
         """Whether this is a Manhattan or Chebyshev space, which has no rotations."""
         return self.norm != EUCLIDEAN
 
+    @property
+    def kind(self) -> Kind:
+        return _KINDS[_LETTERS[self.sign, self.norm]]
+
     def __str__(self) -> str:
         return f"{_LETTERS[self.sign, self.norm]}{self.dim}"
 
 
 def _factor(letter: str, dim: int) -> Factor:
-    sign, norm = _KINDS[letter]
-    return Factor(sign, dim, norm)
+    return Factor(_KINDS[letter].sign, dim, _KINDS[letter].norm)
 
 
 Space: TypeAlias = tuple[Factor, ...]

@@ -6,6 +6,7 @@ import numpy as np
 
 from geomlens.clustering.exact.cuts import Cuts
 from geomlens.core.arrays import Floats, Indices, Offsets
+from geomlens.core.draws import next_state
 from geomlens.core.kernel import inlined_kernel, kernel
 
 # The search counts in integers, whose extremes vectorize. This one stands for 1.
@@ -63,7 +64,7 @@ def separate(
         for leaf in range(size):
             if scores[center, leaf] <= 0 or z[center, leaf] <= least * _ONE or room <= 0:
                 continue
-            salt = salt * 6364136223846793005 + 1442695040888963407
+            salt = next_state(salt)
             first = last = int(np.int64(starts[count]))
             scratch = field, numbers, nodes[first:]
             steps, violation = _grow(z, center, leaf, family, (salt >> 32) & mask, mask, scratch)

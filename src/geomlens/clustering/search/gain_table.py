@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geomlens.core.arrays import Floats, Indices
+from geomlens.core.draws import next_state
 from geomlens.core.kernel import kernel
 from geomlens.runtime.run import Run, blocks
 
@@ -118,7 +119,7 @@ def _sweep(
             most, target = np.int32(0) if members[own] > 1 else never, count
             for label in range(count):
                 most = max(most, table[np.uint32(label), np.uint32(node)])
-            state = state * 6364136223846793005 + 1442695040888963407
+            state = next_state(state)
             moving = held - most < temperature * _QUANTILES[(state >> 52) & 4095]
             for label in range(count if moving else 0):
                 if table[np.uint32(label), np.uint32(node)] == most:

@@ -12,6 +12,7 @@ import numpy as np
 from geomlens.clustering.search.holders import Holders, enter, holders_of, leave, rival
 from geomlens.clustering.search.levels import Level
 from geomlens.core.arrays import Floats, Indices, Offsets
+from geomlens.core.draws import next_state
 from geomlens.core.kernel import kernel
 
 # Annealing skips a node whose best move loses more than this many times the temperature.
@@ -53,8 +54,8 @@ def clusters_of(level: Level, labels: Indices, rng: np.random.Generator) -> Clus
 
 @kernel
 def _uniform(counters: Offsets) -> float:
-    """A number in (0, 1] from the high bits of Knuth's linear congruential generator."""
-    counters[0] = counters[0] * 6364136223846793005 + 1442695040888963407
+    """A number in (0, 1] from the high bits of the next state."""
+    counters[0] = next_state(counters[0])
     return float(((counters[0] >> 32) & 0xFFFFFFFF) + 1) / 2.0**32
 
 

@@ -51,24 +51,17 @@ def _square(sign: float, left: Floats, first: int, right: Floats, second: int) -
 @kernel
 def summarize(points: Floats, sign: float, cells: Cells) -> None:
     order, firsts, lasts, summaries = cells
-    for cell in range(len(firsts) - 1, 0, -1):
-        leaf, size = 2 * cell >= len(firsts), lasts[cell] - firsts[cell]
-        for axis in range(4):
-            summaries[cell, axis] = 0.0
-        for part in range(size if leaf else 2):
-            source, row = (
-                (points, order[firsts[cell] + part]) if leaf else (summaries, 2 * cell + part)
-            )
-            share = 1 / size if leaf else (lasts[row] - firsts[row]) / size
-            for axis in range(3):
-                summaries[cell, axis] += share * source[row, axis]
-        for part in range(size if leaf else 2):
-            source, row = (
-                (points, order[firsts[cell] + part]) if leaf else (summaries, 2 * cell + part)
-            )
-            share = 1 / size if leaf else (lasts[row] - firsts[row]) / size
-            spread = _square(sign, source, row, summaries, cell) + (0.0 if leaf else source[row, 3])
-            summaries[cell, 3] += share * spread
+    for cell in range(1, len(firsts)):
+        t = x = y = spread = 0.0
+        size = lasts[cell] - firsts[cell]
+        for place in range(firsts[cell], lasts[cell]):
+            t += entry(points, order[place], 0)
+            x += entry(points, order[place], 1)
+            y += entry(points, order[place], 2)
+        summaries[cell, 0], summaries[cell, 1], summaries[cell, 2] = t / size, x / size, y / size
+        for place in range(firsts[cell], lasts[cell]):
+            spread += _square(sign, points, order[place], summaries, cell)
+        summaries[cell, 3] = spread / size
 
 
 @kernel
