@@ -1,6 +1,7 @@
 """What holds for every public call and every module."""
 
 import ast
+import inspect
 import re
 from pathlib import Path
 
@@ -60,6 +61,28 @@ def test_a_command_that_a_limit_cuts_short_exits_with_3(command, tmp_path, monke
     nx.write_edgelist(GRAPH, "graph.txt", data=False)
     file = "noise.npy" if command in ("audit", "repair") else "graph.txt"
     assert CliRunner().invoke(app, [*command.split(), file, "--time-limit=0"]).exit_code == 3
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *("inspect --seed=1", "inspect --strict-phylip", "repair --seed=1", "tree --raw-names"),
+        *("curvature --method forman --time-limit 9", "embed --saved --seed 1"),
+    ],
+)
+def test_a_command_refuses_a_flag_that_it_does_not_use(words, tmp_path):
+    nx.write_edgelist(GRAPH, tmp_path / "graph.txt", data=False)
+    done = CliRunner().invoke(app, [*words.split(), str(tmp_path / "graph.txt")])
+    assert done.exit_code == 2 and re.search("No such option|has no use", done.output)
+
+
+def test_every_seed_may_be_a_generator():
+    functions = [each for name in gl.__all__ if inspect.isfunction(each := getattr(gl, name))]
+    seeds = [inspect.signature(each).parameters.get("seed") for each in functions]
+    assert {seed.annotation for seed in seeds if seed} == {int | np.random.Generator}
+    first, second = np.random.default_rng(5), np.random.default_rng(5)
+    fits = [gl.embed(GRAPH, space="E2", seed=rng).distortion for rng in (first, second, first)]
+    assert fits[0] == fits[1] != fits[2]
 
 
 def test_only_the_command_line_names_flags():

@@ -11,6 +11,7 @@ pytest.importorskip("sklearn")
 from sklearn.datasets import make_blobs
 from sklearn.linear_model import LogisticRegression
 from sklearn.manifold import Isomap
+from sklearn.metrics import pairwise_distances
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -97,3 +98,20 @@ def test_an_embedding_stands_before_a_classifier(preserve):
     step = GeometricEmbedding(space="H3", preserve=preserve, coordinates="tangent")
     pipeline = make_pipeline(step, LogisticRegression()).fit(points[:100], classes[:100])
     assert pipeline.score(points[100:], classes[100:]) > 0.95 and step.embedding_.shape == (100, 3)
+
+
+@pytest.mark.parametrize("state", [None, np.random.RandomState(0), np.random.default_rng(0)])
+def test_transform_repeats_under_any_random_state(state):
+    estimator = GeometricEmbedding(space="E2", random_state=state).fit(POINTS)
+    assert np.array_equal(estimator.transform(POINTS / 2), estimator.transform(POINTS / 2))
+
+
+@pytest.mark.parametrize("metric", ["manhattan", "l1", "l2"])
+def test_metrics_have_the_names_that_scikit_learn_gives_them(metric):
+    distances = pairwise_distances(POINTS, metric=metric)
+    space = "E2" if metric == "l2" else "M2"
+    fit = GeometricEmbedding(space=space, metric=metric, neighbors=0).fit(POINTS).result_
+    assert fit.pairwise() == pytest.approx(distances, abs=0.05)
+    labels = CorrelationClustering(metric=metric, cutoff=0.4).fit_predict(POINTS)
+    scored = CorrelationClustering(metric="precomputed").fit_predict(0.4 - distances)
+    assert np.array_equal(labels, scored)

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.data import Data, Distances, Graph, Points, entries_of, name_index
-from geomlens.core.errors import warned, whole_number
+from geomlens.core.errors import warned
 from geomlens.core.options import call
 from geomlens.core.provenance import Provenance, provenance_of_call
 from geomlens.core.result import Result
+from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.wording import in_words
 from geomlens.curvature.delta.measure import GromovDelta
 from geomlens.curvature.growth.score import GrowthScore
@@ -42,7 +43,7 @@ from geomlens.solver.footprint import refuse_large_problem
 from geomlens.solver.pairs import Pairs
 from geomlens.spaces.spaces import read_request
 from geomlens.trees.fit import TreeFit, fit_view
-from geomlens.trees.search import BRIEF, fit_bytes
+from geomlens.trees.search import BRIEF, tree_bytes
 
 SUMMARY, COORDINATES, SUSPECTS, REPAIRED, CHANGES, TREE, NODES, EDGES, REPORT = FILES = (
     "summary.json",
@@ -198,7 +199,7 @@ def analyze(
     data: Source,
     *,
     weights: Weights | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -233,7 +234,7 @@ def analyze(
     Analysis
         The result of each stage. Its `save` writes the report and the data files.
     """
-    seed = whole_number("seed", seed, least=0)
+    seed = whole_seed(seed)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         source, data = data, load(data, weights=weights)
         resolved = resolve_points(data, run)
@@ -259,7 +260,7 @@ def analyze(
                 )
             tree = None
             if diagnosis.geometry == "hyperbolic":
-                if fits(size := fit_bytes(view.data, "best", BRIEF, run.threads)):
+                if fits(size := tree_bytes(view.data, "best", BRIEF, run.threads)):
                     with run.share_of_time(0.3):
                         tree = fit_view(view, run, seed=seed, effort=BRIEF)
                 else:

@@ -17,6 +17,8 @@ from scipy.spatial.distance import pdist
 import geomlens as gl
 from geomlens.core.arrays import Floats
 from geomlens.core.errors import check_choice
+from geomlens.core.seeds import whole_seed
+from geomlens.distances.metrics import scipy_name
 from geomlens.embedding.new_rows import place_by_features, place_by_lengths
 from geomlens.embedding.result import Preserve
 from geomlens.io.interpret.options import Kind
@@ -109,7 +111,7 @@ class GeometricEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         "model" gives the embedding's own coordinates, and "tangent" the flat features of
         `Embedding.to_tangent`, which suit a linear model as the next step.
     random_state
-        The seed.
+        The seed. Whatever it is, a fitted estimator transforms the same rows alike.
 
     Attributes
     ----------
@@ -120,6 +122,7 @@ class GeometricEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     # An estimator that an earlier release pickled has none of these.
     components: Any = None
     coordinates: str = "model"
+    _seed: int = 0
     _fitted_points: Floats | None = None
     _fitted_rows: dict[bytes, int] | None = None
 
@@ -159,9 +162,9 @@ class GeometricEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             X = self._fitted_points = _validated(self, X, copy=True)
             data = gl.read(X, kind="points", metric=self.metric, neighbors=self.neighbors)
         fitting = {name: getattr(self, name) for name in ("space", "dim", "preserve")}
-        self.result_ = gl.embed(
-            data, components=self.components or "all", **fitting, **_running(self)
-        )
+        running = _running(self)
+        self._seed = running["seed"]
+        self.result_ = gl.embed(data, components=self.components or "all", **fitting, **running)
         features = self._features(self.result_.coordinates)
         self._n_features_out = features.shape[1]
         self.embedding_ = np.full((X.shape[0], self._n_features_out), np.nan)
@@ -198,7 +201,7 @@ class GeometricEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         places = np.array([(self._fitted_rows or {}).get(key, -1) for key in _fingerprints(X)])
         rows: Floats = self.embedding_[places]
         if len(fresh := np.flatnonzero(places < 0)):
-            running = {name: _running(self)[name] for name in ("seed", "threads")}
+            running = {"seed": self._seed, "threads": self.threads}
             if self._fitted_points is None or given:
                 placed = place_by_lengths(self.result_, X[fresh], **running)
             else:
@@ -267,7 +270,7 @@ class CorrelationClustering(ClusterMixin, BaseEstimator):
         refuse_large_matrix(
             len(points), 'Give sparse scores, with metric="precomputed".', entry_bytes=18
         )
-        distances = pdist(points, self.metric)  # type: ignore[call-overload]
+        distances = pdist(points, scipy_name(self.metric))  # type: ignore[call-overload]
         sources, targets = (ends.astype(np.int32) for ends in np.triu_indices(len(points), 1))
         scores = (distances.mean() if self.cutoff is None else self.cutoff) - distances
         names = tuple(range(len(points)))
@@ -363,5 +366,10 @@ def _fingerprints(X: Any) -> list[bytes]:
 
 def _running(estimator: Any) -> dict[str, Any]:
     state = estimator.random_state
-    seed = state if isinstance(state, Integral) else check_random_state(state).randint(2**31 - 1)
-    return {"seed": seed, "time_limit": estimator.time_limit, "threads": estimator.threads}
+    if not isinstance(state, Integral | np.random.Generator):
+        state = check_random_state(state).randint(2**31 - 1)
+    return {
+        "seed": whole_seed(state),
+        "time_limit": estimator.time_limit,
+        "threads": estimator.threads,
+    }

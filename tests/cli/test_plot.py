@@ -34,7 +34,7 @@ def test_plot_writes_the_figures_and_the_call(geomlens, words, title):
     [
         ("tree --plot p.png", ".html"),
         ("tree --plot p.html -o p.html", "two outputs"),
-        ("analyze --plot p.html", "report.html"),
+        ("analyze --plot p.html", "No such option"),
         ("analyze --color height", "neither a file nor a text column"),
         ("embed --color height", "needs --plot"),
     ],

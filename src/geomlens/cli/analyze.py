@@ -12,10 +12,12 @@ from geomlens.cli.job import (
     color_file,
     output_option,
     with_job,
+    without,
 )
 
 
 @with_job
+@without("strict_phylip", "plot")
 def analyze(
     job: Job,
     output: Annotated[
@@ -30,8 +32,6 @@ def analyze(
 
     folder = output or Path(f"{job.stem}-geomlens")
     job.will_write(*(folder / name for name in FILES), table=False, reading=[color_file(color)])
-    if job.plot:
-        raise gl.InputError(f"analyze puts its figures in {folder / REPORT}. Leave out --plot.")
     data = job.read()
     colors = job.colors(color, data)
     check_color(colors, data)

@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 
 import geomlens as gl
-from geomlens.cli.job import Job, output_option, with_job
+from geomlens.cli.job import Job, output_option, with_job, without
 
 
 @with_job
+@without("seed")
 def audit(
     job: Job,
     output: Annotated[Path | None, output_option("The file for the corrected distances.")] = None,

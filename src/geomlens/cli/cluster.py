@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 
 import geomlens as gl
-from geomlens.cli.job import CheckpointFile, Job, output_option, with_job
+from geomlens.cli.job import CheckpointFile, Job, output_option, with_job, without
 
 
 @with_job
+@without("strict_phylip")
 def cluster(
     job: Job,
     output: Annotated[Path | None, output_option("The file for each name's cluster.")] = None,

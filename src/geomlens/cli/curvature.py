@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import geomlens as gl
-from geomlens.cli.job import Components, Job, Scheduler, output_option, with_job
+from geomlens.cli.job import Components, Job, Scheduler, output_option, with_job, without
 from geomlens.runtime import interruption
 
 
@@ -19,6 +19,7 @@ class Method(StrEnum):
 
 
 @with_job
+@without("strict_phylip")
 def curvature(
     job: Job,
     output: Annotated[
@@ -73,6 +74,7 @@ def curvature(
                 job.read(), alpha=alpha or 0.0, client=scheduler, **chance, **job.running
             )
         else:
+            job.refuse("time_limit", beside="--method forman")
             result = gl.forman_ricci(
                 job.read(),
                 triangles=triangles,

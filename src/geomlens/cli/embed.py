@@ -6,9 +6,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import geomlens as gl
-from geomlens.cli.job import Color, Components, Job, Scheduler, color_file, output_option, with_job
+from geomlens.cli.job import (
+    Color,
+    Components,
+    Job,
+    Scheduler,
+    color_file,
+    output_option,
+    with_job,
+    without,
+)
 from geomlens.core.errors import check_choice, whole_number
-from geomlens.core.options import option
 from geomlens.spaces.spaces import HYPERBOLIC, SPHERICAL, Factor, read_request
 
 if TYPE_CHECKING:
@@ -19,6 +27,7 @@ _FORMS = {"model": "auto", "poincare": "H", "latlon": "S2", "tangent": "auto"}
 
 
 @with_job
+@without("strict_phylip")
 def embed(
     job: Job,
     output: Annotated[Path | None, output_option("The file for the coordinates.")] = None,
@@ -92,19 +101,17 @@ def embed(
         "client": scheduler,
     }
     if into or saved:
-        unused = fitting | {
-            "preserve": preserve != "distances",
-            "components": components != "all",
-            "parents_first": parents_first is not None,
-            "space": space != "auto",
-            "dim": dim,
-        }
-        unused |= {"save": save, "saved": saved} if into else {}
-        if flags := [option(name) for name, value in unused.items() if value]:
-            raise gl.InputError(
-                f"--{'into' if into else 'saved'} takes its settings from the saved embedding. "
-                f"Leave out {', '.join(flags)}."
-            )
+        settings: tuple[str, ...] = (
+            "space",
+            "dim",
+            "preserve",
+            "components",
+            "parents_first",
+            "pair_weights",
+        )
+        settings += ("via", "epsilon", "scheduler", "time_limit")
+        others = ("save", "saved") if into else ("seed", *job.reading.keys() - {"encoding"})
+        job.refuse(*settings, *others, beside="a saved embedding")
     asked, colors = None if pairs is None else labels_in(pairs, encoding=job.encoding), color
     if into or saved:
         result = gl.load_embedding(into or job.file)

@@ -63,7 +63,7 @@ CheckpointFile = Annotated[
 
 @dataclass
 class Job:
-    """One run of a command. Its fields are the flags that all commands take."""
+    """One run of a command. Its fields are the flags that commands share."""
 
     file: Annotated[
         Path, typer.Argument(help="An edge list, a distance matrix, points or a tree; - is stdin.")
@@ -139,6 +139,11 @@ class Job:
         words = [word for flag in self._flags.values() for word in flag]
         call = shlex.join(["geomlens", self._command, str(self.file), *words])
         return Provenance(self.file.name, shlex.join([str(self.file), *reading]), call)
+
+    def refuse(self, *flags: str, beside: str) -> None:
+        """Refuse those of the command's flags that do nothing `beside` another."""
+        if given := [self._flags[flag][0] for flag in flags if flag in self._flags]:
+            raise InputError(f"Leave out {', '.join(given)}, for which {beside} has no use.")
 
     def read(self, **settings: Any) -> "Data":
         """Read the file, say what it held, and give a tree as its graph or its distances."""
@@ -312,9 +317,20 @@ def _answering(command: Callable[..., None], job: Job, own: dict[str, Any]) -> N
             job._flags[question.keyword] = shlex.split(option(question.keyword, answer))
 
 
+def without(*flags: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Below `with_job`: the shared flags that the command has no use for, and so refuses."""
+
+    def mark(command: Callable[..., None]) -> Callable[..., None]:
+        vars(command)["unused"] = flags
+        return command
+
+    return mark
+
+
 def with_job(command: Callable[..., None]) -> Callable[..., None]:
     """Give ``command(job, ...)`` the shared flags, and turn bad input into one message."""
     file, *shared = inspect.signature(Job).parameters.values()
+    shared = [flag for flag in shared if flag.name not in getattr(command, "unused", ())]
     _, *own = inspect.signature(command).parameters.values()
 
     def run(context: typer.Context, **given: Any) -> None:

@@ -12,10 +12,12 @@ from geomlens.cli.job import (
     Job,
     output_option,
     with_job,
+    without,
 )
 
 
 @with_job
+@without("kind", "weights", "neighbors", "metric", "exact_neighbors")
 def learn_metric(
     job: Job,
     output: Annotated[
@@ -34,6 +36,7 @@ def learn_metric(
     result: gl.Mahalanobis | gl.LearnedMetric
     learned: gl.Points | gl.Distances
     if classes is None:
+        job.refuse("seed", beside="a list of pairs")
         similar, dissimilar = split_by_sign(
             job.read(kind="graph", weights="length", purpose="marks"), job.file
         )
@@ -42,8 +45,7 @@ def learn_metric(
         )
         learned = result.distances
     else:
-        if prior or balance != 0.5 or components != "all":
-            raise gl.InputError("--prior, --components and --balance go with pairs, not --classes.")
+        job.refuse("prior", "balance", "components", beside="--classes")
         points = job.read(kind="points", label_column=classes)
         assert isinstance(points, gl.Points)
         result = gl.learn_mahalanobis(points, classes=classes, seed=job.seed, **job.running)

@@ -6,10 +6,11 @@ from typing import Annotated, Any, cast
 import typer
 
 import geomlens as gl
-from geomlens.cli.job import CheckpointFile, Job, Scheduler, output_option, with_job
+from geomlens.cli.job import CheckpointFile, Job, Scheduler, output_option, with_job, without
 
 
 @with_job
+@without("seed")
 def repair(
     job: Job,
     output: Annotated[Path | None, output_option("The file for the repaired distances.")] = None,

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import geomlens as gl
-from geomlens.cli.job import Components, Job, output_option, with_job
+from geomlens.cli.job import Components, Job, output_option, with_job, without
 
 Tips = Annotated[
     bool, typer.Option("--tips", help="Hang a graph's inner nodes as tips of length zero.")
@@ -14,6 +14,7 @@ Tips = Annotated[
 
 
 @with_job
+@without("raw_names", "strict_phylip")
 def tree(
     job: Job,
     output: Annotated[Path | None, output_option("The Newick file for the tree.")] = None,

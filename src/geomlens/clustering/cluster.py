@@ -20,9 +20,10 @@ from geomlens.clustering.sparse import HistoryRow
 from geomlens.clustering.stages import Stages, dense_components
 from geomlens.core.arrays import Flags, Indices
 from geomlens.core.data import name_index
-from geomlens.core.errors import InputError, warned, whole_number
+from geomlens.core.errors import InputError, warned
 from geomlens.core.options import called_as_read, option
 from geomlens.core.result import BULK, Result
+from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.signed import SignedGraph
 from geomlens.core.wording import counted, figure
 from geomlens.io import Source
@@ -109,7 +110,7 @@ def cluster(
     apart: Source | Iterable[tuple[Hashable, Hashable]] | None = None,
     one_per: "Mapping[Any, Any] | pd.Series[Any] | str | None" = None,
     gamma: float | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -192,7 +193,7 @@ def cluster(
     >>> result.labels.to_dict(), result.cost, result.optimal
     ({'a': 0, 'b': 0, 'c': 1}, 1.0, True)
     """
-    seed = whole_number("seed", seed, least=0)
+    seed = whole_seed(seed)
     if gamma is not None and not (isinstance(gamma, Real) and 0 < gamma < math.inf):
         raise InputError(f"{option('gamma')} must be a positive number, such as 1, not {gamma!r}.")
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:

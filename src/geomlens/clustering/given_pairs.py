@@ -11,10 +11,10 @@ import pandas as pd
 from geomlens.core.arrays import Offsets
 from geomlens.core.data import Names
 from geomlens.core.errors import InputError
+from geomlens.core.names import places_of
 from geomlens.core.options import option
 from geomlens.io.formats.dispatch import table_errors
 from geomlens.io.raw.files import opened, text_of
-from geomlens.io.records import places_of
 from geomlens.io.tables.cells import shown
 from geomlens.io.tables.end_titles import edge_ends
 from geomlens.io.tables.sheet import find_sheet

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.data import Data, Points
-from geomlens.core.errors import warned, whole_number
+from geomlens.core.errors import warned
+from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted
 from geomlens.curvature.growth.score import score_growth
@@ -66,7 +67,7 @@ def diagnose(
     data: Source,
     *,
     weights: Weights | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -85,7 +86,7 @@ def diagnose(
         Anything that `read` takes.
     weights : str, optional
         What edge values are, as for `read`: "length", "similarity", "complement" or "ignore".
-    seed : int
+    seed : int or numpy.random.Generator
         The same seed gives the same result on any number of threads.
     time_limit : float, optional
         Seconds after which the best verdict so far is returned. Its evidence is never strong.
@@ -106,7 +107,7 @@ def diagnose(
     I. J. Schoenberg, "Remarks to Maurice Fréchet's article", Annals of Mathematics, 1935.
     S. Maslov and K. Sneppen, "Specificity and stability in topology of protein networks", 2002.
     """
-    whole_number("seed", seed, least=0)
+    seed = whole_seed(seed)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         given = load(data, weights=weights)
         parts = parts_of(given, THRESHOLDS.least_points)

@@ -5,7 +5,7 @@ from geomlens.distances.neighbors import joining_bytes
 from geomlens.runtime.limits import graph_bytes
 
 
-def search_bytes(data: Graph | Distances) -> float:
+def paths_bytes(data: Graph | Distances) -> float:
     """What a graph keeps once its shortest paths are searched."""
     return graph_bytes(data, 100, 100)
 

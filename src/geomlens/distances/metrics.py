@@ -70,6 +70,11 @@ _OF_PRESENCE = {
 }
 
 
+def scipy_name(metric: str) -> str:
+    """SciPy's name for a metric that scikit-learn calls otherwise."""
+    return {"manhattan": "cityblock", "l1": "cityblock", "l2": "euclidean"}.get(metric, metric)
+
+
 def is_euclidean(metric: str) -> bool:
     """Whether `Measure` turns this metric into Euclidean distances."""
     return metric in _EUCLIDEAN

@@ -6,8 +6,9 @@ from typing import Any, Literal
 import numpy as np
 
 from geomlens.core.data import Data, Graph, Points
-from geomlens.core.errors import InputError, check_choice, whole_number
+from geomlens.core.errors import InputError, check_choice
 from geomlens.core.options import option
+from geomlens.core.seeds import Seed, whole_seed
 from geomlens.distances.components import Components, labels_of, taken
 from geomlens.distances.neighbors import resolve_points
 from geomlens.distances.view import DistanceView, refuse_negative
@@ -39,7 +40,7 @@ def embed(
     pair_weights: Any = None,
     via: Literal["tree"] | None = None,
     epsilon: float | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -107,7 +108,7 @@ def embed(
     Nickel and Kiela, "Poincaré embeddings for learning hierarchical representations", 2017.
     """
     request = read_request(space, dim)
-    whole_number("seed", seed, least=0)
+    seed = whole_seed(seed)
     _check_options(preserve, parents_first, weighted=pair_weights is not None)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         if by_tree := via is not None or epsilon is not None:

@@ -12,7 +12,7 @@ from geomlens.core.options import option, reading_option
 from geomlens.core.wording import counted
 from geomlens.distances.tree import Tree
 from geomlens.embedding.hierarchy.closure import Hierarchy, hierarchy_of
-from geomlens.embedding.hierarchy.fit import fit_bytes, fit_hierarchy
+from geomlens.embedding.hierarchy.fit import fit_hierarchy, hierarchy_bytes
 from geomlens.embedding.hierarchy.quality import rank_ancestors
 from geomlens.embedding.measuring import (
     cut_short_notes,
@@ -102,7 +102,7 @@ def embed_hierarchy(
 ) -> Embedding:
     """`graph` and `parents_first` come from `directed`."""
     size, (fit_rng, measure_rng) = len(graph), np.random.default_rng(seed).spawn(2)
-    needed = fit_bytes(size, dim) + 80 * len(graph.sources) + measuring_bytes(graph, run)
+    needed = hierarchy_bytes(size, dim) + 80 * len(graph.sources) + measuring_bytes(graph, run)
     refuse_unfit(needed, f"Embedding a hierarchy of {size:,} nodes in {dim:,} dimensions")
     tails, heads = _arcs(graph)
     hierarchy = hierarchy_of(graph.names, *((heads, tails) if parents_first else (tails, heads)))

@@ -11,7 +11,7 @@ from geomlens.core.errors import InputError
 from geomlens.core.options import call
 from geomlens.distances.neighbors import as_graph
 from geomlens.embedding.likelihood.ascent import MOST_BETA
-from geomlens.embedding.likelihood.fit import LinkFit, fit_bytes, fit_links, start_columns
+from geomlens.embedding.likelihood.fit import LinkFit, fit_links, likelihood_bytes, start_columns
 from geomlens.embedding.likelihood.held_out import (
     best_first,
     fit_folds,
@@ -59,7 +59,11 @@ def embed_links(data: Graph | Distances, spaces: list[Space], seed: int, run: Ru
         notes.append("Each point was linked to its nearest 5%, and at least 3.")
 
     def size(threads: int) -> float:
-        fit = trial_bytes(graph, spaces, threads) if spaces[1:] else fit_bytes(graph, spaces[0])
+        fit = (
+            trial_bytes(graph, spaces, threads)
+            if spaces[1:]
+            else likelihood_bytes(graph, spaces[0])
+        )
         return fit + measuring_bytes(graph, run)
 
     refuse_unfit_on_threads(size, run.threads, f"Embedding the links of {graph}")

@@ -1,7 +1,7 @@
 """The memory that an embedding takes, and the options that would take less."""
 
 from geomlens.core.options import option
-from geomlens.distances.footprints import quality_bytes, search_bytes
+from geomlens.distances.footprints import paths_bytes, quality_bytes
 from geomlens.distances.neighbors import joining_bytes
 from geomlens.distances.view import DistanceView
 from geomlens.embedding.keep_order import ORDER_ENTRIES
@@ -44,4 +44,4 @@ def embedding_bytes(
     if preserve == "order":
         entries = points**2 if view.has_gaps else min(ORDER_ENTRIES, points**2)
         fitting = 4 * LANDMARKS * points + 130 * entries
-    return search_bytes(data) + max(landmarks, fitting, moving + quality_bytes(data, threads))
+    return paths_bytes(data) + max(landmarks, fitting, moving + quality_bytes(data, threads))

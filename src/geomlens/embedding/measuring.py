@@ -11,7 +11,7 @@ from geomlens.core.errors import warned
 from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import figure
 from geomlens.distances.components import labels_of, part_of
-from geomlens.distances.footprints import quality_bytes, search_bytes
+from geomlens.distances.footprints import paths_bytes, quality_bytes
 from geomlens.distances.quality import least_distorting_scale, measure_quality, worst_pair_words
 from geomlens.distances.view import DistanceView
 from geomlens.embedding.result import Embedding
@@ -38,7 +38,7 @@ def whole_view(data: Graph | Distances) -> WholeView:
 
 
 def measuring_bytes(data: Graph | Distances, run: Run) -> float:
-    return search_bytes(data) + quality_bytes(data, run.threads)
+    return paths_bytes(data) + quality_bytes(data, run.threads)
 
 
 def cut_short_notes(run: Run) -> list[str]:

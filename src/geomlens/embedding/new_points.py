@@ -11,11 +11,11 @@ from scipy.sparse.csgraph import connected_components
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Graph, Names, Points, entries_of, name_index
 from geomlens.core.errors import InputError, warned
+from geomlens.core.names import places_of
 from geomlens.core.options import option, reading_option
 from geomlens.core.rows import Meaning
 from geomlens.core.wording import counted
 from geomlens.distances.basis import Basis
-from geomlens.embedding.pairs import places_of
 from geomlens.io import load, load_as_given
 from geomlens.paths.graphs import chosen
 

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from geomlens.core.arrays import Indices, Offsets
+from geomlens.core.arrays import Indices
 from geomlens.core.data import Graph, Names, name_index
 from geomlens.core.errors import InputError
+from geomlens.core.names import places_of
 from geomlens.core.options import option
 from geomlens.io import load_pairs
 
@@ -24,14 +25,6 @@ class NamedPairs(NamedTuple):
 
     def frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.labels, columns=["source", "target"]).infer_objects()
-
-
-def places_of(names: Iterable[Hashable], known: Names) -> Offsets:
-    """Where each name stands among the known ones, or -1."""
-    # A file's names are text, and an array's are numbers, so either finds the other.
-    number: dict[Hashable, int] = {str(name): place for place, name in enumerate(known)}
-    number |= {name: place for place, name in enumerate(known)}
-    return np.array([number.get(name, number.get(str(name), -1)) for name in names], np.int64)
 
 
 def known_places(names: Iterable[Hashable], known: Names, left_out: Names = ()) -> Indices:

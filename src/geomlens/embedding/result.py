@@ -10,9 +10,10 @@ import pandas as pd
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Data, Names, Points, attributes_of, name_index
-from geomlens.core.errors import InputError, warned, whole_number
+from geomlens.core.errors import InputError, warned
 from geomlens.core.result import BULK
 from geomlens.core.rows import Meaning
+from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.wording import counted, figure, percent
 from geomlens.distances.basis import Basis
 from geomlens.distances.quality import error_words, suspect_point_words, worst_pair_words
@@ -162,7 +163,7 @@ class Embedding(Coordinates):
         new: Any,
         *,
         weights: Meaning | None = None,
-        seed: int = 0,
+        seed: Seed = 0,
         threads: int | None = None,
         progress: bool = False,
     ) -> pd.DataFrame:
@@ -192,7 +193,7 @@ class Embedding(Coordinates):
                 "New nodes change the ranks of the known ones in a hierarchy. Add their rows, "
                 "and embed it again."
             )
-        rng = np.random.default_rng(whole_number("seed", seed, least=0))
+        rng = np.random.default_rng(whole_seed(seed))
         labels = self._labels
         known = Known(self.names, self.left_out, labels, self.measured_against, self._meaning)
         fresh = read_new_points(new, known, weights)

@@ -17,7 +17,7 @@ from geomlens.core.data import Data, Distances, Graph, Names, Points
 from geomlens.core.errors import InputError, check_choice
 from geomlens.core.options import called_as_read, reading_option
 from geomlens.distances.compositions import COMPOSITIONS, needs_pseudocount
-from geomlens.distances.metrics import GREAT_CIRCLE
+from geomlens.distances.metrics import GREAT_CIRCLE, scipy_name
 from geomlens.distances.tree import Tree, flattened, is_tree, tree_of_graph
 from geomlens.distances.view import refuse_negative
 from geomlens.io.formats.dispatch import from_file
@@ -204,7 +204,7 @@ def load_as_given(source: Source, **given: Any) -> Data | Tree:
     if options.metric == GREAT_CIRCLE != data.metric:
         data = on_globe(data)
     neighbors = data.neighbors if options.neighbors is None else int(options.neighbors)
-    metric = options.metric or data.metric
+    metric = scipy_name(options.metric or data.metric)
     exact = bool(options.exact_neighbors or data.exact_neighbors)
     if (neighbors, metric, exact) == (data.neighbors, data.metric, data.exact_neighbors):
         return data

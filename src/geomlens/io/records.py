@@ -15,6 +15,7 @@ import pandas as pd
 from geomlens.core.arrays import Offsets
 from geomlens.core.data import Names, name_index
 from geomlens.core.errors import InputError, warned
+from geomlens.core.names import name_text, places_of
 from geomlens.core.options import option
 from geomlens.core.signed import SignedGraph
 from geomlens.core.wording import counted
@@ -59,20 +60,6 @@ def with_records(signed: SignedGraph, records: Any, one_per: Any, encoding: str 
         _refuse_twins(tuple(group_names))
         signed = replace(signed, notes=(*signed.notes, *_group_notes(numbers, signed.names)))
     return Grouped(signed, numbers.astype(np.int64), tuple(group_names))
-
-
-def places_of(wanted: Iterable[Hashable], names: Sequence[Hashable]) -> Offsets:
-    """Where each wanted name is among `names`, or -1. Text and numbers find each other."""
-    place: dict[Hashable, int] = {_as_text(name): at for at, name in enumerate(names)}
-    place |= {name: at for at, name in enumerate(names)}
-    return np.array(
-        [place[name] if name in place else place.get(_as_text(name), -1) for name in wanted],
-        np.int64,
-    )
-
-
-def _as_text(name: Hashable) -> str:
-    return str(int(name)) if isinstance(name, float) and name.is_integer() else str(name)
 
 
 def _table(records: Any, known: Names, encoding: str | None) -> Table:
@@ -210,9 +197,9 @@ def _candidates(table: Table, known: Names) -> Iterator[tuple[int, list[Hashable
     yield from ((column, table.labels(column)) for column in columns)
     sets = _sets_of(known)
     for of_sets in columns if sets else ():
-        found = list(map(_as_text, table.labels(of_sets)))
+        found = list(map(name_text, table.labels(of_sets)))
         for column in columns if sets <= set(found) else ():
-            ids = map(_as_text, table.labels(column))
+            ids = map(name_text, table.labels(column))
             yield column, list(map(qualified, found, ids))
 
 

@@ -8,8 +8,9 @@ import pandas as pd
 
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Names, Points
-from geomlens.core.errors import InputError, number_between, whole_number
+from geomlens.core.errors import InputError, number_between
 from geomlens.core.result import Result
+from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.wording import counted
 from geomlens.io import Source, load
 from geomlens.learning.classes import class_numbers, class_pairs
@@ -78,7 +79,7 @@ def learn_mahalanobis(
     prior: Any = None,
     slack: float = 1.0,
     tol: float = 1e-3,
-    seed: int = 0,
+    seed: Seed = 0,
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -128,7 +129,7 @@ def learn_mahalanobis(
     if (classes is None) == (similar is None and dissimilar is None):
         raise InputError("Give either classes, or similar and dissimilar pairs.")
     slack, tol = number_between("slack", slack, 1e-9, 1e9), tolerance(tol, 1e-3)
-    generator = np.random.default_rng(whole_number("seed", seed, least=0))
+    generator = np.random.default_rng(whole_seed(seed))
     label_column = classes if isinstance(classes, str) else None
     data = _points(points, label_column)
     if (columns := data.coordinates.shape[1]) > MOST_COLUMNS:

@@ -10,6 +10,7 @@ from geomlens.core.arrays import Floats
 from geomlens.core.data import Graph, adjacency, name_index
 from geomlens.core.errors import InputError, warned, whole_number
 from geomlens.core.options import option, reading_option
+from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted
 from geomlens.embedding.embed_links import length_notes, link_spaces
@@ -21,7 +22,7 @@ from geomlens.embedding.pairs import NamedPairs, read_pairs
 from geomlens.io import Source, Weights, load
 from geomlens.links.blend import GEOMETRY, Blend, Clues
 from geomlens.links.result import LinkPrediction
-from geomlens.links.search import likeliest, search_bytes
+from geomlens.links.search import likeliest, likeliest_bytes
 from geomlens.links.trial import Trial, run_trial, trial_notes
 from geomlens.runtime.limits import refuse_unfit_on_threads
 from geomlens.runtime.run import Run, blocks
@@ -39,7 +40,7 @@ def predict_links(
     weights: Weights | None = None,
     dim: int | str | None = None,
     blend: bool = True,
-    seed: int = 0,
+    seed: Seed = 0,
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -94,7 +95,7 @@ def predict_links(
     """
     spaces = link_spaces(read_request(space, "auto" if dim is None and _is_search(space) else dim))
     top = whole_number("top", top, least=1)
-    trial_rng, fit_rng = np.random.default_rng(whole_number("seed", seed, least=0)).spawn(2)
+    trial_rng, fit_rng = np.random.default_rng(whole_seed(seed)).spawn(2)
     if not isinstance(blend, bool | np.bool_):
         raise InputError(f"{option('blend')} must be True or False, not {blend!r}.")
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
@@ -196,7 +197,7 @@ def _refuse_large(
 ) -> None:
     def size(threads: int) -> float:
         listed = top if asked is None else len(asked.first)
-        scoring = search_bytes(len(graph), top if asked is None else 0, threads) + 80 * listed
+        scoring = likeliest_bytes(len(graph), top if asked is None else 0, threads) + 80 * listed
         return trial_bytes(graph, spaces, threads) + scoring
 
     refuse_unfit_on_threads(size, run.threads, f"Predicting links in {graph}")

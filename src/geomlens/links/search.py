@@ -48,7 +48,7 @@ class ScoredPairs(NamedTuple):
         return ScoredPairs(self.first[kept], self.second[kept], self.logits[kept])
 
 
-def search_bytes(size: int, top: int, threads: int) -> float:
+def likeliest_bytes(size: int, top: int, threads: int) -> float:
     return threads * 220 * (size + _PAIRS_PER_STEP) + 60 * (2 * threads + 2) * _shortlist(top)
 
 

@@ -1,6 +1,5 @@
 """The top of the report: the verdict in plain words, how sure it is, and what to do next."""
 
-import shlex
 from pathlib import Path
 from typing import NamedTuple
 
@@ -125,10 +124,6 @@ def _next_steps(analysis: Analysis, folder: Path) -> list[NextStep]:
     if analysis.audit and len(analysis.audit.suspects):
         text, clean = "Check the suspect entries below. suspects.csv lists them all.", "clean.csv"
         steps.append(NextStep(text, f"geomlens audit {given} -o {clean}"))
-    elif analysis.repair and not analysis.audit:
-        # A stored result from before there were audits was fitted to its repair.
-        steps.append(NextStep("Check the largest changes below. changes.csv lists them all."))
-        given = clean = shlex.quote(str(folder / "repaired.csv"))
     elif not analysis.repair and not analysis.inspection.is_metric:
         steps.append(NextStep("Repair the distances.", f"geomlens repair {given} -o repaired.csv"))
     placed = "the largest component" if embedding.left_out else "every point"

@@ -10,8 +10,9 @@ import pandas as pd
 
 from geomlens.core.arrays import Floats
 from geomlens.core.dot import dot
-from geomlens.core.errors import check_choice, whole_number
+from geomlens.core.errors import check_choice
 from geomlens.core.result import BULK
+from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.wording import figure
 from geomlens.distances.neighbors import resolve_points
 from geomlens.io import Source, Weights, load
@@ -66,7 +67,7 @@ def solve(
     bounds: tuple[Any, Any] | None = None,
     oracle: OracleKind = "deterministic",
     tol: float = 1e-6,
-    seed: int = 0,
+    seed: Seed = 0,
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -132,7 +133,7 @@ def solve(
     """
     check_choice("oracle", oracle, get_args(OracleKind))
     tol = tolerance(tol, 1e-6)
-    generator = np.random.default_rng(whole_number("seed", seed, least=0))
+    generator = np.random.default_rng(whole_seed(seed))
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         data = resolve_points(load(graph, weights=weights, purpose="lengths"), run)
         refuse_large_problem(data)

@@ -10,8 +10,9 @@ import pandas as pd
 
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Distances, Graph, Names, Points
-from geomlens.core.errors import check_choice, whole_number
+from geomlens.core.errors import check_choice
 from geomlens.core.result import BULK, Result
+from geomlens.core.seeds import Seed, whole_seed
 from geomlens.distances.basis import Basis
 from geomlens.distances.components import Components, covering, taken
 from geomlens.distances.quality import (
@@ -85,7 +86,7 @@ def fit_tree(
     loss: Loss = "relative",
     root: Hashable = None,
     components: Components = "all",
-    seed: int = 0,
+    seed: Seed = 0,
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -147,7 +148,7 @@ def fit_tree(
     """
     check_choice("method", method, get_args(Method))
     check_choice("loss", loss, get_args(Loss))
-    seed = whole_number("seed", seed, least=0)
+    seed = whole_seed(seed)
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
         if method == "bme":
             scikit_bio()

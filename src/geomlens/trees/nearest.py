@@ -7,9 +7,10 @@ import numpy as np
 
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Distances, Points
-from geomlens.core.errors import InputError, number_between, warned, whole_number
+from geomlens.core.errors import InputError, number_between, warned
 from geomlens.core.options import call, option
 from geomlens.core.result import BULK
+from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.wording import counted, figure
 from geomlens.distances.basis import Basis, basis_words
 from geomlens.distances.check import TOLERANCE, worst_triangle
@@ -75,7 +76,7 @@ def nearest_hyperbolic(
     delta: float = 0.0,
     components: Components = "all",
     tol: float | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -123,7 +124,7 @@ def nearest_hyperbolic(
     1.0
     """
     delta, tol = number_between("delta", delta, 0, math.inf), tolerance(tol, 1e-3)
-    rng = np.random.default_rng(whole_number("seed", seed, least=0))
+    rng = np.random.default_rng(whole_seed(seed))
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
         data = load(distances, weights=weights)
         if isinstance(data, Points):

@@ -11,7 +11,7 @@ from geomlens.core.data import Distances, Graph
 from geomlens.core.errors import warned
 from geomlens.core.options import option
 from geomlens.core.wording import counted
-from geomlens.distances.footprints import quality_bytes, search_bytes
+from geomlens.distances.footprints import paths_bytes, quality_bytes
 from geomlens.distances.tree_paths import Branches, walk_of
 from geomlens.distances.view import DistanceView
 from geomlens.runtime.limits import (
@@ -63,10 +63,10 @@ def refuse_large_fit(data: Graph | Distances, method: str, effort: Effort, run: 
     if method in NEED_MATRIX and isinstance(data, Graph):
         refuse_large_joining(len(data))
     refuse_unfit_on_threads(
-        partial(fit_bytes, data, method, effort),
+        partial(tree_bytes, data, method, effort),
         run.threads,
         f"Fitting a tree to {len(data):,} points",
-        (f"Use {option('method', 'treerep')}.", fit_bytes(data, "treerep", effort, run.threads)),
+        (f"Use {option('method', 'treerep')}.", tree_bytes(data, "treerep", effort, run.threads)),
     )
 
 
@@ -74,7 +74,7 @@ def refuse_large_joining(points: int) -> None:
     refuse_many_points(points, _without_matrix())
 
 
-def fit_bytes(data: Graph | Distances, method: str, effort: Effort, threads: int) -> float:
+def tree_bytes(data: Graph | Distances, method: str, effort: Effort, threads: int) -> float:
     points = len(data)
     matrix, holds = 8 * points**2, points <= effort.matrix_points
     rows = matrix if holds else 8 * points * _sources(points, effort)
@@ -87,7 +87,7 @@ def fit_bytes(data: Graph | Distances, method: str, effort: Effort, threads: int
     targets = rows * (1.3 if holds else 2.5)
     joining = BYTES_PER_PAIR * points**2 if method == "bme" else matrix * joins
     measuring = rows + quality_bytes(data, threads)
-    return search_bytes(data) + 1000 * points + made + max(joining, targets, measuring)
+    return paths_bytes(data) + 1000 * points + made + max(joining, targets, measuring)
 
 
 def _sources(points: int, effort: Effort) -> int:

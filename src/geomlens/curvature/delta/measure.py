@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from geomlens.core.data import Data, Distances, Graph, Names, Points
-from geomlens.core.errors import warned, whole_number
+from geomlens.core.errors import warned
 from geomlens.core.options import option
+from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.wording import figure, in_words
 from geomlens.curvature.calls import measuring_call
 from geomlens.curvature.chance.compare import Controlled, control_count, with_controls
@@ -80,7 +81,7 @@ def gromov_delta(
     weights: Weights | None = None,
     controls: int = 0,
     components: Components = "all",
-    seed: int = 0,
+    seed: Seed = 0,
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -104,7 +105,7 @@ def gromov_delta(
     components : str
         Of several, "all" gives the greatest delta, with the diameter and the controls of the
         component that has it. "largest" leaves out the others.
-    seed : int
+    seed : int or numpy.random.Generator
         Decides the controls, which witness is found, and the bounds if the search stops early.
     time_limit : float, optional
         Seconds for all searches, or ``math.inf``. By default each search stops after a fixed
@@ -129,7 +130,7 @@ def gromov_delta(
     >>> gromov_delta([("a", "b"), ("b", "c"), ("c", "d"), ("d", "a")]).lower
     1.0
     """
-    count, seed = control_count(controls), whole_number("seed", seed, least=0)
+    count, seed = control_count(controls), whole_seed(seed)
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
         given = load(data, weights=weights)
         kept, left_out = taken(given, components)

@@ -12,6 +12,7 @@ from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Graph, adjacency, name_index
 from geomlens.core.errors import InputError, warned, whole_number
 from geomlens.core.result import BULK, MOST_ROWS, Result
+from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.wording import counted, figure
 from geomlens.curvature.as_edges import load_graph, refuse_no_edges, sums_at_nodes
 from geomlens.curvature.calls import measuring_call
@@ -67,7 +68,7 @@ def growth_score(
     *,
     weights: Weights | None = None,
     radius: int | Iterable[int] = 3,
-    seed: int = 0,
+    seed: Seed = 0,
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -91,7 +92,7 @@ def growth_score(
         What edge values are, as for `read`: "length", "similarity", "complement" or "ignore".
     radius : int or iterable of int
         3 or more. Several radii cost no more than the largest alone.
-    seed : int
+    seed : int or numpy.random.Generator
         Orders the nodes, which matters only if the time runs out.
     time_limit : float, optional
         Seconds after which the score is estimated from the nodes done, with a note.
@@ -117,7 +118,7 @@ def growth_score(
     radii = list(dict.fromkeys(whole_number("radius", each, least=3) for each in asked))
     if not radii:
         raise InputError("radius is empty. Give one or more whole numbers from 3 up.")
-    seed = whole_number("seed", seed, least=0)
+    seed = whole_seed(seed)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         linked = load_graph(load(graph, weights=weights), run)
         result = score_growth(

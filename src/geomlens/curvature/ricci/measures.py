@@ -11,9 +11,10 @@ import pandas as pd
 
 from geomlens.core.arrays import Flags, Floats
 from geomlens.core.data import Data, Graph, name_index
-from geomlens.core.errors import InputError, number_between, warned, whole_number
+from geomlens.core.errors import InputError, number_between, warned
 from geomlens.core.options import reading_option
 from geomlens.core.result import BULK
+from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.wording import counted, figure
 from geomlens.curvature.as_edges import load_graph, sums_at_nodes
 from geomlens.curvature.chance.compare import Controlled, control_count, with_controls
@@ -100,7 +101,7 @@ def ollivier_ricci(
     weights: Weights | None = None,
     alpha: float = 0.0,
     controls: int = 0,
-    seed: int = 0,
+    seed: Seed = 0,
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -124,7 +125,7 @@ def ollivier_ricci(
     controls : int
         How many random data sets of the same size to compare with: graphs with the same degrees,
         Gaussian clouds with the same spectrum, or shuffled matrices.
-    seed : int
+    seed : int or numpy.random.Generator
         For the controls.
     time_limit : float, optional
         Seconds after which the remaining edges get NaN, and the remaining controls are left out.
@@ -150,7 +151,7 @@ def ollivier_ricci(
     0.5
     """
     alpha = number_between("alpha", alpha, 0, 1)
-    count, seed = control_count(controls), whole_number("seed", seed, least=0)
+    count, seed = control_count(controls), whole_seed(seed)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
 
         def measure(linked: Graph) -> RicciCurvature:
@@ -165,7 +166,7 @@ def forman_ricci(
     weights: Weights | None = None,
     triangles: bool = False,
     controls: int = 0,
-    seed: int = 0,
+    seed: Seed = 0,
     threads: int | None = None,
     progress: bool = False,
 ) -> RicciCurvature:
@@ -186,7 +187,7 @@ def forman_ricci(
     controls : int
         How many random data sets of the same size to compare with: graphs with the same degrees,
         Gaussian clouds with the same spectrum, or shuffled matrices.
-    seed : int
+    seed : int or numpy.random.Generator
         For the controls.
     threads : int, optional
         The default is every core.
@@ -209,7 +210,7 @@ def forman_ricci(
     """
     if not isinstance(triangles, bool | np.bool_):
         raise InputError(f"triangles must be True or False, not {triangles!r}.")
-    count, seed = control_count(controls), whole_number("seed", seed, least=0)
+    count, seed = control_count(controls), whole_seed(seed)
     with Run(threads=threads, progress=progress) as run:
         measure = partial(measure_forman, run=run, triangles=bool(triangles))
         return _measured(load(graph, weights=weights), measure, count, seed, run)

@@ -34,7 +34,7 @@ _ROOT_RADIUS, _MOST_RADIUS, _MARGIN = 1.0, 20.0, 0.05
 _MOST_SHARPNESS = 4
 
 
-def fit_bytes(size: int, dim: int) -> float:
+def hierarchy_bytes(size: int, dim: int) -> float:
     return size * (250 + 8 * (dim + 3) * (MOST_SHARES + 6))
 
 

@@ -37,7 +37,7 @@ def start_columns(spaces: list[Space]) -> int:
     return max(int(_widths(space).sum()) for space in spaces)
 
 
-def fit_bytes(graph: Graph, space: Space) -> float:
+def likelihood_bytes(graph: Graph, space: Space) -> float:
     return len(graph) * (200 + 80 * start_columns([space])) + 90 * len(graph.sources)
 
 

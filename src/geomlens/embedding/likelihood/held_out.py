@@ -7,7 +7,7 @@ import numpy as np
 
 from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import Graph, adjacency
-from geomlens.embedding.likelihood.fit import LinkFit, fit_bytes, fit_links, start_columns
+from geomlens.embedding.likelihood.fit import LinkFit, fit_links, likelihood_bytes, start_columns
 from geomlens.embedding.likelihood.non_edges import sample_non_edges
 from geomlens.embedding.likelihood.start import start_vectors
 from geomlens.fitting.losses.partners import spatial_order
@@ -164,5 +164,7 @@ def trial_bytes(graph: Graph, spaces: list[Space], threads: int) -> float:
     folds, edges = _fold_count(graph), len(graph.sources)
     pairs = min(_non_edge_count(edges // PARTS), len(graph) ** 2 // 2)
     kept = 70 * edges + 8 * len(graph) * start_columns(spaces) * (len(spaces) + 1)
-    fitting = min(threads, folds * len(spaces)) * max(fit_bytes(graph, each) for each in spaces)
+    fitting = min(threads, folds * len(spaces)) * max(
+        likelihood_bytes(graph, each) for each in spaces
+    )
     return folds * kept + max(fitting + 20 * folds * pairs, 320 * folds * pairs)

@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import breadth_first_order
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Names
 from geomlens.core.errors import InputError
-from geomlens.embedding.likelihood.fit import LinkFit, extend_fit, fit_bytes
+from geomlens.embedding.likelihood.fit import LinkFit, extend_fit, likelihood_bytes
 from geomlens.embedding.new_points import NewPoints
 from geomlens.paths.graphs import graph_of_pairs
 from geomlens.runtime.limits import refuse_unfit
@@ -25,7 +25,7 @@ def place_new_nodes(
         )
     size, ends = len(known), links.tocoo().coords
     graph = graph_of_pairs((*known, *names), ends[0] + size, ends[1])
-    refuse_unfit(fit_bytes(graph, fit.shape.space), f"Placing {len(names):,} new nodes")
+    refuse_unfit(likelihood_bytes(graph, fit.shape.space), f"Placing {len(names):,} new nodes")
     # A search from all known nodes at once gives each new one a neighbor to start beside.
     tails = np.append(graph.sources, np.full(size, len(graph)))
     heads: Offsets = np.append(graph.targets, np.arange(size))

@@ -9,7 +9,7 @@ from geomlens.core.errors import InputError, check_choice, whole_number
 from geomlens.core.options import option, reading_option
 from geomlens.core.rows import Meaning
 from geomlens.distances.compositions import COMPOSITIONS
-from geomlens.distances.metrics import GREAT_CIRCLE
+from geomlens.distances.metrics import GREAT_CIRCLE, scipy_name
 
 Kind: TypeAlias = Literal["graph", "distances", "points", "tree"]
 Weights: TypeAlias = Meaning
@@ -97,7 +97,7 @@ def _check_metric(metric: str) -> None:
             f"{reading_option('metric', metric)} is not supported. Scale the columns beforehand."
         )
     try:
-        cdist([[1.0, 0.0]], [[0.0, 1.0]], str(metric))  # type: ignore[call-overload]
+        cdist([[1.0, 0.0]], [[0.0, 1.0]], scipy_name(str(metric)))  # type: ignore[call-overload]
     except ValueError:
         raise InputError(
             f"{reading_option('metric', metric)} is unknown. Give great-circle, hellinger, "

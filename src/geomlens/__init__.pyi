@@ -1,0 +1,56 @@
+# The public names. `__init__.py` reads this file, and loads each on first use.
+
+from .analysis import Analysis as Analysis
+from .analysis import analyze as analyze
+from .clustering.cluster import Clustering as Clustering
+from .clustering.cluster import cluster as cluster
+from .clustering.jaccard import jaccard_signs as jaccard_signs
+from .core.data import Distances as Distances
+from .core.data import Graph as Graph
+from .core.data import Points as Points
+from .core.errors import GeomlensWarning as GeomlensWarning
+from .core.errors import InputError as InputError
+from .core.signed import SignedGraph as SignedGraph
+from .curvature.delta.measure import GromovDelta as GromovDelta
+from .curvature.delta.measure import gromov_delta as gromov_delta
+from .curvature.growth.regularize import Regularized as Regularized
+from .curvature.growth.regularize import regularize as regularize
+from .curvature.growth.score import GrowthScore as GrowthScore
+from .curvature.growth.score import growth_score as growth_score
+from .curvature.ricci.measures import RicciCurvature as RicciCurvature
+from .curvature.ricci.measures import forman_ricci as forman_ricci
+from .curvature.ricci.measures import ollivier_ricci as ollivier_ricci
+from .diagnosis.diagnose import diagnose as diagnose
+from .diagnosis.inspection import Inspection as Inspection
+from .diagnosis.inspection import inspect as inspect
+from .diagnosis.result import Diagnosis as Diagnosis
+from .distances.tree import Tree as Tree
+from .embedding.embed import embed as embed
+from .embedding.embed_tree import embed_tree as embed_tree
+from .embedding.result import Embedding as Embedding
+from .embedding.stored import load_embedding as load_embedding
+from .io import read as read
+from .io import write as write
+from .learning.from_pairs import LearnedMetric as LearnedMetric
+from .learning.from_pairs import learn_metric as learn_metric
+from .learning.mahalanobis import Mahalanobis as Mahalanobis
+from .learning.mahalanobis import learn_mahalanobis as learn_mahalanobis
+from .links.predict import predict_links as predict_links
+from .links.result import LinkPrediction as LinkPrediction
+from .nearness.repair import Repair as Repair
+from .nearness.repair import repair as repair
+from .outliers.audit import audit as audit
+from .outliers.result import Audit as Audit
+from .runtime.memory import memory_limit as memory_limit
+from .solver.objectives import Entropy as Entropy
+from .solver.objectives import PowerSum as PowerSum
+from .solver.objectives import Separable as Separable
+from .solver.objectives import WeightedSquares as WeightedSquares
+from .solver.solve import Solution as Solution
+from .solver.solve import solve as solve
+from .trees.fit import TreeFit as TreeFit
+from .trees.fit import fit_tree as fit_tree
+from .trees.nearest import HyperbolicMetric as HyperbolicMetric
+from .trees.nearest import nearest_hyperbolic as nearest_hyperbolic
+
+__version__: str
