@@ -27,9 +27,9 @@ from geomlens.distances.footprints import verdict_bytes
 from geomlens.distances.neighbors import resolve_points
 from geomlens.distances.quality import error_words
 from geomlens.distances.view import DistanceView, view_distances
-from geomlens.embedding.components import Goal
 from geomlens.embedding.embed import embed_data, embed_view
 from geomlens.embedding.footprint import embedding_bytes
+from geomlens.embedding.placement import Goal
 from geomlens.embedding.result import Embedding, with_input
 from geomlens.io import Outputs, Source, Weights, add_data, load
 from geomlens.nearness.repair import Repair, repair_pairs
@@ -269,6 +269,9 @@ def analyze(
             with run.share_of_time(1.0):
                 goal = Goal(read_request(diagnosis.space, None))
                 if view.left_out:
+                    if diagnosis.evidence != "strong":
+                        # The verdict's space may suit only the largest component.
+                        goal = Goal(read_request("auto", diagnosis.dimension))
                     embedding = embed_data(resolved, goal, seed, run)
                 else:
                     embedding = embed_view(view, goal, seed, run)

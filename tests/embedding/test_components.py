@@ -69,6 +69,12 @@ def test_the_space_suits_all_large_components():
     assert fit.space == "S2" and fit.distortion < gl.embed(graph, space="H2").distortion
 
 
+def test_a_forest_is_fitted_about_as_well_as_its_trees_alone():
+    trees = nx.balanced_tree(2, 5), nx.balanced_tree(3, 3)
+    alone = max(gl.embed(tree, space="H2").distortion for tree in trees)
+    assert gl.embed(nx.disjoint_union(*trees), space="H2").distortion < 2 * alone
+
+
 @pytest.mark.parametrize(("sign", "space"), [(0, "E2"), (1, "S2"), (-1, "H2")])
 def test_groups_of_a_matrix_are_fitted_exactly(sign, space):
     fit = gl.embed(side_by_side(sample(40, sign), sample(25, sign), sample(5, sign), [[0.0]]))

@@ -1,88 +1,31 @@
 """Fitting data of any number of components: each one alone, in the space that suits the large."""
 
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import block_diag
 
 from geomlens.core.arrays import Floats, Indices, Offsets
-from geomlens.core.data import Data, Distances, Graph, entries_of
+from geomlens.core.data import Distances, Graph, entries_of
 from geomlens.core.errors import InputError
 from geomlens.distances.components import part_of, parts_of
 from geomlens.distances.view import DistanceView, view_distances
-from geomlens.embedding.fit_distances import fit_distances, fit_in_shape
+from geomlens.embedding.fit_distances import fit_in_shape
 from geomlens.embedding.measuring import whole_view
-from geomlens.embedding.packing import each_centered, set_apart, with_room
-from geomlens.fitting.descent import Table
-from geomlens.fitting.landmarks import draw_landmarks
-from geomlens.outliers.view import trusted_view
+from geomlens.embedding.packing import each_centered, set_apart
+from geomlens.embedding.placement import Goal, Placement, fit_connected, fit_large, shared_view
 from geomlens.paths.graphs import graph_of_pairs
 from geomlens.runtime.run import Run
-from geomlens.spaces.layouts import Layout, Shape, centered, model_rows, rescaled, to_model
-from geomlens.spaces.spaces import Request
+from geomlens.spaces.layouts import Layout, to_model
 
 # A component with a fifth of the largest one's nodes has 4% of its pairs.
 _LARGE_SHARE = 0.2
 _MOST_LARGE = 10
-_SAMPLE = 400
 # Small components share about so many fits, since each fit has a fixed cost.
 _SHARED_FITS = 100
 _MOST_SHARING = 12
 _MOST_SMALL_NODES = 16
-# A space is flattened to make room while the distortion grows by less than this factor.
-_ROOM_FACTOR = 1.5
-
-
-class Goal(NamedTuple):
-    """What a fit is asked for. `weights` has a row for each point, if pairs count differently."""
-
-    request: Request
-    preserve: str = "distances"
-    weights: Table | None = None
-
-    def view_of(self, data: Data, run: Run) -> DistanceView:
-        """An order need not be that of a metric, so there no entry counts as wrong."""
-        return view_distances(data, run) if self.preserve == "order" else trusted_view(data, run)
-
-    def among(self, nodes: Offsets) -> "Goal":
-        if self.weights is None:
-            return self
-        return self._replace(weights=self.weights[np.ix_(nodes, nodes)])
-
-
-class Placement(NamedTuple):
-    """Model coordinates and their shape in the input's unit, and how those were chosen."""
-
-    points: Floats
-    shape: Shape
-    mean_distance: float
-    candidates: pd.DataFrame
-    notes: list[str]
-
-
-@dataclass(frozen=True, eq=False)
-class _SharedView(DistanceView):
-    """A matrix of several components. A fit starts as if they were glued at their centers."""
-
-    def rows(self, sources: Indices, run: Run) -> Floats:
-        matrix = entries_of(self.data)
-        apart = np.isnan(matrix)
-        centers = np.where(apart, np.inf, np.nanmean(matrix, axis=1)).argmin(axis=1)
-        radii = matrix[np.arange(len(matrix)), centers]
-        return np.where(apart, radii[:, None] + radii, matrix)[sources]
-
-
-def _shared_view(matrix: Floats) -> DistanceView:
-    return _SharedView(Distances(names=tuple(range(len(matrix))), matrix=matrix), None, (), ())
-
-
-def fit_connected(view: DistanceView, goal: Goal, rng: np.random.Generator, run: Run) -> Placement:
-    fit = fit_distances(view, goal.request, goal.preserve, goal.weights, rng, run)
-    points = centered(to_model(fit.layout), fit.layout.shape)
-    points, shape = rescaled(points, fit.layout.shape, fit.scale)
-    return Placement(points, shape, fit.mean_distance, fit.candidates, fit.notes)
 
 
 def fit_components(
@@ -109,7 +52,7 @@ def fit_components(
             main = fit_connected(view_distances(linked, run), goal, rng, run)
             labels = pd.factorize(np.where(fits < large, -1, labels))[0].astype(np.int32)
         else:
-            main = _fit_large(views[:large], goal.among(nodes), gap, rng, run)
+            main = fit_large(views[:large], goal.among(nodes), gap, rng, run)
     shape = main.shape
     points = to_model(Layout(np.zeros((len(data), sum(shape.dims))), shape))
     points[nodes] = main.points
@@ -117,7 +60,7 @@ def fit_components(
         for at in range(large, int(fits[spread].max()) + 1):
             if run.expired and at > _SHARED_FITS:
                 break
-            view = views[at] if at < alone else _shared_view(_all_distances(next(parts), run))
+            view = views[at] if at < alone else shared_view(_all_distances(next(parts), run))
             preserve = goal.preserve if at < alone else "distances"
             fitted = fit_in_shape(view, shape, preserve, goal.among(members[at]).weights, rng, run)
             points[members[at]] = each_centered(fitted, shape, labels[members[at]])
@@ -153,54 +96,6 @@ def _plan(labels: Indices, longest: Floats) -> tuple[Indices, int, int]:
     fits = np.where(ranks < alone, ranks, alone + (ranks - alone) // sharing)
     fits[sizes == 0] = fits[sizes > 0].max() + 1
     return fits[labels].astype(np.int32), large, alone
-
-
-def _fit_large(
-    views: list[DistanceView], goal: Goal, gap: float, rng: np.random.Generator, run: Run
-) -> Placement:
-    """Choose the space on a sample of each component, and then fit each around its sample."""
-    starts = np.cumsum([0, *map(len, views)])
-    samples = [
-        draw_landmarks(view, _SAMPLE * len(view) // int(starts[-1]), rng, run) for view in views
-    ]
-    known = block_diag(*(each.known | np.eye(len(each), dtype=np.bool_) for each in samples))
-    matrix = np.where(known, block_diag(*(each.distances * each.scale for each in samples)), np.nan)
-    labels = np.arange(len(views)).repeat([*map(len, samples)])
-    drawn = starts[labels] + np.concatenate([each.nodes for each in samples])
-    with run.share_of_time(0.4):
-        sampled = _fit_sample(matrix, labels, goal.among(drawn), gap, rng, run)
-    fitted = []
-    for at, view in enumerate(views):
-        weights = goal.among(np.arange(starts[at], starts[at + 1])).weights
-        sample = replace(samples[at], weights=goal.among(drawn[labels == at]).weights)
-        start = sample, sampled.points[labels == at]
-        with run.share_of_time(len(view) / (starts[-1] - starts[at])):
-            fitted.append(
-                fit_in_shape(view, sampled.shape, goal.preserve, weights, rng, run, start)
-            )
-    return sampled._replace(points=np.concatenate(fitted))
-
-
-def _fit_sample(
-    matrix: Floats, labels: Offsets, goal: Goal, gap: float, rng: np.random.Generator, run: Run
-) -> Placement:
-    """The best fit, or a flatter one with room for the components if that costs little."""
-
-    def distortion(points: Floats, shape: Shape) -> float:
-        ratios = model_rows(points, points, shape)[matrix > 0] / matrix[matrix > 0]
-        return float(np.abs(ratios - 1).mean())
-
-    view = _shared_view(matrix)
-    best = fit_connected(view, goal._replace(preserve="distances"), rng, run)
-    best = best._replace(points=each_centered(best.points, best.shape, labels))
-    if (roomy := with_room(best.points, best.shape, labels, gap)) == best.shape:
-        return best
-    points = fit_in_shape(view, roomy, "distances", goal.weights, rng, run)
-    points = each_centered(points, roomy, labels)
-    if distortion(points, roomy) > _ROOM_FACTOR * distortion(best.points, best.shape):
-        return best
-    note = "The space was made flatter, so that it has room for the components side by side."
-    return best._replace(points=points, shape=roomy, notes=[note])
 
 
 def _linked(data: Graph | Distances, labels: Indices) -> Graph | Distances:

@@ -12,13 +12,14 @@ from geomlens.core.seeds import Seed, whole_seed
 from geomlens.distances.components import Components, labels_of, taken
 from geomlens.distances.neighbors import resolve_points
 from geomlens.distances.view import DistanceView, refuse_negative
-from geomlens.embedding.components import Goal, Placement, fit_components, fit_connected
+from geomlens.embedding.components import fit_components
 from geomlens.embedding.embed_hierarchy import directed, embed_hierarchy, hierarchy_dimension
 from geomlens.embedding.embed_links import embed_links, link_spaces
 from geomlens.embedding.embed_tree import embed_via_tree, route_options
 from geomlens.embedding.footprint import refuse_large_embedding
 from geomlens.embedding.keep_order import measure_order
 from geomlens.embedding.measuring import lost_notes, measured, whole_view
+from geomlens.embedding.placement import Goal, Placement, fit_connected
 from geomlens.embedding.result import PRESERVED, Embedding, Preserve, with_input
 from geomlens.embedding.weights import weighted
 from geomlens.io import Source, Weights, load, load_as_given
