@@ -12,7 +12,7 @@ import scipy.sparse
 from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
-from geomlens import GeomlensWarning, InputError, read, write
+from geomlens import InputError, read, write
 from geomlens.cli.job import Job
 from geomlens.distances.neighbors import resolve_points
 from geomlens.runtime.run import Run
@@ -94,9 +94,13 @@ def test_a_row_of_units_adds_no_node(read_text, units):
 
 
 @pytest.mark.parametrize(("one", "other"), [("7", "7.0"), ("Z\xfcrich", "Zu\u0308rich")])
-def test_two_spellings_of_a_name_get_a_warning(read_text, one, other):
-    with pytest.warns(GeomlensWarning, match="read as two nodes"):
-        assert len(read_text(f"from,to\n{one},1\n1,{other}\n")) == 3
+def test_two_spellings_of_a_name_are_refused(read_text, one, other):
+    with pytest.raises(InputError, match="two nodes, but may be one"):
+        read_text(f"from,to\n{one},x\nx,{other}\n")
+
+
+def test_whole_numbers_that_were_saved_as_floats_are_the_same_ids(read_text):
+    assert read_text("from,to\n7,1.0\n1,7.0\n2,1.0e+00\n").names == ("7", "1", "2")
 
 
 def test_the_header_of_a_matrix_alone_is_no_edge(read_text):
@@ -145,7 +149,7 @@ def test_a_written_matrix_comes_back_exactly(tmp_path, ending):
         rng = random.Random(seed)
         size = rng.randint(2, 8)
         matrix = distances(seed, size) * 10.0 ** rng.randint(-30, 30)
-        if size > 4:
+        if size > 4 and "phy" not in ending:
             matrix[1, 2] = matrix[2, 1] = np.nan
         names = rng.sample([*NAMES, "1", "2.5", "a,b", "x|y"], size)
         write(gl.Distances(names=tuple(names), matrix=matrix), path := tmp_path / f"a.{ending}")
@@ -160,6 +164,8 @@ def test_a_graph_is_written_as_a_matrix_with_gaps_and_points_are_no_matrix(tmp_p
     write(read([("a", "b", 2), ("b", "c", 3)], weights="length"), tmp_path / "a.npy")
     expected = [[0, 2, np.nan], [2, 0, 3], [np.nan, 3, 0]]
     assert np.array_equal(np.load(tmp_path / "a.npy"), expected, equal_nan=True)
+    with pytest.raises(InputError, match="need every distance: 1 pair would be unknown"):
+        write(read(tmp_path / "a.npy"), tmp_path / "a.phy")
     with pytest.raises(InputError, match="holds distances"):
         write(read(distances(0)[:, :2]), tmp_path / "a.phy")
 
@@ -174,7 +180,7 @@ def test_only_data_may_be_promised_to_a_matrix_format(tmp_path):
 
 
 def test_what_fuzzing_found_is_refused(read_text):
-    with pytest.raises(InputError, match="line 2"):
+    with pytest.raises(InputError, match="line 4"):
         read_text("3\nHomo sapie\nPan troglo0.5\n \xa0\n", "a.dist")
     with pytest.raises(InputError, match="too small"):
         read_text("a,b,1e-320\nb,c,1\n", weights="similarity")

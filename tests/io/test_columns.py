@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
-from geomlens import Distances, GeomlensWarning, InputError, read
+from geomlens import Distances, InputError, read
 from geomlens.distances.neighbors import resolve_points
 from geomlens.io import load, load_pairs
 from geomlens.runtime.run import Run
@@ -54,7 +54,7 @@ def test_one_query_against_many_references_is_a_star(read_text):
 
 def test_two_untitled_candidates_for_the_distance_are_asked_about(read_text):
     rows = [(0.5 + i / j, GENOMES[i], GENOMES[j], APART[i, j]) for i, j in PLACES if i < j]
-    with pytest.raises(InputError, match="value_column=0 or value_column=3"):
+    with pytest.raises(InputError, match=r"value_column=0 .*, value_column=3"):
         read_text(lines(rows))
     assert np.array_equal(read_text(lines(rows), value_column=3, weights="length"), APART)
 
@@ -77,20 +77,18 @@ def test_a_title_within_another_is_still_a_header(read_text):
     assert len(read_text(lines([header, *((a, b, "x", "y", "z") for a, b in RING)], ","))) == 4
 
 
-def test_numbered_contacts_after_a_time_are_asked_about(read_text):
+def test_numbered_contacts_after_a_time_are_found(read_text):
     pairs = [(1, 2), (1, 3), (2, 3), (1, 2), (3, 4), (2, 4), (4, 5)]
     text = lines((1000 + 20 * at, *pair) for at, pair in enumerate(pairs))
-    with pytest.raises(InputError, match="source_column=1, target_column=2"):
-        read_text(text)
-    assert len(read_text(text, source_column=1, target_column=2).sources) == 6
+    assert read_text(text).names == tuple("12345")
 
 
-def test_whole_number_measurements_are_asked_about(read_text):
+def test_whole_number_measurements_are_points(read_text):
     rng = np.random.default_rng(0)
     for rows in (30, 2000):
         table = zip(*(rng.integers(low, low + 40, rows) for low in (55, 110, 60)), strict=True)
-        with pytest.raises(InputError, match='kind="points"'):
-            read_text(lines([("pulse", "systolic", "diastolic"), *table]))
+        points = read_text(lines([("pulse", "systolic", "diastolic"), *table]))
+        assert points.coordinates.shape == (rows, 3)
 
 
 def test_counts_and_classes_are_no_pairs():
@@ -154,12 +152,21 @@ def test_the_roles_of_columns_are_kept_and_inspected():
 RATINGS = [(1, 1, 4), (1, 2, 2), (2, 1, 5), (2, 3, 1), (3, 3, 3), (3, 4, 3), (1, 4, 1)]
 
 
-@pytest.mark.parametrize("header", [[], [("userId", "movieId", "rating")]])
-def test_two_sets_of_ids_get_a_warning_and_an_option(read_text, header):
-    with pytest.warns(GeomlensWarning, match="bipartite=True"):
-        assert len(read_text(lines(header + RATINGS))) == 4
-    graph = read_text(lines(header + RATINGS), bipartite=True)
+@pytest.mark.parametrize("header", [[], [("left_id", "right_id", "score")]])
+def test_ids_that_may_be_two_sets_are_asked_about(read_text, header):
+    text = lines(header + RATINGS)
+    with pytest.raises(InputError, match=r"bipartite=True.*bipartite=False"):
+        read_text(text)
+    assert len(read_text(text, bipartite=False)) == 4
+    graph = read_text(text, bipartite=True)
     assert len(graph) == len(graph.sources) == 7 and graph.names[:2] == ("left:1", "right:1")
+
+
+def test_titles_and_order_settle_whether_ids_are_two_sets(read_text):
+    assert len(read_text(lines([("userId", "movieId", "rating"), *RATINGS]))) == 7
+    assert len(read_text("left_id,right_id\n1,2\n1,3\n2,3\n3,4\n")) == 4
+    with pytest.raises(InputError, match="bipartite=True"):
+        read_text("left_id,right_id\n1,2\n2,3\n3,1\n4,2\n")
 
 
 def test_a_matrix_may_have_two_sets_on_its_axes(read_text, edges_of):
@@ -251,9 +258,10 @@ def test_metrics_for_counts_agree_with_scikit_bio():
             read(values, kind="points", metric="aitchison")
 
 
-def test_members_and_their_groups_are_edges_with_a_warning(read_text):
-    with pytest.warns(GeomlensWarning, match="table of nodes"):
-        assert len(read_text("ada,red\nbo,red\ncy,blue\ndi,blue\ned,red\n", header=False)) == 7
+def test_members_and_their_groups_are_edges_only_on_request(read_text):
+    text = "ada,red\nbo,red\ncy,blue\ndi,blue\ned,red\n"
+    with pytest.raises(InputError, match=r'table of nodes.*kind="graph".*7 nodes and 5 edges'):
+        read_text(text, header=False)
 
 
 @pytest.mark.parametrize(
@@ -287,7 +295,7 @@ def test_of_several_paired_titles_the_ends_are_those_that_vary(read_text):
 
 def test_pairs_beside_axes_are_asked_about(read_text):
     rows = [(a, b, at + 0.5, 1.5) for at, (a, b) in enumerate([*RING, ("di", "ed")])]
-    with pytest.raises(InputError, match='source_column="seller", target_column="buyer"'):
+    with pytest.raises(InputError, match=r"'seller' and column 'buyer'.*kind=.points."):
         read_text(lines([("seller", "buyer", "x", "y"), *rows]))
 
 
@@ -306,8 +314,8 @@ def test_values_that_may_be_either_are_asked_about(read_text, titles, message):
 def test_only_counts_are_transposed_without_being_asked(read_text):
     assert len(read_text("#OTU ID\tSample1\tSample2\no\t1\t2\np\t3\t0\nq\t4\t4\n")) == 2
     assert len(read_text("feature_id,area,elev\n1,0.5,3.5\n2,0.7,1.5\n3,0.1,2.5\n")) == 3
-    with pytest.raises(InputError, match="one set"):
-        read_text("#OTU ID\ta\tb\no\t1\t2\np\t3\t0\n", bipartite=True)
+    graph = read_text("#OTU ID\ta\tb\no\t1\t2\np\t3\t0\n", bipartite=True)
+    assert graph.names == ("left:o", "left:p", "right:a", "right:b")
 
 
 def test_cytoscapes_table_of_edges_is_refused_by_name(read_text):

@@ -44,7 +44,7 @@ def test_npz_takes_its_only_matrix_or_asks(tmp_path, edges_of):
     np.savez_compressed(path, d=MATRIX, x=POINTS)
     assert np.array_equal(read(path, key="x").coordinates, POINTS)
     for key in (None, "y"):
-        with pytest.raises(InputError, match="`key` one of 'd', 'x'"):
+        with pytest.raises(InputError, match=r'key="d" .distances.*key="x" .3 points'):
             read(path, key=key)
     scipy.sparse.save_npz(path, PATH)
     assert edges_of(read(path, weights="length")) == {(0, 1): 2, (1, 2): 3}
@@ -177,7 +177,7 @@ def test_several_sheets_need_a_key_unless_they_are_empty_or_hidden(book, tmp_pat
     rows = [[None, 2001, 2002, 2003], [2001, 0], [2002, 2.5, 0], [2003, 3, 4, 0]]
     book.create_sheet("Empty")
     book.create_sheet("Notes")["A1"] = "Measured twice"
-    with pytest.raises(InputError, match="`key` one of 'Sheet', 'Notes'"):
+    with pytest.raises(InputError, match=r"'Sheet', 'Notes'.*Give key=.Sheet."):
         read(path := filled(book, rows, tmp_path))
     assert np.array_equal(read(path, key="sheet"), MATRIX)
     book["Notes"].sheet_state = "hidden"

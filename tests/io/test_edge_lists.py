@@ -1,5 +1,3 @@
-from contextlib import nullcontext
-
 import numpy as np
 import pytest
 
@@ -54,15 +52,14 @@ def test_edge_lists_as_people_save_them(read_text, edges_of, text):
         ("True,False\nFalse,TRUE\n", ("True", "False", "TRUE")),
         ("node1,node2\nnode2,node3\n", ("node1", "node2", "node3")),
         ("node1,node2\nann,bob\nbob,cy\n", ("ann", "bob", "cy")),
-        ("source,target\n1.0,1.50\n1.50,1\n", ("1.0", "1.50", "1")),
+        ("source,target\n1.0,1.50\n1.50,2\n", ("1.0", "1.50", "2")),
         ('"Paris, TX",Rome\nRome,New York\n', ("Paris, TX", "Rome", "New York")),
         ("Site 1\tSite 2\nSite 2\tSite 3\n", ("Site 1", "Site 2", "Site 3")),
         ("hub,1\n1,2\n2,hub\n3,1\n", ("hub", "1", "2", "3")),
     ],
 )
 def test_names_stay_as_typed_in_order_of_appearance(read_text, text, names):
-    with pytest.warns(match="two nodes") if "1.0" in names else nullcontext():
-        assert read_text(text).names == names
+    assert read_text(text).names == names
 
 
 def test_text_far_below_whole_numbers_leaves_them_as_typed(read_text):
@@ -110,23 +107,26 @@ def test_some_pairs_as_distances_leave_the_rest_unknown(read_text):
 
 def test_an_unknown_header_above_names_is_asked_about(read_text):
     text = "mentor,student\nann,bob\nbob,cy\n"
-    with pytest.raises(InputError, match=r"line 1.*header=True or header=False"):
+    with pytest.raises(InputError, match=r"line 1.*header=True.*3 nodes.*header=False.*5 nodes"):
         read_text(text)
     assert read_text(text, header=True).names == ("ann", "bob", "cy")
     assert len(read_text(text, header=False)) == 5
 
 
-def test_scattered_whole_numbers_are_edges_with_a_warning(read_text):
+def test_scattered_whole_numbers_are_asked_about(read_text):
     text = "12,40\n7,93\n55,21\n64,8\n30,77\n"
-    with pytest.warns(GeomlensWarning, match="kind=.points."):
-        assert isinstance(read_text(text), Graph)
+    with pytest.raises(InputError, match=r"kind=.graph..*kind=.points."):
+        read_text(text)
     assert isinstance(read_text(text, kind="points"), Points)
 
 
 @pytest.mark.parametrize("odd", ["12O", "NA", "#REF!"])
 def test_an_odd_name_among_numbers_is_pointed_out(read_text, odd):
+    text = f"1,2\n2,3\n3,{odd}\n3,4\n"
+    with pytest.raises(InputError, match=odd):
+        read_text(text)
     with pytest.warns(GeomlensWarning, match=odd):
-        assert odd in read_text(f"1,2\n2,3\n3,{odd}\n3,4\n").names
+        assert odd in read_text(text, kind="graph").names
 
 
 @pytest.mark.parametrize(
@@ -165,6 +165,6 @@ def test_a_damaged_first_edge_is_not_skipped_as_a_title_or_header(read_text, tex
 
 def test_a_first_row_that_may_give_the_sizes_is_pointed_out(read_text):
     text = "13 12\n" + "".join(f"{node} {node + 1}\n" for node in range(12))
-    with pytest.warns(GeomlensWarning, match="header=True"):
+    with pytest.raises(InputError, match="header=True"):
         read_text(text)
     assert str(read_text(text, header=True)) == "a graph of 13 nodes and 12 edges"

@@ -164,7 +164,7 @@ def test_faults_that_libraries_pass_over_are_refused(read_text, name, text, mess
 
 @pytest.mark.parametrize(
     ("name", "module"),
-    [("a.obj", "trimesh"), ("a.xlsx", "openpyxl"), ("a.h5ad", "h5py"), ("a.pq", "pyarrow.parquet")],
+    [("a.obj", "trimesh"), ("a.xlsx", "openpyxl"), ("a.h5ad", "h5py")],
 )
 def test_a_missing_library_comes_with_its_install_command(read_text, monkeypatch, name, module):
     monkeypatch.setitem(sys.modules, module, None)

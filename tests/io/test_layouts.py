@@ -2,12 +2,12 @@
 
 import itertools
 import random
-import re
 
 import networkx as nx
 import numpy as np
 import pytest
 
+from following_advice import offers_in
 from geomlens import Distances, Graph, InputError, Points, read
 from geomlens.core.options import command_line
 
@@ -129,18 +129,8 @@ def content_of(data):
     return values is not None and dict(zip(pairs, values.tolist(), strict=True))
 
 
-def advice_in(message):
-    """Each way that a refusal names, as keywords."""
-    for first, second in re.findall(r"--source (\w+) --target (\w+)", message):
-        yield {"source_column": first, "target_column": second}
-    for flag, value in re.findall(r"--(value|kind|format) (\w+)", message):
-        yield {flag.replace("value", "value_column"): value}
-    for negated in re.findall(r"--(no-)?header", message):
-        yield {"header": not negated}
-
-
 def can_be_followed(path, message, expected, given):
-    for advice in advice_in(message):
+    for advice, _ in offers_in(message):
         if advice.keys() & given.keys():
             continue
         try:

@@ -142,7 +142,7 @@ def test_correlations_are_asked_about(saved, edges_of):
         (BARE.replace("0,3,4.5,7", "0,3,4.5"), r"line 1 has 3 cells where other rows have 4"),
         (BARE.replace("3,0,5", "3,9,5"), r"diagonal is not zero"),
         ("5\n" + NAMED.replace(",", " "), r"count of 5.*4 rows"),
-        (",1,2\n1,,3\n2,3,\n", r"header=True or header=False"),
+        (",1,2\n1,,3\n2,3,\n", r"header=True.*header=False"),
     ],
 )
 def test_damaged_matrices_are_refused_and_not_read_as_points(read_text, text, message):
@@ -155,6 +155,6 @@ def test_phylip_names_that_end_in_a_number(read_text):
     assert data.names == ("Alpha 1", "Beta 2", "Gamma 3") and data.matrix[0, 1] == 0.5
 
 
-def test_repeated_matrix_market_entries_give_their_mean(read_text):
+def test_repeated_matrix_market_entries_are_rows_of_their_own(read_text):
     text = "%%MatrixMarket matrix coordinate real symmetric\n4 4 3\n2 1 3\n1 2 5\n3 2 1\n"
-    assert read_text(text, "a.mtx", weights="length").lengths.tolist() == [4, 1]
+    assert read_text(text, "a.mtx", weights="length").lengths.tolist() == [3, 1]

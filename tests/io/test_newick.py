@@ -87,8 +87,8 @@ def test_what_the_text_leaves_open_is_noted(read):
     assert read("((a,b),c);", "any.txt").distance("a", "c") == 3
     assert read("((a:5,b),c);", weights="ignore").distance("a", "c") == 3
     assert read("((1:1,2:1)0.95:1,(4:1,5:1)NA:1)/87;").names == ("1", "2", "4", "5")
-    with pytest.warns(gl.GeomlensWarning, match="2 inner nodes as points, such as 'root'"):
-        assert read("((a,b)Node1,c)root;").names == ("root", "Node1", "a", "b", "c")
+    for clades in ("((a,b)Node1,c)root;", "((a:0.10,b:0.25)'g__X':0.5,c:0.5)'k__Y';"):
+        assert read(clades).names == ("a", "b", "c") and "inner node" in read(clades).notes[0]
     assert read("((a,b)Node1,c)95;", key="tips").names == ("a", "b", "c")
     assert read("((a,b)Node1,c)95;", key="all").names == ("95", "Node1", "a", "b", "c")
     assert read("(Homo sapiens:1,O'Neil:1);").names == ("Homo sapiens", "O'Neil")
@@ -108,7 +108,7 @@ def test_what_the_text_leaves_open_is_noted(read):
         ("(a:1,b:inf);", "not a branch length"),
         ("(a:1,b);", "'b' has no length"),
         ("(a,b);(a,b);", "one tree"),
-        ("(a,(b,a));", "2 nodes are named 'a'"),
+        ("(a,(b,a));", "2 tips are named 'a'"),
         ("(a:0,5,b:1,25);", "no length"),
         ("(,);", "no node"),
         ("a b", "no Newick tree"),

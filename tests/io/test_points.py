@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from geomlens import GeomlensWarning, InputError
+from geomlens import InputError
 from geomlens.io import read
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -45,14 +45,13 @@ def test_titles_tell_whole_number_points_from_edges(read_text, text):
 
 def test_named_whole_number_rows_are_asked_about(read_text):
     text = "a,10,20\nb,20,35\nc,31,15\nd,5,5\n"
-    with pytest.raises(InputError, match=r"kind=.graph. or kind=.points."):
+    with pytest.raises(InputError, match=r"kind=.graph..*or kind=.points."):
         read_text(text)
     assert read_text(text, kind="points").names == ("a", "b", "c", "d")
 
 
-def test_a_column_that_counts_the_rows_names_them_with_a_warning(read_text):
-    with pytest.warns(GeomlensWarning, match="counts the rows"):
-        points = read_text("1,1.5,2\n2,3,4.25\n3,5,6\n4,7,9.5\n")
+def test_a_column_that_counts_the_rows_names_them(read_text):
+    points = read_text("1,1.5,2\n2,3,4.25\n3,5,6\n4,7,9.5\n")
     assert points.coordinates.tolist() == ROWS
 
 
@@ -86,7 +85,7 @@ def test_neighbors_and_metric_are_stored_and_kept():
         ("p,q\n1.5,2\n3,\n5,6\n", r"line 3, column 'q': a coordinate is missing"),
         (",2.5\n3.5,4\n5,6\n", r"line 1, column 1: a coordinate is missing"),
         ("p,q\n1.5,2\n3,-inf\n5,6\n", r"line 3, column 'q': a coordinate is infinite"),
-        ("0,1\n0.5,0.25\n0.75,0.5\n", r"header=True or header=False"),
+        ("0,1\n0.5,0.25\n0.75,0.5\n", r"header=True.*header=False"),
     ],
 )
 def test_a_bad_coordinate_is_refused_and_its_column_not_dropped(read_text, text, message):
@@ -94,9 +93,9 @@ def test_a_bad_coordinate_is_refused_and_its_column_not_dropped(read_text, text,
         read_text(text)
 
 
-def test_a_total_row_is_pointed_out(read_text):
-    with pytest.warns(GeomlensWarning, match="Total"):
-        read_text("a,1.5,2\nb,3,4\nc,1,1\nTotal,5.5,7\n")
+def test_a_total_row_is_no_point(read_text):
+    assert read_text("a,1.5,2\nb,3,4\nc,1,1\nTotal,5.5,7\n").names == ("a", "b", "c")
+    assert len(read_text("Shell,1.5,2\nEni,3,4\nBP,1,1\nTotal,2.5,3\n")) == 4
 
 
 def test_great_circles_do_not_guess_the_order_of_x_and_y(read_text):

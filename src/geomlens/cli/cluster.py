@@ -67,7 +67,7 @@ def cluster(
         signed = job.file
     else:
         signed = load_signed(
-            job.file,
+            job.source,
             missing=unlisted,
             threshold=threshold,
             constrained=one_per is not None or not lists_no_pairs(apart, job.encoding),

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -16,7 +17,7 @@ import typer
 
 from geomlens.cli.compile import compiling_ahead
 from geomlens.cli.terminal import ask, columns_in_words, has_user, put
-from geomlens.core.errors import GeomlensWarning, InputError, Question
+from geomlens.core.errors import Ambiguity, GeomlensWarning, InputError
 from geomlens.core.options import command_line, option
 from geomlens.runtime import interruption
 from geomlens.runtime.memory import memory_limit
@@ -85,8 +86,8 @@ class Job:
     ] = None
     key: Annotated[str | None, _reading("The array or sheet, in a file with several.")] = None
     bipartite: Annotated[
-        bool, _reading("The two columns name two sets, such as users and films.", "--bipartite")
-    ] = False
+        bool | None, _reading("Whether the two columns name two sets, such as users and films.")
+    ] = None
     transpose: Annotated[bool | None, _reading("Whether the table's columns are its points.")] = (
         None
     )
@@ -131,6 +132,13 @@ class Job:
         choices += ("bipartite", "transpose", "exact_neighbors")
         return {flag: getattr(self, flag) for flag in (*flags, *choices)}
 
+    @cached_property
+    def source(self) -> Any:
+        """The file, or what came through a pipe, which is read again after each question."""
+        from geomlens.io.raw.files import held
+
+        return held(self.file)
+
     @property
     def provenance(self) -> "Provenance":
         from geomlens.core.provenance import Provenance
@@ -149,12 +157,12 @@ class Job:
         """Read the file, say what it held, and give a tree as its graph or its distances."""
         from geomlens.io import load
 
-        return load(self.read_as_given(**settings))
+        return load(self.read_as_given(**settings), purpose=settings.get("purpose"))
 
     def read_as_given(self, **settings: Any) -> "Data | Tree":
         from geomlens.io import load_as_given
 
-        data = load_as_given(self.file, **self.reading | settings)
+        data = load_as_given(self.source, **self.reading | settings)
         self.announce(data)
         return data
 
@@ -309,12 +317,14 @@ def _answering(command: Callable[..., None], job: Job, own: dict[str, Any]) -> N
     while True:
         try:
             return command(job, **own)
-        except Question as question:
-            flags = own if question.keyword in own else vars(job)
-            if question.keyword not in flags or not has_user():
+        except Ambiguity as question:
+            keywords = {keyword for way in question.ways for keyword in way.options}
+            can_answer = keywords and keywords <= {*own, *vars(job)} and not question.fix
+            if not can_answer or not has_user():
                 raise
-            flags[question.keyword] = answer = ask(question)
-            job._flags[question.keyword] = shlex.split(option(question.keyword, answer))
+            for keyword, answer in ask(question).options.items():
+                (own if keyword in own else vars(job))[keyword] = answer
+                job._flags[keyword] = shlex.split(option(keyword, answer))
 
 
 def without(*flags: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -2,10 +2,9 @@
 
 import re
 import sys
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, TextIO
 
-from geomlens.core.errors import Question
-from geomlens.core.options import option
+from geomlens.core.errors import Ambiguity, Choice
 
 if TYPE_CHECKING:
     from geomlens.core.data import Named
@@ -40,15 +39,15 @@ def has_user() -> bool:
     return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
 
 
-def ask(question: Question) -> Any:
+def ask(question: Ambiguity) -> Choice:
     """The choice whose number or word the user types. The end of input leaves the question open."""
     put(question.problem, sys.stderr)
-    answers = {str(choice).lower(): choice for choice in question.choices}
-    for number, (choice, words) in enumerate(question.choices.items(), 1):
-        answers[str(number)] = choice
-        put(f"  {number}. {option(question.keyword, choice)} {words}", sys.stderr)
+    answers = {" ".join(map(str, way.options.values())).lower(): way for way in question.ways}
+    for number, way in enumerate(question.ways, 1):
+        answers[str(number)] = way
+        put(f"  {number}. {way}", sys.stderr)
     while True:
-        print(f"Which one (1 to {len(question.choices)})? ", end="", file=sys.stderr, flush=True)
+        print(f"Which one (1 to {len(question.ways)})? ", end="", file=sys.stderr, flush=True)
         if not (line := sys.stdin.readline()):
             raise question
         if (answer := line.strip().lower()) in answers:

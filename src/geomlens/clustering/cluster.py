@@ -118,7 +118,7 @@ def cluster(
     source_column: Hashable = None,
     target_column: Hashable = None,
     value_column: Hashable = None,
-    bipartite: bool = False,
+    bipartite: bool | None = None,
     header: bool | None = None,
     format: FormatName | None = None,
     encoding: str | None = "utf-8",

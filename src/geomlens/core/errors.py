@@ -2,33 +2,64 @@
 
 import sys
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from numbers import Integral, Real
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple, Self
 
-from geomlens.core.options import option, spoken
+from geomlens.core.options import option, reading_options, spoken
 
 
 class InputError(ValueError):
     """The input or an option cannot be used. The message gives the place, the cause and the fix."""
 
 
-class Question(InputError):
-    """The input is ambiguous, and one of the `choices` for an option settles it.
+class Choice(NamedTuple):
+    """Options that go together, the `words` for when they are right, and what they gave."""
 
-    Each choice is a value of the option, with the words for when it is right. On a terminal, a
-    command asks for one and goes on.
+    options: Mapping[str, Any]
+    words: str = ""
+    outcome: str = ""
+
+    def __str__(self) -> str:
+        outcome = self.outcome and f"({self.outcome})"
+        return " ".join(filter(None, (reading_options(**self.options), self.words, outcome)))
+
+
+class Ambiguity(InputError):
+    """The input cannot be used as it is, and each of the `ways` is a choice of options that helps.
+
+    A `fix` says how to mend the input, where it is likelier damaged than ambiguous. Without one, a
+    command on a terminal asks for a choice and goes on.
     """
 
-    def __init__(self, problem: str, keyword: str, choices: Mapping[Any, str]) -> None:
-        ways = [f"{option(keyword, value)} {words}" for value, words in choices.items()]
-        ways[-1] = f"or {ways[-1]}" if len(ways) > 1 else ways[-1]
-        super().__init__(f"{problem} Give {', '.join(ways)}.")
-        self.problem, self.keyword, self.choices = problem, keyword, dict(choices)
+    def __init__(self, problem: str, ways: Iterable[Choice], *, fix: str = "") -> None:
+        self.problem = problem
+        self.fix = fix
+        self.offering(ways)
+
+    def offering(self, ways: Iterable[Choice]) -> Self:
+        self.ways = list(ways)
+        offers = list(map(str, self.ways))
+        if len(offers) > 1:
+            offers[-1] = f"or {offers[-1]}"
+        advice = f" {'Or give' if self.fix else 'Give'} {', '.join(offers)}." if offers else ""
+        self.args = (self.without_choices() + advice,)
+        return self
+
+    def without_choices(self) -> str:
+        return f"{self.problem} {self.fix}".rstrip()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.problem, self.keyword, self.choices)
+        return Ambiguity, (self.problem, self.ways), {"fix": self.fix, "args": self.args}
+
+
+class Question(Ambiguity):
+    """An ambiguity that one option settles. `choices` has its values, and when each is right."""
+
+    def __init__(self, problem: str, keyword: str, choices: Mapping[Any, str]) -> None:
+        ways = (Choice({keyword: value}, words) for value, words in choices.items())
+        super().__init__(problem, ways)
 
 
 class GeomlensWarning(UserWarning):

@@ -15,6 +15,11 @@ _FLAGS = {
     "target_column": "target",
     "value_column": "value",
 }
+# The options that a job lacks. It takes `weights` itself.
+_ONLY_OF_READ = {
+    *("kind", "format", "encoding", "neighbors", "metric", "header", "key", "bipartite"),
+    *("source_column", "target_column", "value_column", "transpose", "exact_neighbors"),
+}
 _NO_VALUE = object()
 
 _on_command_line = ContextVar("on_command_line", default=False)
@@ -72,8 +77,7 @@ def reading_options(**values: object) -> str:
     """Several of `read`'s options that go together, with their values."""
     words = [option(keyword, value) for keyword, value in values.items()]
     keywords = ", ".join(words)
-    # Every job takes `weights` itself.
-    is_at_hand = _called_read.get() or values.keys() == {"weights"}
+    is_at_hand = _called_read.get() or _ONLY_OF_READ.isdisjoint(values)
     python = keywords if is_at_hand else f"read(..., {keywords})"
     return spoken(python=python, command=" ".join(words))
 

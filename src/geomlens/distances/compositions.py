@@ -14,8 +14,7 @@ import numpy as np
 
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Points
-from geomlens.core.errors import InputError
-from geomlens.core.options import reading_option
+from geomlens.core.errors import Ambiguity, Choice, InputError
 
 
 def hellinger(points: Points) -> Floats:
@@ -30,10 +29,11 @@ def aitchison(points: Points) -> Floats:
     amounts = _amounts(points, "Aitchison")
     if needs_pseudocount(points):
         if (amounts % 1).any():
-            raise InputError(
+            raise Ambiguity(
                 f"{points.names[int((amounts == 0).any(axis=1).argmax())]} has a share of zero, "
-                "which has no logarithm. Give whole counts, replace the zeros, or give "
-                f"{reading_option('metric', 'hellinger')}."
+                "which has no logarithm.",
+                [Choice({"metric": "hellinger"}, "for a metric that takes zeros")],
+                fix="Use whole counts, or replace the zeros.",
             )
         amounts = amounts + 1
     logarithms: Floats = np.log(amounts)

@@ -1,6 +1,7 @@
 """A table of names and their values, such as a study's metadata."""
 
 import os
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
@@ -8,8 +9,8 @@ import pandas as pd
 from geomlens.core.data import name_index
 from geomlens.core.errors import InputError
 from geomlens.io.formats.dispatch import table_of
-from geomlens.io.interpret.kinds import has_row_numbers
-from geomlens.io.interpret.points import counts_rows
+from geomlens.io.interpret.points import counts_rows, has_row_numbers
+from geomlens.io.tables.cells import MISSING, to_number
 from geomlens.io.tables.table import Table
 
 
@@ -34,6 +35,17 @@ def _could_name_rows(table: Table, column: int) -> bool:
 
 
 def _values(table: Table, column: int) -> "pd.Series[Any]":
-    if table.is_numeric(column):
+    """Numbers where the column holds amounts, and else the text as typed, such as the id 01."""
+    texts = pd.Series([str(label) for label in table.labels(column)], dtype=object)
+    if not table.is_numeric(column) or (table.origin and texts.str.match(r"0\d").any()):
+        return texts.mask(texts == "")
+    with suppress(InputError):
         return pd.Series(table.numbers([column])[:, 0])
-    return pd.Series([str(label) for label in table.labels(column)]).mask(lambda text: text == "")
+    # Each column may have its own decimal mark, but 1,234 alone does not show which it is.
+    numbers = texts[~texts.isin(MISSING)]
+    if (
+        numbers.str.contains(".", regex=False).any()
+        or numbers.str.fullmatch(r"-?\d+(,\d{3})?").all()
+    ):
+        return texts.mask(texts == "")
+    return pd.Series([to_number(text, ",") for text in texts])

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -14,12 +15,13 @@ import pandas as pd
 
 from geomlens.core.arrays import Offsets
 from geomlens.core.data import Data, Distances, Graph, Names, Points
-from geomlens.core.errors import InputError, check_choice
+from geomlens.core.errors import Ambiguity, InputError, check_choice
 from geomlens.core.options import called_as_read, reading_option
 from geomlens.distances.compositions import COMPOSITIONS, needs_pseudocount
 from geomlens.distances.metrics import GREAT_CIRCLE, scipy_name
 from geomlens.distances.tree import Tree, flattened, is_tree, tree_of_graph
 from geomlens.distances.view import refuse_negative
+from geomlens.io.advice import tried
 from geomlens.io.formats.dispatch import from_file
 from geomlens.io.formats.newick import from_scikit_bio_tree
 from geomlens.io.formats.registry import FORMATS, FormatName
@@ -31,6 +33,7 @@ from geomlens.io.interpret.globe import is_on_globe, on_globe
 from geomlens.io.interpret.graph_objects import from_igraph, from_networkx
 from geomlens.io.interpret.meanings import ask_for_meaning
 from geomlens.io.interpret.options import Kind, Options, Weights
+from geomlens.io.raw.files import Piped, held
 from geomlens.io.rereading import from_data
 
 if TYPE_CHECKING:
@@ -69,17 +72,15 @@ def read(
     target_column: Hashable = None,
     value_column: Hashable = None,
     key: str | None = None,
-    bipartite: bool = False,
+    bipartite: bool | None = None,
     transpose: bool | None = None,
     exact_neighbors: bool = False,
 ) -> Data | Tree:
     """Read a file or an object as a `Graph`, `Distances`, `Points` or `Tree`, without changing it.
 
-    Two columns that are titled as the ends of pairs, or that draw their names from one vocabulary,
-    are edges, and so are two leading columns of ids in a table of up to four. A square table with
-    a zero or empty diagonal, or a triangle, is distances. Any other numeric table is points. Where
-    two readings remain, it asks. The result's `column_roles` say which columns became what, and
-    its `notes` what was merged, mirrored or skipped.
+    A table may be a list of pairs, a square matrix or points. Each such reading is kept or ruled
+    out by what the titles and cells show, and where several remain, it asks. The result's
+    `column_roles` say which columns became what, and its `notes` what was merged or skipped.
 
     Parameters
     ----------
@@ -89,8 +90,8 @@ def read(
         NetworkX or igraph graph, a scikit-bio distance matrix or tree, an AnnData object or a
         geomlens object.
     kind
-        "graph", "distances", "points" or "tree", in place of the rules above. With "distances", a
-        vector is a condensed matrix, as SciPy's ``pdist`` returns it.
+        "graph", "distances", "points" or "tree", which rules out the other readings. With
+        "distances", a vector is a condensed matrix, as SciPy's ``pdist`` returns it.
     format
         Such as "csv", "text", "phylip" or "adjlist", in place of what the file shows.
     weights
@@ -114,7 +115,8 @@ def read(
         The array, variable, sheet or tree to take from a source that holds several.
     bipartite
         Whether the two ends of a pair, or the rows and columns of a matrix, are two sets such as
-        users and films. Their names then start with "left:" and "right:".
+        users and films. Their names then start with "left:" and "right:". False says that
+        they are one set. By default it asks, if ids that are in both may mean two things.
     transpose
         Whether the table's columns are its rows. By default they are in a count table whose corner
         is "#OTU ID", and in BIOM, so that the samples are the points.
@@ -163,7 +165,15 @@ def load(source: Source, **given: Any) -> Data:
     """
     data = load_as_given(source, **given)
     if isinstance(data, Graph):
-        ask_for_meaning(data, links_only=given.get("purpose") == "links")
+        try:
+            ask_for_meaning(data, links_only=given.get("purpose") == "links")
+        except Ambiguity as question:
+            if data.rows and data.rows.doubt:
+                # Which column holds the values comes before what they mean.
+                raise data.rows.doubt from None
+            raise tried(
+                question, partial(_load, data), Options(purpose=given.get("purpose"))
+            ) from None
     return flattened(data) if isinstance(data, Tree) else data
 
 
@@ -183,6 +193,19 @@ def load_as_given(source: Source, **given: Any) -> Data | Tree:
     options = Options(**given)
     if options.format is not None:
         check_choice("format", options.format, FORMATS)
+    found = held(Path(source)) if isinstance(source, str | os.PathLike) else source
+    try:
+        return _load(found, options)
+    except Ambiguity as error:
+        # Data that was read already has no columns left to try.
+        if isinstance(source, Graph | Distances) and source.rows and source.rows.doubt:
+            raise
+        # Its frames hold on to the whole input.
+        refusal = error.with_traceback(None)
+    raise tried(refusal, partial(_load, found), options) from None
+
+
+def _load(source: object, options: Options) -> Data | Tree:
     if options.kind == "tree":
         # Data that was read already keeps its kind, so that a refusal can name it.
         kind = None if isinstance(source, Distances | Points) else "graph"
@@ -230,8 +253,8 @@ def _as_tree(data: Data | Tree) -> Tree:
 
 
 def _from_source(source: object, options: Options) -> Data | Tree:
-    if isinstance(source, str | os.PathLike):
-        return from_file(Path(source), options)
+    if isinstance(source, Path | Piped):
+        return from_file(source, options)
     # An object of another library can only exist once that library is imported.
     if (anndata := sys.modules.get("anndata")) and isinstance(source, anndata.AnnData):
         return from_anndata(source, options)

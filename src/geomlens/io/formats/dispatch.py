@@ -15,13 +15,13 @@ from geomlens.core.data import Data
 from geomlens.core.errors import InputError
 from geomlens.distances.tree import Tree
 from geomlens.io.formats.parquet import parquet_frame
-from geomlens.io.formats.plain import from_text
+from geomlens.io.formats.plain import from_long_matrix, from_text
 from geomlens.io.formats.registry import FORMATS, UNREAD, Extra, Format
 from geomlens.io.formats.workbook import sheet_as_text
 from geomlens.io.interpret.columns import refuse_key
 from geomlens.io.interpret.objects import table_of_frame
 from geomlens.io.interpret.options import Options
-from geomlens.io.raw.files import File, opened, text_of
+from geomlens.io.raw.files import File, Piped, head_of, opened, text_of
 from geomlens.io.tables.sheet import find_sheet
 from geomlens.io.tables.table import Table
 from geomlens.io.tables.text import parse_table
@@ -31,9 +31,10 @@ _SIGNATURE_BYTES = 2048
 _COLUMN_TYPES = re.compile(rb"\n#q2:types[^\n]*")
 
 
-def from_file(path: Path, options: Options) -> Data | Tree:
+def from_file(source: Path | Piped, options: Options) -> Data | Tree:
+    path = source if isinstance(source, Path) else source.path
     try:
-        with table_errors(path), opened(path) as file:
+        with table_errors(path), opened(source) as file:
             return _by_format(file, options)
     except MemoryError:
         pass
@@ -76,6 +77,11 @@ def table_errors(path: Path) -> Iterator[None]:
 
 def _by_format(file: File, options: Options) -> Data | Tree:
     format = _format_of(file, options.format)
+    is_plain = options.key is None and (format is None or format.read is from_text)
+    if is_plain and (head := head_of(file, options.encoding)):
+        is_other = format is None and _format_of_text(replace(file, text=head))
+        if not is_other and (matrix := from_long_matrix(file, head, options)):
+            return matrix
     if format is None:
         file = replace(file, text=text_of(file, options.encoding))
         format = _format_of_text(file)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.data import Data
+from geomlens.core.errors import InputError
 from geomlens.io.formats.biom import Counts, from_counts
 from geomlens.io.formats.numpy_files import checked_sparse, find_matrix, from_matrix
 from geomlens.io.interpret.anndata import GROUPS, from_annotated
@@ -36,6 +37,7 @@ def from_hdf5(file: File, options: Options) -> Data:
         if is_annotated:
             return _annotated(root, file, options)
         with parsing(file.where, "HDF5"):
+            _refuse_other_layouts(root, file.where)
             shapes, sparse = _catalog(root)
             key = find_matrix(file.where, options, shapes, sparse)
             matrix = _matrix(root[key], file)
@@ -43,6 +45,20 @@ def from_hdf5(file: File, options: Options) -> Data:
     matrix = matrix.T if is_matlab and key not in sparse else matrix
     where, notes = f"{file.where}, array {shown(key)}", key_notes(key, shapes, options)
     return from_matrix(matrix, where, options, notes, from_one=is_matlab)
+
+
+def _refuse_other_layouts(root: Any, where: str) -> None:
+    """These spread one table over several arrays, of which any one alone would mislead."""
+    for group in root.values():
+        if "pandas_type" in getattr(group, "attrs", ()):
+            raise InputError(
+                f"{where}: pandas' HDF5 format is not supported. Save it as Parquet or CSV."
+            )
+        if hasattr(group, "keys") and {"barcodes", "indptr"} <= set(group):
+            raise InputError(
+                f"{where}: the 10x Genomics format is not supported. Save it as h5ad, with "
+                "scanpy.read_10x_h5."
+            )
 
 
 def _catalog(root: Any) -> tuple[dict[str, tuple[int, ...]], tuple[str, ...]]:

@@ -43,10 +43,16 @@ def from_json(file: File, options: Options) -> Data:
 
 def _graph(found: dict[str, Any], where: str) -> tuple[Arcs, list[dict[str, Any]]]:
     lists = found.get("elements", found)
+    if isinstance(lists, list):
+        # Cytoscape.js also takes one list, in which the elements that have a source are edges.
+        edges = [each for each in lists if "source" in each["data"]]
+        lists = {"nodes": [each for each in lists if "source" not in each["data"]], "edges": edges}
     nodes, links = lists["nodes"], lists.get("links") or lists.get("edges") or []
     if "elements" in found:
         nodes, links = ([each["data"] for each in part] for part in (nodes, links))
     nodes = [node if isinstance(node, dict) else {"id": node} for node in nodes]
+    if not all(isinstance(link, dict) and link.keys() >= {"source", "target"} for link in links):
+        raise InputError(f"{where}: links need a source and a target. Give each both, or save CSV.")
     ends = [link[end] for link in links for end in ("source", "target")]
     # After a layout, D3 holds the nodes themselves there.
     ends = [end.get("id", end.get("index")) if isinstance(end, dict) else end for end in ends]

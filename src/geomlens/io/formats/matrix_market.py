@@ -5,11 +5,8 @@ import re
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-
 from geomlens.core.data import Data
-from geomlens.core.errors import InputError
-from geomlens.core.options import reading_option
+from geomlens.core.errors import Ambiguity, Choice, InputError
 from geomlens.io.formats.numpy_files import from_matrix
 from geomlens.io.formats.plain import from_plain_text
 from geomlens.io.interpret.options import Options
@@ -74,17 +71,7 @@ def from_matrix_market(file: File, options: Options) -> Data:
         matrix: Any = mmread(io.BytesIO(text))
     if is_array and b"integer" in words and (abs(matrix) < 2**53).all() and not (matrix % 1).any():
         matrix = matrix.astype(int)
-    notes = () if is_array or options.purpose == "scores" else _average_repeats(matrix)
-    return from_matrix(matrix, where, options, notes, from_one=not is_array)
-
-
-def _average_repeats(matrix: Any) -> tuple[str, ...]:
-    """Divide the entries that share a place by their number, since SciPy will add them up."""
-    entries = pd.Series(matrix.data).groupby([matrix.row, matrix.col])
-    if entries.ngroups == len(matrix.data):
-        return ()
-    matrix.data = matrix.data / entries.transform("size").to_numpy()
-    return ("Took the mean of the entries that are listed more than once.",)
+    return from_matrix(matrix, where, options, (), from_one=not is_array, sums_repeats=False)
 
 
 def _is_size_line(cells: list[bytes], width: int, content: bytes, banner: bool, where: str) -> bool:
@@ -100,7 +87,8 @@ def _is_size_line(cells: list[bytes], width: int, content: bytes, banner: bool, 
     ends = (cell for row in _ROW.finditer(content) for cell in row[1].split()[:2])
     if any(not end.isdigit() or len(end) > 19 or int(end) > max(rows, columns) for end in ends):
         return False
-    raise InputError(
-        f"{where} lacks the %%MatrixMarket line, and its first row may be a size or an edge. Add "
-        f"that line, or remove any size line and give {reading_option('format', 'text')}."
+    raise Ambiguity(
+        f"{where} lacks the %%MatrixMarket line, and its first row may be a size or an edge.",
+        [Choice({"format": "text"}, "if it is an edge")],
+        fix="Add that line if it is a size.",
     )

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from geomlens.core.errors import InputError, warned
+from geomlens.core.errors import Ambiguity, Choice, InputError, warned
 from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
 from geomlens.distances.tree import Tree
@@ -51,6 +51,8 @@ class _Nodes:
     parents: list[int] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
     lengths: list[float] = field(default_factory=list)
+    #: Whether every length is typed as geomlens types it, with all of its digits.
+    has_our_lengths: bool = True
 
     def add(self, parent: int) -> int:
         self.parents.append(parent)
@@ -97,7 +99,10 @@ def from_scikit_bio_tree(root: Any, options: Options) -> Tree:
 
 
 def _tree_of(nodes: _Nodes, where: str, options: Options) -> Tree:
-    """`key` says which labels are points: "tips", "all", or by default all but support values."""
+    """`key` says which labels are points: "tips", "all", or by default the tips.
+
+    In a tree that geomlens wrote, the names on inner nodes are points too.
+    """
     refuse_columns(where, options)
     if options.weights in ("similarity", "complement"):
         raise InputError(
@@ -110,16 +115,18 @@ def _tree_of(nodes: _Nodes, where: str, options: Options) -> Tree:
         )
     parents = np.array(nodes.parents, np.int32)
     is_inner = np.isin(np.arange(len(parents)), parents)
-    labels, label_notes = _point_labels(nodes.labels, is_inner.tolist(), key)
+    labels, label_notes = _point_labels(nodes, is_inner.tolist(), key)
     names = [label[1:-1].replace("''", "'") if label[:1] == _QUOTE else label for label in labels]
     is_point = np.array([bool(name) for name in names])
     if not is_point.any():
         raise InputError(f"{where}: no node of the tree has a name. Label its tips.")
     name, count = Counter(filter(None, names)).most_common(1)[0]
     if count > 1:
-        raise InputError(
-            f"{where}: {count:,} nodes are named {shown(name)}. Rename all but one, or give "
-            f"{reading_option('key', 'tips')}."
+        tips = sum(each == name and not inner for each, inner in zip(names, is_inner, strict=True))
+        raise Ambiguity(
+            f"{where}: {count:,} {'tips' if tips == count else 'nodes'} are named {shown(name)}.",
+            [Choice({"key": "tips"}, "to read only the tips")],
+            fix="Rename all but one.",
         )
     lengths, length_notes = _lengths(nodes, where, hops)
     order = np.argsort(~is_point, kind="stable")
@@ -154,6 +161,7 @@ def _parse(text: str, where: str) -> _Nodes:
             if not is_number(word) or not math.isfinite(to_number(word, ".")):
                 raise refuse(token, f"{shown(word)} is not a branch length. Correct it.")
             nodes.lengths[node], state = to_number(word, "."), "length"
+            nodes.has_our_lengths &= word == repr(nodes.lengths[node])
         elif token.lastgroup != "mark" and state in ("nothing", "children"):
             nodes.labels[node], state = word, "label"
         elif word == ":" and state != "length":
@@ -176,31 +184,30 @@ def _parse(text: str, where: str) -> _Nodes:
 
 
 def _point_labels(
-    labels: list[str], is_inner: list[bool], key: str | None
+    nodes: _Nodes, is_inner: list[bool], key: str | None
 ) -> tuple[list[str], list[str]]:
     """The labels that name points, with the others blank, and notes."""
-    inner = [node for node, label in enumerate(labels) if label and is_inner[node]]
-    skipped = {node for node in inner if key == "tips" or (not key and _is_support(labels[node]))}
+    labels = nodes.labels
+    inner = [label for label, inside in zip(labels, is_inner, strict=True) if label and inside]
+    # geomlens quotes every point that it writes there. Other programs name clades, or give support.
+    has_lengths = not any(map(math.isnan, nodes.lengths[1:])) and math.isnan(nodes.lengths[0])
+    is_ours = has_lengths and nodes.has_our_lengths and all(text[0] == _QUOTE for text in inner)
+    takes_all = key == "all" or (key is None and is_ours)
     notes = []
-    if unnamed := sum(not (label or inner) for label, inner in zip(labels, is_inner, strict=True)):
+    if unnamed := sum(
+        not (label or inside) for label, inside in zip(labels, is_inner, strict=True)
+    ):
         notes.append(warned(f"Left out {counted(unnamed, 'tip')} without a name."))
-    if skipped and not key:
+    if inner and key is None:
+        found = f"the labels of {counted(len(inner), 'inner node')}"
         notes.append(
-            f"Took the labels of {counted(len(skipped), 'inner node')} for support values, and "
-            f"skipped them; {reading_option('key', 'all')} reads them as points."
+            f"Took {found} as points; {reading_option('key', 'tips')} reads only the tips."
+            if takes_all
+            else f"Skipped {found}, such as {shown(inner[0].strip(_QUOTE))}, as names of clades or "
+            f"support values; {reading_option('key', 'all')} reads them as points."
         )
-    if not key and (taken := [labels[node] for node in inner if node not in skipped]):
-        note = (
-            f"Took the labels of {counted(len(taken), 'inner node')} as points, such as "
-            f"{shown(taken[0].strip(_QUOTE))}; {reading_option('key', 'tips')} reads only the tips."
-        )
-        # geomlens quotes the points that it writes there. Other programs name clades.
-        notes.append(note if all(label[0] == _QUOTE for label in taken) else warned(note))
-    return ["" if node in skipped else label for node, label in enumerate(labels)], notes
-
-
-def _is_support(label: str) -> bool:
-    return all(part in ("", "NA") or is_number(part) for part in label.split("/"))
+    pairs = zip(labels, is_inner, strict=True)
+    return [label if takes_all or not inside else "" for label, inside in pairs], notes
 
 
 def _lengths(nodes: _Nodes, where: str, hops: bool) -> tuple[list[float], list[str]]:
@@ -218,10 +225,11 @@ def _lengths(nodes: _Nodes, where: str, hops: bool) -> tuple[list[float], list[s
         lengths[at_root], missing = 0.0, missing & ~at_root
     if missing.any():
         label = nodes.labels[1 + int(missing.argmax())]
-        raise InputError(
+        raise Ambiguity(
             f"{where}: the branch to {shown(label) if label else 'an inner node'} has no length, "
-            f"where others have. Add it, or give {reading_option('weights', 'ignore')} to count "
-            "edges."
+            "where others have.",
+            [Choice({"weights": "ignore"}, "to count edges")],
+            fix="Add it.",
         )
     if negative := int((lengths < 0).sum()):
         count = counted(negative, "negative branch length")

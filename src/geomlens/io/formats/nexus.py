@@ -5,6 +5,7 @@ have no labels.
 """
 
 import re
+from collections import deque
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from geomlens.core.data import Data
 from geomlens.core.errors import InputError
 from geomlens.core.wording import counted
 from geomlens.distances.tree import Tree
-from geomlens.io.formats.matrices.packed import Shape, numbers_of, row_spans
+from geomlens.io.formats.matrices.packed import Shape, row_spans
 from geomlens.io.formats.newick import from_newick
 from geomlens.io.interpret.columns import find_key, key_notes, refuse_columns
 from geomlens.io.interpret.matrices import from_square
@@ -21,6 +22,7 @@ from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.square import Square, distinct_names
 from geomlens.io.raw.files import File, text_of
 from geomlens.io.tables.cells import shown
+from geomlens.io.tables.number_rows import numbers_of
 
 START = rb"(?i)\s*#NEXUS"
 _QUOTED = r"'(?:[^']++|'')*+'"
@@ -128,8 +130,8 @@ def _contents(text: str, where: str) -> _Contents:
 def _square(found: _Contents, where: str) -> Square:
     settings = re.sub(
         r"\s*=\s*", "=", " ".join(found.distances.get(c, "") for c in ("dimensions", "format"))
-    ).lower()
-    given = dict(word.partition("=")[::2] for word in settings.split())
+    )
+    given = dict(word.partition("=")[::2] for word in settings.lower().split())
     has_labels, has_diagonal = (
         "no" + each not in given and given.get(each) != "no" for each in ("labels", "diagonal")
     )
@@ -150,8 +152,8 @@ def _square(found: _Contents, where: str) -> Square:
     spans = row_spans(size, shape, has_diagonal)
     lengths = [len(span) - (shape == "full" and not has_diagonal) for span in spans]
     text = found.distances["matrix"]
-    if given.get("interleave", "no") != "no" and has_labels:
-        rows = _interleaved(text)
+    if given.get("interleave", "no") != "no":
+        rows = _interleaved(text) if has_labels else _interleaved_bare(text, lengths)
     else:
         rows = _sequential(_words(text), lengths, has_labels)
     if [len(cells) for _, cells in rows] != lengths:
@@ -163,7 +165,8 @@ def _square(found: _Contents, where: str) -> Square:
     for row, (span, (_, cells)) in enumerate(zip(spans, rows, strict=True)):
         columns = np.arange(span.start, span.stop)
         columns = columns[(columns != row) | has_diagonal]
-        matrix[row, columns] = numbers_of(cells, where, _unquoted(given.get("missing", "?")))
+        gap = _unquoted(given.get("missing", "?"))
+        matrix[row, columns] = numbers_of([cell.lower() for cell in cells], where, gap)
         if shape != "full":
             matrix[columns, row] = matrix[row, columns]
     names = (
@@ -171,6 +174,10 @@ def _square(found: _Contents, where: str) -> Square:
         if has_labels
         else found.taxa or list(map(str, range(1, size + 1)))
     )
+    # A number stands for the taxon in that place, unless a taxon has it as its name.
+    places = {str(at): taxon for at, taxon in enumerate(found.taxa, 1)}
+    if set(names) <= places.keys() and set(names) != set(found.taxa):
+        names = [places[name] for name in names]
     if len(names) != size:
         raise InputError(
             f"{where} lists {counted(len(names), 'name')} for {size:,} rows. Correct TAXLABELS or "
@@ -203,3 +210,16 @@ def _interleaved(text: str) -> list[tuple[str, list[str]]]:
     for name, *cells in filter(None, map(_words, text.splitlines())):
         rows.setdefault(name, []).extend(cells)
     return list(rows.items())
+
+
+def _interleaved_bare(text: str, lengths: list[int]) -> list[tuple[str, list[str]]]:
+    """Each line goes on with the next row that is not yet whole."""
+    rows: list[list[str]] = [[] for _ in lengths]
+    waiting = deque(row for row, length in enumerate(lengths) if length)
+    for cells in filter(None, map(_words, text.splitlines())):
+        if not waiting:
+            return []
+        rows[row := waiting.popleft()] += cells
+        if len(rows[row]) < lengths[row]:
+            waiting.append(row)
+    return [("", cells) for cells in rows]

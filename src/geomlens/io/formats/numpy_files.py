@@ -123,13 +123,19 @@ def find_matrix(
 
 
 def from_matrix(
-    matrix: Any, where: str, options: Options, notes: tuple[str, ...], *, from_one: bool = False
+    matrix: Any,
+    where: str,
+    options: Options,
+    notes: tuple[str, ...],
+    *,
+    from_one: bool = False,
+    sums_repeats: bool = True,
 ) -> Data:
     """A dense or sparse matrix, whose rows are named "1" to "n" if it counts `from_one`."""
     if isinstance(matrix, np.ndarray):
         data = from_array(matrix, options, where)
     else:
-        data = from_sparse(matrix, options, where, first_number=from_one)
+        data = from_sparse(matrix, options, where, first_number=from_one, sums_repeats=sums_repeats)
     rows = matrix.shape[-1 if options.transpose else 0]
     is_by_row = isinstance(data, Points) or matrix.shape == (rows, rows)
     if from_one and is_by_row and data.names == tuple(range(rows)):

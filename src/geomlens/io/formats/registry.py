@@ -117,7 +117,6 @@ _FORMATS = (
         from_parquet,
         rb"PAR1[\x00-\x08\x15]",
         ".parquet .pq",
-        needs=Extra("parquet", "pyarrow.parquet"),
     ),
     Format("hdf5", from_hdf5, rb"\x89HDF|MATLAB 7\.3", ".h5 .hdf5", keyed=True, needs=_HDF5),
     Format("h5ad", from_hdf5, endings=".h5ad", keyed=True, needs=_HDF5),
@@ -146,6 +145,8 @@ _EDGES = "an edge list in CSV, with the columns source and target"
 _ALIGNED = "distances between its sequences, with a program such as Mash or IQ-TREE"
 _PLAIN = "it is, uncompressed or with gzip"
 UNREAD = (
+    Unread("phyloXML", _XML % b"phyloxml", ".phyloxml", "Newick"),
+    Unread("NeXML", _XML % rb"(nex:)?nexml", ".nexml", "Newick"),
     Unread("XML", rb"\s*<(\?xml|!DOC)", ".xml .html", "GraphML or CSV"),
     Unread("DOT", rb"\s*(strict )?(di)?graph\b[^\n,]*\{", ".dot .gv", _EDGES),
     Unread("UCINET DL", rb"(?i)\s*dl(\s*,)?\s+(n[rcm]?\s*=|n\s+\d|format\b)", ".dl", _EDGES),
@@ -156,6 +157,10 @@ UNREAD = (
     Unread("Trivial Graph", None, ".tgf", "GraphML"),
     Unread("LGL", None, ".lgl", _EDGES),
     Unread("graph6", rb">>(di)?(graph|sparse)6<<", ".g6 .s6 .d6", _EDGES),
+    Unread("GAL spatial weights", None, ".gal", _EDGES),
+    Unread("TNTP", rb"\s*<NUMBER OF (ZONES|NODES)>", ".tntp", _EDGES),
+    Unread("ARFF", rb"(?i)(%.*\n|\s)*+@relation\s", ".arff", "CSV"),
+    Unread("LIBSVM", rb"([-+]?[\d.]+( +\d+:\S+)+ *\r?\n){2}", ".libsvm", "CSV, or a sparse npz"),
     Unread("Harwell-Boeing", None, ".hb .rb .rua .rsa .psa", "Matrix Market"),
     Unread("Gephi or Cytoscape session", None, ".gephi .cys", "GraphML"),
     Unread("FASTA", rb">.*\n[A-Za-z*.?-]{4,}\s", ".fasta .fa .fna .faa", _ALIGNED),

@@ -12,11 +12,12 @@ from geomlens.core.data import Points
 from geomlens.core.errors import InputError
 from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
-from geomlens.io.formats.matrices.packed import numbers_of
 from geomlens.io.interpret.columns import refuse_columns, refuse_transpose
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.square import distinct_names
 from geomlens.io.raw.files import File, text_of
+from geomlens.io.tables.cells import is_number
+from geomlens.io.tables.number_rows import numbers_of
 
 _COUNTS = re.compile(rb"\n(\d{1,18}) +(\d{1,18}) *\n([^\n]+)")
 
@@ -58,13 +59,20 @@ def from_word2vec(file: File, options: Options) -> Points:
     for line, cells in lines:
         width = width or len(cells) - 1
         place = f"{where}, line {line:,}"
-        if len(cells) != width + 1 or not width:
+        # Some of GloVe's words hold spaces. A number there is one too many for the vector.
+        word, numbers = (
+            b" ".join(part).decode().split(" ") for part in (cells[:-width], cells[-width:])
+        )
+        if (
+            len(cells) <= width
+            or not width
+            or any(is_number(part) and "." in part for part in word[1:])
+        ):
             raise InputError(
-                f"{place} does not hold a word and {counted(width, 'number')}. Correct it, or "
-                "replace the spaces in the word."
+                f"{place} does not hold a word and {counted(width, 'number')}. Correct it."
             )
-        words.append(cells[0].decode())
-        vectors.append(numbers_of([cell.decode() for cell in cells[1:]], place))
+        words.append(" ".join(word))
+        vectors.append(numbers_of(numbers, place))
         if not np.isfinite(vectors[-1]).all():
             raise InputError(f"{place}: a coordinate is missing or infinite. Fill in a number.")
     if not words or (counts and len(words) != int(counts[1])):

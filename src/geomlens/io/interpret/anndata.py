@@ -58,7 +58,7 @@ def from_annotated(
         data = _pairs(matrix, names, key, where, options)
     elif options.kind in (None, "points"):
         frame = pd.DataFrame(dense(matrix, where), index=names, dtype=np.float64)
-        data = from_frame(frame, replace(options, kind="points"), where)
+        data = from_frame(frame, replace(options, kind="points", transpose=False), where)
         assert isinstance(data, Points)
         labels = observations.set_axis(name_index(data.names)).copy()
         data = replace(

@@ -8,7 +8,7 @@ import numpy as np
 
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Graph, Named, Names
-from geomlens.core.errors import InputError
+from geomlens.core.errors import Ambiguity, Choice, InputError
 from geomlens.core.rows import Rows
 from geomlens.io.tables.cells import shown
 
@@ -21,10 +21,11 @@ class Arcs(Rows):
     place: Callable[[int], str] | None = None
     notes: tuple[str, ...] = ()
 
-    def refuse(self, arc: int, problem: str) -> InputError:
+    def refuse(self, arc: int, problem: str, fix: str = "", *ways: Choice) -> InputError:
         ends = " and ".join(shown(self.names[end[arc]]) for end in (self.first, self.second))
         where = self.place(arc) if self.place else self.where
-        return InputError(f"{where}: the edge between {ends} {problem}")
+        problem = f"{where}: the edge between {ends} {problem}"
+        return Ambiguity(problem, ways, fix=fix) if ways else InputError(problem)
 
     def selves(self) -> Floats:
         """Each node's value with itself, or NaN."""

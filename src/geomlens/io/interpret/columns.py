@@ -3,8 +3,8 @@
 from collections.abc import Collection, Hashable, Iterable
 from numbers import Integral
 
-from geomlens.core.errors import InputError
-from geomlens.core.options import column_place, reading_option, reading_options
+from geomlens.core.errors import Ambiguity, Choice, InputError
+from geomlens.core.options import column_place, reading_option
 from geomlens.io.interpret.options import Options
 from geomlens.io.tables.cells import shown
 from geomlens.io.tables.table import Table
@@ -48,8 +48,9 @@ def refuse_key(where: str, options: Options) -> None:
 
 def find_column(table: Table, keyword: str, choice: Hashable) -> int:
     """The column of this title, else in this place: from 1 as text, and from 0 as an integer."""
+    places = table.places or table.columns
     titled = (
-        {column: table.header[column] for column in table.columns}
+        {column: table.header[column] for column in places}
         if table.header and not table.implied
         else {}
     )
@@ -65,13 +66,13 @@ def find_column(table: Table, keyword: str, choice: Hashable) -> int:
         return found[0]
     if str(choice).isdecimal() and len(str(choice)) < 10:
         place = int(str(choice)) - (not isinstance(choice, Integral))
-        if 0 <= place < len(table.columns):
-            return table.columns[place]
+        if 0 <= place < len(places):
+            return places[place]
     has = f"the columns {listing(titled.values())}" if titled else "no titles"
     raise InputError(
         f"{table.where} has no column {shown(choice)}: it has {has}. Give "
         f"{reading_option(keyword)} a title, or a number from {column_place(0)} to "
-        f"{column_place(len(table.columns) - 1):,}."
+        f"{column_place(len(places) - 1):,}."
     )
 
 
@@ -81,14 +82,9 @@ def choice_of(table: Table, column: int) -> Hashable:
     is_own = table.has_title(column) and list(map(_folded, table.titles)).count(_folded(title)) == 1
     if is_own and isinstance(title, str) and not title.isdecimal():
         return title
-    return column_place(list(table.places or table.columns).index(column))
-
-
-def choosing_ends(table: Table, first: int, second: int) -> str:
-    """The options that read these two columns as the ends of pairs."""
-    return reading_options(
-        source_column=choice_of(table, first), target_column=choice_of(table, second)
-    )
+    place = column_place(list(table.places or table.columns).index(column))
+    # As text, a place counts from 1.
+    return str(place) if column_place(0) else place
 
 
 def find_key(
@@ -104,12 +100,11 @@ def find_key(
         return next(iter(likely))
     else:
         problem = f"holds more than one {noun}" if likely else f"holds no {noun} of data"
-    fix = (
-        (f"Give {reading_option('key')} one of {listing(keys)}.")
-        if keys
-        else "Save a matrix or a table in it."
-    )
-    raise InputError(f"{where} {problem}. {fix}")
+    if not keys:
+        raise InputError(f"{where} {problem}. Save a matrix or a table in it.")
+    ways = [Choice({"key": key}) for key in dict.fromkeys([*likely, *keys])]
+    fix = "" if likely else "Save a matrix or a table in it."
+    raise Ambiguity(f"{where} {problem}: it has {listing(keys)}.", ways, fix=fix)
 
 
 def key_notes(key: str, keys: Collection[str], options: Options) -> tuple[str, ...]:

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from geomlens.core.arrays import Flags, Floats
 from geomlens.core.data import Distances, Graph, Names, Sides
-from geomlens.core.errors import InputError
-from geomlens.core.options import reading_option
+from geomlens.core.errors import Choice, InputError
 from geomlens.core.rows import Meaning
 from geomlens.core.wording import counted
 from geomlens.distances.measurements import measurements
@@ -22,6 +21,8 @@ from geomlens.io.raw.sizes import refuse_unreadable
 from geomlens.io.tables import titles
 from geomlens.io.tables.cells import shown
 
+_TRIAL_ROWS = 100_000
+_AS_HOPS = Choice({"weights": "ignore"}, "to count every row as one hop")
 ARCS_NOTE = "The graph is directed, and its distances ignore the direction of arcs."
 
 
@@ -55,6 +56,8 @@ def from_arcs(arcs: Arcs, options: Options) -> Graph | Distances:
     """Keep the rows, and beside them each pair once, with the length that its values mean."""
     if not arcs.names:
         raise InputError(f"{arcs.where} has no nodes. Give at least one edge.")
+    if options.trial and len(arcs.first) > 2 * _TRIAL_ROWS and options.trial.cuts():
+        arcs = arcs.take(np.arange(len(arcs.first)) < _TRIAL_ROWS)
     refuse_unreadable((70 if arcs.values is None else 110) * len(arcs.first), arcs.where)
     meaning = meaning_of(arcs, options)
     if meaning == "ignore":
@@ -134,8 +137,9 @@ def _view(
     if np.isnan(lengths).any():
         raise arcs.refuse(
             int(np.argmax(np.isnan(arcs.values) & kept)),
-            "has no value. Fill it in, remove the edge, or give "
-            f"{reading_option('weights', 'ignore')}.",
+            "has no value.",
+            "Fill it in, or remove the edge.",
+            _AS_HOPS,
         )
     return replace(graph, lengths=lengths, values=None), notes
 
@@ -170,7 +174,7 @@ def _kept_values(arcs: Arcs, kept: Flags, meaning: Meaning | None, notes: list[s
     if (infinite := np.isinf(values) & kept).any():
         raise arcs.refuse(int(infinite.argmax()), "has an infinite value. Correct or remove it.")
     if meaning == "complement":
-        selves = similarities.self_similarities(arcs.selves(), values)
+        selves = similarities.self_similarities(arcs.selves(), values, arcs.title)
         notes.append(similarities.complement_note(selves))
         tops = selves[arcs.first[kept]] / 2 + selves[arcs.second[kept]] / 2
         return similarities.complement(values[kept], tops, arcs.where)
@@ -179,8 +183,10 @@ def _kept_values(arcs: Arcs, kept: Flags, meaning: Meaning | None, notes: list[s
     if (negative := (values < 0) & kept).any():
         raise arcs.refuse(
             int(negative.argmax()),
-            "has a negative similarity, which gives no length. Remove it, or give "
-            f"{reading_option('weights', 'complement')} or {reading_option('weights', 'ignore')}.",
+            "has a negative similarity, which gives no length.",
+            "Remove it.",
+            Choice({"weights": "complement"}, "for the self-similarity less each value"),
+            _AS_HOPS,
         )
     if zeros := int(np.count_nonzero(kept & (values == 0))):
         notes.append(f"Dropped {counted(zeros, 'pair')} with a similarity of zero.")

@@ -31,6 +31,7 @@ def from_networkx(
     edges = list(graph.edges(data=True))
     pairs = [(number[first], number[second]) for first, second, _ in edges]
     arcs = arcs_of(where, names or tuple(number), pairs, directed=graph.is_directed())
+    arcs = with_sets(arcs, [mark for _, mark in graph.nodes(data="bipartite")])
     return from_attributed(replace(arcs, notes=notes), [edge[2] for edge in edges], options)
 
 
@@ -43,8 +44,19 @@ def from_igraph(graph: Any, options: Options) -> Graph | Distances:
     if offered and not notes and len(set(offered[0]) - {None}) == len(names):
         names = tuple(offered[0])
     arcs = arcs_of(where, names, graph.get_edgelist(), directed=graph.is_directed())
+    if "type" in graph.vs.attributes():
+        arcs = with_sets(arcs, graph.vs["type"])
     attributes = {title: graph.es[title] for title in graph.es.attributes()}
     return from_attributed(replace(arcs, notes=notes), attributes, options)
+
+
+def with_sets(arcs: Arcs, marks: Any) -> Arcs:
+    """The arcs with two sets, if each node is marked 0 or 1 and every arc joins one of each."""
+    if not all(isinstance(mark, int | np.integer | np.bool_) and mark in (0, 1) for mark in marks):
+        return arcs
+    right = np.array(marks, np.bool_)
+    crosses = len(arcs.first) and (right[arcs.first] != right[arcs.second]).all()
+    return replace(arcs, right=right) if crosses else arcs
 
 
 def arcs_of(where: str, names: Names, pairs: Any, *, directed: bool | None) -> Arcs:

@@ -1,51 +1,46 @@
-"""Tables that well-known programs write: the titles that some lack, and those with no pairs."""
+"""Tables that well-known programs write: the titles that they leave out, or put in a comment."""
 
 import re
 from dataclasses import replace
 
 import numpy as np
 
-from geomlens.core.errors import InputError
-from geomlens.core.options import reading_option
-from geomlens.io.interpret.vocabulary import holds_ids, is_distinct
-from geomlens.io.tables import titles
+from geomlens.io.tables import end_titles, titles
+from geomlens.io.tables.cells import is_word
+from geomlens.io.tables.dialect import split
+from geomlens.io.tables.sheet import Sheet
 from geomlens.io.tables.table import Table
 
-_LEADING = 50
 _SHARED_HASHES = re.compile(r"\d+/\d+")
 _BLAST = "qseqid sseqid pident span mismatch gapopen qstart qend sstart send evalue bitscore"
 
 
-def with_known_titles(table: Table, suffix: str) -> Table:
+def with_known_titles(table: Table, sheet: Sheet, suffix: str) -> Table:
     if table.header is not None or list(table.columns) != list(range(len(table.columns))):
         return table
     for program, titles_of in (("Mash", _mash), ("FastANI", _fastani), ("BLAST", _blast)):
         if header := titles_of(table):
             return _titled(table, program, header.split())
-    if suffix == ".eigenvec" and len(table.columns) > 2 and holds_ids(table, 1):
+    if suffix == ".eigenvec" and len(table.columns) > 2 and table.role(1) != "number":
         axes = [f"PC{axis}" for axis in range(1, len(table.columns) - 1)]
         return _titled(table, "PLINK", ["FID", "IID", *axes])
-    return table
+    commented = _in_comment(table, sheet)
+    return replace(table, header=commented) if commented else table
 
 
-def refuse_other_tables(table: Table, *, declared: bool) -> None:
-    """Gephi's table of nodes and Cytoscape's of edges, whose numbers are no coordinates."""
-    header = list(map(titles.plain, table.titles[:_LEADING]))
-    if {"sharedname", "sharedinteraction"} <= set(header):
-        raise InputError(
-            f"{table.where} is Cytoscape's table of edges, which has no column for either end. "
-            "Export the network as SIF or GraphML."
-        )
-    if declared or header[:2] != ["id", "label"] or sum(map(titles.is_axis, table.titles)) >= 2:
-        return
-    label = table.columns[1]
-    has_numbers = any(map(table.holds_numbers, table.columns[2:]))
-    if has_numbers and table.role(label) == "text" and is_distinct(table, label):
-        raise InputError(
-            f"{table.where} is a table of nodes, with an id and a label for each, and has no "
-            f"edges. Give the table of edges instead, or {reading_option('kind', 'points')} if its "
-            "numbers are coordinates."
-        )
+def _in_comment(table: Table, sheet: Sheet) -> list[str]:
+    """The last comment, if it has a word for each column. Above ids, they must be known titles."""
+    comment = sheet.preamble.rpartition("\n")[2].lstrip("#% ")
+    words = split(comment, sheet.separator)
+    if (
+        len(words) != len(table.columns)
+        or not all(map(is_word, words))
+        or re.search("[:=]", comment)
+    ):
+        return []
+    is_known = end_titles.edge_ends(words) or sum(map(titles.is_axis, words)) > 1
+    has_fractions = any(table.role(column) == "number" for column in table.columns[:2])
+    return words if is_known or has_fractions else []
 
 
 def _titled(table: Table, program: str, header: list[str]) -> Table:
@@ -80,13 +75,18 @@ def _fastani(table: Table) -> str | None:
 
 def _blast(table: Table) -> str | None:
     """The default columns of -outfmt 6, which DIAMOND and MMseqs2 share, and any after them."""
-    if (
-        not _has_numbers(table, max(len(table.columns), 12), range(2, 12))
-        or table.role(0) != "text"
-        or table.role(1) != "text"
+    if not _has_numbers(table, max(len(table.columns), 12), range(2, 12)):
+        return None
+    # Between numbered sequences, only the identities and the E-values tell it from counts.
+    is_named = "text" in (table.role(0), table.role(1))
+    if "number" in (table.role(0), table.role(1)) or not (
+        is_named or table.role(2) == table.role(10) == "number"
     ):
         return None
     identity = table.numbers([2])
     has_counts = all(table.role(column) == "integer" for column in range(3, 10))
     header = " ".join([_BLAST, *["more"] * (len(table.columns) - 12)])
-    return header if has_counts and np.all((identity >= 0) & (identity <= 100)) else None
+    is_hit = (table.numbers([6, 7, 8, 9]) >= 1).all() and (
+        table.numbers([4]) <= table.numbers([3])
+    ).all()
+    return header if has_counts and is_hit and np.all((identity >= 0) & (identity <= 100)) else None

@@ -1,28 +1,37 @@
 """From a square matrix to distances, or to the graph whose adjacency it is."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from geomlens.core.arrays import Flags, Floats
 from geomlens.core.data import Distances, Graph, Sides
-from geomlens.core.errors import InputError, warned
-from geomlens.core.options import reading_option
+from geomlens.core.errors import Ambiguity, Choice, InputError, warned
 from geomlens.core.wording import counted, figure
 from geomlens.io.interpret import similarities
 from geomlens.io.interpret.edges import from_entries
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.square import Square, off_zero
 from geomlens.io.raw.sizes import refuse_unreadable
-from geomlens.runtime.limits import fits
+from geomlens.runtime.limits import fits, refuse_large_matrix
 
 # An asymmetry below this share of the largest entry is rounding, and changes no result.
 _SINGLE_ROUNDING = 1e-6
 _ROUNDING = 1e-9
+# Matrices are worked on in strips of this many rows, so that nothing else is as large.
+_STRIP = 64
+_TRIAL_POINTS = 300
 
 
 def from_square(square: Square, options: Options) -> Graph | Distances:
     """Distances, unless the options say that the matrix holds edges. Overwrites the matrix."""
+    if options.trial and len(square.names) > 3 * _TRIAL_POINTS and options.trial.cuts():
+        corner = square.matrix[:_TRIAL_POINTS, :_TRIAL_POINTS].copy()
+        square = replace(square, names=square.names[:_TRIAL_POINTS], matrix=corner)
     if options.purpose == "scores":
         return _scores(square, options)
     if options.kind == "graph" or options.weights in ("similarity", "ignore"):
@@ -39,15 +48,15 @@ def from_square(square: Square, options: Options) -> Graph | Distances:
     if not is_declared and options.weights != "complement" and could_be_adjacency(matrix):
         if options.weights == "length":
             return _adjacency(replace(square, notes=tuple(notes)), options)
-        raise InputError(
-            f"{square.where} is mostly zeros, or only zeros and ones, as an adjacency matrix is. "
-            f"Give {reading_option('kind', 'graph')} if so (with "
-            f"{reading_option('weights', 'length')} or similarity to use its values), or "
-            f"{reading_option('kind', 'distances')}."
-        )
+        ways = [
+            Choice({"kind": "graph"}, "if so"),
+            Choice({"kind": "distances"}, "if they are distances"),
+        ]
+        problem = "is mostly zeros, or only zeros and ones, as an adjacency matrix is"
+        raise Ambiguity(f"{square.where} {problem}.", ways)
     notes += _drop_infinities(square)
     if options.weights == "complement":
-        selves = similarities.self_similarities(selves, matrix)
+        selves = similarities.self_similarities(selves, matrix, square.title)
         for row, top in enumerate(selves):
             matrix[row] = similarities.complement(matrix[row], top / 2 + selves / 2, square.where)
         np.fill_diagonal(matrix, 0.0)
@@ -57,6 +66,30 @@ def from_square(square: Square, options: Options) -> Graph | Distances:
     # The transpose is the same matrix, and is in row order where a table gave column order.
     matrix = np.ascontiguousarray(matrix.T if matrix.flags.f_contiguous else matrix)
     return Distances(names=square.names, matrix=matrix, sides=sides, notes=tuple(notes))
+
+
+def from_condensed(values: Floats, options: Options, where: str) -> Graph | Distances:
+    """The upper triangle by rows, as SciPy's ``pdist`` and R's ``dist`` give it."""
+    from scipy.spatial.distance import squareform
+
+    size = (1 + math.isqrt(1 + 8 * len(values))) // 2
+    if size * (size - 1) // 2 != len(values):
+        raise InputError(
+            f"{where} has {counted(len(values), 'value')}, and condensed distances have n(n - 1) / "
+            f"2: {size * (size - 1) // 2:,} for {size:,} points, or {size * (size + 1) // 2:,} for "
+            f"{size + 1:,}."
+        )
+    refuse_large_matrix(size, "Use fewer points.", entry_bytes=15)
+    matrix = np.asarray(squareform(values, checks=False), np.float64)
+    square = Square(where=where, names=tuple(range(size)), matrix=matrix, declared=True)
+    return from_square(square, options)
+
+
+def _strips(matrix: Floats) -> Iterator[tuple[int, Floats, Floats]]:
+    """Where each strip starts, its rows from the diagonal on, and the same pairs from below it."""
+    for start in range(0, len(matrix), _STRIP):
+        rows = slice(start, start + _STRIP)
+        yield start, matrix[rows, start:], matrix[start:, rows].T
 
 
 def _check_diagonal(square: Square, options: Options) -> list[str]:
@@ -71,27 +104,30 @@ def _check_diagonal(square: Square, options: Options) -> list[str]:
     node = int(np.argmax(has_diagonal))
     fault = f"{square.entry(node, node)} is {figure(matrix[node, node])}"
     if not options.declares_lengths and (similar or has_diagonal.all() or not square.declared):
-        ways = [f"{reading_option('weights', 'complement')} for the diagonal less each similarity"]
-        if not (matrix < 0).any():
-            ways.append(f"{reading_option('weights', 'similarity')} for 1 / value")
-        ways.append(f"{reading_option('kind', 'graph')} for an adjacency matrix")
-        if not square.declared and np.isfinite(matrix).all():
-            ways.append(f"{reading_option('kind', 'points')} for coordinates")
-        raise InputError(
+        ways = [
+            Choice({"weights": "complement"}, "for the diagonal less each similarity"),
+            Choice({"weights": "similarity"}, "for 1 / value"),
+            Choice({"kind": "graph"}, "for an adjacency matrix"),
+            Choice({"kind": "points"}, "for coordinates"),
+            Choice({"kind": "distances"}, "to take the diagonal as zero"),
+        ]
+        raise Ambiguity(
             f"{square.where}: the diagonal is not zero ({fault}), so these may be similarities and "
-            f"not distances. Give {', '.join(ways)}, or {reading_option('kind', 'distances')} to "
-            "take the diagonal as zero."
+            "not distances.",
+            ways,
         )
     return [warned(f"The diagonal was set to zero, although {fault}.")]
 
 
 def could_be_adjacency(matrix: Floats) -> bool:
     """Whether zeros off the (zero) diagonal are likelier missing edges than equal points."""
-    zeros = np.count_nonzero(matrix == 0) - len(matrix)
-    if zeros == 0:
+    top = matrix[:_STRIP]
+    # Distances show as such in their first rows.
+    if len(matrix) > _STRIP and 2 * np.count_nonzero((top > 0) & (top != 1)) > top.size:
         return False
+    zeros = np.count_nonzero(matrix == 0) - len(matrix)
     known = np.count_nonzero(~np.isnan(matrix)) - len(matrix)
-    return bool(2 * zeros > known or zeros + np.count_nonzero(matrix == 1) == known)
+    return bool(zeros and (2 * zeros > known or zeros + np.count_nonzero(matrix == 1) == known))
 
 
 def _adjacency(square: Square, options: Options) -> Graph | Distances:
@@ -119,20 +155,29 @@ def _scores(square: Square, options: Options) -> Graph | Distances:
 
 
 def _mirror_triangle(matrix: Floats) -> str | None:
-    filled = (matrix != 0) & ~np.isnan(matrix)
-    upper, lower = np.triu(filled, 1).any(), np.tril(filled, -1).any()
+    def is_filled(entries: Floats) -> bool:
+        return bool(np.fmax.reduce(entries, initial=0) or np.fmin.reduce(entries, initial=0))
+
+    upper = any(is_filled(row[at + 1 :]) for at, row in enumerate(matrix))
+    lower = any(is_filled(row[:at]) for at, row in enumerate(matrix))
     if upper == lower:
         return None
-    source = matrix if lower else matrix.T
-    for row in range(len(source)):
-        source[:row, row] = source[row, :row]
+    for _, above, below in _strips(matrix):
+        source, target = (below, above) if lower else (above, below)
+        count = len(above)
+        target[:, count:] = source[:, count:]
+        corner = np.triu_indices(count, 1)
+        target[corner] = source[corner]
     return f"Only the {'lower' if lower else 'upper'} triangle is filled in, so it was mirrored."
 
 
 def _drop_infinities(square: Square) -> list[str]:
-    infinite = np.isinf(square.matrix)
-    if not infinite.any():
+    if not any(
+        np.isinf(square.matrix[rows : rows + _STRIP]).any()
+        for rows in range(0, len(square.matrix), _STRIP)
+    ):
         return []
+    infinite = np.isinf(square.matrix)
     square.matrix[infinite] = np.nan
     first = square.entry(*divmod(int(np.argmax(infinite)), len(infinite)))
     count = counted(int(infinite.sum()), "infinite value")
@@ -140,23 +185,33 @@ def _drop_infinities(square: Square) -> list[str]:
 
 
 def _symmetrize(square: Square, notes: list[str]) -> Sides | None:
-    """Fill gaps from the other side and average the rest, a row at a time to save memory."""
-    matrix = square.matrix
-    if np.array_equal(matrix, matrix.T):
-        return None
-    sides = _sides(matrix)
+    """Fill gaps from the other side and average the rest.
+
+    The sides that differ by more than rounding are kept, unless that would crowd memory.
+    """
+    matrix, least = square.matrix, None
     one_sided = unequal = 0
-    largest, worst, scale = 0.0, (0, 0), 0.0
-    for row in range(1, len(matrix)):
-        lower, upper = matrix[row, :row], matrix[:row, row].copy()
-        one_sided += int(np.count_nonzero(np.isnan(lower) != np.isnan(upper)))
-        small, large = np.fmin(lower, upper), np.fmax(lower, upper)
-        difference = np.nan_to_num(large - small)
+    largest, worst = 0.0, (0, 0)
+    sides: list[tuple[NDArray[Any], ...]] | None = []
+    for start, above, mirror in _strips(matrix):
+        below = np.ascontiguousarray(mirror)
+        if np.array_equal(above, below):
+            continue
+        if least is None:
+            least = _ROUNDING * max(np.fmax.reduce(matrix, None), -np.fmin.reduce(matrix, None))
+        one_sided += int(np.count_nonzero(np.triu(np.isnan(above) != np.isnan(below))))
+        small, large = np.fmin(above, below), np.fmax(above, below)
+        difference = np.triu(np.fmax(large - small, 0))
         unequal += int(np.count_nonzero(difference))
         if difference.max() > largest:
-            largest, worst = float(difference.max()), (int(difference.argmax()), row)
-        scale = max(scale, float(np.abs(np.nan_to_num(large)).max()))
-        matrix[row, :row] = matrix[:row, row] = np.where(difference > 0, (small + large) / 2, small)
+            row, column = divmod(int(difference.argmax()), difference.shape[1])
+            largest, worst = float(difference.max()), (start + row, start + column)
+        apart = np.nonzero(difference > least)
+        if sides is not None and len(apart[0]):
+            ends = (end.astype(np.int32) + start for end in apart)
+            sides.append((*ends, above[apart], below[apart]))
+            sides = sides if fits(36 * sum(len(part[0]) for part in sides)) else None
+        above[:] = mirror[:] = np.where(large > small, (small + large) / 2, small)
     if one_sided:
         notes.append(f"Mirrored {counted(one_sided, 'distance')} given in one direction only.")
     if unequal:
@@ -164,19 +219,5 @@ def _symmetrize(square: Square, notes: list[str]) -> Sides | None:
             f"The matrix is not symmetric: averaged {counted(unequal, 'pair')}, with a largest "
             f"difference of {figure(largest)} in {square.entry(*worst)}."
         )
-        notes.append(warned(note) if largest > _ROUNDING * scale else note)
-    return sides
-
-
-def _sides(matrix: Floats) -> Sides | None:
-    """The entries that differ by more than rounding, unless keeping them would crowd memory."""
-    least = _ROUNDING * max(np.fmax.reduce(matrix, None), -np.fmin.reduce(matrix, None))
-    found = [
-        np.flatnonzero(np.abs(matrix[row, row:] - matrix[row:, row]) > least).astype(np.int32) + row
-        for row in range(len(matrix))
-    ]
-    counts = list(map(len, found))
-    if not any(counts) or not fits(60 * sum(counts)):
-        return None
-    first, second = np.repeat(np.arange(len(matrix), dtype=np.int32), counts), np.concatenate(found)
-    return Sides(first, second, matrix[first, second], matrix[second, first])
+        notes.append(note if sides == [] else warned(note))
+    return Sides(*map(np.concatenate, zip(*sides, strict=True))) if sides else None

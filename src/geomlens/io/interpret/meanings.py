@@ -126,7 +126,7 @@ def _question(arcs: Arcs) -> Question:
     """It offers only the choices that these values allow."""
     assert arcs.values is not None
     values, selves = _between_nodes(arcs), arcs.selves()
-    top = np.median(similarities.self_similarities(selves, values))
+    top = np.median(similarities.self_similarities(selves, values, arcs.title))
     similar = similarities.why_similar(arcs.title, selves, arcs.values)
     is_whole = not np.isnan(arcs.values).any()
     choices = {}

@@ -1,6 +1,5 @@
 """Arrays, data frames, sparse matrices and scikit-bio matrices as input."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -8,20 +7,20 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.data import Data, Names
-from geomlens.core.errors import InputError
-from geomlens.core.options import reading_option
-from geomlens.core.wording import counted
+from geomlens.core.errors import Ambiguity, Choice, InputError
 from geomlens.io.interpret.columns import names_a_title, refuse_columns
 from geomlens.io.interpret.edges import from_entries
-from geomlens.io.interpret.kinds import from_table
-from geomlens.io.interpret.matrices import from_square
+from geomlens.io.interpret.matrices import from_condensed, from_square
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.square import Square
 from geomlens.io.interpret.two_sets import from_two_sets, sides_of
 from geomlens.io.raw.sizes import refuse_idle_nodes, refuse_unreadable
+from geomlens.io.readings.choosing import from_table
 from geomlens.io.tables import end_titles, titles
 from geomlens.io.tables.table import Table
-from geomlens.runtime.limits import MOST_MATRIX_POINTS, refuse_large_matrix
+from geomlens.runtime.limits import MOST_MATRIX_POINTS
+
+_TRIAL_SIZE = 2000
 
 
 def from_frame(frame: pd.DataFrame, options: Options, where: str = "The data frame") -> Data:
@@ -99,38 +98,20 @@ def from_array(array: np.ndarray[Any, Any], options: Options, where: str = "The 
     if np.ma.isMaskedArray(array):
         array = np.ma.filled(array.astype(np.float64), np.nan)
     if array.ndim == 1 and (options.kind == "distances" or options.weights == "complement"):
-        return _from_condensed(array, options, where)
+        refuse_columns(where, options)
+        values = table_of_frame(pd.DataFrame({0: array}), where).numbers([0])[:, 0]
+        return from_condensed(values, options, where)
     if array.ndim != 2:
-        raise InputError(
-            f"{where} has the shape {array.shape}, and a table has two axes. Use reshape(-1, 1) "
-            f"for points on a line, or give {reading_option('kind', 'distances')} for condensed "
-            "distances, as scipy.spatial.distance.squareform takes them."
+        raise Ambiguity(
+            f"{where} has the shape {array.shape}, and a table has two axes.",
+            [Choice({"kind": "distances"}, "for condensed distances, as squareform takes them")],
+            fix="Use reshape(-1, 1) for points on a line.",
         )
     if array.dtype.kind == "S":
         array = np.char.decode(array, "utf-8", "replace")
     if array.dtype.kind in "OU":
         return from_rows_of_lists(array.tolist(), options, where)
     return from_frame(pd.DataFrame(np.asarray(array), copy=False), options, where)
-
-
-def _from_condensed(array: np.ndarray[Any, Any], options: Options, where: str) -> Data:
-    """The upper triangle by rows, as SciPy's ``pdist`` gives it."""
-    from scipy.spatial.distance import squareform
-
-    refuse_columns(where, options)
-    size = (1 + math.isqrt(1 + 8 * len(array))) // 2
-    if size * (size - 1) // 2 != len(array):
-        raise InputError(
-            f"{where} has {counted(len(array), 'value')}, and condensed distances have n(n - 1) / "
-            f"2: {size * (size - 1) // 2:,} for {size:,} points, or {size * (size + 1) // 2:,} for "
-            f"{size + 1:,}."
-        )
-    refuse_large_matrix(size, "Use fewer points.", entry_bytes=15)
-    values = table_of_frame(pd.DataFrame({0: array}), where).numbers([0])[:, 0]
-    matrix = np.asarray(squareform(values, checks=False), np.float64)
-    return from_square(
-        Square(where=where, names=tuple(range(size)), matrix=matrix, declared=True), options
-    )
 
 
 def _is_flat_record(array: np.ndarray[Any, Any]) -> bool:
@@ -168,8 +149,13 @@ def from_sparse(
     where: str = "The sparse matrix",
     names: Names | None = None,
     first_number: int = 0,
+    *,
+    sums_repeats: bool = True,
 ) -> Data:
-    """The graph with an edge for each nonzero entry, or the rows as points where so declared."""
+    """The graph with an edge for each nonzero entry, or the rows as points where so declared.
+
+    To SciPy, entries in one place are parts of a sum. In a file, each is a row of its own.
+    """
     if matrix.ndim != 2 or matrix.dtype.kind == "c":
         raise InputError(f"{where} must have two axes and real entries.")
     refuse_columns(where, options)
@@ -178,17 +164,26 @@ def from_sparse(
     if options.kind == "points" or (
         options.transpose and rows != columns and not options.bipartite
     ):
+        if options.trial and max(rows, columns) > _TRIAL_SIZE and options.trial.cuts():
+            matrix = matrix.tocsr()[:_TRIAL_SIZE, :_TRIAL_SIZE]
         return from_array(dense(matrix, where), replace(options, kind="points"), where)
     if rows != columns and not options.bipartite:
-        raise InputError(
-            f"{where} is {rows:,} by {columns:,}, and an adjacency matrix is square. Give "
-            f"{reading_option('kind', 'points')} if its rows are points, or "
-            f"{reading_option('bipartite', True)} if its rows and columns are two sets of nodes."
-        )
+        ways = [
+            Choice({"kind": "points"}, "if its rows are points"),
+            Choice({"transpose": True}, "if its columns are, as the cells in a count matrix"),
+            Choice({"bipartite": True}, "if its rows and columns are two sets of nodes"),
+        ]
+        problem = f"{where} is {rows:,} by {columns:,}, and an adjacency matrix is square."
+        raise Ambiguity(problem, ways)
     refuse_unreadable(80 * rows + 100 * matrix.nnz, where)
-    entries = matrix.astype(np.float64).tocsr(copy=True)
-    entries.sum_duplicates()
-    entries = entries.tocoo()
+    if sums_repeats:
+        entries = matrix.astype(np.float64).tocsr(copy=True)
+        entries.sum_duplicates()
+        entries = entries.tocoo()
+    else:
+        order = np.lexsort((matrix.col, matrix.row))
+        places = (matrix.row[order], matrix.col[order])
+        entries = type(matrix)((matrix.data[order].astype(np.float64), places), matrix.shape)
     # A stored zero is a distance, as in scipy.sparse.csgraph. Blocks store zeros as padding.
     are_lengths = options.declares_lengths or (options.purpose == "lengths" and not options.weights)
     keeps_zeros = (are_lengths or options.weights == "complement") and matrix.format != "bsr"

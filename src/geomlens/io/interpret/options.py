@@ -24,6 +24,18 @@ Weights: TypeAlias = Meaning
 Purpose: TypeAlias = Literal["lengths", "weights", "scores", "marks", "links", "pairs"]
 
 
+@dataclass
+class Trial:
+    """Options are being tried for a message, so a sample of a large input will do."""
+
+    is_cut: bool = False
+
+    def cuts(self) -> bool:
+        """Say that only a sample is read."""
+        self.is_cut = True
+        return True
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """What the caller said about the input. None means that they did not say."""
@@ -39,7 +51,7 @@ class Options:
     target_column: Hashable = None
     value_column: Hashable = None
     key: str | None = None
-    bipartite: bool = False
+    bipartite: bool | None = None
     transpose: bool | None = None
     exact_neighbors: bool = False
     purpose: Purpose | None = None
@@ -48,6 +60,14 @@ class Options:
     threshold: float | None = None
     #: The title of a column of a point table that holds labels, whatever it looks like.
     label_column: str | None = None
+    trial: Trial | None = None
+
+    @property
+    def wants_pairs(self) -> bool:
+        """Whether some option makes sense only for a graph or distances."""
+        has_columns = self.source_column is not None or self.value_column is not None
+        is_implied = self.declares_values or has_columns or bool(self.bipartite)
+        return is_implied if self.kind is None else self.kind != "points"
 
     @property
     def needs_lengths(self) -> bool:

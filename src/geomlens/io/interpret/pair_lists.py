@@ -6,55 +6,39 @@ from dataclasses import replace
 import numpy as np
 
 from geomlens.core.data import Distances, Graph
-from geomlens.core.errors import InputError, warned
+from geomlens.core.errors import InputError
 from geomlens.core.options import reading_option
 from geomlens.io.interpret.arcs import Arcs
 from geomlens.io.interpret.edges import from_arcs
 from geomlens.io.interpret.options import Options
-from geomlens.io.interpret.rivals import Ends
-from geomlens.io.interpret.suspect_names import name_warnings
-from geomlens.io.interpret.two_sets import from_two_sets, nodes_of, sides_of, two_set_warnings
+from geomlens.io.interpret.suspect_names import check_names
+from geomlens.io.interpret.two_sets import (
+    are_two_sets,
+    ask_about_sets,
+    from_two_sets,
+    nodes_of,
+    sides_of,
+)
 from geomlens.io.interpret.values import with_values
-from geomlens.io.interpret.vocabulary import first_names
 from geomlens.io.tables import end_titles, titles
 from geomlens.io.tables.table import Table
 
 # What KONECT and SNAP say in the comments above an edge list.
-_BIPARTITE = re.compile(r"% bip\b")
 _DIRECTED = re.compile(r"% asym\b|# Directed\b")
 
 
-def from_pair_list(
-    table: Table, ends: Ends, options: Options, *, guessed: bool = False
-) -> Graph | Distances:
-    """`guessed` says that only their place speaks for the ends."""
+def from_pair_list(table: Table, ends: tuple[int, int], options: Options) -> Graph | Distances:
     notes = list(table.notes)
-    if is_marked := not options.bipartite and bool(_BIPARTITE.match(table.preamble)):
-        notes.append("The file says that it is bipartite, so left and right ids were kept apart.")
-    bipartite = options.bipartite or is_marked
+    bipartite = bool(options.bipartite)
+    if options.bipartite is None and are_two_sets(table, ends):
+        bipartite = True
+        notes.append("The two columns name two sets, so their ids were kept apart.")
     names, pairs, qualify = nodes_of(table, ends, bipartite)
     tails = [end for end in ends if end_titles.is_tail(table.title(end))] or [min(ends)]
     if options.source_column is None and tails[0] != ends[0]:
         pairs, ends, qualify = pairs[:, ::-1], (ends[1], ends[0]), qualify[::-1]
     if table.origin and not all(table.cells[end].dtype.kind == "i" for end in ends):
-        notes += name_warnings(names)
-    if table.origin and table.header is None and _starts_with_sizes(table, len(names)):
-        notes.append(
-            warned(
-                f"The first row was read as an edge; give {reading_option('header', True)} if it "
-                "counts nodes and edges."
-            )
-        )
-    if guessed and all(table.role(end) == "integer" for end in ends):
-        note = (
-            f"The first two columns were read as edges; give {reading_option('kind', 'points')} if "
-            "they are coordinates."
-        )
-        # Few of the pairs meet, which is usual for coordinates and rare for a graph.
-        if len(names) > 1.25 * len(table) + 2:
-            notes.append(warned(note))
-        elif table.header is not None:
-            notes.append(note)
+        notes += check_names(names, table.where, options)
     arcs = Arcs(
         where=table.where,
         names=names,
@@ -68,8 +52,8 @@ def from_pair_list(
     )
     others = [column for column in table.columns if column not in (*ends, *qualify)]
     arcs = with_values(arcs, table, others, options)
-    if not bipartite and not qualify:
-        arcs = replace(arcs, notes=(*arcs.notes, *two_set_warnings(table, ends, arcs)))
+    if options.bipartite is None and not bipartite and not qualify:
+        ask_about_sets(table, ends, arcs)
     used = [c for c in others if arcs.values is not None and table.title(c) == arcs.title][:1]
     roles = table.roles(
         source=[*qualify[:1], ends[0]],
@@ -107,13 +91,5 @@ def from_incidence(table: Table, options: Options) -> Graph | Distances:
 def _is_directed(table: Table) -> bool:
     """Whether a comment says so, or Gephi's column Type."""
     types = (c for c in table.columns if titles.plain(table.title(c)) == "type")
-    words = {word.lower() for column in types for word in first_names(table, column)}
+    words = {word.lower() for column in types for word in map(str, table.cells[column].iloc[:1000])}
     return "directed" in words or bool(_DIRECTED.match(table.preamble))
-
-
-def _starts_with_sizes(table: Table, nodes: int) -> bool:
-    """Whether the first row could be the size line of METIS or Matrix Market."""
-    first = table.cells.iloc[0, list(table.columns)].tolist()
-    if len(table) < 10 or not table.is_parsed(table.columns[0]):
-        return False
-    return bool(first[-1] == len(table) - 1 and first[0] >= nodes - 2)

@@ -1,53 +1,59 @@
-"""From a table to points, with their names and text columns."""
+"""From a table to points: which columns name them, which are coordinates, and which are labels."""
 
 from collections.abc import Hashable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from geomlens.core.data import Points, name_index
-from geomlens.core.errors import InputError, warned
+from geomlens.core.errors import InputError
 from geomlens.io.raw.sizes import refuse_unreadable
 from geomlens.io.tables import titles
 from geomlens.io.tables.table import Table
 
 _LEADING = 8
+_LEAST_TELLING_ROWS = 4
+_ROWS_PER_CLASS = 10
 _PLINK = ("fid", "sid", "sol", "pat", "mat", "sex", "phenotype")
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
-def from_rows(table: Table, label_column: str | None) -> Points:
-    """Each row as a point, with the numeric columns as its coordinates."""
-    refuse_unreadable(len(table) * (70 + 17 * len(table.columns)), table.where)
-    notes = list(table.notes)
-    columns = list(table.columns)
-    names: list[Hashable] = list(range(len(table)))
-    text = [column for column in columns if str(table.title(column)) == label_column]
-    columns = [column for column in columns if column not in text]
-    text += [column for column in _bookkeeping(table) if column in columns]
-    named, repeated = _column_of_names(table, [c for c in columns if c not in text], notes)
-    if named is not None:
-        names = table.labels(named)
-        if str(names[-1]).lower() in _SUMMARIES:
-            notes.append(
-                warned(f"The last row, {names[-1]}, was read as a point; remove it if it is not.")
-            )
-    elif repeated:
-        notes.append(
-            f"The points are numbered from 0, because {table.describe(repeated[0])} has repeated "
-            "or empty names."
-        )
-    text += repeated
-    columns = [column for column in columns if column != named and column not in text]
+class Roles(NamedTuple):
+    names: int | None
+    axes: list[int]
+    labels: list[int]
+    notes: list[str]
+
+
+def roles_of(table: Table, label_column: str | None) -> Roles:
+    table = without_row_numbers(table) if _has_names_after_numbers(table) else table
+    labels = [column for column in table.columns if str(table.title(column)) == label_column]
+    labels += [column for column in _bookkeeping(table) if column not in labels]
+    columns = [column for column in table.columns if column not in labels]
     marked = [c for c in columns if str(table.title(c)).startswith(titles.COORDINATE)]
-    axes = marked or [column for column in columns if _is_coordinate(table, column)]
-    text += sorted(set(columns) - set(axes))
-    if not axes:
-        raise InputError(
-            f"{table.place(0)} has no numbers, and the table is not an edge list. Give points or "
-            "distances as numbers, or title the two columns of an edge list source and target. A "
-            "table of nodes and their labels has no edges."
+    axes = marked or _coordinates(table, columns)
+    others = sorted(set(columns) - set(axes))
+    candidates = _may_name_rows(table, others, is_ours=bool(marked))
+    names = next((column for column in candidates if _are_names(table.labels(column))), None)
+    notes = list(table.notes)
+    if names is None and table.columns[0] in candidates:
+        notes.append(
+            f"The points are numbered from 0, because {table.describe(table.columns[0])} has "
+            "repeated or empty names."
         )
+    elif names is not None and not table.has_title(names) and table.holds_numbers(names):
+        notes.append(f"Took the whole numbers in {table.describe(names)} for names.")
+    return Roles(names, axes, labels + [column for column in others if column != names], notes)
+
+
+def from_rows(table: Table, roles: Roles) -> Points:
+    """Each row as a point."""
+    refuse_unreadable(len(table) * (70 + 17 * len(table.columns)), table.where)
+    axes, notes = roles.axes, list(roles.notes)
+    names: list[Hashable] = (
+        [*range(len(table))] if roles.names is None else table.labels(roles.names)
+    )
     coordinates = np.ascontiguousarray(table.numbers(axes))
     if not np.isfinite(coordinates).all():
         row, axis = divmod(int(np.argmin(np.isfinite(coordinates))), len(axes))
@@ -56,22 +62,28 @@ def from_rows(table: Table, label_column: str | None) -> Points:
             f"{table.place(row, axes[axis])}: a coordinate is {cause}. Fill in a number, or "
             "remove the row or the column."
         )
+    size = len(names)
+    if str(names[-1]).lower() in _SUMMARIES and size > 2:
+        summaries = (coordinates[:-1].sum(axis=0), coordinates[:-1].mean(axis=0))
+        if any(np.isclose(coordinates[-1], each, rtol=0.01).any() for each in summaries):
+            notes.append(f"Skipped the last row, {names[-1]}, which sums up the others.")
+            size -= 1
     attributes = None
-    if text:
-        attributes = pd.DataFrame({column: table.labels(column) for column in text})
-        attributes.columns = pd.Index([table.title(column) for column in text], tupleize_cols=False)
-        attributes.index = name_index(tuple(names))
-        listed = ", ".join(table.describe(column) for column in text[:5])
-        more = f" and {len(text) - 5:,} more" if len(text) > 5 else ""
+    if roles.labels:
+        attributes = pd.DataFrame({column: table.labels(column)[:size] for column in roles.labels})
+        attributes.columns = pd.Index(list(map(table.title, roles.labels)), tupleize_cols=False)
+        attributes.index = name_index(tuple(names[:size]))
+        listed = ", ".join(map(table.describe, roles.labels[:5]))
+        more = f" and {len(roles.labels) - 5:,} more" if len(roles.labels) > 5 else ""
         notes.append(f"Kept {listed}{more} as labels, and not as coordinates.")
+    is_titled = table.header is not None and f"{titles.COORDINATE}1" not in table.header
+    named = [] if roles.names is None else [roles.names]
     return Points(
-        names=tuple(names),
-        coordinates=coordinates,
-        columns=None if marked or table.header is None else tuple(map(table.title, axes)),
+        names=tuple(names[:size]),
+        coordinates=coordinates[:size],
+        columns=tuple(map(table.title, axes)) if is_titled else None,
         attributes=attributes,
-        column_roles=table.roles(
-            names=[] if named is None else [named], coordinates=axes, labels=text
-        ),
+        column_roles=table.roles(names=named, coordinates=axes, labels=roles.labels),
         notes=tuple(notes),
     )
 
@@ -87,6 +99,35 @@ def counts_rows(table: Table, column: int) -> bool:
     return np.array_equal(counted, np.arange(len(table)) + int(start))
 
 
+def has_row_numbers(table: Table, least: int = 3) -> bool:
+    """Whether the first of at `least` so many columns is the index that pandas or R writes."""
+    first = table.columns[0]
+    if table.header is None or len(table.columns) < least or table.role(first) != "integer":
+        return False
+    title = table.title(first)
+    is_counter = (title == "#" or titles.is_counter(title)) and counts_rows(table, first)
+    return titles.is_unnamed(title) or title == "rownames" or is_counter
+
+
+def without_row_numbers(table: Table) -> Table:
+    if not has_row_numbers(table):
+        return table
+    return table.without_first("Skipped the first column, which numbers the rows.")
+
+
+def _has_names_after_numbers(table: Table) -> bool:
+    if not has_row_numbers(table):
+        return False
+    return table.role(table.columns[1]) == "text" and _are_names(table.labels(table.columns[1]))
+
+
+def _are_names(labels: list[Hashable]) -> bool:
+    try:
+        return len(set(labels)) == len(labels) and "" not in labels and not pd.isna(labels).any()
+    except TypeError:
+        return False
+
+
 def _bookkeeping(table: Table) -> list[int]:
     """The columns that PLINK and mothur put beside a sample's name and its numbers."""
     header = {titles.plain(table.title(column)): column for column in table.columns[:_LEADING]}
@@ -97,69 +138,63 @@ def _bookkeeping(table: Table) -> list[int]:
     return []
 
 
-def _column_of_names(
-    table: Table, columns: list[int], notes: list[str]
-) -> tuple[int | None, list[int]]:
-    """The column that gives each row a name of its own, and a leading one that fails to."""
-    is_ours = f"{titles.COORDINATE}1" in table.titles
+def _coordinates(table: Table, columns: list[int]) -> list[int]:
+    """The columns of numbers, less the whole ones that are names, counters or codes."""
     first = table.columns[0]
-    leading = [first] if first in columns and _leads_with_names(table, notes) else []
-    text = [c for c in columns if not table.is_parsed(c) and table.role(c) == "text"]
-    titled = [
-        c
-        for c in columns
-        if table.header and _is_name_title(table, c) and table.role(c) != "number"
-    ]
-    # With a handful of rows, a column of classes may have no repeat.
-    later = [] if is_ours else titled + (text if len(table) > 3 or len(text) == 1 else [])
-    # A column that only counts the rows gives way to one that is titled as their names.
-    is_counter = titles.is_counter(table.title(first)) and counts_rows(table, first)
-    for column in [*(titled if is_counter and not is_ours else ()), *leading, *later]:
-        labels = table.labels(column)
-        if len(set(labels)) == len(labels) and "" not in labels and not pd.isna(labels).any():
-            if column != first and _is_family(table, column):
-                leading = [first]
-            return column, [c for c in leading if c != column]
-    return None, leading
-
-
-def _is_name_title(table: Table, column: int) -> bool:
-    title = titles.plain(table.title(column))
-    is_sample = title == "group" and bool(_bookkeeping(table))
-    return is_sample or titles.is_name(title)
-
-
-def _is_family(table: Table, names: int) -> bool:
-    """Whether untitled whole numbers stand before the names, and only fractions after them."""
-    first, second, *rest = table.columns
-    is_shaped = table.header is None and names == second and table.role(first) == "integer"
-    return is_shaped and len(rest) > 1 and all(table.role(column) == "number" for column in rest)
-
-
-def _leads_with_names(table: Table, notes: list[str]) -> bool:
-    first, rest = table.columns[0], table.columns[1:]
-    title = table.title(first)
-    if table.role(first) == "text" or (table.header is not None and titles.names_rows(title)):
-        return True
-    if len(table) < 4 or not rest or titles.is_axis(title) or not counts_rows(table, first):
-        return False
-    is_id = len(rest) > 1 and any(table.role(column) != "integer" for column in rest)
-    taken, other, fix = ("names", "a coordinate", "x") if is_id else ("a coordinate", "ids", "id")
-    notes.append(
-        warned(
-            f"The first column counts the rows and was read as {taken}; title it {fix} if it "
-            f"holds {other}."
-        )
+    has_axis = any(
+        table.is_parsed(c) and titles.is_axis(table.title(c)) for c in columns[:_LEADING]
     )
-    return is_id
+    numeric = [
+        column
+        for column in columns
+        if not (column == first and table.header and titles.names_rows(table.title(first)))
+        and (
+            table.role(column) in ("integer", "number")
+            or (titles.is_axis(table.title(column)) and (has_axis or table.role(column) != "text"))
+            or (table.header is None and table.role(column) == "empty")
+        )
+    ]
+    whole = [column for column in numeric if table.role(column) == "integer"]
+    is_lone = len(whole) == 1 and len(numeric) > 2
 
-
-def _is_coordinate(table: Table, column: int) -> bool:
-    title = table.title(column)
-    match table.role(column):
-        case "number":
+    def is_code(column: int) -> bool:
+        title = table.title(column)
+        if titles.is_axis(title) or (table.header is None and table.origin is None):
+            return False
+        is_telling = len(table) >= _LEAST_TELLING_ROWS and len(numeric) > 1
+        if titles.is_group(title) or (is_telling and counts_rows(table, column)):
             return True
-        case "integer":
-            is_counter = titles.is_counter(title) and counts_rows(table, column)
-            return not is_counter and not titles.is_group(title)
-    return titles.is_axis(title) or (table.header is None and table.role(column) == "empty")
+        if table.header is not None or not is_lone or column not in (first, table.columns[-1]):
+            return False
+        # Untitled whole numbers at the edge of a table of fractions are ids or classes.
+        distinct = table.cells[column].nunique()
+        has_names = column == first and table.role(table.columns[1]) == "text"
+        is_id = column == first and distinct == len(table) and is_telling
+        return bool(has_names or is_id or _ROWS_PER_CLASS * distinct <= len(table))
+
+    codes = set(filter(is_code, whole))
+    return [column for column in numeric if column not in codes]
+
+
+def _may_name_rows(table: Table, columns: list[int], *, is_ours: bool) -> list[int]:
+    """The columns that are no coordinates and may hold the names, likeliest first."""
+    first = table.columns[0]
+    leading = [first] if first in columns else []
+    if is_ours:
+        return leading
+    titled = [
+        column
+        for column in columns
+        if table.role(column) != "number"
+        and (
+            titles.is_name(table.title(column))
+            or (titles.plain(table.title(column)) == "group" and _bookkeeping(table))
+        )
+    ]
+    text = [column for column in columns if table.role(column) == "text"]
+    # With a handful of rows, a column of classes may have no repeat.
+    text = text if len(table) >= _LEAST_TELLING_ROWS or len(text) == 1 else []
+    title = table.title(first)
+    if table.holds_numbers(first) and (titles.is_counter(title) or not titles.names_rows(title)):
+        return titled + text + leading
+    return leading + titled + text

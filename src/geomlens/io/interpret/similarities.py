@@ -5,8 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from geomlens.core.arrays import Floats
-from geomlens.core.errors import InputError, warned
-from geomlens.core.options import reading_option
+from geomlens.core.errors import Ambiguity, Choice, InputError, Question
 from geomlens.core.wording import figure
 from geomlens.io.tables import titles
 from geomlens.io.tables.cells import shown
@@ -49,19 +48,15 @@ def are_like_identities(values: Floats) -> bool:
     return bool(70 <= np.fmin.reduce(values, None) <= np.fmax.reduce(values, None) <= 100)
 
 
-def identity_warning() -> str:
-    return warned(
-        "Every value is from 70 to 100, and was read as a distance; give "
-        f"{reading_option('weights', 'complement')} if they are percent identities."
-    )
-
-
-def self_similarities(selves: Floats, values: Floats) -> Floats:
+def self_similarities(selves: Floats, values: Floats, title: Hashable) -> Floats:
     """Each point's own, or else a typical one. Without any, 1, or 100 if a value is over 1."""
     known = np.isfinite(selves) & (selves > 0)
     if known.any():
         return np.where(known, selves, np.median(selves[known]))
     largest = values.max(initial=0, where=np.isfinite(values))
+    # A kinship coefficient is half a relatedness.
+    if "kinship" in titles.words_of(title) and largest <= 0.5 * (1 + _NEARLY):
+        return np.full(len(selves), 0.5)
     return np.full(len(selves), 100.0 if largest > 1 + _ROUNDING else 1.0)
 
 
@@ -69,10 +64,11 @@ def complement(values: Floats, tops: Floats, where: str) -> Floats:
     """`tops` less `values`, where each top is the mean self-similarity of a pair's two points."""
     lengths = tops - values
     if (over := lengths < -_NEARLY * tops).any():
-        raise InputError(
+        raise Ambiguity(
             f"{where} has the similarity {figure(values[over][0])}, which is more than the "
-            f"{figure(tops[over][0])} of a point with itself, so its complement is no distance. "
-            f"Give {reading_option('weights', 'similarity')} for 1 / value."
+            f"{figure(tops[over][0])} of a point with itself, so its complement is no distance.",
+            [Choice({"weights": "similarity"}, "for 1 / value")],
+            fix="Correct it.",
         )
     return np.maximum(lengths, 0.0, out=lengths)
 
@@ -84,18 +80,19 @@ def complement_note(selves: Floats) -> str:
 
 
 def not_distances(where: str, reason: str) -> InputError:
-    return InputError(
-        f"{where} holds similarities, and not distances: {reason}. Give "
-        f"{reading_option('weights', 'complement')} to subtract each from the self-similarity, "
-        f"{reading_option('weights', 'similarity')} for 1 / value, or "
-        f"{reading_option('weights', 'length')} if they are distances after all."
-    )
+    ways = {
+        "complement": "to subtract each from the self-similarity",
+        "similarity": "for 1 / value",
+        "length": "if they are distances after all",
+    }
+    return Question(f"{where} holds similarities, and not distances: {reason}.", "weights", ways)
 
 
 def zero_rounding(lengths: Floats) -> list[str]:
     """Set the negative lengths that are only rounding, as 1 - cosine leaves, to zero."""
-    if not (negative := lengths < 0).any():
+    if not np.fmin.reduce(lengths, None, initial=0) < 0:
         return []
+    negative = lengths < 0
     # One outsized entry must not make real negatives look small.
     typical = np.nanquantile(np.abs(lengths[lengths != 0]), 0.5, method="lower")
     negative &= lengths >= -10 * _ROUNDING * typical

@@ -1,5 +1,6 @@
 """Pairs whose ids come from several sets, in which equal ids are not the same node."""
 
+import re
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,20 +8,21 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.core.data import Distances, Graph, Names
-from geomlens.core.errors import InputError, warned
-from geomlens.core.options import reading_option
+from geomlens.core.errors import InputError, Question
 from geomlens.core.wording import counted
 from geomlens.io.interpret.arcs import Arcs
 from geomlens.io.interpret.edges import from_arcs
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.similarities import are_self_values
 from geomlens.io.raw.sizes import refuse_unreadable
-from geomlens.io.tables import end_titles, titles
+from geomlens.io.tables import end_titles
 from geomlens.io.tables.table import Table
 
 LEFT, RIGHT = "left", "right"
+# Two sets of fewer nodes than this may well be equally large.
+_FEW = 10
 
 
 class Nodes(NamedTuple):
@@ -96,42 +98,62 @@ def from_two_sets(
     return from_arcs(arcs if only_marks else replace(arcs, values=values), options)
 
 
-def two_set_warnings(table: Table, ends: tuple[int, int], arcs: Arcs) -> list[str]:
-    """A warning if ids that are in both columns may mean one thing on each side."""
-    header = [table.title(column) for column in ends]
-    is_titled = bool(end_titles.two_sets(header)) or "ltable" in titles.plain(header[0])
-    if not is_titled and not all(table.cells[end].dtype.kind == "i" for end in ends):
-        return []
-    left, right = (
-        np.bincount(side, minlength=len(arcs.names)) > 0 for side in (arcs.first, arcs.second)
-    )
-    shared = int(np.count_nonzero(left & right))
-    if not shared or not (
-        is_titled or _are_numbered_apart(table, ends, arcs, int(left.sum()), int(right.sum()))
-    ):
-        return []
-    return [
-        warned(
-            "The two columns may name two sets, such as users and films, and have "
-            f"{counted(shared, 'id')} in common, each read as one node; give "
-            f"{reading_option('bipartite', True)} to keep them apart."
-        )
-    ]
-
-
-def _are_numbered_apart(table: Table, ends: tuple[int, int], arcs: Arcs, *counts: int) -> bool:
-    """Whether each column counts its own nodes from 0 or 1, and equal ids meet as any others do."""
-    for end, count in zip(ends, counts, strict=True):
-        cells = table.cells[end]
-        if cells.min() > 1 or count < 0.9 * (cells.max() - cells.min() + 1) or count == len(table):
-            return False
-    loops = arcs.first == arcs.second
-    # In one set, a node's value with itself is 0, 1 or 100 throughout.
-    if arcs.values is not None and not are_self_values(arcs.values[loops]):
+def are_two_sets(table: Table, ends: tuple[int, int]) -> bool:
+    """Whether KONECT's comment says so, or titles such as user and film over ids that collide."""
+    if re.match(r"% bip\b", table.preamble):
         return True
-    if loops.any():
-        return max(counts) > 1.2 * min(counts) and loops.sum() < min(counts)
-    # In one set, the nodes of the shorter column would seldom point at earlier ones.
-    first, second = (table.cells[end].to_numpy() for end in ends)
-    is_mixed = bool((first < second).any() and (first > second).any())
-    return arcs.values is not None and is_mixed and max(counts) >= 1.5 * min(counts) > 6
+    if not end_titles.two_sets([table.title(end) for end in ends]):
+        return False
+    first, second = ({*map(str, pd.unique(table.cells[end]))} for end in ends)
+    return not first.isdisjoint(second)
+
+
+def ask_about_sets(table: Table, ends: tuple[int, int], arcs: Arcs) -> None:
+    """Ask if a number that is in both columns may mean one thing on each side."""
+    header = [table.title(end) for end in ends]
+    is_sided = end_titles.are_sides(*header)
+    is_one_set = end_titles.edge_ends(header) or re.match(r"% a?sym\b", table.preamble)
+    if (is_one_set and not is_sided) or any(table.role(end) != "integer" for end in ends):
+        return
+    first, second = (pd.to_numeric(table.cells[end], errors="coerce").to_numpy() for end in ends)
+    size = len(arcs.names)
+    left, right = (np.bincount(side, minlength=size) > 0 for side in (arcs.first, arcs.second))
+    shared = int(np.count_nonzero(left & right))
+    loops = first == second
+    has_values = arcs.values is not None and np.ptp(arcs.values) != 0
+    # In one set, a node's value with itself is 0, 1 or 100 throughout.
+    are_selves = loops.any() and has_values and are_self_values(np.asarray(arcs.values)[loops])
+    # A list that compares one set with itself has a self pair for each node, or for none.
+    has_stray_loops = 0 < loops.sum() < shared or (loops.any() and not are_selves)
+    fewer, more = sorted([int(left.sum()), int(right.sum())])
+    # One set has its pairs in one order, or about the same names on both sides.
+    is_mixed = (first < second).any() and (first > second).any()
+    if is_sided:
+        start_alike = first.min() == second.min() <= 1 and not _is_mirrored(arcs)
+        is_doubtful = has_stray_loops or start_alike
+    elif not (is_mixed and _counts_its_own(first, left) and _counts_its_own(second, right)):
+        is_doubtful = False
+    elif has_stray_loops:
+        is_doubtful = more > 1.2 * fewer or (has_values and not are_selves and more < _FEW)
+    else:
+        is_doubtful = has_values and more >= 1.5 * fewer > 6
+    if shared and is_doubtful:
+        raise Question(
+            f"{table.where}: {table.describe(ends[0])} and {table.describe(ends[1])} have "
+            f"{counted(shared, 'id')} in common, but may each number a set of their own.",
+            "bipartite",
+            {True: "if they are two sets, such as users and films", False: "if they are one"},
+        )
+
+
+def _counts_its_own(ids: Offsets, is_used: Flags) -> bool:
+    """Whether a column has nearly every number from 0 or 1 on, and some of them twice."""
+    count = int(is_used.sum())
+    return bool(ids.min() <= 1 and 0.9 * (np.ptp(ids) + 1) <= count < len(ids))
+
+
+def _is_mirrored(arcs: Arcs) -> bool:
+    """Whether each pair is also listed the other way round."""
+    first, second = arcs.first.astype(np.int64), arcs.second.astype(np.int64)
+    size = len(arcs.names)
+    return bool(np.isin(first * size + second, second * size + first).all())

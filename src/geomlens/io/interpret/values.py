@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats
-from geomlens.core.errors import InputError
+from geomlens.core.errors import Ambiguity, Choice, InputError
 from geomlens.core.options import reading_option
 from geomlens.io.interpret.arcs import Arcs
 from geomlens.io.interpret.columns import choice_of, find_column
@@ -19,6 +19,7 @@ from geomlens.io.tables import end_titles, titles
 from geomlens.io.tables.table import MOST_EDGE_COLUMNS, Table
 
 _MOST_NAMED = 5
+_ROWS_TO_JUDGE = 20_000
 
 
 def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Options) -> Arcs:
@@ -40,7 +41,9 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
     own = [column for column in columns if column not in about_ends]
     numeric = [c for c in own if table.holds_numbers(c) and not titles.is_date(table.title(c))]
     titled = _wanted(table, numeric, options.purpose) + _by_title(table, own, numeric, options)
-    others = _by_content(arcs, table, [c for c in numeric if not titles.is_group(table.title(c))])
+    plain = [c for c in numeric if not titles.is_group(table.title(c))]
+    others = _by_content(arcs, table, [c for c in plain if not _is_about_end(arcs, table, c)])
+    others = others or [column for column in numeric if _holds_verdicts(table, column, arcs)]
     choices = list(dict.fromkeys(titled + others))
     note = _skipped_note(table, columns, choices)
     if not choices:
@@ -48,13 +51,29 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
     chosen = choices[0]
     rivals = _beside_a_length(table, titled, options) if titled else others
     if len(rivals) > 1 and (titled or not _stands_as_usual(table, columns, chosen, options)):
-        ways = [reading_option("value_column", choice_of(table, c)) for c in rivals[:_MOST_NAMED]]
-        doubt = (
-            f"{table.where} has several columns that may hold the values of its pairs. Give "
-            f"{' or '.join(ways)}."
-        )
-        arcs = replace(arcs, doubt=InputError(doubt))
+        ways = [Choice({"value_column": choice_of(table, c)}) for c in rivals[:_MOST_NAMED]]
+        ways.append(Choice({"weights": "ignore"}, "to use none"))
+        problem = f"{table.where} has several columns that may hold the values of its pairs."
+        arcs = replace(arcs, doubt=Ambiguity(problem, ways))
     return replace(_with_column(arcs, table, chosen), view_notes=note)
+
+
+def _is_about_end(arcs: Arcs, table: Table, column: int) -> bool:
+    """Whether each node of one end has a number of its own in all its rows, such as a second id."""
+    values = arcs.columns.get(table.title(column))
+    if values is None or len(table.columns) <= MOST_EDGE_COLUMNS:
+        return False
+    cells = pd.Series(values[:_ROWS_TO_JUDGE])
+    by_end = (cells.groupby(end[:_ROWS_TO_JUDGE]).nunique() for end in (arcs.first, arcs.second))
+    return any(
+        2 < len(each) == cells.nunique() <= len(cells) / 2 and each.max() == 1 for each in by_end
+    )
+
+
+def _holds_verdicts(table: Table, column: int, arcs: Arcs) -> bool:
+    """Whether a column of labels says yes and no, as 1 and 0 or as + and -."""
+    found = set(np.unique(arcs.columns.get(table.title(column), ())))
+    return found in ({0, 1}, {-1, 1}) and not end_titles.is_id(table.title(column))
 
 
 def _numeric_columns(table: Table, columns: Sequence[int]) -> dict[Hashable, Floats]:
@@ -122,6 +141,10 @@ def _by_content(arcs: Arcs, table: Table, columns: list[int]) -> list[int]:
     def is_no_counter(column: int) -> bool:
         return not counts_rows(table, column)
 
+    def varies(column: int) -> bool:
+        values = arcs.columns.get(table.title(column))
+        return values is None or np.ptp(values) != 0
+
     def has_one_self_value(column: int) -> bool:
         return are_self_values(table.numbers([column])[arcs.first == arcs.second, 0])
 
@@ -129,11 +152,14 @@ def _by_content(arcs: Arcs, table: Table, columns: list[int]) -> list[int]:
         ends = [np.minimum(arcs.first, arcs.second), np.maximum(arcs.first, arcs.second)]
         return bool(pd.Series(table.numbers([column])[:, 0]).groupby(ends).nunique().max() <= 1)
 
-    tests = [is_about_pair, is_no_counter]
+    def parses(column: int) -> bool:
+        return table.title(column) in arcs.columns
+
+    tests = [is_about_pair, is_no_counter, varies]
     size = len(arcs.names)
     # Only a list of all pairs is sure to hold a measure of distance or similarity.
     if len(arcs.first) in (size * size, size * (size + 1) // 2, size * (size - 1)):
-        tests += [has_one_self_value, is_symmetric]
+        tests += [parses, has_one_self_value, is_symmetric]
     for test in tests:
         if len(columns) > 1:
             columns = list(filter(test, columns)) or columns
@@ -142,16 +168,11 @@ def _by_content(arcs: Arcs, table: Table, columns: list[int]) -> list[int]:
 
 def _stands_as_usual(table: Table, columns: Sequence[int], chosen: int, options: Options) -> bool:
     """Whether the first of several is the value by custom: source, target, value, and the rest."""
-    if (
-        options.source_column is not None
-        or end_titles.edge_ends(table.titles)
-        or len(columns) == len(table.columns)
-    ):
+    if len(columns) == len(table.columns):
         return True
     is_third = columns[0] == chosen == table.columns[2]
-    return is_third and (
-        len(table.columns) <= MOST_EDGE_COLUMNS or bool(options.kind or options.weights)
-    )
+    is_declared = table.header is None and bool(options.kind or options.weights)
+    return is_third and (len(table.columns) <= MOST_EDGE_COLUMNS or is_declared)
 
 
 def _skipped_note(table: Table, columns: Sequence[int], choices: Sequence[int]) -> tuple[str, ...]:

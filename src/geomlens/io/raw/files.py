@@ -5,18 +5,21 @@ import io
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
-from geomlens.core.errors import InputError
+from geomlens.core.errors import Ambiguity, Choice, InputError
 from geomlens.core.options import reading_option
 from geomlens.io.raw.sizes import CHUNK, refuse_swollen, refuse_unreadable
 from geomlens.io.raw.thread_warnings import silenced
 from geomlens.runtime.limits import fits
 
 _MOST_KEPT_UNCHECKED = 2**28
+_HEAD_LINES = 40
+_HEAD_BYTES = 2**18
+_LEAST_STREAMED = 2**22
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +37,7 @@ class File:
     text: bytes | None = None
 
     def start(self, count: int) -> bytes:
+        self.stream.seek(0)
         found = self.stream.read(count)
         self.stream.seek(0)
         return found
@@ -50,27 +54,43 @@ class File:
             return self.stream.read()
 
 
+@dataclass(frozen=True)
+class Piped:
+    """What came through a pipe, which gives it only once."""
+
+    path: Path
+    content: bytes
+
+
+def held(path: Path) -> Path | Piped:
+    """The path of a file, or all of standard input (the path ``-``) or of another pipe."""
+    if str(path) == "-":
+        if not hasattr(sys.stdin, "buffer"):
+            raise InputError("There is no standard input to read. Give the path of a file.")
+        return Piped(path, sys.stdin.buffer.read())
+    with suppress(OSError, ValueError):
+        if path.is_fifo() or path.is_char_device():
+            return Piped(path, path.read_bytes())
+    return path
+
+
 def suffix_of(path: Path) -> str:
     """The suffix in lower case, without a final .gz."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[File]:
-    """The file, or standard input for the path ``-``."""
-    is_piped = str(path) == "-"
-    where = "Standard input" if is_piped else str(path)
-    if is_piped and not hasattr(sys.stdin, "buffer"):
-        raise InputError("There is no standard input to read. Give the path of a file.")
+def opened(source: Path | Piped) -> Iterator[File]:
+    source = held(source) if isinstance(source, Path) else source
+    path = source if isinstance(source, Path) else source.path
+    where = "Standard input" if str(path) == "-" else str(path)
     with ExitStack() as stack:
         try:
             stream: BinaryIO = (
-                io.BytesIO(sys.stdin.buffer.read())
-                if is_piped
-                else stack.enter_context(path.open("rb"))
+                io.BytesIO(source.content)
+                if isinstance(source, Piped)
+                else stack.enter_context(path.open("rb", buffering=2**20))
             )
-            if not stream.seekable():
-                stream = io.BytesIO(stream.read())
             is_packed = stream.read(2) == b"\x1f\x8b"
             size = stream.seek(0, io.SEEK_END)
             stream.seek(0)
@@ -84,12 +104,12 @@ def opened(path: Path) -> Iterator[File]:
                 f"{path} cannot be read: {cause}. Check its path and access."
             ) from None
         if is_packed:
-            stream = io.BytesIO(_gunzipped(stream, size, where))
+            stream = _gunzipped(stream, size, where)
         yield File(where=where, suffix=suffix_of(path), stream=stream, size=size, path=path)
 
 
-def _gunzipped(packed: BinaryIO, packed_size: int, where: str) -> bytes:
-    """A long content is first only measured, so that refusing it takes little memory."""
+def _gunzipped(packed: BinaryIO, packed_size: int, where: str) -> BinaryIO:
+    """A long content is first only measured. If it is text, it is then unpacked as it is read."""
     kept, size = io.BytesIO(), 0
     try:
         with gzip.GzipFile(fileobj=packed) as stream:
@@ -102,14 +122,32 @@ def _gunzipped(packed: BinaryIO, packed_size: int, where: str) -> bytes:
                 if size <= _MOST_KEPT_UNCHECKED:
                     kept.write(chunk)
             if size <= _MOST_KEPT_UNCHECKED:
-                return kept.getvalue()
+                return io.BytesIO(kept.getvalue())
             kept.close()
             stream.seek(0)
-            return stream.read(size)
+            is_binary = b"\0" in stream.read(CHUNK)
+            stream.seek(0)
+            if is_binary:
+                return io.BytesIO(stream.read(size))
+        packed.seek(0)
+        return cast(BinaryIO, io.BufferedReader(gzip.GzipFile(fileobj=packed), 2**20))
     except (EOFError, OSError, zlib.error):
         raise InputError(
             f"{where} is a damaged or cut-off gzip file. Download or compress it again."
         ) from None
+
+
+def head_of(file: File, encoding: str | None) -> bytes | None:
+    """The first lines of a large UTF-8 file, as `text_of` would give them. The stream goes on."""
+    is_large = len(file.start(_LEAST_STREAMED)) == _LEAST_STREAMED
+    if not is_large or (encoding or "utf-8").lower() != "utf-8":
+        return None
+    head = file.stream.read(_HEAD_BYTES) + file.stream.readline(_LEAST_STREAMED)
+    more = range(_HEAD_LINES - head.count(b"\n"))
+    head += b"".join(file.stream.readline(_LEAST_STREAMED) for _ in more)
+    if not head.endswith(b"\n") or (b"\r" in head and head.count(b"\r") != head.count(b"\r\n")):
+        return None
+    return text_of(replace(file, stream=io.BytesIO(head)), encoding)[:-1]
 
 
 def text_of(file: File, encoding: str | None, growth: float = 2.1) -> bytes:
@@ -129,26 +167,28 @@ def text_of(file: File, encoding: str | None, growth: float = 2.1) -> bytes:
         text = content.decode(encoding)
     except LookupError:
         raise InputError(
-            f"{reading_option('encoding', encoding)} is unknown. Try utf-8, utf-16, cp1252 or "
-            "latin-1."
+            f"{reading_option('encoding')} must be a name such as utf-8, utf-16 or cp1252, not "
+            f"{encoding!r}."
         ) from None
     except UnicodeError as error:
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InputError(
-            f"{file.where}, line {line:,}: this is not {encoding} text. Save the file as UTF-8 "
-            f"text, or give {reading_option('encoding')}, such as cp1252 or utf-16."
-        ) from None
+        raise _not_text(f"{file.where}, line {line:,}: this is not {encoding} text.") from None
     del content
     if "\0" in text:
-        raise InputError(
-            f"{file.where} is binary, or text in another encoding. Save it as UTF-8 text, or give "
-            f"{reading_option('encoding')}, such as utf-16-le."
-        )
+        raise _not_text(f"{file.where} is binary, or text in another encoding.")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     text = text.removeprefix("\ufeff")
     text = f"\n{text}\n"
     return text.encode(errors="replace")
+
+
+def _not_text(problem: str) -> Ambiguity:
+    choices = [
+        Choice({"encoding": name}, "if that is its encoding") for name in ("cp1252", "utf-16")
+    ]
+    fix = f"Save it as UTF-8 text, or name its encoding with {reading_option('encoding')}."
+    return Ambiguity(problem, choices, fix=fix)
 
 
 def refusal(file: File, content: bytes, at: int, problem: str) -> InputError:

@@ -1,13 +1,18 @@
 """What the text of one cell is: a number, a gap, a damaged number or a name."""
 
 import re
+from collections.abc import Sequence
 
 MISSING = frozenset(
     {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "-", "\u2013", "\u2014"}
     # C prints the sign of a NaN.
     | {"-nan", "-NaN", "-NAN", "+nan", "-nan(ind)", "nan(ind)", "\u2212"}
+    # Stata and SAS, MySQL and PostgreSQL, and Weka.
+    | {".", "\\N", "?"}
 )
 SPREADSHEET_ERRORS = frozenset({"#N/A", "#DIV/0!", "#NAME?", "#NUM!", "#REF!", "#VALUE!"})
+
+SIGNS = {"+": 1.0, "-": -1.0, "\u2212": -1.0}
 
 _INTEGER = re.compile(r"[+-]?[0-9]+")
 _NUMBER = re.compile(r"[+-]?(([0-9]++\.?[0-9]*+|\.[0-9]+)(e[+-]?[0-9]+)?|inf(inity)?)", re.I)
@@ -24,7 +29,7 @@ def is_integer(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number, with a decimal point or a decimal comma."""
-    return _NUMBER.fullmatch(_plain(cell)) is not None
+    return _NUMBER.fullmatch(_plain(cell)) is not None and "," not in (cell[0], cell[-1])
 
 
 def _plain(cell: str) -> str:
@@ -68,6 +73,16 @@ def shown(cell: object) -> str:
     """A cell quoted for a message, cut short if it is long."""
     text = str(cell)
     return repr(text if len(text) <= 60 else f"{text[:57]}...")
+
+
+def first_lines(titles: Sequence[object], rows: Sequence[Sequence[object]]) -> str:
+    """A sentence that shows how the top of a table was split into cells."""
+
+    def line(cells: Sequence[object]) -> str:
+        return " | ".join(shown(str(cell)[:20]) for cell in cells[:6]) + " | ..." * (len(cells) > 6)
+
+    header = f"the titles {line(titles)}, then " if titles else ""
+    return f"It starts with {header}the rows {' / '.join(map(line, rows[:3]))}."
 
 
 def guard_formula(name: str) -> str:

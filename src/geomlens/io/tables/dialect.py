@@ -14,6 +14,7 @@ _SEPARATORS_OF_FORMAT = {"csv": ";,", "tsv": "\t", "text": "", "phylip": ""}
 _CELLS_TO_JUDGE = 40
 _CHARACTERS_TO_JUDGE = 2000
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_ENDS_IN_NUMBERS = re.compile(r" (-?\d+[.,]\d+|\d+ +\d+)$")
 _DECIMAL_COMMA = re.compile(rb",(?:(?<=\d,)(?:\d{1,2}|\d{4,})|(?<=\D0,)\d+)(?![\d,.])")
 
 
@@ -30,45 +31,51 @@ def split(line: str, separator: str) -> list[str]:
 
 
 def find_separator(lines: Sequence[str], format: str | None, suffix: str) -> str:
-    """The separator that splits most of these lines and leaves most numbers whole."""
+    """Of the separators that split most lines and that nothing rules out, the best.
+
+    That is the one which leaves most numbers whole, and then makes most rows equally wide.
+    """
     starts = [line[:_CHARACTERS_TO_JUDGE] for line in lines]
-    splits = {
-        separator: [split(line, separator) for line in starts]
-        for separator in (_SEPARATORS if format is None else _SEPARATORS_OF_FORMAT[format])
-    }
+    marks = _SEPARATORS if format is None else _SEPARATORS_OF_FORMAT[format]
+    splits = {mark: [split(line, mark) for line in starts] for mark in marks}
     fitting = [s for s, rows in splits.items() if 2 * sum(len(r) > 1 for r in rows) >= len(rows)]
     if not fitting:
-        return next(reversed(splits)) if format and splits else WHITESPACE
+        return marks[-1] if format and marks else WHITESPACE
+    fitting = [s for s in fitting if not _leaves_a_mark(splits[s])] or fitting
+    if format is None and suffix not in (".csv", ".tsv"):
+        spaced = [split(line, WHITESPACE) for line in starts[1:] or starts]
+        fitting = [s for s in fitting if not _is_within_cells(s, splits[s][-len(spaced) :], spaced)]
 
     def merit(separator: str) -> tuple[int, int, bool]:
         rows = splits[separator]
-        numbers = sum(_is_numeric(cell) for row in rows for cell in row[:_CELLS_TO_JUDGE])
+        cells = (cell for row in rows for cell in row[:_CELLS_TO_JUDGE])
+        numbers = sum(is_number(cell) or is_damaged_number(cell) for cell in cells)
         even = max(Counter(len(row) for row in rows if len(row) > 1).values())
         return numbers, even, separator == "," and suffix == ".csv" and not numbers
 
-    best = max(fitting, key=merit)
-    if format is None and suffix not in (".csv", ".tsv") and _spaces_separate(lines, best):
-        return WHITESPACE
-    return best
+    return max(fitting, key=merit, default=WHITESPACE)
 
 
-def _is_numeric(cell: str) -> bool:
-    return is_number(cell) or is_damaged_number(cell)
+def _leaves_a_mark(rows: list[list[str]]) -> bool:
+    """Whether every row starts with a name that ends in another separator."""
+    return all(row[1:] and row[0].endswith((",", ";")) for row in rows)
 
 
-def _spaces_separate(lines: Sequence[str], rival: str) -> bool:
-    """Whether the rival separator only pads the columns, or is a decimal comma."""
-    if rival not in "\t,":
+def _is_within_cells(mark: str, rows: list[list[str]], spaced: list[list[str]]) -> bool:
+    """Whether spaces separate the cells, and the mark is padding, a decimal comma or in a name."""
+    if mark == "\t":
+        holds_several = (" " in c and all(map(is_number, c.split())) for row in rows for c in row)
+        widths = {len(row) - (not row[-1]) for row in rows if row}
+        return any(holds_several) or len(set(map(len, spaced))) == 1 < len(widths)
+    if any(len(row) < 2 for row in spaced):
         return False
-    lines = lines[1:] or lines
-    rows = [split(line, WHITESPACE) for line in lines]
-    if rival == ",":
-        with_comma = (cell for row in rows for cell in row if "," in cell)
-        return any(len(row) > 1 for row in rows) and all(map(is_number, with_comma))
-    tabbed = [split(line.rstrip(), rival) for line in lines]
-    if any(" " in c and all(map(is_number, c.split())) for row in tabbed for c in row):
-        return True
-    return len({len(row) for row in rows}) == 1 < len({len(row) for row in tabbed})
+    marked = [cell for row in spaced for cell in row if mark in cell]
+    if any(cell.endswith(mark) for cell in marked):
+        return False
+    ends_in_numbers = all(row and _ENDS_IN_NUMBERS.search(row[-1]) for row in rows)
+    is_even = len(set(map(len, spaced))) == 1
+    parts_none = not any(is_number(cell) for row in rows for cell in row[1:_CELLS_TO_JUDGE])
+    return all(map(is_number, marked)) or (is_even and ends_in_numbers and parts_none)
 
 
 def find_decimal(rows: Sequence[Sequence[str]], content: bytes, separator: str) -> str:

@@ -31,6 +31,15 @@ _OTHER_ENDS = (
     ("query", "target"),
     ("query", "subject"),
     ("qseqid", "sseqid"),
+    ("citing", "cited"),
+    ("follower", "followee"),
+    ("winner", "loser"),
+    ("home", "away"),
+    ("ego", "alter"),
+    ("bait", "prey"),
+    ("regulator", "target"),
+    ("tf", "target"),
+    ("exporter", "importer"),
 )
 # The ids of record linkage, which may well be equal in a pair from two tables.
 _LINKED_ENDS = (
@@ -54,7 +63,18 @@ _IDS = {"id", "iid", "uid", "key", "accession"}
 _THINGS = {
     *_NODE.split("|"),
     *("genome", "seq", "sequence", "taxon", "species", "strain", "isolate", "otu", "file"),
-    *("record", "entity", "individual", "indv", "ind", "interactor", "symbol", "word", "snp"),
+    *(
+        "record",
+        "entity",
+        "individual",
+        "indv",
+        "ind",
+        "interactor",
+        "symbol",
+        "word",
+        "snp",
+        "team",
+    ),
 }
 _DATA_SETS = {"dataset", "datasource", "database", "table"}
 _USERS = {"user", "customer", "reader", "reviewer", "member", "author", "actor", "student"}
@@ -82,7 +102,8 @@ def edge_ends(titles: Sequence[Hashable]) -> Ends | None:
 
 def standard_ends(titles: Sequence[Hashable]) -> Ends | None:
     """Titles that mean nothing else, such as source and target, node1 and node2, or unique_id_l."""
-    places = {plain(title): place for place, title in reversed(list(enumerate(titles)))}
+    numbered = list(enumerate(titles[:_MOST_TITLES]))
+    places = {plain(title): place for place, title in reversed(numbered)}
     for pair in _SURE_ENDS + _LIKELY_ENDS:
         for suffix in _END_SUFFIXES:
             first, second = (end + suffix for end in pair)
@@ -105,9 +126,9 @@ def suggested_ends(titles: Sequence[Hashable]) -> list[tuple[int, int]]:
         return []
     places = {plain(title): place for place, title in enumerate(titles)}
     found = [
-        (places[first], places[second])
-        for first, second in _OTHER_ENDS
-        if first in places and second in places
+        (places[one], places[other])
+        for one, other in _OTHER_ENDS
+        if one in places and other in places
     ]
     pairs = twins(titles)
     # The shortest title is the node's own, and the longer ones are about it.
@@ -115,6 +136,12 @@ def suggested_ends(titles: Sequence[Hashable]) -> list[tuple[int, int]]:
         if stem and (stem[-1] in _THINGS or not _IDS.isdisjoint(stem)) and not _is_data_set(stem):
             found.append(pairs[stem])
     found += filter(None, [two_sets(titles)])
+    # Titles such as from_node and to_node_id, which are no exact twins.
+    nodes = [(at, _parts(title)) for at, title in enumerate(titles) if is_about_nodes(title)]
+    for marks in _SURE_ENDS:
+        first, second = ([at for at, parts in nodes if mark in parts] for mark in marks)
+        if len(first) == len(second) == 1 and first != second:
+            found.append((first[0], second[0]))
     return [_in_order(*pair) for pair in dict.fromkeys(found)]
 
 
@@ -168,6 +195,18 @@ def two_sets(titles: Sequence[Hashable]) -> tuple[int, int] | None:
         [at for at, title in enumerate(bare) if title in kinds] for kinds in (_USERS, _ITEMS)
     )
     return _in_order(left[0], right[0]) if left and right else None
+
+
+def is_id(title: Hashable) -> bool:
+    return not _IDS.isdisjoint(_parts(title)) or plain(title).rstrip("12").endswith(
+        ("seqid", "nodeid")
+    )
+
+
+def are_sides(first: Hashable, second: Hashable) -> bool:
+    """Whether the titles speak of a left and a right table, which may or may not be one."""
+    marks = (("left", "right"), ("l", "r"), ("ltable", "rtable"))
+    return any({*_parts(first), *_parts(second)}.issuperset(pair) for pair in marks)
 
 
 def is_about_nodes(title: Hashable) -> bool:

@@ -2,17 +2,20 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice, pairwise
+from typing import BinaryIO
 
-from geomlens.core.errors import InputError
-from geomlens.core.options import reading_option
+from geomlens.core.errors import Ambiguity, Choice, InputError
 from geomlens.core.wording import counted
 from geomlens.io.raw.sizes import refuse_unreadable
 from geomlens.io.tables.cells import (
     MISSING,
     SPREADSHEET_ERRORS,
+    first_lines,
     is_integer,
     is_number,
     is_word,
@@ -31,8 +34,9 @@ _FILLED_LINE = re.compile(rb"\n(?![ \t,;|]*\n)([^\n]+)")
 _PLAIN_LINE = re.compile(rb"\n(?![ \t,;|]*\n| *[#%])([^\n]+)")
 _MARKED_LINE = re.compile(rb"\n( *[#%][^\n]*)")
 _EMPTY_ROW = re.compile(rb'\n(?:[ \t,;|]|"")++(?=\n)')
+_NO_ROW = re.compile(rb'(?:[\s,;|]|"")*+\Z| *[#%]+\s')
 _PREAMBLE = re.compile(rb"(\n+[#%][^\n]*)+")
-_PREAMBLE_BYTES = 1000
+_PREAMBLE_BYTES = 100_000
 _PROSE = re.compile(r" *[#%]+( |$)")
 
 Rows = Sequence[Sequence[str]]
@@ -40,15 +44,53 @@ Rows = Sequence[Sequence[str]]
 
 @dataclass(frozen=True, kw_only=True)
 class Sheet:
-    """Text in which only the table is left. Other lines are blank, so line numbers hold."""
+    """Text in which only the table is left. Other lines are blank, so line numbers hold.
+
+    `preamble` is the comments above it. Of a long matrix, `content` is only the start, and the
+    `rest` is in a stream from some place on.
+    """
 
     where: str
     content: bytes
     separator: str
-    decimal: str
-    sample: Rows
     notes: tuple[str, ...]
     preamble: str
+    rest: tuple[BinaryIO, int] | None = None
+
+    @cached_property
+    def sample(self) -> Rows:
+        rows = split_lines(map(bytes.decode, io.BytesIO(self.content)), self.separator)
+        return [list(map(str.strip, row)) for row in islice(filter(None, rows), SAMPLE_ROWS)]
+
+    @cached_property
+    def decimal(self) -> str:
+        return find_decimal(self.sample, self.content, self.separator)
+
+    def lines(self) -> Iterator[tuple[int, bytes]]:
+        """Every line of the table with its number, the `rest` included."""
+        yield from (
+            (at, text[:-1]) for at, text in enumerate(io.BytesIO(self.content)) if text != b"\n"
+        )
+        if self.rest:
+            stream, start = self.rest
+            stream.seek(start)
+            for at, text in enumerate(stream, self.content.count(b"\n")):
+                if not _NO_ROW.match(text):
+                    yield at, text.rstrip(b"\r\n")
+
+    def has_rows(self, counts: Sequence[str], below: int) -> bool:
+        """Whether one of these cells is the number of rows after the first `below`."""
+        most = self.content.count(b"\n")
+        near = [
+            int(c)
+            for c in counts
+            if c.isdecimal() and len(c) < 19 and most / 3 - 50 < int(c) < most
+        ]
+        return bool(near) and sum(1 for _ in _FILLED_LINE.finditer(self.content)) - below in near
+
+    def without_top(self, count: int, note: str) -> "Sheet":
+        content = _FILLED_LINE.sub(b"\n", self.content, count=count)
+        return replace(self, content=content, notes=(*self.notes, note))
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Every row with the number of its last line. Too slow for the bulk of a long table."""
@@ -67,19 +109,27 @@ class Sheet:
     def line_of(self, row: int) -> int:
         return next(islice(self.rows(), row, None))[0]
 
-    def neighbor_advice(self) -> str:
-        """A sentence for rows of different lengths, if they may be nodes and their neighbors."""
-        nodes, later = (
-            {row[0] for row in self.sample},
-            {cell for row in self.sample for cell in row[1:]},
+    def uneven(self, line: int, fault: str) -> Ambiguity:
+        """The refusal of rows of different lengths, which may be nodes and their neighbors."""
+        nodes = {row[0] for row in self.sample}
+        later = {cell for row in self.sample for cell in row[1:]}
+        sorts = {is_integer(cell) for cell in nodes | later if cell}
+        are_names = len(sorts) == 1 and not any(is_number(c) and not is_integer(c) for c in later)
+        choices = []
+        if are_names and not nodes.isdisjoint(later):
+            choices.append(Choice({"format": "adjlist"}, "if each row is a node and its neighbors"))
+            if nodes.isdisjoint(row[1] for row in self.sample if row[1:]):
+                choices.append(Choice({"format": "sif"}, "if a relation stands between them"))
+        problem = f"{self.where}, line {line:,} {fault}."
+        widths = Counter(map(extent, self.sample))
+        if len(self.sample) - max(widths.values()) > 1 or line == self.line_of(
+            min(1, len(self.sample) - 1)
+        ):
+            problem += f" It has no layout that geomlens knows. {first_lines((), self.sample)}"
+        fix = (
+            "A table has as many cells in every row, and quotes around any that holds a separator."
         )
-        if nodes.isdisjoint(later) or any(is_number(c) and not is_integer(c) for c in later):
-            return ""
-        return (
-            " If each row is a node and its neighbors, give "
-            f"{reading_option('format', 'adjlist')}, or {reading_option('format', 'sif')} if a "
-            "relation stands between them."
-        )
+        return Ambiguity(problem, choices, fix=fix)
 
     def has_twice(self, cell: str) -> bool:
         """Whether the text holds this whole cell more than once."""
@@ -131,16 +181,9 @@ def find_sheet(content: bytes, where: str, format: str | None, suffix: str) -> S
         units = list(islice(_FILLED_LINE.finditer(content), 2))[1]
         notes.append(f"Skipped the row of units or dashes, {shown(units[1].decode())}.")
         content = content[: units.start(1)] + content[units.end() :]
-    whole_rows = split_lines(map(bytes.decode, io.BytesIO(content)), separator)
-    sample = [[cell.strip() for cell in r] for r in islice(filter(None, whole_rows), SAMPLE_ROWS)]
+    preamble = comments[0].decode(errors="replace").strip() if comments else ""
     return Sheet(
-        where=where,
-        content=content,
-        separator=separator,
-        decimal=find_decimal(sample, content, separator),
-        sample=sample,
-        notes=tuple(notes),
-        preamble=comments[0].decode(errors="replace").strip() if comments else "",
+        where=where, content=content, separator=separator, notes=tuple(notes), preamble=preamble
     )
 
 

@@ -17,6 +17,7 @@ from geomlens.core.errors import InputError
 from geomlens.io.raw.sizes import refuse_unreadable
 from geomlens.io.tables.cells import (
     MISSING,
+    SIGNS,
     is_integer,
     is_number,
     is_word,
@@ -25,7 +26,7 @@ from geomlens.io.tables.cells import (
     to_number,
 )
 
-Role: TypeAlias = Literal["integer", "number", "text", "empty"]
+Role: TypeAlias = Literal["integer", "number", "sign", "text", "empty"]
 
 MOST_EDGE_COLUMNS = 4
 _CELLS_TO_JUDGE = 1000
@@ -49,6 +50,7 @@ class Table:
 
     `preamble` is the comments above a file's table. The `header` is `implied` if a known layout
     gave it, and `places` are the columns as the caller counts them, if some are out of use.
+    A `block` is the array behind the last columns of a long matrix.
     """
 
     where: str
@@ -60,6 +62,7 @@ class Table:
     preamble: str = ""
     implied: bool = False
     places: Sequence[int] | None = None
+    block: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -117,8 +120,8 @@ class Table:
         return all(cell in MISSING or is_number(cell) for cell in cells)
 
     def holds_numbers(self, column: int) -> bool:
-        """Whether most cells of the column are numbers."""
-        return self.role(column) in ("integer", "number")
+        """Whether most cells of the column are numbers, or the signs + and -."""
+        return self.role(column) in ("integer", "number", "sign")
 
     def role(self, column: int) -> Role:
         """What most cells of the column are, so that a typo does not make it a text column."""
@@ -130,26 +133,41 @@ class Table:
     def _roles(self) -> dict[int, Role]:
         return {}
 
+    @cached_property
+    def _starts_filled(self) -> list[bool]:
+        return self.cells.iloc[:1].notna().any().tolist()
+
     def _role(self, column: int) -> Role:
         if self._kinds[column] in "iu":
             return "integer"
-        cells = self.cells[column]
         if self._kinds[column] == "f":
-            return "number" if cells.notna().any() else "empty"
+            return (
+                "number" if self._starts_filled[column] or self.cells[column].count() else "empty"
+            )
+        cells = self.cells[column]
         if self._kinds[column] != "O" or isinstance(cells.dtype, pd.CategoricalDtype):
             return "text"
         some = cells.iloc[:: max(len(cells) // _CELLS_TO_JUDGE, 1)].dropna()
         filled = [text for cell in some if (text := str(cell).strip()) not in MISSING]
+        if set(filled) == {"+"}:
+            return "sign"
         if not filled:
             return "text" if any(str(cell).strip() for cell in cells.dropna()) else "empty"
         numeric = [text for text in filled if not is_word(text)]
-        if 2 * len(numeric) < len(filled):
+        # A few repeated cells such as "< 20 yrs" are classes, and no damaged numbers.
+        are_classes = 5 * len(set(filled)) <= len(filled) and len(set(filled)) <= 10
+        if 2 * len(numeric) < len(filled) or (
+            are_classes and 2 * sum(map(is_number, filled)) < len(filled)
+        ):
             return "text"
         whole = [is_integer(text) for text in numeric if is_number(text)]
         return "integer" if whole and all(whole) else "number"
 
     def numbers(self, columns: Sequence[int]) -> Floats:
-        """A new array of these columns, with NaN for gaps. Any other text is refused."""
+        """These columns, with NaN for gaps. Other text is refused. Only a `block` is no copy."""
+        width = self.cells.shape[1]
+        if self.block is not None and list(columns) == [*range(width - self.block.shape[1], width)]:
+            return self.block
         refuse_unreadable(13 * len(self) * len(columns), self.where)
         found = np.empty((len(self), len(columns)), order="F")
         for place, column in enumerate(columns):
@@ -164,9 +182,11 @@ class Table:
         decimal = self.origin.decimal if self.origin else "."
         # The extra last value serves the code -1 of a gap.
         values = np.full(len(distinct) + 1, np.nan)
-        for code, cell in enumerate(distinct):
+        texts = [str(cell).strip() for cell in distinct]
+        signs = SIGNS if "+" in texts and set(texts) <= MISSING | set(SIGNS) else {}
+        for code, text in enumerate(texts):
             try:
-                values[code] = to_number(str(cell).strip(), decimal)
+                values[code] = signs.get(text) or to_number(text, decimal)
             except ValueError as error:
                 row = int(np.argmax(codes == code))
                 raise InputError(f"{self.place(row, column)}: {error}") from None
@@ -189,7 +209,7 @@ class Table:
     def nodes(self, first: int, second: int) -> tuple[Names, Offsets]:
         """The names in two columns by first appearance, and each row's pair of numbers."""
         refuse_unreadable(60 * len(self), self.where)
-        left, right = self.typed(first), self.typed(second)
+        left, right = self._round_ids(first, second) or (self.typed(first), self.typed(second))
         both = np.empty((len(self), 2), left.dtype if left.dtype == right.dtype else object)
         both[:, 0], both[:, 1] = left, right
         try:
@@ -211,6 +231,15 @@ class Table:
             names = list(map(int, names))
         self._refuse_bad_names(names, codes, (first, second))
         return tuple(names), codes.reshape(-1, 2)
+
+    def _round_ids(self, *ends: int) -> list[Offsets]:
+        """Whole numbers that a file has as 1.0 or 1.000e+00, as pandas and NumPy save them."""
+        kinds = {self._kinds[end] for end in ends}
+        if self.origin is None or "f" not in kinds or not kinds <= {"i", "f"}:
+            return []
+        values = self.numbers(ends)
+        is_whole = (values == np.floor(values)) & (np.abs(values) < 2**53)
+        return list(values.T.astype(np.int64)) if is_whole.all() else []
 
     def _refuse_bad_names(self, names: list[Any], codes: Offsets, ends: tuple[int, int]) -> None:
         def refuse(code: int, problem: str) -> InputError:

@@ -10,15 +10,14 @@ from typing import Any
 import pandas as pd
 from numpy.typing import NDArray
 
-from geomlens.core.errors import InputError
-from geomlens.core.options import reading_option
+from geomlens.core.errors import Ambiguity, Choice, InputError
 from geomlens.core.wording import counted
 from geomlens.io.raw.sizes import refuse_unreadable
 from geomlens.io.raw.thread_warnings import silenced
-from geomlens.io.tables.cells import MISSING, is_word, name_in_cell
+from geomlens.io.tables.cells import MISSING, is_number, is_word, name_in_cell
 from geomlens.io.tables.dialect import WHITESPACE
 from geomlens.io.tables.end_titles import edge_ends
-from geomlens.io.tables.header import has_header, is_one_short
+from geomlens.io.tables.header import has_header, is_one_short, numeric_places
 from geomlens.io.tables.sheet import Sheet, extent
 from geomlens.io.tables.table import Origin, Table
 from geomlens.io.tables.titles import names_rows
@@ -34,7 +33,7 @@ def parse_table(sheet: Sheet, header: bool | None) -> Table:
     """The sheet as a table, with numbers parsed exactly and every row as wide as the others."""
     notes = list(sheet.notes)
     titles: list[str] | None = None
-    if has_header(sheet, notes) if header is None else header:
+    if has_header(sheet) if header is None else header:
         titles = [name_in_cell(cell) for cell in sheet.sample[0]]
         if is_one_short(sheet.sample):
             titles.insert(0, "")
@@ -42,6 +41,7 @@ def parse_table(sheet: Sheet, header: bool | None) -> Table:
             raise InputError(f"{sheet.where} has a header but no rows. Add the data below it.")
         if header is None and edge_ends(titles):
             _refuse_second_header(sheet)
+        _refuse_second_titles(sheet)
     body = _Body(sheet, titles)
     cells = body.cells
     columns = [
@@ -79,9 +79,24 @@ def _refuse_second_header(sheet: Sheet) -> None:
     again = sheet.content.find(b"\n%b\n" % sheet.content[:end].lstrip(b"\n"), end)
     if again >= 0:
         line = sheet.content.count(b"\n", 0, again + 1)
+        raise Ambiguity(
+            f"{sheet.where}, line {line:,} repeats the header.",
+            [Choice({"header": True}, "if it is an edge")],
+            fix="Remove it.",
+        )
+
+
+def _refuse_second_titles(sheet: Sheet) -> None:
+    """Another row without a number, above two or more columns of nothing else."""
+    second, below = sheet.sample[1], sheet.sample[2:]
+    places = numeric_places(below, min(map(len, sheet.sample[1:])))
+    cells = [second[place] for place in places]
+    has_numbers = all(is_number(row[place]) for row in below[:1] for place in places)
+    is_text = any(map(is_word, cells)) and not any(map(is_number, cells))
+    if len(places) > 1 and has_numbers and is_text and not sheet.has_twice(second[places[0]]):
         raise InputError(
-            f"{sheet.where}, line {line:,} repeats the header. Remove it, or give "
-            f"{reading_option('header', True)} if it is an edge."
+            f"{sheet.where}, line {sheet.line_of(1):,} is a second row of titles. Keep only one "
+            "row above the data."
         )
 
 
@@ -199,10 +214,7 @@ class _Body:
         for line, row in rows:
             widest = max(widest, len(row))
             if len(row) < needed or (len(row) > expected and extent(row) > expected):
-                raise InputError(
-                    f"{self.sheet.where}, line {line:,} has {counted(len(row), 'cell')} where "
-                    f"{'the header has' if self.titles else 'other rows have'} {expected:,}. Give "
-                    "every row the same number of cells, and put quotes around a cell that holds a "
-                    f"separator.{self.sheet.neighbor_advice()}"
-                )
+                others = "the header has" if self.titles else "other rows have"
+                fault = f"has {counted(len(row), 'cell')} where {others} {expected:,}"
+                raise self.sheet.uneven(line, fault)
         self.width = widest

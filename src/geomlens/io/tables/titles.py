@@ -8,15 +8,24 @@ DISTANCES_CORNER = "distances"
 GRAPH_LENGTH = "edge_length"
 COORDINATE = "coordinate_"
 
+_WORD = re.compile(r"[^\W_]+")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _MEASURES = {"age", "years", "height", "width", "depth", "mass", "size", "price", "income"}
 _RELATIONS = {"relation", "relationship", "predicate", "interaction", "type", "rel"}
-_NAMES = re.compile(r"(.* )?(id|name)|(sample|node|cell|row)(id)?|index|idx|label|unnamed \d+|iid|")
+_NAMES = re.compile(
+    r"(.* )?(id|name)|(sample|node|cell|row)(id)?|row ?names|index|idx|label|unnamed \d+|iid|"
+)
 _GROUPS = re.compile(
     r"(.* )?(id|name|label|class|clusters?|group|batch)|index|idx|category|unnamed \d+|"
     r"([fisu]|su)id|replicate|fold|plate|leiden|louvain|"
-    r"row ?(no|num|number)|num (otus|asvs)"
+    r"row ?(no|num|number|names)|num (otus|asvs)|target|type|species|subject|fips|zip ?(code)?"
 )
 _FEATURES = re.compile(r"(otu|asv|feature) ?id|otu|clade name|representative sequence")
+_MAYBE_FEATURES = re.compile(
+    r"(gene|taxon|taxa|taxonomy|feature|probe|transcript)s? ?(id|name|symbol)?"
+)
+# What programs call a column that has no name.
+_BLANKS = re.compile(r"(column|col|v|c|field|unnamed) ?\d+|\d{1,2}|[a-w]|")
 _ASIDES = re.compile(r"[pqe]( ?val(ue)?)?|p ?adj|fdr|year|date|time ?stamp")
 _AXES = re.compile(
     r"[xyz]( ?\d+)?|lat(itude)?|lon(g|gitude)?|lng|"
@@ -49,7 +58,7 @@ _SIMILARITIES = {
 _RESEMBLANCES = re.compile(
     r"\b(similarit(y|ies)|sim|affinity|correlations?|corr?|identity|ident|[pf]ident|"
     r"[ago]?ani[bm]?|aai|"
-    r"relatedness|kinship|pi hat|ibs|connectivities|pearson|spearman|rho|r2|"
+    r"relatedness|^rel$|kinship|pi hat|ibs|connectivities|pearson|spearman|rho|r2|"
     r"containment|tanimoto|bit ?score|(pct|percent|perc) id|^dst$)\b"
 )
 _TWO_FACED = {"jaccard", "cosine", "dice", "sorensen"}
@@ -60,8 +69,7 @@ _SIDES = {1: {"positive", "pos", "plus"}, -1: {"negative", "neg", "minus"}}
 
 
 def words_of(title: Hashable) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(title))
-    return re.findall(r"[^\W_]+", spaced.lower())
+    return _WORD.findall(_HUMP.sub(" ", str(title)).lower())
 
 
 def is_name(title: Hashable) -> bool:
@@ -85,6 +93,15 @@ def is_relation(title: Hashable) -> bool:
 def lists_features(title: Hashable) -> bool:
     """Whether this is the corner of a count table, whose rows are taxa and columns samples."""
     return _FEATURES.fullmatch(" ".join(words_of(title))) is not None
+
+
+def may_list_features(title: Hashable) -> bool:
+    return lists_features(title) or _MAYBE_FEATURES.fullmatch(" ".join(words_of(title))) is not None
+
+
+def is_blank(title: Hashable) -> bool:
+    """Whether the title says nothing, as V1 does."""
+    return _BLANKS.fullmatch(" ".join(words_of(title))) is not None
 
 
 def is_aside(title: Hashable) -> bool:
@@ -112,7 +129,17 @@ def is_group(title: Hashable) -> bool:
 
 def is_counter(title: Hashable) -> bool:
     """Whether 1, 2, 3 and so on under this title only count the rows."""
-    return plain(title) in ("row", "rowno", "rownum", "rownumber", "index", "idx", "no", "n")
+    return plain(title) in (
+        "row",
+        "rownames",
+        "rowno",
+        "rownum",
+        "rownumber",
+        "index",
+        "idx",
+        "no",
+        "n",
+    )
 
 
 def is_axis(title: Hashable) -> bool:

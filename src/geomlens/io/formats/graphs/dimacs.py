@@ -7,8 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from geomlens.core.data import Data
-from geomlens.core.errors import InputError
-from geomlens.core.options import reading_option
+from geomlens.core.errors import Ambiguity, Choice, InputError
 from geomlens.core.wording import counted
 from geomlens.io.interpret.edges import from_arcs
 from geomlens.io.interpret.graph_objects import arcs_of, refuse_for_graph
@@ -48,9 +47,10 @@ def from_dimacs(file: File, options: Options) -> Data:
     content = text_of(file, options.encoding, 8)
     header = _PROBLEM.match(content)
     if header is None:
-        raise InputError(
-            f"{where} lacks a line such as 'p edge 5 7', with which DIMACS counts nodes and edges. "
-            f"Add it, or give {reading_option('format', 'text')}."
+        raise Ambiguity(
+            f"{where} lacks a line such as 'p edge 5 7', with which DIMACS counts nodes and edges.",
+            [Choice({"format": "text"}, "for a plain edge list")],
+            fix="Add it.",
         )
     problem, counts = header[1].decode().lower(), list(map(int, header[2].split()))
     if problem in ("cnf", "wcnf", "hs", "htd"):
@@ -76,7 +76,11 @@ def from_dimacs(file: File, options: Options) -> Data:
     with parsing(where, "DIMACS"):
         rows = np.loadtxt(io.BytesIO(re.sub(rb"\n[ \t]*[ea]", b"\n", body)), ndmin=2)
     # Some files count each edge once and list it both ways, and some the reverse.
-    if len(rows) not in (claimed, 2 * claimed, claimed / 2):
+    ends = np.sort(rows[:, :2], axis=1)
+    is_halved = (
+        2 * len(rows) == claimed and not is_directed and len(np.unique(ends, axis=0)) == len(rows)
+    )
+    if len(rows) not in (claimed, 2 * claimed) and not is_halved:
         raise InputError(
             f"{where} counts {counted(claimed, 'edge')}, and lists {len(rows):,}. Correct the "
             "count, or save the file again if it is cut off."

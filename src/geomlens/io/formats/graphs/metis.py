@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from geomlens.core.data import Data
-from geomlens.core.errors import InputError
-from geomlens.core.options import reading_option
+from geomlens.core.errors import Ambiguity, Choice, InputError
 from geomlens.core.wording import counted
 from geomlens.io.interpret.arcs import Arcs
 from geomlens.io.interpret.edges import from_arcs
@@ -48,11 +47,11 @@ def from_metis(file: File, options: Options) -> Data:
 
 def _parse(content: bytes, where: str) -> Arcs:
     def refuse(problem: str) -> InputError:
-        return InputError(
-            f"{where} cannot be read as METIS: {problem}. Correct it, or give "
-            f"{reading_option('format', 'text')} for an edge list or "
-            f"{reading_option('format', 'adjlist')} if each line starts with its node."
-        )
+        ways = [
+            Choice({"format": "text"}, "for an edge list"),
+            Choice({"format": "adjlist"}, "if each line starts with its node"),
+        ]
+        return Ambiguity(f"{where} cannot be read as METIS: {problem}.", ways, fix="Correct it.")
 
     header = _COUNTS.match(content)
     if header is None:
@@ -61,7 +60,7 @@ def _parse(content: bytes, where: str) -> Arcs:
     has_size, has_weights, has_values = (
         digit == "1" for digit in (header[3] or b"").decode().zfill(3)
     )
-    leading = has_size + has_weights * int(header[4] or 1)
+    leading = has_size + has_weights * max(int(header[4] or 1), 1)
     refuse_idle_nodes(size, content.count(b"\n"), where)
     refuse_unreadable(40 * len(content) + 90 * size, where)
     lines = _COMMENT.sub(b"", content[header.end() :]).rstrip().split(b"\n")

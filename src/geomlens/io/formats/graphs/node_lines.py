@@ -11,8 +11,7 @@ from functools import cache
 from typing import Any
 
 from geomlens.core.data import Data
-from geomlens.core.errors import InputError
-from geomlens.core.options import reading_option
+from geomlens.core.errors import Ambiguity, Choice, InputError
 from geomlens.io.interpret.arcs import Arcs
 from geomlens.io.interpret.edges import from_arcs
 from geomlens.io.interpret.graph_objects import arcs_of, from_attributed, refuse_for_graph
@@ -74,9 +73,10 @@ def from_sif(file: File, options: Options) -> Data:
     for at, line in lines[bool(options.header) :]:
         cells = [cell.strip() for cell in line.split(separator) if cell.strip()]
         if len(cells) == 2:
-            raise InputError(
-                f"{file.where}, line {at:,} has a node and a relation, but no second node. Add it, "
-                f"or give {reading_option('format', 'text')} for an edge list."
+            raise Ambiguity(
+                f"{file.where}, line {at:,} has a node and a relation, but no second node.",
+                [Choice({"format": "text"}, "for an edge list")],
+                fix="Add it.",
             )
         rows.append(cells[:1] + cells[2:])
     return from_arcs(_arcs(rows, file.where), options)

@@ -14,7 +14,7 @@ from geomlens.core.data import Data
 from geomlens.core.errors import InputError, warned
 from geomlens.io.interpret.arcs import Arcs
 from geomlens.io.interpret.edges import from_arcs
-from geomlens.io.interpret.graph_objects import labels_or_ids, refuse_for_graph
+from geomlens.io.interpret.graph_objects import labels_or_ids, refuse_for_graph, with_sets
 from geomlens.io.interpret.options import Options
 from geomlens.io.raw.files import File, text_of
 from geomlens.io.raw.sizes import refuse_idle_nodes, refuse_unreadable
@@ -115,6 +115,8 @@ def from_pajek(file: File, options: Options) -> Data:
         order="directed" if network.has_arcs else "none",
         notes=notes,
     )
+    if network.first_mode:
+        arcs = with_sets(arcs, np.arange(network.size) >= network.first_mode)
     return from_arcs(arcs, options)
 
 

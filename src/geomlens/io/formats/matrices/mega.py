@@ -4,17 +4,19 @@ import re
 
 from geomlens.core.data import Data
 from geomlens.core.errors import InputError
-from geomlens.io.formats.matrices.packed import Shape, numbers_of, unpacked
+from geomlens.io.formats.matrices.packed import Shape, unpacked
 from geomlens.io.interpret.columns import refuse_columns
 from geomlens.io.interpret.matrices import from_square
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.square import Square, distinct_names
 from geomlens.io.raw.files import File, text_of
+from geomlens.io.tables.number_rows import numbers_of
 
 START = rb"(?i)\s*#mega\b"
 _COMMENT = re.compile(r"\[[^\[\]]*\]")
 # Old files have a title without the marks of a command.
 _COMMAND = re.compile(r"(?im)![^;]*;|^\s*title\b.*")
+_SHAPES: dict[str, Shape] = {"lowerleft": "lower", "upperright": "upper"}
 _NAME = re.compile(r"#(\S+?)(?:_?\s*\{[^}]*\})?(?!\S)")
 
 
@@ -30,7 +32,12 @@ def from_mega(file: File, options: Options) -> Data:
         )
     text = _COMMAND.sub(" ", text)
     names = _NAME.findall(text)
-    shape: Shape = "upper" if "upperright" in settings.lower() else "lower"
+    given = re.search(r"(?i)dataformat\s*=\s*([^\s;]+)", settings)
+    shape = _SHAPES.get(given[1].lower().replace("-", "")) if given else "lower"
+    if shape is None:
+        raise InputError(
+            f"{file.where}: its DataFormat must be LowerLeft or UpperRight. Correct it."
+        )
     values = numbers_of(_NAME.sub(" ", text).replace("n/c", "?").split(), file.where)
     matrix = unpacked(values, len(names), shape, False, file.where)
     names_once = distinct_names(names, file.where)

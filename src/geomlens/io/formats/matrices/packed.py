@@ -1,6 +1,5 @@
 """Matrices whose entries come as one run of numbers, as several formats store them."""
 
-from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.core.errors import InputError
 from geomlens.core.wording import counted
-from geomlens.io.tables.cells import to_number
 from geomlens.runtime.limits import refuse_large_matrix
 
 Shape: TypeAlias = Literal["full", "lower", "upper"]
@@ -16,7 +14,7 @@ Shape: TypeAlias = Literal["full", "lower", "upper"]
 
 def row_spans(size: int, shape: Shape, diagonal: bool) -> list[range]:
     """The columns that each row lists."""
-    refuse_large_matrix(size, "Correct the count, or use fewer points.", entry_bytes=17)
+    refuse_large_matrix(size, "Correct the count, or use fewer points.", entry_bytes=9)
     if shape == "full":
         return [range(size)] * size
     if shape == "lower":
@@ -40,15 +38,3 @@ def unpacked(values: Floats, size: int, shape: Shape, diagonal: bool, where: str
             matrix[span.start : span.stop, row] = entries
         start += len(span)
     return matrix
-
-
-def numbers_of(words: Sequence[str], where: str, gap: str = "?") -> Floats:
-    try:
-        if not any("_" in word for word in words):
-            return np.array(words, np.float64)
-    except ValueError:
-        pass  # A gap or a typo: the slow way tells which.
-    try:
-        return np.array([np.nan if word == gap else to_number(word, ".") for word in words])
-    except ValueError as error:
-        raise InputError(f"{where}: {error}") from None

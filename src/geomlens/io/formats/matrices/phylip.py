@@ -3,31 +3,30 @@
 scikit-bio reads neither wrapped rows nor upper triangles, and refuses any asymmetry.
 """
 
-import io
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Literal, NamedTuple, TextIO
 
 import numpy as np
 
-from geomlens.core.arrays import Floats
 from geomlens.core.data import Data, Distances
-from geomlens.core.errors import InputError, warned
+from geomlens.core.errors import Ambiguity, Choice, InputError, warned
 from geomlens.core.options import option, reading_option
 from geomlens.core.wording import counted
 from geomlens.io.formats.frames import as_distances
-from geomlens.io.formats.matrices.triangular import is_staircase, numbers_in, square_of_rows
+from geomlens.io.formats.matrices.packed import Shape, row_spans
+from geomlens.io.formats.matrices.triangular import is_staircase
 from geomlens.io.interpret.options import Options
-from geomlens.io.interpret.square import Square
+from geomlens.io.interpret.square import Square, distinct_names
 from geomlens.io.output.atomic import Outputs
-from geomlens.io.tables.cells import is_number, is_word, is_zero, name_in_cell, shown
+from geomlens.io.tables.cells import is_number, is_word, is_zero, shown
 from geomlens.io.tables.dialect import WHITESPACE
-from geomlens.io.tables.sheet import Rows, Sheet, extent
+from geomlens.io.tables.number_rows import name_and_rest, numbers_in
+from geomlens.io.tables.sheet import SAMPLE_ROWS, Rows, Sheet, extent
 from geomlens.runtime.limits import refuse_large_matrix
 
 #: Endings that say PHYLIP. Other matrices also end in .dist.
@@ -39,33 +38,36 @@ _STRICTLY_UNFIT = re.compile(r"[^!-~]|[()\[\]:;,]")
 _UNFIT = re.compile(r"""[\s"]|^[#%',;|]""")
 
 
-class _Line(NamedTuple):
-    """`head` is a row's name, or the first number of a line that goes on with a row."""
+_SHAPES: tuple[tuple[Shape, bool], ...] = (
+    ("full", True),
+    ("lower", False),
+    ("lower", True),
+    ("upper", True),
+    ("upper", False),
+)
+_TRIAL_POINTS = 300
 
-    number: int
-    head: str
-    values: Floats
+
+class _Layout(NamedTuple):
+    """A row's name ends at a separator or after ten characters, or there is none."""
+
+    names: Literal["split", "fixed", "none"]
+    shape: Shape
+    has_diagonal: bool
+
+
+class _Misfit(Exception):
+    """A layout is ruled out after so many rows, by this `fault`."""
+
+    def __init__(self, rows: int, fault: InputError) -> None:
+        self.rows = rows
+        self.fault = fault
 
 
 def without_indent(content: bytes) -> bytes:
     """`mash triangle` puts a tab before the count, which would pass for an empty cell."""
     found = _INDENTED.match(content)
     return content if found is None else found[1] + content[found.end() :]
-
-
-def with_gaps(square: Square, options: Options) -> Square:
-    """PHYLIP's programs write -1 for a distance that is too large to estimate."""
-    unknown = square.matrix == -1
-    if options.weights is not None or options.purpose == "scores" or not unknown.any():
-        return square
-    square.matrix[unknown] = np.nan
-    first = square.entry(*divmod(int(unknown.argmax()), len(unknown)))
-    note = (
-        "Took -1 as unknown, as PHYLIP means it, in "
-        f"{counted(int(np.triu(unknown | unknown.T).sum()), 'pair')}, the first in {first}; give "
-        f"{reading_option('weights', 'length')} to keep it as a number."
-    )
-    return replace(square, notes=(*square.notes, warned(note)))
 
 
 def is_spaced(content: bytes) -> bool:
@@ -80,102 +82,128 @@ def is_phylip(rows: Rows) -> bool:
     return is_word(rows[1][0]) or not is_staircase([row[: extent(row)] for row in rows])
 
 
-def parse_phylip(sheet: Sheet) -> Square:
-    """Names end at the first separator or, if the rows then do not fit, after ten characters."""
+def parse_phylip(sheet: Sheet, options: Options) -> Square:
+    """Try each layout, most of which the first rows rule out. The furthest names the fault."""
     first, *body = sheet.sample
-    if extent(first) != 1 or not first[0].isdecimal() or len(first[0]) > 18:
-        raise InputError(
-            f"{sheet.where} does not start with the number of points alone, as a PHYLIP distance "
-            f"matrix does. Add it, or choose another format with {reading_option('format')}. "
-            "Alignments are not read."
+    if extent(first) != 1 or not first[0].isdecimal() or len(first[0]) > 18 or not body:
+        raise Ambiguity(
+            f"{sheet.where} does not start with the number of points alone above their rows, as a "
+            "PHYLIP distance matrix does.",
+            [Choice({"format": "text"}, "if it is a table")] * (extent(first) > 2),
+            fix="Alignments are not read.",
         )
     size = int(first[0])
     fix = f"Correct the count at the top of {sheet.where}, or use fewer points."
-    refuse_large_matrix(size, fix, entry_bytes=21)
-    if body and all(len(row) == size and is_number(row[0]) for row in body):
-        _check_count(sheet, size, sum(1 for _ in sheet.rows()) - 1)
-        rows = islice(sheet.rows(), 1, None)
-        values = {line: numbers_in(row[: extent(row)], sheet, line) for line, row in rows}
-        return square_of_rows(list(values.values()), list(values), None, None, sheet)
-    # A name that fills its ten columns may run into the zero of the diagonal.
-    tail = body[0][0][_NAME_WIDTH:] if body else ""
-    if "." in tail and is_zero(tail) and (square := _with_fixed_names(sheet, size)):
-        return square
-    try:
-        split = _from_lines(list(_split_lines(sheet)), size, sheet)
-    except InputError:
-        if square := _with_fixed_names(sheet, size):
-            return square
-        raise
-    # Names that end in a number can make a triangle's rows fit, with numbers on its diagonal.
-    if np.nan_to_num(split.matrix.diagonal()).any():
-        return _with_fixed_names(sheet, size) or split
-    return split
+    refuse_large_matrix(size, fix, entry_bytes=9)
+    taken = size
+    if options.trial and size > 3 * _TRIAL_POINTS and options.trial.cuts():
+        taken = _TRIAL_POINTS
+    misfits: list[_Misfit] = []
+    doubtful = None
+    for layout in _layouts(sheet, size):
+        try:
+            square = _in_layout(sheet, size, layout, taken)
+        except _Misfit as misfit:
+            misfits.append(_Misfit(misfit.rows, InputError(str(misfit.fault))))
+            continue
+        # Names that end in a number can make a triangle's rows fit, with those on its diagonal.
+        if layout.shape == "full" or not np.ptp(np.nan_to_num(square.matrix.diagonal())):
+            return _with_gaps(square, options)
+        doubtful = doubtful or square
+    if doubtful:
+        return _with_gaps(doubtful, options)
+    raise max(misfits, key=lambda misfit: misfit.rows).fault
 
 
-def _with_fixed_names(sheet: Sheet, size: int) -> Square | None:
+def _layouts(sheet: Sheet, size: int) -> Iterator[_Layout]:
+    body = sheet.sample[1:]
+    if all(extent(row) == size and is_number(row[0]) for row in body):
+        yield _Layout("none", "full", True)
+        return
+    ways: list[Literal["split", "fixed"]] = ["split"]
     if sheet.separator == WHITESPACE:
-        with suppress(InputError):
-            square = _from_lines(list(_fixed_lines(sheet)), size, sheet)
-            if not np.nan_to_num(square.matrix.diagonal()).any():
-                return square.noting(["Names were read from the first ten columns."])
-    return None
+        # A name that fills its ten columns may run into the zero of the diagonal.
+        tail = body[0][0][_NAME_WIDTH:]
+        ways.insert(0 if "." in tail and is_zero(tail) else 1, "fixed")
+    for names, (shape, has_diagonal) in product(ways, _SHAPES):
+        yield _Layout(names, shape, has_diagonal)
 
 
-def _split_lines(sheet: Sheet) -> Iterator[_Line]:
-    rows = sheet.rows()
-    next(rows)
-    for line, row in rows:
-        yield _Line(line, name_in_cell(row[0]), numbers_in(row[1 : extent(row)], sheet, line))
-
-
-def _fixed_lines(sheet: Sheet) -> Iterator[_Line]:
-    decoded = enumerate(map(bytes.decode, io.BytesIO(sheet.content)))
-    lines = ((line, text) for line, text in decoded if text.strip())
-    next(lines)
-    for line, text in lines:
-        if text[0].isspace():
-            head, *cells = text.split()
-        else:
-            head, cells = text[:_NAME_WIDTH].strip(), text[_NAME_WIDTH:].split()
-        yield _Line(line, head, numbers_in(cells, sheet, line))
-
-
-def _from_lines(lines: list[_Line], size: int, sheet: Sheet) -> Square:
-    if len(lines) > size > 0:
-        rising = np.arange(size)
-        layouts = (np.full(size, size), rising, rising + 1, size - rising, size - rising - 1)
-        joined = (_unwrapped(lines, lengths.tolist(), sheet) for lengths in layouts)
-        lines = next(filter(None, joined), lines)
-    _check_count(sheet, size, len(lines))
-    names: list[Hashable] = [line.head for line in lines]
-    values, numbers = [line.values for line in lines], [line.number for line in lines]
-    return square_of_rows(values, numbers, names, None, sheet)
-
-
-def _unwrapped(lines: list[_Line], lengths: list[int], sheet: Sheet) -> list[_Line] | None:
-    """The lines joined into rows of these lengths, if each row then starts on a new line."""
-    rows, waiting = [], iter(lines)
-    for length in lengths:
-        if (start := next(waiting, None)) is None:
-            return None
-        parts, count = [start.values], len(start.values)
-        while count < length and (line := next(waiting, None)) and not is_word(line.head):
-            parts += [numbers_in([line.head], sheet, line.number), line.values]
-            count += 1 + len(line.values)
-        if count != length:
-            return None
-        rows.append(start._replace(values=np.concatenate(parts)))
-    return None if next(waiting, None) else rows
-
-
-def _check_count(sheet: Sheet, size: int, rows: int) -> None:
-    if rows != size or not size:
-        raise InputError(
+def _in_layout(sheet: Sheet, size: int, layout: _Layout, taken: int) -> Square:
+    """The first `taken` points. Each row starts on a new line, and may go on over several."""
+    lines = islice(sheet.lines(), 1, None)
+    matrix = np.empty((taken, taken))
+    names: list[Hashable] = []
+    spans = row_spans(size, layout.shape, layout.has_diagonal)
+    try:
+        for row, (span, (line, text)) in enumerate(zip(spans[:taken], lines, strict=False)):
+            name, text = _named(text, layout, sheet) if layout.names != "none" else (row, text)
+            values = numbers_in(text, sheet, line)
+            if len(values) < len(span):
+                rest = _wrapped(lines, len(span) - len(values), sheet)
+                values = np.append(values, numbers_in(rest, sheet, line))
+            if len(values) != len(span):
+                raise InputError(
+                    f"{sheet.where}, line {line:,} has {counted(len(values), 'number')}, which "
+                    f"fits neither a square nor a triangle of the {size:,} points that its first "
+                    "line counts. Correct the row or the count."
+                )
+            matrix[row, : span.start] = matrix[row, span.stop :] = np.nan
+            matrix[row, span.start : span.stop] = values[: max(taken - span.start, 0)]
+            names.append(name)
+    except InputError as fault:
+        # Where rows are missing as well, the count is the likelier fault.
+        if len(sheet.sample) > min(size, SAMPLE_ROWS - 1):
+            raise _Misfit(len(names), fault) from None
+    if not size or len(names) < taken or (taken == size and next(lines, None)):
+        rows = counted(sum(1 for _ in sheet.lines()) - 1, "row")
+        miscount = InputError(
             f"{sheet.where} starts with a lone count of {size:,}, as PHYLIP does, but has "
-            f"{counted(rows, 'row')}, which do not join into a matrix of that size. Correct the "
-            "rows or the count, or remove the count."
+            f"{rows}, which do not join into a matrix of that size. "
+            "Correct the rows or the count, or remove the count."
         )
+        raise _Misfit(len(names), miscount)
+    notes = ("Names were read from the first ten columns.",) if layout.names == "fixed" else ()
+    square = Square(where=sheet.where, names=distinct_names(names, sheet.where), matrix=matrix)
+    return square.noting([*sheet.notes, *notes])
+
+
+def _named(text: bytes, layout: _Layout, sheet: Sheet) -> tuple[Hashable, bytes]:
+    if layout.names == "split":
+        return name_and_rest(text, sheet.separator)
+    name = text[: 4 * _NAME_WIDTH].decode(errors="replace")[:_NAME_WIDTH]
+    return name.strip(), text[len(name.encode()) :]
+
+
+def _wrapped(lines: Iterator[tuple[int, bytes]], count: int, sheet: Sheet) -> bytes:
+    """The next lines as one, until they hold `count` cells or a name starts another row."""
+    separator = None if sheet.separator == WHITESPACE else sheet.separator.encode()
+    parts = []
+    for _, text in lines:
+        cells = text.split(separator)
+        if not cells or (not cells[0][:1].isdigit() and is_word(cells[0].decode(errors="replace"))):
+            break
+        parts.append(text)
+        if (count := count - len(cells)) <= 0:
+            break
+    return sheet.separator.encode().join(parts)
+
+
+def _with_gaps(square: Square, options: Options) -> Square:
+    """PHYLIP's programs write -1 for a distance that is too large to estimate."""
+    if options.weights is not None or options.purpose == "scores":
+        return square
+    rows = [row for row, values in enumerate(square.matrix) if (values == -1).any()]
+    if not rows:
+        return square
+    first = square.entry(rows[0], int(np.argmax(square.matrix[rows[0]] == -1)))
+    for row in rows:
+        square.matrix[row, square.matrix[row] == -1] = np.nan
+    note = (
+        f"Took -1 as unknown, as PHYLIP means it, first in {first}; give "
+        f"{reading_option('weights', 'length')} to keep it as a number."
+    )
+    return replace(square, notes=(*square.notes, warned(note)))
 
 
 def write_phylip(data: Data, path: Path, outputs: Outputs) -> None:
@@ -195,9 +223,14 @@ def _render(distances: Distances, stream: TextIO, strict: bool) -> list[str]:
             "The matrix cannot be written as PHYLIP: with underscores for spaces, a name is blank "
             "or repeated. Rename it, or write a .csv file."
         )
+    if gaps := sum(int(np.isnan(row).sum()) for row in distances.matrix) // 2:
+        raise InputError(
+            f"The matrix cannot be written as PHYLIP, whose programs need every distance: "
+            f"{counted(gaps, 'pair')} would be unknown. Write a .csv or .npy file, which hold gaps."
+        )
     stream.write(f"{len(names)}\n")
     for name, row in zip(names, distances.matrix, strict=True):
-        cells = " ".join(map(repr, row.tolist())).replace("nan", "NA")
+        cells = " ".join(map(repr, row.tolist()))
         stream.write(f"{name:<{_NAME_WIDTH}} {cells}\n")
     changed = [(old, name) for name, old in zip(names, given, strict=True) if name != old]
     notes = []

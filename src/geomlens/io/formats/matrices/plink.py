@@ -4,15 +4,20 @@ import math
 import re
 from pathlib import Path
 
+import numpy as np
+
 from geomlens.core.data import Data, Names
 from geomlens.core.errors import InputError
-from geomlens.io.formats.matrices.packed import Shape, numbers_of, unpacked
+from geomlens.io.formats.matrices.packed import Shape, unpacked
 from geomlens.io.interpret.columns import refuse_columns
 from geomlens.io.interpret.matrices import from_square
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.square import Square, distinct_names
 from geomlens.io.interpret.two_sets import qualified
 from geomlens.io.raw.files import File, opened, text_of
+from geomlens.io.tables.dialect import WHITESPACE
+from geomlens.io.tables.number_rows import numbers_in
+from geomlens.io.tables.sheet import Sheet
 
 _MEASURES = {".dist": "", ".mdist": "", ".mibs": "IBS", ".rel": "relatedness", ".king": "kinship"}
 _BARE = re.compile(rb"(?i)\s*([-+\d.e]++\s++|-?nan\s++){1,50}+(\Z|[-\d])")
@@ -28,12 +33,14 @@ def is_plink(file: File, content: bytes) -> bool:
 def from_plink(file: File, options: Options) -> Data:
     """Square, square with zeros above the diagonal, or a lower triangle."""
     refuse_columns(file.where, options)
-    text = text_of(file, options.encoding, 12).decode()
-    values = numbers_of(text.split(), file.where)
+    content = text_of(file, options.encoding, 4)
+    sheet = Sheet(where=file.where, content=content, separator=WHITESPACE, notes=(), preamble="")
+    lines = [numbers_in(text, sheet, line) for line, text in sheet.lines() if text.strip()]
+    values = np.concatenate([np.empty(0), *lines])
     if _id_path(file).is_file():
         names, notes = _names(_id_path(file), options), f"Names come from {_id_path(file).name}."
     else:
-        rows = len(text.strip().splitlines())
+        rows = len(lines)
         size = rows if math.isqrt(len(values)) == rows > 1 or file.suffix == ".rel" else rows + 1
         names, notes = (
             tuple(range(size)),

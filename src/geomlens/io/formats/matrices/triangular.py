@@ -1,16 +1,16 @@
-"""Distance matrices whose rows differ in length: bare triangles, and the rows of PHYLIP."""
+"""Distance matrices whose rows grow or shrink by one number each."""
 
 from collections.abc import Hashable, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
 from geomlens.core.arrays import Floats
-from geomlens.core.errors import InputError
 from geomlens.core.wording import counted
-from geomlens.io.interpret.square import Labels, Square, align
-from geomlens.io.tables.cells import is_word, name_in_cell, to_number
-from geomlens.io.tables.sheet import Rows, Sheet, extent
+from geomlens.io.interpret.square import Square, align
+from geomlens.io.tables.cells import is_word, name_in_cell
+from geomlens.io.tables.number_rows import name_and_rest, numbers_in
+from geomlens.io.tables.sheet import Rows, Sheet
 from geomlens.runtime.limits import refuse_large_matrix
 
 
@@ -31,45 +31,24 @@ def is_staircase(rows: Rows) -> bool:
 
 def parse_triangle(sheet: Sheet) -> Square:
     """Read row by row, below a header if there is one."""
-    rows = sheet.rows()
     header: list[Hashable] | None = None
     if _is_names(sheet.sample[0]):
-        header = [name_in_cell(cell) for cell in next(rows)[1] if cell.strip()]
+        header = [name_in_cell(cell) for cell in sheet.sample[0] if cell.strip()]
     named = any(is_word(row[0]) for row in sheet.sample[header is not None :])
     names: list[Hashable] = []
     lines, values = [], []
-    for line, row in rows:
+    for line, text in islice(sheet.lines(), header is not None, None):
         if named:
-            names.append(name_in_cell(row[0]))
+            name, text = name_and_rest(text, sheet.separator)
+            names.append(name)
         lines.append(line)
-        values.append(numbers_in(row[named : extent(row)], sheet, line))
+        values.append(numbers_in(text, sheet, line))
     if header and named and header[0] not in names and len(header) > len(names):
         header = header[1:] if header[1] == names[0] else header
-    return square_of_rows(values, lines, names or None, header, sheet)
-
-
-def square_of_rows(
-    rows: list[Floats], lines: list[int], names: Labels, header: Labels, sheet: Sheet
-) -> Square:
-    square = align(_padded(rows, lines, sheet), names, header, sheet.where)
+    square = align(_padded(values, lines, sheet), names or None, header, sheet.where)
     if square is None:
-        raise InputError(
-            f"{sheet.where} has rows of different lengths that do not make a triangle of "
-            "distances. Give every row the same number of cells." + sheet.neighbor_advice()
-        )
+        raise sheet.uneven(lines[0], "starts rows that do not make a triangle of distances")
     return square.noting(sheet.notes)
-
-
-def numbers_in(cells: list[str], sheet: Sheet, line: int) -> Floats:
-    try:
-        if sheet.decimal == "." and "_" not in "".join(cells):
-            return np.array(cells, np.float64)
-    except ValueError:
-        pass  # A gap or a typo: the slow way tells which.
-    try:
-        return np.array([to_number(cell.strip(), sheet.decimal) for cell in cells])
-    except ValueError as error:
-        raise InputError(f"{sheet.where}, line {line:,}: {error}") from None
 
 
 def _padded(rows: list[Floats], lines: list[int], sheet: Sheet) -> Floats:
@@ -79,11 +58,8 @@ def _padded(rows: list[Floats], lines: list[int], sheet: Sheet) -> Floats:
     for place, row in enumerate(rows):
         expected = len(rows[0]) + step * place
         if len(row) != expected or len(row) > len(rows):
-            raise InputError(
-                f"{sheet.where}, line {lines[place]:,} has {counted(len(row), 'number')}, which "
-                "fits neither a square nor a triangle. Give every row the same number of cells."
-                + sheet.neighbor_advice()
-            )
+            fault = f"has {counted(len(row), 'number')}, which fits neither a square nor a triangle"
+            raise sheet.uneven(lines[place], fault)
     width = max(map(len, rows))
     padded = np.full((len(rows), width), np.nan)
     for target, row in zip(padded, rows, strict=True):

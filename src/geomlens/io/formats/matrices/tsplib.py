@@ -11,16 +11,17 @@ import numpy as np
 
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Data, Names, Points
-from geomlens.core.errors import InputError
+from geomlens.core.errors import Ambiguity, Choice, InputError
 from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
-from geomlens.io.formats.matrices.packed import Shape, numbers_of, unpacked
+from geomlens.io.formats.matrices.packed import Shape, unpacked
 from geomlens.io.interpret.columns import refuse_columns, refuse_transpose
 from geomlens.io.interpret.matrices import from_square
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.square import Square, distinct_names
 from geomlens.io.raw.files import File, text_of
 from geomlens.io.tables.cells import shown
+from geomlens.io.tables.number_rows import numbers_of
 from geomlens.runtime.limits import refuse_large_matrix
 
 _START = re.compile(rb"\s*+((?!DIMENSION)[A-Z_]++ *+:.*\n\s*+)*+DIMENSION *:")
@@ -38,9 +39,13 @@ def _straight(point: Floats, others: Floats) -> Floats:
     return np.asarray(np.sqrt(((others - point) ** 2).sum(axis=1)))
 
 
+def _degrees(places: Floats) -> Floats:
+    """GEO coordinates have minutes after the point."""
+    return np.trunc(places) + 5 * (places - np.trunc(places)) / 3
+
+
 def _geographic(point: Floats, others: Floats) -> Floats:
-    """Coordinates are degrees, with minutes after the point."""
-    here, there = (_PI * (np.trunc(x) + 5 * (x - np.trunc(x)) / 3) / 180 for x in (point, others))
+    here, there = (_PI * _degrees(places) / 180 for places in (point, others))
     across = np.cos(here[1] - there[:, 1])
     apart, together = np.cos(here[0] - there[:, 0]), np.cos(here[0] + there[:, 0])
     cosine = ((1 + across) * apart - (1 - across) * together) / 2
@@ -76,17 +81,19 @@ def from_tsplib(file: File, options: Options) -> Data:
         raise InputError(f"{where} does not give its number of nodes. Add a line DIMENSION: n.")
     if options.kind == "points":
         names, coordinates = _coordinates(sections, int(count), where)
-        return Points(names=names, coordinates=coordinates)
+        if rule != "GEO" or coordinates.shape[1] != 2:
+            return Points(names=names, coordinates=coordinates)
+        return Points(names=names, coordinates=_degrees(coordinates), columns=("lat", "lon"))
     if rule == "EXPLICIT":
         matrix = _explicit(sections, settings.get("EDGE_WEIGHT_FORMAT", ""), int(count), where)
         names = tuple(map(str, range(1, len(matrix) + 1)))
     elif distance := _DISTANCES.get(re.sub(r"_[23]D$", "", rule)):
         names, coordinates = _coordinates(sections, int(count), where)
-        refuse_large_matrix(
-            len(names),
-            f"Give {reading_option('kind', 'points')} for its coordinates.",
-            entry_bytes=11,
-        )
+        try:
+            refuse_large_matrix(len(names), "", entry_bytes=11)
+        except InputError as error:
+            ways = [Choice({"kind": "points"}, "for its coordinates")]
+            raise Ambiguity(str(error).strip(), ways) from None
         matrix = np.empty((len(names), len(names)))
         for row, point in zip(matrix, coordinates, strict=True):
             row[:] = distance(point, coordinates)

@@ -7,54 +7,31 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.errors import InputError
-from geomlens.io.interpret.options import Options
-from geomlens.io.interpret.vocabulary import has_whole_numbers
 from geomlens.io.tables import end_titles, titles
 from geomlens.io.tables.table import Table
 
 
-def has_samples_in_columns(table: Table, options: Options) -> bool:
-    """Whether the corner says so, as QIIME's #OTU ID does, and nothing says otherwise."""
-    corner, *others = table.titles or [""]
-    if not titles.lists_features(corner) or options.kind not in (None, "points") or options.weights:
-        return False
-    ends = end_titles.standard_ends(table.titles)
-    if (ends and ends.sure) or set(map(str, others)) == set(
-        map(str, table.labels(table.columns[0]))
-    ):
-        return False
-    if str(corner).startswith("#") or titles.plain(corner) == "cladename":
-        return True
-    # Without QIIME's mark, only names beside counts make it a count table.
-    numeric = list(filter(table.holds_numbers, table.columns[1:]))
-    are_counts = len(numeric) > 1 and all(has_whole_numbers(table, column) for column in numeric)
-    return (
-        are_counts
-        and table.role(table.columns[0]) == "text"
-        and not any(map(titles.is_axis, others))
-    )
+def _is_named(table: Table) -> bool:
+    first = table.columns[0]
+    is_titled = table.header is not None and titles.names_rows(table.title(first))
+    return is_titled or table.role(first) == "text"
+
+
+def sample_columns(table: Table) -> list[int]:
+    """The columns of numbers. mothur's count table has the sum of the samples before them."""
+    numeric = list(filter(table.holds_numbers, table.columns[_is_named(table) :]))
+    has_sum = list(map(titles.plain, table.titles[:2])) == ["representativesequence", "total"]
+    return numeric[has_sum:] or numeric
 
 
 def transposed(table: Table) -> Table:
     """The table with its rows as columns. Its titles become names, and its names titles."""
     first, *rest = table.columns
-    numeric = [column for column in table.columns if table.holds_numbers(column)]
+    is_named, numeric = _is_named(table), sample_columns(table)
     if not numeric:
         return _of_text(table)
-    is_named = table.role(first) == "text" or (
-        table.header is not None and titles.names_rows(table.title(first))
-    )
-    numeric = [column for column in numeric if not (is_named and column == first)]
-    # mothur's count table has the sum of the samples before them.
-    if (
-        titles.plain(table.title(first)) == "representativesequence"
-        and titles.plain(table.title(numeric[0])) == "total"
-    ):
-        numeric = numeric[1:] or numeric
     notes = table.notes
-    if skipped := [
-        column for column in (rest if is_named else table.columns) if column not in numeric
-    ]:
+    if skipped := sorted(set(rest if is_named else table.columns) - set(numeric)):
         notes += (
             f"Skipped {', '.join(map(table.describe, skipped[:5]))}, since only numbers are "
             "transposed.",

@@ -1,0 +1,166 @@
+"""The evidence that a table's rows, or its columns, are points."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from geomlens.core.data import Points
+from geomlens.core.options import reading_option
+from geomlens.io.interpret.options import Options
+from geomlens.io.interpret.points import Roles, counts_rows, from_rows, roles_of
+from geomlens.io.readings.pairing import Sample
+from geomlens.io.readings.reading import Reading
+from geomlens.io.readings.transposing import sample_columns, transposed
+from geomlens.io.tables import end_titles, titles
+from geomlens.io.tables.evidence import Evidence, likely, possible, ruled_out, shown_by, stated
+from geomlens.io.tables.table import MOST_EDGE_COLUMNS, Table
+
+_COLUMNS_TO_JUDGE = 50
+_BARCODE = re.compile(r"[ACGT]{10,}")
+_FEATURE_NAME = re.compile(r"(?i)ens[a-z]*g\d|[kd]__|(z?otu|asv|gene)[ _]?\d|\d+(_[a-z])?_at$")
+
+
+def as_rows(table: Table, options: Options) -> Iterator[Reading]:
+    roles = roles_of(table, options.label_column)
+    # Names on both axes say nothing of which one has the points.
+    has_features = _weigh_columns(table) is not None
+    evidence = likely("its rows have names") if has_features else _weigh_rows(table, roles)
+    if options.kind == "points" and roles.axes:
+        evidence = max(evidence, shown_by("points were asked for"))
+    if roles.axes or not options.kind:
+        choice = {"kind": "points"} | ({"transpose": False} if has_features else {})
+        build = partial(from_rows, table, roles)
+        yield Reading("its rows are points", choice, evidence, build)
+
+
+def as_columns(table: Table, options: Options) -> Iterator[Reading]:
+    """A table of counts has its samples in columns."""
+    if options.transpose is None and (evidence := _weigh_columns(table)):
+        choice = {"kind": "points", "transpose": True}
+        build = partial(_from_columns, table, evidence)
+        yield Reading("its columns are points", choice, evidence, build)
+
+
+def _weigh_rows(table: Table, roles: Roles) -> Evidence:
+    header = table.titles[:_COLUMNS_TO_JUDGE]
+    if not roles.axes:
+        return ruled_out(_why_no_points(table))
+    if sum(map(titles.is_axis, header)) >= 2 or f"{titles.COORDINATE}1" in header or table.implied:
+        return shown_by("columns are titled as axes")
+    if {"sharedname", "sharedinteraction"} <= set(map(titles.plain, header)):
+        return ruled_out(
+            "it is Cytoscape's table of edges, which has no column for either end (SIF and "
+            "GraphML have)"
+        )
+    sample = Sample(table)
+    if (
+        _is_node_table(table)
+        and sample.sort(table.columns[1]) == "text"
+        and sample.is_distinct(table.columns[1])
+    ):
+        return ruled_out(_why_no_points(table))
+    if len(roles.axes) == 1 and len(roles.labels) > 1:
+        return ruled_out("it has only one column of numbers, among several of labels")
+    if all(titles.is_blank(table.title(axis)) for axis in roles.axes[:_COLUMNS_TO_JUDGE]):
+        return _weigh_untitled(sample, roles)
+    paired = {place for pair in end_titles.suggested_ends(header) for place in pair}
+    paired |= end_titles.about_ends(header, [header[place] for place in paired])
+    marks = (titles.is_value, titles.is_two_faced, titles.is_aside)
+    measures = [
+        axis
+        for axis in roles.axes[:_COLUMNS_TO_JUDGE]
+        if not any(mark(table.title(axis)) for mark in marks)
+        and not any(table.columns[place] == axis for place in paired)
+        and not (table.role(axis) == "integer" and end_titles.is_about_nodes(table.title(axis)))
+    ]
+    if len(roles.axes) > MOST_EDGE_COLUMNS and not paired:
+        measures = measures or roles.axes
+    if len(measures) > 1 and roles.names is not None and _are_things(table, roles.names):
+        return shown_by("each row has a name of its own, and several measurements")
+    return likely("it has columns of measurements") if measures else possible()
+
+
+def _weigh_untitled(sample: Sample, roles: Roles) -> Evidence:
+    table, columns = sample.table, sample.table.columns
+    if len(columns) < 2 or not all(map(sample.holds_ids, columns[:2])):
+        return likely("it has columns of measurements") if len(roles.axes) > 1 else possible()
+    is_named = roles.names is not None and (
+        titles.is_name(table.title(roles.names)) or counts_rows(table, roles.names)
+    )
+    if is_named and len(roles.axes) > 1:
+        return likely("each row has a name or a number, and several measurements")
+    has_many = len(columns) > MOST_EDGE_COLUMNS and len(roles.axes) > 2
+    return likely("it has many columns of numbers") if has_many else possible()
+
+
+def _are_things(table: Table, names: int) -> bool:
+    """An id or a row's number may as well be an edge's."""
+    return titles.names_things(table.title(names)) or (
+        table.role(names) == "text"
+        and names == table.columns[0]
+        and titles.is_unnamed(table.title(names))
+    )
+
+
+def _is_node_table(table: Table) -> bool:
+    return list(map(titles.plain, table.titles[:2])) == ["id", "label"]
+
+
+def _why_no_points(table: Table) -> str:
+    if _is_node_table(table):
+        return "it looks like a table of nodes and their labels, which has no edges"
+    return "it has no numbers that could be coordinates"
+
+
+def _weigh_columns(table: Table) -> Evidence | None:
+    """None unless names on both axes stand around numbers from 0 up."""
+    corner, *header = table.titles or [""]
+    first = table.columns[0]
+    if len(header) < 2 or end_titles.standard_ends([corner, *header[:2]]) in (
+        (0, 1, True),
+        (1, 2, True),
+    ):
+        return None
+    is_marked = titles.lists_features(corner) and str(corner).startswith("#")
+    if not is_marked and (table.role(first) != "text" or any(map(titles.is_axis, header[:9]))):
+        return None
+    rows = list(map(str, table.labels(first)))
+    columns = sample_columns(table)
+    if len(columns) < 2 or len(set(rows)) < len(rows) or set(rows) == set(map(str, header)):
+        return None
+    if is_marked or titles.plain(corner) == "cladename":
+        return stated(f"{table.describe(first)} lists their features")
+    some = [column for column in columns[:_COLUMNS_TO_JUDGE] if table.is_parsed(column)]
+    values = table.numbers(some)
+    if len(some) < 2 or not (values >= 0).all():
+        return None
+    if all(_BARCODE.search(str(table.title(column))) for column in some):
+        return stated("they are titled by the barcodes of cells")
+    sums = values.sum(axis=0)
+    are_counts = bool((values == np.floor(values)).all())
+    has_one_sum = sums[0] > 0 and np.allclose(sums, sums[0], rtol=1e-4) and len(rows) > 3
+    if has_one_sum and not np.allclose(values.sum(axis=1), values[0].sum(), rtol=1e-4):
+        is_share = not are_counts and any(np.isclose(sums[0], top, rtol=1e-4) for top in (1, 100))
+        if is_share and len(rows) != len(columns):
+            return stated(f"each column sums to {sums[0]:.0f}")
+        # Ranks have one sum too.
+        if (values == 0).any() and len(rows) != len(columns):
+            return shown_by("all columns have one sum")
+    if titles.lists_features(corner) and are_counts:
+        return stated(f"{table.describe(first)} lists their features")
+    if titles.may_list_features(corner) or all(map(_FEATURE_NAME.match, rows[:20])):
+        return likely("its rows are named as genes or taxa are")
+    return None
+
+
+def _from_columns(table: Table, evidence: Evidence) -> Points:
+    note = (
+        f"The columns were read as the points, because {evidence.reason}; give "
+        f"{reading_option('transpose', False)} for the rows."
+    )
+    turned = transposed(replace(table, notes=(*table.notes, note)))
+    points = from_rows(turned, Roles(names=0, axes=list(turned.columns[1:]), labels=[], notes=[]))
+    return replace(points, column_roles=table.roles(points=sample_columns(table)))

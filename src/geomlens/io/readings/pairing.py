@@ -1,0 +1,186 @@
+"""What two columns would be as a list of pairs, judged from a table's first rows."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from geomlens.io.tables.cells import MISSING, is_integer
+from geomlens.io.tables.table import Table
+
+Ends: TypeAlias = tuple[int, int]
+#: "whole" numbers are from 0 up, and "round" ones are the same written as 1.0 and 2.0.
+Sort: TypeAlias = Literal["text", "whole", "round", "measured"]
+
+_ROWS_TO_JUDGE = 20_000
+# The share of their range that whole numbers fill, if they are a full run, or are far apart.
+_FULL = 0.95
+_SCATTERED = 0.3
+# A list shows that it avoids loops and repeats, where chance would have made this many.
+_FLAWS_BY_CHANCE = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pairing:
+    """Two columns hold `names` in all, `left` and `right` each, and `shared` in both.
+
+    Of the `rows`, `distinct` differ from each other. `loops` join a name to itself, unless each
+    name has its one, as in an all-against-all comparison. The other rows make `edges` unordered
+    pairs, in so many connected `parts`. `span` is the range of names that are whole numbers.
+    """
+
+    rows: int
+    names: int
+    left: int
+    right: int
+    shared: int
+    distinct: int
+    loops: int
+    edges: int
+    parts: int
+    flaws_by_chance: float
+    span: tuple[float, float] | None
+
+    @property
+    def is_simple(self) -> bool:
+        return self.distinct == self.rows and not self.loops
+
+    @property
+    def is_flawless(self) -> bool:
+        """Whether it is simple where two unrelated columns would not be."""
+        return self.is_simple and self.shares_names and self.flaws_by_chance >= _FLAWS_BY_CHANCE
+
+    @property
+    def is_complete(self) -> bool:
+        has_all = self.edges == self.names * (self.names - 1) // 2
+        return has_all and self.is_simple and self.names >= (3 if self.span is None else 4)
+
+    @property
+    def is_tree(self) -> bool:
+        """Whether it is a few trees or rings, as a list of each node's parent or successor is."""
+        is_ring = self.left == self.right == self.rows
+        has_no_cycle = self.edges == self.names - self.parts
+        is_joined = self.parts == 1 or (self.shared > 0 and 3 * self.parts <= self.rows)
+        return (is_ring or has_no_cycle) and is_joined and self.loops <= self.parts
+
+    @property
+    def shares_names(self) -> bool:
+        """Whole numbers meet by chance, so more of them must."""
+        fewer = min(self.left, self.right)
+        if self.span is None:
+            return 10 * self.shared >= fewer and self.shared > (self.names > 8)
+        return 3 * self.shared >= fewer and 7 * self.shared >= self.names
+
+    @property
+    def are_classes(self) -> bool:
+        """Whether rows mostly agree, or repeat a few combinations, as two columns of classes do."""
+        repeats = 3 * self.distinct <= 2 * self.rows and self.rows >= 10
+        is_few = self.names <= 10 or 20 * self.loops >= self.rows
+        return (repeats and is_few) or (2 * self.loops > self.rows > 3)
+
+    @property
+    def filled(self) -> float:
+        """The share of the whole numbers in their range that are names."""
+        return 1.0 if self.span is None else self.names / (self.span[1] - self.span[0] + 1)
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether whole numbers are like ids: a full run, a run from near 0, or far apart.
+
+        Measurements fill the middle of their range, and thin out at its ends.
+        """
+        starts_low = self.span is not None and self.span[0] <= max(1, self.span[1] / 20)
+        return starts_low or not _SCATTERED <= self.filled < _FULL
+
+
+class Sample:
+    """The first rows of a table, with what has been worked out about their columns."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.cells = table.cells.iloc[:_ROWS_TO_JUDGE]
+        self.sort = cache(self._sort)
+        self.keys = cache(self._keys)
+        self.names = cache(self._names)
+        self.pairing = cache(self._pairing)
+
+    def _sort(self, column: int) -> Sort:
+        table = self.table
+        if not table.is_parsed(column):
+            return {"text": "text", "integer": "whole"}.get(table.role(column), "measured")  # type: ignore[return-value]
+        values = self.cells[column].dropna()
+        if values.empty or (values < 0).any() or (values != np.floor(values)).any():
+            return "measured"
+        # A gap makes whole numbers floats.
+        has_gap = table.origin is not None and len(values) < len(self.cells)
+        typed = table.typed(column)[:100] if has_gap else ["1.0"]
+        is_whole = all(cell.strip() in MISSING or is_integer(cell.strip()) for cell in typed)
+        return "whole" if is_whole or table.role(column) == "integer" else "round"
+
+    def holds_ids(self, column: int) -> bool:
+        return self.sort(column) in ("text", "whole")
+
+    def _keys(self, column: int) -> NDArray[Any]:
+        cells = self.cells[column]
+        if self.table.is_parsed(column) and not cells.hasnans:
+            return cells.to_numpy()
+        text = [str(cell).strip().removesuffix(".0") for cell in cells.tolist()]
+        return np.array(text, object)
+
+    def _names(self, column: int) -> set[str]:
+        return {str(key).removesuffix(".0") for key in pd.unique(self.keys(column)).tolist()}
+
+    def is_distinct(self, column: int) -> bool:
+        return len(self.names(column)) == len(self.cells)
+
+    def _pairing(self, first: int, second: int) -> Pairing:
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        keys = [self.keys(first), self.keys(second)]
+        if any(side.dtype == object for side in keys):
+            keys = [
+                side.astype(str).astype(object) if side.dtype != object else side for side in keys
+            ]
+        codes, names = pd.factorize(np.concatenate(keys))
+        rows, size = len(self.cells), len(names)
+        left, right = codes.reshape(2, -1).astype(np.int64)
+        in_left, in_right = (np.bincount(side, minlength=size) / rows for side in (left, right))
+        is_loop = left == right
+        edges = pd.unique((np.minimum(left, right) * size + np.maximum(left, right))[~is_loop])
+        looped = len(pd.unique(left[is_loop]))
+        # A sample ends before some names have come to their own rows, and so may a list of queries.
+        is_text = "text" in (self.sort(first), self.sort(second))
+        due = np.count_nonzero(in_left) - 1 if is_text or rows < len(self.table) else size
+        all_looped = len(edges) > 0 and looped >= max(due, 2)
+        repeats_by_chance = rows**2 / 2 * (in_left @ in_left) * (in_right @ in_right)
+        links = coo_array((np.ones(len(edges)), np.divmod(edges, size)), shape=(size, size))
+        span = None
+        if not is_text:
+            numbers = pd.to_numeric(pd.Series(names), errors="coerce").astype(float)
+            span = (float(numbers.min()), float(numbers.max()))
+        return Pairing(
+            rows=rows,
+            names=size,
+            left=int(np.count_nonzero(in_left)),
+            right=int(np.count_nonzero(in_right)),
+            shared=len(np.intersect1d(left[~is_loop], right[~is_loop])),
+            distinct=len(pd.unique(left * size + right)),
+            loops=int(is_loop.sum()) - (looped if all_looped else 0),
+            edges=len(edges),
+            parts=int(connected_components(links, directed=False)[0]),
+            flaws_by_chance=float(rows * (in_left @ in_right) + repeats_by_chance),
+            span=span,
+        )
+
+    def links_up(self, first: int, second: int) -> bool:
+        """Whether names recur enough to join the rows, in the whole table. Coordinates do not."""
+        found = self.pairing(first, second)
+        most = 1.25 * len(self.table) + 2
+        if found.span is None or found.filled >= _FULL or found.span[1] - found.span[0] < most:
+            return True
+        both = np.concatenate([self.table.cells[end].to_numpy() for end in (first, second)])
+        return len(pd.unique(both)) <= most
