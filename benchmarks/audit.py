@@ -11,7 +11,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 from scipy.spatial.distance import squareform
 
 import dirty
@@ -51,14 +50,16 @@ def judged(result, truth):
 def figures(parts, planted, within):
     suspects = pd.concat(parts)
     found, true = (suspects["given"] != suspects["true"]).sum(), suspects["true"]
-    good = (np.abs(suspects["estimate"] - true) <= within * true).mean()
+    errors = np.abs(suspects["estimate"] / true - 1)
+    stated = int(errors.count())
+    good = f"{(errors <= within).sum() / stated:.1%} within {within:.0%}" if stated else ""
     held = ((suspects["low"] <= true) & (true <= suspects["high"])).mean()
     shares = f"{found / max(len(suspects), 1):.3f} | {found / planted:.3f}"
-    return f"{shares} | {good:.1%} within {within:.0%} | {held:.1%}"
+    return f"{shares} | {stated / len(errors):.1%} | {good} | {held:.1%}"
 
 
 def accuracy():
-    """Table | share wrong | precision | recall | good estimates | ranges that hold the truth"""
+    """Table | share wrong | precision | recall | estimated | good | ranges that hold"""
     for place, (name, (make, within)) in enumerate(tables().items()):
         cases = [(0.01, False), (0.15, False), (0.3, False)] if place < 4 else [(0.05, False)]
         for share, slight in cases + [(0.01, True)] * (name == "Cities"):
@@ -81,24 +82,16 @@ def clean():
             for found, given in ((counts, truth), (shuffled, dirty.shuffled(truth, rng))):
                 result = gl.audit(given)
                 found.append(len(result.suspects) + len(result.suspect_points))
-            scales = np.where(np.arange(120) == point, 1.609, 1.0)
-            result = gl.audit(truth * np.outer(scales, scales))
+            result = gl.audit(dirty.with_row_times(truth, point, 1.609))
             factors += (
                 [round(result.point_factors[0], 3)] if result.suspect_points == (point,) else []
             )
         print(f"| {name} | {counts} | {shuffled} | {len(factors)} named: {factors} |", flush=True)
 
 
-def neighbor_graph(rng, points):
-    places = rng.random((points, 3))
-    near = KDTree(places).query(places, 11)[1][:, 1:]
-    ends = np.unique(np.sort([np.arange(points).repeat(10), near.ravel()], axis=0), axis=1)
-    return ends, np.linalg.norm(places[ends[0]] - places[ends[1]], axis=1)
-
-
 def graphs():
-    """Graph of 2,000 nodes | share wrong | precision | recall | good estimates | ranges"""
-    for name, make in {"10 neighbors in a cube": neighbor_graph, "Mesh": dirty.mesh}.items():
+    """Graph of 2,000 nodes | share wrong | precision | recall | estimated | good | ranges"""
+    for name, make in {"10 neighbors in a cube": dirty.neighbor_graph, "Mesh": dirty.mesh}.items():
         parts, planted = [], 0
         for rng in generators():
             ends, lengths = make(rng, 2000)
@@ -131,7 +124,7 @@ def _large(kind, call):
 
 
 def large():
-    """5,000 points, 1% wrong | seconds | precision | recall | estimates | ranges | peak MB"""
+    """5,000 points | seconds | precision | recall | estimated | good | ranges | peak MB"""
     for kind in ("globe", "tips"):
         print("| {} | {} | {:.0f} |".format(kind, *alone(_large, kind, "audit")), flush=True)
 

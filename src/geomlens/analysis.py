@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from geomlens.core.data import Data, Distances, Graph, Points, entries_of, name_index
@@ -33,8 +32,10 @@ from geomlens.embedding.placement import Goal
 from geomlens.embedding.result import Embedding, with_input
 from geomlens.io import Outputs, Source, Weights, add_data, load
 from geomlens.nearness.repair import Repair, repair_pairs
-from geomlens.outliers.audit import audit_bytes, audit_data
+from geomlens.outliers.audit import audit_data
+from geomlens.outliers.listing import list_entries
 from geomlens.outliers.result import Audit
+from geomlens.outliers.search import search_bytes
 from geomlens.outliers.view import set_aside_note, view_without
 from geomlens.paths.all_distances import keeping_distances
 from geomlens.runtime.limits import fits, graph_bytes, refuse_unfit_on_threads
@@ -315,20 +316,19 @@ def _audited(
     data: Data, resolved: Graph | Distances, inspection: Inspection, run: Run
 ) -> tuple[Audit | None, Graph | Distances, DistanceView, tuple[str, ...]]:
     """The audit, the data with its estimates for the suspects, a view without them, and notes."""
-    is_sound = isinstance(resolved, Graph) and inspection.is_metric and resolved.sides is None
-    if is_sound or isinstance(data, Points) or not entries_of(resolved).size:
+    is_skipped = isinstance(data, Points) or not entries_of(resolved).size
+    if not is_skipped and isinstance(resolved, Graph) and inspection.is_metric:
+        is_skipped = not len(list_entries(resolved).repeats)
+    if is_skipped:
         return None, resolved, view_distances(resolved, run), ()
-    if not fits(size := audit_bytes(resolved)):
+    if not fits(size := search_bytes(resolved)):
         note = warned(f"Skipped the audit, which needs about {in_words(size)} of memory.")
         return None, resolved, view_distances(resolved, run), (note,)
     audit, found = audit_data(resolved, run)
     if audit.suspects.empty and not audit.suspect_points:
         return audit, resolved, view_distances(resolved, run), ()
-    clean = audit.distances
-    if audit.filled:
-        gaps = np.isnan(entries_of(resolved))
-        clean = Distances(names=clean.names, matrix=np.where(gaps, np.nan, found.values))
-    return audit, clean, view_without(clean, found, run), (set_aside_note(found),)
+    view, guessed = view_without(resolved, found, run)
+    return audit, guessed, view, (set_aside_note(found),)
 
 
 def _repaired(

@@ -92,7 +92,6 @@ class Graph(Named):
     targets: Indices
     lengths: Floats | None = None
     values: Floats | None = None
-    sides: Sides | None = None
     directions: NDArray[np.int8] | None = None
     rows: Rows | None = None
 

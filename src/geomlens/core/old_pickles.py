@@ -129,10 +129,11 @@ def _graph(state: dict[str, Any]) -> dict[str, Any]:
     """A graph's fields, with `rows` for what it remembered of them beside its mean values."""
     import numpy as np
 
-    from geomlens.core.rows import Rows
+    from geomlens.core.rows import Rows, pair_keys
 
     state = dict(state)
     repeats, top = state.pop("repeats", None), state.pop("self_similarity", None)
+    sides = state.pop("sides", None)
     if repeats is None and top is None:
         return state
     has_lengths = state["lengths"] is not None
@@ -140,6 +141,12 @@ def _graph(state: dict[str, Any]) -> dict[str, Any]:
     first, second, values = (
         each.repeat(1 if repeats is None else repeats.clip(1)) for each in edges
     )
+    if sides is not None:
+        # The least and the greatest value of a pair stand for its first two rows.
+        size = len(state["names"])
+        at = pair_keys(first, second, size).searchsorted(pair_keys(sides.first, sides.second, size))
+        values[at], values[at + 1] = sides[2:]
+        first[at + 1], second[at + 1] = sides.second, sides.first
     selves = np.arange(len(state["names"]) if top else 0)
     rows = Rows(
         first=np.append(first, selves),

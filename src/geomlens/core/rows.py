@@ -67,6 +67,10 @@ class Rows:
             columns={title: column[kept] for title, column in self.columns.items()},
         )
 
+    def with_values(self, values: Floats) -> Self:
+        columns = {**self.columns, self.title: values} if self.columns else {}
+        return replace(self, values=values, columns=columns, view_notes=())
+
     def among(self, nodes: Flags) -> Self:
         """The rows between these nodes, which are numbered afresh."""
         rows = self.take(nodes[self.first] & nodes[self.second])

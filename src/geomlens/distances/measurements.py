@@ -77,14 +77,20 @@ def as_given(distances: Distances) -> Floats:
 
 def remeasured(data: Graph | Distances, lengths: Floats) -> Graph | Distances:
     """The data in the same form, with these lengths for its `measurements`, and with no notes."""
-    first, second, _ = measurements(data)
+    first, second, given = measurements(data)
+    if isinstance(data, Distances) and data.rows is None and data.sides is None:
+        # A large matrix has few changes, and merging would sort all of its entries.
+        matrix = data.matrix.copy()
+        changed = lengths != given
+        first, second = first[changed], second[changed]
+        matrix[first, second] = matrix[second, first] = lengths[changed]
+        return Distances(names=data.names, matrix=matrix)
     rows = None
     if found := measured_rows(data):
         rows, kept = found
         values = np.array(rows.values)
         values[kept] = lengths
-        columns = {**rows.columns, rows.title: values} if rows.columns else {}
-        rows = replace(rows, values=values, columns=columns, view_notes=())
+        rows = rows.with_values(values)
     if isinstance(data, Graph):
         if rows is not None:
             lengths = np.asarray(merged(data.names, first, second, lengths, "least").values)

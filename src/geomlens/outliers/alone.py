@@ -5,31 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from geomlens.core.arrays import Flags, Offsets
+from geomlens.core.arrays import Flags
 from geomlens.outliers.entries import Entries
 from geomlens.outliers.findings import Findings
 from geomlens.outliers.noise import own_cut
+from geomlens.outliers.settings import SETTINGS
 from geomlens.outliers.triangles import (
-    GROSS,
     WITNESSES,
     Slack,
     Triangles,
     excesses,
+    gross_slack,
     measure_slack,
     peel,
 )
 from geomlens.runtime.run import Run
-
-_MOST_DOUBTED = 0.4
-# A suspect breaks its triangles by at least the first factor, and a glaring one by the second.
-_CLEAR, _GLARING = 1.25, 1.5
-# Errors that few triangles show stay among the trusted, so their slack is that of most of them.
-_MOST, _BEYOND_SLACK = 0.9, 2.5
-# Shuffled entries must leave this many times more in doubt.
-_CHANCE = 1.7
-_MOST_SHUFFLES, _SHUFFLED_ENTRIES = 19, 20_000
-# In standard deviations.
-_ALIKE = 6.0
 
 
 def judge_by_triangles(
@@ -40,68 +30,68 @@ def judge_by_triangles(
     Any numbers become a metric once enough are taken out. So entries are accused only if the data
     has more structure than the same numbers shuffled, or if a few stand far outside a metric.
     """
-    guilty, has_structure = np.zeros(0, np.int64), trusted.mean() >= 1 - _MOST_DOUBTED
-    if has_structure and not trusted.all() and not run.expired:
-        trusted = _readmitted(entries, triangles, trusted, run)
-        guilty, has_structure = _accused(entries, triangles, trusted, run)
-    trusted = trusted | (not has_structure)
-    found = found_alone(entries, triangles, guilty[:0] if run.expired else guilty, trusted, run)
-    return replace(found, has_structure=bool(has_structure))
-
-
-def found_alone(
-    entries: Entries, triangles: Triangles, guilty: Offsets, trusted: Flags, run: Run
-) -> Findings:
-    """The findings, with negative entries as the first suspects."""
-    suspects = np.append(np.flatnonzero(entries.given < 0), guilty)
-    trusted = trusted & (entries.given >= 0)
-    slack = measure_slack(entries, trusted, triangles(entries, trusted, run), _MOST)
-    return Findings(entries, triangles, suspects, trusted, slack.stretch - 1)
-
-
-def _accused(
-    entries: Entries, triangles: Triangles, trusted: Flags, run: Run
-) -> tuple[Offsets, bool]:
-    """The suspects, surest first, and whether the data has the structure to tell."""
-    doubted = np.flatnonzero(~trusted & (entries.given >= 0))
-    witnesses, asked = triangles(entries, trusted, run), entries.take(doubted)
-    excess = excesses(asked, witnesses, math.log(GROSS))
-    stretch = measure_slack(entries, trusted, witnesses, _MOST).stretch
-    guilty = excess > own_cut(excess, math.log(_CLEAR * stretch**_BEYOND_SLACK))
+    nothing = Findings(entries, triangles, np.zeros(0, np.int64), np.ones_like(trusted), None)
+    if trusted.mean() < 0.6:
+        return nothing
+    if (point := _sole_culprit(entries, triangles, trusted, run)) is not None:
+        own = entries.touching([point])
+        return Findings(entries, triangles, np.flatnonzero(own), ~own, 0.0, None, {point: math.nan})
+    trusted = _readmitted(entries, triangles, trusted, run)
+    doubted = np.flatnonzero(~trusted)
+    asked = entries.take(doubted)
+    witnesses = triangles(entries, trusted, run)
+    # Errors that few triangles show stay among the trusted, so the slack is that of most of them.
+    stretch = measure_slack(entries, trusted, witnesses, 0.9).stretch
+    excess = excesses(asked, witnesses, math.log(SETTINGS.gross))
+    guilty = excess > own_cut(excess, math.log(SETTINGS.clear * stretch**SETTINGS.beyond_own_slack))
     if guilty.any() and not _beats_chance(entries, triangles, len(doubted), run):
-        stretch = _GLARING * measure_slack(entries, trusted, witnesses).stretch ** 2
-        found = witnesses(asked, Slack(stretch, 2 * entries.rounding))
+        far = SETTINGS.far_outside * measure_slack(entries, trusted, witnesses).stretch ** 2
+        found = witnesses(asked, Slack(far, 2 * entries.rounding))
         guilty &= (found.against >= WITNESSES) & (2 * found.against > found.triangles)
         # One far point's row, shuffled, would give one glaring entry for each point.
         are_few = len(doubted) < min(entries.points / 2, len(entries) / 4)
         if not (are_few and 3 * guilty.sum() > len(doubted)):
-            return doubted[:0], False
-    return doubted[guilty][np.argsort(-excess[guilty], kind="stable")], True
+            return nothing
+    guilty &= not run.expired
+    suspects = doubted[guilty][np.argsort(-excess[guilty], kind="stable")]
+    return Findings(entries, triangles, suspects, trusted, stretch - 1)
+
+
+def _sole_culprit(entries: Entries, triangles: Triangles, trusted: Flags, run: Run) -> int | None:
+    """The point, if any, that breaks many triangles and without which the rest is consistent."""
+    point = int(entries.per_point(~trusted).argmax())
+    row = entries.take(own := entries.touching([point]))
+    if trusted.all() or len(row) < max(6, np.count_nonzero(~trusted)):
+        return None
+    found = triangles(entries, np.ones_like(own), run)(row, gross_slack(entries))
+    # One wrong entry breaks at most 2 in `len(row)` of the point's triangles.
+    is_widespread = found.broken_share > max(2 / len(row), 0.25)
+    return point if is_widespread and peel(entries.take(~own), triangles, run).all() else None
 
 
 def _readmitted(entries: Entries, triangles: Triangles, trusted: Flags, run: Run) -> Flags:
     """With the doubted entries that no trusted triangle speaks against."""
     doubted = np.flatnonzero(~trusted)
-    asked = entries.take(doubted)
-    found = triangles(entries, trusted, run)(asked, Slack(GROSS, 2 * entries.rounding))
+    found = triangles(entries, trusted, run)(entries.take(doubted), gross_slack(entries))
     trusted = trusted.copy()
-    trusted[doubted] = (found.against == 0) & (asked.given >= 0)
+    trusted[doubted] = found.against == 0
     return trusted
 
 
 def _beats_chance(entries: Entries, triangles: Triangles, doubted: int, run: Run) -> bool:
     """Whether shuffles leave far more in doubt, or some more while touching entries are alike."""
-    rng, counts = np.random.default_rng(0), []
-    for _ in range(int(np.clip(_SHUFFLED_ENTRIES / len(entries), 1, _MOST_SHUFFLES))):
+    rng = np.random.default_rng(0)
+    counts = []
+    for _ in range(int(np.clip(20_000 / len(entries), 1, 19))):
         shuffled = replace(entries, given=rng.permutation(entries.given))
         kept = _readmitted(shuffled, triangles, peel(shuffled, triangles, run), run)
-        counts.append(np.count_nonzero(~kept & (shuffled.given >= 0)))
+        counts.append(np.count_nonzero(~kept))
         if counts[-1] <= doubted:
             return False
     mean = float(np.mean(counts))
     if mean - doubted <= 2 * math.sqrt(mean):
         return False
-    return mean > _CHANCE * doubted or _likeness(entries) > _ALIKE
+    return mean > SETTINGS.beyond_chance * doubted or _likeness(entries) > SETTINGS.likeness
 
 
 def _likeness(entries: Entries) -> float:

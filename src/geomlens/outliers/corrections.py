@@ -1,163 +1,131 @@
-"""From findings back to the data: what is listed, and the values that take its place."""
+"""From findings back to the measurements: what is listed, and what takes its place."""
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.core.arrays import Flags, Floats, Indices, Offsets
-from geomlens.core.data import Graph, entries_of
-from geomlens.outliers.entries import Entries, sample_of
-from geomlens.outliers.findings import Findings
-from geomlens.outliers.listing import Listing
-from geomlens.outliers.noise import log_ratios
-from geomlens.outliers.rounding import own_steps, rounded, significant, widened
+from geomlens.core.arrays import Flags, Floats, Offsets
+from geomlens.outliers.entries import sample_of
+from geomlens.outliers.findings import Estimates, Findings
+from geomlens.outliers.listing import Listing, log_gaps
+from geomlens.outliers.noise import own_cut
+from geomlens.outliers.points import divisors, holders
+from geomlens.outliers.rounding import last_digits, rounded, significant
+from geomlens.outliers.settings import SETTINGS
 from geomlens.runtime.run import Run
-
-# An entry within this many of its own rounding steps of its estimate is right.
-_STEPS = 1.25
-# A value is near one of two others if it is within this share of the way between, in logarithms.
-_NEAR = 0.25
-# One direction of a point's entries is in another unit if this share has one ratio, within 2%.
-_MOST_OF_A_ROW, _SAME_RATIO, _SHORTEST_ROW = 0.75, 0.02, 5
-
-
-class Suspects(NamedTuple):
-    """Wrong entries, surest first, in the data's unit. An entry stands in row `first`.
-
-    An estimate is `confirmed` where it is the entry for the other direction.
-    """
-
-    places: Offsets
-    first: Indices
-    second: Indices
-    given: Floats
-    estimates: Floats
-    low: Floats
-    high: Floats
-    confirmed: Flags
-
-    def take(self, kept: Flags) -> "Suspects":
-        return Suspects._make(column[kept] for column in self)
 
 
 class Corrections(NamedTuple):
-    """New `values` like the data's, in which `suspects` and the rows of `factors` are mended.
+    """The `lengths` of all measurements, corrected, and the `wrong` ones, surest first.
 
-    `unsettled` are the places of pairs of which one direction is wrong, but it is not known which.
+    `estimates` has one value for each of those, and `listed` picks the ones that stand for
+    themselves: the others repeat one of them, or belong to a point in `factors`.
     """
 
-    values: Floats
-    suspects: Suspects
+    lengths: Floats
+    wrong: Offsets
+    estimates: Estimates
+    listed: Offsets
     factors: dict[int, float]
-    unsettled: Offsets
+
+    @property
+    def faulty(self) -> list[int]:
+        """The named points that no factor mends."""
+        return [point for point, factor in self.factors.items() if math.isnan(factor)]
 
 
 def correct(listing: Listing, findings: Findings, run: Run) -> Corrections:
-    findings = _without_usual_directions(listing, findings, run)
-    losers, unsettled = _settle_disputes(listing, findings, run)
-    suspects = _described(listing, findings, np.append(findings.suspects, losers), run)
-    values = _rescaled(listing, findings.factors)
-    # Entries that were right in a row that is not.
-    restored = _near(suspects.given, suspects.estimates, _log_factors(suspects, findings.factors))
-    listing.put(values, suspects.places[restored], suspects.given[restored])
-    steps = own_steps(suspects.given, listing.given(sample_of(len(listing.entries))))
-    is_rounded = np.abs(suspects.given - suspects.estimates) <= _STEPS * steps
-    suspects = suspects.take(~restored & ~(is_rounded & (suspects.given > 0)))
-    listing.put(values, suspects.places, suspects.estimates)
-    suspects, one_sided = _one_sided_rows(suspects, listing)
-    return Corrections(values, suspects, findings.factors | one_sided, unsettled)
+    entries, given = findings.entries, listing.rows.lengths
+    lengths = given.copy()
+    if findings.factors:
+        factors = divisors(entries, findings.factors)[listing.entry]
+        scaled = factors != 1
+        lengths[scaled] = rounded(given[scaled] / factors[scaled], entries.rounding * entries.unit)
+    suspects = np.append(findings.codes, findings.suspects)
+    suspects = np.append(suspects, _outvoted(listing, findings, suspects, run))
+    wrong, ranks = listing.rows_of(suspects)
+    estimates = _estimates(listing, findings, suspects, run).take(ranks)
+
+    # Part of a row in another unit may be right as given, and so may a value with few digits.
+    values = estimates.values
+    allowed = np.maximum(log_gaps(given[wrong], lengths[wrong]) / 4, listing.usual)
+    is_right = (log_gaps(given[wrong], values) < allowed) & (given[wrong] >= 0)
+    digits = last_digits(given[wrong], given[sample_of(len(given))])
+    is_right |= np.abs(given[wrong] - values) < 1.25 * digits
+    lengths[wrong] = given[wrong]
+    wrong, ranks, estimates = wrong[~is_right], ranks[~is_right], estimates.take(~is_right)
+
+    named, is_listed = _blame_points(findings, suspects[ranks], given[wrong], estimates.values)
+    faulty = [point for point, factor in named.items() if math.isnan(factor)]
+    is_kept = ~is_listed & entries.take(suspects[ranks]).touching(faulty)
+    is_kept |= np.isnan(estimates.values)
+    lengths[wrong[~is_kept]] = estimates.values[~is_kept]
+    firsts = np.unique([ranks, given[wrong]], axis=1, return_index=True)[1]
+    return Corrections(lengths, wrong, estimates, firsts[is_listed[firsts]], named)
 
 
-def estimated(findings: Findings, asked: Entries, run: Run) -> tuple[Floats, Floats, Floats]:
-    """Estimates and their ranges, in the data's unit and to its last place."""
-    values, low, high = (
-        each.astype(np.float64) * asked.unit for each in findings.estimate(asked, run)
-    )
-    place = asked.rounding * asked.unit
-    low, high = widened(low, high, place)
-    return rounded(values, place).clip(low, high), low, high
-
-
-def _described(listing: Listing, findings: Findings, places: Offsets, run: Run) -> Suspects:
-    order = np.argsort(places)
-    found = estimated(findings, findings.entries.take(places[order]), run)
-    estimates, low, high = (column[np.argsort(order)] for column in found)
-    given, ends, partners = listing.given(places), listing.ends(places), listing.partners(places)
-    # A negative length that nothing bounds has most likely gained a sign.
-    estimates = np.where(np.isnan(estimates), np.abs(given).clip(low, high), estimates)
-    confirmed = ~np.isin(partners, places) & ~np.isin(ends, list(findings.factors)).any(axis=0)
-    estimates[confirmed] = listing.given(partners[confirmed])
-    low, high = np.minimum(low, estimates), np.maximum(high, estimates)
-    return Suspects(places, *ends, given, estimates, low, high, confirmed)
-
-
-def _without_usual_directions(listing: Listing, findings: Findings, run: Run) -> Findings:
-    """Predictions are of the mean of two directions, from which a right one may well differ."""
-    places = findings.suspects
-    sided = np.sort(places[listing.partners(places) != places])
-    asked = findings.entries.take(sided)
-    usual = (
-        np.abs(log_ratios(asked.given, findings.estimate(asked, run).values)) < listing.undisputed
-    )
-    return replace(findings, suspects=places[~np.isin(places, sided[usual & (asked.given >= 0)])])
-
-
-def _settle_disputes(listing: Listing, findings: Findings, run: Run) -> tuple[Offsets, Offsets]:
-    """Of irreconcilable pairs with no suspect yet: the directions that lose, and the rest."""
-    places, entries = listing.irreconcilable, findings.entries
-    places = places[~np.isin([places, places + 1], findings.suspects).any(axis=0)]
-    places = places[~np.isin(listing.ends(places), list(findings.factors)).any(axis=0)]
-    values, low, high = findings.estimate(entries.take(places), run)
-    sides = entries.given[[places, places + 1]].astype(np.float64)
-    if findings.predictor:
+def _blame_points(
+    findings: Findings, places: Offsets, given: Floats, estimates: Floats
+) -> tuple[dict[int, float], Flags]:
+    """The factors of the points to name, and which of these entries are not laid to one of them."""
+    named = dict(findings.factors)
+    suspects = findings.entries.take(places)
+    # Where a code stands says nothing about a point.
+    is_code = np.isin(places, findings.codes)
+    faulty = [point for point, factor in named.items() if math.isnan(factor)]
+    is_listed = is_code | ~suspects.touching(faulty)
+    is_blamed = ~is_code & ~suspects.touching(named)
+    for point in holders(findings.entries, np.unique(places[is_blamed]), 3):
+        own = suspects.touching([point]) & is_blamed & is_listed
         with np.errstate(divide="ignore", invalid="ignore"):
-            passes = _near(sides, values.astype(np.float64), np.log(sides[0] / sides[1]))
-    else:
-        passes = (low <= sides) & (sides <= high) & findings.has_structure
-    decided = passes[0] != passes[1]
-    return (places + passes[0])[decided], places[~decided]
+            factor, has_it = _common(given[own] / estimates[own], 0.02)
+            # Typos are not all off by one amount, as the counts of an incomplete sample are.
+            shift = _common(given[own] - estimates[own], 0.15)[0]
+        if len(np.unique(places[own])) >= SETTINGS.many_suspects:
+            named[point] = factor
+            is_listed[own] = ~has_it
+        elif not math.isnan(shift) and math.isnan(factor):
+            named[point] = math.nan
+            is_listed[own] = False
+    return named, is_listed
 
 
-def _near(values: Floats, others: Floats, log_span: Floats) -> Flags:
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        return np.asarray(np.abs(np.log(values / others)) < _NEAR * np.abs(log_span))
+def _estimates(listing: Listing, findings: Findings, suspects: Offsets, run: Run) -> Estimates:
+    """Where repeats are reliable, a sound one of the same pair is better than a prediction."""
+    order = np.argsort(suspects)
+    found = findings.estimate(findings.entries.take(suspects[order]), run)
+    values, low, high = found.take(np.argsort(order))
+    if listing.reliable and len(listing.repeats):
+        means = np.bincount(listing.entry, listing.rows.lengths) / np.bincount(listing.entry)
+        is_sound = findings.trusted & ~findings.entries.touching(findings.factors)
+        is_sound[suspects] = False
+        for twins, repeats in ((suspects - 1, suspects), (suspects + 1, suspects + 1)):
+            known = np.isin(repeats, listing.repeats) & is_sound[twins % len(is_sound)]
+            values[known] = means[twins[known]]
+    return Estimates(values, np.fmin(low, values), np.fmax(high, values))
 
 
-def _log_factors(suspects: Suspects, factors: dict[int, float]) -> Floats:
-    logs = np.zeros(len(suspects.given))
-    for point, factor in factors.items():
-        logs[(suspects.first == point) | (suspects.second == point)] = math.log(factor)
-    return logs
+def _outvoted(listing: Listing, findings: Findings, suspects: Offsets, run: Run) -> Offsets:
+    """Of two irreconcilable entries of a pair with no suspect: the wrong one, or else both."""
+    entries = findings.entries
+    pairs = np.array([listing.repeats - 1, listing.repeats])
+    given = entries.given[pairs].astype(np.float64) * entries.unit
+    gaps = log_gaps(*given)
+    disputed = gaps > own_cut(gaps.astype(np.float32), SETTINGS.irreconcilable)
+    disputed &= ~np.isin(pairs, suspects).any(axis=0)
+    disputed &= given[1] - given[0] > 2 * entries.rounding * entries.unit
+    values, low, high = findings.estimate(entries.take(pairs[0, disputed]), run)
+    # Without a model the majority decides, or the triangles.
+    values = np.where(np.isnan(values), listing.medians[disputed].clip(low, high), values)
+    misses = np.array([log_gaps(side, values) for side in given[:, disputed]])
+    return np.unique(pairs[:, disputed][misses > 0.4 * gaps[disputed]])
 
 
-def _rescaled(listing: Listing, factors: dict[int, float]) -> Floats:
-    data, values = listing.data, entries_of(listing.data).copy()
-    place = listing.entries.rounding * listing.entries.unit
-    for point, factor in factors.items():
-        if math.isnan(factor):
-            continue
-        if isinstance(data, Graph):
-            own = (data.sources == point) | (data.targets == point)
-            values[own] = rounded(entries_of(data)[own] / factor, place)
-        else:
-            values[point] = values[:, point] = rounded(data.matrix[point] / factor, place)
-    return values
-
-
-def _one_sided_rows(suspects: Suspects, listing: Listing) -> tuple[Suspects, dict[int, float]]:
-    """The points whose row or column, but not both, is in another unit, and the other suspects."""
-    factors, listed = {}, np.ones(len(suspects.given), np.bool_)
-    points = listing.entries.points
-    pairs = listing.entries.per_point() - np.bincount(np.ravel(listing.sides[:2]), minlength=points)
-    least = np.maximum(_MOST_OF_A_ROW * pairs, _SHORTEST_ROW)
-    usable = suspects.confirmed & (suspects.given > 0) & (suspects.estimates > 0)
-    for ends in (suspects.first, suspects.second):
-        for point in np.flatnonzero(np.bincount(ends[usable], minlength=points) >= least).tolist():
-            own = np.flatnonzero(usable & (ends == point))
-            ratios = suspects.given[own] / suspects.estimates[own]
-            factor = np.median(ratios, keepdims=True)
-            if len(own := own[np.abs(ratios / factor - 1) < _SAME_RATIO]) >= least[point]:
-                factors[point], listed[own] = float(significant(factor)[0]), False
-    return suspects.take(listed), factors
+def _common(values: Floats, within: float) -> tuple[float, Flags]:
+    """The value that three in four of these have, and those. Or else NaN, and all of them."""
+    middle = np.sort(values)[[len(values) // 2]]
+    has_it = np.abs(values / middle - 1) < within
+    if has_it.mean() < 0.75:
+        return math.nan, np.ones_like(has_it)
+    return float(significant(middle)[0]), has_it

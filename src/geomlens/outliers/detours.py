@@ -16,7 +16,8 @@ from geomlens.runtime.run import Run, blocks
 
 # A search for a detour reads at most this many edges.
 _BUDGET = 2000.0
-_LEAST_BLOCK, _MOST_BLOCKS = 2**12, 64
+_LEAST_BLOCK = 2**12
+_MOST_BLOCKS = 64
 
 
 class _Network(NamedTuple):
@@ -29,7 +30,7 @@ class _Network(NamedTuple):
 def short_cycles(entries: Entries, trusted: Flags, run: Run) -> Witnesses:
     """For an edge that is in fewer than two triangles, longer detours stand in for them."""
     kept = entries.take(trusted)
-    # Of a pair that is listed from both sides, one will do.
+    # Of a pair that is listed more than once, one will do.
     kept = kept.take(
         np.diff(kept.first.astype(np.int64) * kept.points + kept.second, append=-1) != 0
     )
@@ -96,7 +97,7 @@ def _scan(
         if marked_by[other] == hub:
             blocked[0], kept[0], count = edge_to[other], lengths[edge_to[other]], 1
             lengths[blocked[0]] = np.inf
-        limit = (side - shift) / stretch if side >= 0 else np.inf
+        limit = (side - shift) / stretch if side > 0 else np.inf
         while detours < WITNESSES:
             search.wanted_by[hub], one = other, start(search, other)
             reached, _, _ = go_on(

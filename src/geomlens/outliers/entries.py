@@ -1,6 +1,7 @@
 """The given distances as a flat list, in single precision and in units of their median."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -9,21 +10,22 @@ from numpy.typing import NDArray
 
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.outliers.rounding import last_place
-from geomlens.runtime.run import blocks
+from geomlens.runtime.run import blocks, row_blocks
 
 Singles: TypeAlias = NDArray[np.float32]
 
 # Sums and ratios of entries within this many medians stay finite in single precision.
 _LARGEST = 1e18
-_SAMPLE, _BLOCK, _STRIP = 200_000, 2**18, 64
+BLOCK = 2**18
+_STRIP = 64
 
 
 @dataclass(frozen=True, eq=False)
 class Entries:
     """Entry e says that points ``first[e]`` and ``second[e]`` are ``given[e] * unit`` apart.
 
-    They are sorted by `first`, the lower point. A pair comes twice where its two directions are
-    judged apart. `rounding` is the value of the last decimal place, in the unit of `given`.
+    They are sorted by `first`, the lower point. A pair comes more than once where its values
+    are far apart. `rounding` is the value of the last decimal place, in the unit of `given`.
     """
 
     points: int
@@ -44,7 +46,7 @@ class Entries:
         """The kept entries, or these values in their places, and NaN elsewhere."""
         matrix = np.full((self.points, self.points), np.nan, np.float32)
         values = self.given if values is None else values
-        for block in blocks(len(self), _BLOCK):
+        for block in blocks(len(self), BLOCK):
             places = self.first[block].astype(np.int64) * self.points + self.second[block]
             matrix.ravel()[places[kept[block]]] = values[block][kept[block]]
         # Narrow strips keep the transposition within the cache.
@@ -58,6 +60,15 @@ class Entries:
         ends = (self.first, self.second)
         first, second = (np.bincount(end[counted], minlength=self.points) for end in ends)
         return first + second
+
+    def touching(self, points: Iterable[int]) -> Flags:
+        marked = np.zeros(self.points, np.bool_)
+        marked[list(points)] = True
+        return marked[self.first] | marked[self.second]
+
+    def sample(self, among: Flags, most: int) -> "Entries":
+        places = sample_of(len(self), most)
+        return self.take(places[among[places]])
 
 
 def entries_of_pairs(points: int, first: Indices, second: Indices, values: Floats) -> Entries:
@@ -81,8 +92,18 @@ def listed_pairs(marked: Flags) -> tuple[Indices, Indices]:
     return rows, np.concatenate(columns)
 
 
-def sample_of(count: int, most: int = _SAMPLE) -> Offsets:
+def sample_of(count: int, most: int = 200_000) -> Offsets:
     """Up to `most` random places in order, the same in every run."""
     if count <= most:
         return np.arange(count)
     return np.unique(np.random.default_rng(0).integers(count, size=most))
+
+
+def row_medians(values: Floats | Singles) -> Floats:
+    """The median size of each row's known values, and infinity where it has none."""
+    medians = np.empty(len(values))
+    for block in row_blocks(*values.shape):
+        sizes = np.sort(np.abs(values[block]), axis=1)
+        counts = np.count_nonzero(~np.isnan(sizes), axis=1)
+        medians[block] = np.where(counts, sizes[np.arange(len(sizes)), counts // 2], np.inf)
+    return medians

@@ -1,113 +1,83 @@
-"""The entries of a matrix or a graph, with both directions of a pair where these disagree."""
+"""From measurements to entries. Repeats of a pair that agree as well as usual are one entry."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from geomlens.core.arrays import Floats, Indices, Offsets
-from geomlens.core.data import Distances, Graph, Sides, entries_of
-from geomlens.outliers.entries import (
-    Entries,
-    Singles,
-    entries_of_pairs,
-    listed_pairs,
-    sample_of,
-)
-from geomlens.outliers.noise import own_cut
+from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.data import Distances, Graph
+from geomlens.core.rows import pair_keys
+from geomlens.distances.measurements import Measurements, measurements
+from geomlens.outliers.entries import Entries, entries_of_pairs
+from geomlens.outliers.settings import SETTINGS
 
-# Two directions are judged apart where their log ratio is this many times the median one. Where
-# that would leave a ratio of 1.25 undisputed, fewer times will do.
-_DISPUTED, _ROUGHLY_DISPUTED = 10.0, 3.0
-_LEAST_DISPUTED, _ROUGH = 0.005, math.log(1.25)
-# Past this, and apart from the other differences, one of the two must be wrong.
-_IRRECONCILABLE = math.log(1.8)
+# Repeats that differ by less than this log ratio are always one entry.
+_LEAST_APART = 0.005
+_TINY = 1e-300
 
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """The `entries` of some `data`, with the edge of each one if that is a graph.
+    """Measurement m of the `rows` belongs to ``entries[entry[m]]``.
 
-    The pairs of `sides` are listed twice: forward at these `places`, and backward right after.
-    `irreconcilable` are the places of those that cannot both be right. A log ratio of up to
-    `undisputed` between two directions is usual.
+    The entries of one pair are adjacent, shortest first. `repeats` are those that follow another,
+    and `medians` are of their pairs' measurements. A log ratio of up to `usual` between two of
+    these is no sign of an error. `reliable` says whether most pairs were measured twice, and agree.
     """
 
-    data: Graph | Distances
+    rows: Measurements
     entries: Entries
-    edges: Offsets | None
-    sides: Sides
-    places: Offsets
-    irreconcilable: Offsets
-    undisputed: float
+    entry: Offsets
+    repeats: Offsets
+    medians: Floats
+    usual: float
+    reliable: bool
 
-    def given(self, places: Offsets) -> Floats:
-        """These entries as the data has them."""
-        given = entries_of(self.data)[self._cells(places)]
-        for step, values in enumerate((self.sides.forward, self.sides.backward)):
-            sided = np.isin(places - step, self.places)
-            given[sided] = values[np.searchsorted(self.places, places[sided] - step)]
-        return np.asarray(given)
-
-    def put(self, target: Floats, places: Offsets, values: Floats) -> None:
-        """Set these entries in an array like the data's."""
-        target[self._cells(places)] = target[self._cells(places)[::-1]] = values
-
-    def ends(self, places: Offsets) -> tuple[Indices, Indices]:
-        """The row and the column in which each of these entries was given."""
-        first, second = self.entries.first[places], self.entries.second[places]
-        backward = np.isin(places - 1, self.places)
-        return np.where(backward, second, first), np.where(backward, first, second)
-
-    def partners(self, places: Offsets) -> Offsets:
-        """Each entry's other direction, or itself where its pair is listed once."""
-        return places + np.isin(places, self.places) - np.isin(places - 1, self.places)
-
-    def _cells(self, places: Offsets) -> tuple[Indices | Offsets, ...]:
-        if self.edges is None:
-            return self.entries.first[places], self.entries.second[places]
-        return (self.edges[places],)
+    def rows_of(self, places: Offsets) -> tuple[Offsets, Offsets]:
+        """The measurements of these entries in their order, and which of them each belongs to."""
+        ranks = np.full(len(self.entries), -1, np.int32)
+        ranks[places] = np.arange(len(places))
+        ranks = ranks[self.entry]
+        rows = np.flatnonzero(ranks >= 0)
+        rows = rows[np.argsort(ranks[rows], kind="stable")]
+        return rows, ranks[rows].astype(np.int64)
 
 
 def list_entries(data: Graph | Distances) -> Listing:
-    """A graph must have lengths."""
+    rows = measurements(data)
+    keys = pair_keys(rows.first, rows.second, len(data))
+    if (keys[1:] > keys[:-1]).all() and (rows.first < rows.second).all():
+        entries = entries_of_pairs(len(data), *rows)
+        return Listing(rows, entries, np.arange(len(keys)), np.arange(0), np.zeros(0), 0.0, False)
+    order = np.lexsort((rows.lengths, keys))
+    keys, lengths = keys[order], rows.lengths[order]
+    is_repeat = np.diff(keys, prepend=-1) == 0
+    ratios = np.append(0.0, log_gaps(lengths[:-1], lengths[1:])) * is_repeat
+    # Pairs that were measured once count as agreeing.
+    widest = np.maximum.reduceat(ratios, np.flatnonzero(~is_repeat))
+    median = float(np.median(widest))
+    usual = max(min(SETTINGS.apart * median, SETTINGS.clearly_apart), 3 * median, _LEAST_APART)
+    is_new = ~is_repeat | (ratios > usual)
+    starts = np.flatnonzero(is_new)
+    counts = np.diff(starts, append=len(keys))
+    # Equal values stay exact, which their sum over their count need not be.
+    least = lengths[starts]
+    means = least + np.add.reduceat(lengths - least.repeat(counts), starts) / counts
+    ends = np.array(np.divmod(keys[starts], len(data)), np.int32)
+    entry = np.empty(len(keys), np.int64)
+    entry[order] = np.cumsum(is_new) - 1
+    # A matrix gives every pair twice, although only those that differ are two measurements.
+    is_matrix = isinstance(data, Distances) and data.rows is None
+    is_repeated = is_matrix or 2 * (is_repeat[1:] & ~is_repeat[:-1]).sum() > len(widest)
+    reliable = bool(is_repeated and median < SETTINGS.reliable_repeats)
+    entries = entries_of_pairs(len(data), ends[0], ends[1], means)
+    repeats = np.flatnonzero(is_repeat[starts])
+    begin, end = (keys.searchsorted(keys[starts[repeats]], side) for side in ("left", "right"))
+    middle = lengths[[(begin + end - 1) // 2, (begin + end) // 2]].clip(min=_TINY)
+    return Listing(rows, entries, entry, repeats, np.sqrt(middle).prod(axis=0), usual, reliable)
 
-    def keys(first: Indices, second: Indices) -> Offsets:
-        return first.astype(np.int64) * len(data) + second
 
-    edges = None
-    if isinstance(data, Graph):
-        edges = np.argsort(keys(data.sources, data.targets))
-        first, second, values = data.sources[edges], data.targets[edges], entries_of(data)[edges]
-    else:
-        first, second = listed_pairs(~np.isnan(data.matrix))
-        values = data.matrix[first, second]
-    sides = Sides(first[:0], second[:0], values[:0], values[:0])
-    places = irreconcilable = np.zeros(0, np.int64)
-    undisputed = 0.0
-    if data.sides is not None:
-        ratios, undisputed = _disagreements(data.sides, len(values))
-        chosen = np.flatnonzero(ratios > undisputed)
-        chosen = chosen[np.argsort(keys(data.sides.first[chosen], data.sides.second[chosen]))]
-        sides = Sides._make(column[chosen] for column in data.sides)
-        places = np.searchsorted(keys(first, second), keys(sides.first, sides.second))
-        values[places] = sides.backward
-        values = np.insert(values, places, sides.forward)
-        first, second = (np.insert(end, places, end[places]) for end in (first, second))
-        edges = None if edges is None else np.insert(edges, places, edges[places])
-        places = places + np.arange(len(places))
-        irreconcilable = places[ratios[chosen] > own_cut(ratios, _IRRECONCILABLE)]
-    entries = entries_of_pairs(len(data), first, second, values)
-    return Listing(data, entries, edges, sides, places, irreconcilable, undisputed)
-
-
-def _disagreements(sides: Sides, pairs: int) -> tuple[Singles, float]:
-    """The log ratios between two directions, and the largest that counts as usual."""
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        ratios = np.abs(np.log(sides.forward / sides.backward)).astype(np.float32)
-    ratios = np.nan_to_num(ratios, nan=100.0, posinf=100.0)
-    # The pairs that are not listed agree.
-    middle = 1 - pairs / (2 * len(ratios))
-    usual = float(np.quantile(ratios[sample_of(len(ratios))], middle)) if middle > 0 else 0.0
-    least = max(min(_DISPUTED * usual, _ROUGH), _ROUGHLY_DISPUTED * usual, _LEAST_DISPUTED)
-    return ratios, least
+def log_gaps(some: Floats, others: Floats) -> Floats:
+    """The size of each log ratio. It is vast where just one of the two is not positive."""
+    logs = np.log(np.array([some, others], np.float64).clip(min=_TINY))
+    return np.asarray(np.abs(logs[0] - logs[1]))

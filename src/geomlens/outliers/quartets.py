@@ -14,15 +14,15 @@ import numpy as np
 from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.kernel import kernel
 from geomlens.outliers.entries import Entries, Singles, sample_of
-from geomlens.outliers.noise import LOW_CUT, Noise, log_ratios
-from geomlens.outliers.predictor import Method
+from geomlens.outliers.findings import Method
+from geomlens.outliers.noise import Noise, log_ratios
+from geomlens.outliers.settings import SETTINGS
 from geomlens.runtime.run import Run, blocks, row_blocks
 
 _NEIGHBORS = 24
-_FEWEST_QUARTETS, _MOST_QUARTETS, _QUARTETS_PER_PASS = 9, 36, 1e8
-# Two sums differ if they are this many times the noise's median gap apart, within these shares.
-_RESOLVED, _LEAST_RESOLUTION, _MOST_RESOLUTION = 6.0, 0.03, 0.2
-_SAMPLED_QUARTETS, _MOST_UNEQUAL = 20_000, 0.01
+_FEWEST_QUARTETS = 9
+_MOST_QUARTETS = 36
+_QUARTETS_PER_PASS = 1e8
 _PAIRS_PER_BLOCK = 2**15
 # What a median rests on: no resolved quartets, some that all share one neighbor, or more.
 _BOUND, _FRAIL, _FIRM = range(3)
@@ -36,7 +36,6 @@ class Quartets:
     """
 
     method: ClassVar[Method] = "quartets"
-    optimism: ClassVar[float] = 1.0
 
     matrix: Singles
     neighbors: Indices
@@ -46,7 +45,7 @@ class Quartets:
     def among(cls, entries: Entries, trusted: Flags) -> "Quartets":
         matrix = entries.matrix(trusted)
         gaps = np.append(log_ratios(*_largest_sums(matrix)), 0.0)
-        resolution = np.clip(_RESOLVED * np.median(gaps), _LEAST_RESOLUTION, _MOST_RESOLUTION)
+        resolution = np.clip(6 * np.median(gaps), 0.03, 0.2)
         return cls(matrix, nearest_in(matrix, _NEIGHBORS), float(resolution))
 
     def predict(self, asked: Entries, run: Run) -> Singles:
@@ -55,13 +54,20 @@ class Quartets:
         medians[(support == _BOUND) & (asked.given < (1 - 2 * self.resolution) * medians)] = np.nan
         return medians
 
+    def estimate(self, asked: Entries, run: Run) -> Singles:
+        medians, support = self._medians(asked, self.resolution, run)
+        return np.where(support == _BOUND, np.float32(np.nan), medians)
+
+    def is_tree(self, noise: Noise) -> bool:
+        gaps = noise.scores(*_largest_sums(self.matrix))
+        return bool((gaps > SETTINGS.low_cut).sum() + 1 < SETTINGS.unequal_quartets * len(gaps))
+
     def refitted(self, entries: Entries, trusted: Flags, noise: Noise, run: Run) -> "Quartets":
         return self.among(entries, trusted)
 
     def firm_scores(self, asked: Entries, noise: Noise, run: Run) -> Singles:
         # On roads most predictions are exact too, but those that are not prove nothing.
-        gaps = noise.scores(*_largest_sums(self.matrix))
-        if np.count_nonzero(gaps > LOW_CUT) + 1 >= _MOST_UNEQUAL * len(gaps):
+        if not self.is_tree(noise):
             return np.zeros(len(asked), np.float32)
         medians, support = self._medians(asked, 2 * self.resolution, run)
         past_bound = noise.scores(asked.given, self._medians(asked, -1.0, run)[0]).clip(0.0)
@@ -69,7 +75,9 @@ class Quartets:
 
     def row_ratios(self, row: Entries, factors: Floats, run: Run) -> Floats:
         own, nearest = self.matrix[row.first[0]], self.neighbors[row.first[0]]
-        kept, some, ratios = (own.copy(), nearest.copy()), row.take(sample_of(len(row), 300)), []
+        kept = own.copy(), nearest.copy()
+        some = row.take(sample_of(len(row), 300))
+        ratios = []
         for factor in factors.astype(np.float32):
             own[row.second] = row.given * factor
             nearest[:] = np.argsort(own)[: len(nearest)]
@@ -82,10 +90,8 @@ class Quartets:
         wanted = np.clip(_QUARTETS_PER_PASS // (len(asked) + 1), _FEWEST_QUARTETS, _MOST_QUARTETS)
 
         def fill(block: slice) -> None:
-            ends, found = (
-                (asked.first[block], asked.second[block]),
-                (medians[block], support[block]),
-            )
+            ends = asked.first[block], asked.second[block]
+            found = medians[block], support[block]
             _fill_medians(self.matrix, self.neighbors, *ends, (resolution, int(wanted)), *found)
 
         run.map(fill, blocks(len(asked), _PAIRS_PER_BLOCK))
@@ -94,7 +100,7 @@ class Quartets:
 
 def _largest_sums(d: Singles) -> tuple[Singles, Singles]:
     """Half of the two largest sums of random quartets, which in a tree are equal."""
-    i, j, k, m = np.random.default_rng(0).integers(len(d), size=(4, _SAMPLED_QUARTETS))
+    i, j, k, m = np.random.default_rng(0).integers(len(d), size=(4, 20_000))
     sums = np.sort([d[i, j] + d[k, m], d[i, k] + d[j, m], d[i, m] + d[j, k]], axis=0)
     _, second, largest = sums[:, ~np.isnan(sums[2])] / 2
     return largest, second

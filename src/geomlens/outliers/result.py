@@ -10,11 +10,9 @@ from geomlens.core.data import Distances, Graph, Names
 from geomlens.core.result import BULK, Result
 from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted, figure, percent
-from geomlens.outliers.predictor import Method
+from geomlens.outliers.findings import Method
 
 _SHOWN = 10
-# A range whose ends are this many times apart gives no estimate to speak of.
-_WIDE = 1.5
 _SOURCES = {
     "space": "a space fitted to them",
     "quartets": "what those between their neighbors predict",
@@ -29,22 +27,23 @@ class Audit(Result):
     ----------
     suspects
         One row for each wrong entry, surest first, with the columns source, target, given,
-        estimate, and the low and high that the triangles of trusted entries allow.
+        estimate, and the low and high that the triangles of trusted entries allow. The estimate is
+        NaN where no model predicts the entry: it is inconsistent, and is kept.
     suspect_points
-        The names of points whose whole row is off. Their entries are not listed one by one.
+        The names of points that hold many wrong entries. Their entries are not listed one by one.
     point_factors
         For each suspect point, how many times too long its distances are. NaN where no one factor
-        explains them.
+        explains them, and they are kept.
     distances
-        The input with the suspects replaced, the rows of suspect points divided by their factors,
-        and a matrix's gaps filled.
+        The input in its own form, with estimates for the suspects and gaps that have one, and the
+        rows of suspect points divided by their factors.
     method
         What predicted the entries: "space", "quartets", or "triangles" where nothing did.
     noise
         The relative standard deviation of the other entries about their predictions. For
         "triangles", the share by which nine in ten break them at most. None with no structure.
     checked, filled
-        The number of entries that were given, and of gaps that were filled.
+        The number of pairs that were given, and of gaps that were filled.
     """
 
     suspects: pd.DataFrame
@@ -61,38 +60,26 @@ class Audit(Result):
 
     def __str__(self) -> str:
         lines = [self._headline()]
-        lines += [
-            self._suspect_in_words(*row) for row in self.suspects.head(_SHOWN).to_numpy(object)
-        ]
+        lines += [_suspect_in_words(*row) for row in self.suspects.head(_SHOWN).to_numpy(object)]
         if (more := len(self.suspects) - _SHOWN) > 0:
             lines.append(f"  and {more:,} more")
+        if kept := int(self.suspects["estimate"].isna().sum()):
+            lines.append(f"Kept {counted(kept, 'inconsistent distance')} that no model predicts.")
         lines += map(_point_in_words, self.suspect_points[:_SHOWN], self.point_factors)
         if (more := len(self.suspect_points) - _SHOWN) > 0:
-            lines.append(f"The rows of {counted(more, 'more point')} are off too.")
+            lines.append(f"The distances of {counted(more, 'more point')} are off too.")
         if self.noise is not None:
             lines.append(self._noise_in_words(self.noise))
         if self.filled:
             lines.append(f"Filled {counted(self.filled, 'gap')} with estimates.")
         return "\n".join(lines)
 
-    def _suspect_in_words(self, source: object, target: object, *values: float) -> str:
-        given, estimate, low, high = values
-        entry, allowed = (
-            f"  {source} - {target}: {figure(given)}",
-            f"{figure(low)} to {figure(high)}",
-        )
-        if high == math.inf:
-            return f"{entry} should be about {figure(estimate)}"
-        if self.method == "triangles" and high > _WIDE * low:
-            return f"{entry} should be within {allowed}, and is replaced by {figure(estimate)}"
-        return f"{entry} should be about {figure(estimate)} (the triangles allow {allowed})"
-
     def _headline(self) -> str:
         entries, count = counted(self.checked, "distance"), len(self.suspects)
         if count:
             return f"{count:,} of the {entries} {'looks' if count == 1 else 'look'} wrong:"
         if self.suspect_points:
-            return f"{counted(len(self.suspect_points), 'point')} with a whole row that is off:"
+            return f"{counted(len(self.suspect_points), 'point')} with many distances that are off:"
         if self.stopped_by:
             return f"No suspect was found before {STOP_WORDS[self.stopped_by]} ended the search."
         if self.noise is None:
@@ -116,7 +103,16 @@ class Audit(Result):
         )
 
 
+def _suspect_in_words(source: object, target: object, *values: float) -> str:
+    given, estimate, low, high = values
+    claim = "is inconsistent" if math.isnan(estimate) else f"should be about {figure(estimate)}"
+    words = f"  {source} - {target}: {figure(given)} {claim}"
+    if high == math.inf or (math.isnan(estimate) and low <= given <= high):
+        return words
+    return f"{words} (the triangles allow {figure(low)} to {figure(high)})"
+
+
 def _point_in_words(name: object, factor: float) -> str:
     if math.isnan(factor):
-        return f"The distances of {name} are off, by no factor that can be told. They were kept."
+        return f"Many distances of {name} are inconsistent with the rest. They were kept."
     return f"The distances of {name} are about {figure(factor)} times what they should be."

@@ -1,4 +1,4 @@
-"""Finding the wrong entries of a matrix: triangles bound each entry, and a model predicts it."""
+"""Finding the wrong entries: triangles bound each entry, and a model predicts it."""
 
 import math
 from dataclasses import replace
@@ -7,118 +7,163 @@ import numpy as np
 
 from geomlens.core.arrays import Flags
 from geomlens.core.data import Distances, Graph
-from geomlens.outliers.alone import found_alone, judge_by_triangles
+from geomlens.outliers.alone import judge_by_triangles
+from geomlens.outliers.detours import short_cycles
 from geomlens.outliers.entries import Entries, Singles, sample_of
-from geomlens.outliers.findings import Findings
+from geomlens.outliers.findings import Findings, Predictor
 from geomlens.outliers.judging import judge
-from geomlens.outliers.noise import LOW_CUT, log_ratios, measure_noise
-from geomlens.outliers.predictor import Predictor
+from geomlens.outliers.noise import log_ratios, measure_noise
+from geomlens.outliers.points import divisors, row_factors
 from geomlens.outliers.quartets import Quartets
-from geomlens.outliers.rows import scaled_row, suspect_rows
-from geomlens.outliers.space import fit_space
-from geomlens.outliers.triangles import all_triangles, peel, some_triangles
+from geomlens.outliers.settings import SETTINGS
+from geomlens.outliers.space import MOST_ANCHORS, fit_space
+from geomlens.outliers.triangles import Triangles, all_triangles, gross_slack, peel, some_triangles
+from geomlens.runtime.limits import graph_bytes
 from geomlens.runtime.run import Run
 
-_FEWEST_POINTS, _LEAST_TRUSTED = 9, 0.35
-# A model must leave at most this share of the error of calling all distances equal.
-_STRUCTURE = 0.65
 _ERROR_CAP = 0.3
-# Quartets are not tried beside a space with less error than this, and must beat it by a tenth.
-_EXACT, _QUARTET_GAIN = 1e-3, 0.9
-_SETTLED, _MOST_ROUNDS, _ENTRIES_IN_ROUNDS = 0.02, 4, 2.5e7
-_CLOSE, _ROUGH = math.log(1.25), math.log(1.8)
+_MOST_ROUNDS = 4
+_ENTRIES_IN_ROUNDS = 2.5e7
 
 
-def find_typos(entries: Entries, run: Run, trusted: Flags | None = None) -> Findings:
-    """`trusted` are the entries that `peel` leaves, if they are at hand."""
-    with run.task("Looking for wrong entries") as update:
-        with run.share_of_time(0.6):
-            trusted = peel(entries, some_triangles, run) if trusted is None else trusted
-            update(0.2)
-            predictor = _best_predictor(entries, trusted, run)
-        if predictor is None:
-            return _without_model(entries, trusted, run)
-        update(0.4)
-        with run.share_of_time(0.5):
-            predictor, predicted, trusted = _settle(entries, predictor, trusted, run)
-        update(0.7)
-        judged = np.ones(len(entries), np.bool_)
-        if factors := suspect_rows(entries, trusted, predicted, predictor, run):
-            entries, hopeless = _rescaled(entries, factors)
-            trusted = peel(entries, some_triangles, run) & ~hopeless
-            predictor = _best_predictor(entries, trusted, run) or predictor
-            predictor, predicted, trusted = _settle(entries, predictor, trusted, run)
-            judged = ~hopeless
-        return replace(judge(entries, judged, trusted, predictor, predicted, run), factors=factors)
+def find_typos(entries: Entries, run: Run, peeled: Flags | None = None) -> Findings:
+    """`peeled` are the entries that `peel` leaves, if they are at hand.
+
+    Codes for "unknown" agree with each other, so the search takes them as gaps.
+    """
+    with run.task("Looking for wrong entries"):
+        is_code = _codes(entries, run)
+        if not is_code.any():
+            return _search(entries, run, peeled)
+        rest = np.flatnonzero(~is_code)
+        found = _search(entries.take(rest), run)
+    given = entries.given.copy()
+    given[rest] = found.entries.given
+    trusted = ~is_code
+    trusted[rest] = found.trusted
+    return replace(
+        found,
+        entries=replace(entries, given=given),
+        suspects=rest[found.suspects],
+        trusted=trusted,
+        codes=np.flatnonzero(is_code),
+    )
+
+
+def is_modelled(points: int, pairs: int) -> bool:
+    """Whether so many pairs could hold a model."""
+    degree = 2 * pairs / points
+    return degree >= (8 if points <= MOST_ANCHORS else 0.04 * points)
 
 
 def search_bytes(data: Graph | Distances) -> float:
     """Some matrices in single precision, the mended one, and the lists of entries."""
-    if isinstance(data, Graph):
-        return 20 * len(data) ** 2 + 70 * len(data.sources)
-    return 20 * len(data) ** 2 + 35 * int(np.count_nonzero(~np.isnan(data.matrix)))
+    if isinstance(data, Distances):
+        return 55 * data.matrix.size + (0 if data.rows is None else 100 * len(data.rows.first))
+    matrices = 20 * len(data) ** 2 if is_modelled(len(data), len(data.sources)) else 0
+    return graph_bytes(data, 200, 320) + matrices
 
 
-def _without_model(entries: Entries, trusted: Flags, run: Run) -> Findings:
-    if trusted.all() or run.expired or not (factors := scaled_row(entries, trusted, run)):
-        return judge_by_triangles(entries, all_triangles, trusted, run)
-    entries, hopeless = _rescaled(entries, factors)
-    found = found_alone(entries, all_triangles, np.zeros(0, np.int64), ~hopeless, run)
-    return replace(found, factors=factors)
+def _is_sparse(entries: Entries) -> bool:
+    """Whether triangles are so few that longer cycles must count too."""
+    return 8 * len(entries) < entries.points**2
 
 
-def _best_predictor(entries: Entries, trusted: Flags, run: Run) -> Predictor | None:
-    if entries.points < _FEWEST_POINTS or trusted.mean() < _LEAST_TRUSTED or run.expired:
+def _codes(entries: Entries, run: Run) -> Flags:
+    """Negative entries, and those of a common value that the other values contradict."""
+    is_code = entries.given < 0
+    values, counts = np.unique(entries.given[sample_of(len(entries))], return_counts=True)
+    is_tried = (values == 0) | (values == values[-1]) | (values == values[counts.argmax()])
+    triangles: Triangles = short_cycles if _is_sparse(entries) else some_triangles
+    for value in values[is_tried & (values >= 0) & (counts >= 3 + counts.sum() / 200)][::-1]:
+        has_value = entries.given == value
+        rest = ~has_value & ~is_code
+        witnesses = triangles(entries, rest, run)
+        own, others = (
+            witnesses(entries.sample(some, 20_000), gross_slack(entries)).broken_share
+            for some in (has_value, rest)
+        )
+        if own > max(SETTINGS.code_broken, SETTINGS.code_contrast * others):
+            is_code |= has_value
+    return is_code
+
+
+def _search(entries: Entries, run: Run, peeled: Flags | None = None) -> Findings:
+    """The one place where a way to judge the entries is chosen."""
+    if not len(entries):
+        return Findings(entries, all_triangles, np.zeros(0, np.int64), np.zeros(0, np.bool_), None)
+    is_sparse = _is_sparse(entries)
+    if not is_sparse or is_modelled(entries.points, len(entries)):
+        with run.share_of_time(0.6):
+            trusted = peel(entries, some_triangles, run) if peeled is None else peeled
+            model = _best_model(entries, trusted, run)
+        if model:
+            return _judge_by_model(entries, trusted, model, run)
+        if not is_sparse:
+            return judge_by_triangles(entries, all_triangles, trusted, run)
+    return judge_by_triangles(entries, short_cycles, peel(entries, short_cycles, run), run)
+
+
+def _judge_by_model(entries: Entries, trusted: Flags, model: Predictor, run: Run) -> Findings:
+    with run.share_of_time(0.5):
+        model, predicted, trusted = _settle(entries, model, trusted, run)
+    factors = row_factors(entries, trusted, predicted, model, run)
+    faulty = [point for point, factor in factors.items() if math.isnan(factor)]
+    if len(factors) > len(faulty):
+        given = entries.given / divisors(entries, factors)
+        entries = replace(entries, given=given.astype(np.float32))
+        trusted = peel(entries, some_triangles, run)
+        model = _best_model(entries, trusted, run) or model
+        model, predicted, trusted = _settle(entries, model, trusted, run)
+    return replace(judge(entries, trusted, model, predicted, faulty, run), factors=factors)
+
+
+def _best_model(entries: Entries, trusted: Flags, run: Run) -> Predictor | None:
+    if entries.points < SETTINGS.fewest_points or trusted.mean() < 0.35 or run.expired:
         return None
-    places = sample_of(len(entries), 10_000)
-    some = entries.take(places[trusted[places]])
+    some = entries.sample(trusted, 10_000)
 
     def error(predicted: Singles) -> float:
         sizes = np.nan_to_num(np.abs(log_ratios(some.given, predicted)), nan=_ERROR_CAP)
         return float(sizes.clip(max=_ERROR_CAP).mean())
 
-    best: Predictor | None = fit_space(entries, trusted, run)
-    least = best.optimism * error(best.predict(some, run)) if best else math.inf
-    exact = max(_EXACT, entries.rounding / 2)
-    if least > exact and not run.expired:
-        if best:
+    space = fit_space(entries, trusted, run)
+    best: Predictor | None = space
+    least = space.optimism * error(space.predict(some, run)) if space else math.inf
+    if least > max(1e-3, entries.rounding / 2) and not run.expired:
+        if space:
             # One wrong entry can make a far point a neighbor, which even a rough space sees.
-            errors = np.abs(log_ratios(entries.given, best.predict(entries, run)))
-            trusted = trusted & ~(errors > _ROUGH)
+            errors = np.abs(log_ratios(entries.given, space.predict(entries, run)))
+            trusted = trusted & ~(errors > SETTINGS.rough)
         quartets = Quartets.among(entries, trusted)
-        if (rival := error(quartets.predict(some, run))) < _QUARTET_GAIN * least:
-            best, least = quartets, rival
-    return best if least < _STRUCTURE * error(np.median(some.given, keepdims=True)) else None
+        predicted = quartets.predict(some, run)
+        # A hyperbolic space can fit a tree closely, but makes up the distances within its branches.
+        noise = measure_noise(some, predicted)
+        is_tree = np.median(noise.spreads) < 0.05 and quartets.is_tree(noise)
+        if error(predicted) < (SETTINGS.tree_preference if is_tree else SETTINGS.gain) * least:
+            best, least = quartets, error(predicted)
+    equal = np.median(some.given, keepdims=True)
+    return best if least < SETTINGS.unexplained * error(equal) else None
 
 
 def _settle(
-    entries: Entries, predictor: Predictor, trusted: Flags, run: Run
+    entries: Entries, model: Predictor, consistent: Flags, run: Run
 ) -> tuple[Predictor, Singles, Flags]:
     """Trust the entries that the model predicts, and fit it to those, until little changes."""
-    predicted, consistent = predictor.predict(entries, run), trusted
+    trusted = consistent
     rounds = int(np.clip(_ENTRIES_IN_ROUNDS / len(entries), 1, _MOST_ROUNDS))
     for turn in range(rounds + 1):
+        predicted = model.predict(entries, run)
         noise = measure_noise(entries, predicted)
-        before, trusted = trusted, np.abs(noise.scores(entries.given, predicted)) <= LOW_CUT
+        before = trusted
+        trusted = np.abs(noise.scores(entries.given, predicted)) <= SETTINGS.low_cut
         # Where the noise is wide, an entry that broke triangles must do better than be within it.
         errors = np.abs(log_ratios(entries.given, predicted))
-        trusted &= consistent | (errors < _CLOSE)
-        settled = np.count_nonzero(before != trusted) <= _SETTLED * np.count_nonzero(~trusted)
+        trusted &= consistent | (errors < SETTINGS.close)
+        settled = np.count_nonzero(before != trusted) <= 0.02 * np.count_nonzero(~trusted)
         if run.expired or turn == rounds or (turn and settled):
             break
         # Medians bear errors that a fit would not, and need the nearest neighbors above all.
-        borne = consistent & (errors < _ROUGH) & isinstance(predictor, Quartets)
-        predictor = predictor.refitted(entries, trusted | borne, noise, run)
-        predicted = predictor.predict(entries, run)
-    return predictor, predicted, trusted
-
-
-def _rescaled(entries: Entries, factors: dict[int, float]) -> tuple[Entries, Flags]:
-    """With each row divided by its factor, and which entries are in rows that have none."""
-    divisors = np.ones(entries.points, np.float32)
-    divisors[list(factors)] = list(factors.values())
-    first, second = divisors[entries.first], divisors[entries.second]
-    # Between two points in the same wrong unit, the entry is in that unit once.
-    divisors, hopeless = np.where(first == 1, second, first), np.isnan(first + second)
-    divisors[hopeless] = 1
-    return replace(entries, given=np.asarray(entries.given / divisors)), hopeless
+        borne = consistent & (errors < SETTINGS.rough) & isinstance(model, Quartets)
+        model = model.refitted(entries, trusted | borne, noise, run)
+    return model, predicted, trusted

@@ -8,29 +8,30 @@ import numpy as np
 
 from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.fitting.losses.stress import Stress, minimize_stress
+from geomlens.fitting.place import listed_rows, place
 from geomlens.fitting.spectral import spectral_layout, spectral_restart
-from geomlens.outliers.entries import Entries, Singles, listed_pairs
-from geomlens.outliers.noise import CUT, Noise, log_ratios
-from geomlens.outliers.placing import Anchors, stiffness
-from geomlens.outliers.predictor import Method
+from geomlens.outliers.entries import BLOCK, Entries, Singles, listed_pairs, row_medians
+from geomlens.outliers.findings import Method
+from geomlens.outliers.noise import Noise, log_ratios
+from geomlens.outliers.settings import SETTINGS
 from geomlens.outliers.triangles import Slack, bounds_in
 from geomlens.runtime.run import Run, blocks
-from geomlens.spaces.layouts import Layout, from_model, layout_distances, model_rows
+from geomlens.spaces.layouts import (
+    Layout,
+    from_model,
+    layout_distances,
+    model_rows,
+    pair_distances,
+    to_model,
+)
 
-_FEWEST_ANCHORS, MOST_ANCHORS, _ENTRIES_PER_ANCHOR = 150, 500, 40
+MOST_ANCHORS = 500
+_FEWEST_ANCHORS = 150
+_ENTRIES_PER_ANCHOR = 40
 _DIMENSIONS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 23, 32)
-# Points need this many entries for each dimension, or a fit could match wrong ones too.
-_ENTRIES_PER_DIMENSION = 4
 # For distances with a mean of 1: flat, a whole sphere, and two hyperbolic spaces.
 _START_CURVATURES = (0.0, 2.4, -8.0, -60.0)
-_MOST_CURVATURE, _MOST_RADII_ACROSS = 10.0, 36.0
-_STRONGLY_CURVED, _REORDERING = -1.0, math.log(1.8)
-# In mean distances.
-_CLOSE, _TIGHT = 0.8, 0.08
-_FEW_DIMENSIONS, _EXACT_SPREAD = 5, 0.0015
-_GAIN = 0.9
-_EXACT = 2e-4
-_VALUES_PER_BLOCK = 2**19
+_STRONGLY_CURVED = -1.0
 _TINY = 1e-9
 
 
@@ -50,81 +51,66 @@ class FittedSpace:
     places: Floats
 
     @property
-    def anchors(self) -> Anchors:
-        return Anchors.of(self.layout)
-
-    @property
     def optimism(self) -> float:
         return _optimism(~np.isnan(self.rows[self.core]), self.layout.dim)
 
     def predict(self, asked: Entries, run: Run) -> Singles:
-        predicted, shape = np.empty(len(asked), np.float32), self.anchors.shape
-        order = np.searchsorted(asked.first, np.arange(asked.points + 1))
+        return self._distances(asked, ~np.isnan(self.rows), run)
 
-        def fill(block: slice) -> None:
-            some = slice(order[block.start], order[block.stop])
-            if some.stop > some.start:
-                rows = model_rows(self.places[block], self.places, shape)
-                predicted[some] = rows[asked.first[some] - block.start, asked.second[some]]
-
-        run.map(fill, blocks(asked.points, _VALUES_PER_BLOCK // asked.points + 1))
-        loose = np.count_nonzero(~np.isnan(self.rows), axis=1) <= self.layout.dim + 1
-        if loose.any():
-            predicted[loose[asked.first] | loose[asked.second]] = np.nan
-        return predicted * np.float32(self.scale)
+    def estimate(self, asked: Entries, run: Run) -> Singles:
+        """Parts that hang on a hinge fit at any angle, so only the rigid part holds points."""
+        known = ~np.isnan(self.rows)
+        fixed = known[self.core]
+        for _ in range(5):
+            # Two points are a fixed distance apart if enough others are so from both.
+            fixed |= fixed.astype(np.float32) @ fixed.T.astype(np.float32) > self.layout.dim
+        return self._distances(asked, known & (fixed.mean(axis=1) > 0.55), run)
 
     def refitted(self, entries: Entries, trusted: Flags, noise: Noise, run: Run) -> "FittedSpace":
         rows = _rows(entries, trusted, self.core) / self.scale
-        given, layout = _among(rows, self.core), self.layout
-        fitted = layout_distances(layout)
-        errors = self._errors(fitted, noise)
-        typical = float(np.median(np.abs((given - fitted) / errors)[~np.isnan(given)]))
+        given = _among(rows, self.core)
+        fitted = layout_distances(self.layout)
+        errors = noise.errors(fitted * self.scale) / self.scale
+        typical = float(np.nanmedian(np.abs(given - fitted) / errors))
         stress = Stress(np.nan_to_num(given), ~np.isnan(given) / errors, 2 * typical + _TINY)
-        layout = _descend(stress, layout, 150, run)[0]
-        return _spread_out(replace(self, layout=layout, rows=rows), run)
+        layout = _descend(stress, self.layout, 150, run)[0]
+        return _with_all_placed(replace(self, layout=layout, rows=rows), run)
 
     def firm_scores(self, asked: Entries, noise: Noise, run: Run) -> Singles:
-        """A prediction's variance comes from how firmly the other entries hold its two ends."""
-        anchors, predicted = self.anchors, self.predict(asked, run)
-        size = _VALUES_PER_BLOCK // anchors.points.size + 1
-
-        def give(block: slice) -> Floats:
-            """The covariance of each place."""
-            errors = self._errors(anchors.distances(self.places[block]), noise)
-            headings = anchors.headings(self.places[block], anchors.points)
-            weights = ~np.isnan(self.rows[block]) / errors**2
-            return np.linalg.inv(stiffness(headings, weights)).astype(np.float64)
-
-        gives = np.concatenate(run.map(give, blocks(asked.points, size)))
-        variances = np.zeros(len(asked))
-        for block in blocks(len(asked), _VALUES_PER_BLOCK // gives[0].size):
-            ends = asked.first[block], asked.second[block]
-            for end, other in (ends, ends[::-1]):
-                heading = anchors.headings(self.places[end], self.places[other, None])[:, 0]
-                variances[block] += np.einsum("pi,pij,pj->p", heading, gives[end], heading)
-        doubts = np.sqrt(1 + variances / self._errors(predicted / self.scale, noise) ** 2)
-        close = predicted < _CLOSE * self.scale
-        # Points can be apart along axes that the fit left out, if longer entries hardly show it.
-        spread = float(np.median(noise.spreads))
-        height = asked.given.astype(np.float64) ** 2 - predicted**2
-        hidden = (height < 2 * CUT * spread * self.scale**2) & (predicted < _TIGHT * self.scale)
-        hidden |= self.layout.dim > _FEW_DIMENSIONS and spread > _EXACT_SPREAD
-        doubts[close & hidden & (asked.given > predicted)] = np.inf
-        if self.layout.curvature < _STRONGLY_CURVED:
-            # Only their own few entries fix the order of close points that are far out.
-            doubts[close & (np.abs(log_ratios(asked.given, predicted)) < _REORDERING)] = np.inf
-        return np.nan_to_num(noise.scores(asked.given, predicted) / doubts).astype(np.float32)
+        """A point that few entries hold has a doubtful place."""
+        counts = np.count_nonzero(~np.isnan(self.rows), axis=1)
+        leverage = self.layout.dim / np.maximum(counts - self.layout.dim, 1)
+        doubts = 1 + SETTINGS.leverage * (leverage[asked.first] + leverage[asked.second])
+        return np.asarray(noise.scores(asked.given, self.predict(asked, run)) / doubts, np.float32)
 
     def row_ratios(self, row: Entries, factors: Floats, run: Run) -> Floats:
         given = np.full(row.points, np.nan)
         given[row.second] = row.given
-        rows, anchors = np.outer(factors / self.scale, given[self.core]), self.anchors
-        return anchors.ratios(anchors.place(rows, steps=24), rows)
+        rows = np.outer(factors / self.scale, given[self.core])
+        return self._ratios(self._placed(rows, run), rows)
 
-    def _errors(self, lengths: Floats | Singles, noise: Noise) -> Floats:
-        """The spread of the noise at these lengths, in their unit."""
-        spreads = noise.spread((lengths * self.scale).astype(np.float32))
-        return np.asarray(np.maximum(spreads * lengths, noise.least_error / self.scale), np.float64)
+    def _distances(self, asked: Entries, holding: Flags, run: Run) -> Singles:
+        """NaN for a point with too few of the entries that are `holding` it to the core."""
+        found = np.empty(len(asked), np.float32)
+        is_loose = holding.sum(axis=1) <= self.layout.dim + 1
+
+        def fill(block: slice) -> None:
+            first, second = asked.first[block], asked.second[block]
+            lengths = self.scale * pair_distances(self.places, self.layout.shape, first, second)
+            found[block] = np.where(is_loose[first] | is_loose[second], np.nan, lengths)
+
+        run.map(fill, blocks(len(asked), BLOCK))
+        return found
+
+    def _ratios(self, places: Floats, rows: Floats) -> Floats:
+        fitted = model_rows(places, to_model(self.layout), self.layout.shape)
+        return np.asarray(log_ratios(rows, fitted), np.float64)
+
+    def _placed(self, rows: Floats, run: Run) -> Floats:
+        # Errors count partly in proportion to the length, and a wild entry no more than another.
+        listed = listed_rows(rows, np.nan_to_num(rows / np.sqrt(rows + 0.1)))
+        rng = np.random.default_rng(0)
+        return place(to_model(self.layout), self.layout.shape, listed, rng, run)[0]
 
 
 def fit_space(entries: Entries, trusted: Flags, run: Run) -> FittedSpace | None:
@@ -133,26 +119,25 @@ def fit_space(entries: Entries, trusted: Flags, run: Run) -> FittedSpace | None:
     rows = _rows(entries, trusted, core)
     given = _among(rows, core)
     known = ~np.isnan(given)
-    most = np.median(known.sum(axis=1)) / _ENTRIES_PER_DIMENSION if len(core) else 0
+    most = np.median(known.sum(axis=1)) / SETTINGS.entries_per_dimension if len(core) else 0
     if most < 2 or not (scale := float(np.nanmedian(given))) > 0:
         return None
     filled = _filled(given / scale, run)
     if filled is None:
         return None
-    scale, filled = scale * float(filled.mean()), filled / filled.mean()
-    best, least, misses = None, math.inf, 0
-    enough = max(_EXACT, entries.rounding / scale / 2)
+    scale *= float(filled.mean())
+    filled /= filled.mean()
+    best = None
+    least = math.inf
+    misses = 0
     for dim in (dim for dim in _DIMENSIONS if dim <= most):
-        if misses == 2 or least <= enough or run.expired:
+        if misses == 2 or least <= max(2e-4, entries.rounding / scale / 2) or run.expired:
             break
         layout, error = _fit(filled, known, dim, run)
-        if error < _GAIN * least:
+        misses += 1
+        if error < SETTINGS.gain * least:
             best, least, misses = layout, error, 0
-        else:
-            misses += 1
-    if best is None:
-        return None
-    return _spread_out(FittedSpace(core, scale, best, rows / scale, np.empty(0)), run)
+    return best and _with_all_placed(FittedSpace(core, scale, best, rows / scale, rows), run)
 
 
 def _choose_core(entries: Entries, trusted: Flags) -> Indices:
@@ -221,26 +206,22 @@ def _optimism(known: Flags, dim: int) -> float:
 
 
 def _descend(stress: Stress, start: Layout, steps: int, run: Run) -> tuple[Layout, float]:
-    lowest = -((_MOST_RADII_ACROSS / max(np.quantile(stress.targets, 0.99), 1.0)) ** 2)
-    bounds = lowest if start.dim > 1 else 0.0, _MOST_CURVATURE
+    # Precision ends at about 36 radii across.
+    lowest = -((36 / max(np.quantile(stress.targets, 0.99), 1.0)) ** 2)
+    bounds = lowest if start.dim > 1 else 0.0, 10.0
     return minimize_stress(stress, start, [bounds], run, steps=steps)
 
 
-def _spread_out(space: FittedSpace, run: Run) -> FittedSpace:
+def _with_all_placed(space: FittedSpace, run: Run) -> FittedSpace:
     """Place the points outside the core, and those in it that the descent left in a wrong spot."""
-    anchors, rows = space.anchors, space.rows
-    places = np.zeros((len(rows), space.layout.dim + 1))
-    places[space.core] = anchors.points
+    anchors, rows = to_model(space.layout), space.rows
+    places = np.repeat(anchors[:1], len(rows), axis=0)
+    places[space.core] = anchors
     errors = np.full(len(rows), np.inf)
-    errors[space.core] = anchors.errors(anchors.points, rows[space.core])
+    errors[space.core] = row_medians(space._ratios(anchors, rows[space.core]))
     moved = np.flatnonzero(~(errors < 1.5 * np.median(errors[space.core])))
-
-    def place(block: slice) -> None:
-        some = moved[block]
-        found = anchors.place(rows[some])
-        better = ~(anchors.errors(found, rows[some]) > errors[some])
-        places[some[better]] = found[better]
-
-    run.map(place, blocks(len(moved), _VALUES_PER_BLOCK // anchors.points.size + 1))
-    normal = from_model(places[space.core], anchors.shape).normal
-    return replace(space, layout=Layout(normal, space.layout.shape), places=places)
+    if len(moved):
+        found = space._placed(rows[moved], run)
+        is_better = row_medians(space._ratios(found, rows[moved])) < errors[moved]
+        places[moved[is_better]] = found[is_better]
+    return replace(space, layout=from_model(places[space.core], space.layout.shape), places=places)

@@ -4,25 +4,26 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from geomlens.core.arrays import Flags, Indices
 from geomlens.core.kernel import kernel
-from geomlens.outliers.entries import Entries, Singles, sample_of
+from geomlens.outliers.entries import Entries, Singles
+from geomlens.outliers.settings import SETTINGS
 from geomlens.runtime.run import Run, blocks
 
 _TRIANGLES_PER_BLOCK = 2**25
-_TRIANGLES_PER_PASS, _FEWEST_CORNERS = 5e8, 128
+_TRIANGLES_PER_PASS = 5e8
+_FEWEST_CORNERS = 128
 # A sound entry shares broken triangles with the wrong ones beside it, so the worst go first.
 _BROKEN_SHARES = (0.9, 0.75, 0.6, 0.45, 0.3, 0.2, 0.1, 0.04, 0.0)
-# Noise of a few percent does not make one side this much longer than the other two together.
-GROSS = 1.12
 #: One broken triangle cannot tell which of its sides is wrong.
 WITNESSES = 2
 _SINGLE_ROUNDING = 1e-6
-_EXCESS_STEP, _MOST_EXCESS = 1.15, 5.0
+_EXCESS_STEP = 1.15
+_MOST_EXCESS = 5.0
 
 
 class Slack(NamedTuple):
@@ -54,15 +55,15 @@ class Bounds(NamedTuple):
         """The triangles that the entry breaks in one direction."""
         return np.maximum(self.too_long, self.too_short)
 
+    @property
+    def broken_share(self) -> float:
+        return float((self.too_long + self.too_short).sum() / max(self.triangles.sum(), 1))
+
 
 #: Gives the bounds on some entries from their triangles with two trusted sides.
 Witnesses: TypeAlias = Callable[[Entries, Slack], Bounds]
-
-
-class Triangles(Protocol):
-    """A way to find the triangles among entries."""
-
-    def __call__(self, entries: Entries, trusted: Flags, run: Run) -> Witnesses: ...
+#: A way to find the triangles among the trusted entries.
+Triangles: TypeAlias = Callable[[Entries, Flags, Run], Witnesses]
 
 
 def all_triangles(entries: Entries, trusted: Flags, run: Run) -> Witnesses:
@@ -81,7 +82,8 @@ def bounds_in(rows: Singles, run: Run, asked: Entries, slack: Slack) -> Bounds:
 
     Entries that are left when time is up have no bounds.
     """
-    found, is_slow = Bounds.empty(len(asked)), len(asked) * rows.shape[1] > 2 * _TRIANGLES_PER_PASS
+    found = Bounds.empty(len(asked))
+    is_slow = len(asked) * rows.shape[1] > 2 * _TRIANGLES_PER_PASS
     stretch, shift = np.float32(slack.stretch), np.float32(slack.shift)
 
     def fill(block: slice) -> None:
@@ -125,17 +127,20 @@ def _scan(
         found.triangles[entry] = triangles
 
 
+def gross_slack(entries: Entries) -> Slack:
+    return Slack(SETTINGS.gross, 2 * entries.rounding)
+
+
 def peel(entries: Entries, triangles: Triangles, run: Run) -> Flags:
     """Entries among which hardly a triangle is grossly broken. Some sound ones are left out too."""
-    slack = Slack(GROSS, 2 * entries.rounding)
-    trusted = entries.given >= 0
-    open_ = np.flatnonzero(trusted)
+    trusted = np.ones(len(entries), np.bool_)
+    open_ = np.arange(len(entries))
     shares = None
     for least in _BROKEN_SHARES:
         if not len(open_) or run.expired:
             break
         if shares is None:
-            found = triangles(entries, trusted, run)(entries.take(open_), slack)
+            found = triangles(entries, trusted, run)(entries.take(open_), gross_slack(entries))
             broken = found.against >= WITNESSES
             open_, shares = open_[broken], found.against[broken] / found.triangles[broken]
         if (worst := shares >= least).any():
@@ -148,8 +153,7 @@ def measure_slack(
     entries: Entries, trusted: Flags, witnesses: Witnesses, covered: float = 0.99
 ) -> Slack:
     """The least slack with which this share of trusted entries lies in the range from others."""
-    places = sample_of(len(entries), 10_000)
-    some = entries.take(places[trusted[places]])
+    some = entries.sample(trusted, 10_000)
     allowed = int((1 - covered) * len(some))
 
     def outside(slack: Slack) -> Singles:
@@ -159,7 +163,8 @@ def measure_slack(
     # Rounding three sides explains up to two of the last place. The rest grows with the lengths.
     excess = outside(Slack(1 + _SINGLE_ROUNDING))
     shift = min(float(np.sort(np.append(excess, 0.0))[-1 - allowed]), 2 * entries.rounding)
-    shift, some = max(shift, 0.0), some.take(excess > 0)
+    shift = max(shift, 0.0)
+    some = some.take(excess > 0)
     stretches = 1 + np.geomspace(_SINGLE_ROUNDING, 100, 256)
     enough = bisect_left(
         stretches[:-1],
@@ -171,9 +176,12 @@ def measure_slack(
 
 def excesses(asked: Entries, witnesses: Witnesses, least: float) -> Singles:
     """The logarithm of the stretch that each entry needs, rounded down. 0 below `least`."""
-    found, open_, excess = np.zeros(len(asked), np.float32), np.arange(len(asked)), least
+    found = np.zeros(len(asked), np.float32)
+    open_ = np.arange(len(asked))
+    excess = least
     while len(open_) and excess < _MOST_EXCESS:
         slack = Slack(math.exp(excess), 2 * asked.rounding)
         open_ = open_[witnesses(asked.take(open_), slack).against >= WITNESSES]
-        found[open_], excess = excess, excess * _EXCESS_STEP
+        found[open_] = excess
+        excess *= _EXCESS_STEP
     return found

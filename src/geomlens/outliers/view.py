@@ -1,24 +1,24 @@
 """The distances that fits use: the given ones, less the suspects."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import Data, Distances, Graph, entries_of, name_index
+from geomlens.core.data import Data, Distances, Graph, Points, entries_of
 from geomlens.core.errors import warned
 from geomlens.core.options import call
 from geomlens.core.wording import counted
 from geomlens.distances.check import checked_view, metric_note, sample_for_check, worst_violation
-from geomlens.distances.view import DistanceView, submatrix, view_distances
-from geomlens.outliers.corrections import Corrections, Suspects, correct
+from geomlens.distances.components import labels_of
+from geomlens.distances.measurements import measured_rows, measurements, remeasured
+from geomlens.distances.view import DistanceView, view_distances
+from geomlens.outliers.corrections import Corrections, correct
 from geomlens.outliers.entries import sample_of
 from geomlens.outliers.listing import list_entries
-from geomlens.outliers.search import find_typos, search_bytes
+from geomlens.outliers.search import find_typos, is_modelled, search_bytes
 from geomlens.outliers.triangles import peel, some_triangles
-from geomlens.paths.graphs import chosen, graph_of_pairs, subgraph
 from geomlens.runtime.limits import fits
 from geomlens.runtime.run import Run
 
@@ -43,78 +43,97 @@ class _TrustedView(DistanceView):
 
 
 def trusted_view(data: Data, run: Run) -> DistanceView:
-    """As `checked_view`, but without the wrong entries of a matrix that breaks its triangles."""
-    if not isinstance(data, Distances):
+    """As `checked_view`, but without the wrong entries of data that breaks its triangles."""
+    if isinstance(data, Points):
         return checked_view(data, run)
     view = view_distances(data, run)
-    assert isinstance(view.data, Distances)
-    sample, notes = sample_for_check(view.data)
-    violation = worst_violation(sample, run)
-    some = sample.matrix.ravel()[sample_of(sample.matrix.size, 10_000)]
-    broken = violation is not None and violation.size > _BROKEN * np.nanmedian(some)
-    if broken and fits(search_bytes(view.data)):
-        # The sides are numbered by all points.
-        listing = list_entries(replace(view.data, sides=None) if view.left_out else view.data)
-        with run.share_of_time(0.4):
-            consistent = peel(listing.entries, some_triangles, run)
-            findings = None if consistent.all() else find_typos(listing.entries, run, consistent)
-        found = findings and correct(listing, findings, run)
-        if found and (len(found.suspects.given) or found.factors):
-            trusted = view_without(Distances(names=view.names, matrix=found.values), found, run)
-            notes += (warned(f"{set_aside_note(found)} {call('audit')} says which."),)
-            left_out = (*view.left_out, *trusted.left_out)
-            return replace(trusted, left_out=left_out, notes=(*view.notes, *notes, *trusted.notes))
+    part = view.data
+    notes: tuple[str, ...] = ()
+    violation = None
+    if isinstance(part, Distances):
+        sample, notes = sample_for_check(part)
+        violation = worst_violation(sample, run)
+        some = sample.matrix.ravel()[sample_of(sample.matrix.size, 10_000)]
+        is_doubted = bool(violation and violation.size > _BROKEN * np.nanmedian(some))
+    else:
+        is_doubted = measured_rows(part) is not None
+    if is_doubted and (found := _corrections(part, run)) and (len(found.wrong) or found.factors):
+        trusted = view_without(part, found, run)[0]
+        notes += (warned(f"{set_aside_note(found)} {call('audit')} says which."),)
+        return replace(trusted, left_out=view.left_out, notes=(*view.notes, *notes))
     return replace(view, notes=(*view.notes, *notes, *metric_note(violation)))
 
 
-def view_without(clean: Graph | Distances, found: Corrections, run: Run) -> DistanceView:
-    """A view of mended data in which estimates do not count as known.
-
-    It leaves out the points whose rows could not be mended.
-    """
-    guessed = found.suspects.take(~found.suspects.confirmed)
-    kept = np.ones(len(clean), np.bool_)
-    kept[[point for point, factor in found.factors.items() if math.isnan(factor)]] = False
-    part = clean
-    if isinstance(clean, Graph):
-        part = subgraph(_without_edges(clean, guessed), kept)
-    elif not kept.all():
-        part = submatrix(clean, kept)
-    view = view_distances(part, run)
-    view = replace(view, left_out=(*view.left_out, *chosen(clean.names, ~kept)))
-    number = name_index(view.names).get_indexer(name_index(clean.names))
-    ends = number[np.array([guessed.first, guessed.second])]
-    first, second = ends[:, (ends >= 0).all(axis=0)]
-    if isinstance(view.data, Graph) or not len(first):
-        return view
-    places = np.append(first * len(view) + second, second * len(view) + first)
-    rows, columns = np.divmod(np.unique(places), len(view))
-    matrix = view.data.matrix.copy()
-    estimates = csr_array((matrix[rows, columns], (rows, columns)), matrix.shape)
-    matrix[rows, columns] = math.nan
-    data = replace(view.data, matrix=matrix)
-    return _TrustedView(data, view.paths, view.left_out, view.notes, estimates)
+def _corrections(data: Graph | Distances, run: Run) -> Corrections | None:
+    """None where a search is not worth its time. Routes need not obey any triangle."""
+    if not fits(search_bytes(data)):
+        return None
+    is_dense = isinstance(data, Distances) or is_modelled(len(data), len(data.sources))
+    if isinstance(data, Graph) and not is_dense and len(measurements(data)[0]) == len(data.sources):
+        return None
+    listing = list_entries(data)
+    with run.share_of_time(0.4):
+        consistent = peel(listing.entries, some_triangles, run) if is_dense else None
+        is_disputed = listing.reliable and len(listing.repeats)
+        if not is_disputed and (consistent is None or consistent.all()):
+            return None
+        findings = find_typos(listing.entries, run, consistent)
+    return correct(listing, findings, run)
 
 
-def _without_edges(graph: Graph, suspects: Suspects) -> Graph:
-    """An edge with no trusted detour stays, since it may hold the graph together."""
-    suspects = suspects.take(suspects.high < math.inf)
-    low, high = np.sort([suspects.first, suspects.second], axis=0).astype(np.int64)
-    keys = graph.sources.astype(np.int64) * len(graph) + graph.targets
-    kept = ~np.isin(keys, low * len(graph) + high)
-    return graph_of_pairs(
-        graph.names, graph.sources[kept], graph.targets[kept], entries_of(graph)[kept]
-    )
+def view_without(
+    data: Graph | Distances, found: Corrections, run: Run
+) -> tuple[DistanceView, Graph | Distances]:
+    """A view in which wrong entries are unknown, and the data with guesses in their places."""
+    first, second, given = measurements(data)
+    values, low, high = found.estimates
+    guesses = np.where(np.isnan(values) & (high < np.inf), high, values)
+    lengths = found.lengths.copy()
+    suspect_points = tuple(data.names[point] for point in found.factors)
+    if isinstance(data, Graph):
+        # An edge as long as its detour is on no shortest path. One within its range may be a road.
+        stays = np.isnan(values) & (low <= given[found.wrong]) & (given[found.wrong] <= high)
+        lengths[found.wrong] = np.where(stays | np.isnan(guesses), given[found.wrong], guesses)
+        graph = remeasured(data, lengths)
+        return replace(view_distances(graph, run), suspect_points=suspect_points), graph
+    lengths[found.wrong] = np.nan
+    matrix = entries_of(remeasured(data, lengths))
+    ends = np.array([first[found.wrong], second[found.wrong]])
+    known = Distances(names=data.names, matrix=matrix)
+    _keep_connected(known, ends, guesses, given[found.wrong])
+    is_guessed = np.isnan(matrix[tuple(ends)]) & ~np.isnan(guesses)
+    ends = ends[:, is_guessed]
+    guessed = Distances(names=data.names, matrix=matrix.copy())
+    guessed.matrix[tuple(ends)] = guessed.matrix[tuple(ends[::-1])] = guesses[is_guessed]
+    view = replace(view_distances(guessed, run), suspect_points=suspect_points)
+    if view.left_out or not is_guessed.any():
+        return replace(view_distances(known, run), suspect_points=suspect_points), guessed
+    cells = tuple(np.unique(np.hstack([ends, ends[::-1]]), axis=1))
+    estimates = csr_array((guessed.matrix[cells], cells), matrix.shape)
+    trusted = _TrustedView(known, view.paths, (), (), estimates, suspect_points=suspect_points)
+    return trusted, guessed
+
+
+def _keep_connected(data: Distances, ends: Indices, guesses: Floats, given: Floats) -> None:
+    """A part that has lost all of its entries to the rest keeps one, and so still gets a place."""
+    labels = labels_of(data)
+    if not labels.any():
+        return
+    sizes = np.where(np.isnan(guesses), np.abs(given).clip(max=np.nanmax(data.matrix)), guesses)
+    while (joins := np.flatnonzero(labels[ends[0]] != labels[ends[1]])).size:
+        shortest = joins[sizes[joins].argmin()]
+        first, second = ends[:, shortest]
+        data.matrix[first, second] = data.matrix[second, first] = sizes[shortest]
+        labels[labels == labels[first]] = labels[second]
 
 
 def set_aside_note(found: Corrections) -> str:
     """What fits do about the suspects."""
-    hopeless = sum(map(math.isnan, found.factors.values()))
     parts = []
-    if count := len(found.suspects.given):
+    if count := len(found.listed):
         parts.append(f"without {counted(count, 'distance')} that seemed wrong")
-    if hopeless:
-        parts.append(f"without {counted(hopeless, 'point')} whose whole row is off")
-    if scaled := len(found.factors) - hopeless:
+    if found.faulty:
+        parts.append(f"without the inconsistent distances of {counted(len(found.faulty), 'point')}")
+    if scaled := len(found.factors) - len(found.faulty):
         parts.append(f"with the distances of {counted(scaled, 'point')} rescaled")
     return f"The geometry was fitted {', and '.join(parts)}."

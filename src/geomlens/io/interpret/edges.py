@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geomlens.core.arrays import Flags, Floats
-from geomlens.core.data import Distances, Graph, Names, Sides
+from geomlens.core.data import Distances, Graph, Names
 from geomlens.core.errors import Choice, InputError
 from geomlens.core.rows import Meaning
 from geomlens.core.wording import counted
-from geomlens.distances.measurements import measurements
 from geomlens.distances.merging import Rule, as_matrix, merged
 from geomlens.io.interpret import similarities
 from geomlens.io.interpret.arcs import Arcs
@@ -74,21 +73,7 @@ def from_arcs(arcs: Arcs, options: Options) -> Graph | Distances:
     if options.purpose == "scores":
         # Scores are checked next, and their faults are named by line.
         rows = replace(arcs, view_notes=rows.view_notes)
-    data = replace(data, rows=rows, notes=(*arcs.notes, *notes))
-    return replace(data, sides=_sides(data)) if meaning == "length" else data
-
-
-def _sides(data: Graph | Distances) -> Sides | None:
-    first, second, lengths = measurements(data)
-    if isinstance(data, Graph) and len(first) == len(data.sources):
-        return None
-    graph = merged(data.names, first, second, lengths, "least")
-    least = np.asarray(graph.values)
-    most = -np.asarray(merged(data.names, first, second, -lengths, "least").values)
-    ahead = merged(data.names, first, second, np.where(first < second, lengths, np.inf), "least")
-    apart = most - least > 1e-9 * np.abs(most).max(initial=0)
-    ways = np.where(ahead.values == least, [least, most], [most, least])[:, apart]
-    return Sides(graph.sources[apart], graph.targets[apart], *ways) if apart.any() else None
+    return replace(data, rows=rows, notes=(*arcs.notes, *notes))
 
 
 def _view(
