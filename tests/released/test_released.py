@@ -35,6 +35,7 @@ RENAMED = {
     "format_version": None,
     "repeats": None,
     "self_similarity": None,
+    "sides": None,
 }
 
 

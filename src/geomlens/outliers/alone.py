@@ -61,7 +61,7 @@ def _sole_culprit(entries: Entries, triangles: Triangles, trusted: Flags, run: R
     """The point, if any, that breaks many triangles and without which the rest is consistent."""
     point = int(entries.per_point(~trusted).argmax())
     row = entries.take(own := entries.touching([point]))
-    if trusted.all() or len(row) < max(6, np.count_nonzero(~trusted)):
+    if trusted.all() or len(row) < max(6, int((~trusted).sum())):
         return None
     found = triangles(entries, np.ones_like(own), run)(row, gross_slack(entries))
     # One wrong entry breaks at most 2 in `len(row)` of the point's triangles.
