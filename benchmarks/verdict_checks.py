@@ -24,6 +24,10 @@ from verdict_spaces import flat, hyperbolic_ball, noisy, products, sphere
 
 FILES = {
     "usca312": "distances/usca312.txt",
+    "gr120": "distances/gr120.tsp",
+    "Ekman's colors": "distances/ekman.csv",
+    "Laurasiatherian": "distances/Laurasiatherian.csv",
+    "GlobalPatterns": "distances/GlobalPatterns_bray.csv",
     "moving_pictures": "formats/moving_pictures_dm.tsv",
     "chesapeake": "formats/chesapeake.mtx",
     "CA-GrQc": "graphs/CA-GrQc.txt",
@@ -50,7 +54,7 @@ def row(*cells):
 
 def public(options):
     titles = "Held-out distortion", "Explained", "z of structure", "z of curvature gain"
-    heading("Data", "Space", "Evidence", *titles, "Seconds")
+    heading("Data", "Space", "Verdict", *titles, "Seconds")
     for name, file in FILES.items():
         data = gl.read(options.data / file)
         seconds, found = timed(
@@ -59,22 +63,29 @@ def public(options):
         z = (f"{found.controls['z'][each]:.0f}" for each in ("structure", "curvature_gain"))
         error = percent(found.held_out_distortion)
         row(
-            name, found.space, found.evidence, error, f"{found.explained:.2f}", *z, f"{seconds:.1f}"
+            name,
+            found.space,
+            found.geometry or found.reason,
+            error,
+            f"{found.explained:.2f}",
+            *z,
+            f"{seconds:.1f}",
         )
 
 
 def ranges(options):
     heading("Data", "Range of", "Holds another seed", "Spread of ten", "Median width", "Widest")
-    for name in ("chesapeake", "diseasome", "moving_pictures"):
+    for name in ("diseasome", "moving_pictures"):
         data, seeds = gl.read(options.data / FILES[name]), range(options.seed, options.seed + 40)
         found = [gl.diagnose(data, seed=seed, threads=options.threads) for seed in seeds]
+        found = [each for each in found if each.geometry]
         for field in ("curvature", "dimension"):
             values = [getattr(each, field) for each in found]
             ends = [getattr(each, f"{field}_range") for each in found]
             others = itertools.permutations(range(len(found)), 2)
             held = np.mean([ends[own][0] <= values[other] <= ends[own][1] for own, other in others])
             widths = np.ptp(ends, axis=1)
-            spread = np.ptp(np.reshape(values, (-1, 10)), axis=1).mean()
+            spread = np.ptp(np.reshape(values[: len(values) // 10 * 10], (-1, 10)), axis=1).mean()
             sizes = spread, np.median(widths), widths.max()
             row(name, field, f"{held:.0%}", *(f"{size:.3g}" for size in sizes))
 

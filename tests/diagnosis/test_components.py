@@ -14,7 +14,8 @@ TREE = nx.random_labeled_tree(40, seed=0)
 )
 def test_the_largest_component_does_not_speak_for_most_of_the_nodes(others):
     found = gl.diagnose(nx.disjoint_union_all([TREE, *others]))
-    assert found.evidence == "weak" and "components" in str(found)
+    assert (found.geometry, found.reason) == (None, "components")
+    assert {"hyperbolic", "spherical"} <= set(found.compatible)
 
 
 def test_components_that_agree_get_their_geometry():

@@ -51,11 +51,12 @@ NOISE = {
 @pytest.mark.parametrize("kind", NOISE)
 def test_noise_has_no_geometry_and_the_words_claim_none(rng, kind):
     result = gl.diagnose(NOISE[kind](rng))
-    assert (result.evidence, result.uncertain) == ("none", True)
+    assert (result.evidence, result.compatible) == ("none", ())
     assert str(result).startswith("No geometry was found")
     assert not GEOMETRIC_WORDS.search(" ".join([str(result), *result.notes]))
     stored = json.loads(json.dumps(result.to_dict(), allow_nan=False))
-    assert stored["geometry"] in ("spherical", "euclidean", "hyperbolic")
+    assert stored["geometry"] is stored["radius"] is stored["agreement"] is None
+    assert stored["reason"] in ("center", "chance")
     assert {"structure", "curvature_gain"} <= {row["statistic"] for row in stored["controls"]}
 
 
@@ -137,7 +138,8 @@ def test_flat_clusters_that_look_like_a_tree_are_called_exactly_euclidean(rng):
     points = rng.normal(size=(4, 100))[np.arange(36) % 4] + 0.3 * rng.normal(size=(36, 100))
     result = gl.diagnose(gl.read(points, kind="points", neighbors=0))
     assert result.flat_dimension == 35 and "exactly Euclidean" in str(result)
-    assert result.geometry == "euclidean" or (result.uncertain and "not needed" in str(result))
+    assert result.reason == "groups" and "euclidean" in result.compatible
+    assert str(result).startswith("Groups, but no space of few dimensions")
 
 
 def test_an_ultrametric_tree_is_both_flat_and_strongly_hyperbolic(rng):
@@ -176,18 +178,25 @@ def test_a_function_of_two_numbers_is_no_geometry(rng):
 def test_samples_that_differ_only_in_depth_are_not_strongly_hyperbolic(rng):
     counts = rng.poisson(5 * rng.lognormal(sigma=0.7, size=(50, 1)), (50, 200))
     result = gl.diagnose(squareform(pdist(counts, "braycurtis")))
-    assert result.geometry == "euclidean" or result.uncertain
+    assert "euclidean" in result.compatible
 
 
 def test_separate_clusters_and_one_noisy_path_are_no_strong_sign_of_a_tree():
     rng = np.random.default_rng(0)
     types = rng.normal(size=(400, 30)) + 2 * rng.normal(size=(6, 30))[rng.integers(6, size=400)]
     found = gl.diagnose(gl.read(types, neighbors=15))
-    assert "separate groups" in str(found) and found.evidence == "weak"
+    assert found.reason == "groups" and "euclidean" in found.compatible
     path = np.outer(rng.random(400), rng.normal(size=30)) + rng.normal(scale=0.1, size=(400, 30))
-    found = gl.diagnose(path)
-    assert (found.geometry, found.evidence) != ("hyperbolic", "strong")
+    assert "euclidean" in gl.diagnose(gl.read(path, neighbors=15)).compatible
 
 
-def test_a_road_table_that_every_space_fits_alike_is_flat(shared):
-    assert gl.diagnose(shared / "data/distances/gr120.tsp").geometry == "euclidean"
+def test_a_road_table_that_every_space_fits_alike_may_be_flat(shared):
+    assert "euclidean" in gl.diagnose(shared / "data/distances/gr120.tsp").compatible
+
+
+def test_a_negative_gain_is_not_put_into_words():
+    result = gl.diagnose(nx.balanced_tree(2, 5))
+    table = result.controls.copy()
+    table.loc["curvature_gain", "controls"] = -8.88
+    assert "Curvature removes" in str(result)
+    assert "Curvature removes" not in str(replace(result, controls=table))

@@ -33,6 +33,7 @@ RENAMED = {
     "converged": None,
     "complete": None,
     "format_version": None,
+    "uncertain": None,
     "repeats": None,
     "self_similarity": None,
     "sides": None,
@@ -86,6 +87,12 @@ def test_results_of_the_first_release_learn_what_stopped_them():
         "embedding out of time": "time",
         "clustering without a proof": "work",
     }
+
+
+def test_a_pickled_verdict_says_what_is_compatible(opened):
+    found = opened("diagnosis")
+    assert found.geometry in found.compatible
+    assert (len(found.compatible) == 1) == (found.evidence == "strong")
 
 
 @pytest.mark.parametrize("name", ["analysis of a graph", "analysis of a matrix"])

@@ -92,7 +92,7 @@ class Job:
         None
     )
     neighbors: Annotated[
-        int | None, _reading("Join each point to this many (default 15; 0 for all pairs).")
+        int | None, _reading("Measure along this many neighbors, or 0 for direct distances.")
     ] = None
     metric: Annotated[
         str | None,

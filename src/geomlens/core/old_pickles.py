@@ -39,6 +39,16 @@ OLD_BASES: dict[str, Literal["direct", "paths", "hops"]] = {
 }
 
 _FINISHED_FIELDS = ("converged", "complete", "exact", "optimal")
+_OLD_REASONS = {
+    "star": "center",
+    "ordinary": "poor",
+    "link": "order",
+    "slight": "flat",
+    "dimensions": "flat",
+    "uneven": "cover",
+    "thin": "cover",
+    "rival": "split",
+}
 _OLD_NOTES: dict[str, Stop] = {
     "stopped by Ctrl-C": "interrupt",
     "stopped by the time limit": "time",
@@ -112,6 +122,20 @@ def _embedding(state: dict[str, Any]) -> dict[str, Any]:
     return state
 
 
+def _diagnosis(state: dict[str, Any]) -> dict[str, Any]:
+    """An uncertain verdict keeps the geometry that it gave, but it ruled out no other."""
+    if "uncertain" not in state:
+        return state
+    is_sure, reason = not state.pop("uncertain"), state.pop("_reason", None)
+    evidence = state.get("evidence") or ("strong" if is_sure else "weak")
+    compatible = {"strong": (state["geometry"],), "weak": ("euclidean", "spherical", "hyperbolic")}
+    return state | {
+        "evidence": evidence,
+        "compatible": compatible.get(evidence, ()),
+        "reason": _OLD_REASONS.get(reason, reason),
+    }
+
+
 def _old_stop(state: dict[str, Any]) -> Stop | None:
     """`stopped_by` for the fields of a result that was pickled without it.
 
@@ -162,5 +186,6 @@ def _graph(state: dict[str, Any]) -> dict[str, Any]:
 _MIGRATIONS: dict[str, Callable[[dict[str, Any]], dict[str, Any]]] = {
     "Result": _result,
     "Embedding": _embedding,
+    "Diagnosis": _diagnosis,
     "Graph": _graph,
 }

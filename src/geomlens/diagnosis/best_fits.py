@@ -8,7 +8,7 @@ import pandas as pd
 
 from geomlens.diagnosis.dimensions import lowest_curvature
 from geomlens.diagnosis.held_out import Split, fold_count, splits_of
-from geomlens.diagnosis.judge import explained_share
+from geomlens.diagnosis.reading import explained_share
 from geomlens.fitting.choice import best_products
 from geomlens.fitting.landmarks import Landmarks
 from geomlens.fitting.search import best_layouts

@@ -1,8 +1,8 @@
 """`diagnose`: whether the data is spherical, flat or hyperbolic, or has no geometry at all."""
 
-from dataclasses import replace
+import math
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,28 +14,26 @@ from geomlens.core.wording import counted
 from geomlens.curvature.growth.score import score_growth
 from geomlens.diagnosis.best_fits import (
     PAIRS_PER_COORDINATE,
+    HeldOut,
     curvature_spread,
     fit_held_out,
     fits_table,
 )
-from geomlens.diagnosis.controls import Chance, compare_with_chance
+from geomlens.diagnosis.controls import compare_with_chance
 from geomlens.diagnosis.dimensions import lowest_curvature, settle_dimension
-from geomlens.diagnosis.judge import (
+from geomlens.diagnosis.judge import TESTS, Case, Verdict, judge
+from geomlens.diagnosis.measurements import Measurements, Sample, measure, sample_of
+from geomlens.diagnosis.parts import Parts, parts_to_weigh
+from geomlens.diagnosis.product import far_better_product, leaves_only_noise
+from geomlens.diagnosis.reading import (
     MOST_DIMENSIONS,
-    THRESHOLDS,
-    Reason,
-    Verdict,
     center_share,
-    checked_against,
-    is_too_slight,
-    judge,
     likely_spaces,
     read_space,
+    signs_of_draws,
 )
-from geomlens.diagnosis.measurements import Measurements, Sample, measure, sample_of
-from geomlens.diagnosis.parts import Parts, parts_of
-from geomlens.diagnosis.product import far_better_product
 from geomlens.diagnosis.result import GEOMETRIES, Diagnosis
+from geomlens.diagnosis.rivals import fit_rivals
 from geomlens.distances.footprints import verdict_bytes
 from geomlens.distances.neighbors import as_graph
 from geomlens.distances.view import DistanceView, as_viewed
@@ -54,13 +52,17 @@ __all__ = ["Diagnosis", "diagnose", "diagnose_view"]
 _POOL = 300
 
 
-class Examination(NamedTuple):
-    """The `pool` as drawn, the `sample` made of it, and all that `judge` needs."""
+class _CloserFits(NamedTuple):
+    """Fits to all pairs of the `pool`: one of each sign, and the `single` one that was read.
+
+    The `best` is that one, or a product that fits far better.
+    """
 
     pool: Landmarks
-    sample: Sample
-    found: Measurements
-    chance: Chance
+    singles: list[Layout]
+    single: Layout
+    best: Layout
+    held_out: HeldOut
 
 
 def diagnose(
@@ -77,8 +79,8 @@ def diagnose(
 
     Samples of the points are fitted flat and with a free curvature, in ever more dimensions, and
     each fit is scored on pairs that it never saw. Controls, which are data of the same size without
-    structure, show what chance alone gives. Read the result's `evidence` first: where it is
-    "none", its `geometry` means nothing.
+    structure, show what chance alone gives. The result names a `geometry` only where the evidence
+    is strong. Otherwise `compatible` lists those that the data leaves open, and `reason` says why.
 
     Parameters
     ----------
@@ -89,7 +91,7 @@ def diagnose(
     seed : int or numpy.random.Generator
         The same seed gives the same result on any number of threads.
     time_limit : float, optional
-        Seconds after which the best verdict so far is returned. Its evidence is never strong.
+        Seconds after which the best fit so far is returned, and no geometry is named.
     threads : int, optional
         The default is every core.
     progress : bool
@@ -110,133 +112,108 @@ def diagnose(
     seed = whole_seed(seed)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         given = load(data, weights=weights)
-        parts = parts_of(given, THRESHOLDS.least_points)
-        return _diagnose_parts(trusted_view(parts.largest, run), parts, given, seed, run)
-
-
-def examine(
-    view: DistanceView, given: Data | None, rng: np.random.Generator, run: Run
-) -> Examination:
-    """Take the measurements of the data and of its controls."""
-    with run.task("Measuring distances"):
-        pool = draw_landmarks(view, _POOL, rng, run)
-    with run.share_of_time(0.6):
-        sample = sample_of(view, pool, rng, run)
-        found = measure(view, sample, given, run)
-    source = as_viewed(given, view) if isinstance(given, Points) else sample.graph
-    chance = compare_with_chance(source, sample.pool, read_space(found).space, rng, run)
-    return Examination(pool, sample, found, chance)
+        return diagnose_view(trusted_view(given, run), run, seed=seed, given=given)
 
 
 def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0, given: Data) -> Diagnosis:
     """`diagnose`, with a checked `view` of the largest component of the data that was `given`."""
-    whole = len(view) == len(given)
-    parts = Parts(given, []) if whole else parts_of(given, THRESHOLDS.least_points)
-    return _diagnose_parts(view, parts, given, seed, run)
-
-
-def _diagnose_parts(
-    view: DistanceView, parts: Parts, given: Data, seed: int, run: Run
-) -> Diagnosis:
-    with run.share_of_time(1 / (1 + len(parts.others) / 2)):
-        result = _diagnose_one(view, given, seed, run)
-    if parts.total == 1:
-        return result
-    agreed, examined = parts.share >= 0.5, set(view.names)
-    for part in parts.others:
-        own, rng = trusted_view(part, run), np.random.default_rng(seed)
-        verdict = judge(*examine(own, part, rng, run)[2:])
-        agreed &= verdict.evidence != "none" and GEOMETRIES[verdict.space.sign] == result.geometry
-        examined.update(own.names)
-    kept = np.array([name in examined for name in given.names])
-    note = (
-        f"The verdict weighs {1 + len(parts.others)} of the {parts.total:,} components, with "
-        f"{counted(len(examined), 'node')}. Its figures are those of the largest."
-    )
-    if (not agreed or run.stopped_by) and result.evidence == "strong":
-        reason: Reason = "stopped" if run.stopped_by else "components"
-        result = replace(result, evidence="weak", uncertain=True, _reason=reason)
-    return replace(
-        result,
-        names=chosen(given.names, kept),
-        left_out=chosen(given.names, ~kept),
-        notes=(*result.notes, note) if parts.others else result.notes,
-        stopped_by=run.stopped_by,
-    )
-
-
-def _diagnose_one(view: DistanceView, given: Data, seed: int, run: Run) -> Diagnosis:
     refuse_unfit_on_threads(
         partial(verdict_bytes, view.data),
         run.threads,
         f"Finding the geometry of {len(view):,} points",
     )
     rng = np.random.default_rng(seed)
+    parts = parts_to_weigh(given) if view.left_out else Parts()
     with run.share_of_time(0.7):
-        pool, sample, found, chance = examine(view, given, rng, run)
-    verdict, drawn = judge(found, chance), pool
-
-    def closer_fits() -> tuple[Factor, Landmarks, list[Layout]]:
-        space = _settled(verdict.space, sample, found, given, run)
-        pool = drawn.rigid(PAIRS_PER_COORDINATE * space.dim)
-        rivals = [(Factor(sign, space.dim),) for sign in SIGNS]
-        return space, pool, best_layouts(pool, rivals, lowest_curvature(pool), rng, run)
-
-    space, pool, layouts = closer_fits()
-    if verdict.evidence == "weak" and is_too_slight(found, list(map(pool.distortion, layouts))):
-        # Without its rivals, the data is read as paths are, where a slight gain counts for nothing.
-        found = found._replace(rivals=None)
-        verdict = judge(found, chance)._replace(evidence="weak", reason=verdict.reason)
-        space, pool, layouts = closer_fits()
-    layout = layouts[SIGNS.index(space.sign)]
-    held_out = fit_held_out(pool, layout.space, rng, run)
-    spread = curvature_spread(pool, layout, held_out.layouts, rng, run)
-    dims, curvatures = _ranges(found, verdict.space, layout, spread)
-    product = None
-    # Hop counts add up over the factors of a product, where its distances add up as squares.
-    if verdict.evidence != "none" and not (sample.hop and space.sign == HYPERBOLIC):
-        product = far_better_product(pool, layouts, rng, run)
-    if product:
-        layouts.append(product)
-        held_out = fit_held_out(pool, product.space, rng, run)
-    named, fits = product or layout, fits_table(pool, layouts)
-    verdict = checked_against(verdict, fits["distortion"].tolist(), cut_short=bool(run.stopped_by))
-    explained = verdict.explained
-    if verdict.evidence != "none" and space.dim > found.ladder.dims[-1]:
-        explained = max(explained, held_out.explained)
-    per_unit = 1 / pool.scale**2
+        with run.share_of_time(1 / (1 + len(parts.others))):
+            pool, sample, case = _examine(view, given, rng, run)
+        views = [trusted_view(part, run) for part in parts.others]
+        others = tuple(judge(_examine(own, own.data, rng, run)[2]) for own in views)
+    fits = _fit_closer(pool, sample, case, given, rng, run)
+    case = case._replace(
+        closest=min(fits.singles, key=fits.pool.distortion).space[0].sign,
+        product=tuple(factor.sign for factor in fits.best.space)
+        if len(fits.best.space) > 1
+        else (),
+        leaves_noise=leaves_only_noise(fits.pool, fits.single),
+        others=others,
+        share=parts.share,
+    )
+    # Only a curvature that can be named is worth the further fits.
+    spread = 1.0, 1.0
+    if not judge(case).reason:
+        spread = curvature_spread(fits.pool, fits.single, fits.held_out.layouts, rng, run)
+    verdict = judge(case._replace(stopped=bool(run.stopped_by)))
+    explained, signs = case.explained, signs_of_draws(case.found)
+    if verdict.compatible and fits.single.dim > case.found.ladder.dims[-1]:
+        explained = max(explained, fits.held_out.explained)
+    names, left_out = view.names, view.left_out
+    notes = [*view.notes, *case.chance.notes, *_notes(view, fits.pool, fits.single, verdict, run)]
+    if views:
+        weighed = {name for own in (view, *views) for name in own.names}
+        kept = np.array([name in weighed for name in given.names])
+        names, left_out = chosen(given.names, kept), chosen(given.names, ~kept)
+    if left_out or views:
+        notes.append(
+            f"The verdict weighs {1 + len(views)} of the {parts.total:,} components, with "
+            f"{counted(len(names), 'node')}. Its figures are those of the largest."
+        )
     return Diagnosis(
-        names=view.names,
-        left_out=view.left_out,
-        notes=(
-            *view.notes,
-            *chance.notes,
-            *_notes(view, pool, layout, verdict, run),
-        ),
+        names=names,
+        left_out=left_out,
+        notes=tuple(notes),
         stopped_by=run.stopped_by,
-        geometry=GEOMETRIES[space.sign],
+        **({} if verdict.reason else _named(case, fits, spread)),
         evidence=verdict.evidence,
-        agreement=verdict.agreement,
-        uncertain=verdict.evidence != "strong",
-        curvature=layout.curvature * per_unit,
-        curvature_range=(curvatures[0] * per_unit, curvatures[1] * per_unit),
-        radius=None if space.sign == FLAT else model_unit(layout.curvature * per_unit),
-        dimension=space.dim,
-        dimension_range=dims,
-        flat_dimension=found.flat_dimension,
-        space=named.name,
-        curvatures=tuple(each * per_unit for each in named.shape.curvatures),
-        fits=fits,
-        held_out_distortion=held_out.distortion,
+        reason=verdict.reason,
+        compatible=tuple(name for sign, name in GEOMETRIES.items() if sign in verdict.compatible),
+        agreement=signs.count(case.sign) / len(signs) if verdict.compatible else math.nan,
+        dimension=fits.single.dim,
+        flat_dimension=case.found.flat_dimension,
+        space=fits.best.name,
+        curvatures=tuple(each / fits.pool.scale**2 for each in fits.best.shape.curvatures),
+        fits=fits_table(fits.pool, fits.singles + [fits.best] * bool(case.product)),
+        held_out_distortion=fits.held_out.distortion,
         explained=explained,
-        center_share=center_share(found),
-        controls=chance.table,
+        center_share=center_share(case.found),
+        controls=case.chance.table,
         measured_against=view.basis,
-        _rungs=found.ladder.rungs(),
-        _reason=verdict.reason,
-        _controls_are=chance.words,
+        _rungs=case.found.ladder.rungs(),
+        _controls_are=case.chance.words,
         growth=score_growth(as_graph(view.data, run), run, radius=3, seed=seed),
     )
+
+
+def _examine(
+    view: DistanceView, given: Data, rng: np.random.Generator, run: Run
+) -> tuple[Landmarks, Sample, Case]:
+    """The pool as drawn, the sample made of it, and the measurements on hidden pairs."""
+    with run.task("Measuring distances"):
+        pool = draw_landmarks(view, _POOL, rng, run)
+    with run.share_of_time(0.6):
+        sample = sample_of(view, pool, rng, run)
+        found = measure(view, sample, given, run)
+        reading = read_space(found)
+    source = as_viewed(given, view) if isinstance(given, Points) else sample.graph
+    with run.share_of_time(0.7):
+        chance = compare_with_chance(source, sample.pool, reading.space, rng, run)
+    rivals = fit_rivals(sample.draws, found, reading.space, run)
+    return pool, sample, Case(found, chance, reading, rivals)
+
+
+def _fit_closer(
+    drawn: Landmarks, sample: Sample, case: Case, given: Data, rng: np.random.Generator, run: Run
+) -> _CloserFits:
+    space = _settled(case.reading.space, sample, case.found, given, run)
+    pool = drawn.rigid(PAIRS_PER_COORDINATE * space.dim)
+    rivals = [(Factor(sign, space.dim),) for sign in SIGNS]
+    singles = best_layouts(pool, rivals, lowest_curvature(pool), rng, run)
+    single = best = singles[SIGNS.index(space.sign)]
+    # Hop counts add up over the factors of a product, where its distances add up as squares.
+    adds_up = sample.hop and space.sign == HYPERBOLIC
+    if not (adds_up or case.is_noise or TESTS["order"].fails(case)):
+        best = far_better_product(pool, singles, rng, run) or single
+    return _CloserFits(pool, singles, single, best, fit_held_out(pool, best.space, rng, run))
 
 
 def _settled(
@@ -257,21 +234,25 @@ def _settled(
     return Factor(space.sign, dim)
 
 
-def _ranges(
-    found: Measurements, read: Factor, layout: Layout, spread: tuple[float, float]
-) -> tuple[tuple[int, int], tuple[float, float]]:
-    """The dimensions and curvatures of the layout, and of the spaces that other seeds may read."""
-    rungs = {rung.dim: rung.curvature for rung in found.ladder.rungs()}
+def _named(case: Case, fits: _CloserFits, spread: tuple[float, float]) -> dict[str, Any]:
+    """The fields of a geometry. Their ranges hold the spaces that other seeds may read."""
+    read, layout = case.reading.space, fits.single
+    rungs = {rung.dim: rung.curvature for rung in case.found.ladder.rungs()}
     dims, curvatures = [layout.dim], [layout.curvature]
-    if read == read_space(found).space:
-        # The ladder's curvatures are of least squares, and the layout's of least distortion.
-        correction = layout.curvature / rungs[read.dim] if read.sign else 1.0
-        for other in likely_spaces(found) - {read}:
-            dims.append(layout.dim if other.dim == read.dim else other.dim)
-            curvature = rungs[other.dim] if other.sign else 0.0
-            curvatures.append(curvature * (correction if other.sign == read.sign else 1.0))
-    ends = np.outer(curvatures, spread)
-    return (min(dims), max(dims)), (float(ends.min()), float(ends.max()))
+    # The ladder's curvatures are of least squares, and the layout's of least distortion.
+    correction = layout.curvature / rungs[read.dim] if read.sign else 1.0
+    for other in likely_spaces(case.found) - {read}:
+        dims.append(layout.dim if other.dim == read.dim else other.dim)
+        curvature = rungs[other.dim] if other.sign else 0.0
+        curvatures.append(curvature * (correction if other.sign == read.sign else 1.0))
+    ends = np.outer(curvatures, spread) / fits.pool.scale**2
+    return {
+        "geometry": GEOMETRIES[read.sign],
+        "curvature": layout.curvature / fits.pool.scale**2,
+        "curvature_range": (float(ends.min()), float(ends.max())),
+        "radius": model_unit(layout.curvature) * fits.pool.scale if read.sign else None,
+        "dimension_range": (min(dims), max(dims)),
+    }
 
 
 def _notes(
@@ -280,7 +261,7 @@ def _notes(
     notes = []
     if len(pool) < len(view):
         notes.append(f"The verdict rests on {len(pool)} of the {len(view):,} points.")
-    if verdict.evidence != "none" and layout.curvature <= lowest_curvature(pool):
+    if not verdict.reason and layout.curvature <= lowest_curvature(pool):
         notes.append("The data is so like a tree that an even smaller radius would fit better.")
     if layout.dim == MOST_DIMENSIONS:
         notes.append(
@@ -288,5 +269,5 @@ def _notes(
         )
     if run.stopped_by:
         ending = STOP_WORDS[run.stopped_by]
-        notes.append(warned(f"The verdict is uncertain, since {ending} ended the fits early."))
+        notes.append(warned(f"No geometry is named, since {ending} ended the fits early."))
     return notes

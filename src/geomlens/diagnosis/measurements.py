@@ -18,7 +18,6 @@ from geomlens.diagnosis.exactness import (
     scaling_errors,
 )
 from geomlens.diagnosis.held_out import Split, fold_count, splits_of
-from geomlens.diagnosis.rivals import Rivals, fit_rivals
 from geomlens.distances.direct import spanned_dimensions
 from geomlens.distances.metrics import Measure
 from geomlens.distances.neighbors import NeighborGraph
@@ -47,9 +46,8 @@ class Sample(NamedTuple):
 class Measurements(NamedTuple):
     """Lengths are in units of the mean distance. The functions that measure them say more.
 
-    Distances that are given directly have `rivals`. So do paths through the neighbors of points,
-    which are `of_points`, and `grouped` if those fell apart. Any other graph has none.
-    Points `span` some number of dimensions.
+    Distances are `direct` if no path has lengthened them. Paths through neighbors are `of_points`,
+    and `grouped` if those fell apart. Points `span` some number of dimensions.
     """
 
     points: int
@@ -62,15 +60,10 @@ class Measurements(NamedTuple):
     star_gap: float
     unevenness: float
     thicknesses: dict[int, float]
-    rivals: Rivals | None = None
+    direct: bool
     of_points: bool = False
     grouped: bool = False
     span: int | None = None
-
-    @property
-    def direct(self) -> bool:
-        """Whether no path has lengthened the distances."""
-        return self.rivals is not None and not self.of_points
 
 
 def sample_of(view: DistanceView, pool: Landmarks, rng: np.random.Generator, run: Run) -> Sample:
@@ -88,11 +81,7 @@ def measure(view: DistanceView, sample: Sample, given: Data | None, run: Run) ->
     span = spanned_dimensions(Measure(given)) if isinstance(given, Points) else None
     tree_gap, star_gap = four_point_gaps(pool.distances)
     ladder = climb(sample.draws, run)
-    rungs, rivals = ladder.rungs(), None
-    if sample.graph is None or of_points:
-        # The links are rivals of hyperbolic space alone.
-        hyperbolic = any(rung.curvature < 0 for rung in rungs)
-        rivals = fit_rivals(sample.draws, run, with_links=hyperbolic)
+    rungs = ladder.rungs()
     uneven, may_be_round = 0.0, ladder.curvatures[1:].max(initial=0) > 0
     if sample.graph is not None and sample.hop and may_be_round and not run.expired:
         uneven = unevenness(view, sample.graph, pool, run)
@@ -108,7 +97,7 @@ def measure(view: DistanceView, sample: Sample, given: Data | None, run: Run) ->
         star_gap=star_gap,
         unevenness=uneven,
         thicknesses=thicknesses(vectors, (rung.dim for rung in rungs if rung.curvature > 0)),
-        rivals=rivals,
+        direct=sample.graph is None,
         of_points=of_points,
         grouped=isinstance(view.paths, NeighborGraph) and view.paths.grouped,
         span=span,

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.core.data import Data, Distances, Graph, Points, entries_of
-from geomlens.distances.view import known_pairs, submatrix
-from geomlens.paths.graphs import component_labels, subgraph
+from geomlens.core.data import Data, Distances, Graph, Points
+from geomlens.diagnosis.reading import THRESHOLDS
+from geomlens.distances.components import is_one_place, labels_of, part_of
 
 # With the nodes in order of their components' sizes, those at these ranks choose the components.
 # So one that holds a tenth of the nodes is never missed, and many small ones have their say too.
@@ -15,38 +15,24 @@ _RANKS = np.arange(1, 10) / 10
 
 
 class Parts(NamedTuple):
-    """The `largest` component, the `others` to examine, and the number of all components.
+    """The components to examine beside the largest, and the number of all.
 
     `share` is that of the nodes whose components are large enough to have a geometry.
     """
 
-    largest: Data
-    others: list[Graph | Distances]
+    others: tuple[Graph | Distances, ...] = ()
     total: int = 1
     share: float = 1.0
 
 
-def parts_of(data: Data, least_points: int) -> Parts:
+def parts_to_weigh(data: Data) -> Parts:
     if isinstance(data, Points):
-        return Parts(data, [])
-    graph = data if isinstance(data, Graph) else known_pairs(data)
-    if graph is None or not (labels := component_labels(graph)).any():
-        return Parts(data, [])
-
-    def part(label: int) -> Graph | Distances:
-        kept = labels == label
-        return subgraph(data, kept) if isinstance(data, Graph) else submatrix(data, kept)
-
+        return Parts()
+    labels = labels_of(data)
     sizes = np.bincount(labels)
-    order = np.argsort(-sizes, kind="stable")
-    places = np.unique(np.searchsorted(np.cumsum(sizes[order]), _RANKS * len(data), side="right"))
-    drawn = [part(order[at]) for at in places if at > 0 and sizes[order[at]] >= least_points]
-    others = [replace(each, notes=()) for each in drawn if not _is_one_place(each)]
+    is_large = sizes >= THRESHOLDS.least_points
+    chosen = np.unique(np.searchsorted(np.cumsum(sizes), _RANKS * len(data), side="right"))
+    drawn = (part_of(data, labels == label) for label in chosen if label and is_large[label])
+    others = tuple(replace(part, notes=()) for part in drawn if not is_one_place(part))
     # A node without any distance says nothing for a geometry, or against it.
-    share = sizes[sizes >= least_points].sum() / max(sizes[sizes > 1].sum(), 1)
-    return Parts(part(order[0]), others, len(sizes), float(share))
-
-
-def _is_one_place(part: Graph | Distances) -> bool:
-    entries = entries_of(part)
-    return bool(entries.size) and not (entries > 0).any()
+    return Parts(others, len(sizes), float(sizes[is_large].sum() / sizes[sizes > 1].sum()))

@@ -31,7 +31,7 @@ def far_better_product(
         space for own in dims if worth_products(pool, own, least) for space in products_of(own)
     ]
     hopeless = not spaces or least < _GOOD_ENOUGH
-    if hopeless or run.expired or _is_noise(pool, min(singles, key=pool.distortion)):
+    if hopeless or run.expired or leaves_only_noise(pool, min(singles, key=pool.distortion)):
         return None
     scouted = [
         layouts[0] for layouts in scout_products(pool, spaces, _HEATS, lowest, rng, run).values()
@@ -59,7 +59,7 @@ def far_better_product(
     return best if pool.distortion(best) < _FAR_BETTER * least else None
 
 
-def _is_noise(pool: Landmarks, layout: Layout) -> bool:
+def leaves_only_noise(pool: Landmarks, layout: Layout) -> bool:
     """Whether a fit's errors have no pattern that another space could explain.
 
     The eigenvalues of independent errors have a kurtosis of 2, and a pattern raises it.

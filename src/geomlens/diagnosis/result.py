@@ -12,7 +12,8 @@ from geomlens.core.wording import counted, figure, percent
 from geomlens.curvature.chance.nulls import SHUFFLED
 from geomlens.curvature.growth.score import GrowthScore
 from geomlens.diagnosis.dimensions import Rung
-from geomlens.diagnosis.judge import AS_GOOD, THRESHOLDS, Evidence, Reason
+from geomlens.diagnosis.judge import TESTS, Evidence, Reason
+from geomlens.diagnosis.reading import THRESHOLDS
 from geomlens.distances.basis import Basis, basis_words
 from geomlens.embedding.result import space_in_words
 from geomlens.spaces.layouts import Shape
@@ -29,71 +30,42 @@ _IN_WORDS = {
     "spherical": "spherical (curved like a globe)",
     "hyperbolic": "hyperbolic (spreading out like a tree)",
 }
-_REASONS: dict[Reason, str] = {
-    "star": "on pairs that they never saw, the fits do no better than each point's distance from "
-    "one center does",
-    "center": "on pairs that they never saw, the fits do no better than a function of the two "
-    "points' distances from one center does",
-    "chance": "{controls} have as much structure, and no fit in few dimensions is close",
-    "few": "{points} are too few to tell geometries apart",
-    "components": "the data falls into components that do not show one geometry. The figures are "
-    "those of the largest",
-    "span": "the points lie in a flat space, and curvature saves none of its dimensions",
-    "groups": "the points fall into separate groups, and the few links that join them can give any "
-    "shape, most often a tree's",
-    "poor": "the data has more structure than {controls}, but the best fit removes only "
-    "{explained:.0%} of the squared error of a model without geometry",
-    "ordinary": "the fit is fair, but {controls} have as much structure",
-    "flat": "flat space of many dimensions fits more closely, so the curvature may only save "
-    "dimensions",
-    "link": "flat data fits as well, if noise adds to every distance or long distances level off",
-    "slight": "some curvature may be there, but it improves on a flat fit only a little",
-    "split": "random samples of the data disagree",
-    "uneven": "the nodes cover the sphere unevenly, as hop counts on a flat cloud with a sparse "
-    "rim also do. Edge lengths would tell the two apart",
-    "thin": "the points keep to a thin part of the sphere, as those of a flat torus also do. A box "
-    "or lattice with periodic boundaries is such a torus",
-    "dimensions": "negative curvature helps the fit, though no more than another flat dimension",
-    "short": "paths through this many dimensions take only a few steps, which can hide curvature. "
-    "Distances between all pairs would show it",
-    "rival": "the closer fits of all pairs favor another space",
-    "product": "no single curvature describes the data",
-    "stopped": "{stop} ended the fits early",
-}
 # The center is worth a sentence where it holds this share of the variance, and of the best fit's.
 _NOTABLE, _NEARLY_ALL = 0.05, 0.8
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Diagnosis(Result):
-    """The space of constant curvature that the distances are most like, and the evidence for it.
+    """The geometry of the distances where the evidence is strong, and the best fit in any case.
 
     A result that an earlier release stored has None or NaN in the fields that it did not measure.
 
     Attributes
     ----------
+    geometry : {"spherical", "euclidean", "hyperbolic"} or None
+        None unless the evidence is strong.
+    compatible : tuple of str
+        The geometries that the data does not rule out. It is empty for noise.
     evidence : {"none", "weak", "strong"}
-        With "none", the data has no geometry that could be found, and the fields below only
-        describe the least bad fit. With "weak", it has structure, but the fit is poor or its
-        curvature is in doubt.
-    geometry : {"spherical", "euclidean", "hyperbolic"}
-    uncertain : bool
-        True unless the evidence is strong.
-    agreement : float
-        The share of random draws that give this geometry, each by itself.
-    curvature : float
-        In 1 / unit² of the input, fitted at `dimension`. 0 when Euclidean.
+        With "none", no geometry could be found. With "weak", the data cannot tell which it is.
+    reason : str or None
+        Unless the evidence is strong, the first test that failed, such as "few" or "order".
+    curvature : float or None
+        In 1 / unit² of the input, fitted at `dimension`. 0 when Euclidean, and None without a
+        `geometry`.
     radius : float or None
-        1 / sqrt(|curvature|), in the input's unit. None when Euclidean.
+        1 / sqrt(|curvature|), in the input's unit. None without a curved `geometry`.
+    curvature_range, dimension_range : tuple or None
+        Where the answer of another seed is likely to lie. None without a `geometry`.
     dimension : int
-        The smallest beyond which the held-out error stops falling sharply.
-    curvature_range, dimension_range : tuple
-        Where the answer of another seed is likely to lie.
+        That of the best single space: where the held-out error stops falling sharply.
+    agreement : float
+        The share of random draws that favor the sign of that space, each by itself. NaN for noise.
     flat_dimension : int or None
         Where the distances are exactly Euclidean, in how many dimensions.
     space : str
-        The space to embed in, such as "S2". It is a product such as "S1xS1" where one fits far
-        better. The fields above always describe the best single space.
+        The best fit found, such as "S2", which any data has. It is a product such as "S1xS1" where
+        one fits far better.
     curvatures : tuple of float
         One for each factor of `space`, in 1 / unit² of the input.
     fits : DataFrame
@@ -115,13 +87,14 @@ class Diagnosis(Result):
         The 3-regular growth score, which has no part in the verdict.
     """
 
-    geometry: Geometry
-    evidence: Evidence | None = None
+    geometry: Geometry | None = None
+    compatible: tuple[Geometry, ...]
+    evidence: Evidence
+    reason: Reason | None = None
     agreement: float
-    uncertain: bool
-    curvature: float
-    curvature_range: tuple[float, float]
-    radius: float | None
+    curvature: float | None = None
+    curvature_range: tuple[float, float] | None = None
+    radius: float | None = None
     dimension: int
     dimension_range: tuple[int, int] | None = None
     flat_dimension: int | None = None
@@ -135,54 +108,54 @@ class Diagnosis(Result):
     measured_against: Basis | None = None
     growth: GrowthScore
     _rungs: tuple[Rung, ...] = ()
-    _reason: Reason | None = None
     _controls_are: str = ""
 
     def __str__(self) -> str:
         if self.evidence == "none":
             lines = [self._no_geometry(), self._least_bad()]
         else:
-            lines = [*self._verdict(), self._evidence(), self._errors(), self._rival()]
-            lines += [self._held_out(self.space), self._against_chance()]
+            lines = self._named() if self.evidence == "strong" else self._undecided()
+            lines += [self._errors(), self._rival(), self._held_out(self.space)]
+            lines.append(self._against_chance())
         return "\n".join(filter(None, [*lines, self._flatness(), self._center()]))
 
-    def _why(self, reason: Reason) -> str:
-        return _REASONS[reason].format(
+    def _why(self) -> str:
+        if self.reason is None:
+            return "the evidence is weak"
+        return TESTS[self.reason].words.format(
             controls=self._controls_are,
             points=counted(len(self.names), "point"),
-            explained=self.explained,
             stop=STOP_WORDS[self.stopped_by or "time"],
         )
 
     def _no_geometry(self) -> str:
-        if self._reason == "stopped":
-            return f"No geometry was found yet: {self._why('stopped')}. The data may have one."
-        if len(self.names) < THRESHOLDS.least_points:
-            return f"No geometry can be claimed: {self._why('few')}."
         if math.isnan(self.center_share):
             return "No geometry was found: all distances are equal."
-        return f"No geometry was found: {self._why(self._reason or 'star')}."
+        return f"No geometry was found: {self._why()}."
 
     def _least_bad(self) -> str:
         fit = f"A fit in {counted(self.dimension, 'dimension')}"
         return "" if self.flat_dimension else self._held_out(fit)
 
-    def _verdict(self) -> list[str]:
-        verdict = f"geometry is {'probably ' * self.uncertain}{_IN_WORDS[self.geometry]}"
-        verdict += f", in {counted(self.dimension, 'dimension')}"
-        verdict += f", with radius {figure(self.radius)}." if self.radius else "."
-        if len(factors := parse_space(self.space) or ()) == 1:
-            return [f"The {verdict}"]
-        shape = Shape(tuple(factor.dim for factor in factors), self.curvatures)
-        best = f"The best fit by far is {self.space}, {space_in_words(shape)}."
-        return [best, f"As a single space, the {verdict}"]
+    def _named(self) -> list[str]:
+        assert self.geometry
+        size = f"in {counted(self.dimension, 'dimension')}"
+        size += f", with radius {figure(self.radius)}" if self.radius else ""
+        return [f"The geometry is {_IN_WORDS[self.geometry]}, {size}.", "The evidence is strong."]
 
-    def _evidence(self) -> str:
-        if self.evidence is None:
-            return "This is uncertain." * self.uncertain
-        if self._reason:
-            return f"The evidence is weak: {self._why(self._reason)}."
-        return "The evidence is strong."
+    def _undecided(self) -> list[str]:
+        *others, last = (name.replace("euclidean", "flat") for name in self.compatible)
+        choice = f"{', '.join(others)} or {last}" if others else f"perhaps {last}"
+        verdict = f"{choice.capitalize()}: the data cannot tell, because {self._why()}."
+        if self.reason == "groups":
+            verdict = f"Groups, but no space of few dimensions: {self._why()}."
+        if self.reason == "stopped":
+            verdict = f"No geometry was found yet: {self._why()}."
+        best = f"The best fit found is {self.space}."
+        if len(factors := parse_space(self.space) or ()) > 1:
+            shape = Shape(tuple(factor.dim for factor in factors), self.curvatures)
+            best = f"The best fit by far is {self.space}, {space_in_words(shape)}."
+        return [verdict, TESTS[self.reason].remedy if self.reason else "", best]
 
     def _errors(self) -> str:
         errors = self.fits.sort_values("distortion", kind="stable")[["space", "distortion"]]
@@ -194,10 +167,7 @@ class Diagnosis(Result):
         """A word on the errors in the line above, where they seem to speak against the verdict."""
         errors = self.fits.set_index("space")["distortion"]
         shown_lower = percent(errors.min()) != percent(errors[self.space])
-        if self.geometry != "euclidean":
-            as_good = errors[f"E{self.dimension}"] < AS_GOOD * errors[self.space]
-            return "Flat space fits about as well, so the radius means little." * bool(as_good)
-        if not shown_lower or self._reason == "stopped":
+        if self.geometry != "euclidean" or not shown_lower:
             return ""
         if self.flat_dimension:
             return f"{errors.idxmin()} only makes up for the flat dimensions that are left out."
@@ -216,7 +186,8 @@ class Diagnosis(Result):
         if self.controls is None or self.geometry != "hyperbolic" or self._controls_are == SHUFFLED:
             return ""
         own, usual, z = (self.controls[key]["curvature_gain"] for key in ("data", "controls", "z"))
-        if math.isnan(z):
+        # A control whose curved fit fails has a gain far below zero, which is no share of anything.
+        if math.isnan(z) or min(own, usual) < 0:
             return ""
         more = "more" if z >= THRESHOLDS.beyond_chance else "no more"
         words = (
@@ -237,7 +208,7 @@ class Diagnosis(Result):
         exact = (
             f"The distances are exactly Euclidean, in {counted(self.flat_dimension, 'dimension')}"
         )
-        if self.geometry == "euclidean":
+        if self.evidence == "none" or not any(self.curvatures):
             return f"{exact}."
         return f"{exact}, so curvature saves dimensions here and is not needed."
 

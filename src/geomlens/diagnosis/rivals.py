@@ -1,10 +1,13 @@
-"""Two models without curvature that hyperbolic space can imitate, scored on the hidden pairs.
+"""Models without curvature that a curved space can imitate, scored on the hidden pairs.
 
 A dissimilarity such as Bray-Curtis or Jaccard has a noise floor, saturates, and depends on each
-row's total. All of that makes far points look like the leaves of a tree.
+row's total. All of that makes far points look like the leaves of a tree. So do separate groups.
 """
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,39 +15,111 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.diagnosis.dimensions import fit_flat, stacked
 from geomlens.diagnosis.held_out import Split
-from geomlens.fitting.star import star_reach
+from geomlens.diagnosis.measurements import Measurements
+from geomlens.diagnosis.reading import best_error, root_mean
+from geomlens.fitting.star import star_reach, star_residuals
 from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import layout_distances
+from geomlens.spaces.spaces import FLAT, SPHERICAL, Factor
 
-_KNOTS = np.linspace(0.0, 0.8, 5)
-_MOST_DIMENSIONS = 4
+
+class Settings(NamedTuple):
+    # Quantiles of the flat distances, between which the curve that gives the data's is straight.
+    knots: tuple[float, ...] = (0.0, 0.01, 0.03, 0.07, 0.15, 0.28, 0.45, 0.65, 0.85)
+    rank_rounds: int = 3
+    # The order is fitted in further dimensions while each leaves less than this share of the error.
+    level: float = 0.97
+    # Up to here the ladder has every dimension, so that no sphere is read in one too many.
+    sphere_dimensions: int = 6
+    group_counts: tuple[int, ...] = (2, 3, 4, 5, 6, 8, 10)
+    group_sweeps: int = 6
+
+
+SETTINGS = Settings()
 
 
 class Rivals(NamedTuple):
-    """Squared errors by draw and pair.
+    """Root mean square errors, which are infinite for a model that was not fitted.
 
-    `center` is that of a smooth function of two points' distances from a center. `link` has one
-    layer for each of 1, 2, ... dimensions: that of a_i + a_j + g(flat distance), for a smooth g.
+    Each model has a term a_i + a_j. To that, `center` adds a smooth function of the two a, `order`
+    a smooth function of a flat distance, and `groups` a number for each pair of groups.
     """
 
-    center: Floats
-    link: Floats
+    center: float = math.inf
+    order: float = math.inf
+    groups: float = math.inf
 
 
-def fit_rivals(draws: Sequence[Split], run: Run, *, with_links: bool) -> Rivals:
-    def linked(draw: Split, dim: int) -> Floats:
-        flat = layout_distances(fit_flat(draw, dim, run))
-        knots = np.quantile(flat[draw.shown.known], _KNOTS)
-        return _errors_beside_star(draw, [np.maximum(flat - knot, 0.0) for knot in knots])
+def fit_rivals(draws: Sequence[Split], found: Measurements, space: Factor, run: Run) -> Rivals:
+    """The rivals of the `space` that was read from these draws."""
+    if not found.ladder.star.size:
+        return Rivals()
+    center = root_mean(stacked(run.map(_center_errors, draws))) if found.direct else math.inf
+    by_count = zip(*run.map(_group_errors, draws), strict=True)
+    groups = min(root_mean(stacked(errors)) for errors in by_count)
+    # No curve was applied to a graph's own lengths.
+    if space.sign == FLAT or not (found.direct or found.of_points):
+        return Rivals(center, groups=groups)
+    # The arcs of a sphere are in the order of its chords, which are flat in one more dimension.
+    most = min(space.dim, SETTINGS.sphere_dimensions) if space.sign == SPHERICAL else math.inf
+    errors = [math.inf]
+    for dim in found.ladder.dims:
+        if dim > most or run.expired or errors[-1] <= best_error(found.ladder):
+            break
+        errors.append(root_mean(stacked(run.map(partial(_order_errors, dim, run), draws))))
+        if dim >= space.dim and errors[-1] > SETTINGS.level * errors[-2]:
+            break
+    return Rivals(center, min(errors), groups)
 
-    def all_of(draw: Split) -> list[Floats]:
-        reach = star_reach(draw.shown.distances, draw.shown.known)
-        gap, total = np.abs(reach[:, None] - reach), reach[:, None] + reach
-        center = _errors_beside_star(draw, [gap, gap**2, gap * total, gap**2 * total])
-        return [center, *(linked(draw, dim + 1) for dim in range(_MOST_DIMENSIONS * with_links))]
 
-    center, *link = map(stacked, zip(*run.map(all_of, draws), strict=True))
-    return Rivals(center, np.array(link))
+def _center_errors(draw: Split) -> Floats:
+    reach = star_reach(draw.shown.distances, draw.shown.known)
+    gap, total = np.abs(reach[:, None] - reach), reach[:, None] + reach
+    return _errors_beside_star(draw, [gap, gap**2, gap * total, gap**2 * total])
+
+
+def _order_errors(dim: int, run: Run, draw: Split) -> Floats:
+    """Nonmetric scaling by Guttman's rank images: a fit's distances, in the order of the data's."""
+    shown, pairs = draw.shown, np.triu(draw.shown.known)
+    given = np.sort(shown.distances[pairs])
+    # A fit of saturated values is bent, so the first images are distances in a box.
+    box = np.random.default_rng(dim).random((len(shown), dim))
+    flat = np.linalg.norm(box[:, None] - box, axis=2)
+    for turn in range(SETTINGS.rank_rounds):
+        flat /= flat.mean()
+        images = np.interp(shown.distances, given, np.sort(flat[pairs]))
+        images = np.where(shown.known, images, flat) if turn else images
+        np.fill_diagonal(images, 0.0)
+        ranked = draw._replace(shown=replace(shown, distances=images))
+        flat = layout_distances(fit_flat(ranked, dim, run))
+    knots = np.quantile(flat[pairs], SETTINGS.knots)
+    return _errors_beside_star(draw, [np.maximum(flat - knot, 0.0) for knot in knots])
+
+
+def _group_errors(draw: Split) -> list[Floats]:
+    """The squared errors with each number of groups, which are cut from a tree of the points."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    known = draw.shown.known
+    residuals = star_residuals(draw.shown.distances, known)
+    # A hidden pair is as close as some third point is to both of its ends.
+    worst = np.where(known, residuals, residuals.max())
+    guessed, ends = residuals.copy(), (draw.first, draw.second)
+    guessed[ends] = np.maximum(worst[draw.first], worst[draw.second]).min(axis=1)
+    apart = guessed[np.triu_indices(len(known), 1)]
+    tree, errors = linkage(np.sqrt(apart - apart.min()), "ward"), []
+    for count in SETTINGS.group_counts:
+        groups = fcluster(tree, count, "maxclust") - 1
+        cells = groups[:, None] * count + groups
+        sizes = np.bincount(cells[known], minlength=count**2).clip(1)
+        fitted = np.zeros_like(residuals)
+        for _ in range(SETTINGS.group_sweeps):
+            sums = np.bincount(cells[known], (residuals - fitted)[known], count**2)
+            fitted += (sums / sizes)[cells]
+            reach = (residuals - fitted).sum(axis=1, where=known) / known.sum(axis=1).clip(1)
+            fitted += reach[:, None] + reach
+        errors.append((draw.star + fitted[ends] - draw.truth) ** 2)
+    return errors
 
 
 def _errors_beside_star(draw: Split, features: list[Floats]) -> Floats:

@@ -25,7 +25,7 @@ _NO_GEOMETRY = (
     "Any data can be given coordinates, and the pictures below show such a fit. Their shape comes "
     "from the fitting, so do not read it as a finding about the data."
 )
-_WEAK = "Take this as a lead, and try more than one space before you rely on any."
+_WEAK = "The pictures show the best fit found. Try more than one space before you rely on any."
 _RADIUS = " The radius is in the data's own unit: the smaller, the more curved."
 # An embedding that is off by more than this is worth more dimensions.
 _POOR_FIT = 0.05
@@ -54,7 +54,7 @@ class Summary(NamedTuple):
 def summarize(analysis: Analysis, folder: Path) -> Summary:
     diagnosis = analysis.diagnosis
     headline, *evidence = str(diagnosis).splitlines()
-    found = diagnosis.evidence != "none"
+    found = diagnosis.evidence != "none" and not diagnosis.stopped_by
     paragraphs = [_meaning(diagnosis), " ".join(evidence), f"The input has {analysis.inspection}"]
     steps = _next_steps(analysis, folder) if found else _steps_without_geometry(analysis)
     return Summary(headline, list(filter(None, paragraphs)), _facts(analysis), steps)
@@ -103,8 +103,8 @@ def _meaning(diagnosis: Diagnosis) -> str:
         return _NO_GEOMETRY
     if "x" in diagnosis.space:
         return _PRODUCT
-    if diagnosis.evidence == "weak":
-        return _WEAK + _RADIUS * bool(diagnosis.radius)
+    if diagnosis.evidence == "weak" or diagnosis.geometry is None:
+        return _WEAK
     return _MEANINGS[diagnosis.geometry] + _RADIUS * bool(diagnosis.radius)
 
 

@@ -68,7 +68,7 @@ def fits_section(diagnosis: Diagnosis) -> Section:
         "Fits by space",
         "The best fit of a sample of the points in flat (E), spherical (S) and hyperbolic (H) "
         "space, and in any product of them that fits far better. Lower is better. "
-        "A curved space is chosen only if it gains clearly.",
+        "A curved space is taken only if it gains clearly.",
         figure_of([bars], xaxis=axis("Space"), yaxis=axis("Average error, %")),
     )
 
