@@ -76,7 +76,7 @@ class Analysis(Result):
     repair
         The nearest metric, which no other stage uses. None for a metric, or if it was skipped.
     tree
-        None unless the data is hyperbolic.
+        None unless the data is hyperbolic, or may be and fits that space best.
     growth, ollivier, forman, delta
         The measures of local curvature. Each is None where it would have been slow.
     stopped_by
@@ -260,7 +260,7 @@ def analyze(
                     clean, run, seed=seed, view=whole, growth=diagnosis.growth
                 )
             tree = None
-            if diagnosis.geometry == "hyperbolic":
+            if "hyperbolic" in diagnosis.compatible and diagnosis.space.startswith("H"):
                 if fits(size := tree_bytes(view.data, "best", BRIEF, run.threads)):
                     with run.share_of_time(0.3):
                         tree = fit_view(view, run, seed=seed, effort=BRIEF)
