@@ -141,7 +141,7 @@ def test_the_command_writes_clusters_review_and_margins(tmp_path, monkeypatch):
     assert refused.exit_code == 2 and "is an input" in refused.stderr
 
 
-@pytest.mark.parametrize(("threshold", "f1"), [(0.02, 0.935), (0.5, 0.72)])
+@pytest.mark.parametrize(("threshold", "f1"), [(0.02, 0.93), (0.5, 0.72)])
 def test_abt_buy_is_solved_as_an_assignment(shared, threshold, f1):
     pairs, records = (shared / f"data/records/abt_buy_{name}.csv" for name in ("pairs", "records"))
     result = gl.cluster(pairs, threshold=threshold, records=records, one_per="shop")

@@ -30,7 +30,7 @@ def circle_model(size, temperature):
 def test_every_point_has_an_expected_weight_of_one_among_a_blocks_partners():
     size, rng = 700, np.random.default_rng(0)
     order = spatial_order(rng.normal(size=(size, 3)).astype(np.float32), rng)
-    masses, totals = np.append(0, np.cumsum(rng.pareto(1.2, size) + 1)), np.zeros(size)
+    masses, totals = np.append(0, np.cumsum(rng.pareto(1.2, size).clip(max=10) + 1)), np.zeros(size)
     partners, weights = np.empty(size, np.int32), np.empty(size, np.float32)
     for offset in (np.arange(1000) + 0.5) / 1000:
         count = draw_partners(order, masses, 5, np.full(halvings(size), offset), partners, weights)

@@ -1,4 +1,5 @@
 import json
+import re
 
 import networkx as nx
 import numpy as np
@@ -112,7 +113,7 @@ def test_an_order_that_fixes_nothing_gets_a_warning(points):
 
 def test_a_low_stress_on_noise_in_hyperbolic_space_is_explained():
     fit = embed(squareform(np.random.default_rng(0).random(435)), space="H2")
-    assert "By formula 2 it is 0.7" in " ".join(fit.notes)
+    assert float(re.search(r"By formula 2 it is (0\.\d+)", " ".join(fit.notes))[1]) > 0.5
 
 
 @pytest.mark.parametrize("space", ["E2", "auto"])

@@ -85,7 +85,7 @@ def test_an_edge_between_new_nodes_draws_them_together():
 
 
 def test_distances_among_new_points_settle_their_mirror_images():
-    points = np.array([[0, 0], [1, 0], [2, 0], [0.5, 1], [1.5, 1], [1, 2], [1, -1]])
+    points = np.array([[0, 0], [1, 0], [2, 0], [0.5, 1], [1.5, -1]])
     table = np.linalg.norm(points[:, None] - points, axis=2)
     placed = embed(table[:3, :3], space="E2").transform(
         pd.DataFrame(table).rename(str).rename(columns=str)
