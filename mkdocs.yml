@@ -41,7 +41,7 @@ nav:
   - Run everything: [analyze.md, report.md]
   - Find the geometry: [geometry.md, curvature.md, growth.md]
   - Correct distances: [audit.md, repair.md, solve.md]
-  - Embed: [embedding.md, neighbors.md, coordinates.md, hierarchies.md, links.md]
+  - Embed: [embedding.md, neighbors.md, coordinates.md, hierarchies.md, links.md, locate.md]
   - Cluster and learn: [clustering.md, records.md, relaxation.md, trees.md, learning.md]
   - Long and large jobs: [long-jobs.md, dask.md, compiling.md, scaling.md, limits.md]
   - Reference: [formats.md, values.md, api.md, reference.md, estimators.md, glossary.md]

@@ -37,6 +37,8 @@ from .learning.mahalanobis import Mahalanobis as Mahalanobis
 from .learning.mahalanobis import learn_mahalanobis as learn_mahalanobis
 from .links.predict import predict_links as predict_links
 from .links.result import LinkPrediction as LinkPrediction
+from .locating.locate import locate as locate
+from .locating.result import Location as Location
 from .nearness.repair import Repair as Repair
 from .nearness.repair import repair as repair
 from .outliers.audit import audit as audit

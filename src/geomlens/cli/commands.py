@@ -15,6 +15,7 @@ from geomlens.cli.embed import embed
 from geomlens.cli.inspect import inspect
 from geomlens.cli.learn_metric import learn_metric
 from geomlens.cli.links import links
+from geomlens.cli.locate import locate
 from geomlens.cli.repair import repair
 from geomlens.cli.trees import nearest_hyperbolic, tree
 
@@ -46,6 +47,7 @@ for command in (
     learn_metric,
     curvature,
     embed,
+    locate,
     links,
     tree,
     nearest_hyperbolic,

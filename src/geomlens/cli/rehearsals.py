@@ -141,6 +141,11 @@ def _links() -> None:
     gl.embed(closure, preserve="hierarchy", space="H2", **_ONE)
 
 
+def _ranges() -> None:
+    distances = _matrix(150, noise=0.02)
+    gl.locate(np.where(distances < 0.25, distances, np.nan), **_ONE)
+
+
 def _analysis() -> None:
     for data in _matrix(40, noise=0.3), _graph(100), _graph(100, lengths=True):
         gl.analyze(data, **_ONE)
@@ -151,7 +156,7 @@ REHEARSALS: dict[str, Callable[[], None]] = {
     job.__name__[1:]: job
     for job in (
         *(_embedding, _repair, _clustering, _curvature, _trees, _links, _learning, _neighbors),
-        *(_quality, _delta, _ricci, _growth, _descent, _analysis),
+        *(_quality, _delta, _ricci, _growth, _descent, _ranges, _analysis),
     )
 }
 

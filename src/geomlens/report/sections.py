@@ -20,6 +20,7 @@ from geomlens.distances.tree import Tree
 from geomlens.embedding.embed_tree import TreeEmbedding, laid_out_tree
 from geomlens.embedding.result import Embedding, internals
 from geomlens.links.result import LinkPrediction
+from geomlens.locating.result import Location
 from geomlens.nearness.repair import Repair
 from geomlens.outliers.result import Audit
 from geomlens.report.catalog import ends_among
@@ -30,6 +31,7 @@ from geomlens.report.errors import Errors, error_section, sample_errors, worst_p
 from geomlens.report.figures import Section
 from geomlens.report.links import link_sections
 from geomlens.report.maps import EdgeColoring, map_sections
+from geomlens.report.positions import position_sections
 from geomlens.report.repairs import (
     change_table_section,
     changes_section,
@@ -54,6 +56,8 @@ def sections_of(result: Result | Tree, color: Any = None) -> list[Section]:
                 tree_section(laid_out_tree(result), text),
                 *_error_sections(result, sample_errors(result)),
             ]
+        case Location() if color is None:
+            return [*position_sections(result), worst_pairs_section(result.worst_pairs)]
         case Embedding():
             maps, errors = _embedding_sections(result, color)
             return [*maps, *errors]

@@ -1,0 +1,1 @@
+"""`locate`: named positions from measured ranges."""

@@ -1,0 +1,155 @@
+"""`locate`: positions from sparse measured ranges, with their errors."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.data import Names, name_index
+from geomlens.core.errors import InputError, warned, whole_number
+from geomlens.core.seeds import Seed, whole_seed
+from geomlens.core.wording import counted, percent
+from geomlens.distances.measurements import measurements
+from geomlens.embedding.located import located_fields
+from geomlens.embedding.measuring import cut_short_notes
+from geomlens.io import Source, Weights
+from geomlens.locating.inputs import read_anchors, read_ranges, stated_deviations
+from geomlens.locating.result import Location
+from geomlens.paths.graphs import chosen
+from geomlens.ranges.fit import RangeFit, fit_ranges
+from geomlens.ranges.network import Network
+from geomlens.runtime.run import Run
+
+
+def locate(
+    ranges: Source,
+    dim: int | None = None,
+    anchors: Any = None,
+    *,
+    deviations: Hashable = None,
+    weights: Weights | None = None,
+    seed: Seed = 0,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Location:
+    """Find positions in flat space from the measured distances of some pairs.
+
+    Each row is one measurement. The fit minimizes a robust sum of squared misses over the measured
+    pairs alone, in time and memory that follow their number.
+
+    Parameters
+    ----------
+    ranges
+        A list of source, target and distance, or a matrix with gaps, in any form that `read` takes.
+    dim
+        The dimension. By default it is that of the anchors, or else the least that predicts hidden
+        ranges as well as any.
+    anchors
+        Known positions by name, in the unit of the ranges: a mapping, a table, or the path of one.
+        They hold still, and give the frame.
+    deviations
+        The title of the column of standard deviations, or "none". By default a title such as sd,
+        std or sigma is taken. Without one, the noise is found to be absolute, relative or a mix.
+    weights
+        As in `read`. Values with no telling title are taken for lengths.
+    seed
+        The same seed gives the same result on any number of threads.
+    time_limit
+        Seconds after which the best layout so far is returned, with a note.
+    threads
+        The default is every core.
+    progress
+        Whether to show progress on standard error.
+
+    Returns
+    -------
+    Location
+        The `coordinates` with their `standard_errors`, the `ambiguous` points and the `suspects`.
+
+    References
+    ----------
+    Cucuringu, Lipman and Singer, "Sensor network localization by eigenvector synchronization over
+    the Euclidean group", 2012.
+    Hendrickson, "Conditions for unique graph realizations", 1992.
+
+    Examples
+    --------
+    >>> posts = {"A": (0, 0), "B": (6, 0), "C": (0, 8)}
+    >>> found = locate([("tag", "A", 10), ("tag", "B", 8), ("tag", "C", 6)], anchors=posts)
+    >>> found.to_frame().loc["tag"].round(3).tolist()
+    [6.0, 8.0]
+    """
+    rng = np.random.default_rng(whole_seed(seed))
+    dim = None if dim is None else whole_number("dim", dim, least=1)
+    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+        data = read_ranges(ranges, weights=weights)
+        names = data.names
+        network = Network(len(data), *measurements(data))
+        if not (network.lengths > 0).any():
+            raise InputError("The data has no two points with a distance between them.")
+        if dim is not None and dim >= len(names):
+            most = counted(len(names) - 1, "dimension")
+            raise InputError(f"{len(names):,} points span at most {most}.")
+        stated, notes = stated_deviations(data, deviations)
+        held, unused = (None, []) if anchors is None else read_anchors(anchors, names, dim)
+        fit = fit_ranges(network, rng, run, dim=dim, anchors=held, stated=stated)
+        anchored = () if held is None else tuple(names[point] for point in held.points)
+        notes += unused + _doubts(fit, len(anchored), is_chosen=dim is None and held is None)
+        index = name_index(names)
+        return Location(
+            **located_fields(names, network, fit),
+            notes=(*data.notes, *notes, *cut_short_notes(run)),
+            stopped_by=run.stopped_by,
+            standard_errors=pd.Series(fit.standard_errors, index, name="standard_error"),
+            radii=pd.Series(fit.radii, index, name="radius_95"),
+            covariances=fit.covariances,
+            ambiguous=chosen(names, fit.ambiguous),
+            folded=chosen(names, fit.folded),
+            anchors=anchored,
+            suspects=_suspects(names, network, fit),
+            held_out_error=fit.held_out_error,
+            absolute_noise=fit.absolute_noise,
+            relative_noise=fit.relative_noise,
+            dimension_errors=fit.dim_errors,
+            fits=fit.fits,
+            checked=len(network),
+        )
+
+
+def _suspects(names: Names, network: Network, fit: RangeFit) -> pd.DataFrame:
+    rows = np.flatnonzero(fit.wrong)
+    rows = rows[np.argsort(-fit.score[rows], kind="stable")]
+    index = name_index(names)
+    return pd.DataFrame(
+        {
+            "source": index[network.first[rows]],
+            "target": index[network.second[rows]],
+            "given": network.lengths[rows],
+            "estimate": fit.predicted[rows],
+            "low": np.maximum(fit.predicted - 2 * fit.deviation, 0.0)[rows],
+            "high": (fit.predicted + 2 * fit.deviation)[rows],
+        }
+    )
+
+
+def _doubts(fit: RangeFit, anchors: int, *, is_chosen: bool) -> list[str]:
+    dim = fit.positions.shape[1]
+    notes = []
+    if is_chosen and not fit.dim_errors:
+        notes.append(f"The ranges are too few to choose a dimension, so {dim} is used.")
+    if 0 < anchors <= dim:
+        notes.append(
+            f"With {counted(anchors, 'anchor')}, the whole layout can turn or be mirrored. In "
+            f"{counted(dim, 'dimension')} it takes {dim + 1} to fix it."
+        )
+    if fit.fits and fit.strained:
+        cause = "The anchors may be wrong or in another unit" if anchors else "It may be curved"
+        notes.append(
+            warned(
+                f"The whole layout predicts ranges to {percent(fit.held_out_error)}, and its parts "
+                f"alone to {percent(fit.dim_errors[dim])}. {cause}, or it may be folded."
+            )
+        )
+    return notes

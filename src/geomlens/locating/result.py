@@ -1,0 +1,143 @@
+"""What `locate` returns."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.arrays import Floats
+from geomlens.core.data import Names
+from geomlens.core.result import BULK
+from geomlens.core.wording import counted, figure, percent
+from geomlens.embedding.result import Embedding
+
+_SHOWN = 5
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Location(Embedding):
+    """An `Embedding` in flat space, with the errors of its positions.
+
+    Its distortion and worst pairs are those of the ranges that are not suspect.
+
+    Attributes
+    ----------
+    standard_errors
+        By name, the root mean square distance from the true position. It is 0 for an anchor, and
+        infinite for a point that is free to move. Without anchors it holds once the points that
+        are not ambiguous have been turned and shifted onto the truth.
+    radii
+        By name, the radius of a ball that holds the true position with a chance of 95%.
+    covariances
+        A matrix for each name, which gives the shape of its error. NaN for a point that is free.
+    ambiguous
+        The points that the ranges do not pin down.
+    folded
+        The points in regions that fit far worse than the rest.
+    anchors
+        The points that held still.
+    suspects
+        One row for each wrong range, surest first, with the columns source, target, given,
+        estimate, and the low and high that the other ranges allow.
+    held_out_error
+        The median relative error of a range that is predicted from all the others. NaN if no
+        range can be.
+    absolute_noise, relative_noise
+        A range of length d has the standard deviation ``absolute_noise + relative_noise * d``.
+        With a column of deviations, `absolute_noise` is their median, scaled to the residuals.
+    dimension_errors
+        For each dimension that was tried, the median relative error of hidden ranges in a sample.
+    fits
+        False if the positions predict the ranges little better than a constant would.
+    checked
+        The number of ranges.
+    """
+
+    standard_errors: "pd.Series[float]" = field(metadata=BULK)
+    radii: "pd.Series[float]" = field(metadata=BULK)
+    covariances: Floats = field(metadata=BULK)
+    ambiguous: Names
+    folded: Names
+    anchors: Names
+    suspects: pd.DataFrame
+    held_out_error: float
+    absolute_noise: float
+    relative_noise: float
+    dimension_errors: dict[int, float]
+    fits: bool
+    checked: int
+
+    def to_table(self) -> pd.DataFrame:
+        """`to_frame`, with the columns standard_error, radius_95 and status.
+
+        The status is "anchor", "ambiguous", "folded" or "located".
+        """
+        table = self.to_frame()
+        marks = {"anchor": self.anchors, "ambiguous": self.ambiguous, "folded": self.folded}
+        status = np.select(
+            [table.index.isin(names) for names in marks.values()], [*marks], "located"
+        )
+        return table.assign(
+            standard_error=self.standard_errors, radius_95=self.radii, status=status
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**super().to_dict(), "suspect_count": len(self.suspects)}
+
+    def __str__(self) -> str:
+        dims = counted(self.coordinates.shape[1], "dimension")
+        ranges = counted(self.checked, "range")
+        if not self.fits:
+            most = max(self.dimension_errors, default=0)
+            tried = f"up to {most} dimensions" if len(self.dimension_errors) > 1 else dims
+            return (
+                f"The {ranges} fit no space: in flat space of {tried}, they are predicted little "
+                "better than by one constant. The positions mean nothing."
+            )
+        around = f" and {counted(len(self.anchors), 'anchor')}" if self.anchors else ""
+        points = counted(len(self.names) - len(self.anchors), "point")
+        errors = self.to_table().query("status == 'located'")["standard_error"].dropna()
+        lines = [f"Located {points} in {dims}, from {ranges}{around}."]
+        if len(errors):
+            lines.append(
+                f"The median standard error is {errors.median():.3g}, and the largest "
+                f"{errors.max():.3g}."
+            )
+        lines.append(self._noise_in_words())
+        if self.ambiguous:
+            lines.append(f"The ranges do not pin down {_some(self.ambiguous)}.")
+        if self.folded:
+            lines.append(
+                f"The fit is far above the noise, and may be folded, at {_some(self.folded)}."
+            )
+        if count := len(self.suspects):
+            lines.append(f"{counted(count, 'range')} {'looks' if count == 1 else 'look'} wrong:")
+            lines += [
+                f"  {source} - {target}: {figure(given)} should be about {figure(estimate)}"
+                for source, target, given, estimate, *_ in self.suspects.head(_SHOWN).to_numpy(
+                    object
+                )
+            ]
+            if count > _SHOWN:
+                lines.append(f"  and {count - _SHOWN:,} more")
+        return "\n".join(lines)
+
+    def _noise_in_words(self) -> str:
+        if np.isnan(self.held_out_error):
+            return "No range is checked by the others, so a wrong one would go unnoticed."
+        parts = []
+        if self.absolute_noise:
+            parts.append(f"{self.absolute_noise:.2g}")
+        if self.relative_noise:
+            parts.append(f"{percent(self.relative_noise)} of a range")
+        return (
+            f"The noise is {' plus '.join(parts)}, and a held-out range is typically off by "
+            f"{percent(self.held_out_error)}."
+        )
+
+
+def _some(names: Names) -> str:
+    listed = ", ".join(map(str, names[:_SHOWN]))
+    more = f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""
+    return f"{counted(len(names), 'point')}: {listed}{more}"

@@ -1,0 +1,1 @@
+"""Positions from sparse measured ranges, on plain arrays."""

@@ -1,0 +1,120 @@
+"""What a fitted layout says of each point and each range."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from geomlens.core.arrays import Flags, Floats, Indices
+from geomlens.ranges.connectivity import joined_by
+from geomlens.ranges.errors import covariances, own_errors, radii
+from geomlens.ranges.network import Network
+from geomlens.ranges.search import Layout, Problem
+from geomlens.ranges.trial import relative_errors
+
+# A range is wrong if the others contradict it by this many deviations, and by this share.
+_WRONG_SCORE = 5.0
+_WRONG_SHARE = 1e-4
+# Ranges fit if their median held-out error is below this, or this share of a constant guess's.
+_FAIR_ERROR = 0.15
+_SHARE_OF_GUESS = 0.65
+# The whole is strained if it errs this many times as much as its patches did.
+_STRAIN = 1.5
+# A point is loose if its neighbors leave it an error of this share of its mean range.
+_LOOSE_SHARE = 0.5
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RangeFit:
+    """Positions and their errors, as `Location` documents them.
+
+    For each row: what the other rows have `predicted`, give or take its `deviation`, or NaN; and
+    by how many of those it is off, as its `score`. `strained` says that the whole fits much worse
+    than its patches did.
+    """
+
+    positions: Floats
+    components: Indices
+    covariances: Floats
+    standard_errors: Floats
+    radii: Floats
+    ambiguous: Flags
+    folded: Flags
+    predicted: Floats
+    deviation: Floats
+    score: Floats
+    wrong: Flags
+    absolute_noise: float
+    relative_noise: float
+    held_out_error: float
+    dim_errors: dict[int, float]
+    fits: bool
+    strained: bool
+
+    def in_unit(self, unit: float, rows: int) -> "RangeFit":
+        """With every length multiplied by `unit`, for the first `rows` alone."""
+        return replace(
+            self,
+            positions=self.positions * unit,
+            covariances=self.covariances * unit**2,
+            standard_errors=self.standard_errors * unit,
+            radii=self.radii * unit,
+            predicted=self.predicted[:rows] * unit,
+            deviation=self.deviation[:rows] * unit,
+            score=self.score[:rows],
+            wrong=self.wrong[:rows],
+            absolute_noise=self.absolute_noise * unit,
+        )
+
+
+def fair_error(network: Network) -> float:
+    """The largest median error with which positions can be said to explain the ranges."""
+    guesses = relative_errors(np.ones(len(network)), network.lengths)
+    return max(_FAIR_ERROR, _SHARE_OF_GUESS * float(np.median(guesses)))
+
+
+def assessed(problem: Problem, layout: Layout, dim_errors: dict[int, float]) -> RangeFit:
+    network, stated, anchors = problem
+    noise, residuals, checked = layout.noise, layout.residuals, layout.residuals.checked
+    dim = layout.positions.shape[1]
+    free = anchors.free(network.points)
+    fitted = network.fitted(layout.positions)
+    predicted = np.maximum(network.lengths + (fitted - network.lengths) / residuals.spare, 0.0)
+    errors = relative_errors(predicted, network.lengths)
+    error = float(np.median(errors[checked])) if checked.any() else np.nan
+    # These residuals do not know how many layouts were tried, so they flatter random numbers. They
+    # must be well below the limit to overrule the trial.
+    limit = fair_error(network)
+    fits = not error >= (limit if dim_errors.get(dim, 0.0) < limit else limit / 2)
+    wrong = fits & (np.abs(residuals.scores) > _WRONG_SCORE) & (errors > _WRONG_SHARE)
+    # A range that nothing checks can leave a second way to assemble the parts, but in a simplex.
+    holding = (checked | (network.points <= dim + 1)) & ~wrong
+    loose = ~joined_by(network.rows(holding), dim + 1, ~free)
+    mean_ranges = network.at_points(network.lengths) / np.maximum(network.degrees, 1)
+    loose |= own_errors(layout, free) > _LOOSE_SHARE * mean_ranges
+    loose |= free & (not fits)
+    ambiguous = loose | (layout.rival > 0)
+    blocks = covariances(layout, free, ~ambiguous if np.sum(~ambiguous) > dim else ~loose)
+    freedom = float(residuals.spare[holding].sum()) if stated is None else 1e6
+    sizes = np.sqrt(np.maximum(np.einsum("nii->n", blocks), 0.0))
+    # With no range to spare, and no stated deviations, nothing tells the noise.
+    known = 1.0 if stated is not None or checked.any() else np.nan
+    is_relative = noise.relative > 50 * noise.absolute[0]
+    return RangeFit(
+        positions=layout.positions,
+        components=np.zeros(network.points, np.int32),
+        covariances=np.where(loose[:, None, None], np.nan, blocks * known),
+        standard_errors=np.where(loose, np.inf, np.hypot(sizes, layout.rival) * known),
+        radii=np.where(loose, np.inf, (radii(blocks, freedom) + layout.rival) * free * known),
+        ambiguous=ambiguous,
+        folded=layout.folded & fits,
+        predicted=np.where(checked, predicted, np.nan),
+        deviation=noise.deviations(predicted) * np.sqrt(1 + residuals.doubt),
+        score=np.abs(residuals.scores),
+        wrong=wrong,
+        absolute_noise=0.0 if is_relative else float(np.median(noise.absolute)) * known,
+        relative_noise=noise.typical() if is_relative else noise.relative * known,
+        held_out_error=error,
+        dim_errors=dim_errors,
+        fits=fits,
+        strained=error > _STRAIN * dim_errors.get(dim, np.inf) + _WRONG_SHARE,
+    )

@@ -1,0 +1,60 @@
+"""How sure each position is."""
+
+from itertools import combinations
+
+import numpy as np
+from scipy.special import fdtri
+
+from geomlens.core.arrays import Flags, Floats
+from geomlens.ranges.adjustment import springs_at
+from geomlens.ranges.dissection import Cholesky, point_stiffness
+from geomlens.ranges.search import Layout
+
+
+def covariances(layout: Layout, free: Flags, frame: Flags) -> Floats:
+    """Each point's covariance, to first order.
+
+    Without anchors it holds after the best rigid motion of the points in the `frame` onto the
+    truth: the inner constraints of a free network, by Baarda's S-transformation.
+    """
+    springs = springs_at(layout.tree.network, layout.noise, layout.positions, free)[0]
+    factors = Cholesky(layout.tree, springs)
+    blocks = factors.covariances()[0]
+    if not free.all() or not frame.any():
+        return blocks
+    motions = _rigid_motions(layout.positions - layout.positions[frame].mean(axis=0))
+    counted = motions * frame[:, None, None]
+    fitting = counted @ np.linalg.pinv(np.einsum("nia,nib->ab", counted, counted))
+    with_motion = factors.solve(fitting)
+    of_motion = np.einsum("nia,nib->ab", fitting, with_motion)
+    mixed = (with_motion - motions @ of_motion / 2) @ motions.transpose(0, 2, 1)
+    return np.asarray(blocks - mixed - mixed.transpose(0, 2, 1), np.float64)
+
+
+def own_errors(layout: Layout, free: Flags) -> Floats:
+    """Each point's standard error along its weakest direction, were its neighbors exact."""
+    network = layout.tree.network
+    springs = springs_at(network, layout.noise, layout.positions, free)[0]
+    least = np.linalg.eigvalsh(point_stiffness(network, springs, np.arange(len(network))))[:, 0]
+    return np.asarray(free / np.sqrt(np.maximum(least, 1e-300)), np.float64)
+
+
+def radii(blocks: Floats, freedom: float, chance: float = 0.95) -> Floats:
+    """The radius of a ball that holds the truth with this chance, by Satterthwaite's rule.
+
+    `freedom` is that of the residuals from which the noise was measured.
+    """
+    total = np.maximum(np.einsum("nii->n", blocks), 1e-150)
+    axes = np.maximum(total**2 / np.maximum(np.einsum("nij,nij->n", blocks, blocks), 1e-300), 1.0)
+    return np.asarray(np.sqrt(total * fdtri(axes, max(freedom, 1.0), chance)), np.float64)
+
+
+def _rigid_motions(positions: Floats) -> Floats:
+    """The velocity of each point under each shift and each turn."""
+    points, dim = positions.shape
+    motions = np.zeros((points, dim, dim * (dim + 1) // 2))
+    motions[:, :, :dim] = np.eye(dim)
+    for number, (a, b) in enumerate(combinations(range(dim), 2), dim):
+        motions[:, a, number] = -positions[:, b]
+        motions[:, b, number] = positions[:, a]
+    return motions

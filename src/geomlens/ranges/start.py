@@ -1,0 +1,103 @@
+"""A rough layout of the whole network, in the frame of its anchors if it has any."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import orthogonal_procrustes
+from scipy.spatial import cKDTree
+
+from geomlens.core.arrays import Flags, Floats, Offsets
+from geomlens.ranges.adjustment import mixed_noise
+from geomlens.ranges.network import Network, norms
+from geomlens.ranges.patches import stitched
+from geomlens.ranges.unfolding import LEAST_NOISE, relax, unfolded
+from geomlens.runtime.run import Run
+
+# A small network is unfolded several times, as far as this many rows in all.
+_ROWS_IN_ALL = 15_000
+_MOST_TRIES = 12
+_MANY_ROWS = 200_000
+_SWEEPS = 60
+
+
+class Anchors(NamedTuple):
+    """The `points` that hold still, and their `places`, a row each."""
+
+    points: Offsets
+    places: Floats
+
+    def free(self, count: int) -> Flags:
+        """Which of so many points are no anchors."""
+        return np.isin(np.arange(count), self.points, invert=True)
+
+
+def no_anchors(dim: int) -> Anchors:
+    return Anchors(np.zeros(0, np.int64), np.zeros((0, dim)))
+
+
+def braced(network: Network, anchors: Anchors) -> Network:
+    """The network with rows between anchors, enough to hold them nearly rigid and connected."""
+    if len(anchors.points) < 2:
+        return network
+    count, dim = anchors.places.shape
+    nearest = cKDTree(anchors.places).query(anchors.places, min(count, 2 * dim + 3))[1]
+    near = np.asarray(nearest)[:, 1:]
+    pairs = np.stack([np.repeat(np.arange(count), near.shape[1]), near.ravel()])
+    ends = anchors.points[pairs]
+    labels = network.joined(ends[0], ends[1], np.ones(near.size)).components()
+    one_each = np.unique(labels[anchors.points], return_index=True)[1]
+    pairs = np.unique(np.sort(np.hstack([pairs, [one_each[1:], one_each[:-1]]]), axis=0), axis=1)
+    first, second = pairs[:, pairs[0] != pairs[1]]
+    lengths = norms(anchors.places[first] - anchors.places[second])
+    return network.joined(anchors.points[first], anchors.points[second], lengths)
+
+
+def rough_layout(
+    network: Network, anchors: Anchors, patch_size: int, rng: np.random.Generator, run: Run
+) -> Floats:
+    """The better of the whole unfolded at once, and stitched from patches.
+
+    The first suits long ranges and beacons, and the second short ranges in any shape.
+    """
+    dim = anchors.places.shape[1]
+    free = anchors.free(network.points)
+    whole = braced(network, anchors)
+    starts = [unfolded(whole, dim, rng, 4 if len(whole) < _MANY_ROWS else 1)]
+    for _ in range(min(_ROWS_IN_ALL // len(whole), _MOST_TRIES) - 1):
+        if not run.expired:
+            starts.append(unfolded(whole, dim, rng))
+    if network.points > patch_size:
+        positions = stitched(whole, dim, patch_size, rng, run)
+        starts += [] if positions is None else [positions]
+    for positions in starts:
+        if len(anchors.points):
+            _pin(positions, anchors)
+        else:
+            # The longest axis comes first, for pictures.
+            positions -= positions.mean(axis=0)
+            positions[:] = positions @ np.linalg.eigh(positions.T @ positions)[1][:, ::-1]
+        relax(network, positions, free, dim, _SWEEPS)
+    noise = mixed_noise(network, 0.5)
+    sizes = [np.median(np.abs(noise.misses(network.fitted(x), network.lengths))) for x in starts]
+    noise = noise.times(max(1.5 * float(min(sizes)), LEAST_NOISE))
+    # Under a bounded loss, it would cost little to tear the layout in two.
+    return min(
+        starts,
+        key=lambda x: np.log1p(noise.misses(network.fitted(x), network.lengths) ** 2 / 9).sum(),
+    )
+
+
+def _pin(positions: Floats, anchors: Anchors) -> None:
+    """Turn a layout onto the anchors, and warp it the rest of the way, in place."""
+    center = anchors.places.mean(axis=0)
+    positions -= positions[anchors.points].mean(axis=0)
+    turn = orthogonal_procrustes(positions[anchors.points], anchors.places - center)[0]
+    positions[:] = positions @ turn + center
+    # Were the anchors alone moved, their ranges would seem wrong and be dropped.
+    nearest = list(range(1, min(len(anchors.points), 8) + 1))
+    distances, which = cKDTree(positions[anchors.points]).query(positions, nearest)
+    weights = 1 / (np.square(distances) + 1e-9)
+    weights /= weights.sum(axis=1, keepdims=True)
+    gaps = anchors.places - positions[anchors.points]
+    positions += np.einsum("ij,ijk->ik", weights, gaps[which])
+    positions[anchors.points] = anchors.places
