@@ -27,8 +27,8 @@ from geomlens.distances.neighbors import resolve_points
 from geomlens.distances.quality import error_words
 from geomlens.distances.view import DistanceView, view_distances
 from geomlens.embedding.embed import embed_data, embed_view
+from geomlens.embedding.fit_distances import Goal
 from geomlens.embedding.footprint import embedding_bytes
-from geomlens.embedding.placement import Goal
 from geomlens.embedding.result import Embedding, with_input
 from geomlens.io import Outputs, Source, Weights, add_data, load
 from geomlens.nearness.repair import Repair, repair_pairs

@@ -37,7 +37,9 @@ def stress_loss(points, shape, rng):
     targets, weights = rng.random((2, SIZE, SIZE))
     factors = np.zeros((2, len(shape.dims)))
     sums = refine.Sums(shape.model, points, 0 * points, factors[0], np.zeros(SIZE), factors[1])
-    stress.add_stress(stress.Stress(targets, weights, 0.3), sums, new_batch(SIZE, shape.model))
+    stress.add_stress(
+        stress.Stress(targets, weights, 0.3), sums, new_batch(SIZE, shape.model, points)
+    )
 
     def value(distances):
         return 2 * 0.3 * np.hypot(weights * (distances - targets), 0.3)[PAIRS].sum()
@@ -81,9 +83,8 @@ def ranking_loss(points, shape, rng):
 def likelihood_loss(points, shape, rng):
     order, masses = np.arange(SIZE, dtype=np.int32), np.arange(SIZE + 1.0)
     loss = Likelihood(LINKS, np.empty(0, bool), 2.0, 0, order, masses, np.zeros((1, 0)))
-    gradients, sums = 0 * points, np.zeros((2, len(shape.dims) + 1))
-    batch = new_batch(100, shape.model, np.float32)
-    add_likelihood(loss, shape.model, points.astype(np.float32), 0, 1, batch, gradients, sums)
+    gradients = 0 * points
+    add_likelihood(loss, shape.model, points.astype(np.float32), (0, 1), gradients)
 
     def value(distances):
         return (np.logaddexp(0, 2 - distances) - LINKED * (2 - distances))[PAIRS].sum()

@@ -8,16 +8,9 @@ from geomlens.fitting.losses.stress import Stress, descend_stress, minimize_stre
 from geomlens.fitting.refine import refine
 from geomlens.fitting.spectral import spectral_layout
 from geomlens.runtime.run import Run
-from geomlens.spaces.distances import new_batch
 from geomlens.spaces.elementary import circular_angle, hyperbolic_angle
-from geomlens.spaces.layouts import (
-    Layout,
-    Shape,
-    centered,
-    from_model,
-    layout_distances,
-    to_model,
-)
+from geomlens.spaces.isometries import centered
+from geomlens.spaces.layouts import Layout, Shape, from_model, layout_distances, to_model
 
 CURVATURES = [-9.0, -0.5, -1e-5, 0.0, 1e-5, 0.5, 2.0]
 
@@ -46,7 +39,7 @@ def value_and_gradient(stress, dims, unknowns):
     gradients, count = [], len(dims)
 
     def take_turns(search, sums):
-        descend_stress(stress, search, sums, new_batch(12, sums.model), 1)
+        descend_stress(stress, 1, search, sums)
         gradients.append(search.gradient)
 
     start = Layout(unknowns[:-count].reshape(12, -1), Shape(dims, tuple(unknowns[-count:])))

@@ -11,10 +11,10 @@ from geomlens.core.data import Distances, Graph, entries_of
 from geomlens.core.errors import InputError
 from geomlens.distances.components import part_of, parts_of
 from geomlens.distances.view import DistanceView, view_distances
-from geomlens.embedding.fit_distances import fit_in_shape
+from geomlens.embedding.fit_distances import Goal, Placement, fit_connected, fit_in_shape
 from geomlens.embedding.measuring import whole_view
 from geomlens.embedding.packing import each_centered, set_apart
-from geomlens.embedding.placement import Goal, Placement, fit_connected, fit_large, shared_view
+from geomlens.embedding.placement import fit_large, shared_view
 from geomlens.paths.graphs import graph_of_pairs
 from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import Layout, to_model
@@ -61,8 +61,8 @@ def fit_components(
             if run.expired and at > _SHARED_FITS:
                 break
             view = views[at] if at < alone else shared_view(_all_distances(next(parts), run))
-            preserve = goal.preserve if at < alone else "distances"
-            fitted = fit_in_shape(view, shape, preserve, goal.among(members[at]).weights, rng, run)
+            own = goal if at < alone else goal._replace(preserve="distances")
+            fitted = fit_in_shape(view, shape, own.among(members[at]), rng, run)
             points[members[at]] = each_centered(fitted, shape, labels[members[at]])
             update((at + 1) / len(members))
     notes = [*main.notes, set_apart(points, shape, labels, gap)]

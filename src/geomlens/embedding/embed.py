@@ -16,10 +16,10 @@ from geomlens.embedding.components import fit_components
 from geomlens.embedding.embed_hierarchy import directed, embed_hierarchy, hierarchy_dimension
 from geomlens.embedding.embed_links import embed_links, link_spaces
 from geomlens.embedding.embed_tree import embed_via_tree, route_options
+from geomlens.embedding.fit_distances import Goal, Placement, fit_connected
 from geomlens.embedding.footprint import refuse_large_embedding
 from geomlens.embedding.keep_order import measure_order
 from geomlens.embedding.measuring import lost_notes, measured, whole_view
-from geomlens.embedding.placement import Goal, Placement, fit_connected
 from geomlens.embedding.result import PRESERVED, Embedding, Preserve, with_input
 from geomlens.embedding.weights import weighted
 from geomlens.io import Source, Weights, load, load_as_given

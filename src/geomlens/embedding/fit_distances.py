@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from geomlens.core.arrays import Floats
-from geomlens.core.data import Distances
-from geomlens.core.errors import warned
+from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.data import Data, Distances
 from geomlens.distances.quality import least_distorting_scale
-from geomlens.distances.view import DistanceView
+from geomlens.distances.view import DistanceView, view_distances
 from geomlens.embedding.keep_neighbors import (
     SETTLING_RATE,
     fit_neighbors,
@@ -19,6 +18,7 @@ from geomlens.embedding.keep_neighbors import (
 )
 from geomlens.embedding.keep_order import ORDER_DIAMETER, choose_by_order, fit_order
 from geomlens.embedding.maps import PivotRows
+from geomlens.embedding.measuring import cut_short_notes
 from geomlens.embedding.pivots import LANDMARKS, extend
 from geomlens.fitting.anneal import Cooling, anneal
 from geomlens.fitting.choice import choose_layout
@@ -27,16 +27,10 @@ from geomlens.fitting.kicks import kicked
 from geomlens.fitting.landmarks import Landmarks, draw_landmarks
 from geomlens.fitting.search import LEAST_CURVATURE, polish
 from geomlens.fitting.spectral import spectral_layout
+from geomlens.outliers.view import trusted_view
 from geomlens.runtime.run import Run
-from geomlens.spaces.layouts import (
-    Layout,
-    Shape,
-    centered,
-    from_model,
-    layout_distances,
-    rescaled,
-    to_model,
-)
+from geomlens.spaces.isometries import centered
+from geomlens.spaces.layouts import Layout, Shape, from_model, layout_distances, rescaled, to_model
 from geomlens.spaces.spaces import Request
 from geomlens.spaces.steps import NEAR_RADII
 
@@ -46,25 +40,36 @@ _SETTLING_UPDATES = 5000
 _MOST_RADII_ACROSS = 2 * (NEAR_RADII - 1)
 
 
-class Fit(NamedTuple):
-    """A layout of every point, whose unit is the length `scale`."""
+class Goal(NamedTuple):
+    """What a fit is asked for. `weights` has a row for each point, if pairs count differently."""
 
-    layout: Layout
-    scale: float
+    request: Request
+    preserve: str = "distances"
+    weights: Table | None = None
+
+    def view_of(self, data: Data, run: Run) -> DistanceView:
+        """An order need not be that of a metric, so there no entry counts as wrong."""
+        return view_distances(data, run) if self.preserve == "order" else trusted_view(data, run)
+
+    def among(self, nodes: Offsets) -> "Goal":
+        if self.weights is None:
+            return self
+        return self._replace(weights=self.weights[np.ix_(nodes, nodes)])
+
+
+class Placement(NamedTuple):
+    """Model coordinates and their shape in the input's unit, and how those were chosen."""
+
+    points: Floats
+    shape: Shape
     mean_distance: float
     candidates: pd.DataFrame
     notes: list[str]
 
 
-def fit_distances(
-    view: DistanceView,
-    request: Request,
-    preserve: str,
-    weights: Table | None,
-    rng: np.random.Generator,
-    run: Run,
-) -> Fit:
+def fit_connected(view: DistanceView, goal: Goal, rng: np.random.Generator, run: Run) -> Placement:
     """Choose the space and its curvatures on the landmarks, and fit every point there."""
+    request, preserve, weights = goal
     whole = len(view) <= _MOST_POLISHED
     with run.share_of_time(1.0 if whole and preserve == "distances" else 0.3):
         landmarks = _landmarks(view, weights, rng, run)
@@ -78,24 +83,18 @@ def fit_distances(
             with run.task(f"Embedding in {layout.name}"):
                 layout = polish(landmarks, layout, lowest, run, steps=200)
                 layout = kicked(landmarks, layout, rng, run)
-        hurried = run.expired
     notes = _curvature_notes(layout, lowest)
     if not whole and (len(candidates) > 1 or any(layout.shape.curvatures)):
         notes.append(f"The curvature was fitted on {len(landmarks)} random points.")
-    layout, scale, sampled, cut_short = _completed(
-        view, landmarks, layout, preserve, weights, rng, run
-    )
-    notes = [*notes, *sampled]
-    if hurried or cut_short or run.expired:
-        notes.append(warned("The time limit ended the fit early: a longer run may fit better."))
-    return Fit(layout, scale, landmarks.scale, candidates, notes)
+    points, shape, sampled = _completed(view, landmarks, layout, goal, rng, run)
+    notes += [*sampled, *cut_short_notes(run)]
+    return Placement(points, shape, landmarks.scale, candidates, notes)
 
 
 def fit_in_shape(
     view: DistanceView,
     shape: Shape,
-    preserve: str,
-    weights: Table | None,
+    goal: Goal,
     rng: np.random.Generator,
     run: Run,
     start: tuple[Landmarks, Floats] | None = None,
@@ -104,7 +103,7 @@ def fit_in_shape(
 
     The fit is a quick one, unless it gets landmarks and their coordinates as one more `start`.
     """
-    landmarks = start[0] if start else _landmarks(view, weights, rng, run)
+    landmarks = start[0] if start else _landmarks(view, goal.weights, rng, run)
     bends = tuple(curvature * landmarks.scale**2 for curvature in shape.curvatures)
     spectral = spectral_layout(landmarks.distances, sum(shape.dims), 0.0 if bends[1:] else bends[0])
     layouts = [Layout(spectral.normal, shape._replace(curvatures=bends))]
@@ -116,9 +115,9 @@ def fit_in_shape(
     if start:
         layout = polish(landmarks, layout, 0.0, run, steps=200, bounds=[(k, k) for k in bends])
     # The ranking loss alone would choose a scale, and so a curvature, of its own.
-    kept = "balanced" if preserve == "neighbors" else preserve
-    layout = _completed(view, landmarks, layout, kept, weights, rng, run)[0]
-    return rescaled(centered(to_model(layout), layout.shape), layout.shape, landmarks.scale)[0]
+    if goal.preserve == "neighbors":
+        goal = goal._replace(preserve="balanced")
+    return _completed(view, landmarks, layout, goal, rng, run)[0]
 
 
 def _landmarks(
@@ -136,13 +135,12 @@ def _completed(
     view: DistanceView,
     landmarks: Landmarks,
     layout: Layout,
-    preserve: str,
-    weights: Table | None,
+    goal: Goal,
     rng: np.random.Generator,
     run: Run,
-) -> tuple[Layout, float, list[str], bool]:
-    """From the landmarks' layout to everyone's, its unit, notes, and whether time ran out."""
-    scale, notes, hurried = landmarks.scale, list[str](), False
+) -> tuple[Floats, Shape, list[str]]:
+    """From the landmarks' layout to everyone's centered coordinates, in the input's unit."""
+    preserve, scale, notes = goal.preserve, landmarks.scale, list[str]()
     if preserve == "order":
         layout, notes = fit_order(view, landmarks, layout, rng, run)
     elif len(landmarks) == len(view):
@@ -156,13 +154,11 @@ def _completed(
         rows = PivotRows(landmarks.nodes, landmarks.targets.distances[:, place_of])
     else:
         with run.share_of_time(0.3 if preserve == "neighbors" else 1.0):
-            layout, rows, notes, hurried = extend(
-                view, landmarks, layout, preserve, weights, rng, run
-            )
+            layout, rows, notes = extend(view, landmarks, layout, preserve, goal.weights, rng, run)
     if preserve == "neighbors":
         layout = fit_neighbors(view, layout, scale, rows, rng, run)
         scale *= _best_scale(landmarks, Layout(layout.normal[landmarks.nodes], layout.shape))
-    return layout, scale, notes, hurried
+    return *rescaled(centered(to_model(layout), layout.shape), layout.shape, scale), notes
 
 
 def _best_scale(landmarks: Landmarks, layout: Layout) -> float:

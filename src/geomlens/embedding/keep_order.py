@@ -9,16 +9,17 @@ import pandas as pd
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.errors import warned
 from geomlens.core.options import option
+from geomlens.distances.basis import Basis
 from geomlens.distances.view import DistanceView
+from geomlens.embedding.pivots import extend
 from geomlens.fitting.anneal import Cooling, anneal
 from geomlens.fitting.choice import choose_layout
 from geomlens.fitting.landmarks import Landmarks
 from geomlens.fitting.losses.order import Order
-from geomlens.fitting.place import listed_rows, place
 from geomlens.fitting.refine import Bounds
 from geomlens.fitting.search import polish
-from geomlens.runtime.run import Run, row_blocks
-from geomlens.spaces.layouts import Layout, Shape, from_model, pair_distances, to_model
+from geomlens.runtime.run import Run
+from geomlens.spaces.layouts import Layout, Shape, pair_distances
 from geomlens.spaces.spaces import HYPERBOLIC, Request, Space
 
 #: Every pair of up to 2,048 points is fitted and measured.
@@ -52,6 +53,21 @@ class _Ranked(Landmarks):
         return self.loss.minimized(start, bounds, run, steps * len(smoothings), 1e-2)
 
 
+@dataclass(frozen=True, eq=False)
+class _MappedView(DistanceView):
+    """The distances that the dissimilarities of another view stand for."""
+
+    given: DistanceView
+    curve: pd.DataFrame
+
+    @property
+    def basis(self) -> Basis:
+        return "direct"
+
+    def known_rows(self, sources: Indices, run: Run) -> Floats:
+        return as_distances(self.given.known_rows(sources, run), self.curve)
+
+
 def _formula(*spaces: Space) -> int:
     return 2 if any(each.sign == HYPERBOLIC for space in spaces for each in space) else 1
 
@@ -80,54 +96,31 @@ def fit_order(
     view: DistanceView, landmarks: Landmarks, layout: Layout, rng: np.random.Generator, run: Run
 ) -> tuple[Layout, list[str]]:
     """From the landmarks' layout to everyone's, at the same curvatures, with notes."""
-    size, shape, notes = len(view), layout.shape, list[str]()
-    others = np.setdiff1d(np.arange(size, dtype=np.int32), landmarks.nodes)
-    normal = np.empty((size, layout.dim))
-    normal[landmarks.nodes] = layout.normal
-    if len(others):
-        normal[others] = _placed(view, landmarks, layout, others, rng, run)
-    layout = Layout(normal, shape)
-    sources = np.append(landmarks.nodes, rng.permutation(others))[: _row_count(view)]
-    if len(sources) < size:
-        count = max(len(sources), len(landmarks))
-        notes.append(f"Each point was placed by its distances to {count:,} random points.")
+    if len(landmarks) == len(view):
+        layout, notes = (
+            Layout(layout.normal[np.argsort(landmarks.nodes)], layout.shape),
+            list[str](),
+        )
+    else:
+        loss = Order.of_rows(np.arange(len(landmarks), dtype=np.int32), landmarks.distances)
+        curve = pd.DataFrame(np.column_stack(loss.curve(loss.lengths(layout), _KNOTS)))
+        mapped = _MappedView(view.data, view.paths, (), (), view, curve * landmarks.scale)
+        with run.share_of_time(0.5):
+            layout, _, notes = extend(mapped, landmarks, layout, "distances", None, rng, run)
+    sources = _sources(view, rng)
+    # A few points' pairs would place the others less well than they are.
     if len(sources) >= len(landmarks) and not run.expired:
         with run.task(f"Keeping the order in {layout.name}"):
-            loss = Order.of_rows(sources, view.known_rows(sources, run), _formula(shape.space))
-            bounds = [(each, each) for each in shape.curvatures]
-            layout = loss.minimized(layout, bounds, run, 200, 1e-3)
+            formula, held = _formula(layout.space), [(k, k) for k in layout.shape.curvatures]
+            loss = Order.of_rows(sources, view.known_rows(sources, run), formula)
+            layout = loss.minimized(layout, held, run, 200, 1e-3)
     return layout, notes
 
 
-def _row_count(view: DistanceView) -> int:
+def _sources(view: DistanceView, rng: np.random.Generator) -> Indices:
     # With unknown entries, a point may have no distance to any of a sample.
-    return len(view) if view.has_gaps else max(ORDER_ENTRIES // len(view), 1)
-
-
-def _placed(
-    view: DistanceView,
-    landmarks: Landmarks,
-    layout: Layout,
-    others: Indices,
-    rng: np.random.Generator,
-    run: Run,
-) -> Floats:
-    """Place the others by the distances that the landmarks' disparities give them."""
-    loss = Order.of_rows(np.arange(len(landmarks), dtype=np.int32), landmarks.distances)
-    given, fitted = loss.curve(loss.lengths(layout), _KNOTS)
-    table = np.empty((len(others), len(landmarks)), np.float32)
-    for part in row_blocks(len(landmarks), len(view)):
-        rows = view.rows(landmarks.nodes[part], run)[:, others]
-        table[:, part] = np.interp(rows.T / landmarks.scale, given, fitted)
-    anchors, points = to_model(layout), []
-    with run.task("Placing the other points") as update:
-        for part in row_blocks(*table.shape):
-            listed, steps = listed_rows(table[part], table[part]), 32 if run.expired else 2048
-            points.append(
-                place(anchors, layout.shape, listed, rng, run, None, (1.0,), steps=steps)[0]
-            )
-            update(part.stop / len(others))
-    return from_model(np.vstack(points), layout.shape).normal
+    count = len(view) if view.has_gaps else max(ORDER_ENTRIES // len(view), 1)
+    return rng.permutation(len(view))[:count].astype(np.int32)
 
 
 def as_distances(given: Floats, disparities: pd.DataFrame) -> Floats:
@@ -142,7 +135,7 @@ def measure_order(
     view: DistanceView, points: Floats, shape: Shape, rng: np.random.Generator, run: Run
 ) -> tuple[float, pd.DataFrame, list[str]]:
     """The stress by formula 1, the curve of the Shepard plot, and notes."""
-    sources = rng.permutation(len(view))[: _row_count(view)].astype(np.int32)
+    sources = _sources(view, rng)
     loss = Order.of_rows(sources, view.known_rows(sources, run))
     lengths, notes = pair_distances(points, shape, loss.first, loss.second), []
     if len(sources) < len(view):

@@ -9,8 +9,8 @@ from scipy.optimize import brentq
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.options import option
 from geomlens.core.wording import figure
-from geomlens.embedding.isometries import translated
-from geomlens.spaces.layouts import Shape, centered, from_model, model_unit
+from geomlens.spaces.isometries import centered, translated
+from geomlens.spaces.layouts import Shape, from_model, model_unit
 from geomlens.spaces.spaces import space_name
 from geomlens.spaces.steps import NEAR_RADII
 

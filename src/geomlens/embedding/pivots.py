@@ -5,7 +5,6 @@ moved, pivots and others would drift to opposite sides, since no pair among the 
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -45,15 +44,6 @@ _KEPT_ENTRIES, _LEAST_KEPT = 2**22, 16
 _LEAST_ROWS_PER_BLOCK, _ROWS_PER_TASK = 16, 64
 
 
-class Extended(NamedTuple):
-    """A layout of every point in the view's order, some of their rows, notes, and any hurry."""
-
-    layout: Layout
-    rows: PivotRows
-    notes: list[str]
-    hurried: bool
-
-
 def extend(
     view: DistanceView,
     landmarks: Landmarks,
@@ -62,8 +52,8 @@ def extend(
     weights: Table | None,
     rng: np.random.Generator,
     run: Run,
-) -> Extended:
-    """Fit every point, at the landmarks' curvatures."""
+) -> tuple[Layout, PivotRows, list[str]]:
+    """Fit every point at the landmarks' curvatures. Return that, some of their rows, and notes."""
     size, rough = len(view), preserve == "neighbors"
     others = np.setdiff1d(np.arange(size, dtype=np.int32), landmarks.nodes)
     order = np.concatenate([landmarks.nodes, rng.permutation(others)])
@@ -72,7 +62,6 @@ def extend(
     wanted = size if whole else 0 if rough else min(TABLE_ENTRIES // size, size)
     with run.share_of_time(0.3):
         table = _measure_pivots(view, order, max(wanted, len(landmarks)), landmarks, run)
-        hurried = run.expired
     rows = view.rows(landmarks.nodes, run)[:, order] if view.has_gaps else table[: len(landmarks)]
     nearest = _nearest_rows(rows, rng)
     pivots, shape = len(table), layout.shape
@@ -94,19 +83,21 @@ def extend(
         start = Layout(beside_landmarks(layout, slice(pivots)), shape)
         own = tuple(nudges) if pivots == size else ()
         layout = _fit_pivots(start, targets, draws, own, rng, run, update, rough=rough)
-        hurried |= run.expired
     notes = []
     if pivots < size:
         updates = int(np.clip(_MOST_PLACING_PAIRS / size, _LEAST_PLACING_UPDATES, _PLACING_UPDATES))
         updates = (_ROUGH_UPDATES if rough else updates) * draws
         # The ranking loss takes a step in the last two thirds of the rounds.
         round_size = round(updates / (1.5 * epochs_for(size))) if nudges else _PLACING_ROUND
-        if not rough:
-            notes.append(f"Each point was placed by its distances to {pivots:,} random points.")
-        if not (rough or run.expired or view.basis == "direct"):
+        near = not (rough or run.expired or view.basis == "direct")
+        if near:
             graph = neighbor_graph(view, order, landmarks.scale, run)
             nudges.insert(0, local_pairs(graph, pivots, shape, rng, run))
-            notes[-1] = notes[-1].replace("random points", "random points and a few near ones")
+        if not rough:
+            more = " and a few near ones" if near else ""
+            notes.append(
+                f"Each point was placed by its distances to {pivots:,} random points{more}."
+            )
         rest = beside_landmarks(layout, slice(pivots, None))
         start = Layout(np.concatenate([layout.normal, rest]), shape)
         with run.task("Placing the other points") as update:
@@ -114,7 +105,7 @@ def extend(
             layout = anneal(start, targets, cooling, rng, run, update, anchored=True)
     place_of, kept = np.argsort(order), min(len(landmarks), max(_KEPT_ENTRIES // size, _LEAST_KEPT))
     some = PivotRows(order[:kept], np.take(table[:kept], place_of, axis=1))
-    return Extended(Layout(layout.normal[place_of], shape), some, notes, hurried or run.expired)
+    return Layout(layout.normal[place_of], shape), some, notes
 
 
 def _fit_pivots(

@@ -1,54 +1,23 @@
-"""Choosing the space and placing the points, for one component or for a few large ones."""
+"""Choosing one space for a few large components, and placing their points."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.linalg import block_diag
 
 from geomlens.core.arrays import Floats, Indices, Offsets
-from geomlens.core.data import Data, Distances, entries_of
-from geomlens.distances.view import DistanceView, view_distances
-from geomlens.embedding.fit_distances import fit_distances, fit_in_shape
+from geomlens.core.data import Distances, entries_of
+from geomlens.distances.view import DistanceView
+from geomlens.embedding.fit_distances import Goal, Placement, fit_connected, fit_in_shape
 from geomlens.embedding.packing import each_centered, with_room
-from geomlens.fitting.descent import Table
 from geomlens.fitting.landmarks import Landmarks, draw_landmarks
-from geomlens.outliers.view import trusted_view
 from geomlens.runtime.run import Run
-from geomlens.spaces.layouts import Shape, centered, model_rows, rescaled, to_model
-from geomlens.spaces.spaces import Request, read_request, space_name
+from geomlens.spaces.layouts import Shape, model_rows
+from geomlens.spaces.spaces import read_request, space_name
 
 _SAMPLE = 400
 # A space is flattened to make room while the distortion grows by less than this factor.
 _ROOM_FACTOR = 1.15
-
-
-class Goal(NamedTuple):
-    """What a fit is asked for. `weights` has a row for each point, if pairs count differently."""
-
-    request: Request
-    preserve: str = "distances"
-    weights: Table | None = None
-
-    def view_of(self, data: Data, run: Run) -> DistanceView:
-        """An order need not be that of a metric, so there no entry counts as wrong."""
-        return view_distances(data, run) if self.preserve == "order" else trusted_view(data, run)
-
-    def among(self, nodes: Offsets) -> "Goal":
-        if self.weights is None:
-            return self
-        return self._replace(weights=self.weights[np.ix_(nodes, nodes)])
-
-
-class Placement(NamedTuple):
-    """Model coordinates and their shape in the input's unit, and how those were chosen."""
-
-    points: Floats
-    shape: Shape
-    mean_distance: float
-    candidates: pd.DataFrame
-    notes: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +34,6 @@ class _SharedView(DistanceView):
 
 def shared_view(matrix: Floats) -> DistanceView:
     return _SharedView(Distances(names=tuple(range(len(matrix))), matrix=matrix), None, (), ())
-
-
-def fit_connected(view: DistanceView, goal: Goal, rng: np.random.Generator, run: Run) -> Placement:
-    fit = fit_distances(view, goal.request, goal.preserve, goal.weights, rng, run)
-    points = centered(to_model(fit.layout), fit.layout.shape)
-    points, shape = rescaled(points, fit.layout.shape, fit.scale)
-    return Placement(points, shape, fit.mean_distance, fit.candidates, fit.notes)
 
 
 def fit_large(
@@ -91,10 +53,10 @@ def fit_large(
         chosen = _fit_samples(samples, labels, goal.among(drawn), gap, rng, run)
     fitted = []
     for at, view in enumerate(views):
-        weights = goal.among(np.arange(starts[at], starts[at + 1])).weights
+        own = goal.among(np.arange(starts[at], starts[at + 1]))
         start = samples[at], chosen.points[labels == at]
         with run.share_of_time(len(view) / (starts[-1] - starts[at])):
-            fitted.append(fit_in_shape(view, chosen.shape, goal.preserve, weights, rng, run, start))
+            fitted.append(fit_in_shape(view, chosen.shape, own, rng, run, start))
     return chosen._replace(points=np.concatenate(fitted))
 
 
@@ -116,7 +78,7 @@ def _fit_samples(
         for at, view in enumerate(views):
             sample = replace(samples[at], nodes=np.arange(len(view), dtype=np.int32))
             start = sample, fit.points[labels == at]
-            points.append(fit_in_shape(view, shape, "distances", None, rng, run, start))
+            points.append(fit_in_shape(view, shape, Goal(goal.request), rng, run, start))
         return fit._replace(points=np.concatenate(points), shape=shape)
 
     def distortion(fit: Placement) -> float:

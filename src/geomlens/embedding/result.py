@@ -19,7 +19,6 @@ from geomlens.distances.basis import Basis
 from geomlens.distances.quality import error_words, suspect_point_words, worst_pair_words
 from geomlens.distances.view import DistanceView
 from geomlens.embedding.coordinates import Coordinates
-from geomlens.embedding.isometries import with_origin_at
 from geomlens.embedding.keep_order import as_distances
 from geomlens.embedding.likelihood.fit import LinkFit
 from geomlens.embedding.likelihood.new_nodes import place_new_nodes
@@ -27,6 +26,7 @@ from geomlens.embedding.new_points import Known, read_new_points
 from geomlens.embedding.pairs import known_places
 from geomlens.embedding.transform import Placed, transform
 from geomlens.runtime.run import Run
+from geomlens.spaces.isometries import with_origin_at
 from geomlens.spaces.layouts import Shape, model_unit, rescaled
 from geomlens.spaces.spaces import (
     Space,

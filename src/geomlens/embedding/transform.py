@@ -11,7 +11,8 @@ from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.core.errors import warned
 from geomlens.core.wording import counted, percent
 from geomlens.embedding.new_points import NewPoints
-from geomlens.fitting.place import Listed, place
+from geomlens.fitting.descent import Listed
+from geomlens.fitting.place import place
 from geomlens.runtime.limits import refuse_unfit
 from geomlens.runtime.run import Run, blocks
 from geomlens.spaces.layouts import Shape, model_rows, rescaled

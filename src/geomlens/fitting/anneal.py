@@ -13,8 +13,9 @@ import numpy as np
 from geomlens.core.arrays import Floats, Indices
 from geomlens.fitting.descent import Table, Targets, descend
 from geomlens.runtime.run import Run, blocks, row_blocks
-from geomlens.spaces.distances import TILE, batch_of
-from geomlens.spaces.layouts import Layout, centered, from_model, on_model, to_model
+from geomlens.spaces.distances import TILE
+from geomlens.spaces.isometries import centered
+from geomlens.spaces.layouts import Layout, from_model, on_model, to_model
 
 #: Another force, which moves the points in place. It gets the rate and a round's pairs per point.
 Nudge: TypeAlias = Callable[[Floats, float, float], None]
@@ -71,13 +72,8 @@ def anneal(
     precision = np.float32 if targets.shortest > TINY else np.float64
     parts = _blocks(size, points.shape[1], run.threads)
 
-    def move(part: slice, *, leading: bool = False) -> None:
-        batch, length = batch_of(points[part], shape.model, precision), part.stop - part.start
-        descend(
-            batch, part.start, length, shape.model, targets, pivots, own_rates, anchors, leading
-        )
-        if not leading or length == size:
-            points[part] = batch.points[:, :length].T
+    def move(part: slice) -> None:
+        descend(points[part], part.start, shape.model, targets, pivots, own_rates, anchors, False)
 
     done = centerings = 0
     while done < len(rates):
@@ -86,10 +82,12 @@ def anneal(
         own_rates = rates[done : (done := done + skip * len(pivots)) : skip].copy()
         pivots = pivots[: len(own_rates)]
         anchors = first_places[pivots].astype(precision)
-        leaders = slice(int(pivots.min()), int(pivots.max()) + 1)
+        first, last = int(pivots.min()), int(pivots.max()) + 1
+        whole = not anchored and last - first == size
         if not anchored:
-            move(leaders, leading=True)
-        if anchored or leaders != slice(0, size):
+            leaders = points if whole else points[first:last].copy()
+            descend(leaders, first, shape.model, targets, pivots, own_rates, anchors, True)
+        if not whole:
             run.map(move, parts)
         for nudge in cooling.nudges:
             nudge(points, float(own_rates[-1]), len(own_rates))

@@ -5,7 +5,6 @@ takes no preconditioner. The names are those of Nocedal and Wright, Numerical Op
 algorithm 7.4: s is a step, y the change of gradient over it, and sy their inner product.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +12,6 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.core.dot import dot
 from geomlens.core.kernel import kernel
-from geomlens.runtime.run import Run
 
 _MEMORY = 8
 _PATIENCE = 10
@@ -56,22 +54,6 @@ def new_search(unknowns: Floats, bounds: Floats, steps: int, tolerance: float) -
     state = np.array([(np.inf, np.inf, 0.0, 0.0, 0.5, 0, -1)], _STATE)
     memory = best_gradient, q, s, y, np.zeros(_MEMORY), state
     return Search(unknowns.copy(), gradient, diagonal, unknowns, bounds, steps, tolerance, *memory)
-
-
-def minimize(
-    objective: Callable[[Floats, Floats, Floats], float],
-    unknowns: Floats,
-    bounds: Floats,
-    run: Run,
-    *,
-    steps: int,
-    tolerance: float,
-) -> float:
-    """Lower ``objective(unknowns, gradient, diagonal)`` in place, and return it. See `Search`."""
-    search = new_search(unknowns, bounds, steps, tolerance)
-    while proceed(search, objective(*search[:3])) and not run.expired:
-        pass
-    return search.value
 
 
 @kernel

@@ -8,10 +8,8 @@ from geomlens.core.arrays import Floats
 from geomlens.fitting.anneal import LAST_RATE
 from geomlens.fitting.descent import Listed, descend_listed
 from geomlens.runtime.run import Run, blocks
-from geomlens.spaces.distances import Reals, batch_of
+from geomlens.spaces.distances import Reals
 from geomlens.spaces.layouts import Layout, Shape, from_model, to_model
-
-__all__ = ["Listed", "listed_rows", "place", "pull_listed"]
 
 _POINTS_PER_TASK = 512
 
@@ -61,10 +59,8 @@ def pull_listed(
     errors = np.zeros(len(points))
 
     def pull(part: slice) -> None:
-        batch = batch_of(points[part], shape.model)
         own = Listed._make(table[part] for table in listed)
-        descend_listed(batch, anchors, shape.model, own, rates, errors[part])
-        points[part] = batch.points[:, : len(own.partners)].T
+        descend_listed(points[part], anchors, shape.model, own, rates, errors[part])
 
     run.map(pull, blocks(len(points), _POINTS_PER_TASK))
     return errors

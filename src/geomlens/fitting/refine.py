@@ -14,7 +14,7 @@ from geomlens.core.arrays import Floats, Indices
 from geomlens.core.kernel import kernel
 from geomlens.fitting.lbfgs import Search, new_search, proceed
 from geomlens.runtime.run import Run
-from geomlens.spaces.distances import BATCH, Model, fill_pairs, new_batch
+from geomlens.spaces.distances import Model, fill_pairs
 from geomlens.spaces.gradients import pair_gradients, to_tangents
 from geomlens.spaces.layouts import Layout
 from geomlens.spaces.normal import fill_model, fill_normal_gradients
@@ -84,9 +84,8 @@ def refine_pairs(
 
     def take_turn(search: Search, sums: Sums) -> bool:
         model, points, gradients, by_scale, firmness, scale_firmness = sums
-        batch = new_batch(min(BATCH, len(first)), model)
         begin_trial(search, sums)
-        fill_pairs(model, points, first, second, batch, lengths)
+        fill_pairs(model, points, first, second, lengths)
         value, slopes = loss(lengths)
         gradients[:], by_scale[:] = pair_gradients(model, points, first, second, slopes)
         firmness[:], scale_firmness[:] = 2 * degrees, 2 * len(first)

@@ -19,16 +19,31 @@ TILE = 32
 load = loader(TILE)
 #: Floats of single or double precision.
 Reals: TypeAlias = NDArray[Any]
-#: The first of a batch's rows: each pair's distance, a loss's slope along it, and three for the
-#: loss's own use.
-LENGTH, SLOPE, GIVEN, WEIGHT, SPARE, _FIRST_FACTOR_ROW = range(6)
-#: Each factor's rows: its part of the squared distance, and three for half of its arc. In a flat
-#: factor, `ANGLE` holds the norm of the difference, unless that is Euclidean.
-SQUARE, ANGLE, SINE_SQUARED, SINE_COSINE, _ROWS_PER_FACTOR = range(5)
 #: The single-precision entries in a cache line.
 LINE = 16
 #: A batch of this many points stays in the first-level cache.
 BATCH = 256
+
+
+class _Rows(NamedTuple):
+    """A batch's rows: each pair's distance, a loss's slope along that, and three for the loss.
+
+    The last four repeat for each factor, `ROWS_PER_FACTOR` farther on: its part of the squared
+    distance, and three for half of its arc. Under a norm, `angle` is the norm of the difference.
+    """
+
+    length: int = 0
+    slope: int = 1
+    given: int = 2
+    weight: int = 3
+    spare: int = 4
+    square: int = 5
+    angle: int = 6
+    sine_squared: int = 7
+    sine_cosine: int = 8
+
+
+ROW, ROWS_PER_FACTOR = _Rows(), 4
 
 
 class Model(NamedTuple):
@@ -46,33 +61,24 @@ class Model(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """A column for each of some points: its coordinates, a loss's gradient, and the rows above."""
+    """A column for each of some points: its coordinates, a loss's gradient, and each `ROW`."""
 
     points: Reals
     gradients: Reals
     rows: Reals
 
 
-def new_batch(size: int, model: Model, precision: type[np.floating] = np.float64) -> Batch:
+@kernel
+def new_batch(size: int, model: Model, like: Reals) -> Batch:
+    """Room for so many points, in the precision of an array."""
     # Rows whose length is a power of two would compete for the same places in the cache.
-    width = -(-size // TILE) * TILE + LINE
-    columns = int(model.starts[-1])
-    entries = width * (2 * columns + _FIRST_FACTOR_ROW + _ROWS_PER_FACTOR * len(model.signs))
-    room = np.zeros(entries + LINE, precision)
+    width, columns = -(-size // TILE) * TILE + LINE, model.starts[-1]
+    height = 2 * columns + ROW.square + ROWS_PER_FACTOR * len(model.signs)
+    room = np.zeros(width * height + LINE, like.dtype)
     # A vector that straddles two cache lines takes twice as long to load or store.
-    aligned = room[-room.ctypes.data % 64 // room.itemsize :][:entries].reshape(-1, width)
+    first = -np.intp(room.ctypes.data) % 64 // room.itemsize
+    aligned = room[first : first + width * height].reshape(height, width)
     return Batch(aligned[:columns], aligned[columns : 2 * columns], aligned[2 * columns :])
-
-
-def batch_of(points: Floats, model: Model, precision: type[np.floating] = np.float64) -> Batch:
-    batch = new_batch(len(points), model, precision)
-    batch.points[:, : len(points)] = points.T
-    return batch
-
-
-@inlined_kernel
-def factor_row(factor: int) -> int:
-    return _FIRST_FACTOR_ROW + _ROWS_PER_FACTOR * factor
 
 
 @inlined_kernel
@@ -89,7 +95,7 @@ def measure(model: Model, points: Reals, other: Reals, rows: Reals, count: int) 
     for factor in range(len(signs)):
         first, last = starts[factor], starts[factor + 1]
         sign, norm, unit = signs[factor], norms[factor], units[factor]
-        row, blur = factor_row(factor), blurs[factor] * unit * unit * (sign >= 0)
+        row, blur = ROWS_PER_FACTOR * factor, blurs[factor] * unit * unit * (sign >= 0)
         for at in range(0, count, TILE):
             total = every_lane(load(points, first, at), blurs[factor] * (sign < 0))
             if sign < 0:
@@ -111,31 +117,31 @@ def measure(model: Model, points: Reals, other: Reals, rows: Reals, count: int) 
                 for axis in range(first, last):
                     gap = magnitude(load(points, axis, at) - load(other, axis, at))
                     total = total + gap if norm == 1 else at_least(total, gap)
-                store(rows, row + ANGLE, at, total)
+                store(rows, row + ROW.angle, at, total)
                 total *= total
             if sign:
-                store(rows, row + SINE_SQUARED, at, total * 0.25)
+                store(rows, row + ROW.sine_squared, at, total * 0.25)
             else:
-                store(rows, row + SQUARE, at, fused(total, unit * unit, blur))
+                store(rows, row + ROW.square, at, fused(total, unit * unit, blur))
         for at in range(0, count if sign else 0, TILE):
-            square = load(rows, row + SINE_SQUARED, at)
+            square = load(rows, row + ROW.sine_squared, at)
             sine = sqrt(square)
             cosine = sqrt(at_least(fused(-sign, square, 1), 0))
             angle = circular_angle(sine, cosine) if sign > 0 else hyperbolic_angle(sine, cosine)
-            store(rows, row + SINE_COSINE, at, sine * cosine)
-            store(rows, row + ANGLE, at, angle)
-            store(rows, row + SQUARE, at, fused(angle * angle, 4 * unit * unit, blur))
+            store(rows, row + ROW.sine_cosine, at, sine * cosine)
+            store(rows, row + ROW.angle, at, angle)
+            store(rows, row + ROW.square, at, fused(angle * angle, 4 * unit * unit, blur))
     for at in range(0, count, TILE):
-        total = load(rows, factor_row(0) + SQUARE, at)
+        total = load(rows, ROW.square, at)
         for factor in range(1, len(signs)):
-            total += load(rows, factor_row(factor) + SQUARE, at)
-        store(rows, LENGTH, at, sqrt(total))
+            total += load(rows, ROWS_PER_FACTOR * factor + ROW.square, at)
+        store(rows, ROW.length, at, sqrt(total))
 
 
 @kernel
-def fill_rows(model: Model, origins: Floats, points: Floats, batch: Batch, table: Floats) -> None:
+def fill_rows(model: Model, origins: Floats, points: Floats, table: Floats) -> None:
     """Fill one row of distances to every point per origin."""
-    columns, _, rows = batch
+    columns, _, rows = new_batch(min(BATCH, len(points)), model, points)
     for first in range(0, len(points), BATCH):
         count = min(BATCH, len(points) - first)
         for at in range(count):
@@ -143,7 +149,7 @@ def fill_rows(model: Model, origins: Floats, points: Floats, batch: Batch, table
         for origin in range(len(origins)):
             measure(model, columns, origins[origin], rows, count)
             for at in range(count):
-                table[origin, np.uintp(first + at)] = rows[LENGTH, at]
+                table[origin, np.uintp(first + at)] = rows[ROW.length, at]
 
 
 @kernel
@@ -161,12 +167,10 @@ def measure_run(
 
 
 @kernel
-def fill_pairs(
-    model: Model, points: Floats, first: Indices, second: Indices, batch: Batch, lengths: Floats
-) -> None:
-    start = 0
+def fill_pairs(model: Model, points: Floats, first: Indices, second: Indices, out: Floats) -> None:
+    start, batch = 0, new_batch(BATCH, model, points)
     while start < len(first):
         count = measure_run(model, points, first, second, start, batch)
         for at in range(count):
-            lengths[start + at] = batch.rows[LENGTH, at]
+            out[start + at] = batch.rows[ROW.length, at]
         start += count

@@ -20,18 +20,13 @@ from geomlens.core.lanes import (
     with_sign,
 )
 from geomlens.spaces.distances import (
-    ANGLE,
     BATCH,
-    LENGTH,
-    SINE_COSINE,
-    SINE_SQUARED,
-    SLOPE,
-    SQUARE,
+    ROW,
+    ROWS_PER_FACTOR,
     TILE,
     Batch,
     Model,
     Reals,
-    factor_row,
     load,
     measure_run,
     new_batch,
@@ -51,7 +46,9 @@ def over_squares(rows: Reals, row: int, factor: int, count: int) -> float:
     """The sum of a row's entries, each times this factor's part of the squared distance."""
     total = every_lane(load(rows, row, 0), 0)
     for at in range(0, count, TILE):
-        total = fused(load(rows, row, at), load(rows, factor_row(factor) + SQUARE, at), total)
+        total = fused(
+            load(rows, row, at), load(rows, ROWS_PER_FACTOR * factor + ROW.square, at), total
+        )
     return float(lane_sum(total))
 
 
@@ -65,7 +62,7 @@ def add_gradients(
     by_scale: Floats,
     both_ends: bool,
 ) -> None:
-    """After `measure`, add the gradient that the `SLOPE` row gives, and use that row up.
+    """After `measure`, add the gradient that the `ROW.slope` row gives, and use that row up.
 
     `gradient` is that of `other`, and the batch gets its own under `both_ends`. `by_scale` gains
     the slope along the logarithm of each factor's unit.
@@ -73,26 +70,26 @@ def add_gradients(
     signs, starts, units, norms, _ = model
     points, gradients, rows = batch
     for at in range(count, -(-count // TILE) * TILE):
-        rows[SLOPE, at] = 0
+        rows[ROW.slope, at] = 0
     for at in range(0, count, TILE):
-        length = load(rows, LENGTH, at)
-        store(rows, SLOPE, at, where(length > 0, load(rows, SLOPE, at) / length, 0))
+        length = load(rows, ROW.length, at)
+        store(rows, ROW.slope, at, where(length > 0, load(rows, ROW.slope, at) / length, 0))
     for factor in range(len(signs)):
         sign, norm, unit = signs[factor], norms[factor], units[factor]
-        row = factor_row(factor)
-        by_scale[factor] += over_squares(rows, SLOPE, factor, count)
+        row = ROWS_PER_FACTOR * factor
+        by_scale[factor] += over_squares(rows, ROW.slope, factor, count)
         for at in range(0, count, TILE):
-            strength = load(rows, SLOPE, at) * unit
+            strength = load(rows, ROW.slope, at) * unit
             if sign:
-                across = load(rows, row + SINE_COSINE, at)
-                strength *= where(across > 0, load(rows, row + ANGLE, at) / across, 0)
-            store(rows, row + SINE_COSINE, at, strength)
+                across = load(rows, row + ROW.sine_cosine, at)
+                strength *= where(across > 0, load(rows, row + ROW.angle, at) / across, 0)
+            store(rows, row + ROW.sine_cosine, at, strength)
         for axis in range(starts[factor], starts[factor + 1]):
-            total = every_lane(load(rows, SLOPE, 0), 0)
+            total = every_lane(load(rows, ROW.slope, 0), 0)
             for at in range(0, count, TILE):
-                strength = load(rows, row + SINE_COSINE, at)
+                strength = load(rows, row + ROW.sine_cosine, at)
                 gap = load(other, axis, at) - load(points, axis, at)
-                pull = strength * along_norm(norm, gap, load(rows, row + ANGLE, at))
+                pull = strength * along_norm(norm, gap, load(rows, row + ROW.angle, at))
                 total += pull
                 if both_ends:
                     store(gradients, axis, at, load(gradients, axis, at) - pull)
@@ -100,9 +97,11 @@ def add_gradients(
         if sign:
             # The part that leaves the space. Projecting it out later would cancel far out in H.
             first = starts[factor]
-            total = every_lane(load(rows, SLOPE, 0), 0)
+            total = every_lane(load(rows, ROW.slope, 0), 0)
             for at in range(0, count, TILE):
-                pull = load(rows, row + SINE_COSINE, at) * load(rows, row + SINE_SQUARED, at)
+                pull = load(rows, row + ROW.sine_cosine, at) * load(
+                    rows, row + ROW.sine_squared, at
+                )
                 total += pull
                 if both_ends:
                     store(gradients, first, at, fused(2 * sign, pull, load(gradients, first, at)))
@@ -118,26 +117,22 @@ def scatter(columns: Reals, column: int, gradients: Floats, point: int) -> None:
 
 
 @kernel
-def _add_pairs(
-    model: Model,
-    points: Floats,
-    first: Indices,
-    second: Indices,
-    slopes: Floats,
-    batch: Batch,
-    gradients: Floats,
-    by_scale: Floats,
-) -> None:
-    start = 0
+def pair_gradients(
+    model: Model, points: Floats, first: Indices, second: Indices, slopes: Floats
+) -> tuple[Floats, Floats]:
+    """As `add_gradients`, for a list of pairs: the summed gradients, and `by_scale`."""
+    gradients, by_scale = np.zeros(points.shape), np.zeros(len(model.signs))
+    start, batch = 0, new_batch(BATCH, model, points)
     while start < len(first):
         count = measure_run(model, points, first, second, start, batch)
         for at in range(count):
-            batch.rows[SLOPE, at] = slopes[start + at]
+            batch.rows[ROW.slope, at] = slopes[start + at]
         point = first[start]
         add_gradients(model, batch, points[point], count, gradients[point], by_scale, True)
         for at in range(count):
             scatter(batch.gradients, at, gradients, second[start + at])
         start += count
+    return gradients, by_scale
 
 
 @kernel
@@ -150,12 +145,3 @@ def to_tangents(model: Model, points: Floats, gradients: Floats) -> None:
             gradients[point, first] = 0.0
             for axis in range(first + 1, last):
                 gradients[point, axis] -= outward * points[point, axis]
-
-
-def pair_gradients(
-    model: Model, points: Floats, first: Indices, second: Indices, slopes: Floats
-) -> tuple[Floats, Floats]:
-    """As `add_gradients`, for a list of pairs: the summed gradients, and `by_scale`."""
-    sums = np.zeros_like(points), np.zeros(len(model.signs))
-    _add_pairs(model, points, first, second, slopes, new_batch(BATCH, model), *sums)
-    return sums

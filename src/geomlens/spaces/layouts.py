@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.spaces.distances import BATCH, Model, fill_pairs, fill_rows, new_batch
+from geomlens.spaces.distances import Model, fill_pairs, fill_rows
 from geomlens.spaces.normal import fill_model
-from geomlens.spaces.spaces import EUCLIDEAN, FLAT, HYPERBOLIC, Factor, Space, space_name
+from geomlens.spaces.spaces import EUCLIDEAN, Factor, Space, space_name
 
 
 class Shape(NamedTuple):
@@ -135,16 +135,15 @@ def rescaled(points: Floats, shape: Shape, factor: float) -> tuple[Floats, Shape
 def model_rows(origins: Floats, points: Floats, shape: Shape) -> Floats:
     """The distances from each origin to every point, all in model coordinates."""
     rows = np.empty((len(origins), len(points)))
-    batch = new_batch(min(BATCH, len(points)), shape.model)
-    fill_rows(shape.model, np.ascontiguousarray(origins), np.ascontiguousarray(points), batch, rows)
+    fill_rows(shape.model, np.ascontiguousarray(origins), np.ascontiguousarray(points), rows)
     return rows
 
 
 def pair_distances(points: Floats, shape: Shape, first: Indices, second: Indices) -> Floats:
     """The distance of each pair. Runs of pairs with the same `first` point are quickest."""
-    lengths, batch = np.empty(len(first)), new_batch(BATCH, shape.model)
+    lengths = np.empty(len(first))
     first, second = (np.ascontiguousarray(end, np.int32) for end in (first, second))
-    fill_pairs(shape.model, np.ascontiguousarray(points), first, second, batch, lengths)
+    fill_pairs(shape.model, np.ascontiguousarray(points), first, second, lengths)
     return lengths
 
 
@@ -162,29 +161,3 @@ def on_model(points: Floats, shape: Shape) -> Floats:
         elif curvature < 0:
             part[:, 0] = np.sqrt(1 + (part[:, 1:] ** 2).sum(axis=1))
     return points
-
-
-def centered(points: Floats, shape: Shape) -> Floats:
-    """Model coordinates after the isometry that takes their centroid to the origin."""
-    parts = [_centered(part, int(np.sign(curvature))) for part, curvature in shape.parts(points)]
-    return np.ascontiguousarray(np.hstack(parts))
-
-
-def _centered(points: Floats, sign: int) -> Floats:
-    mean: Floats = points.mean(axis=0)
-    if sign == FLAT:
-        return points - mean
-    square = mean[0] ** 2 + sign * (mean[1:] ** 2).sum()
-    if square < 1e-12:
-        return points
-    # The reflection that swaps the centroid with the origin's opposite, then a flip of that axis.
-    # On a sphere the nearer of the two poles is used, so that the mirror never vanishes.
-    side = 1.0 if mean[0] >= 0 else -1.0
-    mirror = side * mean / np.sqrt(square)
-    mirror[0] += 1.0
-    along = points[:, 0] * mirror[0] + sign * (points[:, 1:] * mirror[1:]).sum(axis=1)
-    moved: Floats = points - np.outer(along / mirror[0], mirror)
-    moved[:, 0] *= -side
-    if sign == HYPERBOLIC:
-        moved[:, 0] = np.sqrt(1 + (moved[:, 1:] ** 2).sum(axis=1))
-    return moved

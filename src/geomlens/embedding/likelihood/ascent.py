@@ -13,10 +13,10 @@ import numpy as np
 from geomlens.core.arrays import Flags, Floats
 from geomlens.core.data import Graph, adjacency
 from geomlens.fitting.losses.likelihood import Likelihood, add_likelihood
-from geomlens.fitting.losses.partners import halvings, most_partners, spatial_order
+from geomlens.fitting.losses.partners import halvings, spatial_order
 from geomlens.fitting.steppers import FIRST_DECAY, SECOND_DECAY, Adam
 from geomlens.runtime.run import Run, blocks
-from geomlens.spaces.distances import TILE, Model, Reals, new_batch
+from geomlens.spaces.distances import Model, Reals
 from geomlens.spaces.gradients import to_tangents
 from geomlens.spaces.layouts import directions
 from geomlens.spaces.steps import advance, to_polar
@@ -65,12 +65,9 @@ def ascend(
     adam, moments = Adam(len(free), law.model), np.zeros((2, len(dims)))
     parts = blocks(1 << levels, max(_BLOCKS_PER_TASK, (1 << levels) // _MOST_TASKS))
     sets = np.empty(0, np.bool_) if right is None else right
-    room = most_partners(levels) + degrees.max() + TILE
 
     def add(part: slice) -> Floats:
-        batch, sums = new_batch(room, model, np.float32), np.zeros((2, len(dims) + 1))
-        add_likelihood(loss, model, singles, part.start, part.stop, batch, gradients, sums)
-        return sums
+        return add_likelihood(loss, model, singles, (part.start, part.stop), gradients)
 
     # The first turns only find the intercept.
     for epoch in range(0 if known else -_WARM_UP, epochs):

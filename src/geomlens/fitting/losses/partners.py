@@ -12,6 +12,7 @@ from geomlens.core.arrays import Floats, Indices, Singles
 from geomlens.core.kernel import kernel
 
 _MOST_PER_BLOCK = 48
+_LEAF, _MOST_AXES = 32, 32
 SAMPLES_PER_SCALE = 32
 
 
@@ -21,60 +22,15 @@ def halvings(size: int) -> int:
 
 
 def spatial_order(points: NDArray[np.floating], rng: np.random.Generator) -> Indices:
-    """An order in which each half, quarter and so on is split across its widest direction."""
-    size = len(points)
-    order = np.arange(size, dtype=np.int32)
-    for level in range(halvings(size)):
-        _halve(points, order, level, rng.standard_normal((1 << level, points.shape[1])))
-    return order
+    """An order in which each half, quarter and so on is split across a wide direction."""
+    from scipy.spatial import KDTree
+
+    # A random turn keeps two near points from always being parted by the same cut.
+    turn = np.linalg.qr(rng.standard_normal((points.shape[1], min(points.shape[1], _MOST_AXES))))[0]
+    return KDTree(np.einsum("ij,jk", points, turn), leafsize=_LEAF).indices.astype(np.int32)
 
 
 @kernel
-def _halve(points: Singles, order: Indices, level: int, headings: Floats) -> None:
-    size, axes = points.shape
-    along, mean = np.empty(size), np.empty(axes)
-    for part in range(1 << level):
-        first, last, heading = part * size >> level, (part + 1) * size >> level, headings[part]
-        for axis in range(axes):
-            mean[axis] = 0.0
-        for at in range(first, last):
-            for axis in range(axes):
-                mean[axis] += points[order[at], axis] / (last - first)
-        # One step of the power method turns a random heading toward the widest, and keeps enough
-        # chance that two near points are not always parted by the same cut.
-        for _ in range(2):
-            for at in range(first, last):
-                along[at] = 0.0
-                for axis in range(axes):
-                    along[at] += (points[order[at], axis] - mean[axis]) * heading[axis]
-            for axis in range(axes):
-                heading[axis] = 0.0
-            for at in range(first, last):
-                for axis in range(axes):
-                    heading[axis] += (points[order[at], axis] - mean[axis]) * along[at]
-        _select(along, order, first, last - 1, (2 * part + 1) * size >> level + 1)
-
-
-@kernel
-def _select(keys: Floats, order: Indices, low: int, high: int, middle: int) -> None:
-    """Hoare's selection: no key before `middle` is then larger than one from there on."""
-    while low < high:
-        pivot, left, right = keys[middle], low, high
-        while left <= right:
-            while keys[left] < pivot:
-                left += 1
-            while keys[right] > pivot:
-                right -= 1
-            if left <= right:
-                keys[left], keys[right] = keys[right], keys[left]
-                order[left], order[right] = order[right], order[left]
-                left, right = left + 1, right - 1
-        if right < middle:
-            low = left
-        if middle < left:
-            high = right
-
-
 def most_partners(levels: int) -> int:
     return 2 * (_MOST_PER_BLOCK + 1) + (SAMPLES_PER_SCALE + 1) * levels
 

@@ -15,11 +15,8 @@ from geomlens.core.kernel import inlined_kernel, kernel
 from geomlens.core.lanes import store
 from geomlens.runtime.run import Run
 from geomlens.spaces.distances import (
-    LENGTH,
-    SLOPE,
-    SPARE,
+    ROW,
     TILE,
-    Batch,
     Model,
     gather,
     load,
@@ -86,15 +83,12 @@ class Ranking:
         contest, model, shares = self._contest, self._model, len(self._loads)
         rivals, seed = self._rivals, int(self._rng.integers(2**62))
         self._rivals = np.empty_like(rivals)
-        room = contest.rules.most_wanted + contest.rules.most_rivals + _FRESH
 
         def add(share: int) -> None:
             gradients, loads = self._gradients[share], self._loads[share]
             gradients[:] = loads[:] = 0.0
-            batch = new_batch(room, model)
             nodes = np.arange(share, len(points), shares, dtype=np.int32)
-            sums = gradients, loads, self._rivals
-            _add_up(contest, model, points, nodes, rivals, seed, batch, *sums)
+            _add_up(contest, model, points, nodes, rivals, seed, gradients, loads, self._rivals)
 
         self._run.map(add, range(shares))
         return self._gradients.sum(axis=0), self._loads.sum(axis=0)
@@ -150,16 +144,16 @@ def _fill_slopes(
     """The slopes of the mean of ``temperature * log(1 + crowd / (allowance * score))``."""
     nearest, crowd, pressure = math.inf, 0.0, 0.0
     for at in range(wanted, count):
-        nearest = min(nearest, rows[LENGTH, at])
+        nearest = min(nearest, rows[ROW.length, at])
     for at in range(0, count, TILE):
-        store(rows, SLOPE, at, exp((nearest - load(rows, LENGTH, at)) * (1 / temperature)))
+        store(rows, ROW.slope, at, exp((nearest - load(rows, ROW.length, at)) * (1 / temperature)))
     for at in range(wanted, count):
-        crowd += rows[SLOPE, at]
+        crowd += rows[ROW.slope, at]
     for at in range(wanted):
-        rows[SLOPE, at] = crowd / (wanted * (crowd + allowance * rows[SLOPE, at]))
-        pressure += rows[SLOPE, at]
+        rows[ROW.slope, at] = crowd / (wanted * (crowd + allowance * rows[ROW.slope, at]))
+        pressure += rows[ROW.slope, at]
     for at in range(wanted, count):
-        rows[SLOPE, at] *= -pressure / crowd
+        rows[ROW.slope, at] *= -pressure / crowd
 
 
 @inlined_kernel
@@ -184,15 +178,15 @@ def _add_up(
     nodes: Indices,
     rivals: Indices,
     seed: int,
-    batch: Batch,
     gradients: Floats,
     loads: Floats,
     next_rivals: Indices,
 ) -> None:
-    columns, column_gradients, rows = batch
     _, _, temperatures, allowances, rules = contest
+    batch = new_batch(rules.most_wanted + rules.most_rivals + _FRESH, model, points)
+    columns, column_gradients, rows = batch
     seen, others = np.full(len(points), -1, np.int32), np.empty(rows.shape[1], np.int32)
-    by_scale, lengths = np.zeros(len(model.signs)), rows[LENGTH]
+    by_scale, lengths = np.zeros(len(model.signs)), rows[ROW.length]
     for node in nodes:
         wanted, count = _meet(contest, rivals, node, stream(seed, node), seen, others)
         for at in range(count):
@@ -200,14 +194,14 @@ def _add_up(
         measure(model, columns, points[node], rows, count)
         _fill_slopes(rows, wanted, count, temperatures[node], allowances[node])
         for at in range(count):
-            rows[SLOPE, at] *= abs(rows[SLOPE, at]) >= rules.slightest
-            rows[SPARE, at] = abs(rows[SLOPE, at])
+            rows[ROW.slope, at] *= abs(rows[ROW.slope, at]) >= rules.slightest
+            rows[ROW.spare, at] = abs(rows[ROW.slope, at])
         add_gradients(model, batch, points[node], count, gradients[node], by_scale, True)
         for at in range(count):
-            if rows[SPARE, at]:
+            if rows[ROW.spare, at]:
                 scatter(column_gradients, at, gradients, others[at])
-                loads[others[at]] += rows[SPARE, at]
-                loads[node] += rows[SPARE, at]
+                loads[others[at]] += rows[ROW.spare, at]
+                loads[node] += rows[ROW.spare, at]
         _keep_nearest(others, lengths, wanted, count, rules.most_rivals)
         for at in range(rules.most_rivals):
             next_rivals[node, at] = others[wanted + at] if wanted + at < count else node

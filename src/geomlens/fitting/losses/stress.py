@@ -1,6 +1,7 @@
 """Stress: the weighted errors of all pairs of a small layout."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 from geomlens.core.arrays import Floats
@@ -10,12 +11,8 @@ from geomlens.fitting.lbfgs import Search
 from geomlens.fitting.refine import Bounds, Sums, begin_trial, end_trial, refine
 from geomlens.runtime.run import Run
 from geomlens.spaces.distances import (
-    GIVEN,
-    LENGTH,
-    SLOPE,
-    SPARE,
+    ROW,
     TILE,
-    WEIGHT,
     Batch,
     gather,
     load,
@@ -46,15 +43,12 @@ def minimize_stress(
     """The layout of least stress, with each factor's curvature in its bounds, and that stress."""
     size = len(start.normal)
     turns = math.ceil(_WORK_PER_CALL / (size * size / 2 * (start.dim + 20 * len(bounds))))
-
-    def take_turns(search: Search, sums: Sums) -> bool:
-        return descend_stress(stress, search, sums, new_batch(size, sums.model), turns)
-
-    return refine(take_turns, start, bounds, run, steps, tolerance)
+    return refine(partial(descend_stress, stress, turns), start, bounds, run, steps, tolerance)
 
 
 @kernel
-def descend_stress(stress: Stress, search: Search, sums: Sums, batch: Batch, turns: int) -> bool:
+def descend_stress(stress: Stress, turns: int, search: Search, sums: Sums) -> bool:
+    batch = new_batch(len(sums.points), sums.model, sums.points)
     for _ in range(turns):
         begin_trial(search, sums)
         if not end_trial(search, sums, add_stress(stress, sums, batch)):
@@ -69,30 +63,30 @@ def add_stress(stress: Stress, sums: Sums, batch: Batch) -> float:
     columns, column_gradients, rows = batch
     for point in range(len(points)):
         gather(points, point, columns, point)
-        rows[WEIGHT, point] = rows[SPARE, point] = 0.0
-    losses = every_lane(load(rows, LENGTH, 0), 0)
+        rows[ROW.weight, point] = rows[ROW.spare, point] = 0.0
+    losses = every_lane(load(rows, ROW.length, 0), 0)
     for point in range(1, len(points)):
         measure(model, columns, points[point], rows, point)
         for other in range(point):
-            rows[GIVEN, other] = entry(stress.targets, point, other)
-            rows[WEIGHT, other] = entry(stress.weights, point, other)
+            rows[ROW.given, other] = entry(stress.targets, point, other)
+            rows[ROW.weight, other] = entry(stress.weights, point, other)
         held = every_lane(losses, 0)
         for at in range(0, point, TILE):
-            weight = load(rows, WEIGHT, at)
-            error = weight * (load(rows, LENGTH, at) - load(rows, GIVEN, at))
+            weight = load(rows, ROW.weight, at)
+            error = weight * (load(rows, ROW.length, at) - load(rows, ROW.given, at))
             bend = error * (1 / stress.knee)
             soften = sqrt(fused(bend, bend, 1))
             losses += 2 * error * error / (1 + soften)
             rate = 2 * weight / soften
             held += rate * weight
-            store(rows, SLOPE, at, rate * error)
-            store(rows, WEIGHT, at, rate * weight)
-            store(rows, SPARE, at, fused(rate, weight, load(rows, SPARE, at)))
+            store(rows, ROW.slope, at, rate * error)
+            store(rows, ROW.weight, at, rate * weight)
+            store(rows, ROW.spare, at, fused(rate, weight, load(rows, ROW.spare, at)))
         firmness[point] = lane_sum(held)
         for factor in range(len(by_scale)):
-            scale_firmness[factor] += over_squares(rows, WEIGHT, factor, point)
+            scale_firmness[factor] += over_squares(rows, ROW.weight, factor, point)
         add_gradients(model, batch, points[point], point, gradients[point], by_scale, True)
     for point in range(len(points)):
         scatter(column_gradients, point, gradients, point)
-        firmness[point] += rows[SPARE, point]
+        firmness[point] += rows[ROW.spare, point]
     return float(lane_sum(losses))
