@@ -27,7 +27,7 @@ def split_lines(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 
 def split(line: str, separator: str) -> list[str]:
     """The cells of one line, without the spaces around them."""
-    return [cell.strip() for cell in next(split_lines([line], separator), [])]
+    return list(map(str.strip, next(split_lines([line], separator), [])))
 
 
 def find_separator(lines: Sequence[str], format: str | None, suffix: str) -> str:

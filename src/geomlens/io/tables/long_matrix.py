@@ -1,6 +1,6 @@
 """A wide table that starts as a matrix does, parsed straight into one array."""
 
-from itertools import islice
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,9 @@ from geomlens.core.errors import InputError
 from geomlens.core.wording import counted
 from geomlens.io.raw.sizes import refuse_unreadable
 from geomlens.io.tables.cells import MISSING, is_number, name_in_cell, to_number
+from geomlens.io.tables.dialect import WHITESPACE
 from geomlens.io.tables.header import has_header, is_one_short
-from geomlens.io.tables.number_rows import name_and_rest, numbers_in
+from geomlens.io.tables.number_rows import lines_of, name_and_rest
 from geomlens.io.tables.sheet import Rows, Sheet, extent
 from geomlens.io.tables.table import Origin, Table
 from geomlens.runtime.limits import refuse_large_matrix
@@ -52,25 +53,30 @@ def parse_long_matrix(sheet: Sheet, header: bool | None) -> Table:
     body = sheet.sample[has_titles:]
     has_names = _count_name_columns(body) != 0
     titles: list[str] | None = None
-    width = max(map(extent, sheet.sample))
+    is_filled = has_titles or all(extent(row) == extent(body[0]) for row in body)
+    width = max(map(extent if is_filled else len, sheet.sample))
     if has_titles:
         titles = [""] * is_one_short(sheet.sample) + [*map(name_in_cell, sheet.sample[0])]
         titles = (titles + [""] * width)[:width]
     size = width - has_names
-    if not has_titles and not all(extent(row) == width for row in body):
-        size = len(body[0]) - has_names
     refuse_large_matrix(size, "Use fewer points.", entry_bytes=9)
     matrix = np.empty((size, size))
-    names: list[str] = []
+    names: list[Hashable] = []
     lines: list[int] = []
-    for row, (line, text) in enumerate(islice(sheet.lines(), has_titles, None)):
+
+    def named(text: bytes) -> tuple[str, bytes]:
+        return name_and_rest(text, sheet.separator) if has_names else ("", text)
+
+    for row, (line, text, parsed) in enumerate(lines_of(sheet, has_titles, named)):
         if row == len(matrix):
             refuse_unreadable(2 * matrix.nbytes, sheet.where)
             matrix = np.concatenate([matrix, np.empty_like(matrix)])
-        name, text = name_and_rest(text, sheet.separator) if has_names else ("", text)
-        values = numbers_in(text, sheet, line)
-        count = len(values) if len(values) >= size else text.count(sheet.separator.encode()) + 1
-        if len(values) > size or count < size or (sheet.separator == " " and len(values) < size):
+        name, values = parsed()
+        # The last cells of a row may be empty.
+        is_short = len(values) < size and (
+            sheet.separator == WHITESPACE or text.count(sheet.separator.encode()) + 1 < width
+        )
+        if is_short or len(values) > size:
             raise InputError(
                 f"{sheet.where}, line {line:,} has {counted(len(values), 'number')} where other "
                 f"rows have {size:,}. Give every row the same number of cells."

@@ -1,9 +1,14 @@
 """The rows of a matrix, parsed one at a time, so that neither its text nor its cells are kept."""
 
 import re
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,10 +17,44 @@ from geomlens.core.errors import InputError
 from geomlens.io.tables.cells import MISSING, name_in_cell, to_number
 from geomlens.io.tables.dialect import WHITESPACE, split
 from geomlens.io.tables.sheet import Sheet
+from geomlens.runtime.run import Run
 
 # Below this many bytes, a call to Arrow takes longer than the parsing.
 _LEAST_IN_BULK = 2000
 _FIRST_CELL = rb'[ ]*+("(?:[^"]++|"")*+" *+|[^%b]*+)[%b]?'
+# Lines this long are parsed on other threads, of which more would only wait for the disk.
+_LEAST_AHEAD = 20_000
+_MOST_THREADS = 4
+
+
+class Line(NamedTuple):
+    """`parsed` gives its name and its numbers, or raises what is wrong with them."""
+
+    number: int
+    text: bytes
+    parsed: Callable[[], tuple[Hashable, Floats]]
+
+
+def lines_of(
+    sheet: Sheet, skipped: int, named: Callable[[bytes], tuple[Hashable, bytes]]
+) -> Iterator[Line]:
+    """The lines after the `skipped` ones. `named` splits the name off a line."""
+
+    def parse(number: int, text: bytes) -> tuple[Hashable, Floats]:
+        name, cells = named(text)
+        return name, numbers_in(cells, sheet, number)
+
+    threads = min(Run().threads, _MOST_THREADS)
+    waiting: deque[Line] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for number, text in islice(sheet.lines(), skipped, None):
+            parsed: Callable[[], tuple[Hashable, Floats]] = partial(parse, number, text)
+            if len(text) > _LEAST_AHEAD and threads > 1:
+                parsed = pool.submit(parsed).result
+            waiting.append(Line(number, text, parsed))
+            if len(waiting) > 4 * threads:
+                yield waiting.popleft()
+        yield from waiting
 
 
 def name_and_rest(text: bytes, separator: str) -> tuple[str, bytes]:

@@ -29,6 +29,7 @@ from geomlens.io.tables.unit_rows import is_units_row
 
 SAMPLE_ROWS = 30
 _MOST_TITLE_ROWS = 10
+_CELLS_TO_JUDGE = 200
 # Each pattern starts with a literal newline, which lets a search skip ahead quickly.
 _FILLED_LINE = re.compile(rb"\n(?![ \t,;|]*\n)([^\n]+)")
 _PLAIN_LINE = re.compile(rb"\n(?![ \t,;|]*\n| *[#%])([^\n]+)")
@@ -279,7 +280,7 @@ def _header_below_titles(rows: Rows, width: int) -> int | None:
             return None
         if not _titles_edges(below, width):
             is_wide = len(row) >= max(width - 1, 2)
-            if is_wide and all(map(is_word, row)) and any(map(is_number, below)):
+            if is_wide and all(map(is_word, row[:_CELLS_TO_JUDGE])) and any(map(is_number, below)):
                 return place
             if len(row) == width:
                 return None

@@ -7,7 +7,8 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from itertools import islice, product
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Literal, NamedTuple, TextIO
 
@@ -25,7 +26,7 @@ from geomlens.io.interpret.square import Square, distinct_names
 from geomlens.io.output.atomic import Outputs
 from geomlens.io.tables.cells import is_number, is_word, is_zero, shown
 from geomlens.io.tables.dialect import WHITESPACE
-from geomlens.io.tables.number_rows import name_and_rest, numbers_in
+from geomlens.io.tables.number_rows import Line, lines_of, name_and_rest, numbers_in
 from geomlens.io.tables.sheet import SAMPLE_ROWS, Rows, Sheet, extent
 from geomlens.runtime.limits import refuse_large_matrix
 
@@ -131,14 +132,13 @@ def _layouts(sheet: Sheet, size: int) -> Iterator[_Layout]:
 
 def _in_layout(sheet: Sheet, size: int, layout: _Layout, taken: int) -> Square:
     """The first `taken` points. Each row starts on a new line, and may go on over several."""
-    lines = islice(sheet.lines(), 1, None)
+    lines = lines_of(sheet, 1, partial(_named, layout, sheet))
     matrix = np.empty((taken, taken))
     names: list[Hashable] = []
     spans = row_spans(size, layout.shape, layout.has_diagonal)
     try:
-        for row, (span, (line, text)) in enumerate(zip(spans[:taken], lines, strict=False)):
-            name, text = _named(text, layout, sheet) if layout.names != "none" else (row, text)
-            values = numbers_in(text, sheet, line)
+        for row, (span, (line, _, parsed)) in enumerate(zip(spans[:taken], lines, strict=False)):
+            name, values = parsed()
             if len(values) < len(span):
                 rest = _wrapped(lines, len(span) - len(values), sheet)
                 values = np.append(values, numbers_in(rest, sheet, line))
@@ -150,7 +150,7 @@ def _in_layout(sheet: Sheet, size: int, layout: _Layout, taken: int) -> Square:
                 )
             matrix[row, : span.start] = matrix[row, span.stop :] = np.nan
             matrix[row, span.start : span.stop] = values[: max(taken - span.start, 0)]
-            names.append(name)
+            names.append(row if layout.names == "none" else name)
     except InputError as fault:
         # Where rows are missing as well, the count is the likelier fault.
         if len(sheet.sample) > min(size, SAMPLE_ROWS - 1):
@@ -168,18 +168,20 @@ def _in_layout(sheet: Sheet, size: int, layout: _Layout, taken: int) -> Square:
     return square.noting([*sheet.notes, *notes])
 
 
-def _named(text: bytes, layout: _Layout, sheet: Sheet) -> tuple[Hashable, bytes]:
+def _named(layout: _Layout, sheet: Sheet, text: bytes) -> tuple[Hashable, bytes]:
+    if layout.names == "none":
+        return "", text
     if layout.names == "split":
         return name_and_rest(text, sheet.separator)
     name = text[: 4 * _NAME_WIDTH].decode(errors="replace")[:_NAME_WIDTH]
     return name.strip(), text[len(name.encode()) :]
 
 
-def _wrapped(lines: Iterator[tuple[int, bytes]], count: int, sheet: Sheet) -> bytes:
+def _wrapped(lines: Iterator[Line], count: int, sheet: Sheet) -> bytes:
     """The next lines as one, until they hold `count` cells or a name starts another row."""
     separator = None if sheet.separator == WHITESPACE else sheet.separator.encode()
     parts = []
-    for _, text in lines:
+    for _, text, _ in lines:
         cells = text.split(separator)
         if not cells or (not cells[0][:1].isdigit() and is_word(cells[0].decode(errors="replace"))):
             break
