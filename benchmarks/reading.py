@@ -53,8 +53,8 @@ def _sheet(path):
     pd.DataFrame(ends, columns=["source", "target"]).to_excel(path, index=False)
 
 
-def _matrix(path):
-    gl.write(gl.read(squareform(pdist(np.random.default_rng(0).normal(size=(2000, 3))))), path)
+def _matrix(size, path):
+    gl.write(gl.read(squareform(pdist(np.random.default_rng(0).normal(size=(size, 3))))), path)
 
 
 def files():
@@ -63,7 +63,7 @@ def files():
     yield "2 million edges, text names", "a.csv", partial(_edges, "source,target\n", "n{},n{}\n")
     yield "50,000 edges in xlsx", "a.xlsx", _sheet
     for ending in ("csv", "phy", "npy"):
-        yield f"2,000 x 2,000 distances in {ending}", f"a.{ending}", _matrix
+        yield f"10,000 x 10,000 distances in {ending}", f"a.{ending}", partial(_matrix, 10_000)
 
 
 def main(*others):

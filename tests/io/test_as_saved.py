@@ -93,10 +93,14 @@ def test_a_row_of_units_adds_no_node(read_text, units):
     assert graph.names == ("a", "b", "c") and "units" in graph.notes[0]
 
 
-@pytest.mark.parametrize(("one", "other"), [("7", "7.0"), ("Z\xfcrich", "Zu\u0308rich")])
+@pytest.mark.parametrize(("one", "other"), [("7", "7.0"), ("Bern", "\uff22ern")])
 def test_two_spellings_of_a_name_are_refused(read_text, one, other):
     with pytest.raises(InputError, match="two nodes, but may be one"):
         read_text(f"from,to\n{one},x\nx,{other}\n")
+
+
+def test_an_accent_is_the_same_however_it_is_stored(read_text):
+    assert read_text("from,to\nZu\u0308rich,x\nx,Z\xfcrich\n").names == ("Zu\u0308rich", "x")
 
 
 def test_whole_numbers_that_were_saved_as_floats_are_the_same_ids(read_text):

@@ -64,6 +64,12 @@ def test_points_without_their_counters_and_classes(read_text, text):
     assert points.columns == (("mass", "girth", "tilt") if "mass" in text else None)
 
 
+@pytest.mark.parametrize("top", ["20\n", "20 30\n", "0 20 map.shp ID\n"])
+def test_a_line_that_counts_the_nodes_is_no_edge(read_text, top):
+    rows = "".join(f"{node % 20} {(node + 1 + node // 20) % 20}\n" for node in range(30))
+    assert str(read_text(top + rows, "a.txt")) == "a graph of 20 nodes and 30 edges"
+
+
 def test_small_counts_under_titles_are_points(read_text):
     counts = RNG.poisson(5, (100, 2))
     text = "hits,runs\n" + "".join(f"{a},{b}\n" for a, b in counts)
@@ -92,6 +98,9 @@ def test_samples_in_columns(read_text, titles, shares):
             "gene,s,t,u\nTP53,1,5,0\nMYC,7,2,2\nEGFR,0,0,9\nKRAS,3,3,1\n",
             r"3 points in 4.*4 points in 3",
         ),
+        ("0 1 2 3 4 5\n1 2 0 4 5 0\n", r"transpose=True if each column is a pair .6 nodes"),
+        ("".join(f"{node} {node * node % 3}\n" for node in range(30)), r"table of nodes"),
+        ("ticker,date,price\nA,May,1.5\nA,June,2\nB,May,7\nB,June,8\n", r"no layout"),
         ("0 6 map.shp ID\n" + edges("{} {} 1.5"), r"header=True to skip it .6 nodes"),
         (",,Mon,Tue\nNo,Town,dry,1 mm\n1,A,3.5,4\n2,B,1,2\n3,C,2,2\n", r"line 2 is a second row"),
         ("RUN 5\nCARS SEATS\n3 80\nNO X Y\n0 2 8\n1 2 7\n2 9 2\n7\n", r"no layout"),

@@ -1,6 +1,7 @@
 """Text that holds a table, a triangle or a PHYLIP matrix, and the evidence on which it is."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from geomlens.core.data import Data
@@ -119,8 +120,9 @@ def _below_sizes(sheet: Sheet, options: Options) -> Sheet | None:
     note = f"Skipped the sizes above the table, from {shown(' '.join(first).strip())}."
     if count:
         sizes = [cell for row in sheet.sample[:count] for cell in row]
-        if options.header or sheet.has_rows(sizes, below=count):
-            return sheet.without_top(count, note)
+        below = sheet.without_top(count, note)
+        if options.header or sheet.has_rows(sizes, below=count) or _has_nodes(below, sizes):
+            return below
         raise Ambiguity(
             f"{sheet.where}, line {sheet.line_of(0):,}: {shown(' '.join(first).strip())} is not as "
             "wide as the rows below it, and does not count them.",
@@ -133,6 +135,18 @@ def _below_sizes(sheet: Sheet, options: Options) -> Sheet | None:
         return None
     if int(first[0]) < max(map(int, cells[2:])) or not sheet.has_rows(first[-1:], below=1):
         return None
-    if options.header is None:
+    below = sheet.without_top(1, note)
+    # A path that is listed from its far end starts with its own two counts.
+    is_path = int(first[0]) == int(first[-1]) + 1
+    if options.header is None and (is_path or not _has_nodes(below, first[:1])):
         raise header_question(sheet, "may count the nodes and the edges")
-    return sheet.without_top(1, note)
+    return below
+
+
+def _has_nodes(sheet: Sheet, counts: Sequence[str]) -> bool:
+    """Whether one of these cells is the number of ids in the first two columns."""
+    if not all(len(row) > 1 and all(map(is_integer, row[:2])) for row in sheet.sample):
+        return False
+    table = parse_table(sheet, header=False)
+    nodes = len(table.nodes(table.columns[0], table.columns[1])[0])
+    return nodes >= _LEAST_TELLING_ROWS and str(nodes) in counts

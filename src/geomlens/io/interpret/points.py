@@ -13,6 +13,7 @@ from geomlens.io.tables import titles
 from geomlens.io.tables.table import Table
 
 _LEADING = 8
+_COLUMNS_TO_JUDGE = 50
 _LEAST_TELLING_ROWS = 4
 _ROWS_PER_CLASS = 10
 _PLINK = ("fid", "sid", "sol", "pat", "mat", "sex", "phenotype")
@@ -155,7 +156,6 @@ def _coordinates(table: Table, columns: list[int]) -> list[int]:
         )
     ]
     whole = [column for column in numeric if table.role(column) == "integer"]
-    is_lone = len(whole) == 1 and len(numeric) > 2
 
     def is_code(column: int) -> bool:
         title = table.title(column)
@@ -164,16 +164,27 @@ def _coordinates(table: Table, columns: list[int]) -> list[int]:
         is_telling = len(table) >= _LEAST_TELLING_ROWS and len(numeric) > 1
         if titles.is_group(title) or (is_telling and counts_rows(table, column)):
             return True
-        if table.header is not None or not is_lone or column not in (first, table.columns[-1]):
-            return False
-        # Untitled whole numbers at the edge of a table of fractions are ids or classes.
-        distinct = table.cells[column].nunique()
-        has_names = column == first and table.role(table.columns[1]) == "text"
-        is_id = column == first and distinct == len(table) and is_telling
-        return bool(has_names or is_id or _ROWS_PER_CLASS * distinct <= len(table))
+        is_at_edge = table.header is None and column in (first, table.columns[-1])
+        return is_at_edge and is_telling and _is_untitled_code(table, column, numeric)
 
     codes = set(filter(is_code, whole))
     return [column for column in numeric if column not in codes]
+
+
+def _is_untitled_code(table: Table, column: int, numeric: list[int]) -> bool:
+    """Whether whole numbers at the edge of a table are ids or classes, being unlike the others."""
+    others = [other for other in numeric[:_COLUMNS_TO_JUDGE] if other != column]
+    if len(others) < 2 or not all(map(table.is_parsed, (column, *others))):
+        return False
+    cells, is_first = table.cells[column], column == table.columns[0]
+    fractions = sum(table.role(other) == "number" for other in others)
+    is_lone = fractions == len(others)
+    if _ROWS_PER_CLASS * cells.nunique() <= len(table):
+        return is_lone or (fractions > 1 and cells.is_monotonic_increasing)
+    if is_first and is_lone:
+        return cells.is_unique or table.role(table.columns[1]) == "text"
+    dwarfs = cells.median() > 1000 * np.abs(table.numbers(others)).max()
+    return bool(is_first and dwarfs and cells.is_unique)
 
 
 def _may_name_rows(table: Table, columns: list[int], *, is_ours: bool) -> list[int]:

@@ -19,14 +19,14 @@ def check_names(names: Names, where: str, options: Options) -> list[str]:
 
 
 def _twins(names: Names) -> str | None:
-    """Two spellings of one name: 7 and 7.0, or an accent stored in two ways."""
+    """Two spellings of one name: 7 and 7.0, or a letter in its wide and its plain form."""
     joined = "\n".join(map(str, names)) + "\n"
     if joined.isascii() and ".0\n" not in joined:
         return None
     plain = {
-        unicodedata.normalize("NFC", name).removesuffix(".0"): name
+        unicodedata.normalize("NFKC", name).removesuffix(".0"): name
         for name in map(str, names)
-        if name.endswith(".0") or not unicodedata.is_normalized("NFC", name)
+        if name.endswith(".0") or not unicodedata.is_normalized("NFKC", name)
     }
     twin = next((str(name) for name in names if name in plain), None) if plain else None
     return twin and f"{twin[:60]!a} and {plain[twin][:60]!a} are two nodes, but may be one."

@@ -146,6 +146,9 @@ def _asides(table: Table, columns: list[int], rows: Labels) -> list[int]:
     if table.header is None or not 0 < surplus <= 5 or len(table) < 3:
         return []
     names = set(map(str, rows or ()))
+    # Columns before a whole matrix are none of its own, as those after a cut-off one would be.
+    if names == {str(table.title(column)) for column in columns[surplus:]}:
+        return columns[:surplus]
     found = [
         column
         for column in dict.fromkeys([*columns[:surplus], *columns[-surplus:]])

@@ -110,6 +110,14 @@ def as_neighbors(table: Table, options: Options) -> Iterator[Reading]:
         yield Reading(claim, {"format": "adjlist"}, evidence, None)
 
 
+def as_two_rows(table: Table) -> Iterator[Reading]:
+    """A row of sources above a row of targets, as PyTorch Geometric keeps its edges."""
+    is_shaped = len(table) == 2 and len(table.columns) > MOST_EDGE_COLUMNS and not table.header
+    if is_shaped and all(table.role(column) == "integer" for column in table.columns):
+        evidence = likely("it is two long rows of whole numbers")
+        yield Reading("each column is a pair", {"transpose": True}, evidence, None)
+
+
 def _reading(table: Table, ends: Ends, evidence: Evidence, options: Options) -> Reading:
     first, second = (choice_of(table, end) for end in ends)
     return Reading(
@@ -187,7 +195,7 @@ def _weigh_suggested(sample: Sample, ends: Ends) -> Evidence:
 def _is_measurement(sample: Sample, column: int) -> bool:
     title = sample.table.title(column)
     is_measure = titles.is_axis(title) or titles.is_measure(title) or titles.is_aside(title)
-    return sample.sort(column) != "text" and is_measure
+    return titles.is_date(title) or (is_measure and sample.sort(column) != "text")
 
 
 def _pairs_of_ids(sample: Sample, columns: list[int]) -> Iterator[Ends]:
@@ -197,8 +205,12 @@ def _pairs_of_ids(sample: Sample, columns: list[int]) -> Iterator[Ends]:
     whole = [c for c in columns if table.role(c) == "integer" and sample.sort(c) == "whole"]
     if len(whole) > _MOST_WHOLE_COLUMNS:
         whole = whole[:2]
-    whole = [c for c in whole if not _is_measurement(sample, c) and not counts_rows(table, c)]
+    whole = [column for column in whole if not _is_measurement(sample, column)]
+    counters = {column for column in whole if counts_rows(table, column)}
     for first, second in (*combinations(text, 2), *combinations(whole, 2)):
+        # A count of the rows is an end only as the id that another id refers to.
+        if counters & {first, second} and not _are_about_nodes(table, (first, second)):
+            continue
         left, right = sample.names(first), sample.names(second)
         if (
             not left.isdisjoint(right)
@@ -274,12 +286,15 @@ def _weigh_leading(sample: Sample, columns: list[int], options: Options) -> Evid
             if is_graph
             else ruled_out("its first columns hold fractions")
         )
-    if are_ids and "whole" in sorts:
+    if are_ids and sorts == {"whole"}:
         return shown_by("they are titled as ids")
     is_named = is_titled and titles.names_rows(header[0])
     is_telling = found.rows >= _LEAST_TELLING_ROWS or is_named or len(sorts) > 1
-    if is_telling and found.left == found.rows and not found.is_tree:
-        return _weigh_lookup(found, is_text=sample.sort(ends[1]) == "text")
+    is_tree = found.is_tree and (found.shared or not is_named)
+    if is_telling and found.left == found.rows and not is_tree:
+        return _weigh_lookup(
+            found, is_text=sample.sort(ends[1]) == "text", has_more=len(columns) > 2
+        )
     whole = [end for end in ends if sample.sort(end) == "whole"]
     if is_titled and not _are_about_nodes(table, whole):
         if not found.shared:
@@ -287,14 +302,23 @@ def _weigh_leading(sample: Sample, columns: list[int], options: Options) -> Evid
         return likely("they form a tree") if found.is_tree else possible()
     if not found.shared and found.right == found.rows > found.left > 1 and measures:
         return possible()
-    if not (found.is_numbered and sample.links_up(*ends)):
+    # Coordinates tie now and then, and a third one has the same numbers as the first two.
+    has_peer = any(
+        2 * len(sample.names(other) & sample.names(ends[0])) > found.names >= 10
+        for other in measures
+        if sample.sort(other) == "whole"
+    )
+    do_tie = (
+        sorts == {"whole"} and found.loops > 0 and (has_peer or (table.header and found.loops > 2))
+    )
+    if do_tie or not (found.is_numbered and sample.links_up(*ends)):
         return possible()
     if found.shares_names or (found.is_tree and found.shared):
         return shown_by("they lead, and share their names")
     return likely("two columns of ids lead")
 
 
-def _weigh_lookup(found: Pairing, *, is_text: bool) -> Evidence:
+def _weigh_lookup(found: Pairing, *, is_text: bool, has_more: bool) -> Evidence:
     """Each row starts with a name of its own, so the next cell may be only a fact about it."""
     if (
         found.shares_names
@@ -302,7 +326,8 @@ def _weigh_lookup(found: Pairing, *, is_text: bool) -> Evidence:
         and (is_text or found.names - 1 <= min(found.rows, 3 * found.right))
     ):
         return likely("each row leads to another")
-    if is_text and not found.shares_names:
+    is_label = 3 * found.right < found.rows and not has_more
+    if is_label or (is_text and not found.shares_names):
         return ruled_out("it looks like a table of nodes and their labels, which has no edges")
     return possible()
 

@@ -20,6 +20,7 @@ from geomlens.io.tables.table import MOST_EDGE_COLUMNS, Table
 
 _COLUMNS_TO_JUDGE = 50
 _BARCODE = re.compile(r"[ACGT]{10,}")
+_COMMON_GENES = {"ACTB", "GAPDH", "A1BG", "A2M"}
 _FEATURE_NAME = re.compile(r"(?i)ens[a-z]*g\d|[kd]__|(z?otu|asv|gene)[ _]?\d|\d+(_[a-z])?_at$")
 
 
@@ -50,7 +51,7 @@ def _weigh_rows(table: Table, roles: Roles) -> Evidence:
         return ruled_out(_why_no_points(table))
     if sum(map(titles.is_axis, header)) >= 2 or f"{titles.COORDINATE}1" in header or table.implied:
         return shown_by("columns are titled as axes")
-    if {"sharedname", "sharedinteraction"} <= set(map(titles.plain, header)):
+    if {"name", "interaction"} <= {titles.plain(t).removeprefix("shared") for t in header}:
         return ruled_out(
             "it is Cytoscape's table of edges, which has no column for either end (SIF and "
             "GraphML have)"
@@ -62,6 +63,13 @@ def _weigh_rows(table: Table, roles: Roles) -> Evidence:
         and sample.is_distinct(table.columns[1])
     ):
         return ruled_out(_why_no_points(table))
+    is_coded = (
+        len(table.columns) == 2
+        and roles.names is not None
+        and sample.sort(roles.axes[0]) == "whole"
+    )
+    if is_coded and 10 * len(sample.names(roles.axes[0])) <= len(sample.cells):
+        return ruled_out("it has only a name and a class for each row")
     if len(roles.axes) == 1 and len(roles.labels) > 1:
         return ruled_out("it has only one column of numbers, among several of labels")
     if all(titles.is_blank(table.title(axis)) for axis in roles.axes[:_COLUMNS_TO_JUDGE]):
@@ -151,7 +159,10 @@ def _weigh_columns(table: Table) -> Evidence | None:
             return shown_by("all columns have one sum")
     if titles.lists_features(corner) and are_counts:
         return stated(f"{table.describe(first)} lists their features")
-    if titles.may_list_features(corner) or all(map(_FEATURE_NAME.match, rows[:20])):
+    are_features = all(map(_FEATURE_NAME.match, rows[:20])) or _COMMON_GENES & {
+        *map(str.upper, rows)
+    }
+    if titles.may_list_features(corner) or are_features:
         return likely("its rows are named as genes or taxa are")
     return None
 

@@ -10,7 +10,12 @@ from geomlens.io.interpret.columns import chosen_columns
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.points import without_row_numbers
 from geomlens.io.readings.as_matrix import as_condensed, as_incidence, as_matrix
-from geomlens.io.readings.as_pairs import as_neighbors, as_titled_pairs, as_untitled_pairs
+from geomlens.io.readings.as_pairs import (
+    as_neighbors,
+    as_titled_pairs,
+    as_two_rows,
+    as_untitled_pairs,
+)
 from geomlens.io.readings.as_points import as_columns, as_rows
 from geomlens.io.readings.reading import Reading
 from geomlens.io.readings.transposing import transposed
@@ -62,6 +67,8 @@ def _candidates(table: Table, options: Options) -> Iterator[Reading]:
             yield from as_condensed(table, options)
         yield from as_untitled_pairs(bare, options)
         yield from as_neighbors(bare, options)
+        if options.transpose is None:
+            yield from as_two_rows(table)
     if may_be_points:
         yield from as_rows(table, options)
 

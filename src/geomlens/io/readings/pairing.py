@@ -62,9 +62,9 @@ class Pairing:
     def is_tree(self) -> bool:
         """Whether it is a few trees or rings, as a list of each node's parent or successor is."""
         is_ring = self.left == self.right == self.rows
-        has_no_cycle = self.edges == self.names - self.parts
+        has_no_cycle = self.rows == self.edges == self.names - self.parts
         is_joined = self.parts == 1 or (self.shared > 0 and 3 * self.parts <= self.rows)
-        return (is_ring or has_no_cycle) and is_joined and self.loops <= self.parts
+        return (is_ring or has_no_cycle) and is_joined and not self.loops
 
     @property
     def shares_names(self) -> bool:
@@ -93,7 +93,7 @@ class Pairing:
         Measurements fill the middle of their range, and thin out at its ends.
         """
         starts_low = self.span is not None and self.span[0] <= max(1, self.span[1] / 20)
-        return starts_low or not _SCATTERED <= self.filled < _FULL
+        return starts_low or self.filled < _SCATTERED or (self.filled >= _FULL and self.loops < 3)
 
 
 class Sample:

@@ -121,7 +121,11 @@ def _as_data(sheet: Sheet) -> Evidence:
     if any(map(is_number, first)) or any(place and not is_word(first[place]) for place in numeric):
         return likely("it has numbers or gaps where the rows have")
     if not below:
-        is_titled = not first[0] or end_titles.edge_ends(first) or all(map(titles.is_axis, first))
+        is_titled = (
+            titles.names_rows(first[0])
+            or end_titles.edge_ends(first)
+            or all(map(titles.is_axis, first))
+        )
         return possible() if is_titled else likely("it is the only row")
     looks = [_usual_look(below, place) for place in range(min(len(first), 2))]
     is_telling = all(

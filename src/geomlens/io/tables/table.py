@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -224,9 +225,12 @@ class Table:
         if self.origin and distinct.dtype.kind != "O":
             names = list(map(str, names))
         elif self.origin:
-            cleaned = np.array([name_in_cell(str(name)) for name in names], object)
-            merged, distinct = pd.factorize(cleaned)
-            codes, names = merged[codes], distinct.tolist()
+            names = [name_in_cell(str(name)) for name in names]
+            # An accent can be stored in two ways. The name stays as it is first typed.
+            keys = [name if name.isascii() else normalize("NFC", name) for name in names]
+            merged = pd.factorize(np.array(keys, object))[0]
+            firsts = np.unique(merged, return_index=True)[1]
+            codes, names = merged[codes], [names[first] for first in firsts.tolist()]
         elif distinct.dtype.kind == "f" and all(name.is_integer() for name in names):
             names = list(map(int, names))
         self._refuse_bad_names(names, codes, (first, second))
