@@ -98,7 +98,7 @@ def test_samples_in_columns(read_text, titles, shares):
             "gene,s,t,u\nTP53,1,5,0\nMYC,7,2,2\nEGFR,0,0,9\nKRAS,3,3,1\n",
             r"3 points in 4.*4 points in 3",
         ),
-        ("0 1 2 3 4 5\n1 2 0 4 5 0\n", r"transpose=True if each column is a pair .6 nodes"),
+        ("1 0 2 3 4 5\n2 1 0 4 5 0\n", r"transpose=True if each column is a pair .6 nodes"),
         ("".join(f"{node} {node * node % 3}\n" for node in range(30)), r"table of nodes"),
         ("ticker,date,price\nA,May,1.5\nA,June,2\nB,May,7\nB,June,8\n", r"no layout"),
         ("0 6 map.shp ID\n" + edges("{} {} 1.5"), r"header=True to skip it .6 nodes"),

@@ -29,7 +29,7 @@ class Pairing:
 
     Of the `rows`, `distinct` differ from each other. `loops` join a name to itself, unless each
     name has its one, as in an all-against-all comparison. The other rows make `edges` unordered
-    pairs, in so many connected `parts`. `span` is the range of names that are whole numbers.
+    pairs, in at least so many `parts`. `span` is the range of names that are whole numbers.
     """
 
     rows: int
@@ -93,7 +93,8 @@ class Pairing:
         Measurements fill the middle of their range, and thin out at its ends.
         """
         starts_low = self.span is not None and self.span[0] <= max(1, self.span[1] / 20)
-        return starts_low or self.filled < _SCATTERED or (self.filled >= _FULL and self.loops < 3)
+        is_run = self.filled >= _FULL and (self.loops < 3 or self.names < 10)
+        return starts_low or self.filled < _SCATTERED or is_run
 
 
 class Sample:
@@ -137,9 +138,6 @@ class Sample:
         return len(self.names(column)) == len(self.cells)
 
     def _pairing(self, first: int, second: int) -> Pairing:
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
-
         keys = [self.keys(first), self.keys(second)]
         if any(side.dtype == object for side in keys):
             keys = [
@@ -157,7 +155,6 @@ class Sample:
         due = np.count_nonzero(in_left) - 1 if is_text or rows < len(self.table) else size
         all_looped = len(edges) > 0 and looped >= max(due, 2)
         repeats_by_chance = rows**2 / 2 * (in_left @ in_left) * (in_right @ in_right)
-        links = coo_array((np.ones(len(edges)), np.divmod(edges, size)), shape=(size, size))
         span = None
         if not is_text:
             numbers = pd.to_numeric(pd.Series(names), errors="coerce").astype(float)
@@ -171,7 +168,7 @@ class Sample:
             distinct=len(pd.unique(left * size + right)),
             loops=int(is_loop.sum()) - (looped if all_looped else 0),
             edges=len(edges),
-            parts=int(connected_components(links, directed=False)[0]),
+            parts=_count_parts(edges, size),
             flaws_by_chance=float(rows * (in_left @ in_right) + repeats_by_chance),
             span=span,
         )
@@ -184,3 +181,14 @@ class Sample:
             return True
         both = np.concatenate([self.table.cells[end].to_numpy() for end in (first, second)])
         return len(pd.unique(both)) <= most
+
+
+def _count_parts(edges: NDArray[Any], size: int) -> int:
+    """The connected components, which are only counted where the edges could be a few trees."""
+    if not 0 <= size - len(edges) <= max(len(edges) / 3, 1):
+        return max(size - len(edges), 1)
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = coo_array((np.ones(len(edges)), np.divmod(edges, size)), shape=(size, size))
+    return int(connected_components(links, directed=False)[0])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -31,6 +32,8 @@ Role: TypeAlias = Literal["integer", "number", "sign", "text", "empty"]
 
 MOST_EDGE_COLUMNS = 4
 _CELLS_TO_JUDGE = 1000
+# ASCII without spaces and apostrophes.
+_PLAIN = re.compile(r"[!-&(-~]*")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -225,12 +228,7 @@ class Table:
         if self.origin and distinct.dtype.kind != "O":
             names = list(map(str, names))
         elif self.origin:
-            names = [name_in_cell(str(name)) for name in names]
-            # An accent can be stored in two ways. The name stays as it is first typed.
-            keys = [name if name.isascii() else normalize("NFC", name) for name in names]
-            merged = pd.factorize(np.array(keys, object))[0]
-            firsts = np.unique(merged, return_index=True)[1]
-            codes, names = merged[codes], [names[first] for first in firsts.tolist()]
+            names, codes = _cleaned(list(map(str, names)), codes)
         elif distinct.dtype.kind == "f" and all(name.is_integer() for name in names):
             names = list(map(int, names))
         self._refuse_bad_names(names, codes, (first, second))
@@ -256,3 +254,13 @@ class Table:
         if self.origin and "\n" in "".join(names):
             broken = next(code for code, name in enumerate(names) if "\n" in name)
             raise refuse(broken, "a name runs over several lines. Check the quotes up to here.")
+
+
+def _cleaned(typed: list[str], codes: Offsets) -> tuple[list[str], Offsets]:
+    """One name for cells that differ only in their padding, or in how an accent is stored."""
+    if _PLAIN.fullmatch("".join(typed)):
+        return typed, codes
+    names = list(map(name_in_cell, typed))
+    merged = pd.factorize(np.array([normalize("NFC", name) for name in names], object))[0]
+    firsts = np.unique(merged, return_index=True)[1]
+    return [names[first] for first in firsts.tolist()], merged[codes]
