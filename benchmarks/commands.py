@@ -29,7 +29,7 @@ def run(checkout, cache, *words):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(cache), "PYTHONPATH": str(checkout / "src")}
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment)
     _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
+    assert os.waitstatus_to_exitcode(status) in (0, 3)
     return f"{time.perf_counter() - start:.2f} s, {megabytes(usage):,.0f} MB"
 
 

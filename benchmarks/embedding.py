@@ -79,7 +79,10 @@ def main():
         data, dim = gl.read(options.data / FILES[name]), 10 if space == "any" else None
         how = {"space": space, "dim": dim, "preserve": preserve, "threads": options.threads}
         start = time.process_time()
-        runs = [timed(partial(gl.embed, data, seed=seed, **how)) for seed in options.seeds]
+        runs = [
+            timed(partial(gl.embed, data, components="largest", seed=seed, **how))
+            for seed in options.seeds
+        ]
         seconds, fits = zip(*runs, strict=True)
         published = (table.get((name, space), "-") for table in (LEAST_DISTORTION, BEST_PRECISION))
         print(

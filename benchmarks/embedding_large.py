@@ -35,7 +35,11 @@ def run(source, options):
     if options.call == "diagnose":
         seconds, found = timed(lambda: gl.diagnose(graph))
         return f"{graph} | {found.space}, agreement {found.agreement:.2f} | {seconds:.0f} s"
-    seconds, fit = timed(lambda: gl.embed(graph, space=options.space, preserve=options.preserve))
+    seconds, fit = timed(
+        lambda: gl.embed(
+            graph, components="largest", space=options.space, preserve=options.preserve
+        )
+    )
     quality = f"distortion {fit.distortion:.4f}, MAP {fit.mean_average_precision:.3f}"
     return f"{graph} | {fit.space}, {options.preserve}: {quality} | {seconds:.0f} s"
 

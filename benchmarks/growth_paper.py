@@ -76,7 +76,10 @@ def row(graphs, dim, fitted):
     cells.append(tally(gl.diagnose(graph).geometry or "?" for graph in graphs[:fitted]))
     spaces = [f"{kind}{dim}" for kind in "ESH"]
     errors = np.array(
-        [[gl.embed(graph, space=space).distortion for space in spaces] for graph in graphs[:fitted]]
+        [
+            [gl.embed(graph, space=space, components="largest").distortion for space in spaces]
+            for graph in graphs[:fitted]
+        ]
     )
     cells.append(tally("ESH"[best] for best in (errors * [NEAR_TIE, 1, 1]).argmin(axis=1)))
     return [*cells, " / ".join(f"{100 * error:.1f}" for error in errors.mean(axis=0))]

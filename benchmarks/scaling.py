@@ -146,7 +146,7 @@ def run_in_turn(command, files, cpu):
             contextlib.redirect_stdout(io.StringIO()),
         ):
             seconds, status = timed(lambda words=words: app(words, standalone_mode=False))
-        assert not status, f"geomlens {' '.join(words)} ended with status {status}"
+        assert status in (None, 0, 3), f"geomlens {' '.join(words)} ended with status {status}"
         if compiled.buffer:
             return None
         peak = megabytes(resource.getrusage(resource.RUSAGE_SELF))

@@ -9,6 +9,7 @@ DATA holds distances/sarich.csv, formats/mp100.nj.nwk and the graphs in graphs/.
 import io
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
 import networkx as nx
@@ -53,8 +54,9 @@ def distortion():
     compile_kernels()
     for name, file in FILES.items():
         given = gl.read(data(file))
-        plain = [gl.fit_tree(given, method=method, refit=False) for method in ("treerep", "nj")]
-        seconds, fit = timed(lambda given=given: gl.fit_tree(given))
+        largest = partial(gl.fit_tree, given, components="largest")
+        plain = [largest(method=method, refit=False) for method in ("treerep", "nj")]
+        seconds, fit = timed(largest)
         errors = " | ".join(f"{each.distortion:.4f}" for each in (*plain, fit))
         row = f"{len(fit.names):,} | {errors} | {fit.mean_average_precision:.2f} | {seconds:.1f}"
         print(f"| {name} | {row} |", flush=True)
@@ -128,7 +130,7 @@ def phylogeny():
 def _fit_file(file):
     compile_kernels()
     graph = gl.read(file)
-    seconds, fit = timed(lambda: gl.fit_tree(graph))
+    seconds, fit = timed(lambda: gl.fit_tree(graph, components="largest"))
     return f"{seconds:.0f} s, distortion {fit.distortion:.3f}. {' '.join(fit.notes)}"
 
 

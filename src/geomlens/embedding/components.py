@@ -16,6 +16,7 @@ from geomlens.embedding.measuring import whole_view
 from geomlens.embedding.packing import each_centered, set_apart
 from geomlens.embedding.placement import fit_large, shared_view
 from geomlens.paths.graphs import graph_of_pairs
+from geomlens.runtime.limits import refuse_unfit
 from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import Layout, to_model
 
@@ -32,6 +33,7 @@ def fit_components(
     data: Graph | Distances, labels: Indices, goal: Goal, rng: np.random.Generator, run: Run
 ) -> tuple[DistanceView, Placement]:
     """The distances that were fitted, and the place of every point."""
+    refuse_unfit(3 * entries_of(data).nbytes, f"Parting {data} into components")
     longest = _longest_entries(data, labels)
     if not longest.any():
         raise InputError("The data has no two points with a positive distance between them.")
