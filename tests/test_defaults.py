@@ -1,5 +1,6 @@
 """By default, each job answers about the data that was given, or asks."""
 
+import dataclasses
 import math
 import os
 import pty
@@ -215,3 +216,55 @@ def test_constraints_may_have_remarks_or_come_from_the_review():
 def test_one_group_in_two_spellings_is_asked_about(shops):
     with pytest.raises(gl.InputError, match="which may be one"):
         gl.cluster([("a", "b", 1)], one_per=dict(zip("ab", shops, strict=True)))
+
+
+@pytest.mark.parametrize("other", ["passengers", "weight"])
+def test_strengths_come_from_their_own_column_also_after_reading(other):
+    table = listing([(a, b, km, 1 + km**2) for a, b, km in STREETS], "km", other)
+    for source in (table, gl.read(table)):
+        graph = gl.read(source, weights="similarity")
+        assert graph.column_roles["values"] == (other,)
+        assert lengths_of(graph) == {frozenset((a, b)): 1 / (1 + km**2) for a, b, km in STREETS}
+
+
+@pytest.mark.parametrize(
+    ("title", "answers"), [("label", (1, 0)), ("linked", (True, False)), ("is_edge", ("yes", "no"))]
+)
+def test_a_verdict_on_each_tested_pair_is_asked_about(title, answers):
+    rows = [(a, b, km, answers[km < 3]) for a, b, km in STREETS]
+    table = listing(rows, "km", title)
+    for source in (table, table.drop(columns="km"), gl.read(table)):
+        with pytest.raises(gl.InputError, match="0 is no link"):
+            gl.predict_links(source)
+    assert gl.read(listing(rows, "km", "oneway")).lengths is not None
+
+
+def test_verdicts_are_found_under_any_title_and_in_a_graph():
+    table = listing([("a", "b", "same"), ("b", "c", "different")], "same_id")
+    for together in (table, gl.read(table), nx.from_pandas_edgelist(table, edge_attr=True)):
+        with pytest.raises(gl.InputError, match="verdicts"):
+            gl.cluster([("a", "b", 1), ("b", "c", -1)], together=together)
+
+
+def test_changes_to_data_that_was_read_are_not_undone_by_its_rows(tmp_path):
+    graph = gl.read(listing(STREETS, "km"))
+    gl.write(dataclasses.replace(graph, lengths=1000 * graph.lengths), tmp_path / "meters.csv")
+    assert sorted(gl.read(tmp_path / "meters.csv").lengths) == sorted(1000 * graph.lengths)
+    matrix = gl.read(np.array([[0, 2, 3], [90, 0, 4], [3, 4, 0]]))
+    matrix.matrix[0, 1] = matrix.matrix[1, 0] = 2
+    assert gl.repair(matrix).changes.empty
+
+
+def test_strengths_and_places_on_the_earth_are_written_as_such(tmp_path):
+    counts = listing([("a", "b", 10.0), ("b", "a", 3.0), ("b", "c", 0.0)], "count")
+    gl.write(gl.read(counts), tmp_path / "counts.csv")
+    assert pd.read_csv(tmp_path / "counts.csv").equals(counts)
+    places = pd.DataFrame({"Longitude": [8.5, 139.7, -70.6], "Latitude": [47.4, 35.7, -33.4]})
+    gl.write(gl.read(places), tmp_path / "places.csv")
+    again = gl.read(tmp_path / "places.csv")
+    assert again.metric == "great-circle" and again.coordinates[0].tolist() == [47.4, 8.5]
+
+
+def test_a_vote_in_one_direction_of_a_matrix_counts_once_also_after_reading():
+    votes = np.array([[0, 3, -2], [np.nan, 0, 4], [-2, 1, 0]])
+    assert gl.cluster(votes).cost == gl.cluster(gl.read(votes)).cost == 3

@@ -35,7 +35,7 @@ class Adjacency(NamedTuple):
 class Sides(NamedTuple):
     """The pairs whose two directions disagree, with first < second, and their values as given.
 
-    `forward` goes from first to second.
+    `forward` goes from first to second. A direction that was not given is NaN.
     """
 
     first: Indices

@@ -170,7 +170,12 @@ def _graph(state: dict[str, Any]) -> dict[str, Any]:
         size = len(state["names"])
         at = pair_keys(first, second, size).searchsorted(pair_keys(sides.first, sides.second, size))
         values[at], values[at + 1] = sides[2:]
-        first[at + 1], second[at + 1] = sides.second, sides.first
+    if (ways := state.get("directions")) is not None:
+        # An edge that was listed both ways has its last row turned round.
+        counts = np.ones(len(ways), int) if repeats is None else repeats.clip(1)
+        turned = ways.repeat(counts) < 0
+        turned[np.cumsum(counts)[ways == 0] - 1] = True
+        first, second = np.where(turned, second, first), np.where(turned, first, second)
     selves = np.arange(len(state["names"]) if top else 0)
     rows = Rows(
         first=np.append(first, selves),
@@ -178,6 +183,7 @@ def _graph(state: dict[str, Any]) -> dict[str, Any]:
         values=np.append(values, np.full(len(selves), top or 0.0)),
         title="length" if has_lengths else "",
         meaning="length" if has_lengths else None,
+        order="none" if ways is None else "listed",
     )
     return state | {"rows": rows}
 

@@ -54,6 +54,8 @@ class Rows:
     may_be_distances: bool = False
     #: The data's notes that hold only for this column of `values`, under this `meaning`.
     view_notes: tuple[str, ...] = ()
+    #: A checksum of the edges or the matrix that were made from these rows, if it was taken.
+    view_digest: int | None = None
 
     def __repr__(self) -> str:
         return f"<Rows: {len(self.first):,}>"
@@ -65,11 +67,12 @@ class Rows:
             second=self.second[kept],
             values=None if self.values is None else self.values[kept],
             columns={title: column[kept] for title, column in self.columns.items()},
+            view_digest=None,
         )
 
     def with_values(self, values: Floats) -> Self:
         columns = {**self.columns, self.title: values} if self.columns else {}
-        return replace(self, values=values, columns=columns, view_notes=())
+        return replace(self, values=values, columns=columns, view_notes=(), view_digest=None)
 
     def among(self, nodes: Flags) -> Self:
         """The rows between these nodes, which are numbered afresh."""

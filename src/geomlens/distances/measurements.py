@@ -1,9 +1,11 @@
 """Lengths as measurements: each row of a list, and each direction of a matrix, on its own."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from zlib import crc32
 
 import numpy as np
+from numpy.typing import NDArray
 
 from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import Distances, Graph, Sides, entries_of
@@ -19,6 +21,31 @@ class Measurements(NamedTuple):
     first: Indices
     second: Indices
     lengths: Floats
+
+
+def digest_of(data: Graph | Distances) -> int:
+    arrays: list[NDArray[Any] | None] = [entries_of(data)]
+    if isinstance(data, Graph):
+        arrays += [data.sources, data.targets, data.values]
+    digest = 0
+    for array in arrays:
+        digest = crc32(b"" if array is None else np.ascontiguousarray(array).data, digest)
+    return digest
+
+
+def as_it_stands(data: Graph | Distances) -> Graph | Distances:
+    """The data without the rows or sides that a user's changes to it have outdated."""
+    if data.rows and data.rows.view_digest not in (None, digest_of(data)):
+        return replace(data, rows=None)
+    if isinstance(data, Graph) or data.sides is None:
+        return data
+    first, second, forward, backward = data.sides
+    holds = np.isclose(
+        np.nanmean([forward, backward], axis=0), data.matrix[first, second], 1e-12, 0
+    )
+    if holds.all():
+        return data
+    return replace(data, sides=Sides._make(column[holds] for column in data.sides))
 
 
 def measured_rows(data: Graph | Distances) -> tuple[Rows, Flags] | None:
@@ -94,12 +121,16 @@ def remeasured(data: Graph | Distances, lengths: Floats) -> Graph | Distances:
     if isinstance(data, Graph):
         if rows is not None:
             lengths = np.asarray(merged(data.names, first, second, lengths, "least").values)
-        return replace(data, lengths=lengths, rows=rows, notes=())
+        return _with_rows(replace(data, lengths=lengths, notes=()), rows)
     graph = merged(data.names, first, second, lengths, "mean")
-    clean = replace(as_matrix(graph, np.asarray(graph.values)), rows=rows)
+    clean = as_matrix(graph, np.asarray(graph.values))
     if rows is not None or data.sides is None:
-        return clean
+        return _with_rows(clean, rows)
     given = np.full(data.matrix.shape, np.nan)
     given[first, second] = lengths
     low, high = data.sides.first, data.sides.second
     return replace(clean, sides=Sides(low, high, given[low, high], given[high, low]))
+
+
+def _with_rows(data: Graph | Distances, rows: Rows | None) -> Graph | Distances:
+    return replace(data, rows=rows and replace(rows, view_digest=digest_of(data)))

@@ -8,10 +8,11 @@ from geomlens.core.data import Data, Distances, Graph, Points
 from geomlens.core.errors import InputError
 from geomlens.core.options import reading_option
 from geomlens.core.rows import Rows
-from geomlens.distances.measurements import measurements
+from geomlens.distances.measurements import as_it_stands, measurements
 from geomlens.io.interpret.arcs import arcs_of_data, rows_of
 from geomlens.io.interpret.edges import from_arcs
 from geomlens.io.interpret.options import Options
+from geomlens.io.interpret.suited import suited_title, with_values_from
 
 
 def from_data(data: Data, options: Options) -> Data:
@@ -23,6 +24,7 @@ def from_data(data: Data, options: Options) -> Data:
                 f"{data!r} cannot be read as {options.kind}. Leave out {reading_option('kind')}."
             )
         return data
+    data = as_it_stands(data)
     if isinstance(data, Distances) and data.rows is None:
         return _from_matrix(data, options)
     rows = rows_of(data) if isinstance(data, Graph) else data.rows
@@ -31,11 +33,15 @@ def from_data(data: Data, options: Options) -> Data:
         return data
     if rows.declared and options.weights is None:
         options = replace(options, weights=rows.meaning)
-    return replace(from_arcs(arcs_of_data(data, rows), options), column_roles=data.column_roles)
+    again = from_arcs(arcs_of_data(data, rows), options)
+    used = [again.rows.title] if again.rows and again.rows.values is not None else []
+    return replace(again, column_roles=with_values_from(data.column_roles, used))
 
 
 def _suits(data: Graph | Distances, rows: Rows, options: Options) -> bool:
     """Whether the caller's purpose would have read the rows as they are read now."""
+    if suited_title(rows, options) != rows.title:
+        return False
     if isinstance(data, Distances):
         return options.purpose != "links"
     if not options.needs_lengths or rows.meaning == "ignore":

@@ -117,7 +117,8 @@ def _check(
     refuse(np.isinf(values), "has an infinite value. Give a large number instead.")
     if are_sizes:
         refuse(values < 0, "has a negative weight. Give both weights as sizes, from 0 up.")
-    if titles.is_length(title) and not (values < 0).any():
+    are_lengths = titles.is_length(title) or (arcs.declared and arcs.meaning == "length")
+    if are_lengths and not (values < 0).any():
         raise InputError(
             f"{arcs.where} has lengths, and clustering needs scores, which are larger for pairs "
             "that are more alike. Give a cutoff minus each length as a column titled score, or "

@@ -20,8 +20,9 @@ from geomlens.io.interpret.columns import refuse_columns, refuse_key
 from geomlens.io.interpret.matrices import from_square
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.square import Square
+from geomlens.io.interpret.suited import with_values_from
 from geomlens.io.reader import Source, load_as_given
-from geomlens.io.scores import Scored, jaccard_option, scores_of
+from geomlens.io.scores import jaccard_option, scores_of
 from geomlens.io.tables import titles
 
 
@@ -65,7 +66,7 @@ def load_signed(
     if given.get("weights"):
         arcs = replace(arcs, values=None, columns={})
     found = scores_of(arcs, threshold)
-    signed = replace(found.signed, column_roles=_roles(data, found))
+    signed = replace(found.signed, column_roles=with_values_from(data.column_roles, found.columns))
     needs_negatives = missing in (None, "unknown")
     needs_negatives &= not constrained or any(map(titles.is_probability, found.columns))
     if needs_negatives and not found.two_sided:
@@ -95,19 +96,6 @@ def _are_shares(signed: SignedGraph) -> bool:
     return bool((signed.scores <= 1).all() and (signed.scores < 1).any())
 
 
-def _roles(data: Named, found: Scored) -> dict[str, tuple[str, ...]] | None:
-    """The data's `column_roles`, with the columns of scores as its values."""
-    if data.column_roles is None:
-        return None
-    roles = dict(data.column_roles)
-    others = (*roles.pop("values", ()), *roles.pop("skipped", ()))
-    used = tuple(map(str, found.columns))
-    # An untitled column is described in other words.
-    used = used if set(used) <= set(others) else others[: len(used)]
-    roles |= {"values": used, "skipped": tuple(each for each in others if each not in used)}
-    return {role: columns for role, columns in roles.items() if columns}
-
-
 def _listed(scores: "pd.Series[Any]", *, own_titles: bool) -> pd.DataFrame:
     """A Series that is indexed by pairs, as a table."""
     pairs = scores.index
@@ -124,7 +112,7 @@ def _listed(scores: "pd.Series[Any]", *, own_titles: bool) -> pd.DataFrame:
 
 def _listing(source: Source, settings: dict[str, Any]) -> Graph | Distances:
     """The source as data that has rows. A matrix lists its entries, read before or not."""
-    data = source if isinstance(source, Named) else load_as_given(source, **settings)
+    data = load_as_given(source) if isinstance(source, Named) else load_as_given(source, **settings)
     if isinstance(data, Points | Tree):
         raise InputError(
             f"{data!r} holds no scores. Give pairs or a matrix of scores or probabilities, which "

@@ -13,14 +13,14 @@ from geomlens.core.errors import InputError
 from geomlens.io.formats.dispatch import table_of
 from geomlens.io.interpret.arcs import rows_of
 from geomlens.io.tables import end_titles, titles
-from geomlens.io.tables.cells import is_number, shown
+from geomlens.io.tables.cells import ANSWERS, is_number, shown
 
 # Any other column whose cells differ may tell the pairs that are meant from those that are not.
 _BOOKKEEPING = re.compile(
-    r"(.* )?(notes?|comments?|remarks?|reason|why|reviewer|annotator|user|by|date|time|timestamp|"
-    r"id|name|cluster)|index|row|unnamed \d+|"
+    r"(?!.*\b(is|same|match|equal)\b)(.* )?(notes?|comments?|remarks?|reason|why|reviewer|"
+    r"annotator|user|by|at|date|time|timestamp|id|name|cluster)|index|row|unnamed \d+|"
 )
-_DENIAL = re.compile(r"0(\.[0-4]\d*)?|-\d.*|false|f|no?|no[nt]?[ _-]?(a )?match|diff(erent)?")
+_DENIAL = re.compile(r"0(\.[0-4]\d*)?|-\d.*")
 # Text with more kinds of cell than this is remarks.
 _MOST_VERDICTS = 5
 
@@ -34,7 +34,8 @@ def refuse_verdicts(
             continue
         found = {str(cell).strip().lower() for cell in cells}
         differ = len(found) > 1 and (len(found) <= _MOST_VERDICTS or any(map(is_number, found)))
-        if differ or (not denies and any(map(_DENIAL.fullmatch, found))):
+        says_no = any(ANSWERS.get(cell) == 0 or _DENIAL.fullmatch(cell) for cell in found)
+        if differ or (not found.isdisjoint({"same", "match"}) if denies else says_no):
             some = ", ".join(map(shown, sorted(found)[:3]))
             raise InputError(
                 f"{option} takes every row of a table, but {shown(title)} may hold verdicts on its "

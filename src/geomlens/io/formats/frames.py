@@ -5,12 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from geomlens.core.arrays import Offsets
+from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Data, Distances, Graph, Names, Points, name_index
 from geomlens.core.errors import InputError
 from geomlens.core.rows import Ends
 from geomlens.distances.measurements import as_given, measured_rows, measurements
 from geomlens.distances.merging import as_matrix
+from geomlens.distances.metrics import GREAT_CIRCLE
 from geomlens.io.interpret.edges import lists_most_pairs
 from geomlens.io.interpret.matrices import could_be_adjacency
 from geomlens.io.output.atomic import Outputs
@@ -67,8 +68,10 @@ def _check_names(names: Names) -> None:
 
 def _edge_list(data: Graph | Distances) -> pd.DataFrame:
     """Each row that has a value as it was given, or else each edge."""
-    if measured_rows(data) or (isinstance(data, Graph) and data.values is not None and data.rows):
-        assert data.rows is not None
+    # Lengths that were made from similarities at the caller's word must come back as lengths.
+    is_converted = data.rows and data.rows.declared and data.rows.meaning != "length"
+    values: Floats | None
+    if data.rows and data.rows.values is not None and not is_converted:
         first, second, values = data.rows.first, data.rows.second, data.rows.values
     else:
         assert isinstance(data, Graph)
@@ -83,12 +86,14 @@ def _edge_list(data: Graph | Distances) -> pd.DataFrame:
         return frame
     if isinstance(data, Distances):
         title = "distance"
+    elif data.rows and not data.rows.declared and titles.is_similarity(data.rows.title):
+        title = str(data.rows.title)
     elif data.lengths is None:
         title = "value"
     else:
         # A plain list of most pairs would come back as distances.
         title = titles.GRAPH_LENGTH if lists_most_pairs(data) else "length"
-    frame[title] = np.append(values, np.nan if title == "value" else 0.0)[places]
+    frame[title] = np.append(values, 0.0 if titles.is_length(title) else np.nan)[places]
     return frame
 
 
@@ -119,6 +124,7 @@ def _matrix(distances: Distances) -> pd.DataFrame:
 
 def _rows(points: Points) -> pd.DataFrame:
     axes = [f"{titles.COORDINATE}{axis + 1}" for axis in range(points.coordinates.shape[1])]
+    axes = ["lat", "lon"] if points.metric == GREAT_CIRCLE else axes
     frame = pd.DataFrame(points.coordinates, index=name_index(points.names), columns=axes)
     if points.attributes is None:
         return frame

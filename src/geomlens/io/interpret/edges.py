@@ -11,11 +11,13 @@ from geomlens.core.data import Distances, Graph, Names
 from geomlens.core.errors import Choice, InputError
 from geomlens.core.rows import Meaning
 from geomlens.core.wording import counted
+from geomlens.distances.measurements import digest_of
 from geomlens.distances.merging import Rule, as_matrix, merged
 from geomlens.io.interpret import similarities
 from geomlens.io.interpret.arcs import Arcs
 from geomlens.io.interpret.meanings import are_distances_by_content, meaning_of
 from geomlens.io.interpret.options import Options
+from geomlens.io.interpret.suited import with_suited_values
 from geomlens.io.raw.sizes import refuse_unreadable
 from geomlens.io.tables import titles
 from geomlens.io.tables.cells import shown
@@ -58,6 +60,7 @@ def from_arcs(arcs: Arcs, options: Options) -> Graph | Distances:
     if options.trial and len(arcs.first) > 2 * _TRIAL_ROWS and options.trial.cuts():
         arcs = arcs.take(np.arange(len(arcs.first)) < _TRIAL_ROWS)
     refuse_unreadable((70 if arcs.values is None else 110) * len(arcs.first), arcs.where)
+    arcs = with_suited_values(arcs, options)
     meaning = meaning_of(arcs, options)
     if meaning == "ignore":
         arcs = replace(arcs, values=None, title="", columns={})
@@ -69,7 +72,10 @@ def from_arcs(arcs: Arcs, options: Options) -> Graph | Distances:
     if arcs.doubt and meaning != "ignore" and (meaning or is_dense):
         raise arcs.doubt
     declared = bool(options.weights or options.kind == "distances")
-    rows = arcs.as_rows(meaning=meaning, declared=declared, view_notes=tuple(notes))
+    arcs = replace(arcs, may_be_distances=arcs.may_be_distances and options.kind != "graph")
+    rows = arcs.as_rows(
+        meaning=meaning, declared=declared, view_notes=tuple(notes), view_digest=digest_of(data)
+    )
     if options.purpose == "scores":
         # Scores are checked next, and their faults are named by line.
         rows = replace(arcs, view_notes=rows.view_notes)
@@ -135,7 +141,8 @@ def _rule(arcs: Arcs, meaning: Meaning | None) -> tuple[Rule, str]:
         return "mean", ""
     if meaning == "length":
         return "least", ": each pair has its shortest length"
-    if meaning == "similarity" and not titles.is_resemblance(arcs.title):
+    is_bounded = titles.is_resemblance(arcs.title) or titles.is_two_faced(arcs.title)
+    if meaning == "similarity" and not is_bounded:
         return "sum", ": the strengths of each pair add up"
     return "least", ": each pair has its best hit"
 

@@ -11,16 +11,29 @@ from geomlens.distances.metrics import GREAT_CIRCLE
 from geomlens.io.interpret.columns import listing
 from geomlens.io.tables import titles
 
+_LAST_WORDS = {
+    "lat",
+    "latitude",
+    "lon",
+    "long",
+    "lng",
+    "longitude",
+    "deg",
+    "degrees",
+    "dd",
+    "wgs84",
+}
+
 
 def is_on_globe(points: Points) -> bool:
-    """Whether the points are places. Where they have other numbers too, that is asked."""
+    """Whether the points are places. It asks about other numbers, or titles like lat_accel."""
     columns = points.columns or ()
     if not titles.latitude_and_longitude(columns):
         return False
-    if len(columns) == 2:
+    if len(columns) == 2 and all(titles.words_of(title)[-1] in _LAST_WORDS for title in columns):
         return bool((np.abs(points.coordinates) <= 360).all())
     raise Question(
-        f"The points have latitude and longitude among {len(columns)} columns of numbers.",
+        f"Of the {len(columns)} columns of numbers, two may be latitude and longitude.",
         "metric",
         {
             GREAT_CIRCLE: "for kilometers on the Earth, from those two alone",

@@ -199,14 +199,15 @@ def _symmetrize(square: Square, notes: list[str]) -> Sides | None:
             continue
         if least is None:
             least = _ROUNDING * max(np.fmax.reduce(matrix, None), -np.fmin.reduce(matrix, None))
-        one_sided += int(np.count_nonzero(np.triu(np.isnan(above) != np.isnan(below))))
+        is_one_sided = np.triu(np.isnan(above) != np.isnan(below))
+        one_sided += int(np.count_nonzero(is_one_sided))
         small, large = np.fmin(above, below), np.fmax(above, below)
         difference = np.triu(np.fmax(large - small, 0))
         unequal += int(np.count_nonzero(difference))
         if difference.max() > largest:
             row, column = divmod(int(difference.argmax()), difference.shape[1])
             largest, worst = float(difference.max()), (start + row, start + column)
-        apart = np.nonzero(difference > least)
+        apart = np.nonzero((difference > least) | is_one_sided)
         if sides is not None and len(apart[0]):
             ends = (end.astype(np.int32) + start for end in apart)
             sides.append((*ends, above[apart], below[apart]))

@@ -11,6 +11,7 @@ from geomlens.core.options import reading_option
 from geomlens.io.interpret.arcs import Arcs
 from geomlens.io.interpret.edges import from_arcs
 from geomlens.io.interpret.options import Options
+from geomlens.io.interpret.suited import with_suited_values
 from geomlens.io.interpret.suspect_names import check_names
 from geomlens.io.interpret.two_sets import (
     are_two_sets,
@@ -51,7 +52,7 @@ def from_pair_list(table: Table, ends: tuple[int, int], options: Options) -> Gra
         notes=tuple(notes),
     )
     others = [column for column in table.columns if column not in (*ends, *qualify)]
-    arcs = with_values(arcs, table, others, options)
+    arcs = with_suited_values(with_values(arcs, table, others, options), options)
     if options.bipartite is None and not bipartite and not qualify:
         ask_about_sets(table, ends, arcs)
     used = [c for c in others if arcs.values is not None and table.title(c) == arcs.title][:1]

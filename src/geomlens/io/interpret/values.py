@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,9 @@ from geomlens.io.interpret.columns import choice_of, find_column
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.points import counts_rows
 from geomlens.io.interpret.similarities import are_self_values
+from geomlens.io.interpret.suited import holds_verdicts
 from geomlens.io.tables import end_titles, titles
+from geomlens.io.tables.cells import ANSWERS
 from geomlens.io.tables.table import MOST_EDGE_COLUMNS, Table
 
 _MOST_NAMED = 5
@@ -26,7 +29,10 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
     """Add the values of the likeliest of these columns, and say which ones were skipped."""
     if options.weights == "ignore":
         return arcs
-    arcs = replace(arcs, columns=_numeric_columns(table, columns))
+    ends = [table.title(column) for column in table.columns if column not in columns]
+    about_ends = {table.columns[place] for place in end_titles.about_ends(table.titles, ends)}
+    own = [column for column in columns if column not in about_ends]
+    arcs = replace(arcs, columns=_numeric_columns(table, own))
     if options.value_column is not None:
         column = find_column(table, "value_column", options.value_column)
         if column not in columns:
@@ -36,14 +42,11 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
                 f"{reading_option('source_column')} and {reading_option('target_column')}."
             )
         return replace(_with_column(arcs, table, column), chosen=True)
-    ends = [table.title(column) for column in table.columns if column not in columns]
-    about_ends = {table.columns[place] for place in end_titles.about_ends(table.titles, ends)}
-    own = [column for column in columns if column not in about_ends]
     numeric = [c for c in own if table.holds_numbers(c) and not titles.is_date(table.title(c))]
-    titled = _wanted(table, numeric, options.purpose) + _by_title(table, own, numeric, options)
+    titled = _by_title(table, own, numeric)
     plain = [c for c in numeric if not titles.is_group(table.title(c))]
     others = _by_content(arcs, table, [c for c in plain if not _is_about_end(arcs, table, c)])
-    others = others or [column for column in numeric if _holds_verdicts(table, column, arcs)]
+    others = others or [c for c in own if holds_verdicts(table.title(c), arcs.columns)]
     choices = list(dict.fromkeys(titled + others))
     note = _skipped_note(table, columns, choices)
     if not choices:
@@ -70,19 +73,26 @@ def _is_about_end(arcs: Arcs, table: Table, column: int) -> bool:
     )
 
 
-def _holds_verdicts(table: Table, column: int, arcs: Arcs) -> bool:
-    """Whether a column of labels says yes and no, as 1 and 0 or as + and -."""
-    found = set(np.unique(arcs.columns.get(table.title(column), ())))
-    return found in ({0, 1}, {-1, 1}) and not end_titles.is_id(table.title(column))
-
-
 def _numeric_columns(table: Table, columns: Sequence[int]) -> dict[Hashable, Floats]:
-    """A column that does not parse is left out. That is an error only once it is chosen."""
-    found = {}
-    for column in filter(table.holds_numbers, reversed(columns)):
-        with suppress(InputError):
-            found[table.title(column)] = table.numbers([column])[:, 0]
-    return dict(reversed(found.items()))
+    """Yes and no are 1 and 0. A column that does not parse is an error only once it is chosen."""
+    found: dict[Hashable, Floats] = {}
+    for column in columns:
+        if table.holds_numbers(column):
+            with suppress(InputError):
+                found.setdefault(table.title(column), table.numbers([column])[:, 0])
+        elif (answers := _answers(table.cells[column])) is not None:
+            found.setdefault(table.title(column), answers)
+    return found
+
+
+def _answers(cells: "pd.Series[Any]") -> Floats | None:
+    def as_numbers(some: "pd.Series[Any]") -> Floats:
+        return np.asarray(some.astype(str).str.strip().str.lower().map(ANSWERS), np.float64)
+
+    # Most columns of text show in their first row that they hold something else.
+    if not len(cells) or np.isnan(as_numbers(cells.iloc[:1])).any():
+        return None
+    return as_numbers(cells)
 
 
 def _with_column(arcs: Arcs, table: Table, column: int) -> Arcs:
@@ -92,28 +102,14 @@ def _with_column(arcs: Arcs, table: Table, column: int) -> Arcs:
     return replace(arcs, values=values, title=title)
 
 
-def _wanted(table: Table, numeric: Sequence[int], purpose: str | None) -> list[int]:
-    """The columns that suit a purpose, best first."""
-    if purpose == "weights":
-        return [column for column in numeric if "weight" in str(table.title(column)).lower()]
-    if purpose == "marks":
-        found = {column: set(np.unique(table.numbers([column]))) for column in numeric}
-        return sorted((c for c in numeric if found[c] <= {-1, 1}), key=lambda c: -len(found[c]))
-    return []
-
-
-def _by_title(
-    table: Table, columns: Sequence[int], numeric: Sequence[int], options: Options
-) -> list[int]:
+def _by_title(table: Table, columns: Sequence[int], numeric: Sequence[int]) -> list[int]:
     """The columns that are titled as values, best first."""
     lengths = [c for c in columns if titles.is_length(table.title(c)) and table.role(c) != "empty"]
     named = [column for column in numeric if titles.is_value(table.title(column))]
     first = [column for column in lengths if column in numeric]
     # Beside an identity, a length is that of the alignment.
     is_aligned = any(map(titles.is_identity, table.titles))
-    if options.weights in ("similarity", "complement") or (
-        is_aligned and all(_is_only_length(table, column) for column in first)
-    ):
+    if is_aligned and all(_is_only_length(table, column) for column in first):
         first = [column for column in named if titles.is_resemblance(table.title(column))]
         first += [column for column in named if titles.is_similarity(table.title(column))]
     return first + named + lengths

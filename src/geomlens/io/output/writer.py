@@ -4,6 +4,7 @@ from pathlib import Path
 
 from geomlens.core.data import Data, Distances, Graph, Points
 from geomlens.core.errors import InputError, warned
+from geomlens.distances.measurements import as_it_stands
 from geomlens.distances.tree import Tree
 from geomlens.io.formats.registry import WRITERS
 from geomlens.io.output.atomic import Destination, Outputs
@@ -57,6 +58,7 @@ def add_data(outputs: Outputs, data: Data | Tree, path: Destination) -> None:
             stream.write(data.to_newick() + "\n")
         return
     check_data_ending(path)
+    data = data if isinstance(data, Points) else as_it_stands(data)
     WRITERS[suffix_of(Path(path))](data, Path(path), outputs)
 
 

@@ -12,6 +12,9 @@ MISSING = frozenset(
 )
 SPREADSHEET_ERRORS = frozenset({"#N/A", "#DIV/0!", "#NAME?", "#NUM!", "#REF!", "#VALUE!"})
 
+ANSWERS = dict.fromkeys(("yes", "y", "true", "same", "match"), 1.0) | dict.fromkeys(
+    ("no", "n", "false", "different", "distinct", "nonmatch", "non-match", "no match"), 0.0
+)
 SIGNS = {"+": 1.0, "-": -1.0, "\u2212": -1.0}
 
 _INTEGER = re.compile(r"[+-]?[0-9]+")
