@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -228,7 +229,7 @@ class Table:
         if self.origin and distinct.dtype.kind != "O":
             names = list(map(str, names))
         elif self.origin:
-            names, codes = _cleaned(list(map(str, names)), codes)
+            names, codes = _cleaned(names, codes)
         elif distinct.dtype.kind == "f" and all(name.is_integer() for name in names):
             names = list(map(int, names))
         self._refuse_bad_names(names, codes, (first, second))
@@ -256,9 +257,10 @@ class Table:
             raise refuse(broken, "a name runs over several lines. Check the quotes up to here.")
 
 
-def _cleaned(typed: list[str], codes: Offsets) -> tuple[list[str], Offsets]:
-    """One name for cells that differ only in their padding, or in how an accent is stored."""
-    if _PLAIN.fullmatch("".join(typed)):
+def _cleaned(cells: list[Any], codes: Offsets) -> tuple[list[str], Offsets]:
+    """One name for cells that differ only in type, in padding, or in how an accent is stored."""
+    typed = list(map(str, cells))
+    if all(map(operator.is_, typed, cells)) and _PLAIN.fullmatch("".join(typed)):
         return typed, codes
     names = list(map(name_in_cell, typed))
     merged = pd.factorize(np.array([normalize("NFC", name) for name in names], object))[0]
