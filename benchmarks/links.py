@@ -1,6 +1,8 @@
-"""Link prediction on hidden edges, beside resource allocation.
+"""Link prediction on hidden edges, beside other methods.
 
     python benchmarks/links.py public DATA [NAME ...]   five splits of each public graph
+    python benchmarks/links.py kinds DATA [NAME ...]    larger, directed and two-mode graphs
+    python benchmarks/links.py hits DATA [NAME ...]     the stated number of real links
     python benchmarks/links.py plane DATA               H2 alone
     python benchmarks/links.py models DATA              generated and rewired graphs
     python benchmarks/links.py large [NODES]            the 100 likeliest links of a large graph
@@ -23,6 +25,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import geomlens as gl
 from link_models import drawn_edges, large_hyperbolic_graph, model_probabilities
+from link_splits import KINDS, damped_paths, ease, split_of
 from measure import megabytes
 
 GRAPHS = ("celegans.edges", "USAir97.net", "diseasome.edges", "cora.edges", "airport.edges")
@@ -60,8 +63,9 @@ def trial(edges, seed):
     return seen, np.column_stack([first, second]), labels, allocation[first, second].round(9)
 
 
-def figures(labels, scores):
-    return roc_auc_score(labels, scores), average_precision_score(labels, scores)
+def figures(labels, scores, weights=None):
+    measures = roc_auc_score, average_precision_score
+    return tuple(measure(labels, scores, sample_weight=weights) for measure in measures)
 
 
 def public(folder, *names):
@@ -77,6 +81,34 @@ def public(folder, *names):
         cells = "{:.3f} / {:.3f} | {:.3f} / {:.3f}".format(*np.mean(rows, axis=0))
         spent = "{:.1f} ({:.1f})".format(*np.max(times, axis=0))
         print(f"| {name} | {cells} | {', '.join(sorted(spaces))} | {spent} |", flush=True)
+
+
+def kinds(folder, *names):
+    print("| Graph | L3 | EASE | `predict_links` | Seconds (CPU), slowest |")
+    for name in names or KINDS:
+        rows, times = [], []
+        for seed in range(SPLITS):
+            split = split_of(folder, name, seed)
+            result, *spent = timed(split.predict, split.pairs)
+            scores = [peer(split.matrix)[*split.pairs.T] for peer in (damped_paths, ease)]
+            scores.append(result.links["probability"])
+            rows.append([figures(split.hidden, each, split.weights) for each in scores])
+            times.append(spent)
+        cells = " | ".join("{:.3f} / {:.3f}".format(*cell) for cell in np.mean(rows, axis=0))
+        spent = "{:.1f} ({:.1f})".format(*np.max(times, axis=0))
+        print(f"| {name} | {cells} | {spent} |", flush=True)
+
+
+def hits(folder, *names):
+    for name in names or KINDS:
+        for seed in range(SPLITS):
+            split = split_of(folder, name, seed)
+            result, wanted = split.predict(), set(map(tuple, split.pairs[split.hidden].tolist()))
+            ends = result.links[["source", "target"]].map(lambda end: int(str(end).split(":")[-1]))
+            listed = np.sort(ends) if split.kind == "undirected" else ends.to_numpy()
+            real = len(wanted & set(map(tuple, listed.tolist())))
+            said = f"{result.expected_hits:.0f} {result.expected_hits_range}"
+            print(f"{name}: expected {said}, and {real} were real.", flush=True)
 
 
 def plane(folder):
@@ -115,7 +147,7 @@ def models(folder):
     for seed in range(3):
         graph = nx.Graph(edges_of(folder, GRAPHS[0]).tolist())
         nx.double_edge_swap(graph, 10 * len(graph.edges), max_tries=10**6, seed=seed)
-        print("Rewired celegans:", str(gl.predict_links(graph)).splitlines()[1], flush=True)
+        print("Rewired celegans:", str(gl.predict_links(graph)).splitlines()[2], flush=True)
 
 
 def large_split(size):
@@ -151,5 +183,5 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", gl.GeomlensWarning)
     # Loading or compiling the kernels is not timed.
     gl.predict_links(nx.karate_club_graph(), space="H2").embedding  # noqa: B018
-    parts = public, plane, models, large, allocation
+    parts = public, kinds, hits, plane, models, large, allocation
     {each.__name__: each for each in parts}[sys.argv[1]](*sys.argv[2:])

@@ -23,3 +23,15 @@ def test_links_are_searched_for_or_scored(geomlens):
     assert scored["source"].tolist() == ["n30", "n8"]
     assert scored["probability"][0] < 0.05 and scored["probability"][1] == found["probability"][0]
     assert "is an input" in links("--pairs asked.csv -o asked.csv", status=2).stderr
+
+
+def test_the_direction_of_a_list_is_asked_about_and_the_page_says_what_to_expect(geomlens):
+    arcs = [(node, (node + step) % 30) for node in range(30) for step in (1, 2, 3, 4)]
+    pd.DataFrame([*arcs[1:], (2, 0)], columns=["source", "target"]).to_csv("arcs.csv", index=False)
+    refusal = geomlens("links", "arcs.csv", status=2).stderr
+    assert "--directed" in refusal and "--undirected" in refusal
+    words = ["--directed", "--space", "S2", "--top", "1", "--plot", "page.html"]
+    assert "0 -> 1" in geomlens("links", "arcs.csv", *words).stdout
+    assert "if a tenth of all links is missing" in Path("page.html").read_text("utf-8")
+    geomlens("embed", "arcs.csv", "--preserve", "links", *words[:3], "-o", "places.csv")
+    assert len(pd.read_csv("places.csv")) == 60

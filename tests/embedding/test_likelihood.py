@@ -10,6 +10,7 @@ import geomlens as gl
 from geomlens.embedding.likelihood.held_out import make_folds, rank
 from geomlens.embedding.likelihood.non_edges import resource_allocation, sample_non_edges
 from geomlens.fitting.losses.partners import draw_partners, halvings, spatial_order
+from geomlens.io.links import network_of
 from geomlens.runtime.run import Run
 from geomlens.spaces.spaces import parse_space
 
@@ -41,7 +42,9 @@ def test_every_point_has_an_expected_weight_of_one_among_a_blocks_partners():
 
 def test_sampled_non_edges_stand_for_all_and_have_the_textbook_scores():
     graph, rng = gl.read(CLUSTERED), np.random.default_rng(0)
-    first, second, weights = sample_non_edges(graph, graph, rng.permutation(300), 12_000, rng)
+    first, second, weights = sample_non_edges(
+        graph, network_of(graph), rng.permutation(300), 12_000, rng
+    )
     everyone = {frozenset(row[:2]): row[2] for row in nx.resource_allocation_index(CLUSTERED)}
     scores = resource_allocation(graph, first, second)
     np.testing.assert_allclose(
@@ -53,8 +56,10 @@ def test_sampled_non_edges_stand_for_all_and_have_the_textbook_scores():
 
 def test_the_figures_of_a_ranking_are_those_of_scikit_learn():
     with Run() as run:
-        fold = make_folds(gl.read(CLUSTERED), [parse_space("E2")], np.random.default_rng(0), run)[0]
-    scores = resource_allocation(fold.seen, fold.first, fold.second)
+        fold = make_folds(
+            network_of(gl.read(CLUSTERED)), [parse_space("E2")], 1, np.random.default_rng(0), run
+        )[0]
+    scores = resource_allocation(fold.seen.graph, fold.first, fold.second)
     ranking, asked = rank([fold], [scores]), (fold.hidden, scores)
     assert ranking.auc == pytest.approx(roc_auc_score(*asked, sample_weight=fold.weights))
     assert ranking.average_precision == pytest.approx(

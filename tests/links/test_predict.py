@@ -14,7 +14,7 @@ from scipy.special import expit
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import geomlens as gl
-from geomlens.links import search
+from geomlens.links import evidence, scoring, search
 
 pytestmark = pytest.mark.filterwarnings("ignore:Only .* could be scored")
 SIZE = 400
@@ -65,9 +65,12 @@ def test_the_reported_figures_foretell_those_on_other_hidden_edges():
         "H2",
         "resource allocation",
         "degree product",
+        "three-step paths",
+        "linear model",
+        "blend without geometry",
         "blend",
     ]
-    auc, precision = result.held_out.loc["blend"]
+    auc, precision, _ = result.held_out.loc["blend"]
     assert roc_auc_score(labels, scores) == pytest.approx(auc, abs=0.02)
     # The trial counts the edges that were hidden from it as non-edges, so it errs low.
     assert 0.8 < average_precision_score(labels, scores) / precision < 2.5
@@ -92,16 +95,21 @@ def test_the_likeliest_links_are_the_best_of_all_pairs_on_any_threads():
 def test_a_search_among_candidates_finds_the_best_of_all_pairs(monkeypatch):
     graph = matrix_of(drawn("H", np.random.default_rng(3))[1])
     whole = gl.predict_links(graph, top=30, space="H8")
-    for name, value in (
-        ("NEAR_PAIRS", 0),
-        ("LEAST_REACH", 8),
-        ("LEAST_FORKS", 0),
-        ("FORKS_PER_EDGE", 20),
-    ):
-        monkeypatch.setattr(search, f"_{name}", value)
+    monkeypatch.setattr(scoring, "_LEAST_CANDIDATES", 500)
+    monkeypatch.setattr(search, "_NEAR_PAIRS", 0)
     partial = gl.predict_links(graph, top=30, space="H8")
     assert "not all pairs" in partial.notes[0] and partial.notes[1:] == whole.notes
     pd.testing.assert_frame_equal(partial.links, whole.links)
+
+
+def test_a_hub_too_wide_to_walk_through_leaves_the_ranking_good(monkeypatch):
+    monkeypatch.setattr(evidence, "_LEAST_FORKS", 0)
+    monkeypatch.setattr(evidence, "_FORKS_PER_EDGE", 40)
+    ring = nx.circulant_graph(SIZE, [1, 2, 3])
+    ring.remove_edge(7, 8)
+    ring.add_edges_from((SIZE, node) for node in range(SIZE))
+    links = gl.predict_links(ring, top=3, space="S2").links
+    assert links.iloc[0, :2].tolist() == [7, 8]
 
 
 def test_pairs_keep_their_order_and_repeats_in_every_form(tmp_path):
@@ -148,7 +156,7 @@ def test_it_says_when_the_figures_mean_nothing_or_come_from_the_hiding():
         result = gl.predict_links(nx.gnm_random_graph(200, 800, seed=1), space="E5")
     assert not result.beats_chance and "better than chance" in str(result)
     with pytest.warns(gl.GeomlensWarning, match="degrees are so even"):
-        result = gl.predict_links(nx.complete_bipartite_graph(10, 10), space="H5")
+        result = gl.predict_links(nx.random_regular_graph(6, 200, seed=0), space="H5")
     assert not result.adds_to_degrees
 
 
@@ -168,6 +176,9 @@ def test_a_time_limit_still_gives_links():
         (CLUB, {"top": 0}, "top"),
         (CLUB, {"space": "H1"}, "is a line"),
         (nx.complete_graph(5), {}, "Every pair is an edge"),
+        (nx.complete_bipartite_graph(6, 6), {}, "across the two sets is an edge"),
+        (CLUB, {"directed": True}, "have no direction"),
+        (CLUB, {"directed": "yes"}, "True, False or None"),
         (nx.empty_graph(5), {}, "no edges"),
         (nx.star_graph(30), {}, "a star or a clique"),
         (np.random.default_rng(0).random((9, 5)), {}, "predicted in a graph"),

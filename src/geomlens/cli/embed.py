@@ -16,6 +16,7 @@ from geomlens.cli.job import (
     with_job,
     without,
 )
+from geomlens.cli.links import Directed
 from geomlens.core.errors import check_choice, whole_number
 from geomlens.spaces.spaces import HYPERBOLIC, SPHERICAL, Factor, read_request
 
@@ -44,6 +45,7 @@ def embed(
     parents_first: Annotated[
         bool | None, typer.Option(help="Whether a hierarchy's rows run from parent to child.")
     ] = None,
+    directed: Directed = None,
     pair_weights: Annotated[
         Path | None, typer.Option(help="Pairs with weights; heavier ones are kept better.")
     ] = None,
@@ -80,6 +82,7 @@ def embed(
     """Give coordinates in a flat, spherical or hyperbolic space, or in a product of them."""
     from geomlens.embedding.pairs import known_places, labels_in
     from geomlens.embedding.stored import add_embedding
+    from geomlens.io.links import network_of
     from geomlens.io.output.disk_space import BYTES_PER_NUMBER, check_room
     from geomlens.report.coloring import check_color
 
@@ -95,6 +98,7 @@ def embed(
         "preserve": preserve,
         "components": components,
         "parents_first": parents_first,
+        "directed": directed,
         "pair_weights": pair_weights,
         "via": via,
         "epsilon": epsilon,
@@ -109,7 +113,7 @@ def embed(
             "parents_first",
             "pair_weights",
         )
-        settings += ("via", "epsilon", "scheduler", "time_limit")
+        settings += ("directed", "via", "epsilon", "scheduler", "time_limit")
         others = ("save", "saved") if into else ("seed", *job.reading.keys() - {"encoding"})
         job.refuse(*settings, *others, beside="a saved embedding")
     asked, colors = None if pairs is None else labels_in(pairs, encoding=job.encoding), color
@@ -128,10 +132,13 @@ def embed(
         )
         if not isinstance(data, gl.Tree):
             colors = job.colors(color, data)
-            check_color(colors, data)
+            placed = data
+            if preserve == "links" and isinstance(data, gl.Graph):
+                placed = network_of(data, directed).graph
+            check_color(colors, placed)
             # A mistyped name should not cost the fit.
-            known_places([] if recenter is None else [recenter], data.names)
-            known_places([] if asked is None else dict.fromkeys(asked.flat), data.names)
+            known_places([] if recenter is None else [recenter], placed.names)
+            known_places([] if asked is None else dict.fromkeys(asked.flat), placed.names)
         check_room(output, BYTES_PER_NUMBER * len(data) * (request.dim or 1))
         result = gl.embed(data, space=space, dim=dimension, seed=job.seed, **fitting, **job.running)
     if recenter is not None:

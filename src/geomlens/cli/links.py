@@ -8,6 +8,11 @@ import typer
 import geomlens as gl
 from geomlens.cli.job import Job, output_option, with_job, without
 
+Directed = Annotated[
+    bool | None,
+    typer.Option("--directed/--undirected", help="Whether a link a, b differs from b, a."),
+]
+
 
 @with_job
 @without("strict_phylip")
@@ -22,8 +27,10 @@ def links(
     dim: Annotated[
         int | None, typer.Option(help="The dimension, if --space names none (default 2 and 16).")
     ] = None,
+    directed: Directed = None,
     blend: Annotated[
-        bool, typer.Option(help="Whether shared neighbors and degrees count beside the distances.")
+        bool,
+        typer.Option(help="Whether paths, degrees and other scores count beside the distances."),
     ] = True,
 ) -> None:
     """List the likeliest missing edges, and test the method on edges that it hides."""
@@ -36,6 +43,7 @@ def links(
         asked,
         top,
         space,
+        directed=directed,
         dim=dim,
         blend=blend,
         seed=job.seed,

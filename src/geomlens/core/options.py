@@ -20,6 +20,8 @@ _ONLY_OF_READ = {
     *("kind", "format", "encoding", "neighbors", "metric", "header", "key", "bipartite"),
     *("source_column", "target_column", "value_column", "transpose", "exact_neighbors"),
 }
+# The flags for False that are not their keyword after "no".
+_OPPOSITES = {"directed": "undirected"}
 _NO_VALUE = object()
 
 _on_command_line = ContextVar("on_command_line", default=False)
@@ -50,7 +52,8 @@ def option(keyword: str, value: object = _NO_VALUE) -> str:
     if value is _NO_VALUE:
         return spoken(python=f"`{keyword}`", command=f"--{flag}")
     if isinstance(value, bool):
-        return spoken(python=f"{keyword}={value}", command=f"--{'' if value else 'no-'}{flag}")
+        flag = flag if value else _OPPOSITES.get(keyword, f"no-{flag}")
+        return spoken(python=f"{keyword}={value}", command=f"--{flag}")
     literal = f'"{value}"' if isinstance(value, str) else str(value)
     return spoken(python=f"{keyword}={literal}", command=f"--{flag} {shlex.quote(str(value))}")
 

@@ -13,7 +13,7 @@ from geomlens.distances.components import Components, labels_of, taken
 from geomlens.distances.neighbors import resolve_points
 from geomlens.distances.view import DistanceView, refuse_negative
 from geomlens.embedding.components import fit_components
-from geomlens.embedding.embed_hierarchy import directed, embed_hierarchy, hierarchy_dimension
+from geomlens.embedding.embed_hierarchy import embed_hierarchy, hierarchy_dimension, with_directions
 from geomlens.embedding.embed_links import embed_links, link_spaces
 from geomlens.embedding.embed_tree import embed_via_tree, route_options
 from geomlens.embedding.fit_distances import Goal, Placement, fit_connected
@@ -38,6 +38,7 @@ def embed(
     preserve: Preserve = "distances",
     components: Components = "all",
     parents_first: bool | None = None,
+    directed: bool | None = None,
     pair_weights: Any = None,
     via: Literal["tree"] | None = None,
     epsilon: float | None = None,
@@ -79,6 +80,9 @@ def embed(
     parents_first
         Whether the rows of a hierarchy run from parent to child. By default the column titles say,
         or else the direction in which each node has one parent.
+    directed
+        For links, as in `predict_links`. A node v of a directed graph gets two points, named
+        "source:v" and "target:v".
     pair_weights
         How much each pair counts, 1 by default and 0 to ignore it: a square matrix, a mapping from
         pairs of names, or a list of pairs with values.
@@ -110,7 +114,7 @@ def embed(
     """
     request = read_request(space, dim)
     seed = whole_seed(seed)
-    _check_options(preserve, parents_first, weighted=pair_weights is not None)
+    _check_options(preserve, parents_first, directed, weighted=pair_weights is not None)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         if by_tree := via is not None or epsilon is not None:
             fitted = preserve != "distances" or pair_weights is not None
@@ -118,7 +122,7 @@ def embed(
         given: Data
         if preserve == "hierarchy":
             listed = load_as_given(data, weights=weights, purpose="links")
-            given, parents_first = directed(listed, parents_first)
+            given, parents_first = with_directions(listed, parents_first)
         else:
             given = load(data, weights=weights, purpose="links" if preserve == "links" else None)
         kept, left_out = taken(given, components, by="a tree" if by_tree else None)
@@ -131,7 +135,9 @@ def embed(
                 kept, parents_first, hierarchy_dimension(request), seed, run
             )
         elif preserve == "links":
-            embedding = embed_links(resolve_points(kept, run), link_spaces(request), seed, run)
+            embedding = embed_links(
+                resolve_points(kept, run), directed, link_spaces(request), seed, run
+            )
         else:
             table = None
             if pair_weights is not None:
@@ -163,12 +169,16 @@ def embed_view(view: DistanceView, goal: Goal, seed: int, run: Run) -> Embedding
         return _described(view, placement, goal, measure_rng, run)
 
 
-def _check_options(preserve: str, parents_first: object, *, weighted: bool) -> None:
+def _check_options(
+    preserve: str, parents_first: object, directed: object, *, weighted: bool
+) -> None:
     check_choice("preserve", preserve, PRESERVED)
     if parents_first not in (None, False, True):
         raise InputError(f"{option('parents_first')} must be True or False, not {parents_first!r}.")
     if parents_first and preserve != "hierarchy":
         raise InputError(f"{option('parents_first')} goes with {option('preserve', 'hierarchy')}.")
+    if directed is not None and preserve != "links":
+        raise InputError(f"{option('directed')} goes with {option('preserve', 'links')}.")
     if weighted and preserve not in ("distances", "balanced"):
         raise InputError(
             f"{option('pair_weights')} weigh distances. Preserve 'distances' or 'balanced'."

@@ -43,7 +43,7 @@ def hierarchy_dimension(request: Request) -> int:
     return dim
 
 
-def directed(data: Data | Tree, parents_first: bool | None) -> tuple[Graph, bool | None]:
+def with_directions(data: Data | Tree, parents_first: bool | None) -> tuple[Graph, bool | None]:
     """The data as a graph with `directions`, and whether they start at parents if that is said."""
     if isinstance(data, Tree):
         if parents_first:
@@ -100,7 +100,7 @@ def _graph_of_tree(tree: Tree) -> Graph:
 def embed_hierarchy(
     graph: Graph, parents_first: bool | None, dim: int, seed: int, run: Run
 ) -> Embedding:
-    """`graph` and `parents_first` come from `directed`."""
+    """`graph` and `parents_first` come from `with_directions`."""
     size, (fit_rng, measure_rng) = len(graph), np.random.default_rng(seed).spawn(2)
     needed = hierarchy_bytes(size, dim) + 80 * len(graph.sources) + measuring_bytes(graph, run)
     refuse_unfit(needed, f"Embedding a hierarchy of {size:,} nodes in {dim:,} dimensions")

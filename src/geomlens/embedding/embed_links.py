@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from geomlens.core.arrays import Flags
 from geomlens.core.data import Distances, Graph
 from geomlens.core.errors import InputError
 from geomlens.core.options import call
@@ -15,6 +16,7 @@ from geomlens.embedding.likelihood.fit import LinkFit, fit_links, likelihood_byt
 from geomlens.embedding.likelihood.held_out import (
     best_first,
     fit_folds,
+    fold_count,
     make_folds,
     rank_fits,
     trial_bytes,
@@ -28,6 +30,7 @@ from geomlens.embedding.measuring import (
     whole_view,
 )
 from geomlens.embedding.result import Embedding, link_slope
+from geomlens.io.links import network_of
 from geomlens.runtime.limits import refuse_unfit_on_threads
 from geomlens.runtime.run import Run
 from geomlens.spaces.spaces import HYPERBOLIC, Factor, Request, Space, space_name
@@ -45,22 +48,26 @@ def link_spaces(request: Request) -> list[Space]:
     return sorted(spaces, key=lambda space: space[0].sign != HYPERBOLIC)
 
 
-def length_notes(graph: Graph) -> list[str]:
-    return [] if graph.lengths is None else ["Links are there or not, so lengths were not used."]
-
-
-def embed_links(data: Graph | Distances, spaces: list[Space], seed: int, run: Run) -> Embedding:
-    graph = as_graph(data, run)
+def embed_links(
+    data: Graph | Distances, directed: bool | None, spaces: list[Space], seed: int, run: Run
+) -> Embedding:
+    given = as_graph(data, run)
     trial_rng, fit_rng, measure_rng = np.random.default_rng(seed).spawn(3)
-    if not len(graph.sources):
+    if not len(given.sources):
         raise InputError("The graph has no edges, so nothing says where its nodes belong.")
-    notes = length_notes(graph)
+    network = network_of(given, directed)
+    graph, count = network.graph, fold_count(network.graph)
+    notes = [] if given.lengths is None else ["Links are there or not, so lengths were not used."]
+    if network.directed:
+        notes.append(
+            "The links are directed, so each node has a place as a source and as a target."
+        )
     if isinstance(data, Distances):
         notes.append("Each point was linked to its nearest 5%, and at least 3.")
 
     def size(threads: int) -> float:
         fit = (
-            trial_bytes(graph, spaces, threads)
+            trial_bytes(graph, spaces, count, threads)
             if spaces[1:]
             else likelihood_bytes(graph, spaces[0])
         )
@@ -70,7 +77,7 @@ def embed_links(data: Graph | Distances, spaces: list[Space], seed: int, run: Ru
     candidates = pd.DataFrame({"space": pd.Series(dtype=str), "auc": pd.Series(dtype=float)})
     with run.share_of_time(0.85):
         with run.share_of_time(0.6):
-            folds = make_folds(graph, spaces, trial_rng, run) if spaces[1:] else []
+            folds = make_folds(network, spaces, count, trial_rng, run) if spaces[1:] else []
             fits = fit_folds(folds, spaces, trial_rng, run) if folds else []
             rankings = [rank_fits(folds, own) for own in fits]
         if order := best_first(rankings):
@@ -82,13 +89,19 @@ def embed_links(data: Graph | Distances, spaces: list[Space], seed: int, run: Ru
         space = spaces[order[0] if order else 0]
         with run.task(f"Embedding in {space_name(space)}") as update:
             start = start_vectors(graph, start_columns([space]), fit_rng, run)
-            fit = fit_links(graph, space, start, fit_rng, run, update)
+            fit = fit_links(graph, space, start, fit_rng, run, update, right=network.right)
         notes += cut_short_notes(run)
-    return replace(embedding_of_links(graph, fit, measure_rng, run, notes), candidates=candidates)
+    embedding = embedding_of_links(graph, network.right, fit, measure_rng, run, notes)
+    return replace(embedding, candidates=candidates)
 
 
 def embedding_of_links(
-    graph: Graph, fit: LinkFit, rng: np.random.Generator, run: Run, notes: Sequence[str] = ()
+    graph: Graph,
+    right: Flags | None,
+    fit: LinkFit,
+    rng: np.random.Generator,
+    run: Run,
+    notes: Sequence[str] = (),
 ) -> Embedding:
     """The fit in the unit that best matches hop counts, with its law in that unit."""
     view = whole_view(replace(graph, lengths=None))
@@ -105,6 +118,7 @@ def embedding_of_links(
     return replace(
         measured(view, points, shape, rng, run, notes),
         preserve="links",
+        _right=right,
         temperature=temperature,
         connection_radius=fit.intercept * factor,
     )

@@ -47,7 +47,7 @@ def known_places(names: Iterable[Hashable], known: Names, left_out: Names = ()) 
 
 def read_pairs(given: Any, known: Names, left_out: Names = ()) -> NamedPairs:
     """The pairs in a list, an array, a table, a graph or a file, in order and with repeats."""
-    labels = _labels(given)
+    labels = pair_labels(given)
     try:
         codes, distinct = pd.factorize(labels.ravel(), use_na_sentinel=False)
     except TypeError:
@@ -62,7 +62,8 @@ def labels_in(source: Any, **reading: Any) -> NDArray[Any]:
     return np.asarray(name_index(names).to_numpy(object)[np.column_stack([first, second])])
 
 
-def _labels(given: Any) -> NDArray[Any]:
+def pair_labels(given: Any) -> NDArray[Any]:
+    """The two names of each pair, in any form that `read_pairs` takes."""
     if isinstance(given, pd.DataFrame):
         if {"source", "target"} <= set(given.columns):
             given = given[["source", "target"]]

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 import pandas as pd
 
-from geomlens.core.arrays import Floats, Indices
+from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import Data, Names, Points, attributes_of, name_index
 from geomlens.core.errors import InputError, warned
 from geomlens.core.result import BULK
@@ -123,6 +123,8 @@ class Embedding(Coordinates):
     suspect_points: Names = ()
     # What the values on the edges meant, which holds for new edges too.
     _meaning: Meaning | None = None
+    # For links between two sets of points, the second set.
+    _right: Flags | None = None
     # The data and its text columns, for pictures. A loaded embedding has neither.
     _view: DistanceView | None = None
     _attributes: pd.DataFrame | None = None
@@ -202,7 +204,7 @@ class Embedding(Coordinates):
                 slope = link_slope(self._shape, self.temperature)
                 points, shape = rescaled(self.coordinates, self._shape, slope)
                 fit = LinkFit(points, shape, slope * self.connection_radius)
-                points = place_new_nodes(fit, self.names, fresh, rng, run)
+                points = place_new_nodes(fit, self.names, self._right, fresh, rng, run)
                 points = rescaled(points, shape, 1 / slope)[0]
             else:
                 if self.disparities is not None:

@@ -93,6 +93,8 @@ def add_embedding(outputs: Outputs, embedding: Embedding, path: str | os.PathLik
         head["disparities"] = embedding.disparities.to_dict("list")
     if embedding._meaning:
         head["weights"] = embedding._meaning
+    if embedding._right is not None:
+        head["second_set"] = embedding._right.astype(int).tolist()
     if embedding.components is not None:
         head["components"] = embedding.components.tolist()
     for name in (*_OPTIONAL_FIGURES, "stopped_by"):
@@ -230,6 +232,9 @@ def _restored(stored: dict[str, Any]) -> Embedding:
         if "components" in stored
         else None,
         _meaning=stored.get("weights"),
+        _right=np.array(stored["second_set"], np.bool_).reshape(len(names))
+        if "second_set" in stored
+        else None,
         suspect_points=_names(stored.get("suspect_points", [])),
         **figures,
     )

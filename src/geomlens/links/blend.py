@@ -1,163 +1,216 @@
-"""Turning scores into probabilities, by logistic regression on the hidden edges."""
+"""Turning scores into probabilities: a logistic regression, which boosted trees then correct."""
 
-from typing import NamedTuple
+from collections.abc import Collection
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from geomlens.core.arrays import Flags, Floats, Indices
-from geomlens.core.data import Graph, adjacency
-from geomlens.embedding.likelihood.fit import LinkFit
-from geomlens.embedding.likelihood.held_out import PARTS, Fold
-from geomlens.embedding.likelihood.non_edges import resource_allocation
-from geomlens.paths.graphs import component_labels
+from geomlens.core.arrays import Flags, Floats, Offsets, Singles
+from geomlens.embedding.likelihood.held_out import PARTS
+from geomlens.links.evidence import PAIRS_PER_TASK, Evidence
+from geomlens.runtime.run import Run, blocks
 
-GEOMETRY, ALLOCATION, DEGREES = "geometry", "resource allocation", "degree product"
-# Below this logit, more distance may say less, so it gets a slope of its own.
-_FAR = -4.0
-# The inverse variance of a normal prior on the coefficients, which holds them on a tiny graph.
-_RIDGE = 1.0
-_LEAST_ALLOCATION = 0.01
+if TYPE_CHECKING:
+    from lightgbm import Booster
+
+
+class Settings(NamedTuple):
+    #: The inverse variance of a normal prior on the coefficients of the standardized scores.
+    ridge: float = 15.0
+    #: A sum enters once for each knee: as itself below that multiple of its median among edges,
+    #: and by its logarithm above.
+    knees: tuple[float, ...] = (0.4, 8.0)
+    #: How many non-edges the regression sees at least, and how many for each edge.
+    least_non_edges: int = 40_000
+    non_edges_per_edge: int = 8
+    trees: int = 80
+    newton_steps: int = 30
+    #: The gain in log-likelihood below which the regression stops.
+    tolerance: float = 0.2
+
+
+SETTINGS = Settings()
+# The links that are really missing stand among the non-edges, and deep or free trees would learn
+# by heart that they are none. One thread keeps the result the same everywhere, and is safe to fork.
+_TREES = {
+    "objective": "binary",
+    "learning_rate": 0.1,
+    "num_leaves": 8,
+    "min_data_in_leaf": 40,
+    "lambda_l2": 100,
+    "max_delta_step": 2,
+    "feature_fraction": 0.4,
+    "extra_trees": True,
+    "max_bin": 63,
+    "feature_pre_filter": False,
+    "force_col_wise": True,
+    "deterministic": True,
+    "num_threads": 1,
+    "verbose": -1,
+}
 _MOST_DRIFT = 30.0
-_MOST_STEPS, _TOLERANCE = 30, 1e-2
 
 
-class Evidence(NamedTuple):
-    """What is known of some pairs.
+class Examples(NamedTuple):
+    """Pairs to learn from, of which each stands for `weights` pairs."""
 
-    That is the geometry's logit, resource allocation, the logarithms of the smaller and the larger
-    degree, whether the ends lie in different components, and the most log odds that this allows.
-    """
-
-    logits: Floats
-    allocation: Floats
-    smaller: Floats
-    larger: Floats
-    apart: Flags
-    ceiling: Floats
-
-    def features(self, uses: tuple[str, ...]) -> Floats:
-        """One row for each coefficient, the intercept first."""
-        rows: list[Floats | Flags] = [np.ones(len(self.logits))]
-        if uses == (GEOMETRY,):
-            return np.array([*rows, self.logits])
-        if uses == (ALLOCATION,):
-            return np.array([*rows, np.log(self.allocation + _LEAST_ALLOCATION)])
-        # No edge says how far one component lies from another.
-        nearness = np.where(self.apart, 0, self.logits - _FAR)
-        rows += [self.apart, self.smaller, self.larger]
-        if GEOMETRY in uses:
-            rows += [np.maximum(nearness, 0), np.minimum(nearness, 0)]
-        if ALLOCATION in uses:
-            shared = self.allocation > 0
-            rows += [
-                shared,
-                np.log(np.where(shared, self.allocation, 1)),
-                np.log1p(self.allocation),
-            ]
-            rows += [nearness * shared] * (GEOMETRY in uses)
-        return np.array(rows)
+    evidence: Evidence
+    hidden: Flags
+    weights: Floats
 
 
-class Clues:
-    """The source of `Evidence` on the pairs of one graph."""
+class Scaling(NamedTuple):
+    """Standardizes the `rows` of a table, after evening out the tails of those that have a knee."""
 
-    def __init__(self, graph: Graph, fit: LinkFit | None) -> None:
-        self.graph, self.fit, self._components = graph, fit, component_labels(graph)
-        # A node without an edge is taken to be half way to having one.
-        self._logs = np.log(np.maximum(np.diff(adjacency(graph).starts), 0.5))
+    rows: Offsets
+    knees: Singles
+    means: Singles
+    spreads: Singles
 
-    def on(self, first: Indices, second: Indices, allocation: Floats | None = None) -> Evidence:
-        ends = self._logs[first], self._logs[second]
-        apart = self._components[first] != self._components[second]
-        # Nothing ties such a pair, so it is no likelier than in a random graph of these degrees.
-        # Hiding would teach otherwise: it parts the ends of bridges, and isolates no scored node.
-        at_random = ends[0] + ends[1] - np.log(2 * len(self.graph.sources))
-        return Evidence(
-            self.fit.logits(first, second) if self.fit else np.zeros(len(first)),
-            resource_allocation(self.graph, first, second) if allocation is None else allocation,
-            np.minimum(*ends),
-            np.maximum(*ends),
-            apart,
-            np.where(apart, at_random, np.inf),
-        )
+    def __call__(self, table: Singles) -> Singles:
+        scores, sums = table[self.rows], slice(len(self.rows) - len(self.knees), None)
+        scores[sums] = np.arcsinh(scores[sums] / self.knees[:, None])
+        scores -= self.means[:, None]
+        scores /= self.spreads[:, None]
+        return scores
+
+    def for_trees(self, scores: Singles, logits: Floats) -> Singles:
+        """A row for each pair, with each score once and the regression's log odds."""
+        distinct = scores[: len(np.unique(self.rows))]
+        return np.ascontiguousarray(np.vstack([distinct, logits.astype(np.float32)]).T)
 
 
 class Blend(NamedTuple):
-    """The log odds that a pair is an edge, as a linear function of the evidence that it `uses`."""
+    """The log odds that a pair is an edge. The first of the `coefficients` is the intercept."""
 
-    uses: tuple[str, ...]
+    scaling: Scaling
     coefficients: Floats
+    trees: "Booster | None" = None
+    # Only a tenth of the edges stood against all of the non-edges.
+    shift: float = float(np.log(PARTS))
 
-    def logits(self, evidence: Evidence) -> Floats:
-        return self.held(
-            np.einsum("f,fp->p", self.coefficients, evidence.features(self.uses)), evidence
-        )
+    def logits(self, evidence: Evidence, run: Run) -> Floats:
+        def part(block: slice) -> Floats:
+            scores = self.scaling(evidence.table[:, block])
+            logits: Floats = np.full(scores.shape[1], self.coefficients[0])
+            for coefficient, score in zip(self.coefficients[1:], scores, strict=True):
+                logits += coefficient * score
+            if self.trees is not None:
+                inputs = self.scaling.for_trees(scores, logits)
+                logits += np.asarray(self.trees.predict(inputs, raw_score=True, num_threads=1))
+            return logits + self.shift
 
-    def held(self, logits: Floats, evidence: Evidence) -> Floats:
-        """The logits under their ceiling. One score alone keeps its own order."""
-        alone = self.uses in ((GEOMETRY,), (ALLOCATION,))
-        return logits if alone else np.minimum(logits, evidence.ceiling)
+        parts = run.map(part, blocks(len(evidence.ceiling), PAIRS_PER_TASK))
+        logits: Floats = np.concatenate([np.empty(0), *parts])
+        # One score alone keeps its own order.
+        if len(self.scaling.rows) > 1:
+            logits = np.minimum(logits, evidence.ceiling)
+        return logits
 
-    def shifted(self, shift: float) -> "Blend":
-        return self._replace(coefficients=self.coefficients + shift * _first(self.coefficients))
-
-    def drift(self, before: Evidence, after: Evidence, weights: Floats) -> float:
-        """The shift under which these pairs are expected to hold as many edges `after` the hidden
+    def leveled(self, before: Evidence, after: Evidence, weights: Floats, run: Run) -> "Blend":
+        """The blend under which these pairs are expected to hold as many edges `after` the hidden
         edges are put back as they were `before`."""
-        wanted, logits = np.sum(weights * expit(self.logits(before))), self.logits(after)
+        wanted, logits = weights @ expit(self.logits(before, run)), self.logits(after, run)
 
         def excess(shift: float) -> float:
-            return float(np.sum(weights * expit(logits + shift)) - wanted)
+            return float(weights @ expit(logits + shift) - wanted)
 
         if excess(-_MOST_DRIFT) >= 0 or excess(_MOST_DRIFT) <= 0:
-            return 0.0
-        return float(brentq(excess, -_MOST_DRIFT, _MOST_DRIFT, xtol=1e-3))
+            return self
+        return self._replace(
+            shift=self.shift + brentq(excess, -_MOST_DRIFT, _MOST_DRIFT, xtol=1e-3)
+        )
 
 
-def fit_blend(
-    folds: list[Fold], evidence: list[Evidence], uses: tuple[str, ...]
-) -> tuple[Blend, list[Floats]]:
-    """The blend, and each fold's scores from a blend that was fitted to the other half of them."""
-    features = np.hstack([each.features(uses) for each in evidence])
-    hidden = np.concatenate([fold.hidden for fold in folds])
-    weights = np.concatenate([fold.weights for fold in folds])
-    scores, halves = np.empty(len(hidden)), list[Floats]()
-    for own, other in ((0, 1), (1, 0)):
-        part = slice(other, None, 2)
-        halves.append(_regress(features[:, part].copy(), hidden[part], weights[part], halves))
-        scores[own::2] = np.einsum("f,fp->p", halves[-1], features[:, own::2])
-    # Only a tenth of the edges stood against all of the non-edges.
-    blend = Blend(uses, _regress(features, hidden, weights, halves)).shifted(np.log(PARTS))
-    parts = np.split(scores + np.log(PARTS), np.cumsum([len(fold.hidden) for fold in folds])[:-1])
-    return blend, list(map(blend.held, parts, evidence))
+def learn(
+    examples: Examples, names: Collection[str], rng: np.random.Generator, run: Run, *, boosted: bool
+) -> Blend:
+    """The blend of the named scores. Examples without weight are not used."""
+    evidence, hidden, weights = examples
+    rows = np.flatnonzero([name in names for name in evidence.names])
+    count = SETTINGS.non_edges_per_edge * int(np.count_nonzero(weights[hidden]))
+    first = _sampled(examples, weights > 0, max(count, SETTINGS.least_non_edges), rng)
+    scaling = _scaling(first, rows)
+    scores = scaling(first.evidence.table)
+    blend = Blend(scaling, _regress(scores, first.hidden, first.weights, run), shift=0.0)
+    if boosted and first.hidden.any() and not first.hidden.all() and not run.expired:
+        # The trees see the non-edges that the regression finds hard, and a sample of the others.
+        chances = expit(blend.logits(evidence, run))
+        sizes = weights * [chances, chances**0.5]
+        hardness = (sizes / sizes[:, ~hidden].sum(axis=1, keepdims=True)).sum(axis=0)
+        hard = _sampled(examples, hardness, count, rng)
+        blend = blend._replace(trees=_boost(blend, hard, rng, run))
+    return Blend(*blend[:3])
 
 
-def _first(like: Floats) -> Floats:
-    return np.eye(1, len(like)).ravel()
+def _sampled(
+    examples: Examples, sizes: Floats | Flags, count: int, rng: np.random.Generator
+) -> Examples:
+    """The edges, and up to about `count` non-edges with chances in proportion to their `sizes`."""
+    evidence, hidden, weights = examples
+    chances = np.where(hidden, weights > 0, count * sizes / (sizes[~hidden].sum() or 1)).clip(max=1)
+    kept = rng.random(len(chances)) < chances
+    return Examples(evidence.take(kept), hidden[kept], weights[kept] / chances[kept])
 
 
-def _regress(features: Floats, labels: Flags, weights: Floats, starts: list[Floats]) -> Floats:
+def _scaling(examples: Examples, rows: Offsets) -> Scaling:
+    table, sums = examples.evidence.table, rows[rows >= examples.evidence.logs]
+    sizes = np.abs(table[:, examples.hidden][sums])
+    medians = [np.median(each[each > 0]) if each.any() else 1 for each in sizes]
+    # With two knees, the chance would not have to rise with a score that stands alone.
+    multiples = SETTINGS.knees if len(rows) > 1 else SETTINGS.knees[:1]
+    knees = np.outer(multiples, medians).clip(1e-6).astype(np.float32).ravel()
+    rows = np.append(rows, np.tile(sums, len(multiples) - 1))
+    plain = Scaling(rows, knees, np.zeros(len(rows), np.float32), np.ones(len(rows), np.float32))
+    if not (scores := plain(table)).size:
+        return plain
+    # A score that hardly varies holds nothing but rounding.
+    return plain._replace(means=scores.mean(axis=1), spreads=np.maximum(scores.std(axis=1), 0.05))
+
+
+def _regress(scores: Singles, labels: Flags, weights: Floats, run: Run) -> Floats:
     """Weighted logistic regression by Newton's method, whose step is halved until it gains."""
-    ridge = np.where(np.arange(len(features)), _RIDGE, 1e-3)
+    features = np.vstack([np.ones(len(labels), np.float32), scores])
+    ridge = np.append(1e-3, np.full(len(scores), SETTINGS.ridge * min(len(scores) / 40, 1)))
 
     def loss(coefficients: Floats) -> tuple[float, Floats]:
-        logits = coefficients @ features
-        chances = expit(logits)
-        misses = np.log(np.maximum(np.where(labels, chances, 1 - chances), 1e-300))
-        return float(ridge @ coefficients**2 / 2 - weights @ misses), chances
+        logits = (coefficients.astype(np.float32) @ features).astype(np.float64)
+        chances = expit(np.where(labels, logits, -logits))
+        misses = np.log(np.maximum(chances, 1e-300))
+        return float(ridge @ coefficients**2 / 2 - weights @ misses), 1 - chances
 
-    odds = (weights[labels].sum() + 0.5) / (weights[~labels].sum() + 0.5)
-    coefficients = np.mean(starts, axis=0) if starts else np.log(odds) * _first(ridge)
-    value, chances = loss(coefficients)
-    for _ in range(_MOST_STEPS):
-        gradient = features @ (weights * (chances - labels)) + ridge * coefficients
-        hessian = (features * (weights * chances * (1 - chances))) @ features.T + np.diag(ridge)
-        step = np.linalg.solve(hessian, gradient)
-        if step @ gradient < _TOLERANCE:
+    coefficients = np.zeros(len(features))
+    coefficients[0] = np.log((weights[labels].sum() + 0.5) / (weights[~labels].sum() + 0.5))
+    value, errors = loss(coefficients)
+    for _ in range(SETTINGS.newton_steps):
+        residuals = (weights * np.where(labels, -errors, errors)).astype(np.float32)
+        gradient = features @ residuals + ridge * coefficients
+        weighted = features * np.sqrt(weights * errors * (1 - errors)).astype(np.float32)
+        step = np.linalg.solve(weighted @ weighted.T + np.diag(ridge), gradient)
+        if step @ gradient < SETTINGS.tolerance:
             break
         while (trial := loss(coefficients - step))[0] > value:
             step /= 2
-        coefficients, (value, chances) = coefficients - step, trial
-    return np.asarray(coefficients)
+        coefficients, (value, errors) = coefficients - step, trial
+    return coefficients
+
+
+def _boost(blend: Blend, examples: Examples, rng: np.random.Generator, run: Run) -> "Booster":
+    # It takes a while to import, and nothing else needs it.
+    import lightgbm
+
+    evidence = examples.evidence._replace(ceiling=np.full(len(examples.hidden), np.inf, np.float32))
+    logits = blend.logits(evidence, run)
+    inputs = blend.scaling.for_trees(blend.scaling(evidence.table), logits)
+    options = _TREES | {"seed": int(rng.integers(2**31))}
+    data = lightgbm.Dataset(
+        inputs, examples.hidden, weight=examples.weights, init_score=logits, params=options
+    )
+    trees = lightgbm.Booster(options, data)
+    for _ in range(SETTINGS.trees):
+        trees.update()
+        if run.expired:
+            break
+    return trees.free_dataset()

@@ -9,26 +9,26 @@ from scipy.special import expit
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Graph, adjacency, name_index
 from geomlens.core.errors import InputError, warned, whole_number
+from geomlens.core.names import places_of
 from geomlens.core.options import option, reading_option
 from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted
-from geomlens.embedding.embed_links import length_notes, link_spaces
-from geomlens.embedding.likelihood.fit import LinkFit, fit_links
-from geomlens.embedding.likelihood.held_out import trial_bytes
-from geomlens.embedding.likelihood.non_edges import pair_keys
-from geomlens.embedding.likelihood.start import start_vectors
-from geomlens.embedding.pairs import NamedPairs, read_pairs
+from geomlens.embedding.embed_links import link_spaces
+from geomlens.embedding.likelihood.held_out import PARTS, non_edge_count, trial_bytes
+from geomlens.embedding.pairs import NamedPairs, pair_labels, read_pairs
 from geomlens.io import Source, Weights, load
-from geomlens.links.blend import GEOMETRY, Blend, Clues
+from geomlens.io.interpret.two_sets import LEFT, RIGHT, qualified
+from geomlens.io.links import Network, network_of
+from geomlens.links.evidence import PAIRS_PER_BATCH, score_count
+from geomlens.links.examples import LEAST_HARD, learning_folds
+from geomlens.links.hits import expected_hits
 from geomlens.links.result import LinkPrediction
-from geomlens.links.search import likeliest, likeliest_bytes
+from geomlens.links.scoring import Scorer, candidate_count, likeliest, logits_of_links, make_scorer
 from geomlens.links.trial import Trial, run_trial, trial_notes
 from geomlens.runtime.limits import refuse_unfit_on_threads
-from geomlens.runtime.run import Run, blocks
+from geomlens.runtime.run import Run
 from geomlens.spaces.spaces import Space, read_request, space_name
-
-_PAIRS_PER_TASK = 2**17
 
 
 def predict_links(
@@ -38,6 +38,7 @@ def predict_links(
     space: str = "auto",
     *,
     weights: Weights | None = None,
+    directed: bool | None = None,
     dim: int | str | None = None,
     blend: bool = True,
     seed: Seed = 0,
@@ -49,12 +50,13 @@ def predict_links(
 
     A tenth of the edges are hidden, and the rest are embedded in each space, under the model that
     the chance of an edge falls with distance. The space that ranks the hidden edges best is blended
-    with two baselines, by a logistic regression on those edges, and fitted again to all edges.
+    with scores from paths, similar neighbors and singular vectors, by a logistic regression and
+    boosted trees on those edges. Where the nodes are two sets, only pairs across them count.
 
     Parameters
     ----------
     graph
-        A path, or anything that `read` takes as a graph. Directions and edge values are not used.
+        A path, or anything that `read` takes as a graph.
     weights
         What edge values are, as for `read`: "length", "similarity", "complement" or "ignore".
     pairs
@@ -64,6 +66,9 @@ def predict_links(
     space
         "auto" compares flat, spherical and hyperbolic space. Or one of E, S and H, a space such as
         "H2", or a product such as "H2xS2".
+    directed
+        Whether a link from a to b differs from one from b to a. By default the input says so, and
+        a plain list that has only some of its pairs both ways is asked about.
     dim
         The dimension, where `space` names none. By default 2 and 16 are compared.
     blend
@@ -80,12 +85,15 @@ def predict_links(
     Returns
     -------
     LinkPrediction
-        The `links` with their probabilities, and the `held_out` figures of each method.
+        The `links` with their probabilities, how many of them to expect to be real, and the
+        `held_out` figures of each method.
 
     References
     ----------
     Krioukov et al., "Hyperbolic geometry of complex networks", 2010.
     Zhou, Lü and Zhang, "Predicting missing links via local information", 2009.
+    Kovács et al., "Network-based prediction of protein interactions", 2019.
+    Steck, "Embarrassingly shallow autoencoders for sparse data", 2019.
 
     Examples
     --------
@@ -99,70 +107,71 @@ def predict_links(
     if not isinstance(blend, bool | np.bool_):
         raise InputError(f"{option('blend')} must be True or False, not {blend!r}.")
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
-        data = _read_graph(graph, weights)
-        asked = None if pairs is None else _read_pairs(pairs, data)
-        top = min(top, len(data) * (len(data) - 1) // 2 - len(data.sources))
-        _refuse_large(data, spaces, top, asked, run)
-        with run.share_of_time(0.7):
-            trial = run_trial(data, spaces, trial_rng, run, blended=bool(blend))
-            tried_in_full = run.stopped_by is None
-        with run.share_of_time(0.7):
-            fit = _refit(data, trial, fit_rng, run) if tried_in_full else trial.fit
-        clues = Clues(data, fit if GEOMETRY in trial.blend.uses else None)
-        among_others, among_edges = _drifts(trial, clues)
-        leveled = trial.blend.shifted(among_others)
-        notes = [*data.notes, *length_notes(data)]
+        network = _read_network(graph, weights, directed)
+        asked = None if pairs is None else _read_pairs(pairs, network)
+        top = min(top, network.possible_links() - len(network.graph.sources))
+        _refuse_large(
+            network, spaces, candidate_count(top) if asked is None else len(asked.first), run
+        )
+        with run.share_of_time(0.75):
+            trial = run_trial(network, spaces, trial_rng, run, blended=bool(blend))
+        scorer, notes, hits = (
+            make_scorer(network, trial, fit_rng, run),
+            [*network.graph.notes],
+            None,
+        )
         if asked is None:
-            found, exhaustive = likeliest(clues, leveled, top, fit_rng, run)
-            names, logits = name_index(data.names), found.logits
-            links = pd.DataFrame({"source": names[found.first], "target": names[found.second]})
+            (first, second, logits), exhaustive = likeliest(scorer, top, fit_rng, run)
+            names = name_index(network.names)
+            links = pd.DataFrame({"source": names[first], "target": names[network.nodes(second)]})
+            hits = expected_hits(trial.folds, trial.scores, len(links))
             if not exhaustive:
                 notes.append(
-                    "The search scored the pairs that share a neighbor, lie near each other or "
-                    "have a hub, and not all pairs."
+                    "The search scored the pairs that lie nearest each other or are joined best by "
+                    "short paths, and not all pairs."
                 )
         else:
-            links, logits = asked.frame(), _score(asked, clues, leveled, run)
-            edges = pair_keys(data.sources, data.targets, len(data))
-            if (known := np.isin(pair_keys(asked.first, asked.second, len(data)), edges)).any():
-                logits[known] += among_edges - among_others
-                notes.append(
-                    f"The pairs include {counted(int(known.sum()), 'edge')} of the graph. The fit "
-                    "has seen those, so their probabilities are no test of it."
-                )
+            links, logits = asked.frame(), _score(asked, scorer, trial, notes, fit_rng, run)
         stopped_by = run.stopped_by
     best = trial.rankings[name := space_name(trial.space)]
     notes += trial_notes(trial)
-    if isolated := int((np.diff(adjacency(data).starts) == 0).sum()):
+    degrees = np.diff(adjacency(network.graph).starts).reshape(-1, len(network.names))
+    if isolated := int((~degrees.any(axis=0)).sum()):
         notes.append(
             "Nothing but the density of the graph is known for the "
             f"{counted(isolated, 'node')} without an edge."
         )
     if stopped_by:
         words = f"The work was cut short by {STOP_WORDS[stopped_by]}"
-        unfair = "" if tried_in_full else ", before every space had its full fit"
+        unfair = "" if trial.compared else ", before every space had its full fit"
         notes.append(warned(f"{words}{unfair}: a longer run may predict better."))
     others = [each for each in map(space_name, spaces) if each != name]
     return LinkPrediction(
-        names=data.names,
+        names=network.names,
         notes=tuple(notes),
         stopped_by=stopped_by,
         links=links.assign(probability=expit(logits)),
-        held_out=trial.table(),
+        expected_hits=hits and hits.expected,
+        expected_hits_range=hits and (hits.least, hits.most),
+        directed=network.directed,
+        two_mode=network.second_set is not None,
+        held_out=trial.table,
         space=name,
         ties=tuple(
-            each for each in others if not (tried_in_full and best.beats(trial.rankings[each]))
+            each for each in others if not (trial.compared and best.beats(trial.rankings[each]))
         ),
         beats_baselines=trial.beats_baselines,
         adds_to_degrees=trial.adds_to_degrees,
-        beats_chance=trial.rankings[trial.method].beats_chance(),
-        uses=trial.blend.uses,
+        adds_to_baselines=trial.adds_to_baselines,
+        beats_chance=trial.beats_chance,
+        uses=trial.uses,
         hidden_edges=len(best.placements),
         _method=trial.method,
-        _compared=tried_in_full,
+        _compared=trial.compared,
         _searched=asked is None,
-        _graph=data,
-        _fit=fit,
+        _graph=network.graph,
+        _right=network.right,
+        _fit=scorer.clues.fit,
     )
 
 
@@ -170,7 +179,7 @@ def _is_search(space: object) -> bool:
     return isinstance(space, str) and not any(map(str.isdigit, space))
 
 
-def _read_graph(source: Source, weights: Weights | None) -> Graph:
+def _read_network(source: Source, weights: Weights | None, directed: bool | None) -> Network:
     data = load(source, weights=weights, purpose="links")
     if not isinstance(data, Graph):
         raise InputError(
@@ -179,51 +188,63 @@ def _read_graph(source: Source, weights: Weights | None) -> Graph:
         )
     if not len(data.sources):
         raise InputError("The graph has no edges to learn from.")
-    if len(data.sources) == len(data) * (len(data) - 1) // 2:
-        raise InputError("Every pair is an edge already. List only the pairs that are linked.")
-    return data
+    network = network_of(data, directed)
+    if len(network.graph.sources) == network.possible_links():
+        across = "" if network.second_set is None else " across the two sets"
+        raise InputError(
+            f"Every pair{across} is an edge already. List only the pairs that are linked."
+        )
+    return network
 
 
-def _read_pairs(pairs: Any, graph: Graph) -> NamedPairs:
-    asked = read_pairs(pairs, graph.names)
+def _read_pairs(pairs: Any, network: Network) -> NamedPairs:
+    labels = named = pair_labels(pairs)
+    if network.second_set is not None and len(labels):
+        # The pairs may be written as the rows were, before `read` told the two sets apart.
+        plain, marked = places_of([labels[0, 0], qualified(LEFT, labels[0, 0])], network.names)
+        if plain < 0 <= marked:
+            named = np.frompyfunc(qualified, 2, 1)(np.array([LEFT, RIGHT], object), labels)
+    asked = read_pairs(named, network.names)._replace(labels=labels)
     if (loops := asked.first == asked.second).any():
-        name = graph.names[asked.first[loops.argmax()]]
+        name = network.names[asked.first[loops.argmax()]]
         raise InputError(f"{option('pairs')} joins {name} to itself. Leave that pair out.")
     return asked
 
 
-def _refuse_large(
-    graph: Graph, spaces: list[Space], top: int, asked: NamedPairs | None, run: Run
-) -> None:
+def _refuse_large(network: Network, spaces: list[Space], scored: int, run: Run) -> None:
+    graph, folds = network.graph, learning_folds(network)
+    hidden, possible = len(graph.sources) // PARTS, network.possible_links()
+    examples = folds * min(non_edge_count(hidden) + 3 * max(hidden, LEAST_HARD), possible)
+    scored = min(scored, possible)
+    # Scores are held twice while they are joined, and once more as they are standardized.
+    tables = 10 * score_count(network) * max(examples, min(scored, PAIRS_PER_BATCH))
+
     def size(threads: int) -> float:
-        listed = top if asked is None else len(asked.first)
-        scoring = likeliest_bytes(len(graph), top if asked is None else 0, threads) + 80 * listed
-        return trial_bytes(graph, spaces, threads) + scoring
+        vectors = 2500 * len(network.names) * min(threads, folds)
+        return trial_bytes(graph, spaces, folds, threads) + vectors + tables + 100 * scored
 
     refuse_unfit_on_threads(size, run.threads, f"Predicting links in {graph}")
 
 
-def _refit(graph: Graph, trial: Trial, rng: np.random.Generator, run: Run) -> LinkFit:
-    """The fit to all edges, or the trial's if time runs out, since the blend suits a whole fit."""
-    with run.task(f"Embedding in {space_name(trial.space)}") as update:
-        start = start_vectors(graph, trial.fold.start.shape[1], rng, run)
-        fit = fit_links(graph, trial.space, start, rng, run, update)
-    return trial.fit if run.stopped_by else fit
-
-
-def _drifts(trial: Trial, clues: Clues) -> tuple[float, float]:
-    """What to add to the logits of non-edges and of edges, now that the hidden edges are back.
-
-    Those raise every score, though the graph is as dense as before, and most of all their own.
-    """
-    fold, drift = trial.fold, trial.blend.drift
-    both = trial.evidence, clues.on(fold.first, fold.second)
-    return drift(*both, fold.weights * ~fold.hidden), drift(*both, fold.weights * fold.hidden)
-
-
-def _score(asked: NamedPairs, clues: Clues, blend: Blend, run: Run) -> Floats:
-    def logits(part: slice) -> Floats:
-        return blend.logits(clues.on(asked.first[part], asked.second[part]))
-
-    parts = run.each("Scoring the pairs", logits, blocks(len(asked.first), _PAIRS_PER_TASK))
-    return np.concatenate([np.empty(0), *parts])
+def _score(
+    asked: NamedPairs,
+    scorer: Scorer,
+    trial: Trial,
+    notes: list[str],
+    rng: np.random.Generator,
+    run: Run,
+) -> Floats:
+    network = scorer.clues.network
+    first, second = network.oriented(asked.first, asked.second + network.offset)
+    possible, known = network.allows(first, second), network.has(first, second)
+    logits, free = np.full(len(first), -np.inf), possible & ~known
+    logits[free] = scorer.logits(first[free], second[free], run)
+    if known.any():
+        logits[known] = logits_of_links(network, trial, first[known], second[known], rng, run)
+        notes.append(
+            f"The pairs include {counted(int(known.sum()), 'edge')} of the graph. Each was hidden "
+            "while it was scored."
+        )
+    if impossible := int((~possible).sum()):
+        notes.append(f"The probability is 0 for the {counted(impossible, 'pair')} within one set.")
+    return logits

@@ -1,160 +1,201 @@
-"""Finding the likeliest missing edges without scoring all pairs of a large graph."""
+"""Finding the pairs that are worth scoring, without looking at all pairs of a large graph."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.core.arrays import Flags, Floats, Indices
-from geomlens.core.data import Adjacency, adjacency
+from geomlens.core.arrays import Floats, Indices, Offsets
+from geomlens.core.data import Adjacency, Graph, adjacency
 from geomlens.core.kernel import kernel
+from geomlens.core.rows import pair_keys
+from geomlens.embedding.likelihood.fit import LinkFit
 from geomlens.fitting.losses.partners import spatial_order
-from geomlens.links.blend import Blend, Clues
+from geomlens.io.links import Network
 from geomlens.runtime.run import Run, blocks
 from geomlens.spaces.layouts import directions
 
-# Every pair is scored up to 4,096 nodes. Beyond, about this many are scored for their nearness.
+# Three-step paths are followed through at most this many of the nodes that are most like an end.
+_MOST_ALIKE = 64
+# Every distance is measured up to 4,096 places. Beyond, about this many are.
 _NEAR_PAIRS, _LEAST_REACH = 2**23, 64
-_LEAST_FORKS, _FORKS_PER_EDGE = 2**26, 100
-_PAIRS_PER_STEP, _TASKS = 2**16, 128
-_SPARE_LINKS = 10_000
-
-
-class Candidates(NamedTuple):
-    """Which pairs are scored.
-
-    They are those within `reach` of each other in the `order`, those with one of the `hubs`, and
-    those that share a neighbor whose degree is at most `widest`.
-    """
-
-    order: Indices
-    place: Indices
-    reach: int
-    hubs: Indices
-    is_hub: Flags
-    widest: int
+_PAIRS_PER_STEP, _TASKS = 2**17, 8
 
 
 class ScoredPairs(NamedTuple):
     first: Indices
     second: Indices
-    logits: Floats
+    scores: Floats
+
+    def take(self, kept: Offsets) -> "ScoredPairs":
+        return ScoredPairs(self.first[kept], self.second[kept], self.scores[kept])
+
+    def least(self, count: int, otherwise: float) -> float:
+        """The score to beat, if there are `count` pairs already."""
+        return float(self.scores.min()) if len(self.scores) >= count else otherwise
 
     def best(self, count: int) -> "ScoredPairs":
-        """The likeliest first, and ties in the order of the nodes."""
-        kept = np.arange(len(self.logits))
-        if len(kept) > count:
-            kept = np.flatnonzero(self.logits >= np.partition(self.logits, -count)[-count])
-        kept = kept[np.lexsort((self.second[kept], self.first[kept], -self.logits[kept]))[:count]]
-        return ScoredPairs(self.first[kept], self.second[kept], self.logits[kept])
+        """The `count` highest scores, in their order here. Of equal ones, the earlier are kept."""
+        if len(self.scores) <= count:
+            return self
+        least = np.partition(self.scores, -count)[-count]
+        kept = self.scores > least
+        kept[np.flatnonzero(self.scores == least)[: count - kept.sum()]] = True
+        return self.take(np.flatnonzero(kept))
 
 
-def likeliest_bytes(size: int, top: int, threads: int) -> float:
-    return threads * 220 * (size + _PAIRS_PER_STEP) + 60 * (2 * threads + 2) * _shortlist(top)
+NO_PAIRS = ScoredPairs(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))
 
 
-def _shortlist(top: int) -> int:
-    return 2 * top + _SPARE_LINKS
+def best_of(parts: Iterable[ScoredPairs], count: int) -> ScoredPairs:
+    return ScoredPairs(*map(np.concatenate, zip(NO_PAIRS, *parts, strict=True))).best(count)
 
 
-def likeliest(
-    clues: Clues, blend: Blend, top: int, rng: np.random.Generator, run: Run
-) -> tuple[ScoredPairs, bool]:
-    """The `top` non-edges, and whether all pairs were candidates."""
-    links, size = adjacency(clues.graph), len(clues.graph)
-    candidates = _candidates(clues, top, rng)
-    count = top if candidates.widest >= np.diff(links.starts).max() else _shortlist(top)
-    best = nothing = ScoredPairs(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))
+def distinct_non_edges(network: Network, parts: Iterable[ScoredPairs]) -> tuple[Indices, Indices]:
+    """Each of these pairs once, if it could be a link and is none."""
+    size = len(network.graph)
+    keys = np.sort(np.concatenate([pair_keys(part.first, part.second, size) for part in parts]))
+    first, second = network.oriented(*np.divmod(keys[np.diff(keys, prepend=-1) > 0], size))
+    free = network.allows(first, second) & ~network.has(first, second)
+    return first[free], second[free]
 
-    def search(nodes: Indices) -> ScoredPairs:
-        found, room = nothing, size + _PAIRS_PER_STEP
-        first, second, scores = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room)
-        while len(nodes):
-            done, pairs = _list_pairs(links, candidates, nodes, first, second, scores)
-            ends, nodes = (first[:pairs], second[:pairs]), nodes[done:]
-            logits = blend.logits(clues.on(*ends, scores[:pairs]))
-            found = _joined([found, ScoredPairs(*ends, logits).best(count)]).best(count)
+
+def well_connected(network: Network, count: int, run: Run) -> list[ScoredPairs]:
+    """The pairs that are joined best by two steps, by three, and by an arc the other way."""
+    found = [_best_paths(network.graph, 3, count, run)]
+    if network.directed:
+        back = network.nodes(network.graph.targets), network.graph.sources + network.offset
+        found.append(ScoredPairs(*back, np.ones(len(back[0]))))
+    if network.second_set is None:
+        plain = network.undirected() if network.directed else network
+        first, second, scores = _best_paths(plain.graph, 2, count, run)
+        found.append(ScoredPairs(first, second + network.offset, scores))
+        found.append(ScoredPairs(second, first + network.offset, scores))
+    return found
+
+
+def near(
+    network: Network, fit: LinkFit, count: int, rng: np.random.Generator, run: Run
+) -> ScoredPairs:
+    """The nearest non-edges among the pairs with a hub, or close in an order of the directions."""
+    size, degrees = len(network.graph), np.diff(adjacency(network.graph).starts)
+    reach = min(max((_NEAR_PAIRS + 4 * count) // size, _LEAST_REACH), size // 2)
+    parts = fit.shape.parts(fit.points)
+    places = [directions(part[:, 1:]) if bend < 0 else part for part, bend in parts]
+    order = spatial_order(np.hstack(places).astype(np.float32), rng)
+    hubs = np.argsort(-degrees, kind="stable")[: _LEAST_REACH // 2 if reach < size // 2 else 0]
+
+    def search(task: slice) -> ScoredPairs:
+        best = NO_PAIRS
+        for block in blocks(task.stop - task.start, _PAIRS_PER_STEP // reach + 1):
+            rows = task.start + np.arange(block.start, block.stop)
+            following = order[(rows[:, None] + np.arange(1, reach + 1)) % size]
+            second = np.hstack([following, np.tile(hubs.astype(np.int32), (len(rows), 1))])
+            first, second = order[rows].repeat(second.shape[1]), second.ravel()
+            pairs = ScoredPairs(first, second, fit.logits(first, second))
+            pairs = pairs.take(np.flatnonzero(pairs.scores > best.least(count, -np.inf)))
+            free = network.allows(*pairs[:2]) & ~network.has(*pairs[:2])
+            best = best_of([best, pairs.take(np.flatnonzero(free))], count)
             if run.expired:
                 break
-        return found
+        return best
+
+    return best_of(run.map(search, blocks(size, size // _TASKS + 1)), count)
+
+
+def all_pairs(network: Network) -> ScoredPairs:
+    """Every pair of places that the two sets allow, unscored."""
+    if network.right is None:
+        first, second = np.triu_indices(len(network.graph), 1)
+    else:
+        left, right = np.flatnonzero(~network.right), np.flatnonzero(network.right)
+        first, second = left.repeat(len(right)), np.tile(right, len(left))
+    return ScoredPairs(first.astype(np.int32), second.astype(np.int32), np.zeros(len(first)))
+
+
+def _best_paths(graph: Graph, steps: int, count: int, run: Run) -> ScoredPairs:
+    links, size = adjacency(graph), len(graph)
+
+    def search(nodes: Indices) -> ScoredPairs:
+        best, room = NO_PAIRS, size + _PAIRS_PER_STEP
+        listed = ScoredPairs(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room))
+        while len(nodes):
+            done, pairs = _list_paths(links, steps, nodes, best.least(count, 0.0), listed)
+            best, nodes = best_of([best, listed.take(np.arange(pairs))], count), nodes[done:]
+            if run.expired:
+                break
+        return best
 
     # Nodes of high degree go first, so that a search that is cut short has the best chances.
     nodes = np.argsort(-np.diff(links.starts), kind="stable").astype(np.int32)
-    parts = [nodes[part] for part in blocks(size, max(size // _TASKS, 256))]
-    with run.task("Searching for links") as update:
-        for step in blocks(len(parts), 2 * run.threads):
-            best = _joined([best, *run.map(search, parts[step])]).best(count)
-            update(step.stop / len(parts))
-            if run.expired and len(best.logits) >= top:
-                break
-    # So far, resource allocation has lacked the small shares of the widest hubs.
-    exact = best._replace(logits=blend.logits(clues.on(best.first, best.second)))
-    return exact.best(top), candidates.reach >= size - 1 and count == top
-
-
-def _joined(parts: list[ScoredPairs]) -> ScoredPairs:
-    return ScoredPairs(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _candidates(clues: Clues, top: int, rng: np.random.Generator) -> Candidates:
-    graph, size = clues.graph, len(clues.graph)
-    degrees = np.diff(adjacency(graph).starts)
-    by_degree = np.argsort(-degrees, kind="stable").astype(np.int32)
-    reach = min(max(2 * (_NEAR_PAIRS + 4 * top) // size, _LEAST_REACH), size)
-    order = by_degree
-    if clues.fit and reach < size:
-        parts = clues.fit.shape.parts(clues.fit.points)
-        places = [directions(part[:, 1:]) if bend < 0 else part for part, bend in parts]
-        order = spatial_order(np.hstack(places).astype(np.float32), rng)
-    hubs, is_hub = by_degree[: reach // 4], np.zeros(size, np.bool_)
-    is_hub[hubs] = True
-    rising = np.sort(degrees)
-    beyond = np.cumsum(rising**2) > max(_LEAST_FORKS, _FORKS_PER_EDGE * len(graph.sources))
-    widest = rising[beyond.argmax()] - 1 if beyond.any() else rising[-1]
-    return Candidates(order, np.argsort(order).astype(np.int32), reach, hubs, is_hub, int(widest))
+    tasks = min(_TASKS, size // 1024 + 1)
+    return best_of(run.map(search, [nodes[task::tasks].copy() for task in range(tasks)]), count)
 
 
 @kernel
-def _list_pairs(
-    links: Adjacency,
-    candidates: Candidates,
-    nodes: Indices,
-    first: Indices,
-    second: Indices,
-    allocation: Floats,
+def _list_paths(
+    links: Adjacency, steps: int, nodes: Indices, least: float, listed: ScoredPairs
 ) -> tuple[int, int]:
-    """List each node's candidates of a higher number, with their resource allocation.
+    """List the non-edges of these nodes that score above the `least`.
 
-    Returns how many nodes and pairs there was room for.
+    Two steps score by resource allocation. Three steps score by the cosines between the node and
+    the neighbors of the other end. Returns how many nodes and pairs there was room for.
     """
-    starts, neighbors, size = links.starts, links.neighbors, len(candidates.order)
-    # For each other node: the last node that met it, and its row in the lists or -1 for an edge.
-    met, rows = np.full(size, -1, np.int32), np.empty(size, np.int32)
-    done, count = 0, 0
-    while done < len(nodes) and count + size <= len(first):
-        node = nodes[done]
-        for slot in range(starts[node], starts[node + 1]):
-            met[neighbors[slot]], rows[neighbors[slot]] = node, -1
+    starts, neighbors, size = links.starts, links.neighbors, len(links.starts) - 1
+    scores, reached = np.zeros(size), np.empty(size + 1, np.int32)
+    alike, likeness = np.empty(size, np.int32), np.empty(size)
+    done, pairs = 0, 0
+    while done < len(nodes) and pairs + size <= len(listed.first):
+        node, count = nodes[done], 0
         for slot in range(starts[node], starts[node + 1]):
             middle = neighbors[slot]
-            degree = starts[middle + 1] - starts[middle]
-            for far in range(
-                starts[middle], starts[middle] + degree * (degree <= candidates.widest)
-            ):
-                other = neighbors[far]
-                if other > node and met[other] != node:
-                    met[other], rows[other] = node, count
-                    first[count], second[count], allocation[count] = node, other, 0.0
-                    count += 1
-                if other > node and rows[other] >= 0:
-                    allocation[rows[other]] += 1 / degree
-        reach = size if candidates.is_hub[node] else candidates.reach
-        low = max(candidates.place[node] - reach, 0)
-        high = min(candidates.place[node] + reach + 1, size)
-        for at in range(low, high + len(candidates.hubs)):
-            other = candidates.order[at] if at < high else candidates.hubs[at - high]
-            if other > node and met[other] != node:
-                met[other] = node
-                first[count], second[count], allocation[count] = node, other, 0.0
-                count += 1
+            share = 1 / (starts[middle + 1] - starts[middle]) if steps == 2 else 1.0
+            count = _spread(links, middle, share, scores, reached, count)
+        if steps == 3:
+            degree, scores[node] = starts[node + 1] - starts[node], 0.0
+            for at in range(count):
+                other = alike[at] = reached[at]
+                likeness[at] = scores[other] ** 2 / degree / (starts[other + 1] - starts[other])
+                scores[other] = 0.0
+            kept, count = _keep_highest(alike, likeness, count), 0
+            for at in range(kept):
+                count = _spread(links, alike[at], likeness[at] + 1e-12, scores, reached, count)
+        for slot in range(starts[node], starts[node + 1]):
+            scores[neighbors[slot]] = 0.0
+        for at in range(count):
+            other = reached[at]
+            # Two steps score the same from both ends.
+            if scores[other] > least and (other > node or (steps == 3 and other != node)):
+                listed.first[pairs], listed.second[pairs] = node, other
+                listed.scores[pairs] = scores[other]
+                pairs += 1
+            scores[other] = 0.0
         done += 1
-    return done, count
+    return done, pairs
+
+
+@kernel
+def _spread(
+    links: Adjacency, node: int, share: float, scores: Floats, reached: Indices, count: int
+) -> int:
+    """Add the share to each neighbor's score, and return how many nodes are then `reached`."""
+    for slot in range(links.starts[node], links.starts[node + 1]):
+        other = reached[count] = links.neighbors[slot]
+        count += scores[other] == 0
+        scores[other] += share
+    return count
+
+
+@kernel
+def _keep_highest(nodes: Indices, scores: Floats, count: int) -> int:
+    """Drop those below the mean until few are left, and return their count."""
+    while count > _MOST_ALIKE:
+        mean, kept = 0.0, 0
+        for at in range(count):
+            mean += scores[at] / count
+        for at in range(count):
+            if scores[at] >= mean:
+                nodes[kept], scores[kept] = nodes[at], scores[at]
+                kept += 1
+        count = kept if 0 < kept < count else _MOST_ALIKE
+    return count

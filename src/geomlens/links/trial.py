@@ -6,122 +6,197 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from geomlens.core.data import Graph
+from geomlens.core.arrays import Floats
 from geomlens.core.errors import InputError, warned
 from geomlens.core.wording import counted
 from geomlens.embedding.likelihood.fit import LinkFit
 from geomlens.embedding.likelihood.held_out import (
+    CLEAR,
     Fold,
     Ranking,
+    are_clear,
     best_first,
     fit_folds,
+    fold_count,
     make_folds,
     rank,
     rank_fits,
 )
-from geomlens.links.blend import ALLOCATION, DEGREES, GEOMETRY, Blend, Clues, Evidence, fit_blend
+from geomlens.io.links import Network
+from geomlens.links.blend import Blend, learn
+from geomlens.links.evidence import (
+    BASELINES,
+    DEGREES,
+    GEOMETRY,
+    OF_DEGREES,
+    OF_GEOMETRY,
+    Evidence,
+)
+from geomlens.links.examples import by_fold, gather, learning_folds, tested
+from geomlens.links.hits import FIRST, precision_at_top
+from geomlens.paths.graphs import component_labels
 from geomlens.runtime.run import Run
 from geomlens.spaces.spaces import Space, space_name
 
 BLEND = "blend"
+WITHOUT_GEOMETRY = "blend without geometry"
+PRECISION = f"precision_at_{FIRST}"
 #: With fewer hidden edges than this, little can be concluded.
 FEW_HIDDEN = 50
-_TELLTALE_AUC, _MANY_BRIDGES, _MANY_UNSCORED = 0.35, 0.25, 0.1
+_KEPT_PAIRS = 2**15
+_TELLTALE_AUC = 0.35
+_MANY_BRIDGES = 0.25
+_MANY_UNSCORED = 0.1
 
 
 class Trial(NamedTuple):
-    """The best `space`, with its `fit` to the first `fold` and the `evidence` there.
+    """The best `space`, with its `fit` to the first of the `folds`, and `evidence` on some pairs.
 
-    `rankings` are by name, of each space from the best down, the baselines and the blend. The
-    probabilities follow the one named `method`.
+    `rankings` and the `table` are by name, of each space from the best down, the baselines and the
+    blends. The probabilities follow the one named `method`, which gave the folds these `scores`.
     """
 
     space: Space
+    #: Whether every space had its full fit.
+    compared: bool
     fit: LinkFit
-    fold: Fold
+    folds: list[Fold]
     evidence: Evidence
     blend: Blend
+    scores: list[Floats]
     rankings: dict[str, Ranking]
+    table: pd.DataFrame
     method: str
+    uses: tuple[str, ...]
     beats_baselines: bool
     adds_to_degrees: bool
-
-    def table(self) -> pd.DataFrame:
-        rows = [(each.auc, each.average_precision) for each in self.rankings.values()]
-        index = pd.Index(list(self.rankings), name="method")
-        return pd.DataFrame(rows, index, ["auc", "average_precision"])
+    adds_to_baselines: bool | None
+    beats_chance: bool
 
 
 def run_trial(
-    graph: Graph, spaces: list[Space], rng: np.random.Generator, run: Run, *, blended: bool
+    network: Network, spaces: list[Space], rng: np.random.Generator, run: Run, *, blended: bool
 ) -> Trial:
-    folds = make_folds(graph, spaces, rng, run)
-    if not folds:
-        raise InputError(
-            "No prediction can be tested on this graph. That takes a pair that is no edge, and an "
-            "edge whose ends both have another, which a star or a clique lacks."
-        )
-    fits = fit_folds(folds, spaces, rng, run)
-
-    with run.task("Blending the scores"):
-        ranked = run.map(partial(rank_fits, folds), fits)
-        order = best_first(ranked)
-        best = fits[order[0]]
-        evidence = [
-            Clues(f.seen, fit).on(f.first, f.second) for f, fit in zip(folds, best, strict=True)
+    with run.share_of_time(0.5):
+        folds = make_folds(network, spaces, learning_folds(network), rng, run)
+        if not folds:
+            raise InputError(
+                "No prediction can be tested on this graph. That takes a pair that is no edge, and "
+                "an edge whose ends both have another, which a star or a clique lacks."
+            )
+        # Every row of the table is measured on these first folds.
+        shown = min(fold_count(network.graph), len(folds))
+        fits = fit_folds(folds[:shown], spaces, rng, run)
+        compared = run.stopped_by is None
+    order = best_first(run.map(partial(rank_fits, folds[:shown]), fits))
+    space, name = spaces[order[0]], space_name(spaces[order[0]])
+    with run.share_of_time(0.6):
+        folds, examples = gather(network, folds, space, fits[order[0]], rng, run)
+    scores = {
+        space_name(spaces[at]): [
+            fit.logits(fold.first, fold.second) for fold, fit in zip(folds, fits[at], strict=False)
         ]
+        for at in order
+    }
+    evidence = examples.evidence
+    baselines = [each for each in BASELINES if each in evidence.names]
+    scores |= {each: by_fold(folds, evidence.score(each)) for each in baselines}
+    test = partial(tested, folds, examples, rng=rng, run=run)
 
-        def tried(uses: tuple[str, ...]) -> tuple[Blend, Ranking]:
-            blend, scores = fit_blend(folds, evidence, uses)
-            return blend, rank(folds, scores)
+    def ranked(own: list[Floats]) -> Ranking:
+        return rank(folds[:shown], own[:shown])
 
-        name = space_name(spaces[order[0]])
-        rankings = {space_name(spaces[at]): ranked[at] for at in order}
-        rankings[ALLOCATION] = rank(folds, [each.allocation for each in evidence])
-        # Rounding must not break the ties of equal products.
-        rankings[DEGREES] = rank(folds, [np.round(e.smaller + e.larger, 9) for e in evidence])
-        (_, plain), (_, placed) = run.map(tried, [(DEGREES,), (GEOMETRY, DEGREES)])
+    with run.task("Learning from the hidden edges"):
+        rankings = dict(zip(scores, run.map(ranked, scores.values()), strict=True))
         own = rankings[name]
-        beats = own.beats_chance() and all(own.beats(rankings[b]) for b in (ALLOCATION, DEGREES))
+        plain, placed = ranked(test(OF_DEGREES)), ranked(test([*OF_DEGREES, GEOMETRY]))
+        beats = own.beats_chance() and all(own.beats(rankings[each]) for each in baselines)
         adds = beats or (own.beats_chance() and placed.beats(plain))
-        method = name
+        method, names, gains = name, [GEOMETRY], None
         if blended:
-            blend, rankings[BLEND] = tried((*[GEOMETRY] * adds, ALLOCATION, DEGREES))
-            # With few hidden edges, a regression can do worse than one of its inputs.
-            better = [each for each in (name, ALLOCATION) if rankings[each].beats(rankings[BLEND])]
-            better = [each for each in better if each == ALLOCATION or adds]
+            others = [each for each in evidence.names if each not in OF_GEOMETRY]
+            names = list(evidence.names) if adds else others
+            scores[WITHOUT_GEOMETRY] = test(others, boosted=True)
+            scores[BLEND] = test(names, boosted=True) if adds else scores[WITHOUT_GEOMETRY]
+            without = rankings[WITHOUT_GEOMETRY] = ranked(scores[WITHOUT_GEOMETRY])
+            whole = rankings[BLEND] = ranked(scores[BLEND])
+            gains = whole.beats(without) or are_clear(whole.precisions - without.precisions)
+            # With few hidden edges, a blend can do worse than one of its inputs.
+            better = [each for each in [name] * adds + baselines if rankings[each].beats(whole)]
             method = max(better, key=lambda each: rankings[each].auc, default=BLEND)
+        # A blend can learn a little of a small graph by heart, and a plain score cannot.
+        departs = [_departure(rankings[each], network) for each in (name, *baselines)]
+        informed = max(map(abs, departs)) > CLEAR and _departure(rankings[method], network) > CLEAR
+        if blended and not informed and len(own.placements) >= FEW_HIDDEN:
+            method = DEGREES
+        uses = (*[GEOMETRY] * adds, *baselines)
         if method != BLEND:
-            blend = tried((GEOMETRY if method == name else ALLOCATION,))[0]
-    first = spaces[order[0]], best[0], folds[0], evidence[0]
-    return Trial(*first, blend, rankings, method, beats, adds)
+            uses = (GEOMETRY if method == name else method,)
+            names = list(uses)
+        blend = learn(examples, names, rng, run, boosted=method == BLEND)
+    figures = [
+        (each.auc, each.average_precision, precision_at_top(folds[:shown], scores[key][:shown]))
+        for key, each in rankings.items()
+    ]
+    index = pd.Index(list(rankings), name="method")
+    return Trial(
+        space=space,
+        compared=compared,
+        fit=fits[order[0]][0],
+        folds=folds,
+        evidence=evidence.take(np.arange(min(len(folds[0].hidden), _KEPT_PAIRS))),
+        blend=blend,
+        scores=scores[method],
+        rankings=rankings,
+        table=pd.DataFrame(figures, index, ["auc", "average_precision", PRECISION]),
+        method=method,
+        uses=uses,
+        beats_baselines=beats,
+        adds_to_degrees=adds,
+        adds_to_baselines=gains,
+        beats_chance=informed,
+    )
+
+
+def _departure(ranking: Ranking, network: Network) -> float:
+    """By how many standard errors the AUC is above a half.
+
+    A chance excess of cycles raises the score of each of their edges, of which a cycle has up to
+    four, so the hidden edges are not independent once they are a large share of all.
+    """
+    count = len(ranking.placements)
+    dependence = 1 + 3 * count / len(network.graph.sources)
+    variance = max(ranking.placements.var(), 1 / (12 * count)) * dependence / count
+    return float((ranking.auc - 0.5) / np.sqrt(variance))
 
 
 def trial_notes(trial: Trial) -> list[str]:
     """Warnings on what the figures of the trial do not show."""
-    used, notes = trial.rankings[trial.method], []
+    used, fold, notes = trial.rankings[trial.method], trial.folds[0], []
     if (hidden := len(used.placements)) < FEW_HIDDEN:
         notes.append(
             f"Only {counted(hidden, 'hidden edge')} could be scored, so every figure is rough."
         )
-    elif not used.beats_chance():
+    elif not trial.beats_chance:
         notes.append(
             "No method ranks the hidden edges better than chance, so the order means nothing."
         )
-    if trial.rankings[DEGREES].auc < _TELLTALE_AUC and DEGREES in trial.blend.uses:
+    if trial.rankings[DEGREES].auc < _TELLTALE_AUC and trial.method == BLEND:
         notes.append(
             "The degrees are so even that a hidden edge shows by the low degrees of its ends. The "
             "blend's figures hold only if the edges that you miss have left such a trace too."
         )
-    if (bridges := trial.evidence.apart[trial.fold.hidden].mean()) > _MANY_BRIDGES:
+    components = component_labels(fold.seen.undirected().graph)
+    ends = (components[fold.seen.nodes(end[fold.hidden])] for end in (fold.first, fold.second))
+    if (bridges := np.not_equal(*ends).mean()) > _MANY_BRIDGES:
         notes.append(
             f"The graph is close to a tree: {bridges:.0%} of the hidden edges were all that joined "
             "two parts of it. The figures may not hold for edges that close a cycle."
         )
     notes = list(map(warned, notes))
-    if trial.fold.unscored > _MANY_UNSCORED:
+    if fold.unscored > _MANY_UNSCORED:
         notes.append(
-            f"The figures leave out the {trial.fold.unscored:.0%} of the hidden edges that were a "
+            f"The figures leave out the {fold.unscored:.0%} of the hidden edges that were a "
             "node's last, since nothing is then known of that node."
         )
     return notes

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from geomlens.links.result import LinkPrediction
+from geomlens.links.result import MEASURES, LinkPrediction, hits_in_words
 from geomlens.report.catalog import ends_among
 from geomlens.report.figures import Section, axis, figure_of
 from geomlens.report.maps import map_sections
@@ -12,15 +12,19 @@ _MOST_DRAWN_LINKS = 100
 
 def link_sections(prediction: LinkPrediction) -> list[Section]:
     links, embedding = prediction.links, prediction.embedding
-    ends = ends_among(embedding.names, links.nlargest(_MOST_DRAWN_LINKS, "probability"))
+    ends = ends_among(prediction.names, links.nlargest(_MOST_DRAWN_LINKS, "probability"))
+    ends = ends[ends.min(axis=1) >= 0]
+    if prediction.directed:
+        # The places of the targets follow those of the sources.
+        ends[:, 1] += len(prediction.names)
     text = (
         "A probability is the chance that such a pair is an edge, judged from the rest of the "
         "graph. Click a row to see the pair in the picture."
     )
     return [
         _held_out_section(prediction.held_out, prediction.hidden_edges),
-        Section("Predicted links", text, table=links),
-        *map_sections(embedding, [], predicted=ends[ends.min(axis=1) >= 0]),
+        Section("Predicted links", " ".join([*hits_in_words(prediction), text]), table=links),
+        *map_sections(embedding, [], predicted=ends),
     ]
 
 
@@ -28,8 +32,8 @@ def _held_out_section(held_out: pd.DataFrame, hidden_edges: int) -> Section:
     shared = {"type": "bar", "orientation": "h", "y": held_out.index.tolist()}
     shared |= {"texttemplate": "%{x:.3f}", "hoverinfo": "skip"}
     traces = [
-        shared | {"x": held_out[column].to_numpy(), "name": name}
-        for column, name in (("auc", "AUC"), ("average_precision", "average precision"))
+        shared | {"x": held_out[column].to_numpy(), "name": MEASURES[column]}
+        for column in held_out.columns
     ]
     return Section(
         "Finding hidden edges",
@@ -38,7 +42,7 @@ def _held_out_section(held_out: pd.DataFrame, hidden_edges: int) -> Section:
         "guess. Average precision is high only if the top of the ranking is right.",
         figure_of(
             traces,
-            130 + 48 * len(held_out),
+            130 + 16 * held_out.size,
             xaxis=axis("Higher is better", range=[0, 1]),
             yaxis={"autorange": "reversed", "automargin": True},
         ),

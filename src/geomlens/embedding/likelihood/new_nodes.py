@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import breadth_first_order
 
-from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.core.data import Names
 from geomlens.core.errors import InputError
 from geomlens.embedding.likelihood.fit import LinkFit, extend_fit, likelihood_bytes
@@ -15,9 +15,18 @@ from geomlens.runtime.run import Run
 
 
 def place_new_nodes(
-    fit: LinkFit, known: Names, new: NewPoints, rng: np.random.Generator, run: Run
+    fit: LinkFit,
+    known: Names,
+    right: Flags | None,
+    new: NewPoints,
+    rng: np.random.Generator,
+    run: Run,
 ) -> Floats:
-    """The model coordinates of the new nodes, in the unit of the fit."""
+    """The model coordinates of the new nodes, in the unit of the fit.
+
+    Where the known nodes are two sets, of which `right` marks one, a new node joins the set that
+    its neighbors are not in.
+    """
     names, links, edges, _ = new
     if not edges:
         raise InputError(
@@ -32,7 +41,18 @@ def place_new_nodes(
     joined = coo_array((np.ones(len(tails)), (tails, heads)), (len(graph) + 1,) * 2).tocsr()
     order, guides = breadth_first_order(joined, len(graph), directed=False)
     guides[:size] = np.arange(size)
+    sets = np.zeros(len(graph), np.bool_)
+    sets[:size] = False if right is None else right
     for node in order[size + 1 :].tolist():
+        sets[node] = not sets[guides[node]]
         guides[node] = guides[guides[node]]
+    if right is not None and (within := sets[graph.sources] == sets[graph.targets]).any():
+        name = graph.names[graph.targets[within.argmax()]]
+        raise InputError(
+            f"{name} has links to both of the embedding's two sets, so it belongs to neither. "
+            "Correct its links."
+        )
     with run.task("Placing new nodes") as update:
-        return extend_fit(fit, graph, guides[:-1], rng, run, update)
+        return extend_fit(
+            fit, graph, guides[:-1], rng, run, update, None if right is None else sets
+        )

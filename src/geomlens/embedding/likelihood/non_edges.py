@@ -4,28 +4,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.core.arrays import Floats, Indices, Offsets
+from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.core.data import Adjacency, Graph, adjacency
 from geomlens.core.kernel import kernel
+from geomlens.core.rows import pair_keys
+from geomlens.io.links import Network
 
 
 class NonEdges(NamedTuple):
-    """Pairs with first < second, of which each stands for `weights` pairs."""
+    """Oriented pairs of places, of which each stands for `weights` pairs."""
 
     first: Indices
     second: Indices
     weights: Floats
 
 
-def pair_keys(first: Indices | Offsets, second: Indices | Offsets, size: int) -> Offsets:
-    """One number for each pair, whichever end comes first."""
-    return np.asarray(np.minimum(first, second).astype(np.int64) * size + np.maximum(first, second))
-
-
 def sample_non_edges(
-    seen: Graph, whole: Graph, order: Indices, count: int, rng: np.random.Generator
+    seen: Graph, whole: Network, order: Indices, count: int, rng: np.random.Generator
 ) -> NonEdges:
-    """About `count` pairs that are no edges of the `whole`, among nodes with an edge in `seen`.
+    """About `count` pairs that could be links of the `whole` and are none, among nodes in `seen`.
 
     Nearly all non-edges are easy to tell from edges, so a uniform sample would miss the few that
     decide the precision. Equal numbers are drawn uniformly, by the product of degrees, by resource
@@ -33,39 +30,51 @@ def sample_non_edges(
     """
     links, size = adjacency(seen), len(seen)
     degrees = np.diff(links.starts)
-    nodes = order[degrees[order] > 0]
-    active, slots, draws = len(nodes), len(links.neighbors), count // 4
-    exhaustive = active * (active - 1) // 2 <= count
+    places = order[linked_places(seen, whole)[order]]
+    active, slots = len(places), len(links.neighbors)
+    left, right = places, places
+    if whole.right is not None:
+        left, right = places[~whole.right[places]], places[whole.right[places]]
+    # Without two sets, each pair is met in both orders.
+    orders = 2 if whole.right is None else 1
+    draws = count // (2 * orders)
+    exhaustive = len(left) * len(right) <= orders * count
     if exhaustive:
-        ends = nodes[np.array(np.triu_indices(active, 1))]
+        ends = np.array([left.repeat(len(right)), np.tile(right, len(left))])
     else:
         middles = links.neighbors[rng.integers(slots, size=draws)]
         forks = links.starts[middles] + rng.integers(degrees[middles], size=(2, draws))
-        places, gaps = rng.integers(active, size=draws), active ** rng.random(draws)
+        starts, gaps = rng.integers(active, size=draws), active ** rng.random(draws)
         ends = np.hstack(
             [
-                nodes[rng.integers(active, size=(2, draws))],
+                np.array([rng.choice(left, draws), rng.choice(right, draws)]),
                 links.neighbors[rng.integers(slots, size=(2, draws))],
                 links.neighbors[forks],
-                nodes[np.array([places, (places + gaps.astype(np.int64)) % active])],
+                places[np.array([starts, (starts + gaps.astype(np.int64)) % active])],
             ]
         )
-    keys = np.sort(pair_keys(ends[0], ends[1], size)[ends[0] != ends[1]])
-    keys = keys[np.diff(keys, prepend=-1) > 0]
-    keys = keys[~np.isin(keys, pair_keys(whole.sources, whole.targets, size), assume_unique=True)]
-    first, second = (end.astype(np.int32) for end in np.divmod(keys, size))
+    keys = np.sort(pair_keys(ends[0], ends[1], size))
+    first, second = whole.oriented(*np.divmod(keys[np.diff(keys, prepend=-1) > 0], size))
+    free = whole.allows(first, second) & ~whole.has(first, second)
+    first, second = first[free], second[free]
     if exhaustive:
-        return NonEdges(first, second, np.ones(len(keys)))
-    place = np.zeros(size)
-    place[nodes] = np.arange(active)
-    gap = np.abs(place[first] - place[second])
+        return NonEdges(first, second, np.ones(len(first)))
+    position = np.zeros(size)
+    position[places] = np.arange(active)
+    gap = np.abs(position[first] - position[second])
     chances = (
-        2 / active**2
+        orders / (len(left) * len(right))
         + 2 * (degrees[first] / slots) * (degrees[second] / slots)
         + 2 * resource_allocation(seen, first, second) / slots
         + (np.log1p(1 / gap) + np.log1p(1 / (active - gap))) / (active * np.log(active))
     )
     return NonEdges(first, second, -1 / np.expm1(-draws * chances))
+
+
+def linked_places(seen: Graph, whole: Network) -> Flags:
+    """The places of the nodes that have an edge in `seen`, in either direction."""
+    degrees = np.diff(adjacency(seen).starts).reshape(-1, len(whole.names))
+    return np.tile(degrees.any(axis=0), len(degrees))
 
 
 def resource_allocation(graph: Graph, first: Indices, second: Indices) -> Floats:
