@@ -39,7 +39,7 @@ nav:
       - Single cells: tutorials/cells.md
       - Records to merge: tutorials/records.md
   - Run everything: [analyze.md, report.md]
-  - Find the geometry: [geometry.md, curvature.md, growth.md]
+  - Find the geometry: [geometry.md, compare.md, curvature.md, growth.md]
   - Correct distances: [audit.md, repair.md, solve.md]
   - Embed: [embedding.md, neighbors.md, coordinates.md, hierarchies.md, links.md, locate.md]
   - Cluster and learn: [clustering.md, records.md, relaxation.md, trees.md, learning.md]

@@ -5,6 +5,8 @@ from .analysis import analyze as analyze
 from .clustering.cluster import Clustering as Clustering
 from .clustering.cluster import cluster as cluster
 from .clustering.jaccard import jaccard_signs as jaccard_signs
+from .comparison.compare import compare as compare
+from .comparison.result import Comparison as Comparison
 from .core.data import Distances as Distances
 from .core.data import Graph as Graph
 from .core.data import Points as Points

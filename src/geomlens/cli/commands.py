@@ -8,6 +8,7 @@ import geomlens as gl
 from geomlens.cli.analyze import analyze
 from geomlens.cli.audit import audit
 from geomlens.cli.cluster import cluster
+from geomlens.cli.compare import compare
 from geomlens.cli.compile import compile_kernels
 from geomlens.cli.curvature import curvature
 from geomlens.cli.diagnose import diagnose
@@ -47,6 +48,7 @@ for command in (
     learn_metric,
     curvature,
     embed,
+    compare,
     locate,
     links,
     tree,

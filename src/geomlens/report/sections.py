@@ -7,6 +7,7 @@ import pandas as pd
 
 from geomlens.analysis import Analysis
 from geomlens.clustering.cluster import Clustering
+from geomlens.comparison.result import Comparison
 from geomlens.core.data import name_index
 from geomlens.core.errors import InputError
 from geomlens.core.result import Result
@@ -26,6 +27,7 @@ from geomlens.outliers.result import Audit
 from geomlens.report.catalog import ends_among
 from geomlens.report.clusters import cluster_sections
 from geomlens.report.coloring import Coloring, own_colorings
+from geomlens.report.comparison import comparison_section
 from geomlens.report.curvature import growth_section, ricci_catalog, ricci_sections
 from geomlens.report.errors import Errors, error_section, sample_errors, worst_pairs_section
 from geomlens.report.figures import Section
@@ -67,6 +69,8 @@ def sections_of(result: Result | Tree, color: Any = None) -> list[Section]:
             return [_fitted_tree(result), worst_pairs_section(result.worst_pairs)]
         case Diagnosis():
             return _diagnosis_sections(result, result.growth)
+        case Comparison():
+            return [comparison_section(result)]
         case LinkPrediction():
             return link_sections(result)
         case Audit():

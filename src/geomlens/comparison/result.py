@@ -1,0 +1,93 @@
+"""The result of `compare`, and its words."""
+
+from dataclasses import dataclass, field
+from textwrap import indent
+from typing import Any, Literal
+
+import pandas as pd
+
+from geomlens.comparison.trials import SPECTRAL
+from geomlens.core.result import BULK, Result
+from geomlens.core.wording import percent
+from geomlens.distances.basis import Basis, basis_words
+from geomlens.embedding.result import Embedding
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Comparison(Result):
+    """Each space and dimension, scored on what its fit never saw.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each fit: its ``space``, ``dimension``, what it was to ``preserve``, its ``score``
+        and ``standard_error``, whether it ``ties`` with the best, and whether it is the one
+        ``chosen``. With labels, rows of the space "spectral" are the baseline.
+    best : Embedding or None
+        The chosen row, for every node: of those that tie, the one of the smallest dimension. None
+        where no row beats guessing.
+    score : {"distortion", "accuracy"}
+        The mean relative error on hidden pairs or, with labels, the share of labelled nodes whose
+        class their nearest labelled neighbors vote for.
+    voters : int or None
+        How many neighbors vote.
+    guess : float or None
+        The accuracy of always answering the commonest class.
+    measured_against : {"direct", "paths", "hops"}
+        The distances that were fitted.
+    """
+
+    table: pd.DataFrame
+    best: Embedding | None = field(metadata=BULK)
+    score: Literal["distortion", "accuracy"]
+    voters: int | None = None
+    guess: float | None = None
+    measured_against: Basis
+
+    def __str__(self) -> str:
+        title = f"The {self.score} of each fit, with * where it ties with the best:"
+        return "\n".join([*self._advice(), title, indent(self._grid(), "  ")])
+
+    def _advice(self) -> list[str]:
+        table = self.table
+        if not table["chosen"].any():
+            return [
+                f"No row beats guessing, which is right for {self.guess:.0%} of the labels. "
+                "Nearness in these fits does not tell them."
+            ]
+        row: Any = table[table["chosen"]].iloc[0]
+        smallest = "No smaller dimension ties with the best."
+        if self.guess is None:
+            error = f"{percent(row.score)} on hidden pairs"
+            against = basis_words(self.measured_against)
+            return [f"Use {row.space}: it is off by {error}, against {against}.", smallest]
+        lines = [
+            f"Use {row.space}, fitted to {row.preserve}: a vote of the {self.voters} nearest "
+            f"labelled neighbors is right for {row.score:.1%} of the labels, and a guess for "
+            f"{self.guess:.1%}.",
+            smallest,
+        ]
+        if len(spectral := table[table["space"] == SPECTRAL]):
+            rival: Any = spectral.iloc[int(spectral["score"].argmax())]
+            lines.append(
+                f"Spectral coordinates reach {rival.score:.1%}, in {rival.dimension} dimensions."
+            )
+        return lines
+
+    def _grid(self) -> str:
+        table = self.table
+        shown = percent if self.guess is None else "{:.1%}".format
+        cells = table["score"].map(shown) + table["ties"].map({True: "*", False: " "})
+        grid = table.assign(line=line_names(self), cell=cells)
+        grid = grid.pivot(index="line", columns="dimension", values="cell")
+        order = list(dict.fromkeys(line_names(self)))
+        return grid.loc[order].rename_axis(index=None).fillna("").to_string()
+
+
+def line_names(comparison: Comparison) -> list[str]:
+    """For each row, its kind of space and, where losses compete, its loss."""
+    kinds = comparison.table["space"].str.rstrip("0123456789")
+    return [
+        kind if comparison.guess is None or kind == SPECTRAL else f"{kind}, {preserve}"
+        for kind, preserve in zip(kinds, comparison.table["preserve"], strict=True)
+    ]
