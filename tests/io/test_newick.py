@@ -89,6 +89,9 @@ def test_what_the_text_leaves_open_is_noted(read):
     assert read("((1:1,2:1)0.95:1,(4:1,5:1)NA:1)/87;").names == ("1", "2", "4", "5")
     for clades in ("((a,b)Node1,c)root;", "((a:0.10,b:0.25)'g__X':0.5,c:0.5)'k__Y';"):
         assert read(clades).names == ("a", "b", "c") and "inner node" in read(clades).notes[0]
+    assert read("((a)b)c;").names == ("c", "b", "a")
+    with pytest.raises(gl.InputError, match="more names on its inner nodes"):
+        read("(((a)b)c,d)e;")
     assert read("((a,b)Node1,c)95;", key="tips").names == ("a", "b", "c")
     assert read("((a,b)Node1,c)95;", key="all").names == ("95", "Node1", "a", "b", "c")
     assert read("(Homo sapiens:1,O'Neil:1);").names == ("Homo sapiens", "O'Neil")

@@ -70,6 +70,12 @@ def test_a_line_that_counts_the_nodes_is_no_edge(read_text, top):
     assert str(read_text(top + rows, "a.txt")) == "a graph of 20 nodes and 30 edges"
 
 
+def test_two_kinds_of_numbered_things_are_pairs_under_any_titles(read_text):
+    visits = np.argwhere(np.random.default_rng(1).random((20, 60)) < 0.3)
+    text = "moth,orchid\n" + "".join(f"{moth},{orchid + 20}\n" for moth, orchid in visits)
+    assert len(read_text(text).sources) == len(visits)
+
+
 def test_small_counts_under_titles_are_points(read_text):
     counts = RNG.poisson(5, (100, 2))
     text = "hits,runs\n" + "".join(f"{a},{b}\n" for a, b in counts)
@@ -118,6 +124,8 @@ def test_a_choice_that_leads_to_another_question_comes_with_its_answers(read_tex
 
 def test_values_are_not_taken_from_a_constant_or_a_fact_about_one_end(read_text):
     assert read_text(edges("{} {} 4000 0.{at}5")).column_roles["values"] == ("column 4",)
+    assert read_text(edges("{} {} 120000{at}000")).values is None
+    assert read_text("a,b,7\na,c,7\nb,c,7\n").kind == "graph"
     rows = [f"n{a} n{b} x {a + 70} {a * b + 0.5}\n" for a in range(4) for b in range(4, 8)]
     assert read_text("".join(rows), kind="graph").column_roles["values"] == ("column 5",)
 

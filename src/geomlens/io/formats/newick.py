@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from geomlens.core.errors import Ambiguity, Choice, InputError, warned
+from geomlens.core.errors import Ambiguity, Choice, InputError, Question, warned
 from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
 from geomlens.distances.tree import Tree
@@ -115,7 +115,7 @@ def _tree_of(nodes: _Nodes, where: str, options: Options) -> Tree:
         )
     parents = np.array(nodes.parents, np.int32)
     is_inner = np.isin(np.arange(len(parents)), parents)
-    labels, label_notes = _point_labels(nodes, is_inner.tolist(), key)
+    labels, label_notes = _point_labels(nodes, is_inner.tolist(), key, where)
     names = [label[1:-1].replace("''", "'") if label[:1] == _QUOTE else label for label in labels]
     is_point = np.array([bool(name) for name in names])
     if not is_point.any():
@@ -184,7 +184,7 @@ def _parse(text: str, where: str) -> _Nodes:
 
 
 def _point_labels(
-    nodes: _Nodes, is_inner: list[bool], key: str | None
+    nodes: _Nodes, is_inner: list[bool], key: str | None, where: str
 ) -> tuple[list[str], list[str]]:
     """The labels that name points, with the others blank, and notes."""
     labels = nodes.labels
@@ -192,7 +192,12 @@ def _point_labels(
     # geomlens quotes every point that it writes there. Other programs name clades, or give support.
     has_lengths = not any(map(math.isnan, nodes.lengths[1:])) and math.isnan(nodes.lengths[0])
     is_ours = has_lengths and nodes.has_our_lengths and all(text[0] == _QUOTE for text in inner)
-    takes_all = key == "all" or (key is None and is_ours)
+    tips = is_inner.count(False)
+    takes_all = key == "all" or (key is None and (is_ours or tips == 1))
+    # A tree that branches at every inner node has fewer of them than tips.
+    if key is None and not takes_all and sum(not is_number(label) for label in inner) > tips:
+        ways = {"tips": "if they name clades", "all": "if they are points"}
+        raise Question(f"{where} has more names on its inner nodes than it has tips.", "key", ways)
     notes = []
     if unnamed := sum(
         not (label or inside) for label, inside in zip(labels, is_inner, strict=True)

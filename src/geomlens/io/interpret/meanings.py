@@ -44,6 +44,10 @@ def are_distances_by_content(arcs: Arcs, graph: Graph) -> bool:
     assert graph.values is not None
     if _is_in_doubt(arcs) or titles.is_similarity(arcs.title) or titles.is_match_value(arcs.title):
         return False
+    # Values that are all alike, or only 0 and 1, mark links.
+    known = graph.values[~np.isnan(graph.values)]
+    if len(known) > 1 and (np.ptp(known) == 0 or np.isin(known, (0, 1)).all()):
+        return False
     if (arcs.selves() == 0).any():
         return True
     if similarities.are_like_identities(graph.values):
@@ -132,6 +136,8 @@ def _question(arcs: Arcs) -> Question:
     choices = {}
     if (similar or top == 1 or similarities.are_like_identities(values)) and (values <= top).all():
         choices["complement"] = f"for lengths of {top:g} less each"
+    elif (selves > 0).all():
+        choices["complement"] = "for the mean of two points' own values less that of their pair"
     if is_whole and (values >= 0).all():
         unlinked = " and 0 is no link" if (values == 0).any() else ""
         choices["similarity"] = f"if larger is nearer{unlinked} (length = 1 / value)"

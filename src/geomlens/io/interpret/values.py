@@ -22,6 +22,8 @@ from geomlens.io.tables.cells import ANSWERS
 from geomlens.io.tables.table import MOST_EDGE_COLUMNS, Table
 
 _MOST_NAMED = 5
+# The years 1985 to 2040.
+_SECONDS = (4.7e8, 2.2e9)
 _ROWS_TO_JUDGE = 20_000
 
 
@@ -42,7 +44,7 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
                 f"{reading_option('source_column')} and {reading_option('target_column')}."
             )
         return replace(_with_column(arcs, table, column), chosen=True)
-    numeric = [c for c in own if table.holds_numbers(c) and not titles.is_date(table.title(c))]
+    numeric = [c for c in own if table.holds_numbers(c) and not _holds_dates(arcs, table, c)]
     titled = _by_title(table, own, numeric)
     plain = [c for c in numeric if not titles.is_group(table.title(c))]
     others = _by_content(arcs, table, [c for c in plain if not _is_about_end(arcs, table, c)])
@@ -59,6 +61,14 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
         problem = f"{table.where} has several columns that may hold the values of its pairs."
         arcs = replace(arcs, doubt=Ambiguity(problem, ways))
     return replace(_with_column(arcs, table, chosen), view_notes=note)
+
+
+def _holds_dates(arcs: Arcs, table: Table, column: int) -> bool:
+    """By its title or, in a file that has none, as seconds since 1970."""
+    values = arcs.columns.get(table.title(column))
+    if table.header is None and table.origin and values is not None:
+        return bool(_SECONDS[0] < values.min() and values.max() < _SECONDS[1])
+    return titles.is_date(table.title(column))
 
 
 def _is_about_end(arcs: Arcs, table: Table, column: int) -> bool:

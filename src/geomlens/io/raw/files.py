@@ -89,7 +89,7 @@ def opened(source: Path | Piped) -> Iterator[File]:
             stream: BinaryIO = (
                 io.BytesIO(source.content)
                 if isinstance(source, Piped)
-                else stack.enter_context(path.open("rb", buffering=2**20))
+                else stack.enter_context(path.open("rb", buffering=_HEAD_BYTES))
             )
             is_packed = stream.read(2) == b"\x1f\x8b"
             size = stream.seek(0, io.SEEK_END)
@@ -130,7 +130,7 @@ def _gunzipped(packed: BinaryIO, packed_size: int, where: str) -> BinaryIO:
             if is_binary:
                 return io.BytesIO(stream.read(size))
         packed.seek(0)
-        return cast(BinaryIO, io.BufferedReader(gzip.GzipFile(fileobj=packed), 2**20))
+        return cast(BinaryIO, io.BufferedReader(gzip.GzipFile(fileobj=packed), _HEAD_BYTES))
     except (EOFError, OSError, zlib.error):
         raise InputError(
             f"{where} is a damaged or cut-off gzip file. Download or compress it again."
@@ -139,7 +139,9 @@ def _gunzipped(packed: BinaryIO, packed_size: int, where: str) -> BinaryIO:
 
 def head_of(file: File, encoding: str | None) -> bytes | None:
     """The first lines of a large UTF-8 file, as `text_of` would give them. The stream goes on."""
-    is_large = len(file.start(_LEAST_STREAMED)) == _LEAST_STREAMED
+    file.stream.seek(_LEAST_STREAMED)
+    is_large = bool(file.stream.read(1))
+    file.stream.seek(0)
     if not is_large or (encoding or "utf-8").lower() != "utf-8":
         return None
     head = file.stream.read(_HEAD_BYTES) + file.stream.readline(_LEAST_STREAMED)

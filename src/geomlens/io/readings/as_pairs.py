@@ -1,7 +1,7 @@
-"""The candidates for the two ends of a list of pairs, and the evidence on each."""
+"""The candidates for the two ends of a list of pairs."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
 
@@ -11,15 +11,20 @@ from geomlens.io.interpret.columns import choice_of, chosen_columns, find_column
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.pair_lists import from_pair_list
 from geomlens.io.interpret.points import counts_rows
-from geomlens.io.readings.pairing import Ends, Pairing, Sample
+from geomlens.io.readings.pair_evidence import (
+    may_be_nodes,
+    weigh_leading,
+    weigh_relation,
+    weigh_shared,
+    weigh_suggested,
+)
+from geomlens.io.readings.pairing import Ends, Sample
 from geomlens.io.readings.reading import Reading
 from geomlens.io.tables import end_titles, titles
 from geomlens.io.tables.evidence import (
     Evidence,
     Grade,
     likely,
-    possible,
-    ruled_out,
     shown_by,
     stated,
 )
@@ -28,10 +33,8 @@ from geomlens.io.tables.table import MOST_EDGE_COLUMNS, Table
 # More columns of whole numbers than this are counts or codes.
 _MOST_WHOLE_COLUMNS = 8
 _COLUMNS_TO_JUDGE = 40
-_LEAST_TELLING_ROWS = 4
 # What KONECT and SNAP say in the comments above an edge list.
 _EDGES_BELOW = re.compile(r"% (sym|asym|bip)\b|(?s:.*)# Nodes: \d+ Edges: \d+")
-_CLASSES = "the columns repeat a few combinations or mostly agree, as classes do"
 
 
 def as_titled_pairs(table: Table, options: Options) -> Iterator[Reading]:
@@ -52,7 +55,7 @@ def as_titled_pairs(table: Table, options: Options) -> Iterator[Reading]:
         found = found or end_titles.edge_ends(table.titles)
         if found and not _names_a_matrix(table, found):
             ends = table.columns[found.first], table.columns[found.second]
-            if found.sure or table.implied or _may_be_nodes(Sample(table), ends):
+            if found.sure or table.implied or may_be_nodes(Sample(table), ends):
                 yield _reading(table, ends, stated("their titles say so"), options)
 
 
@@ -61,18 +64,18 @@ def as_untitled_pairs(table: Table, options: Options) -> Iterator[Reading]:
     sample = Sample(table)
     suggested = _suggested(sample)
     if suggested:
-        yield _reading(table, suggested, _weigh_suggested(sample, suggested), options)
+        yield _reading(table, suggested, weigh_suggested(sample, suggested), options)
         return
     columns = list(table.columns[:_COLUMNS_TO_JUDGE])
     if options.value_column is not None:
         value = find_column(table, "value_column", options.value_column)
         columns = [column for column in columns if column != value]
-    found = {ends: _weigh_shared(sample, ends) for ends in _pairs_of_ids(sample, columns)}
-    if len(columns) > 1 and (leading := _weigh_leading(sample, columns, options)):
+    found = {ends: weigh_shared(sample, ends) for ends in _pairs_of_ids(sample, columns)}
+    if len(columns) > 1 and (leading := weigh_leading(sample, columns, options)):
         ends = columns[0], columns[1]
         # Of two alike, the first two columns are the ends by custom.
         found = {ends: max(leading, found.pop(ends, leading))} | found
-    if middle := _weigh_relation(sample, columns):
+    if middle := weigh_relation(sample, columns):
         found[columns[0], columns[2]] = max(middle, found.get((columns[0], columns[2]), middle))
     kept: list[Ends] = []
     for ends in sorted(found, key=lambda ends: -found[ends].grade):
@@ -141,27 +144,6 @@ def _names_a_matrix(table: Table, found: end_titles.Ends) -> bool:
     return is_square and is_bare and not found.sure
 
 
-def _are_titled_ids(table: Table, ends: Ends) -> bool:
-    return any(end_titles.is_id(table.title(end)) for end in ends)
-
-
-def _are_about_nodes(table: Table, columns: Iterable[int]) -> bool:
-    return all(end_titles.is_about_nodes(table.title(column)) for column in columns)
-
-
-def _may_be_nodes(sample: Sample, ends: Ends) -> bool:
-    """Whole numbers under sample1 and sample2 are counts, if they tie or stand beside names."""
-    table, sorts = sample.table, {sample.sort(end) for end in ends}
-    if _are_titled_ids(table, ends) or "text" in sorts:
-        return "measured" not in sorts
-    if sorts != {"whole"}:
-        return False
-    found, first = sample.pairing(*ends), table.columns[0]
-    has_names = sample.sort(first) == "text" and sample.is_distinct(first)
-    are_counts = has_names and not (found.is_simple and found.shares_names)
-    return not are_counts and not (found.are_classes and found.loops)
-
-
 def _suggested(sample: Sample) -> Ends | None:
     """Of several paired titles, the ends are the first that vary about as much as any."""
     table = sample.table
@@ -170,32 +152,9 @@ def _suggested(sample: Sample) -> Ends | None:
     variety = {
         ends: sample.pairing(*ends).distinct
         for ends in offered
-        if _may_be_nodes(sample, ends) and not sample.pairing(*ends).are_classes
+        if may_be_nodes(sample, ends) and not sample.pairing(*ends).are_classes
     }
     return next((ends for ends in variety if 2 * variety[ends] > max(variety.values())), None)
-
-
-def _has_values(table: Table) -> bool:
-    return any(titles.is_value(table.title(c)) and table.holds_numbers(c) for c in table.columns)
-
-
-def _weigh_suggested(sample: Sample, ends: Ends) -> Evidence:
-    found = sample.pairing(*ends)
-    if found.is_complete and sum(map(titles.is_axis, sample.table.titles)) < 2:
-        return stated("their titles are paired, and every pair is listed")
-    are_names = found.span is None and found.shares_names
-    if are_names or found.is_flawless or _has_values(sample.table):
-        return shown_by("their titles are paired, and they vary as pairs do")
-    if _are_titled_ids(sample.table, ends):
-        return shown_by("they are titled as the ids of two things")
-    is_lookup = found.rows in (found.left, found.right) and not found.shared
-    return possible() if is_lookup else likely("their titles are paired")
-
-
-def _is_measurement(sample: Sample, column: int) -> bool:
-    title = sample.table.title(column)
-    is_measure = titles.is_axis(title) or titles.is_measure(title) or titles.is_aside(title)
-    return titles.is_date(title) or (is_measure and sample.sort(column) != "text")
 
 
 def _pairs_of_ids(sample: Sample, columns: list[int]) -> Iterator[Ends]:
@@ -205,147 +164,16 @@ def _pairs_of_ids(sample: Sample, columns: list[int]) -> Iterator[Ends]:
     whole = [c for c in columns if table.role(c) == "integer" and sample.sort(c) == "whole"]
     if len(whole) > _MOST_WHOLE_COLUMNS:
         whole = whole[:2]
-    whole = [column for column in whole if not _is_measurement(sample, column)]
+    whole = [column for column in whole if not sample.is_measurement(column)]
     counters = {column for column in whole if counts_rows(table, column)}
     for first, second in (*combinations(text, 2), *combinations(whole, 2)):
         # A count of the rows is an end only as the id that another id refers to.
-        if counters & {first, second} and not _are_about_nodes(table, (first, second)):
+        if counters & {first, second} and not sample.are_about_nodes((first, second)):
             continue
         left, right = sample.names(first), sample.names(second)
-        if (
-            not left.isdisjoint(right)
-            and left.isdisjoint(("", "nan"))
-            and right.isdisjoint(("", "nan"))
-        ):
+        has_gap = any(gap in left or gap in right for gap in ("", "nan"))
+        if not has_gap and not left.isdisjoint(right):
             yield first, second
-
-
-def _weigh_shared(sample: Sample, ends: Ends) -> Evidence:
-    """Two columns anywhere in the table, by the names that they share."""
-    found = sample.pairing(*ends)
-    if found.is_complete and (found.span is None or found.rows < found.names**2):
-        return shown_by("every pair of their names is listed")
-    if found.are_classes or not found.shares_names or found.names < 3:
-        return ruled_out(_CLASSES)
-    if found.span is None:
-        if found.is_simple and found.rows >= _LEAST_TELLING_ROWS:
-            return shown_by("they share their names, and no row repeats")
-        return likely("they share their names") if 5 * found.loops <= found.rows else possible()
-    table = sample.table
-    is_narrow = len(table.columns) <= MOST_EDGE_COLUMNS
-    is_run = not 0.3 <= found.filled < 0.8 and found.rows >= found.names - 1
-    if found.loops or not (is_run or found.is_flawless) or found.rows <= _LEAST_TELLING_ROWS:
-        return possible()
-    if (found.is_flawless and is_narrow) or (found.is_simple and _has_values(table)):
-        return shown_by("they share their numbers, yet never tie or repeat")
-    # Among many measurements, some two never tie because one is always the larger.
-    is_measured = not is_narrow and table.header and not _are_about_nodes(table, ends)
-    if is_measured and not found.is_flawless:
-        return possible()
-    return likely("they share their numbers, yet never tie")
-
-
-def _weigh_leading(sample: Sample, columns: list[int], options: Options) -> Evidence | None:
-    """The first two columns, which are the ends by custom. None where no option makes them so."""
-    table, ends = sample.table, (columns[0], columns[1])
-    header = [table.title(end) for end in ends]
-    sorts = {sample.sort(end) for end in ends}
-    is_narrow = len(table.columns) <= MOST_EDGE_COLUMNS
-    if "measured" in sorts:
-        # Ids such as arXiv's look like fractions.
-        is_wanted = options.kind == "graph" and is_narrow and options.purpose != "scores"
-        return ruled_out("its first columns hold fractions") if is_wanted else None
-    is_scored = any(titles.is_probability(title) or titles.is_score(title) for title in header)
-    if is_scored or (options.kind == "distances" and not is_narrow and "text" not in sorts):
-        return None
-    if any(_is_measurement(sample, end) for end in ends):
-        return ruled_out("its first columns are titled as measurements")
-    found = sample.pairing(*ends)
-    is_titled = not any(map(titles.is_blank, header))
-    are_ids = _are_about_nodes(table, ends)
-    if not is_narrow:
-        has_numbers = any(map(table.holds_numbers, columns))
-        if (
-            sorts == {"text"}
-            and (are_ids or not is_titled)
-            and has_numbers
-            and not found.are_classes
-        ):
-            return likely("two columns of names lead")
-        return ruled_out("no two columns share their names")
-    measures = list(filter(table.holds_numbers, columns[2:]))
-    are_factors = (
-        table.header and measures and not found.shared and 2 * found.distinct <= found.rows
-    )
-    if found.are_classes or (are_factors and not are_ids):
-        return ruled_out(_CLASSES) if is_titled or are_factors else possible()
-    if "round" in sorts:
-        is_graph = found.is_simple and found.shares_names and found.filled == 1 and table.origin
-        return (
-            likely("they number nodes")
-            if is_graph
-            else ruled_out("its first columns hold fractions")
-        )
-    if are_ids and sorts == {"whole"}:
-        return shown_by("they are titled as ids")
-    is_named = is_titled and titles.names_rows(header[0])
-    is_telling = found.rows >= _LEAST_TELLING_ROWS or is_named or len(sorts) > 1
-    is_tree = found.is_tree and (found.shared or not is_named)
-    if is_telling and found.left == found.rows and not is_tree:
-        return _weigh_lookup(
-            found, is_text=sample.sort(ends[1]) == "text", has_more=len(columns) > 2
-        )
-    whole = [end for end in ends if sample.sort(end) == "whole"]
-    if is_titled and not _are_about_nodes(table, whole):
-        if not found.shared:
-            return ruled_out("nothing shows that the numbers in its first columns are ids")
-        return likely("they form a tree") if found.is_tree else possible()
-    if not found.shared and found.right == found.rows > found.left > 1 and measures:
-        return possible()
-    # Coordinates tie now and then, and a third one has the same numbers as the first two.
-    has_peer = any(
-        2 * len(sample.names(other) & sample.names(ends[0])) > found.names >= 10
-        for other in measures
-        if sample.sort(other) == "whole"
-    )
-    do_tie = (
-        sorts == {"whole"} and found.loops > 0 and (has_peer or (table.header and found.loops > 2))
-    )
-    if do_tie or not (found.is_numbered and sample.links_up(*ends)):
-        return possible()
-    if found.shares_names or (found.is_tree and found.shared):
-        return shown_by("they lead, and share their names")
-    return likely("two columns of ids lead")
-
-
-def _weigh_lookup(found: Pairing, *, is_text: bool, has_more: bool) -> Evidence:
-    """Each row starts with a name of its own, so the next cell may be only a fact about it."""
-    if (
-        found.shares_names
-        and not found.loops
-        and (is_text or found.names - 1 <= min(found.rows, 3 * found.right))
-    ):
-        return likely("each row leads to another")
-    is_label = 3 * found.right < found.rows and not has_more
-    if is_label or (is_text and not found.shares_names):
-        return ruled_out("it looks like a table of nodes and their labels, which has no edges")
-    return possible()
-
-
-def _weigh_relation(sample: Sample, columns: list[int]) -> Evidence | None:
-    """The first and third column, if a few repeated words stand between names of two kinds."""
-    if len(columns) < 3 or any(sample.sort(column) != "text" for column in columns[:3]):
-        return None
-    left, words, right = map(sample.names, columns[:3])
-    rows = len(sample.cells)
-    # The hub of a star is one name.
-    fewest = rows // 2 if {len(left), len(right)} == {1, rows} else min(len(left), len(right))
-    if words & left or len(words) >= fewest or 2 * len(words) > rows:
-        return None
-    if titles.is_relation(sample.table.title(columns[1])):
-        return shown_by("a relation stands between them")
-    is_plain = len(columns) == 3 or (len(columns) == 4 and sample.table.header is None)
-    return likely("a few words stand between them") if is_plain else None
 
 
 def _is_same_list(sample: Sample, ends: Ends, other: Ends) -> bool:

@@ -11,6 +11,7 @@ from geomlens.core.data import Points
 from geomlens.core.options import reading_option
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.points import Roles, counts_rows, from_rows, roles_of
+from geomlens.io.readings.pair_evidence import NODE_TABLE
 from geomlens.io.readings.pairing import Sample
 from geomlens.io.readings.reading import Reading
 from geomlens.io.readings.transposing import sample_columns, transposed
@@ -45,33 +46,36 @@ def as_columns(table: Table, options: Options) -> Iterator[Reading]:
         yield Reading("its columns are points", choice, evidence, build)
 
 
-def _weigh_rows(table: Table, roles: Roles) -> Evidence:
-    header = table.titles[:_COLUMNS_TO_JUDGE]
-    if not roles.axes:
-        return ruled_out(_why_no_points(table))
-    if sum(map(titles.is_axis, header)) >= 2 or f"{titles.COORDINATE}1" in header or table.implied:
-        return shown_by("columns are titled as axes")
-    if {"name", "interaction"} <= {titles.plain(t).removeprefix("shared") for t in header}:
-        return ruled_out(
-            "it is Cytoscape's table of edges, which has no column for either end (SIF and "
-            "GraphML have)"
+def _against_rows(sample: Sample, roles: Roles) -> str | None:
+    """What shows that the table's numbers are only facts about its rows."""
+    table = sample.table
+    header = list(map(titles.plain, table.titles[:_COLUMNS_TO_JUDGE]))
+    if {"name", "interaction"} <= {title.removeprefix("shared") for title in header}:
+        return (
+            "it is Cytoscape's table of edges, which lacks their ends (SIF and GraphML have them)"
         )
-    sample = Sample(table)
-    if (
-        _is_node_table(table)
-        and sample.sort(table.columns[1]) == "text"
-        and sample.is_distinct(table.columns[1])
-    ):
-        return ruled_out(_why_no_points(table))
-    is_coded = (
-        len(table.columns) == 2
-        and roles.names is not None
-        and sample.sort(roles.axes[0]) == "whole"
+    if header[:2] == ["id", "label"]:
+        label = table.columns[1]
+        if not roles.axes or (sample.sort(label) == "text" and sample.is_distinct(label)):
+            return NODE_TABLE
+    if len(roles.axes) != 1:
+        return None if roles.axes else "it has no numbers that could be coordinates"
+    if len(roles.labels) > 1:
+        return "it has only one column of numbers, among several of labels"
+    has_few = 10 * len(sample.names(roles.axes[0])) <= len(sample.cells)
+    is_class = sample.sort(roles.axes[0]) == "whole" and (
+        has_few or sample.are_about_nodes(roles.axes)
     )
-    if is_coded and 10 * len(sample.names(roles.axes[0])) <= len(sample.cells):
-        return ruled_out("it has only a name and a class for each row")
-    if len(roles.axes) == 1 and len(roles.labels) > 1:
-        return ruled_out("it has only one column of numbers, among several of labels")
+    return NODE_TABLE if is_class and roles.names is not None else None
+
+
+def _weigh_rows(table: Table, roles: Roles) -> Evidence:
+    header, sample = table.titles[:_COLUMNS_TO_JUDGE], Sample(table)
+    has_axes = sum(map(titles.is_axis, header)) >= 2 or f"{titles.COORDINATE}1" in header
+    if roles.axes and (has_axes or table.implied):
+        return shown_by("columns are titled as axes")
+    if reason := _against_rows(sample, roles):
+        return ruled_out(reason)
     if all(titles.is_blank(table.title(axis)) for axis in roles.axes[:_COLUMNS_TO_JUDGE]):
         return _weigh_untitled(sample, roles)
     paired = {place for pair in end_titles.suggested_ends(header) for place in pair}
@@ -111,16 +115,6 @@ def _are_things(table: Table, names: int) -> bool:
         and names == table.columns[0]
         and titles.is_unnamed(table.title(names))
     )
-
-
-def _is_node_table(table: Table) -> bool:
-    return list(map(titles.plain, table.titles[:2])) == ["id", "label"]
-
-
-def _why_no_points(table: Table) -> str:
-    if _is_node_table(table):
-        return "it looks like a table of nodes and their labels, which has no edges"
-    return "it has no numbers that could be coordinates"
 
 
 def _weigh_columns(table: Table) -> Evidence | None:

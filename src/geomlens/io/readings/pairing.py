@@ -1,5 +1,6 @@
 """What two columns would be as a list of pairs, judged from a table's first rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, TypeAlias
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from geomlens.io.tables import end_titles, titles
 from geomlens.io.tables.cells import MISSING, is_integer
 from geomlens.io.tables.table import Table
 
@@ -15,6 +17,7 @@ Ends: TypeAlias = tuple[int, int]
 #: "whole" numbers are from 0 up, and "round" ones are the same written as 1.0 and 2.0.
 Sort: TypeAlias = Literal["text", "whole", "round", "measured"]
 
+_SORTS: dict[str, Sort] = {"text": "text", "integer": "whole"}
 _ROWS_TO_JUDGE = 20_000
 # The share of their range that whole numbers fill, if they are a full run, or are far apart.
 _FULL = 0.95
@@ -49,9 +52,14 @@ class Pairing:
         return self.distinct == self.rows and not self.loops
 
     @property
+    def avoids_repeats(self) -> bool:
+        """Whether no row repeats, where two unrelated columns would often have repeated or tied."""
+        return self.distinct == self.rows and self.flaws_by_chance >= _FLAWS_BY_CHANCE
+
+    @property
     def is_flawless(self) -> bool:
-        """Whether it is simple where two unrelated columns would not be."""
-        return self.is_simple and self.shares_names and self.flaws_by_chance >= _FLAWS_BY_CHANCE
+        """Whether it is a simple graph on one set of names, and not by chance."""
+        return self.avoids_repeats and self.shares_names and not self.loops
 
     @property
     def is_complete(self) -> bool:
@@ -111,7 +119,7 @@ class Sample:
     def _sort(self, column: int) -> Sort:
         table = self.table
         if not table.is_parsed(column):
-            return {"text": "text", "integer": "whole"}.get(table.role(column), "measured")  # type: ignore[return-value]
+            return _SORTS.get(table.role(column), "measured")
         values = self.cells[column].dropna()
         if values.empty or (values < 0).any() or (values != np.floor(values)).any():
             return "measured"
@@ -123,6 +131,15 @@ class Sample:
 
     def holds_ids(self, column: int) -> bool:
         return self.sort(column) in ("text", "whole")
+
+    def are_about_nodes(self, columns: Iterable[int]) -> bool:
+        return all(end_titles.is_about_nodes(self.table.title(column)) for column in columns)
+
+    def is_measurement(self, column: int) -> bool:
+        """Whether its title says that it holds no names."""
+        title = self.table.title(column)
+        is_measure = titles.is_axis(title) or titles.is_measure(title) or titles.is_aside(title)
+        return titles.is_date(title) or (is_measure and self.sort(column) != "text")
 
     def _keys(self, column: int) -> NDArray[Any]:
         cells = self.cells[column]

@@ -148,7 +148,9 @@ class _Body:
             checked = True
         # pandas fills short rows with gaps, which can only show in the last column.
         last = cells[self.width - 1]
-        if not checked and (last.isna().any() or (last.dtype == object and (last == "").any())):
+        if not checked and (
+            last.isna().any() or (last.dtype == object and not all(last.to_numpy()))
+        ):
             self._check_widths()
         return cells
 

@@ -16,9 +16,9 @@ _NAMES = re.compile(
     r"(.* )?(id|name)|(sample|node|cell|row)(id)?|row ?names|index|idx|label|unnamed \d+|iid|"
 )
 _GROUPS = re.compile(
-    r"(.* )?(id|name|label|class|clusters?|group|batch)|index|idx|category|unnamed \d+|"
-    r"([fisu]|su)id|replicate|fold|plate|leiden|louvain|"
-    r"row ?(no|num|number|names)|num (otus|asvs)|target|type|species|subject|fips|zip ?(code)?"
+    r"(.* )?(id|name|label|class|clusters?|group|batch|fips|code|key)|index|idx|category|"
+    r"unnamed \d+|identifier|([fisu]|su)id|replicate|fold|plate|leiden|louvain|"
+    r"row ?(no|num|number|names)|num (otus|asvs)|target|type|species|subject|zip(code)?"
 )
 _FEATURES = re.compile(r"(otu|asv|feature) ?id|otu|clade name|representative sequence")
 _MAYBE_FEATURES = re.compile(
