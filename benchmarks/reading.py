@@ -25,14 +25,15 @@ import geomlens
 from measure import megabytes
 read = geomlens.read
 warnings.simplefilter("ignore")
-start = time.perf_counter()
+start, used = time.perf_counter(), time.process_time()
 read(sys.argv[1])
-print(time.perf_counter() - start, megabytes(resource.getrusage(resource.RUSAGE_SELF)))
+peak = megabytes(resource.getrusage(resource.RUSAGE_SELF))
+print(time.perf_counter() - start, time.process_time() - used, peak)
 """
 
 
 def _measured(path, checkout):
-    """Seconds, and the process's peak in MB."""
+    """Seconds on the clock and of processor time, and the process's peak in MB."""
     environment = os.environ | {"PYTHONPATH": str(Path(checkout).resolve() / "src")}
     command = [sys.executable, "-c", _CHILD, path]
     printed = subprocess.check_output(command, env=environment, cwd=Path(__file__).parent)
@@ -74,7 +75,8 @@ def main(*others):
             alone(save, path := Path(folder) / name)
             rounds = [[_measured(path, each) for each in checkouts] for _ in range(_REPEATS)]
             times = " against ".join(
-                f"{s:.2f} s, {peak / 1e3:.1f} GB" for s, peak in np.min(rounds, axis=0)
+                f"{s:.2f} s ({used:.2f} s of processor time), {peak / 1e3:.2f} GB"
+                for s, used, peak in np.min(rounds, axis=0)
             )
             print(f"{title}, {path.stat().st_size / 1e6:.0f} MB: {times}", flush=True)
 

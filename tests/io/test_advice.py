@@ -1,11 +1,15 @@
 """Advice is in the caller's own words, and works when it is followed."""
 
+import random
+
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
 import geomlens as gl
+from following_advice import follow, offers_in
 from geomlens.cli import app
+from geomlens.io import load
 
 
 def test_places_count_as_the_caller_does(saved):
@@ -22,3 +26,19 @@ def test_other_functions_send_the_caller_to_read(saved):
         gl.read(path)
     with pytest.raises(gl.InputError, match=r'Give read\(\.\.\., kind="graph"\)'):
         gl.inspect(path)
+
+
+def test_what_a_job_offers_for_unexplained_values_works(saved):
+    """conftest.py follows the advice of every other refusal of the reader, in every test."""
+    followed = 0
+    for seed in range(40):
+        rng = random.Random(seed)
+        values = rng.sample(["0", "-2", "0.5", "0.9", "85", "250", "NA"], 3)
+        rows = [f"n{rng.randrange(6)},n{rng.randrange(6)},{rng.choice(values)}\n" for _ in range(9)]
+        path = saved(f"from,to,{rng.choice(['weight', 'identity', 'jaccard'])}\n" + "".join(rows))
+        try:
+            load(path)
+        except gl.InputError as error:
+            follow(str(error), load, path, {})
+            followed += len(list(offers_in(str(error))))
+    assert followed > 60

@@ -74,7 +74,7 @@ def as_untitled_pairs(table: Table, options: Options) -> Iterator[Reading]:
     if len(columns) > 1 and (leading := weigh_leading(sample, columns, options)):
         ends = columns[0], columns[1]
         # Of two alike, the first two columns are the ends by custom.
-        found = {ends: max(leading, found.pop(ends, leading))} | found
+        found = {ends: max(leading, found.pop(ends, leading), key=lambda each: each.grade)} | found
     if middle := weigh_relation(sample, columns):
         found[columns[0], columns[2]] = max(middle, found.get((columns[0], columns[2]), middle))
     kept: list[Ends] = []
