@@ -1,6 +1,7 @@
 """A matrix that streams by is the one that a small file gives, and its text is never held."""
 
 import gzip
+import re
 
 import numpy as np
 import pytest
@@ -83,3 +84,12 @@ def test_a_fault_far_down_is_named_with_its_line(read_text, layout, cell, fault)
 def test_a_file_that_is_cut_off_is_refused(read_text, layout):
     with pytest.raises(InputError, match="259 rows"):
         read_text(LAYOUTS[layout]().rpartition("t259")[0])
+
+
+@pytest.mark.parametrize("layout", ["csv", "PHYLIP"])
+def test_advice_is_tried_on_a_corner(read_text, monkeypatch, layout):
+    for module in ("long_matrix", "phylip"):
+        monkeypatch.setattr(f"geomlens.io.formats.matrices.{module}.TRIAL_POINTS", 50)
+    text = re.sub(r"(?<=[ ,])0\.0(?=[ ,\n])", "100", LAYOUTS[layout]())
+    with pytest.raises(InputError, match=r"complement.*?between 50 points, in a sample"):
+        read_text(text)

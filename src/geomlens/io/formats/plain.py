@@ -7,6 +7,7 @@ from dataclasses import replace
 from geomlens.core.data import Data
 from geomlens.core.errors import Ambiguity, Choice
 from geomlens.io.formats.matrices import phylip
+from geomlens.io.formats.matrices.long_matrix import parse_long_matrix, starts_long_matrix
 from geomlens.io.formats.matrices.triangular import is_triangle, parse_triangle
 from geomlens.io.interpret.columns import chosen_columns, names_a_title, refuse_columns
 from geomlens.io.interpret.layouts import with_known_titles
@@ -17,7 +18,6 @@ from geomlens.io.raw.files import File, text_of
 from geomlens.io.readings.choosing import from_table
 from geomlens.io.tables.cells import is_integer, is_number, shown
 from geomlens.io.tables.header import header_question, is_one_short
-from geomlens.io.tables.long_matrix import parse_long_matrix, starts_long_matrix
 from geomlens.io.tables.sheet import Sheet, extent, find_sheet
 from geomlens.io.tables.text import parse_table
 
@@ -43,8 +43,10 @@ def from_long_matrix(file: File, head: bytes, options: Options) -> Data | None:
     may_be_rows = options.kind != "points" and not _count_size_lines(sheet)
     if may_be_rows and (found := _from_rows(sheet, options, file.suffix)):
         return found
+    if options.kind == "points" and phylip.is_phylip(sheet.sample):
+        sheet = sheet.without_top(1, "Skipped the count above the table.")
     if starts_long_matrix(sheet.sample):
-        return from_table(parse_long_matrix(sheet, options.header), options)
+        return from_table(parse_long_matrix(sheet, options), options)
     return None
 
 

@@ -14,7 +14,7 @@ from geomlens.core.errors import Ambiguity, Choice, InputError, warned
 from geomlens.core.wording import counted, figure
 from geomlens.io.interpret import similarities
 from geomlens.io.interpret.edges import from_entries
-from geomlens.io.interpret.options import Options
+from geomlens.io.interpret.options import TRIAL_POINTS, Options
 from geomlens.io.interpret.square import Square, off_zero
 from geomlens.io.raw.sizes import refuse_unreadable
 from geomlens.runtime.limits import fits, refuse_large_matrix
@@ -24,14 +24,13 @@ _SINGLE_ROUNDING = 1e-6
 _ROUNDING = 1e-9
 # Matrices are worked on in strips of this many rows, so that nothing else is as large.
 _STRIP = 64
-_TRIAL_POINTS = 300
 
 
 def from_square(square: Square, options: Options) -> Graph | Distances:
     """Distances, unless the options say that the matrix holds edges. Overwrites the matrix."""
-    if options.trial and len(square.names) > 3 * _TRIAL_POINTS and options.trial.cuts():
-        corner = square.matrix[:_TRIAL_POINTS, :_TRIAL_POINTS].copy()
-        square = replace(square, names=square.names[:_TRIAL_POINTS], matrix=corner)
+    if options.trial and len(square.names) > 3 * TRIAL_POINTS and options.trial.cuts():
+        corner = square.matrix[:TRIAL_POINTS, :TRIAL_POINTS].copy()
+        square = replace(square, names=square.names[:TRIAL_POINTS], matrix=corner)
     if options.purpose == "scores":
         return _scores(square, options)
     if options.kind == "graph" or options.weights in ("similarity", "ignore"):

@@ -24,6 +24,10 @@ Weights: TypeAlias = Meaning
 Purpose: TypeAlias = Literal["lengths", "weights", "scores", "marks", "links", "pairs"]
 
 
+#: A `Trial` takes the corner of a matrix that has over three times as many points.
+TRIAL_POINTS = 300
+
+
 @dataclass
 class Trial:
     """Options are being tried for a message, so a sample of a large input will do."""

@@ -183,7 +183,7 @@ def _is_untitled_code(table: Table, column: int, numeric: list[int]) -> bool:
         return is_lone or (fractions > 1 and cells.is_monotonic_increasing)
     if is_first and is_lone:
         return cells.is_unique or table.role(table.columns[1]) == "text"
-    dwarfs = cells.median() > 1000 * np.abs(table.numbers(others)).max()
+    dwarfs = cells.median() / 1000 > np.abs(table.numbers(others)).max()
     return bool(is_first and dwarfs and cells.is_unique)
 
 

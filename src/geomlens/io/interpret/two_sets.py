@@ -120,7 +120,7 @@ def ask_about_sets(table: Table, ends: tuple[int, int], arcs: Arcs) -> None:
     left, right = (np.bincount(side, minlength=size) > 0 for side in (arcs.first, arcs.second))
     shared = int(np.count_nonzero(left & right))
     loops = first == second
-    has_values = arcs.values is not None and np.ptp(arcs.values) != 0
+    has_values = arcs.values is not None and (arcs.values != arcs.values[0]).any()
     # In one set, a node's value with itself is 0, 1 or 100 throughout.
     are_selves = loops.any() and has_values and are_self_values(np.asarray(arcs.values)[loops])
     # A list that compares one set with itself has a self pair for each node, or for none.

@@ -149,7 +149,7 @@ def _by_content(arcs: Arcs, table: Table, columns: list[int]) -> list[int]:
 
     def varies(column: int) -> bool:
         values = arcs.columns.get(table.title(column))
-        return values is None or np.ptp(values) != 0
+        return values is None or bool((values != values[0]).any())
 
     def has_one_self_value(column: int) -> bool:
         return are_self_values(table.numbers([column])[arcs.first == arcs.second, 0])

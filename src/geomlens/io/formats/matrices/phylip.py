@@ -21,7 +21,7 @@ from geomlens.core.wording import counted
 from geomlens.io.formats.frames import as_distances
 from geomlens.io.formats.matrices.packed import Shape, row_spans
 from geomlens.io.formats.matrices.triangular import is_staircase
-from geomlens.io.interpret.options import Options
+from geomlens.io.interpret.options import TRIAL_POINTS, Options
 from geomlens.io.interpret.square import Square, distinct_names
 from geomlens.io.output.atomic import Outputs
 from geomlens.io.tables.cells import is_number, is_word, is_zero, shown
@@ -46,7 +46,6 @@ _SHAPES: tuple[tuple[Shape, bool], ...] = (
     ("upper", True),
     ("upper", False),
 )
-_TRIAL_POINTS = 300
 
 
 class _Layout(NamedTuple):
@@ -97,8 +96,8 @@ def parse_phylip(sheet: Sheet, options: Options) -> Square:
     fix = f"Correct the count at the top of {sheet.where}, or use fewer points."
     refuse_large_matrix(size, fix, entry_bytes=9)
     taken = size
-    if options.trial and size > 3 * _TRIAL_POINTS and options.trial.cuts():
-        taken = _TRIAL_POINTS
+    if options.trial and size > 3 * TRIAL_POINTS and options.trial.cuts():
+        taken = TRIAL_POINTS
     misfits: list[_Misfit] = []
     doubtful = None
     for layout in _layouts(sheet, size):

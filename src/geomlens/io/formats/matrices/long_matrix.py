@@ -7,6 +7,7 @@ import pandas as pd
 
 from geomlens.core.errors import InputError
 from geomlens.core.wording import counted
+from geomlens.io.interpret.options import TRIAL_POINTS, Options
 from geomlens.io.raw.sizes import refuse_unreadable
 from geomlens.io.tables.cells import MISSING, is_number, name_in_cell, to_number
 from geomlens.io.tables.dialect import WHITESPACE
@@ -47,9 +48,9 @@ def _count_name_columns(rows: Rows) -> int | None:
     return None
 
 
-def parse_long_matrix(sheet: Sheet, header: bool | None) -> Table:
+def parse_long_matrix(sheet: Sheet, options: Options) -> Table:
     """Its cells are one array, which becomes the matrix without a copy."""
-    has_titles = has_header(sheet) if header is None else header
+    has_titles = has_header(sheet) if options.header is None else options.header
     body = sheet.sample[has_titles:]
     has_names = _count_name_columns(body) != 0
     titles: list[str] | None = None
@@ -85,6 +86,13 @@ def parse_long_matrix(sheet: Sheet, header: bool | None) -> Table:
         matrix[row, len(values) :] = np.nan
         names.append(name)
         lines.append(line)
+        if row + 1 == TRIAL_POINTS < size / 3 and options.trial:
+            # The corner is a matrix too, unless the columns are in another order than the rows.
+            top = titles and titles[: has_names + TRIAL_POINTS]
+            is_shuffled = top and has_names and top[1:] != names and set(names) <= set(titles or ())
+            if not is_shuffled and options.trial.cuts():
+                matrix, size, titles = matrix[: row + 1, : row + 1].copy(), row + 1, top
+                break
     matrix = matrix[: len(lines)]
     cells = pd.DataFrame(matrix, columns=range(has_names, size + has_names), copy=False)
     if has_names:
