@@ -38,6 +38,7 @@ from geomlens.outliers.result import Audit
 from geomlens.outliers.search import search_bytes
 from geomlens.outliers.view import set_aside_note, view_without
 from geomlens.paths.all_distances import keeping_distances
+from geomlens.ranges.straight import range_view, straight_fit
 from geomlens.runtime.limits import fits, graph_bytes, refuse_unfit_on_threads
 from geomlens.runtime.run import DaskClient, Run
 from geomlens.solver.footprint import refuse_large_problem
@@ -244,6 +245,9 @@ def analyze(
         inspection = inspect_data(data, resolved, run, sampled=True)
         with run.share_of_time(0.3):
             audit, clean, view, audit_notes = _audited(data, resolved, inspection, run)
+            routes = view
+            if not isinstance(data, Points):
+                view = range_view(view_distances(resolved, run), run) or view
         with run.share_of_time(0.4):
             repair, repair_notes = _repaired(resolved, inspection, run)
         notes += audit_notes + repair_notes
@@ -255,7 +259,7 @@ def analyze(
             _refuse_large(view, diagnosis.dimension, run)
             with run.share_of_time(0.2):
                 # These measures cannot leave an entry out, so they get its estimate.
-                whole = view if clean is resolved else view_distances(clean, run)
+                whole = routes if clean is resolved else view_distances(clean, run)
                 survey = survey_curvature(
                     clean, run, seed=seed, view=whole, growth=diagnosis.growth
                 )
@@ -318,7 +322,7 @@ def _audited(
     """The audit, the data with its estimates for the suspects, a view without them, and notes."""
     is_skipped = isinstance(data, Points) or not entries_of(resolved).size
     if not is_skipped and isinstance(resolved, Graph) and inspection.is_metric:
-        is_skipped = not len(list_entries(resolved).repeats)
+        is_skipped = not (len(list_entries(resolved).repeats) or straight_fit(resolved, run))
     if is_skipped:
         return None, resolved, view_distances(resolved, run), ()
     if not fits(size := search_bytes(resolved)):

@@ -179,7 +179,7 @@ def test_the_result_is_an_embedding_that_can_be_stored(small, tmp_path):
     found = gl.locate(small.table)
     found.save(tmp_path / "found.json")
     loaded = gl.load_embedding(tmp_path / "found.json")
-    assert (loaded.pairwise() == found.pairwise()).all()
+    assert (loaded.pairwise() == found.pairwise()).all() and "score" not in str(loaded)
     assert pickle.loads(pickle.dumps(found)).to_table().equals(found.to_table())
     assert json.loads(json.dumps(found.to_dict()))["suspect_count"] == small.wrong.sum()
 

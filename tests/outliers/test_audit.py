@@ -242,7 +242,7 @@ def edge_list(ends, lengths):
 
 
 @pytest.mark.parametrize("kind", ["mesh", "grid"])
-def test_the_overlong_edges_of_a_graph_are_listed_and_kept(kind, rng):
+def test_the_overlong_edges_of_a_graph_are_listed_and_kept_unless_they_are_straight(kind, rng):
     ends, truth = dirty.mesh(rng, 600)
     if kind == "grid":
         ends = np.array(nx.convert_node_labels_to_integers(nx.grid_2d_graph(25, 25)).edges).T
@@ -254,7 +254,9 @@ def test_the_overlong_edges_of_a_graph_are_listed_and_kept(kind, rng):
     result = gl.audit(edge_list(ends, given))
     listed = set(map(frozenset, zip(*places(result), strict=True)))
     assert len(listed) >= 10 and listed <= set(map(frozenset, ends.T[wrong].tolist()))
-    np.testing.assert_array_equal(result.distances.rows.values, given)
+    np.testing.assert_allclose(
+        result.distances.rows.values, truth if kind == "mesh" else given, 1e-4
+    )
 
 
 def test_analyze_fits_a_graph_without_its_suspect_edges(rng):

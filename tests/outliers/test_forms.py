@@ -109,7 +109,7 @@ def test_in_a_sparse_graph_repeats_outvote_a_length_that_is_too_short(rng):
     suspects = gl.audit(given).suspects
     assert suspects["estimate"].tolist() == pytest.approx([lengths[wrong]])
     fits = [gl.embed(each, space="E2").distortion for each in (given, table)]
-    assert fits[0] == pytest.approx(fits[1], rel=0.05)
+    assert fits[0] == pytest.approx(fits[1], abs=1e-6)
 
 
 def test_the_cities_less_one_row_lie_on_the_earth(shared):

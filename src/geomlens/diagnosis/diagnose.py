@@ -22,6 +22,7 @@ from geomlens.diagnosis.best_fits import (
 from geomlens.diagnosis.controls import compare_with_chance
 from geomlens.diagnosis.dimensions import lowest_curvature, settle_dimension
 from geomlens.diagnosis.judge import TESTS, Case, Verdict, judge
+from geomlens.diagnosis.located import diagnose_ranges
 from geomlens.diagnosis.measurements import Measurements, Sample, measure, sample_of
 from geomlens.diagnosis.parts import Parts, parts_to_weigh
 from geomlens.diagnosis.product import far_better_product, leaves_only_noise
@@ -42,6 +43,7 @@ from geomlens.fitting.search import best_layouts
 from geomlens.io import Source, Weights, load
 from geomlens.outliers.view import trusted_view
 from geomlens.paths.graphs import chosen
+from geomlens.ranges.straight import RangeView
 from geomlens.runtime.limits import refuse_unfit_on_threads
 from geomlens.runtime.run import DaskClient, Run
 from geomlens.spaces.layouts import Layout, model_unit
@@ -112,11 +114,14 @@ def diagnose(
     seed = whole_seed(seed)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         given = load(data, weights=weights)
-        return diagnose_view(trusted_view(given, run), run, seed=seed, given=given)
+        view = trusted_view(given, run, locating=True)
+        return diagnose_view(view, run, seed=seed, given=given)
 
 
 def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0, given: Data) -> Diagnosis:
     """`diagnose`, with a checked `view` of the largest component of the data that was `given`."""
+    if isinstance(view, RangeView):
+        return diagnose_ranges(view, run, seed)
     refuse_unfit_on_threads(
         partial(verdict_bytes, view.data),
         run.threads,

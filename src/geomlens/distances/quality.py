@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -83,7 +83,7 @@ def measure_quality(
     tallies, by_node = [], np.zeros((2, size))
     with run.task("Measuring the fit") as update:
         for step in blocks(len(sources), rows_per_block * _BLOCKS_PER_STEP):
-            given = view.known_rows(sources[step], run)
+            given = view.measured_rows(sources[step], run)
             tasks = [(sources[step][at], given[at]) for at in blocks(len(given), rows_per_block)]
             for part, columns in run.map(tally, tasks):
                 tallies.append(part)
@@ -91,7 +91,13 @@ def measure_quality(
             update(step.stop / len(sources))
             if run.expired:
                 break
-    return _summarize(tallies, by_node, view.names, view.basis)
+    quality = _summarize(tallies, by_node, view.names, view.basis)
+    # Only a pair that is known, and is no pair of neighbors, can count against the score.
+    known = np.concatenate([part.row_pairs for part in tallies])
+    neighbors = np.diff(links.starts)[sources[: len(known)]].sum()
+    if known.sum() <= (2 if view.has_gaps else 1) * neighbors:
+        return replace(quality, mean_average_precision=math.nan)
+    return quality
 
 
 def _rows_to_measure(graph: Graph) -> int:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from geomlens.core.arrays import Flags, Floats, Indices
-from geomlens.core.data import Data, Distances, Graph, Names, Points, entries_of
+from geomlens.core.data import Data, Distances, Graph, Names, Points, adjacency, entries_of
 from geomlens.core.errors import InputError
 from geomlens.core.options import call, reading_option
 from geomlens.distances.basis import Basis
@@ -32,7 +32,8 @@ class DistanceView:
     """Two or more connected points whose distances are made row by row, never all at once.
 
     `paths` is the graph whose shortest paths give the distances that `data` does not hold.
-    `suspect_points` are those whose rows the audit distrusts.
+    `suspect_points` are those whose rows the audit distrusts. The edges of a `straight` graph are
+    measured ranges, and its paths mean nothing.
     """
 
     data: Graph | Distances
@@ -40,6 +41,7 @@ class DistanceView:
     left_out: Names
     notes: tuple[str, ...]
     suspect_points: Names = field(default=(), kw_only=True)
+    straight: bool = field(default=False, kw_only=True)
 
     @property
     def names(self) -> Names:
@@ -48,7 +50,7 @@ class DistanceView:
     @property
     def basis(self) -> Basis:
         """What `known_rows` gives, and so what an error is measured against."""
-        if isinstance(self.data, Distances):
+        if isinstance(self.data, Distances) or self.straight:
             return "direct"
         return "hops" if self.data.lengths is None else "paths"
 
@@ -65,6 +67,18 @@ class DistanceView:
         if isinstance(self.data, Distances):
             return self.data.matrix[sources]
         return path_rows(self.data, sources, run)
+
+    def measured_rows(self, sources: Indices, run: Run) -> Floats:
+        """What a fit is judged by: as `known_rows`, but of ranges only those that were measured."""
+        if not (self.straight and isinstance(self.data, Graph)):
+            return self.known_rows(sources, run)
+        rows = np.full((len(sources), len(self)), np.nan)
+        links, lengths = adjacency(self.data), entries_of(self.data)
+        for row, source in zip(rows, sources.tolist(), strict=True):
+            slots = slice(links.starts[source], links.starts[source + 1])
+            row[links.neighbors[slots]] = lengths[links.edges[slots]]
+            row[source] = 0.0
+        return rows
 
     def between(self, nodes: Indices, run: Run) -> Floats:
         """The symmetric matrix of `rows` among these points."""

@@ -68,7 +68,9 @@ def fit_components(
             points[members[at]] = each_centered(fitted, shape, labels[members[at]])
             update((at + 1) / len(members))
     notes = [*main.notes, set_apart(points, shape, labels, gap)]
-    return _trusted_whole(data, members[:alone], views), main._replace(points=points, notes=notes)
+    return _trusted_whole(data, members[:alone], views, run), main._replace(
+        points=points, notes=notes
+    )
 
 
 def _all_distances(data: Graph | Distances, run: Run) -> Floats:
@@ -114,14 +116,16 @@ def _linked(data: Graph | Distances, labels: Indices) -> Graph | Distances:
 
 
 def _trusted_whole(
-    data: Graph | Distances, members: list[Offsets], views: list[DistanceView]
+    data: Graph | Distances, members: list[Offsets], views: list[DistanceView], run: Run
 ) -> DistanceView:
     """All the data, less what the views of these members have set aside."""
     whole: Graph | Distances
     if isinstance(data, Distances):
         whole = Distances(names=data.names, matrix=data.matrix.copy())
         for nodes, view in zip(members, views, strict=True):
-            whole.matrix[np.ix_(nodes, nodes)] = entries_of(view.data)
+            whole.matrix[np.ix_(nodes, nodes)] = view.measured_rows(
+                np.arange(len(nodes), dtype=np.int32), run
+            )
     elif data.lengths is None:
         whole = data
     else:
@@ -136,6 +140,7 @@ def _trusted_whole(
         whole = graph_of_pairs(data.names, first, second, lengths)
     return replace(
         whole_view(whole),
+        straight=views[0].straight,
         notes=tuple(dict.fromkeys(note for view in views for note in view.notes)),
         suspect_points=tuple(name for view in views for name in view.suspect_points),
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats, Offsets
-from geomlens.core.data import Data, Distances
+from geomlens.core.data import Data, Distances, entries_of
 from geomlens.distances.quality import least_distorting_scale
 from geomlens.distances.view import DistanceView, view_distances
 from geomlens.embedding.keep_neighbors import (
@@ -28,10 +28,11 @@ from geomlens.fitting.landmarks import Landmarks, draw_landmarks
 from geomlens.fitting.search import LEAST_CURVATURE, polish
 from geomlens.fitting.spectral import spectral_layout
 from geomlens.outliers.view import trusted_view
+from geomlens.ranges.straight import RangeView
 from geomlens.runtime.run import Run
 from geomlens.spaces.isometries import centered
 from geomlens.spaces.layouts import Layout, Shape, from_model, layout_distances, rescaled, to_model
-from geomlens.spaces.spaces import Request
+from geomlens.spaces.spaces import FLAT, Factor, Request
 from geomlens.spaces.steps import NEAR_RADII
 
 _MOST_POLISHED = 500
@@ -49,7 +50,9 @@ class Goal(NamedTuple):
 
     def view_of(self, data: Data, run: Run) -> DistanceView:
         """An order need not be that of a metric, so there no entry counts as wrong."""
-        return view_distances(data, run) if self.preserve == "order" else trusted_view(data, run)
+        if self.preserve == "order":
+            return view_distances(data, run)
+        return trusted_view(data, run, locating=self.preserve != "neighbors")
 
     def among(self, nodes: Offsets) -> "Goal":
         if self.weights is None:
@@ -70,6 +73,14 @@ class Placement(NamedTuple):
 def fit_connected(view: DistanceView, goal: Goal, rng: np.random.Generator, run: Run) -> Placement:
     """Choose the space and its curvatures on the landmarks, and fit every point there."""
     request, preserve, weights = goal
+    if isinstance(view, RangeView) and preserve == "distances" and weights is None:
+        # No fit to the straight distances could better the positions that they come from.
+        own, lengths = view.fit.positions, entries_of(view.data)
+        dim = request.dim or own.shape[1]
+        if dim >= own.shape[1] and (Factor(FLAT, dim),) in request.spaces(dim):
+            points = np.pad(own - own.mean(axis=0), ((0, 0), (0, dim - own.shape[1])))
+            table = pd.DataFrame({"space": [f"E{dim}"], "distortion": [view.distortion]})
+            return Placement(points, Shape((dim,), (0.0,)), float(lengths.mean()), table, [])
     whole = len(view) <= _MOST_POLISHED
     with run.share_of_time(1.0 if whole and preserve == "distances" else 0.3):
         landmarks = _landmarks(view, weights, rng, run)

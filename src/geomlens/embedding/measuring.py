@@ -70,7 +70,10 @@ def measured(
     """The embedding, with the view's notes, these `notes`, and those on its quality."""
     seen, points = view, coordinates
     if isinstance(view, WholeView) and not (linked := _linked(view.data)).all():
-        seen, points = whole_view(part_of(view.data, linked)), coordinates[linked]
+        seen, points = (
+            replace(whole_view(part_of(view.data, linked)), straight=view.straight),
+            coordinates[linked],
+        )
 
     def fitted_rows(sources: Indices) -> Floats:
         return model_rows(points[sources], points, shape)

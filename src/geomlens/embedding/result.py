@@ -76,7 +76,8 @@ class Embedding(Coordinates):
     distortion
         The mean of ``|embedded - given| / given`` over the pairs with a positive distance.
     mean_average_precision
-        1 where every node's neighbors are its nearest points, or in a hierarchy its ancestors.
+        1 where every node's neighbors are its nearest points, or in a hierarchy its ancestors. NaN
+        where too few other pairs are known for it to fail.
     additive_distortion
         The largest ``|embedded - given|``.
     multiplicative_distortion
@@ -241,7 +242,7 @@ class Embedding(Coordinates):
                 for space, value in self.candidates.head(1 + _RUNNERS_UP).to_numpy()
             )
             lines.append(f"{MEASURES[measure]} when the spaces were compared: {', '.join(listed)}.")
-        return "\n".join(lines)
+        return "\n".join(filter(None, lines))
 
     def _findings(self) -> list[str]:
         score = f"a score of {self.mean_average_precision:.2f} out of 1 (mean average precision)"
@@ -252,7 +253,11 @@ class Embedding(Coordinates):
             if (inside := self.ancestors_inside) is not None:
                 lines.append(f"{inside:.1%} of them are nearer the origin than their descendant.")
             return lines
-        kept = f"Nearest neighbors are kept with {score}."
+        kept = (
+            ""
+            if np.isnan(self.mean_average_precision)
+            else f"Nearest neighbors are kept with {score}."
+        )
         if self.stress is not None:
             return [f"the distances keep their order with a stress of {self.stress:.3f}.", kept]
         if self.temperature is not None:

@@ -198,6 +198,8 @@ def _restored(stored: dict[str, Any]) -> Embedding:
     )
     pairs, nodes, candidates = stored["worst_pairs"], stored["worst_nodes"], stored["candidates"]
     figures: dict[str, Any] = {name: _number(stored[name]) for name in _FIGURES}
+    if stored["mean_average_precision"] is None:
+        figures["mean_average_precision"] = math.nan
     figures |= {name: float(stored[name]) for name in _OPTIONAL_FIGURES if name in stored}
     if stored["preserve"] == "links":
         law = figures["temperature"], figures["connection_radius"]

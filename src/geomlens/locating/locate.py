@@ -11,9 +11,9 @@ from geomlens.core.errors import InputError, warned, whole_number
 from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.wording import counted, percent
 from geomlens.distances.measurements import measurements
-from geomlens.embedding.located import located_fields
 from geomlens.embedding.measuring import cut_short_notes
 from geomlens.io import Source, Weights
+from geomlens.locating.figures import located_fields
 from geomlens.locating.inputs import read_anchors, read_ranges, stated_deviations
 from geomlens.locating.result import Location
 from geomlens.paths.graphs import chosen

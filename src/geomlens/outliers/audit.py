@@ -16,8 +16,10 @@ from geomlens.outliers.corrections import Corrections, correct
 from geomlens.outliers.entries import listed_pairs
 from geomlens.outliers.findings import Findings
 from geomlens.outliers.listing import list_entries
+from geomlens.outliers.located import located_findings
 from geomlens.outliers.result import Audit
 from geomlens.outliers.search import find_typos, search_bytes
+from geomlens.ranges.straight import straight_fit
 from geomlens.runtime.limits import refuse_unfit
 from geomlens.runtime.run import Run
 
@@ -93,7 +95,10 @@ def audit_data(data: Graph | Distances, run: Run) -> tuple[Audit, Corrections]:
     if not len(listing.entries):
         raise InputError("The data has no two points with a distance between them.")
     with run.share_of_time(0.8):
-        findings = find_typos(listing.entries, run)
+        if fit := straight_fit(data, run):
+            findings = located_findings(listing, fit, has_gaps=isinstance(data, Distances))
+        else:
+            findings = find_typos(listing.entries, run)
     found = correct(listing, findings, run)
     clean = remeasured(data, found.lengths)
     filled = 0

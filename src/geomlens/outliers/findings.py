@@ -13,7 +13,7 @@ from geomlens.outliers.settings import SETTINGS
 from geomlens.outliers.triangles import Triangles, measure_slack
 from geomlens.runtime.run import Run
 
-Method: TypeAlias = Literal["space", "quartets", "triangles"]
+Method: TypeAlias = Literal["space", "ranges", "quartets", "triangles"]
 
 
 class Estimator(Protocol):

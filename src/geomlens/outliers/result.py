@@ -15,6 +15,7 @@ from geomlens.outliers.findings import Method
 _SHOWN = 10
 _SOURCES = {
     "space": "a space fitted to them",
+    "ranges": "straight distances between the positions that they give",
     "quartets": "what those between their neighbors predict",
 }
 
@@ -38,7 +39,7 @@ class Audit(Result):
         The input in its own form, with estimates for the suspects and gaps that have one, and the
         rows of suspect points divided by their factors.
     method
-        What predicted the entries: "space", "quartets", or "triangles" where nothing did.
+        What predicted the entries: "space", "ranges", "quartets", or "triangles" where nothing did.
     noise
         The relative standard deviation of the other entries about their predictions. For
         "triangles", the share by which nine in ten break them at most. None with no structure.

@@ -19,6 +19,7 @@ from geomlens.outliers.entries import sample_of
 from geomlens.outliers.listing import list_entries
 from geomlens.outliers.search import find_typos, is_modelled, search_bytes
 from geomlens.outliers.triangles import peel, some_triangles
+from geomlens.ranges.straight import range_view
 from geomlens.runtime.limits import fits
 from geomlens.runtime.run import Run
 
@@ -42,11 +43,13 @@ class _TrustedView(DistanceView):
         return rows
 
 
-def trusted_view(data: Data, run: Run) -> DistanceView:
-    """As `checked_view`, but without the wrong entries of data that breaks its triangles."""
+def trusted_view(data: Data, run: Run, *, locating: bool = False) -> DistanceView:
+    """As `checked_view`, but without wrong entries. Ranges get straight distances by `locating`."""
     if isinstance(data, Points):
         return checked_view(data, run)
     view = view_distances(data, run)
+    if locating and (ranges := range_view(view, run)):
+        return ranges
     part = view.data
     notes: tuple[str, ...] = ()
     violation = None

@@ -7,7 +7,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from geomlens.core.arrays import Flags, Floats
 from geomlens.ranges.dissection import Cholesky, Dissection, Springs
-from geomlens.ranges.network import MEDIAN_MISS, Network, Noise, losses, norms, sums_by, trust
+from geomlens.ranges.network import MEDIAN_MISS, Network, Noise, losses, norms, trust
 from geomlens.ranges.placing import settle
 from geomlens.runtime.run import Run
 
@@ -61,9 +61,7 @@ def springs_at(
     slopes = noise.slopes(fitted, network.lengths)
     weights = trust(misses)
     along = weights * slopes**2
-    pulls = (weights * slopes * misses)[:, None] * directions
-    forces = sums_by(network.second, pulls, network.points)
-    forces -= sums_by(network.first, pulls, network.points)
+    forces = network.forces(-(weights * slopes * misses)[:, None] * directions)
     ridge = _RIDGE * float(network.at_points(along).max()) + 1e-30
     return Springs(directions, along, damping * along, free, ridge), forces
 
@@ -79,7 +77,7 @@ def adjust(
         if run.expired:
             return False
         springs, forces = springs_at(network, noise, positions, free, damping)
-        step = _newton_step(tree, springs, forces)
+        step = newton_step(tree, Cholesky(tree, springs), springs, forces)
         before = loss
         for length in 1.0, 0.3, 0.1:
             trial = positions + length * step
@@ -97,8 +95,8 @@ def adjust(
     return False
 
 
-def _newton_step(tree: Dissection, springs: Springs, forces: Floats) -> Floats:
-    factors = Cholesky(tree, springs)
+def newton_step(tree: Dissection, factors: Cholesky, springs: Springs, forces: Floats) -> Floats:
+    """The movement under these forces. Factors that leave rows uncoupled only precondition."""
     if not tree.uncoupled.any():
         return factors.solve(forces)
     network = tree.network
@@ -109,8 +107,7 @@ def _newton_step(tree: Dissection, springs: Springs, forces: Floats) -> Floats:
         steps = network.steps(moves)
         stretch = springs.along * np.einsum("ij,ij->i", steps, springs.direction)
         pulls = stretch[:, None] * springs.direction + springs.around[:, None] * steps
-        sums = sums_by(network.first, pulls, len(free)) - sums_by(network.second, pulls, len(free))
-        return (free * sums + springs.ridge * moves).ravel()
+        return (free * network.forces(pulls) + springs.ridge * moves).ravel()
 
     shape = forces.size, forces.size
     matrix = LinearOperator(shape, resistance, dtype=np.float64)

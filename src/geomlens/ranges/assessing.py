@@ -5,9 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from geomlens.core.arrays import Flags, Floats, Indices
+from geomlens.ranges.adjustment import springs_at
 from geomlens.ranges.connectivity import joined_by
+from geomlens.ranges.curvature import Curvature, curvature_of
+from geomlens.ranges.dissection import Cholesky
 from geomlens.ranges.errors import covariances, own_errors, radii
-from geomlens.ranges.network import Network
+from geomlens.ranges.network import Network, norms
 from geomlens.ranges.search import Layout, Problem
 from geomlens.ranges.trial import relative_errors
 
@@ -28,8 +31,9 @@ class RangeFit:
     """Positions and their errors, as `Location` documents them.
 
     For each row: what the other rows have `predicted`, give or take its `deviation`, or NaN; and
-    by how many of those it is off, as its `score`. `strained` says that the whole fits much worse
-    than its patches did.
+    by how many of those it is off, as its `score`. `noise` is relative to the median range, and
+    `held_out_distortion` is the mean relative error of the rows that are not wrong. `strained` says
+    that the whole fits much worse than its patches did.
     """
 
     positions: Floats
@@ -45,10 +49,19 @@ class RangeFit:
     wrong: Flags
     absolute_noise: float
     relative_noise: float
+    noise: float
     held_out_error: float
+    held_out_distortion: float
+    curvature: Curvature
     dim_errors: dict[int, float]
     fits: bool
     strained: bool
+
+    def distances(self, first: Indices, second: Indices) -> Floats:
+        """NaN where the ranges do not fix them."""
+        is_free = np.isinf(self.standard_errors)
+        lengths = norms(self.positions[first] - self.positions[second])
+        return np.where(is_free[first] | is_free[second], np.nan, lengths)
 
     def in_unit(self, unit: float, rows: int) -> "RangeFit":
         """With every length multiplied by `unit`, for the first `rows` alone."""
@@ -90,14 +103,18 @@ def assessed(problem: Problem, layout: Layout, dim_errors: dict[int, float]) -> 
     holding = (checked | (network.points <= dim + 1)) & ~wrong
     loose = ~joined_by(network.rows(holding), dim + 1, ~free)
     mean_ranges = network.at_points(network.lengths) / np.maximum(network.degrees, 1)
-    loose |= own_errors(layout, free) > _LOOSE_SHARE * mean_ranges
+    springs = springs_at(network, noise, layout.positions, free)[0]
+    factors = Cholesky(layout.tree, springs)
+    loose |= own_errors(network, springs) > _LOOSE_SHARE * mean_ranges
     loose |= free & (not fits)
     ambiguous = loose | (layout.rival > 0)
-    blocks = covariances(layout, free, ~ambiguous if np.sum(~ambiguous) > dim else ~loose)
+    frame = ~ambiguous if np.sum(~ambiguous) > dim else ~loose
+    blocks = covariances(layout, factors, frame & free.all())
     freedom = float(residuals.spare[holding].sum()) if stated is None else 1e6
     sizes = np.sqrt(np.maximum(np.einsum("nii->n", blocks), 0.0))
     # With no range to spare, and no stated deviations, nothing tells the noise.
     known = 1.0 if stated is not None or checked.any() else np.nan
+    sound = checked & ~wrong
     is_relative = noise.relative > 50 * noise.absolute[0]
     return RangeFit(
         positions=layout.positions,
@@ -113,7 +130,10 @@ def assessed(problem: Problem, layout: Layout, dim_errors: dict[int, float]) -> 
         wrong=wrong,
         absolute_noise=0.0 if is_relative else float(np.median(noise.absolute)) * known,
         relative_noise=noise.typical() if is_relative else noise.relative * known,
+        noise=noise.typical(),
         held_out_error=error,
+        held_out_distortion=float(errors[sound].mean()) if sound.any() else np.nan,
+        curvature=curvature_of(layout, springs, factors),
         dim_errors=dim_errors,
         fits=fits,
         strained=error > _STRAIN * dim_errors.get(dim, np.inf) + _WRONG_SHARE,

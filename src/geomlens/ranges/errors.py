@@ -6,21 +6,19 @@ import numpy as np
 from scipy.special import fdtri
 
 from geomlens.core.arrays import Flags, Floats
-from geomlens.ranges.adjustment import springs_at
-from geomlens.ranges.dissection import Cholesky, point_stiffness
+from geomlens.ranges.dissection import Cholesky, Springs, point_stiffness
+from geomlens.ranges.network import Network
 from geomlens.ranges.search import Layout
 
 
-def covariances(layout: Layout, free: Flags, frame: Flags) -> Floats:
+def covariances(layout: Layout, factors: Cholesky, frame: Flags) -> Floats:
     """Each point's covariance, to first order.
 
-    Without anchors it holds after the best rigid motion of the points in the `frame` onto the
-    truth: the inner constraints of a free network, by Baarda's S-transformation.
+    It holds after the best rigid motion of the points in the `frame`, if any, onto the truth: the
+    inner constraints of a free network, by Baarda's S-transformation.
     """
-    springs = springs_at(layout.tree.network, layout.noise, layout.positions, free)[0]
-    factors = Cholesky(layout.tree, springs)
     blocks = factors.covariances()[0]
-    if not free.all() or not frame.any():
+    if not frame.any():
         return blocks
     motions = _rigid_motions(layout.positions - layout.positions[frame].mean(axis=0))
     counted = motions * frame[:, None, None]
@@ -31,12 +29,10 @@ def covariances(layout: Layout, free: Flags, frame: Flags) -> Floats:
     return np.asarray(blocks - mixed - mixed.transpose(0, 2, 1), np.float64)
 
 
-def own_errors(layout: Layout, free: Flags) -> Floats:
+def own_errors(network: Network, springs: Springs) -> Floats:
     """Each point's standard error along its weakest direction, were its neighbors exact."""
-    network = layout.tree.network
-    springs = springs_at(network, layout.noise, layout.positions, free)[0]
     least = np.linalg.eigvalsh(point_stiffness(network, springs, np.arange(len(network))))[:, 0]
-    return np.asarray(free / np.sqrt(np.maximum(least, 1e-300)), np.float64)
+    return np.asarray(springs.free / np.sqrt(np.maximum(least, 1e-300)), np.float64)
 
 
 def radii(blocks: Floats, freedom: float, chance: float = 0.95) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from geomlens.core.arrays import Floats, Indices
 from geomlens.ranges.assessing import RangeFit, assessed, fair_error
 from geomlens.ranges.network import Network
-from geomlens.ranges.search import Problem, best_layout
+from geomlens.ranges.search import PATCH_SIZES, Problem, best_layout
 from geomlens.ranges.start import Anchors, braced, no_anchors
 from geomlens.ranges.trial import MOST_DIMS, Trial, draw_splits, try_dims
 from geomlens.runtime.blas import serial_blas
@@ -33,6 +33,7 @@ def fit_ranges(
     anchors: Anchors | None = None,
     stated: Floats | None = None,
     trial: Trial | None = None,
+    attempts: int = len(PATCH_SIZES),
 ) -> RangeFit:
     """Locate all points. The `trial` of dimensions is made here, unless it is given."""
     dim = dim if anchors is None else anchors.places.shape[1]
@@ -54,8 +55,9 @@ def fit_ranges(
         if trial is None:
             with run.task("Trying dimensions"), run.share_of_time(0.3):
                 dims = range(1, MOST_DIMS + 1) if dim is None else range(dim, dim + 1)
-                trial = try_dims(draw_splits(whole, network.points, rng), dims, rng, run)
-        fit = _in_best_dim(tied, stated, held, dim, trial, rng, run).in_unit(unit, len(network))
+                trial = try_dims(draw_splits(whole, 3 * network.points, rng), dims, rng, run)
+        fit = _in_best_dim(tied, stated, held, dim, trial, attempts, rng, run)
+    fit = fit.in_unit(unit, len(network))
     positions = _set_apart(fit.positions, components, unit) + origin
     if anchors:
         positions[anchors.points] = anchors.places
@@ -73,6 +75,7 @@ def _in_best_dim(
     anchors: Anchors | None,
     dim: int | None,
     trial: Trial,
+    attempts: int,
     rng: np.random.Generator,
     run: Run,
 ) -> RangeFit:
@@ -82,7 +85,7 @@ def _in_best_dim(
 
     def fitted_in(dim: int) -> RangeFit:
         problem = Problem(network, stated, anchors or no_anchors(dim))
-        layout = best_layout(problem, rng, run, persist=is_promising or anchors is not None)
+        layout = best_layout(problem, rng, run, attempts if is_promising or anchors else 0)
         with run.task("Finding the errors"):
             return assessed(problem, layout, tried)
 

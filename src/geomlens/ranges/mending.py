@@ -7,6 +7,7 @@ If its ranges fit both places about as well, it is ambiguous.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import orthogonal_procrustes
 
 from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.ranges.adjustment import adjust
@@ -29,6 +30,8 @@ _STRAINED_SHARE = 0.02
 _LEAST_STRAINED = 30
 # A point has gone elsewhere if it moved by this many deviations of a median range.
 _ELSEWHERE = 4.0
+# In median ranges: two rough layouts disagree on a point that they put farther apart.
+_DIFFERENT = 0.12
 _SWEEPS = 60
 
 
@@ -67,8 +70,11 @@ class Mender:
         self._odds = Odds(network, noise, positions)
         self._grower = Grower(network)
 
-    def mend(self) -> None:
+    def mend(self, others: list[Floats]) -> None:
+        """`others` are rough layouts of the same points, which may be right where this is not."""
         network, dim = self._network, self._positions.shape[1]
+        for other in others:
+            self._borrow(other)
         self._move_points(np.flatnonzero(self._free))
         self._move_points(self._strained())
         # Were most points to move, the rest would seem to be the firm ones.
@@ -84,15 +90,29 @@ class Mender:
         if not self._free.all():
             self._mirror(self._free, self._free, network.points)
 
+    def _borrow(self, other: Floats) -> None:
+        """Try the other layout's places for each connected group on which the two disagree."""
+        center = self._positions.mean(axis=0)
+        other = other - other.mean(axis=0)
+        other = other @ orthogonal_procrustes(other, self._positions - center)[0] + center
+        gaps = norms(other - self._positions)
+        differs = self._free & (gaps > max(3 * float(np.median(gaps)), _DIFFERENT))
+        labels = self._connected(differs)
+        self._move_groups((labels + 1) * differs, other)
+
+    def _connected(self, among: Flags) -> Offsets:
+        network = self._network
+        labels = network.rows(among[network.first] & among[network.second]).components()
+        return labels.astype(np.int64)
+
     def _mirror(self, loose: Flags, new: Flags, largest: int) -> None:
         """Try mirror images of each connected group of `loose` points that is largely `new`."""
-        network = self._network
-        labels = network.rows(loose[network.first] & loose[network.second]).components()
+        labels = self._connected(loose)
         sizes = np.bincount(labels)[labels]
         wanted = (sizes > 1) & (sizes <= largest) & (np.bincount(labels, new)[labels] > sizes / 4)
         # One image folds a group over its neck, and the other twists the neck.
         for mirror in range(min(self._positions.shape[1], 2)):
-            self._move_groups((labels.astype(np.int64) + 1) * wanted, mirror)
+            self._move_groups((labels + 1) * wanted, mirror)
 
     def _strained(self) -> Offsets:
         count = max(int(_STRAINED_SHARE * self._network.points), _LEAST_STRAINED)
@@ -138,10 +158,11 @@ class Mender:
         self.moved[points[taken & far]] = True
         self._positions[points[taken]] = places[taken]
 
-    def _move_groups(self, groups: Offsets, mirror: int | None) -> None:
+    def _move_groups(self, groups: Offsets, start: Floats | int | None) -> None:
         """Place groups afresh, which are numbered from 1 and do not touch each other.
 
-        They start from the `_mirrored` image of that number, or else lifted into spare dimensions.
+        They `start` from these positions, from the `_mirrored` image of this number, or else
+        lifted into spare dimensions.
         """
         whole, odds, count = self._network, self._odds, int(groups.max()) + 1
         rows = np.flatnonzero(groups[whole.first] | groups[whole.second])
@@ -151,8 +172,10 @@ class Mender:
         network = whole.rows(rows).among(points)
         group, before = groups[points], self._positions[points]
         free = group > 0
-        if mirror is not None:
-            after = _mirrored(network, before, group, mirror)
+        if isinstance(start, int):
+            after = _mirrored(network, before, group, start)
+        elif start is not None:
+            after = np.where(free[:, None], start[points], before)
         else:
             lifts = self._rng.normal(scale=0.7, size=(count, SPARE_DIMS))[group]
             lifts += self._rng.normal(scale=0.3, size=lifts.shape)

@@ -80,6 +80,10 @@ class Network:
     def fitted(self, positions: Floats) -> Floats:
         return norms(self.steps(positions))
 
+    def forces(self, pulls: Floats) -> Floats:
+        """For each point, the sum of the vectors that its rows put on their first ends."""
+        return sums_by(self.first, pulls, self.points) - sums_by(self.second, pulls, self.points)
+
     def at_points(self, values: Floats | Flags) -> Floats:
         """For each point, the sum of a value over its rows."""
         sums = np.bincount(self.first, values, self.points)

@@ -9,7 +9,7 @@ import numpy as np
 from geomlens.core.arrays import Flags, Floats
 from geomlens.ranges.adjustment import mixed_noise
 from geomlens.ranges.dissection import Cholesky, Dissection, Springs
-from geomlens.ranges.network import Network, Noise, norms, sums_by
+from geomlens.ranges.network import Network, Noise, norms
 from geomlens.ranges.patches import Grower
 
 # The share of the noise at the median range that grows with the length. Some never does, or a
@@ -43,7 +43,7 @@ def likeliest_noise(network: Network, positions: Floats, free: Flags) -> Noise:
     for mix in _MIXES:
         weights = mixed_noise(sample, mix).deviations((fitted + sample.lengths) / 2) ** -2.0
         pulls = (weights * misses)[:, None] * directions
-        forces = sums_by(sample.first, pulls, len(free)) - sums_by(sample.second, pulls, len(free))
+        forces = sample.forces(pulls)
         factors = factored(weights)
         squares = max(float(weights @ misses**2 - np.sum(forces * factors.solve(forces))), 1e-100)
         cost = freedom * np.log(squares) + factors.log_determinant - np.log(weights).sum()

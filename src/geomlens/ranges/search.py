@@ -18,13 +18,13 @@ from geomlens.ranges.dissection import Cholesky, Dissection
 from geomlens.ranges.mending import Mender, excess_loss
 from geomlens.ranges.network import Network, Noise, sums_by
 from geomlens.ranges.noise import likeliest_noise
-from geomlens.ranges.start import Anchors, rough_layout
+from geomlens.ranges.start import Anchors, rough_layouts
 from geomlens.ranges.unfolding import LEAST_NOISE
 from geomlens.runtime.limits import refuse_unfit
 from geomlens.runtime.run import Run
 
-# Points in a patch for each dimension. A folded layout is begun again with the next size.
-_PATCH_SIZES = (40, 25, 60)
+#: Points in a patch for each dimension. A folded layout is begun again with the next size.
+PATCH_SIZES = (40, 25, 60)
 _ROUNDS = 10
 _STEPS_PER_ROUND = 4
 # Rounds of mending end once no more than this share of the points moves.
@@ -63,13 +63,13 @@ class Layout(NamedTuple):
     folded: Flags
 
 
-def best_layout(problem: Problem, rng: np.random.Generator, run: Run, *, persist: bool) -> Layout:
-    """To `persist` is to mend until nothing moves, and to begin again while there are folds."""
+def best_layout(problem: Problem, rng: np.random.Generator, run: Run, attempts: int) -> Layout:
+    """Begin again while there are folds. With no `attempts`, make do with one round of one."""
     network, _, anchors = problem
     best = None
-    for size in _PATCH_SIZES:
-        start = rough_layout(network, anchors, size * anchors.places.shape[1], rng, run)
-        found = _refined(problem, start, _ROUNDS if persist else 1, rng, run)
+    for size in PATCH_SIZES[: max(attempts, 1)]:
+        starts = rough_layouts(network, anchors, size * anchors.places.shape[1], rng, run)
+        found = _refined(problem, starts, _ROUNDS if attempts else 1, rng, run)
         if best is not None:
             noise = min(best.noise, found.noise, key=Noise.typical)
             gain = total_loss(network, noise, best.positions)
@@ -80,17 +80,18 @@ def best_layout(problem: Problem, rng: np.random.Generator, run: Run, *, persist
             if is_same:
                 break
         best = best or found
-        if not persist or not best.folded.any() or run.expired:
+        if not best.folded.any() or run.expired:
             break
     assert best is not None
     return best
 
 
 def _refined(
-    problem: Problem, positions: Floats, rounds: int, rng: np.random.Generator, run: Run
+    problem: Problem, starts: list[Floats], rounds: int, rng: np.random.Generator, run: Run
 ) -> Layout:
     network, stated, anchors = problem
     free = anchors.free(network.points)
+    positions, *others = starts
     tree = Dissection(network, positions)
     refuse_unfit(tree.factor_bytes(positions.shape[1]), f"Locating {network.points:,} points")
     noise = mixed_noise(network, 0.5) if stated is None else Noise(stated / np.median(stated), 0.0)
@@ -106,7 +107,7 @@ def _refined(
             mender = Mender(network, noise, positions, free, rng, run)
             # While the noise of exact ranges falls, most rounds need no search.
             if number % 2 == 0 or size > 1.5 / _FASTEST_FALL:
-                mender.mend()
+                mender.mend(others if number < 2 else [])
             settled = adjust(tree, noise, positions, free, _STEPS_PER_ROUND, run)
             springs = springs_at(network, noise, positions, free)[0]
             residuals = left_out(

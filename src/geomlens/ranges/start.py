@@ -14,7 +14,7 @@ from geomlens.ranges.unfolding import LEAST_NOISE, relax, unfolded
 from geomlens.runtime.run import Run
 
 # A small network is unfolded several times, as far as this many rows in all.
-_ROWS_IN_ALL = 15_000
+_ROWS_IN_ALL = 40_000
 _MOST_TRIES = 12
 _MANY_ROWS = 200_000
 _SWEEPS = 60
@@ -52,10 +52,10 @@ def braced(network: Network, anchors: Anchors) -> Network:
     return network.joined(anchors.points[first], anchors.points[second], lengths)
 
 
-def rough_layout(
+def rough_layouts(
     network: Network, anchors: Anchors, patch_size: int, rng: np.random.Generator, run: Run
-) -> Floats:
-    """The better of the whole unfolded at once, and stitched from patches.
+) -> list[Floats]:
+    """The whole unfolded at once, and stitched from patches, with the best layout first.
 
     The first suits long ranges and beacons, and the second short ranges in any shape.
     """
@@ -81,7 +81,7 @@ def rough_layout(
     sizes = [np.median(np.abs(noise.misses(network.fitted(x), network.lengths))) for x in starts]
     noise = noise.times(max(1.5 * float(min(sizes)), LEAST_NOISE))
     # Under a bounded loss, it would cost little to tear the layout in two.
-    return min(
+    return sorted(
         starts,
         key=lambda x: np.log1p(noise.misses(network.fitted(x), network.lengths) ** 2 / 9).sum(),
     )

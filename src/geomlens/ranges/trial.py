@@ -67,7 +67,7 @@ def draw_splits(network: Network, most_points: int, rng: np.random.Generator) ->
     for row in rng.integers(len(network), size=_MOST_SPLITS):
         patch = grower.around(int(row), size).network
         while len(patch) < wanted * patch.points and patch.points == size:
-            if (size := 3 * size) > 3 * most_points:
+            if (size := 3 * size) > most_points:
                 return splits
             patch = grower.around(int(row), size).network
         if len((split := _split(patch, rng)).hidden):

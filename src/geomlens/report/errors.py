@@ -41,7 +41,7 @@ def sample_errors(embedding: Embedding) -> Errors | None:
     count = min(max(_MOST_ENTRIES // points, _FEWEST_SOURCES), _MOST_SOURCES)
     sources = thinned(points, count).astype(np.int32)
     with Run() as run:
-        given = np.vstack([view.known_rows(sources[b], run) for b in row_blocks(count, points)])
+        given = np.vstack([view.measured_rows(sources[b], run) for b in row_blocks(count, points)])
     embedded, counts = internals(embedding).rows(sources), given > 0
     curve = embedding.disparities
     wanted = given if curve is None else as_distances(given, curve).clip(1e-300)

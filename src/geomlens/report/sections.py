@@ -14,7 +14,7 @@ from geomlens.core.result import Result
 from geomlens.curvature.delta.measure import GromovDelta
 from geomlens.curvature.growth.score import GrowthScore
 from geomlens.curvature.ricci.measures import RicciCurvature
-from geomlens.diagnosis.result import Diagnosis
+from geomlens.diagnosis.result import Diagnosis, rungs_of
 from geomlens.distances.components import covering
 from geomlens.distances.quality import error_words
 from geomlens.distances.tree import Tree
@@ -183,7 +183,9 @@ def _error_sections(embedding: Embedding, errors: Errors | None) -> list[Section
 
 
 def _diagnosis_sections(diagnosis: Diagnosis, growth: GrowthScore) -> list[Section]:
-    sections = [fits_section(diagnosis), dimensions_section(diagnosis)]
+    sections = [fits_section(diagnosis)]
+    if rungs_of(diagnosis):
+        sections.append(dimensions_section(diagnosis))
     sections += chance_sections(diagnosis.controls, drawn=True)
     # The growth score names a geometry for any data.
     return sections if diagnosis.evidence == "none" else [*sections, growth_section(growth)]

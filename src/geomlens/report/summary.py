@@ -1,5 +1,6 @@
 """The top of the report: the verdict in plain words, how sure it is, and what to do next."""
 
+import math
 from pathlib import Path
 from typing import NamedTuple
 
@@ -81,7 +82,8 @@ def _facts(analysis: Analysis) -> list[Fact]:
     meaning = (
         "Mean average precision (MAP): 1 if each point's neighbors are embedded nearest to it."
     )
-    facts.append(Fact("Neighbors kept", f"{embedding.mean_average_precision:.2f}", meaning))
+    if not math.isnan(embedding.mean_average_precision):
+        facts.append(Fact("Neighbors kept", f"{embedding.mean_average_precision:.2f}", meaning))
     if evidence != "none" and (delta := analysis.delta):
         meaning = (
             "How far the worst four points are from fitting a tree, in the data's unit. It lies "
