@@ -28,18 +28,20 @@ class Problem(NamedTuple):
     apart: list
     groups: np.ndarray
 
-    def solved(self, **options):
+    def signed(self):
         sources, targets = np.nonzero(np.triu(~np.isnan(self.scores), 1))
-        signed = gl.SignedGraph(
+        return gl.SignedGraph(
             names=tuple(range(len(self.scores))),
             sources=sources,
             targets=targets,
             scores=self.scores[sources, targets],
             unlisted=self.unlisted,
         )
+
+    def solved(self, **options):
         one_per = {node: group for node, group in enumerate(self.groups) if group >= 0} or None
         return gl.cluster(
-            signed, together=self.together, apart=self.apart, one_per=one_per, **options
+            self.signed(), together=self.together, apart=self.apart, one_per=one_per, **options
         )
 
     def costs(self, labels):

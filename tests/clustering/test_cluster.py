@@ -110,7 +110,8 @@ def test_karate_reaches_the_integer_optimum(shared, instance):
 @pytest.mark.usefixtures("without_matrices")
 def test_a_fractional_bound_is_not_called_optimal():
     # A star whose leaves are all unlike costs 5, and 3 with every spoke half cut.
-    result = gl.cluster(nx.star_graph(6), missing="negative")
+    star = [(*pair, -1 if pair[0] else 1) for pair in combinations(range(7), 2)]
+    result = gl.cluster(star, missing=-2)
     assert (result.cost, result.lower_bound, result.optimal) == (5, 3, False)
     assert "optimal" not in str(result) and "40%" in str(result)
 

@@ -11,6 +11,7 @@ from geomlens.clustering.search.multilevel import COLD, recombine, v_cycle
 from geomlens.clustering.search.rounding import grow_balls
 from geomlens.core.data import adjacency
 from geomlens.io.signed import load_signed
+from geomlens.runtime.run import Run
 
 
 def instance_of(scores, missing=None):
@@ -46,7 +47,7 @@ def test_cold_steps_never_raise_the_cost(missing):
         level = finest_level(signed)
         one, other = (v_cycle(level, random_labels(rng, 60, 5), rng) for _ in range(2))
         assert cost_of(signed, v_cycle(level, one, rng)) <= cost_of(signed, one)
-        assert cost_of(signed, recombine(level, one, other, rng)) <= cost_of(signed, one)
+        assert cost_of(signed, recombine(level, one, other, rng, Run())) <= cost_of(signed, one)
 
 
 def test_a_chain_finds_two_moves_that_only_gain_together():

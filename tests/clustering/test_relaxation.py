@@ -4,13 +4,14 @@ from dataclasses import replace
 import cvxpy as cp
 import numpy as np
 import pytest
+from scipy.sparse.csgraph import csgraph_from_dense, dijkstra
 
 from geomlens.clustering.relaxation.conflicts import PairVariables
 from geomlens.clustering.relaxation.packing import greedy_packing, packed_shares
-from geomlens.clustering.relaxation.solve import solve_relaxation
+from geomlens.clustering.relaxation.solve import Relaxation
 from geomlens.core.signed import SignedGraph
 from geomlens.runtime.run import Run
-from independent import broken_by, cycle_rows, minimum
+from independent import cycle_rows, minimum
 
 FORMS = pytest.mark.parametrize("unlisted", [0.0, -0.5], ids=["unknown", "negative"])
 OBJECTIVES = pytest.mark.parametrize("gamma", [None, 1.0])
@@ -59,17 +60,17 @@ def integer_optimum(signed):
     return np.abs(scores) @ np.abs(x.value.round() - (scores < 0))
 
 
-def relaxed(signed, *, threads=1, time_limit=None, **options):
+def relaxed(signed, *, gamma, threads=1, time_limit=None, **options):
     with Run(threads=threads, time_limit=time_limit) as run:
-        return solve_relaxation(signed, run, **options)
+        return Relaxation(signed, np.zeros(len(signed), np.int32), gamma, run).advance(**options)
 
 
-def assert_metric(signed, x):
-    matrix = np.full((len(signed),) * 2, np.nan)
-    np.fill_diagonal(matrix, 0.0)
-    matrix[signed.sources, signed.targets] = matrix[signed.targets, signed.sources] = x
+def assert_no_conflict_is_violated(signed, x):
+    lengths = np.full((len(signed),) * 2, np.inf)
+    lengths[signed.sources, signed.targets] = np.where(signed.scores > 0, x, np.inf)
+    paths = dijkstra(csgraph_from_dense(lengths, np.inf), directed=False)
     assert 0 <= x.min() <= x.max() <= 1
-    assert not x.any() or broken_by(matrix) < 1e-9
+    assert (x <= paths[signed.sources, signed.targets] + 1e-9)[signed.scores < 0].all()
 
 
 @FORMS
@@ -81,7 +82,7 @@ def test_brackets_the_optimum_over_all_triangles(unlisted, gamma, seed):
     assert result.stopped_by is None
     assert result.value == pytest.approx(optimum, rel=2e-6)
     assert result.dual_value == pytest.approx(optimum, rel=2e-6)
-    assert_metric(signed, result.x)
+    assert_no_conflict_is_violated(signed, result.x)
 
 
 @FORMS
@@ -101,7 +102,7 @@ def test_any_multipliers_give_a_valid_bound(unlisted):
     signed = random_signs(12, 0, unlisted)
     pairs, optimum = PairVariables(signed, None), relaxed_optimum(signed, None)
     with Run() as run:
-        rows = greedy_packing(pairs, run).rows
+        rows = greedy_packing(pairs, np.zeros(12, np.int32), run).rows
     pairs.adopt(rows)
     for size in (0.0, 1e-6, 1.0, 1e6):
         multipliers = size * np.random.default_rng(0).random(len(rows.keys))
@@ -173,7 +174,7 @@ def test_stopping_early_leaves_a_metric_and_a_bracket(unlisted, gamma, limit, re
     assert early.stopped_by == reason
     assert 0 <= early.dual_value <= full.value
     assert full.dual_value <= early.value
-    assert_metric(signed, early.x)
+    assert_no_conflict_is_violated(signed, early.x)
 
 
 @FORMS

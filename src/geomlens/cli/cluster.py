@@ -93,5 +93,7 @@ def cluster(
         if review:
             outputs.table(result.disagreements, review, index=False)
         if margins:
-            table = labels.assign(margin=result.margins.to_numpy())
-            outputs.table(table.sort_values("margin", kind="stable"), margins, index=True)
+            table = labels.assign(margin=result.margins.to_numpy(), tied=result.tied.to_numpy())
+            outputs.table(
+                table.sort_values(["tied", "margin"], ascending=[False, True]), margins, index=True
+            )

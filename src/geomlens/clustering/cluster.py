@@ -5,7 +5,7 @@ import os
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,17 +14,19 @@ from geomlens.clustering import review
 from geomlens.clustering.constraints import Constraints, constrained
 from geomlens.clustering.cost import TOLERANCE, cost_of
 from geomlens.clustering.given_pairs import lists_no_pairs, numbered_pairs
+from geomlens.clustering.incumbent import HistoryRow, Incumbent
 from geomlens.clustering.instance import Instance, unconstrained, within_components
 from geomlens.clustering.settling import connected_parts, renumbered, settle
-from geomlens.clustering.sparse import HistoryRow
 from geomlens.clustering.stages import Stages, dense_components
-from geomlens.core.arrays import Flags, Indices
+from geomlens.clustering.ties import tied_nodes
+from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import name_index
 from geomlens.core.errors import InputError, warned
 from geomlens.core.options import called_as_read, option
 from geomlens.core.result import BULK, Result
 from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.signed import SignedGraph
+from geomlens.core.stops import Stop
 from geomlens.core.wording import counted, figure
 from geomlens.io import Source
 from geomlens.io.formats.registry import FormatName
@@ -63,6 +65,9 @@ class Clustering(Result):
         For each record, how much the cost would rise if it moved to its best other cluster: one
         of its own, or one that it has a pair with and may join. Infinity where there is none.
         Records that must be together move as one.
+    tied
+        For each record, whether a clustering of the same cost was found that places it otherwise.
+        The scores do not decide these records, and the order of the input or the seed may.
     history
         The cost and the bound as the work went on. The last row is the result.
     """
@@ -72,15 +77,26 @@ class Clustering(Result):
     lower_bound: float
     optimal: bool
     history: pd.DataFrame
-    # Results that were pickled before these were measured have neither.
+    # Results that were pickled before these were measured lack them.
     disagreements: pd.DataFrame = None  # type: ignore[assignment]
     margins: "pd.Series[float]" = field(default=None, metadata=BULK)  # type: ignore[arg-type]
+    tied: "pd.Series[bool]" = field(default=None, metadata=BULK)  # type: ignore[arg-type]
     _constrained: bool = False
 
     def to_dict(self) -> dict[str, Any]:
-        return {**super().to_dict(), "nodes": len(self.labels), "clusters": self.labels.nunique()}
+        counts = {"nodes": len(self.labels), "clusters": self.labels.nunique()}
+        ties = {} if self.tied is None else {"tied_nodes": int(self.tied.sum())}
+        return {**super().to_dict(), **counts, **ties}
 
     def __str__(self) -> str:
+        if self.tied is None or not self.tied.any():
+            return self._outcome()
+        return (
+            f"{self._outcome()}\nOther clusterings cost the same: the scores leave the place of at "
+            f"least {counted(int(self.tied.sum()), 'node')} open."
+        )
+
+    def _outcome(self) -> str:
         sizes = np.bincount(self.labels)
         found = (
             f"{counted(len(self.labels), 'node')} in {counted(len(sizes), 'cluster')}, with "
@@ -235,18 +251,28 @@ def cluster(
             # The later stages are about the rest, which a longer run would draw otherwise.
             notes.append(warned("The time ran out before there was any progress to keep."))
             kept = Checkpoint()
-        search = None
+        search = stopped_by = None
         if not settled.all():
             rest = within_components(instance, components, ~settled)
-            search = Stages(
-                rest, renumbered(components[~settled]), dense[~settled], seed, kept, run
-            )
-            search.solve(gamma, timed=time_limit is not None and time_limit < math.inf)
+            search = Incumbent(rest, renumbered(components[~settled]))
+            timed = time_limit is not None and time_limit < math.inf
+            stopped_by = Stages(search, dense[~settled], seed, kept, run).solve(gamma, timed=timed)
             labels[~settled] = search.labels
             if search.out_of_memory:
                 notes.append(warned("The memory limit ended the work on the lower bound early."))
+        labels = connected_parts(instance, labels)
+        margins = review.margins(instance, labels)
+        answer = _Answer(labels, margins, tied_nodes(instance, components, labels, margins, run))
     notes = [*data.notes, *kept.notes, *notes]
-    return _result(data, instance, nodes, connected_parts(instance, labels), search, notes)
+    return _result(data, instance, nodes, answer, search, stopped_by, notes)
+
+
+class _Answer(NamedTuple):
+    """By node, where records that must be together are one."""
+
+    labels: Indices
+    margins: Floats
+    tied: Flags
 
 
 def _refuse_unfit(signed: SignedGraph, constraints: Constraints) -> None:
@@ -286,12 +312,13 @@ def _result(
     signed: SignedGraph,
     instance: Instance,
     nodes: Indices,
-    node_labels: Indices,
-    search: Stages | None,
+    answer: _Answer,
+    search: Incumbent | None,
+    stopped_by: Stop | None,
     notes: list[str],
 ) -> Clustering:
-    largest_first = np.argsort(-np.bincount(node_labels[nodes]), kind="stable")
-    labels = np.argsort(largest_first).astype(np.int32)[node_labels[nodes]]
+    largest_first = np.argsort(-np.bincount(answer.labels[nodes]), kind="stable")
+    labels = np.argsort(largest_first).astype(np.int32)[answer.labels[nodes]]
     cost = bound = cost_of(unconstrained(signed), labels)
     history = []
     if search:
@@ -312,9 +339,10 @@ def _result(
         cost=cost,
         lower_bound=bound,
         optimal=optimal,
-        stopped_by=search.stopped_by if search and not optimal else None,
+        stopped_by=None if optimal else stopped_by,
         history=pd.DataFrame(history),
         disagreements=review.disagreements(signed, labels, nodes, instance.tags),
-        margins=pd.Series(review.margins(instance, node_labels)[nodes], index, name="margin"),
+        margins=pd.Series(answer.margins[nodes], index, name="margin"),
+        tied=pd.Series(answer.tied[nodes], index, name="tied"),
         _constrained=len(instance) < len(signed) or len(instance.tags.values) > 0,
     )

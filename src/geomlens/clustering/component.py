@@ -4,6 +4,7 @@ import numpy as np
 
 from geomlens.clustering.cost import TOLERANCE, cost_of, grain_of
 from geomlens.clustering.exact.branching import Proof
+from geomlens.clustering.incumbent import Incumbent
 from geomlens.clustering.instance import Instance, score_matrix
 from geomlens.clustering.search.evolution import Evolution
 from geomlens.clustering.search.gain_table import GainTable
@@ -26,83 +27,89 @@ _LEAST_GAIN = 1e-12
 
 
 class Component:
-    """The best `labels` of some `nodes`, their `cost`, and a `lower_bound`."""
+    """Improves the incumbent's labels, cost and bound of one component, and touches no other."""
 
     def __init__(
         self,
-        instance: Instance,
-        nodes: Offsets,
-        labels: Indices,
-        lower_bound: float,
+        best: Incumbent,
+        number: int,
+        part: tuple[Offsets, Instance],
         rng: np.random.Generator,
+        run: Run,
     ) -> None:
-        self.nodes = nodes
-        self._instance, self._rng, self._scores = instance, rng, score_matrix(instance)
-        self.labels, self.lower_bound = renumbered(labels), lower_bound
-        self.cost = cost_of(instance, self.labels)
+        self._best, self._number, self._rng, self._run = best, number, rng, run
+        self._nodes, instance = part
+        self._instance, self._scores = instance, score_matrix(instance)
         # In whole grains, the unit of the scores cannot change the course of the work.
         if grain := grain_of(instance.scores, instance.unlisted):
             np.rint(self._scores / grain, out=self._scores)
         self._grain, self._unit = grain, grain or 1.0
-        self._proof = Proof(self._scores, self.labels, self._cost_in_units, rng, whole=grain > 0)
+        self._proof = Proof(self._scores, self._labels, self._cost_in_units, rng, whole=grain > 0)
         self._evolution: Evolution | None = None
         self._proof_work = self._search_work = 0.0
         self._climbing, self._unshared = True, False
 
     @property
     def optimal(self) -> bool:
-        return self.lower_bound >= (1 - TOLERANCE) * self.cost
+        return self._gap <= TOLERANCE
 
-    @property
-    def out_of_memory(self) -> bool:
-        return self._proof.out_of_memory
-
-    def offer(self, labels: Indices) -> None:
-        labels = renumbered(labels)
-        if (cost := cost_of(self._instance, labels)) < self.cost * (1 - _LEAST_GAIN):
-            self.labels, self.cost, self._unshared = labels, cost, True
-
-    def step(self, allowance: float, run: Run) -> float:
+    def step(self, allowance: float) -> float:
         """One turn of the proof or one generation of the search, and its work."""
-        hopeful = self.cost - self.lower_bound <= _REACHABLE_GAP * self.cost
+        hopeful = self._gap <= _REACHABLE_GAP
         due = (_HOPEFUL_SHARE if hopeful else _HOPELESS_SHARE) * self._search_work
         if self._climbing:
             head_start = _FRUSTRATED_HEAD_START if self._proof.frustrated else _HEAD_START
             due = max(due, head_start, _HEAD_START_PER_ENTRY * self._scores.size)
-        if self._proof_work <= due and not self.out_of_memory:
-            return self._prove(run)
-        return self._search(
-            min(allowance, max(self._search_work, _LEAST_GENERATION_ALLOWANCE)), run
-        )
+        if self._proof_work <= due and not self._proof.out_of_memory:
+            return self._prove()
+        return self._search(min(allowance, max(self._search_work, _LEAST_GENERATION_ALLOWANCE)))
+
+    @property
+    def _labels(self) -> Indices:
+        return renumbered(self._best.labels[self._nodes])
+
+    @property
+    def _gap(self) -> float:
+        cost = float(self._best.costs[self._number])
+        return 1 - float(self._best.bounds[self._number]) / cost if cost else 0.0
 
     @property
     def _cost_in_units(self) -> float:
-        return round(self.cost / self._grain) if self._grain else self.cost
+        cost = float(self._best.costs[self._number])
+        return round(cost / self._grain) if self._grain else cost
 
-    def _prove(self, run: Run) -> float:
-        proof = self._proof
-        proof.offer(self.labels, self._cost_in_units)
-        before = proof.lower_bound
+    def _offer(self, labels: Indices) -> None:
+        best, labels = self._best, renumbered(labels)
+        if (cost := cost_of(self._instance, labels)) < best.costs[self._number] * (1 - _LEAST_GAIN):
+            best.labels[self._nodes], best.costs[self._number] = self._nodes[labels], cost
+            self._unshared = True
+
+    def _prove(self) -> float:
+        proof, best = self._proof, self._best
+        proof.offer(self._labels, self._cost_in_units)
+        before, cost = proof.lower_bound, proof.cost
         turn = min(max(_FIRST_TURN * self._scores.size, self._proof_work), _LONGEST_TURN)
-        work = max(proof.advance(turn, run), self._scores.size)
+        work = max(proof.advance(turn, self._run), self._scores.size)
         self._proof_work += work
-        if proof.labels is not self.labels:
-            self.offer(proof.labels)
+        if proof.cost < cost:
+            self._offer(proof.labels)
         after = proof.lower_bound
-        self.lower_bound = max(self.lower_bound, after * self._unit)
+        best.bounds[self._number] = max(best.bounds[self._number], after * self._unit)
+        if proof.out_of_memory:
+            best.out_of_memory = True
         self._climbing = proof.starting or after - before >= (proof.cost - after) / 2
         return work
 
-    def _search(self, allowance: float, run: Run) -> float:
+    def _search(self, allowance: float) -> float:
         if self._evolution is None:
             dense = 2 * len(self._instance.scores) >= DENSE_SHARE * self._scores.size
             table = GainTable(self._scores, self._rng) if dense else None
-            start = {"clusterings": [self.labels], "generations": 0}
-            self._evolution = Evolution(self._instance, self._rng, start, table)
+            start = {"clusterings": [self._labels], "generations": 0}
+            self._evolution = Evolution(self._instance, self._rng, self._run, start, table)
         elif self._unshared:
-            self._evolution.offer(self.labels)
-        work = self._evolution.breed(run, allowance)
+            self._evolution.offer(self._labels)
+        work = self._evolution.breed(allowance)
         self._search_work += work
-        self.offer(self._evolution.best.labels)
+        self._offer(self._evolution.best.labels)
         self._unshared = False
         return work

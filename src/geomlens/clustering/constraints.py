@@ -5,7 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.clustering.instance import Instance, clashes, contested, sums, tags_of, unconstrained
+from geomlens.clustering.instance import (
+    Instance,
+    Tags,
+    clashes,
+    contested,
+    sums,
+    tags_of,
+    unconstrained,
+)
 from geomlens.core.arrays import Indices, Offsets
 from geomlens.core.data import Graph, Names
 from geomlens.core.errors import InputError
@@ -44,7 +52,7 @@ def constrained(signed: SignedGraph, constraints: Constraints) -> tuple[Instance
     first, second = constraints.together
     bonds = graph_of_pairs(signed.names, first[first != second], second[first != second])
     nodes = component_labels(bonds)
-    instance = _merged(signed, nodes) if len(bonds.sources) else unconstrained(signed)
+    instance = merged(signed, nodes) if len(bonds.sources) else unconstrained(signed)
     grouped = np.flatnonzero(constraints.groups >= 0)
     # The groups are numbered first, so that a node's first tag is its group if it has one.
     numbers = len(constraints.group_names) + np.arange(len(constraints.apart[0]))
@@ -57,7 +65,11 @@ def constrained(signed: SignedGraph, constraints: Constraints) -> tuple[Instance
         tag, node = by_record.values[twice][0], nodes[by_record.owners[twice][0]]
         one, other = records[(values == tag) & (nodes[records] == node)][:2]
         raise _contradiction(bonds, constraints, int(tag), int(one), int(other))
-    tags = tags_of(len(instance), nodes[records], values)
+    return tagged(instance, tags_of(len(instance), nodes[records], values)), nodes
+
+
+def tagged(instance: Instance, tags: Tags) -> Instance:
+    """With these tags. What the pairs that they forbid would gain goes to the constant."""
     free = ~clashes(tags, instance.sources, instance.targets)
     return replace(
         instance,
@@ -66,10 +78,10 @@ def constrained(signed: SignedGraph, constraints: Constraints) -> tuple[Instance
         scores=instance.scores[free],
         constant=instance.constant + float(instance.scores[~free].clip(min=0).sum()),
         tags=tags,
-    ), nodes
+    )
 
 
-def _merged(signed: SignedGraph, nodes: Indices) -> Instance:
+def merged(signed: SignedGraph, nodes: Indices) -> Instance:
     """Sum the scores between nodes. What cancels, or lies inside a node, goes to the constant."""
     counts = np.bincount(nodes)
     low, high = np.sort([nodes[signed.sources], nodes[signed.targets]], axis=0).astype(np.int64)
@@ -80,7 +92,7 @@ def _merged(signed: SignedGraph, nodes: Indices) -> Instance:
     sources, targets = np.divmod(codes, len(counts))
     alike, unlike = (sums(pairs, (s * signed.scores[~inside]).clip(min=0)) for s in (1, -1))
     unlike = unlike - signed.unlisted * (counts[sources] * counts[targets] - np.bincount(pairs))
-    merged = SignedGraph(
+    between = SignedGraph(
         names=tuple(range(len(counts))),
         sources=sources.astype(np.int32),
         targets=targets.astype(np.int32),
@@ -88,7 +100,7 @@ def _merged(signed: SignedGraph, nodes: Indices) -> Instance:
         unlisted=signed.unlisted,
         constant=float(signed.constant + constant + np.minimum(alike, unlike).sum()),
     )
-    return replace(unconstrained(merged), sizes=counts.astype(np.float64))
+    return replace(unconstrained(between), sizes=counts.astype(np.float64))
 
 
 def _contradiction(

@@ -1,6 +1,6 @@
 """What a clustering costs, and which costs are possible."""
 
-import math
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +12,8 @@ TOLERANCE = 1e-6
 _MOST_DIVISIONS = 1000
 _SAMPLE = 32
 _FINEST, _GRAIN_MARGIN = 1e-12, 1e-10
+
+Bounds = TypeVar("Bounds", float, Floats)
 
 
 def cost_of(instance: Instance, labels: Indices) -> float:
@@ -33,11 +35,12 @@ def costs_by_node(instance: Instance, labels: Indices) -> Floats:
     return costs
 
 
-def rounded_up(bound: float, grain: float) -> float:
+def rounded_up(bound: Bounds, grain: float) -> Bounds:
     """The least cost that a bound allows, where costs are multiples of a `grain` other than 0."""
-    if not grain or not math.isfinite(bound):
+    if not grain:
         return bound
-    return max(bound, math.ceil(bound / grain * (1 - _GRAIN_MARGIN)) * grain)
+    least: Bounds = np.maximum(bound, np.ceil(bound / grain * (1 - _GRAIN_MARGIN)) * grain)
+    return least
 
 
 def grain_of(scores: Floats, unlisted: float = 0.0) -> float:

@@ -37,6 +37,19 @@ def sums(places: NDArray[np.integer], values: NDArray[Any], least: int = 0) -> F
     return np.bincount(places, values, least).astype(np.float64, copy=False)
 
 
+def strengths_of(signed: SignedGraph, weights: Floats) -> Floats:
+    """Each node's sum of the weights of its pairs."""
+    return sums(signed.sources, weights, len(signed)) + sums(signed.targets, weights, len(signed))
+
+
+def ranks_within(owners: Indices, weights: Floats) -> Offsets:
+    """For each entry, how many of the same owner go before it, with the heaviest first."""
+    order = np.lexsort((-weights, owners))
+    ranks = np.empty(len(order), np.int64)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(owners[order], owners[order])
+    return ranks
+
+
 def tags_of(nodes: int, owners: NDArray[Any], values: NDArray[Any]) -> Tags:
     """Each node's tags in rising order, from a list of entries."""
     starts = np.append(0, np.cumsum(np.bincount(owners, minlength=nodes)))

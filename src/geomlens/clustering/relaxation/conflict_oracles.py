@@ -4,7 +4,6 @@ Most searches are rough: they look for rows that are short and differ from one a
 most violated ones do not. Only an exact search proves how large the violation is.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,14 +11,17 @@ import numpy as np
 from geomlens.clustering.relaxation.ball_search import search_balls
 from geomlens.clustering.relaxation.conflict_paths import links_of, new_frontiers
 from geomlens.clustering.relaxation.conflicts import Conflicts, PairVariables
+from geomlens.clustering.relaxation.odd_cycles import odd_cycle_cuts
 from geomlens.clustering.relaxation.packing import Packing, joined_by
-from geomlens.clustering.relaxation.pair_search import Groups, route_pairs, search_pairs
+from geomlens.clustering.relaxation.pair_search import Groups, search_pairs
 from geomlens.clustering.relaxation.projector import ConflictProjector
+from geomlens.clustering.relaxation.routing import Traffic, roads_of, route
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Adjacency
 from geomlens.runtime.run import Run, blocks
-from geomlens.solver.active_set import ONE_TILE
+from geomlens.solver.active_set import ONE_TILE, ActiveSet
 from geomlens.solver.oracle import Found
+from geomlens.solver.rows import NO_ROWS
 
 # Each link counts this much longer, so that paths of few links win: in a rough search by a share
 # of the violation, and in an exact one only where they tie.
@@ -27,19 +29,22 @@ _HOP_SHARE, _TIE_HOP = 0.05, 2.0**-44
 # Rows far less violated than the worst cost more to carry than they bring.
 _LEAST_SHARE, _LEAST_VIOLATION = 0.02, 1e-11
 # Searches are exact below this violation, and otherwise for a small share of the work.
-_EXACT_VIOLATION, _ROUGH_WORK_PER_EXACT, _FIRST_ROUGH_ROUNDS = 0.015, 6, 6
+_EXACT_VIOLATION, _ROUGH_WORK_PER_EXACT = 0.015, 6
 _PAIRS_PER_BLOCK, _NODES_PER_BLOCK = 512, 64
-# Routing runs in this many independent lanes, whatever the number of threads.
-_LANES = 2
-# On a random graph, two searches meet after about the square root of its size.
-_ROUTING_WORK_PER_ROOT = 20
+# Routing's hop, caution and least violation, as shares of the last routing's mean violation.
+_TRAFFIC_SHARES, _FIRST_MEAN_VIOLATION = (0.15, 0.4, 0.02), 0.3
+# Exact paths crowd together, so routing goes on between them however small the violation is.
+_ROUNDS_PER_CLOSURE = 3
 _ROWS_PER_NODE = 32
 # Links that each kind of search scans in the time of one visit to a row.
 _PAIR_SPEED, _BALL_SPEED = 1, 8
 
 
 class Metric(NamedTuple):
-    """A feasible point: its entries on the listed pairs, and its objective over all pairs."""
+    """A point that obeys every conflict: its entries on the listed pairs, and its objective.
+
+    Shortest paths through its alike pairs give a metric that costs no more.
+    """
 
     x: Floats
     value: float
@@ -60,6 +65,7 @@ class ConflictOracle:
     """
 
     tiles = ONE_TILE
+    _first_rough_rounds = 6
 
     def __init__(
         self, pairs: PairVariables, packing: Packing, projector: ConflictProjector
@@ -69,16 +75,23 @@ class ConflictOracle:
         self.best, self.exact = self._uncut_metric(packing), True
         # At the start every conflict is violated by 1, and a clustering at no cost leaves none.
         self._violation = float(self.best.value > 0)
-        self._first: Found | None = Found(packing.rows, self._violation, packing.work / _BALL_SPEED)
+        self._x, self._found = (
+            projector.x,
+            Found(packing.rows, self._violation, packing.work / _BALL_SPEED),
+        )
         self._turn, self._rough_work_due = 0, 0.0
 
     def find(self, x: Floats, run: Run) -> Found:
-        if self._first is not None:
-            found, self._first = self._first, None
-            return found
+        """A solver that was paused asks about the same point again, and gets the same answer."""
+        if x is not self._x:
+            self._found = self._found._replace(rows=NO_ROWS)
+            self._x, self._found = x, self._find(x, run)
+        return self._found
+
+    def _find(self, x: Floats, run: Run) -> Found:
         self._turn += 1
-        due = self._turn > _FIRST_ROUGH_ROUNDS and self._rough_work_due <= 0
-        exact = due or self._violation <= _EXACT_VIOLATION
+        due = self._turn > self._first_rough_rounds and self._rough_work_due <= 0
+        exact = due or self._nearly_done()
         hop = _TIE_HOP if exact else _HOP_SHARE * self._violation
         least = max(_LEAST_SHARE * self._violation, _LEAST_VIOLATION)
         searched = None if run.expired else self._search(x, exact, hop, least, run)
@@ -88,6 +101,9 @@ class ConflictOracle:
             _ROUGH_WORK_PER_EXACT * cost if exact else self._rough_work_due - cost
         )
         return Found(self._pairs.rows_of(parts)[0], self._violation, cost)
+
+    def _nearly_done(self) -> bool:
+        return self._violation <= _EXACT_VIOLATION
 
     def _search(
         self, x: Floats, exact: bool, hop: float, least: float, run: Run
@@ -117,48 +133,57 @@ class ConflictOracle:
 
 
 class PairOracle(ConflictOracle):
-    """For unknown unlisted pairs: one search from both ends of each unlike pair."""
+    """For unknown unlisted pairs: a path for each unlike pair.
+
+    Once it is given the remembered rows to `cut_from`, it also combines those into cuts.
+    """
+
+    _first_rough_rounds = 12
+
+    def __init__(
+        self, pairs: PairVariables, packing: Packing, projector: ConflictProjector
+    ) -> None:
+        super().__init__(pairs, packing, projector)
+        self._roads = roads_of(pairs.signed)
+        self.cut_from: ActiveSet | None = None
+        projector.typical_violation = _FIRST_MEAN_VIOLATION
+
+    def _nearly_done(self) -> bool:
+        turn_has_come = self._turn % _ROUNDS_PER_CLOSURE == 0 or not self._violation
+        return turn_has_come and super()._nearly_done()
 
     def _search(
         self, x: Floats, exact: bool, hop: float, least: float, run: Run
     ) -> _Searched | None:
-        return self._close(x, least, run) if exact else self._route(x, hop, least, run)
+        searched = self._close(x, least, run) if exact else self._route(x, run)
+        if searched is None or self.cut_from is None:
+            return searched
+        cuts, work = odd_cycle_cuts(self.cut_from.rows, np.abs(x - self._pairs.rest), self._turn)
+        return searched._replace(parts=[*searched.parts, cuts], cost=searched.cost + work)
 
-    def _route(self, x: Floats, hop: float, least: float, run: Run) -> _Searched | None:
-        """Project onto each row as it is found, on a copy, so that later paths go round it."""
-        signed, ends = self._signed, (self._signed.sources, self._signed.targets)
-        links = links_of(len(signed), *ends, x + hop, _by_length(self._alike, x))
-        unlike = np.flatnonzero((signed.scores < 0) & (x > least))[:: (-1) ** self._turn]
-        most_work = int(_ROUTING_WORK_PER_ROOT * math.sqrt(len(links.edges)))
-
-        def route(lane: int) -> list[tuple[Conflicts, float, int]]:
-            pairs, scratch = unlike[lane::_LANES].copy(), new_frontiers(links)
-            copy = self._projector.state.copy(), np.zeros(len(x))
-            return [
-                route_pairs(links, ends, pairs[block], x, copy, hop, least, most_work, scratch)
-                for block in blocks(len(pairs), _PAIRS_PER_BLOCK)
-                if not run.expired
-            ]
-
-        done = [part for lane in run.map(route, range(_LANES)) for part in lane]
+    def _route(self, x: Floats, run: Run) -> _Searched | None:
+        signed, typical = self._signed, self._projector.typical_violation
+        shares = (max(share * typical, _LEAST_VIOLATION) for share in _TRAFFIC_SHARES)
+        traffic = Traffic((signed.sources, signed.targets), x, self._projector.state, *shares)
+        routed = route(signed, self._roads, traffic, self._turn, run)
         if run.expired:
             return None
-        violation = max((violation for _, violation, _ in done), default=0.0)
-        cost = sum(work for _, _, work in done) / _PAIR_SPEED + 10 * len(x)
-        return _Searched([rows for rows, _, _ in done], violation, cost, False)
+        violations = np.concatenate([[0.0], *(part.violations for part in routed)])
+        self._projector.typical_violation = max(float(violations.mean()), typical / 4)
+        cost = sum(part.work for part in routed) / _PAIR_SPEED + 10 * len(x)
+        return _Searched([part.conflicts for part in routed], float(violations.max()), cost, False)
 
     def _close(self, x: Floats, least: float, run: Run) -> _Searched | None:
-        """Find the shortest path of every listed pair."""
-        signed, ends = self._signed, (self._signed.sources, self._signed.targets)
+        """Find the shortest path of every unlike pair."""
+        ends = self._signed.sources, self._signed.targets
         groups, order = self._contract(x)
-        limits, unlike_x = np.where(signed.scores > 0, x, 1.0), x * self._pairs.rest
-        shortest, lanes = np.empty(len(x)), run.threads
+        shortest, lanes = x.copy(), run.threads
         shares = blocks(len(order), _PAIRS_PER_BLOCK)
 
         def search(lane: int) -> list[tuple[Conflicts, int]]:
             scratch = new_frontiers(groups.between), new_frontiers(groups.within)
             return [
-                search_pairs(groups, ends, order[block], unlike_x, limits, least, scratch, shortest)
+                search_pairs(groups, ends, order[block], x, least, scratch, shortest)
                 for block in shares[lane::lanes]
                 if not run.expired
             ]
@@ -167,12 +192,12 @@ class PairOracle(ConflictOracle):
         if len(done) < len(shares):
             return None
         self._offer(shortest)
-        violation = float((unlike_x - shortest).max(initial=0.0))
+        violation = float((x - shortest).max(initial=0.0))
         cost = sum(work for _, work in done) / _PAIR_SPEED + 40 * len(x)
         return _Searched([rows for rows, _ in done], violation, cost, True)
 
     def _contract(self, x: Floats) -> tuple[Groups, Offsets]:
-        """The groups at distance zero, and the listed pairs in order of their two groups."""
+        """The groups at distance zero, and the unlike pairs in order of their two groups."""
         signed, zero = self._signed, self._alike[x[self._alike] <= 0]
         group = joined_by(signed, zero)
         low = np.minimum(group[signed.sources], group[signed.targets])
@@ -185,7 +210,8 @@ class PairOracle(ConflictOracle):
         between = links_of(count, low, high, x + _TIE_HOP, crossing)
         within = links_of(len(signed), signed.sources, signed.targets, x, zero)
         groups = Groups(group, between, within, self._pairs.weights, np.zeros(len(x)))
-        return groups, np.argsort(couple, kind="stable")
+        unlike = np.flatnonzero(signed.scores < 0)
+        return groups, unlike[np.argsort(couple[unlike], kind="stable")]
 
 
 class BallOracle(ConflictOracle):

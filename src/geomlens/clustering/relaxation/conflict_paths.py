@@ -124,10 +124,17 @@ def shortest_between(
 
 @kernel
 def fewest_hops_between(
-    links: Links, spare: Floats, start: int, end: int, most_hops: int, search: Frontiers
+    links: Links,
+    spare: Floats,
+    labels: Indices,
+    start: int,
+    end: int,
+    most_hops: int,
+    search: Frontiers,
 ) -> tuple[int, int, int]:
     """Breadth-first search from both ends, through the edges with something to `spare`.
 
+    The path may pass from the start's cluster of `labels` to the end's, but makes no other change.
     Returns the node where the two met or -1, the work, and a count: where one end proved to be cut
     off, its component is that many leading entries of ``search.reached[0]``.
     """
@@ -141,6 +148,7 @@ def fewest_hops_between(
     for _hop in range(most_hops):
         side = int(ahead[1] < ahead[0])
         level_end, ahead[side] = count[side], 0
+        wanted = labels[start if side else end]
         while head[side] < level_end and meeting < 0:
             node = reached[side, head[side]]
             head[side] += 1
@@ -148,6 +156,8 @@ def fewest_hops_between(
                 neighbor = neighbors[slot]
                 work += 1
                 if distance[side, neighbor] == np.inf and spare[edges[slot]] > 0:
+                    if labels[neighbor] != wanted and labels[neighbor] != labels[node]:
+                        continue
                     distance[side, neighbor], reached[side, count[side]] = 0.0, neighbor
                     arrival[side, neighbor], parent[side, neighbor] = edges[slot], node
                     count[side] += 1

@@ -23,7 +23,9 @@ _MIX = 0x5851F42D4C957F2D
 class Conflicts(NamedTuple):
     """Cycles as a search finds them: `sizes` variables each, the unlike pair first.
 
-    `codes` name the unlike pairs, as source times the number of nodes plus target.
+    `codes` name the unlike pairs, as source times the number of nodes plus target. A cut's
+    errors must sum to more than 1, and its code is minus that sum. It may hold a variable several
+    times in a row.
     """
 
     codes: Offsets
@@ -66,10 +68,17 @@ class PairVariables:
         columns = np.where(rows.columns < self.listed, rows.columns, np.int32(UNLISTED))
         return Conflicts(rows.keys >> self._hash_bits, np.diff(rows.starts), columns)
 
+    def needs_of(self, rows: Rows) -> Floats:
+        """What each row's errors must sum to."""
+        return np.asarray(np.maximum(-(rows.keys >> self._hash_bits), 1), np.float64)
+
     def sums_by_node(self, rows: Rows, values: Floats) -> Floats:
-        """Each row's value, counted at the first end of its unlike pair."""
+        """Each row's value, counted at the first end of its first pair."""
         nodes = len(self.signed)
-        return np.bincount((rows.keys >> self._hash_bits) // nodes, values, nodes).astype(float)
+        owners = (rows.keys >> self._hash_bits) // nodes
+        cuts = np.flatnonzero(owners < 0)
+        owners[cuts] = self.signed.sources[rows.columns[rows.starts[cuts]]]
+        return np.bincount(owners, values, nodes).astype(float)
 
     def adopt(self, rows: Rows) -> None:
         """Keep a variable for just the unlisted pairs in these rows, and renumber them there."""
@@ -122,7 +131,7 @@ def _keys(codes: Offsets, starts: Indices, columns: Indices, hash_bits: int) -> 
     keys = np.empty(len(codes), np.int64)
     for row in range(len(codes)):
         digest = 0
-        for entry in range(starts[row] + 1, starts[row + 1]):
+        for entry in range(starts[row] + (codes[row] >= 0), starts[row + 1]):
             digest += scrambled(columns[entry] + 1)
         keys[row] = (codes[row] << hash_bits) | ((digest >> (64 - hash_bits)) & ~(-1 << hash_bits))
     return keys

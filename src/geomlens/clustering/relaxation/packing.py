@@ -1,7 +1,8 @@
 """Packings of conflicts, which are what bounds the cost of a clustering from below.
 
 Give each conflict a share, so that no pair's conflicts together get more than its weight. Every
-clustering gets a pair of each conflict wrong, and so pays at least the sum of the shares.
+clustering gets a pair of each conflict wrong, and so pays at least the sum of the shares. A cut
+whose errors sum to k counts k times its share.
 """
 
 from typing import NamedTuple
@@ -27,7 +28,7 @@ from geomlens.runtime.run import Run, blocks
 from geomlens.solver.rows import Rows
 
 _EPSILON = float(np.finfo(np.float64).eps)
-_SHORT_PATHS = (2, 3, 4, 5)
+_SHORT_PATHS = (2, 3, 4)
 _PAIRS_PER_BLOCK, _NODES_PER_BLOCK = 2048, 64
 
 
@@ -40,21 +41,37 @@ class Packing(NamedTuple):
     work: int
 
 
-def greedy_packing(pairs: PairVariables, run: Run) -> Packing:
-    """Give short conflicts all that they can take, until none is left or the time is up."""
+def greedy_packing(pairs: PairVariables, labels: Indices, run: Run) -> Packing:
+    """Give short conflicts all that they can take, until none is left or the time is up.
+
+    Those in which the clustering `labels` gets just one pair wrong go first, since a packing that
+    meets its cost has no others.
+    """
     spare = np.abs(pairs.signed.scores)
-    pack = _pack_with_unlisted if pairs.signed.unlisted else _pack_listed
-    parts = pack(pairs.signed, spare, run)
+    if pairs.signed.unlisted:
+        parts = _pack_with_unlisted(pairs.signed, spare, run)
+    else:
+        parts = _pack_listed(pairs.signed, labels, spare, run)
     rows, order = pairs.rows_of([conflicts for conflicts, _, _ in parts])
     shares = np.concatenate([np.empty(0), *(shares for _, shares, _ in parts)])
     return Packing(rows, shares[order], spare, sum(work for _, _, work in parts))
 
 
 def packed_shares(rows: Rows, multipliers: Floats, weights: Floats) -> Floats:
-    """Shares whose sum bounds every clustering's cost, from any multipliers from 0 up."""
+    """Shares that load no pair beyond its weight, from any multipliers from 0 up."""
     shares = _fit_shares(rows.starts, rows.columns, multipliers, weights)
-    # Each sum has at most one term per row, which limits its rounding error.
-    return shares * (1 - 4 * _EPSILON * (len(multipliers) + 1))
+    # Each sum has at most one term per entry, which limits its rounding error.
+    return shares * (1 - 4 * _EPSILON * (len(rows.columns) + 1))
+
+
+@kernel
+def loads_of(starts: Indices, columns: Indices, shares: Floats, pairs: int) -> Floats:
+    """The sum of the shares of each pair's rows."""
+    load = np.zeros(pairs)
+    for row in range(len(shares)):
+        for entry in range(starts[row], starts[row + 1]):
+            load[np.uint32(columns[np.uint32(entry)])] += shares[row]
+    return load
 
 
 def joined_by(signed: SignedGraph, edges: Flags | Offsets) -> Indices:
@@ -71,10 +88,12 @@ def _spare_links(signed: SignedGraph, spare: Floats) -> Links:
 
 
 def _pack_listed(
-    signed: SignedGraph, spare: Floats, run: Run
+    signed: SignedGraph, labels: Indices, spare: Floats, run: Run
 ) -> list[tuple[Conflicts, Floats, int]]:
     parts = []
-    for hops in (*_SHORT_PATHS, len(signed)):
+    ends, any_hops = (signed.sources, signed.targets), len(signed)
+    passes = [(hops, labels) for hops in (*_SHORT_PATHS, any_hops)]
+    for hops, guide in (*passes, (any_hops, np.zeros_like(labels))):
         if run.expired:
             break
         links = _spare_links(signed, spare)
@@ -83,8 +102,8 @@ def _pack_listed(
         for block in blocks(len(unlike), _PAIRS_PER_BLOCK):
             if run.expired:
                 break
-            ends = signed.sources, signed.targets
-            parts.append(_pack_paths(links, ends, unlike[block], hops, spare, component, search))
+            pairs = unlike[block]
+            parts.append(_pack_paths(links, ends, pairs, hops, spare, guide, component, search))
     return parts
 
 
@@ -111,6 +130,7 @@ def _pack_paths(
     unlike: Offsets,
     most_hops: int,
     spare: Floats,
+    labels: Indices,
     component: Indices,
     search: Frontiers,
 ) -> tuple[Conflicts, Floats, int]:
@@ -121,11 +141,12 @@ def _pack_paths(
         start, end = wide(ends[0][pair]), wide(ends[1][pair])
         while spare[pair] > 0 and component[start] == component[end]:
             meeting, steps, cut_off = fewest_hops_between(
-                links, spare, start, end, most_hops, search
+                links, spare, labels, start, end, most_hops, search
             )
             work += steps
             if meeting < 0:
                 # Naming the component spares every later pair the same fruitless search.
+                cut_off *= labels[start] == labels[end]
                 for place in range(cut_off):
                     component[search.reached[0, place]] = fresh
                 fresh += cut_off > 0
@@ -196,10 +217,8 @@ def _pack_triangles(
 @kernel
 def _fit_shares(starts: Indices, columns: Indices, multipliers: Floats, weights: Floats) -> Floats:
     """Scale each row by its most loaded pair, and hand out the weight that is left."""
-    shares, load = multipliers.copy(), np.zeros(len(weights))
-    for row in range(len(shares)):
-        for entry in range(starts[row], starts[row + 1]):
-            load[np.uint32(columns[np.uint32(entry)])] += shares[row]
+    shares = multipliers.copy()
+    load = loads_of(starts, columns, shares, len(weights))
     for pair in range(len(load)):
         load[pair] = weights[pair] / load[pair] if load[pair] > 0 else np.inf
     fit, load = load, np.zeros(len(weights))
@@ -212,10 +231,11 @@ def _fit_shares(starts: Indices, columns: Indices, multipliers: Floats, weights:
             for entry in range(starts[row], starts[row + 1]):
                 load[np.uint32(columns[np.uint32(entry)])] += shares[row]
     for row in range(len(shares)):
-        more = np.inf
+        more, times = np.inf, 0
         for entry in range(starts[row], starts[row + 1]):
             held = np.uint32(columns[np.uint32(entry)])
-            more = min(more, weights[held] - load[held])
+            times = times + 1 if entry > starts[row] and columns[entry - 1] == held else 1
+            more = min(more, (weights[held] - load[held]) / times)
         if more > 0:
             for entry in range(starts[row], starts[row + 1]):
                 load[np.uint32(columns[np.uint32(entry)])] += more

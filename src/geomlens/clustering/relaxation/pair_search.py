@@ -1,4 +1,4 @@
-"""Kernels that search for the violated conflicts of listed pairs, one pair at a time."""
+"""The exact search for the violated conflicts of listed pairs, one pair at a time."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,6 @@ from geomlens.clustering.relaxation.conflict_paths import (
     wide,
 )
 from geomlens.clustering.relaxation.conflicts import Conflicts, with_room
-from geomlens.clustering.relaxation.projector import FREE, GIVE
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.kernel import kernel
 
@@ -31,58 +30,11 @@ class Groups(NamedTuple):
 
 
 @kernel
-def route_pairs(
-    links: Links,
-    ends: tuple[Indices, Indices],
-    pairs: Offsets,
-    x: Floats,
-    copy: tuple[Floats, Floats],
-    hop: float,
-    least: float,
-    most_work: int,
-    search: Frontiers,
-) -> tuple[Conflicts, float, int]:
-    """Close each unlike pair with a short path, and lengthen that path before the next search.
-
-    `copy` holds a copy of the projector's state, and how much longer it has made each pair.
-    Returns the rows, their largest violation at `x`, and the work.
-    """
-    (state, extra), nodes = copy, len(links.starts) - 1
-    codes, sizes = np.empty(len(pairs), np.int64), np.empty(len(pairs), np.int32)
-    columns, violation = np.empty(nodes, np.int32), 0.0
-    rows = entries = work = 0
-    for pair in pairs:
-        start, end = wide(ends[0][pair]), wide(ends[1][pair])
-        limit = x[pair] - least + 4 * hop
-        _, meeting, cost = shortest_between(links, extra, start, end, limit, most_work, search)
-        work += cost
-        if meeting < 0:
-            continue
-        columns = with_room(columns, entries + nodes)
-        columns[entries] = pair
-        last = trace(search, start, meeting, end, columns, entries + 1)
-        excess, lack, give = x[pair], x[pair], state[pair, GIVE]
-        for edge in columns[entries + 1 : last]:
-            excess -= x[edge]
-            lack -= x[edge] + extra[edge]
-            give += state[edge, GIVE]
-        violation = max(violation, excess)
-        if lack > least:
-            for edge in columns[entries + 1 : last]:
-                state[edge, FREE] += lack / give * state[edge, GIVE]
-                extra[edge] = max(state[edge, FREE] - x[edge], 0.0)
-            codes[rows], sizes[rows] = start * nodes + end, last - entries
-            rows, entries = rows + 1, last
-    return Conflicts(codes[:rows], sizes[:rows], columns[:entries].copy()), violation, work
-
-
-@kernel
 def search_pairs(
     groups: Groups,
     ends: tuple[Indices, Indices],
     pairs: Offsets,
-    unlike_x: Floats,
-    limits: Floats,
+    x: Floats,
     least: float,
     searches: tuple[Frontiers, Frontiers],
     shortest: Floats,
@@ -97,24 +49,24 @@ def search_pairs(
     codes, sizes = np.empty(len(pairs), np.int64), np.empty(len(pairs), np.int32)
     columns, crossings = np.empty(nodes, np.int32), np.empty(nodes, np.int32)
     rows = entries = work = steps = 0
-    known, distance = (-1, -1, 0.0), 0.0
+    known, distance = (-1, -1), 0.0
     for pair in pairs:
         start, end = wide(ends[0][pair]), wide(ends[1][pair])
         code = start * nodes + end
         if group[start] > group[end]:
             start, end = end, start
         low, high = wide(group[start]), wide(group[end])
-        if (low, high, limits[pair]) != known:
-            known, distance, steps = (low, high, limits[pair]), 0.0, 0
+        if (low, high) != known:
+            known, distance, steps = (low, high), 0.0, 0
             if low != high:
                 distance, meeting, cost = shortest_between(
-                    between, no_extra, low, high, limits[pair], wide(_ANY_WORK), outer
+                    between, no_extra, low, high, 1.0, wide(_ANY_WORK), outer
                 )
                 work += cost
                 if meeting >= 0:
                     steps = trace(outer, low, meeting, high, crossings, wide(0))
         shortest[pair] = distance
-        if unlike_x[pair] - distance <= least:
+        if x[pair] - distance <= least:
             continue
         columns = with_room(columns, entries + nodes)
         first, here = entries, start
@@ -127,7 +79,9 @@ def search_pairs(
                 if group[leave] != group[here]:
                     leave, arrive = arrive, leave
             if leave != here:
-                meeting, cost, _ = fewest_hops_between(within, weights, here, leave, nodes, inner)
+                meeting, cost, _ = fewest_hops_between(
+                    within, weights, group, here, leave, nodes, inner
+                )
                 entries = trace(inner, here, meeting, leave, columns, entries)
                 work += cost
             if step < steps:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from geomlens.clustering.cost import grain_of, rounded_up
@@ -11,7 +12,7 @@ from geomlens.clustering.relaxation.conflicts import PairVariables
 from geomlens.clustering.relaxation.packing import greedy_packing
 from geomlens.clustering.relaxation.projector import ConflictProjector
 from geomlens.clustering.relaxation.saved_state import Parts, saved_packing
-from geomlens.core.arrays import Floats
+from geomlens.core.arrays import Floats, Indices
 from geomlens.core.signed import SignedGraph
 from geomlens.core.stops import Stop
 from geomlens.io.output.checkpoint import Checkpoint
@@ -24,24 +25,30 @@ from geomlens.solver.loop import Course, Problem, Standing, project_and_forget
 _ROUNDING = 1e-10
 # Bytes that the searches take for each pair.
 _SCRATCH = 160
+# A file may hold the second of these too, as a finer run of the first.
+_SAVED_STAGES = ("relaxation", "proof")
 
 
 @dataclass(frozen=True)
 class Relaxed:
     """Where the relaxation stopped. No figure includes the graph's `constant`.
 
-    `x` is a metric in [0, 1] on the listed pairs, and the relaxation's optimum lies between
-    `dual_value` and its `value`. No clustering costs less than `lower_bound`. `stopped_by` says
-    why the solver fell short of its tolerance and its goal, and is None if it did not.
+    `x` has lengths in [0, 1] for the listed pairs that obey every conflict, and `iterate` is where
+    the solver stands. Without cuts, the relaxation's optimum lies between `dual_value` and the
+    `value` of `x`. No clustering costs less than `lower_bound`. `stopped_by` says why the solver
+    fell short of its tolerance and its goal, and is None if it did not.
 
     `linear_value` is `value` without its squares. `max_violation` is the largest that the last
     search saw at the solver's iterate. `history` has the solver's columns, with both bounds.
-    Summed over a component, `node_bounds` bound that component's cost.
+    Summed over a component, `node_bounds` bound that component's cost. A clustering pays the
+    `spare` weight of each listed pair that it gets wrong on top of that.
     """
 
     x: Floats
+    iterate: Floats
     lower_bound: float
     node_bounds: Floats
+    spare: Floats
     value: float
     linear_value: float
     dual_value: float
@@ -50,71 +57,106 @@ class Relaxed:
     stopped_by: Stop | None
 
 
-def solve_relaxation(
-    signed: SignedGraph,
-    run: Run,
-    *,
-    gamma: float | None,
-    budget: float = math.inf,
-    goal: float = math.inf,
-    tol: float = 1e-3,
-    violation: float = 0.01,
-    checkpoint: Checkpoint | None = None,
-    stage: str = "relaxation",
-) -> Relaxed:
-    """Minimize the sum of ``w * (e + e**2 / gamma)`` over metrics x in [0, 1].
+class Relaxation:
+    """Minimizes the sum of ``w * (e + e**2 / gamma)`` over metrics x in [0, 1].
 
     A pair's weight w is the size of its score. Its error e is x if it is alike, and 1 - x if not.
-    With `gamma` None the squares are left out, which gives the linear program.
-
-    The run ends when the relative gap is within `tol` and, in the regularized form, no conflict is
-    violated by more than `violation`. It also ends when the bound reaches `goal`, a known
-    clustering's cost, or after the round that uses up the `budget`, which counts visits to rows.
-    It goes on from the checkpoint's `stage`, and keeps its progress there.
+    With `gamma` None the squares are left out, which gives the linear program. The better the
+    clustering `labels`, the sooner that is solved. The work goes on from the checkpoint, and keeps
+    its progress there.
     """
-    pairs = PairVariables(signed, gamma)
-    checkpoint = checkpoint or Checkpoint()
-    saved = checkpoint.restore(stage)
-    packing = saved_packing(pairs, saved) if saved else greedy_packing(pairs, run)
-    projector = ConflictProjector(pairs, packing)
-    oracle = (BallOracle if signed.unlisted else PairOracle)(pairs, packing, projector)
-    parts = Parts(pairs, projector, oracle, ActiveSet(), Course())
-    if saved:
-        parts.resume(saved)
-    del packing, saved
 
-    def keep(now: bool) -> bool:
+    def __init__(
+        self,
+        signed: SignedGraph,
+        labels: Indices,
+        gamma: float | None,
+        run: Run,
+        checkpoint: Checkpoint | None = None,
+    ) -> None:
+        self._run, self._checkpoint = run, checkpoint or Checkpoint()
+        self._grain = grain_of(signed.scores, signed.unlisted)
+        pairs = PairVariables(signed, gamma)
+        states = filter(None, map(self._checkpoint.restore, _SAVED_STAGES))
+        saved = max(states, key=lambda state: state["bound"], default=None)
+        packing = saved_packing(pairs, saved) if saved else greedy_packing(pairs, labels, run)
+        wrong = (labels[signed.sources] == labels[signed.targets]) != (signed.scores > 0)
+        # Unlisted pairs get their variables one by one, and so could not start at their errors.
+        projector = ConflictProjector(pairs, packing, wrong * float(not signed.unlisted))
+        oracle = (BallOracle if signed.unlisted else PairOracle)(pairs, packing, projector)
+        self._parts = Parts(pairs, projector, oracle, ActiveSet(), Course())
+        if saved:
+            self._parts.resume(saved)
+
+    @property
+    def visits(self) -> float:
+        """The work so far, in visits to rows."""
+        return self._parts.course.visits
+
+    def start_cutting(self) -> bool:
+        """Add cuts to the linear program from here on. Returns whether that is a change."""
+        oracle = self._parts.oracle
+        if not isinstance(oracle, PairOracle) or oracle.cut_from is not None:
+            return False
+        oracle.cut_from = self._parts.active
+        return True
+
+    def advance(
+        self,
+        *,
+        budget: float = math.inf,
+        goal: float = math.inf,
+        tol: float = 1e-3,
+        violation: float = 0.01,
+        rounds: float = math.inf,
+    ) -> Relaxed:
+        """Work on, for at most so many `rounds`.
+
+        The work is done when the relative gap is within `tol` and, in the regularized form, no
+        conflict is violated by more than `violation`, or when the bound reaches `goal`, a known
+        clustering's cost. Cuts pass the optimum that the gap is about, so they want a `tol` of 0.
+        The work also ends after the round in which the `visits` pass the `budget`.
+        """
+        pairs, projector, oracle, active, course = self._parts
+        if course.records:
+            # The loop begins with the search that it ended on.
+            course.records.pop()
+            projector.cost_bounds.pop()
+        wanted = violation if pairs.curvature else 0.0
+        certificate = _Bracket(projector, oracle, self._grain, goal, tol, wanted, rounds)
+        problem = Problem(
+            projector,
+            oracle,
+            certificate,
+            remembered=active,
+            course=course,
+            keep=lambda now: self.keep(now=now and self._run.expired),
+            scratch=_SCRATCH,
+        )
+        solved, _ = project_and_forget(problem, self._run, "Bounding the cost", budget)
+        history = solved.history.assign(
+            lower_bound=rounded_up(np.array(projector.cost_bounds), self._grain),
+            dual_value=solved.history["lower_bound"],
+        )
+        return Relaxed(
+            x=solved.x,
+            iterate=projector.x,
+            lower_bound=float(history["lower_bound"].iloc[-1]),
+            node_bounds=projector.node_bounds,
+            spare=projector.spare,
+            value=oracle.best.value,
+            linear_value=oracle.best.linear_value,
+            dual_value=solved.lower_bound,
+            max_violation=float(history["max_violation"].iloc[-1]),
+            history=history,
+            stopped_by=solved.stopped_by,
+        )
+
+    def keep(self, *, now: bool) -> bool:
+        """Save the progress, `now` or if that is due."""
         # The packing's rows are taken in by the first round.
-        return bool(parts.course.records) and checkpoint.keep(stage, parts.state, now=now)
-
-    wanted = 0.0 if gamma is None else violation
-    grain = grain_of(signed.scores, signed.unlisted)
-    certificate = _Bracket(projector, oracle, grain, goal, tol, wanted)
-    problem = Problem(
-        projector,
-        oracle,
-        certificate,
-        remembered=parts.active,
-        course=parts.course,
-        keep=keep,
-        scratch=_SCRATCH,
-    )
-    solved, _ = project_and_forget(problem, run, "Bounding the cost", budget)
-    history = solved.history.assign(
-        lower_bound=[rounded_up(bound, grain) for bound in projector.cost_bounds],
-        dual_value=solved.history["lower_bound"],
-    )
-    return Relaxed(
-        x=solved.x,
-        lower_bound=float(history["lower_bound"].iloc[-1]),
-        node_bounds=projector.node_bounds,
-        value=oracle.best.value,
-        linear_value=oracle.best.linear_value,
-        dual_value=solved.lower_bound,
-        max_violation=float(history["max_violation"].iloc[-1]),
-        history=history,
-        stopped_by=solved.stopped_by,
-    )
+        started = len(self._parts.active) > 0
+        return started and self._checkpoint.keep(_SAVED_STAGES[0], self._parts.state, now=now)
 
 
 @dataclass
@@ -127,6 +169,7 @@ class _Bracket:
     goal: float
     tol: float
     wanted: float  # The largest violation allowed, or 0 where only the gap counts.
+    rounds_left: float
     violation: float = math.inf
 
     def promising(self, x: Floats, violation: float, lower_bound: float) -> bool:
@@ -135,7 +178,9 @@ class _Bracket:
     def judge(self, x: Floats, violation: float, lower_bound: float, run: Run) -> Standing:
         # A rough search may have missed the worst row, so it cannot end the run.
         self.violation = violation if self.oracle.exact else max(violation, 1.5 * self.wanted)
-        return self._standing(lower_bound)
+        standing = self._standing(lower_bound)
+        self.rounds_left -= 1
+        return standing if self.rounds_left >= 0 else Standing(standing.gap, 0.0)
 
     def answer(self, x: Floats, lower_bound: float, run: Run) -> tuple[Floats, Standing]:
         return self.oracle.best.x, self._standing(lower_bound)
@@ -144,6 +189,8 @@ class _Bracket:
         gap = max(relative_gap(self.oracle.best.value, dual_value), 0.0)
         if rounded_up(self.projector.cost_bounds[-1], self.grain) >= self.goal * (1 - _ROUNDING):
             return Standing(gap, 0.0)
+        if not self.tol:
+            return Standing(gap, math.inf)
         return Standing(
             gap, max(gap / self.tol, self.violation / self.wanted if self.wanted else 0)
         )

@@ -1,12 +1,14 @@
 """A population of clusterings that improve by annealing, restarts and recombination."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from geomlens.clustering.instance import Instance
+from geomlens.clustering.search.contraction import greedy_contraction
 from geomlens.clustering.search.gain_table import GainTable
 from geomlens.clustering.search.levels import finest_level, renumber, worth
 from geomlens.clustering.search.multilevel import COLD, cooling, recombine, v_cycle
@@ -36,22 +38,25 @@ class Member(NamedTuple):
 class Evolution:
     """The search's state. `best` outlives each population, and takes up what it can from all.
 
-    Dense scores come with a `table`, which then does the annealing.
+    Dense scores come with a `table`, which then does the annealing. The work that a caller
+    gives a generation to do `beside` it shares the threads with the members.
     """
 
     def __init__(
         self,
         instance: Instance,
         rng: np.random.Generator,
+        run: Run,
         saved: State | None = None,
         table: GainTable | None = None,
     ) -> None:
         self._level, self._rng, self._table = finest_level(instance), rng, table
+        self._run = run
         self._alone = np.arange(len(instance), dtype=np.int32)
         self._members: list[Member | None] = [None] * MEMBERS
         self._record, self._idle, self.generations = -math.inf, 0, 0
         if saved is None:
-            self.best = self._member(v_cycle(self._level, self._alone, rng))
+            self.best = self._first()
             return
         self.best, *members = map(self._member, saved["clusterings"])
         self._members = [*members, *self._members][:MEMBERS]
@@ -64,29 +69,35 @@ class Evolution:
         clusterings = [member.labels for member in members]
         return {"clusterings": clusterings, "generations": self.generations}
 
-    def adopt(self, starts: Sequence[Indices], run: Run) -> None:
-        """Improve clusterings from elsewhere, and cross the members with them."""
+    def adopt(self, starts: Sequence[Indices], beside: Callable[[], None] | None = None) -> None:
+        """A generation that improves clusterings from elsewhere, and crosses members with them."""
+        run = self._run
+        self.generations += 1
 
-        def improved(task: tuple[Indices, Member | None, np.random.Generator]) -> Member | None:
-            labels, member, rng = task
+        def improved(
+            labels: Indices, member: Member | None, rng: np.random.Generator
+        ) -> Member | None:
             if run.expired:
                 return member
             renumber(labels)
-            found = self._member(v_cycle(self._level, labels, rng))
+            found = self._member(v_cycle(self._level, labels, rng, COLD, run))
             return self._crossed(found, member, rng) if member else found
 
         tasks = zip(starts, self._members, self._rng.spawn(MEMBERS), strict=True)
-        self._advance(run.map(improved, tasks))
+        self._advance([partial(improved, *task) for task in tasks], beside)
 
     def offer(self, labels: Indices) -> None:
         """Cross the best clustering with one whose labels are below the number of nodes."""
-        self.best = self._crossed(self._member(labels), self.best, self._rng)
+        # The cycle also parts any tags that clash.
+        found = self._member(v_cycle(self._level, labels, self._rng, COLD, self._run))
+        self.best = self._crossed(found, self.best, self._rng)
 
-    def breed(self, run: Run, allowance: float = math.inf) -> float:
+    def breed(self, allowance: float = math.inf, beside: Callable[[], None] | None = None) -> float:
         """One generation: each member is crossed with a mutant of itself, and then with a mate.
 
         Returns the work. Annealing with a table keeps it near the `allowance`, or below.
         """
+        run = self._run
         if self._idle >= _PATIENCE:
             self._members, self._record = [None] * MEMBERS, -math.inf
         self.generations += 1
@@ -100,8 +111,9 @@ class Evolution:
         shift = int(self._rng.integers(1, MEMBERS))
         mates = self._members[shift:] + self._members[:shift]
 
-        def child(task: tuple[Member | None, Member | None, np.random.Generator]) -> Member | None:
-            parent, mate, rng = task
+        def child(
+            parent: Member | None, mate: Member | None, rng: np.random.Generator
+        ) -> Member | None:
             if run.expired:
                 return parent
             start = parent.labels if parent and rng.random() > _FRESH_SHARE else self._alone
@@ -110,20 +122,33 @@ class Evolution:
                     None if start is self._alone else start, sweeps, rng, run
                 )
             temperatures = COLD if self._table else cooling(rng, sweeps)
-            found = self._member(v_cycle(self._level, start, rng, temperatures))
+            found = self._member(v_cycle(self._level, start, rng, temperatures, run))
             if parent:
                 found = self._crossed(found, parent, rng)
-            if mate and not run.expired:
+            if mate:
                 # Starting from the child even where its mate is better keeps the members apart.
-                found = self._member(recombine(self._level, found.labels, mate.labels, rng))
+                found = self._member(recombine(self._level, found.labels, mate.labels, rng, run))
             return found
 
         tasks = zip(self._members, mates, self._rng.spawn(MEMBERS), strict=True)
-        self._advance(run.map(child, tasks))
+        self._advance([partial(child, *task) for task in tasks], beside)
         return MEMBERS * (work + annealing)
 
-    def _advance(self, members: list[Member | None]) -> None:
-        self._members = members
+    def _first(self) -> Member:
+        """Greedy contraction suits grids, and moves from lone nodes suit social networks."""
+        level, (one, other) = self._level, self._rng.spawn(2)
+        starts: tuple[Callable[[], Indices], ...] = (
+            lambda: v_cycle(level, greedy_contraction(level), one),
+            lambda: v_cycle(level, self._alone, other, COLD, self._run),
+        )
+        contracted, moved = self._run.map(lambda start: self._member(start()), starts)
+        return self._crossed(contracted, moved, self._rng)
+
+    def _advance(
+        self, children: list[Callable[[], Member | None]], beside: Callable[[], None] | None
+    ) -> None:
+        members = self._run.map(lambda task: task(), [*filter(None, [beside]), *children])
+        self._members = members[-MEMBERS:]
         leader = max(filter(None, members), key=lambda member: member.worth, default=self.best)
         self._idle = 0 if leader.worth > self._record else self._idle + 1
         self._record = max(self._record, leader.worth)
@@ -133,7 +158,7 @@ class Evolution:
         """A recombination that is no worse than either."""
         if other.worth > one.worth:
             one, other = other, one
-        return self._member(recombine(self._level, one.labels, other.labels, rng))
+        return self._member(recombine(self._level, one.labels, other.labels, rng, self._run))
 
     def _member(self, labels: Indices) -> Member:
         return Member(worth(self._level, labels), labels)

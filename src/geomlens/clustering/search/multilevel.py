@@ -12,6 +12,7 @@ from geomlens.clustering.search.levels import (
 )
 from geomlens.clustering.search.moves import anneal, clusters_of, escape
 from geomlens.core.arrays import Floats, Indices
+from geomlens.runtime.run import Run
 
 #: Two sweeps that take no losing move, and so only cross plateaus.
 COLD = np.zeros(2)
@@ -30,34 +31,44 @@ _OVERHEAD_SLOTS = 1000
 
 
 def v_cycle(
-    level: Level, start: Indices, rng: np.random.Generator, temperatures: Floats = COLD
+    level: Level,
+    start: Indices,
+    rng: np.random.Generator,
+    temperatures: Floats = COLD,
+    run: Run | None = None,
 ) -> Indices:
     """Anneal, do the same with groups as nodes, and then polish with Kernighan-Lin chains.
 
     Groups grow from level to level until they are whole clusters, whose moves are merges. Without
-    heat, the result is no worse than the start.
+    heat, the result is no worse than the start. It is cut short if the time of `run` is up.
     """
     labels = start.copy()
     _settle(level, labels, rng, temperatures, chains=False)
+    if run and run.expired:
+        return labels
     groups = tight_groups(level, labels, rng.permutation(len(labels)))
     count = renumber(groups)
     if count < _LEAST_SHRINKING * len(labels):
-        labels = v_cycle(*_contracted(level, groups, count, labels), rng)[groups]
-    _settle(level, labels, rng, COLD, chains=True)
+        labels = v_cycle(*_contracted(level, groups, count, labels), rng, COLD, run)[groups]
+    _settle(level, labels, rng, COLD, chains=not (run and run.expired))
     return labels
 
 
-def recombine(level: Level, start: Indices, other: Indices, rng: np.random.Generator) -> Indices:
+def recombine(
+    level: Level, start: Indices, other: Indices, rng: np.random.Generator, run: Run
+) -> Indices:
     """Improve `start` by a search in which what both clusterings keep together stays together.
 
     The more they agree, the smaller that search is, and the more annealing it can afford.
     """
+    if run.expired:
+        return start
     groups = agreed_groups(level, start, other)
     coarse, labels = _contracted(level, groups, renumber(groups), start)
-    labels = v_cycle(coarse, labels, rng)
+    labels = v_cycle(coarse, labels, rng, COLD, run)
     shrinking = len(level.neighbors) // (len(coarse.neighbors) + _OVERHEAD_SLOTS)
     for _ in range(min(shrinking // _SHRINKING_PER_TRY, _MOST_TRIES)):
-        tried = v_cycle(coarse, labels, rng, _TRY_HEAT * cooling(rng, _TRY_SWEEPS))
+        tried = v_cycle(coarse, labels, rng, _TRY_HEAT * cooling(rng, _TRY_SWEEPS), run)
         if worth(coarse, tried) >= worth(coarse, labels):
             labels = tried
     labels = labels[groups]
