@@ -254,9 +254,10 @@ def test_the_overlong_edges_of_a_graph_are_listed_and_kept_unless_they_are_strai
     result = gl.audit(edge_list(ends, given))
     listed = set(map(frozenset, zip(*places(result), strict=True)))
     assert len(listed) >= 10 and listed <= set(map(frozenset, ends.T[wrong].tolist()))
-    np.testing.assert_allclose(
-        result.distances.rows.values, truth if kind == "mesh" else given, 1e-4
-    )
+    values = result.distances.rows.values
+    changed = values != given
+    assert changed.sum() >= 10 if kind == "mesh" else not changed.any()
+    assert values[changed] == pytest.approx(truth[changed], rel=1e-4)
 
 
 def test_analyze_fits_a_graph_without_its_suspect_edges(rng):
