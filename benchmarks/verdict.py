@@ -62,7 +62,7 @@ def report(title, results):
             faults.append(f"{case.family}, {case.name}, seed {seed}: {said}")
     print(f"\n| {title} | {' | '.join(COLUMNS)} |\n" + "|---" * (len(COLUMNS) + 1) + "|")
     for family, tally in [*families.items(), ("Noise", totals[True]), ("Geometry", totals[False])]:
-        print(f"| {family} | {' | '.join(str(tally[column]) for column in COLUMNS)} |")
+        print(f"| {family} | {' | '.join(str(int(tally[column])) for column in COLUMNS)} |")
     tally, cases = totals[False], max(totals[False]["Cases"], 1)
     print(
         f"\nOf the cases with a geometry, {tally['Named'] / cases:.1%} are named. The truth is "

@@ -256,11 +256,10 @@ def apart(*makers):
     return lambda rng: nx.disjoint_union_all([make(rng) for make in makers])
 
 
-def habitats(rng, groups=6, samples=30):
-    """Bray-Curtis between counts from a few unrelated communities."""
-    shares = rng.dirichlet(np.full(400, 0.02), groups)[np.arange(samples) % groups]
-    counts = rng.poisson(2000 * shares * rng.lognormal(sigma=1.2, size=shares.shape))
-    return cdist(counts, counts, "braycurtis")
+def ranges(dim, degree, noise, rng, n=400):
+    """Noisy straight distances between near points only, as a list."""
+    distances = noisy(rng, flat(rng, n, dim, "uniform"), noise)
+    return with_lengths(within_reach(distances, degree), distances.item)
 
 
 TREES = [
@@ -457,6 +456,14 @@ TUNED = [
         ],
     ),
     *family(
+        "Sparse ranges",
+        [
+            (f"E{dim}, {noise:.0%} noise", E, partial(ranges, dim, 6 * dim, noise))
+            for dim in (2, 3)
+            for noise in (0, 0.03)
+        ],
+    ),
+    *family(
         "Several components",
         [
             ("trees", H, apart(*[partial(recursive_tree, n=80)] * 3)),
@@ -543,6 +550,13 @@ LEFT_OUT = [
             ("box", E, partial(repeated, lambda rng: rng.random((60, 4)), 10)),
             ("roll", E, partial(repeated, lambda rng: swiss_roll(rng).coordinates, 3)),
             ("whole numbers", E, partial(rounded, lambda rng: rng.normal(size=(900, 2)), 1)),
+        ],
+    ),
+    *family(
+        "New sparse ranges",
+        [
+            ("E2, 8% noise", E, partial(ranges, 2, 20, 0.08)),
+            ("E3, 150 points", E, partial(ranges, 3, 16, 0.01, n=150)),
         ],
     ),
     *family(

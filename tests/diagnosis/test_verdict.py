@@ -78,11 +78,11 @@ def test_graphs_of_known_geometry(graph, geometry):
     assert json.loads(json.dumps(result.to_dict()))["growth"]["radius"] == 3
 
 
-def test_a_far_better_product_is_the_best_fit_and_leaves_flat_open(rng):
+def test_a_product_of_circles_is_flat(rng):
     result = diagnose(noisy(rng, GENERATORS["torus"](rng, 80, (2 * np.pi, 4 * np.pi)), 0.01))
     assert result.space == result.fits.set_index("space")["distortion"].idxmin() == "S1xS1"
     assert sorted(result.curvatures) == pytest.approx([0.25, 1], rel=0.05)
-    assert result.reason == "product" and "euclidean" in result.compatible
+    assert (result.geometry, result.curvature, result.dimension) == ("euclidean", 0, 2)
     assert result.held_out_distortion < 0.02
     assert "by far is S1xS1" in str(result)
     json.dumps(result.to_dict(), allow_nan=False)
@@ -207,7 +207,12 @@ def test_dissimilarities_that_level_off_are_not_called_hyperbolic(rng, curve, di
 
 def test_a_few_points_of_a_flat_torus_are_no_sure_sphere(rng):
     result = diagnose(noisy(rng, GENERATORS["torus"](rng, 50, (1, 1, 1)), 0.05))
-    assert result.geometry is None and "euclidean" in result.compatible
+    assert "euclidean" in result.compatible
+
+
+def test_a_product_of_two_curvatures_is_not_named(rng):
+    result = diagnose(noisy(rng, np.hypot(sphere(rng, 80, 2), 4 * flat(rng, 80, 1, "")), 0.01))
+    assert result.geometry is None and {"euclidean", "spherical"} <= set(result.compatible)
 
 
 @pytest.mark.parametrize(

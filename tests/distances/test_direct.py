@@ -39,6 +39,10 @@ DIRECT = {
     "clouds that touch": lambda rng, size: clouds(rng, size, apart=5),
     "clouds in 20 columns": lambda rng, size: clouds(rng, size, 20),
     "ratings": lambda rng, size: rng.integers(1, 6, (size, 2)).astype(float),
+    "a 0/1 column": lambda rng, size: np.c_[rng.integers(2, size=size), rng.normal(size=(size, 2))],
+    "two yes/no columns": lambda rng, size: np.c_[
+        rng.choice([-1, 1], (size, 2)), rng.normal(size=(size, 3))
+    ],
     "box": lambda rng, size: rng.random((size, 4)),
     "tilted plane": lambda rng, size: rng.random((size, 2)) @ rng.normal(size=(2, 9)),
     "repeated measurements": lambda rng, size: (
@@ -69,6 +73,15 @@ def test_a_given_number_of_neighbors_is_obeyed():
     rng = np.random.default_rng(0)
     assert view_of(clouds(rng, 90), neighbors=15).basis == "paths"
     assert view_of(shell(rng, 300), neighbors=0).basis == "direct"
+
+
+def test_bent_points_are_embedded_as_they_are_where_flat_space_has_room():
+    rng = np.random.default_rng(0)
+    ring = shell(rng, 150, 2) + rng.normal(0, 0.01, (150, 2))
+    assert gl.embed(ring, space="S1").measured_against == "paths"
+    flat = gl.embed(ring)
+    assert (flat.space, flat.measured_against) == ("E2", "direct")
+    np.testing.assert_allclose(pdist(flat.coordinates), pdist(ring), atol=1e-3)
 
 
 def test_places_on_the_earth_keep_their_great_circles():

@@ -137,16 +137,14 @@ def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0, given: Data) -
     fits = _fit_closer(pool, sample, case, given, rng, run)
     case = case._replace(
         closest=min(fits.singles, key=fits.pool.distortion).space[0].sign,
-        product=tuple(factor.sign for factor in fits.best.space)
-        if len(fits.best.space) > 1
-        else (),
-        leaves_noise=leaves_only_noise(fits.pool, fits.single),
+        product=fits.best.space if fits.best is not fits.single else (),
+        leaves_noise=leaves_only_noise(fits.pool, fits.best),
         others=others,
         share=parts.share,
     )
     # Only a curvature that can be named is worth the further fits.
     spread = 1.0, 1.0
-    if not judge(case).reason:
+    if case.sign != FLAT and not judge(case).reason:
         spread = curvature_spread(fits.pool, fits.single, fits.held_out.layouts, rng, run)
     verdict = judge(case._replace(stopped=bool(run.stopped_by)))
     explained, signs = case.explained, signs_of_draws(case.found)
@@ -172,8 +170,10 @@ def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0, given: Data) -
         evidence=verdict.evidence,
         reason=verdict.reason,
         compatible=tuple(name for sign, name in GEOMETRIES.items() if sign in verdict.compatible),
-        agreement=signs.count(case.sign) / len(signs) if verdict.compatible else math.nan,
-        dimension=fits.single.dim,
+        agreement=signs.count(case.reading.space.sign) / len(signs)
+        if verdict.compatible
+        else math.nan,
+        dimension=fits.best.dim if case.is_torus else fits.single.dim,
         flat_dimension=case.found.flat_dimension,
         space=fits.best.name,
         curvatures=tuple(each / fits.pool.scale**2 for each in fits.best.shape.curvatures),
@@ -241,6 +241,9 @@ def _settled(
 
 def _named(case: Case, fits: _CloserFits, spread: tuple[float, float]) -> dict[str, Any]:
     """The fields of a geometry. Their ranges hold the spaces that other seeds may read."""
+    if case.is_torus:
+        flat = {"geometry": GEOMETRIES[FLAT], "curvature": 0.0, "curvature_range": (0.0, 0.0)}
+        return flat | {"dimension_range": (fits.best.dim, fits.best.dim)}
     read, layout = case.reading.space, fits.single
     rungs = {rung.dim: rung.curvature for rung in case.found.ladder.rungs()}
     dims, curvatures = [layout.dim], [layout.curvature]
@@ -266,7 +269,7 @@ def _notes(
     notes = []
     if len(pool) < len(view):
         notes.append(f"The verdict rests on {len(pool)} of the {len(view):,} points.")
-    if not verdict.reason and layout.curvature <= lowest_curvature(pool):
+    if verdict == (None, {HYPERBOLIC}) and layout.curvature <= lowest_curvature(pool):
         notes.append("The data is so like a tree that an even smaller radius would fit better.")
     if layout.dim == MOST_DIMENSIONS:
         notes.append(

@@ -25,7 +25,7 @@ from geomlens.diagnosis.reading import (
 )
 from geomlens.diagnosis.rivals import Rivals
 from geomlens.fitting.search import NEGLIGIBLE
-from geomlens.spaces.spaces import FLAT, HYPERBOLIC, SIGNS, SPHERICAL
+from geomlens.spaces.spaces import FLAT, HYPERBOLIC, SIGNS, SPHERICAL, Space
 
 Evidence: TypeAlias = Literal["none", "weak", "strong"]
 Reason: TypeAlias = Literal[
@@ -62,8 +62,8 @@ class Verdict(NamedTuple):
 class Case(NamedTuple):
     """All that the tests read.
 
-    The closer fits of all pairs give the sign that fits `closest`, the signs of a far better
-    `product`, and whether the space that was read `leaves_noise` and no pattern. `others` are the
+    The closer fits of all pairs give the sign that fits `closest`, any far better
+    `product`, and whether the best of them `leaves_noise` and no pattern. `others` are the
     verdicts on further components, and `share` is that of the nodes whose components are large
     enough for one.
     """
@@ -73,7 +73,7 @@ class Case(NamedTuple):
     reading: Reading
     rivals: Rivals
     closest: int | None = None
-    product: tuple[int, ...] = ()
+    product: Space = ()
     leaves_noise: bool = False
     others: tuple[Verdict, ...] = ()
     share: float = 1.0
@@ -81,7 +81,12 @@ class Case(NamedTuple):
 
     @property
     def sign(self) -> int:
-        return self.reading.space.sign
+        return FLAT if self.is_torus else self.reading.space.sign
+
+    @property
+    def is_torus(self) -> bool:
+        """Whether circles and lines, which make a flat space, account for all but noise."""
+        return bool(self.product) and self.leaves_noise and all(f.dim == 1 for f in self.product)
 
     @property
     def error(self) -> float:
@@ -142,7 +147,9 @@ def _has_groups(case: Case) -> bool:
 
 def _only_groups(case: Case) -> bool:
     groups = case.rivals.groups
-    suffice = case.sign != FLAT and groups < case.error
+    # A real tree has groups too, so there they must do better and not just as well.
+    slack = THRESHOLDS.as_good if case.sign == SPHERICAL else 1.0
+    suffice = case.sign != FLAT and groups < slack * case.error
     no_space = suffice or _poor(case) or _needs_many_dimensions(case)
     return case.found.grouped or (no_space and _has_groups(case) and groups < case.rivals.order)
 
@@ -203,7 +210,9 @@ def _covers_badly(case: Case) -> bool:
 def _dissent(case: Case) -> Set[int]:
     """The other signs that the closer fits give, or more than a quarter of the draws."""
     signs = signs_of_draws(case.found)
-    others = set(signs) if 4 * signs.count(case.sign) < 3 * len(signs) else set()
+    # One draw alone may be too small to show a curvature that accounts for all but noise.
+    is_settled = case.reading.contest == FLAT and case.leaves_noise
+    others = set() if is_settled or 4 * signs.count(case.sign) >= 3 * len(signs) else set(signs)
     # A curved space can always imitate a flat one, so that a closer fit in it shows nothing.
     if case.sign != FLAT and case.closest is not None:
         others.add(case.closest)
@@ -218,8 +227,8 @@ def _flat_or_curved(case: Case) -> Set[int]:
 class Test(NamedTuple):
     """Where it `fails`, it `opens` other signs than the one read. With None, there is no geometry.
 
-    `words` give the cause, and `remedy` says what would settle the matter. Exact distances take
-    only the tests that apply `always`.
+    `words` give the cause, and `remedy` says what would settle the matter. Exact distances and
+    flat tori take only the tests that apply `always`.
     """
 
     fails: Callable[[Case], bool]
@@ -281,8 +290,7 @@ TESTS: dict[Reason, Test] = {
     ),
     "product": Test(
         lambda case: bool(case.product),
-        # A circle is flat all along.
-        lambda case: {FLAT, *case.product},
+        lambda case: {FLAT, *(factor.sign for factor in case.product)},
         "a product of spaces fits far better than any single curvature",
     ),
     "flat": Test(
@@ -314,7 +322,7 @@ TESTS: dict[Reason, Test] = {
 
 
 def judge(case: Case) -> Verdict:
-    exact = case.is_exact
+    exact = case.is_exact or case.is_torus
     taken = {name: test for name, test in TESTS.items() if test.always or not exact}
     failed = {name: test for name, test in taken.items() if test.fails(case)}
     reason = next(iter(failed), None)

@@ -29,7 +29,7 @@ def diagnose_ranges(view: RangeView, run: Run, seed: int) -> Diagnosis:
         geometry="euclidean" if is_strong else None,
         compatible=("euclidean",) if is_strong else ("euclidean", "spherical", "hyperbolic"),
         evidence="strong" if is_strong else "weak",
-        reason="stopped" if run.stopped_by else None,
+        reason=None if is_strong else "stopped" if run.stopped_by else "flat",
         agreement=1.0,
         curvature=0.0 if is_strong else None,
         curvature_range=bounds if is_strong else None,

@@ -141,7 +141,14 @@ class Diagnosis(Result):
         assert self.geometry
         size = f"in {counted(self.dimension, 'dimension')}"
         size += f", with radius {figure(self.radius)}" if self.radius else ""
-        return [f"The geometry is {_IN_WORDS[self.geometry]}, {size}.", "The evidence is strong."]
+        verdict = f"The geometry is {_IN_WORDS[self.geometry]}, {size}."
+        return [verdict, self._product(), "The evidence is strong."]
+
+    def _product(self) -> str:
+        if len(factors := parse_space(self.space) or ()) < 2:
+            return ""
+        shape = Shape(tuple(factor.dim for factor in factors), self.curvatures)
+        return f"The best fit by far is {self.space}, {space_in_words(shape)}."
 
     def _undecided(self) -> list[str]:
         *others, last = (name.replace("euclidean", "flat") for name in self.compatible)
@@ -151,10 +158,7 @@ class Diagnosis(Result):
             verdict = f"Groups, but no space of few dimensions: {self._why()}."
         if self.reason == "stopped":
             verdict = f"No geometry was found yet: {self._why()}."
-        best = f"The best fit found is {self.space}."
-        if len(factors := parse_space(self.space) or ()) > 1:
-            shape = Shape(tuple(factor.dim for factor in factors), self.curvatures)
-            best = f"The best fit by far is {self.space}, {space_in_words(shape)}."
+        best = self._product() or f"The best fit found is {self.space}."
         return [verdict, TESTS[self.reason].remedy if self.reason else "", best]
 
     def _errors(self) -> str:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from geomlens.core.arrays import Floats, Indices, Offsets
+from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.core.data import Data, Distances, Graph, Names, Points, entries_of, mirror_upper
 from geomlens.core.errors import warned
 from geomlens.core.options import reading_option
@@ -24,14 +24,17 @@ _ROWS_PER_TASK = 32
 _USUAL_NEIGHBORS = 15
 # Groups that together hold less than this share of the points are strays.
 _STRAYS = 0.02
+# A gap of under this share of the mean distance may be one of sampling, as curves often have.
+_CHANCE_GAP = 0.1
+_SPREAD_SAMPLE = 50
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class NeighborGraph(Graph):
     """The `points`, each joined to its nearest, with their groups joined by the shortest links.
 
-    `main` lists the distinct points of the largest group. The points are `grouped` where more than
-    a few strays lie outside it.
+    The points are `grouped` where more than a few strays lie outside the largest group. `main`
+    lists the distinct points of the largest piece that holds together without its long edges.
     """
 
     points: Points
@@ -143,7 +146,7 @@ def _neighbor_graph(points: Points, run: Run) -> NeighborGraph:
             near = search.neighbors(min(count, len(firsts) - 1))
         owners = np.arange(len(firsts), dtype=np.int32).repeat(near.nearest.shape[1])
         graph = graph_of_pairs(names, owners, near.nearest.ravel(), near.lengths.ravel())
-        labels = component_labels(graph)
+        labels, main = component_labels(graph), _main_piece(graph, near, measure)
         graph = _joined(graph, labels, search)
         stop = run.stopped_by
     if len(firsts) < len(points):
@@ -167,9 +170,20 @@ def _neighbor_graph(points: Points, run: Run) -> NeighborGraph:
         targets=graph.targets,
         lengths=measure.lengths(entries_of(graph)),
         points=points,
-        main=firsts[labels == sizes.argmax()],
+        main=firsts[main],
         grouped=bool(sizes.max() < (1 - _STRAYS) * len(points)),
     )
+
+
+def _main_piece(graph: Graph, near: NearPoints, measure: Measure) -> Flags:
+    """Sparse points can tie flat layers, such as those of a 0/1 column, into one bent shape."""
+    some = np.linspace(0, len(graph) - 1, min(len(graph), _SPREAD_SAMPLE)).astype(np.int64)
+    reach = np.median(near.lengths.max(axis=1, initial=0.0))
+    short = entries_of(graph) <= max(reach, _CHANCE_GAP * measure.between(some, some).mean())
+    pieces = component_labels(
+        Graph(names=graph.names, sources=graph.sources[short], targets=graph.targets[short])
+    )
+    return np.asarray(pieces == np.bincount(pieces).argmax())
 
 
 def _distinct(vectors: Floats) -> tuple[Offsets, Offsets]:

@@ -1,5 +1,6 @@
 """Any kind of data as a source of distances, for stages that need all of them."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,7 +13,7 @@ from geomlens.core.options import call, reading_option
 from geomlens.distances.basis import Basis
 from geomlens.distances.bends import is_bent
 from geomlens.distances.compositions import COMPOSITIONS
-from geomlens.distances.direct import direct_table
+from geomlens.distances.direct import direct_table, spanned_dimensions
 from geomlens.distances.metrics import GREAT_CIRCLE, Measure
 from geomlens.distances.neighbors import NeighborGraph, neighbor_count, resolve_points
 from geomlens.paths.graphs import (
@@ -135,13 +136,31 @@ def _view_points(graph: NeighborGraph, run: Run) -> DistanceView:
         # Great circles already follow the surface, and no path leads from group to group.
         points.metric != GREAT_CIRCLE
         and not graph.grouped
-        and is_bent(Measure(points), graph.main, graph, run)
+        and all(
+            is_bent(Measure(points), among, graph, run)
+            for among in (np.arange(len(points)), graph.main)
+        )
     )
     if along_paths:
         other = f"give {reading_option('neighbors', 0)} for direct distances"
         note = f"Distances are shortest paths through the neighbors ({other})."
         return DistanceView(graph, graph, (), (*graph.notes, note))
-    other = f"give {reading_option('neighbors', neighbor_count(points))} for paths through them"
+    return _direct_view(graph)
+
+
+def direct_if_flat_in(view: DistanceView, dim: int) -> DistanceView:
+    """The view, or the direct one where these many flat dimensions hold the points as they are."""
+    graph = view.paths
+    if not isinstance(graph, NeighborGraph) or graph.points.neighbors is not None:
+        return view
+    direct = _direct_view(graph)
+    fits = direct.is_flat and (spanned_dimensions(Measure(graph.points)) or math.inf) <= dim
+    return direct if fits else view
+
+
+def _direct_view(graph: NeighborGraph) -> PointView:
+    count = neighbor_count(graph.points)
+    other = f"give {reading_option('neighbors', count)} for paths through them"
     note = f"Distances are direct, and not along the neighbors ({other})."
     return PointView(graph, None, (), (*graph.notes, note))
 

@@ -9,7 +9,7 @@ import pandas as pd
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Data, Distances, entries_of
 from geomlens.distances.quality import least_distorting_scale
-from geomlens.distances.view import DistanceView, view_distances
+from geomlens.distances.view import DistanceView, direct_if_flat_in, view_distances
 from geomlens.embedding.keep_neighbors import (
     SETTLING_RATE,
     fit_neighbors,
@@ -52,7 +52,10 @@ class Goal(NamedTuple):
         """An order need not be that of a metric, so there no entry counts as wrong."""
         if self.preserve == "order":
             return view_distances(data, run)
-        return trusted_view(data, run, locating=self.preserve != "neighbors")
+        view = trusted_view(data, run, locating=self.preserve != "neighbors")
+        dim = self.request.dim or 0
+        may_be_flat = (Factor(FLAT, dim),) in self.request.spaces(dim)
+        return direct_if_flat_in(view, dim) if may_be_flat else view
 
     def among(self, nodes: Offsets) -> "Goal":
         if self.weights is None:
