@@ -1,6 +1,5 @@
 """Turning scores into probabilities: a logistic regression, which boosted trees then correct."""
 
-from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -28,7 +27,7 @@ class Settings(NamedTuple):
     trees: int = 80
     newton_steps: int = 30
     #: The gain in log-likelihood below which the regression stops.
-    tolerance: float = 0.2
+    tolerance: float = 1.0
 
 
 SETTINGS = Settings()
@@ -44,6 +43,8 @@ _TREES = {
     "feature_fraction": 0.4,
     "extra_trees": True,
     "max_bin": 63,
+    "bin_construct_sample_cnt": 5000,
+    "enable_bundle": False,
     "feature_pre_filter": False,
     "force_col_wise": True,
     "deterministic": True,
@@ -59,6 +60,11 @@ class Examples(NamedTuple):
     evidence: Evidence
     hidden: Flags
     weights: Floats
+
+    def take(self, kept: Flags) -> "Examples":
+        return Examples(
+            self.evidence.take(np.flatnonzero(kept)), self.hidden[kept], self.weights[kept]
+        )
 
 
 class Scaling(NamedTuple):
@@ -83,17 +89,19 @@ class Scaling(NamedTuple):
 
 
 class Blend(NamedTuple):
-    """The log odds that a pair is an edge. The first of the `coefficients` is the intercept."""
+    """The log odds of an edge, from the named scores. The first coefficient is the intercept."""
 
+    names: tuple[str, ...]
     scaling: Scaling
     coefficients: Floats
     trees: "Booster | None" = None
-    # Only a tenth of the edges stood against all of the non-edges.
-    shift: float = float(np.log(PARTS))
+    shift: float = 0.0
 
     def logits(self, evidence: Evidence, run: Run) -> Floats:
+        rows = [evidence.names.index(name) for name in self.names]
+
         def part(block: slice) -> Floats:
-            scores = self.scaling(evidence.table[:, block])
+            scores = self.scaling(evidence.table[rows, block])
             logits: Floats = np.full(scores.shape[1], self.coefficients[0])
             for coefficient, score in zip(self.coefficients[1:], scores, strict=True):
                 logits += coefficient * score
@@ -105,7 +113,7 @@ class Blend(NamedTuple):
         parts = run.map(part, blocks(len(evidence.ceiling), PAIRS_PER_TASK))
         logits: Floats = np.concatenate([np.empty(0), *parts])
         # One score alone keeps its own order.
-        if len(self.scaling.rows) > 1:
+        if len(self.names) > 1:
             logits = np.minimum(logits, evidence.ceiling)
         return logits
 
@@ -124,17 +132,14 @@ class Blend(NamedTuple):
         )
 
 
-def learn(
-    examples: Examples, names: Collection[str], rng: np.random.Generator, run: Run, *, boosted: bool
-) -> Blend:
-    """The blend of the named scores. Examples without weight are not used."""
+def learn(examples: Examples, rng: np.random.Generator, run: Run, *, boosted: bool) -> Blend:
+    """The blend of all of the examples' scores."""
     evidence, hidden, weights = examples
-    rows = np.flatnonzero([name in names for name in evidence.names])
-    count = SETTINGS.non_edges_per_edge * int(np.count_nonzero(weights[hidden]))
-    first = _sampled(examples, weights > 0, max(count, SETTINGS.least_non_edges), rng)
-    scaling = _scaling(first, rows)
-    scores = scaling(first.evidence.table)
-    blend = Blend(scaling, _regress(scores, first.hidden, first.weights, run), shift=0.0)
+    count = SETTINGS.non_edges_per_edge * int(hidden.sum())
+    first = _sampled(examples, np.ones(len(hidden)), max(count, SETTINGS.least_non_edges), rng)
+    scaling = _scaling(first)
+    coefficients = _regress(scaling(first.evidence.table), first.hidden, first.weights)
+    blend = Blend(evidence.names, scaling, coefficients)
     if boosted and first.hidden.any() and not first.hidden.all() and not run.expired:
         # The trees see the non-edges that the regression finds hard, and a sample of the others.
         chances = expit(blend.logits(evidence, run))
@@ -142,21 +147,23 @@ def learn(
         hardness = (sizes / sizes[:, ~hidden].sum(axis=1, keepdims=True)).sum(axis=0)
         hard = _sampled(examples, hardness, count, rng)
         blend = blend._replace(trees=_boost(blend, hard, rng, run))
-    return Blend(*blend[:3])
+    # Only a tenth of the edges stood against all of the non-edges.
+    return blend._replace(shift=np.log(PARTS))
 
 
-def _sampled(
-    examples: Examples, sizes: Floats | Flags, count: int, rng: np.random.Generator
-) -> Examples:
+def _sampled(examples: Examples, sizes: Floats, count: int, rng: np.random.Generator) -> Examples:
     """The edges, and up to about `count` non-edges with chances in proportion to their `sizes`."""
-    evidence, hidden, weights = examples
-    chances = np.where(hidden, weights > 0, count * sizes / (sizes[~hidden].sum() or 1)).clip(max=1)
+    hidden = examples.hidden
+    chances = np.where(hidden, 1, count * sizes / (sizes[~hidden].sum() or 1)).clip(max=1)
     kept = rng.random(len(chances)) < chances
-    return Examples(evidence.take(kept), hidden[kept], weights[kept] / chances[kept])
+    sample = examples.take(kept)
+    return sample._replace(weights=sample.weights / chances[kept])
 
 
-def _scaling(examples: Examples, rows: Offsets) -> Scaling:
-    table, sums = examples.evidence.table, rows[rows >= examples.evidence.logs]
+def _scaling(examples: Examples) -> Scaling:
+    table = examples.evidence.table
+    rows = np.arange(len(table))
+    sums = rows[examples.evidence.logs :]
     sizes = np.abs(table[:, examples.hidden][sums])
     medians = [np.median(each[each > 0]) if each.any() else 1 for each in sizes]
     # With two knees, the chance would not have to rise with a score that stands alone.
@@ -170,7 +177,7 @@ def _scaling(examples: Examples, rows: Offsets) -> Scaling:
     return plain._replace(means=scores.mean(axis=1), spreads=np.maximum(scores.std(axis=1), 0.05))
 
 
-def _regress(scores: Singles, labels: Flags, weights: Floats, run: Run) -> Floats:
+def _regress(scores: Singles, labels: Flags, weights: Floats) -> Floats:
     """Weighted logistic regression by Newton's method, whose step is halved until it gains."""
     features = np.vstack([np.ones(len(labels), np.float32), scores])
     ridge = np.append(1e-3, np.full(len(scores), SETTINGS.ridge * min(len(scores) / 40, 1)))

@@ -1,6 +1,6 @@
 """What a network says of a pair: the scores that the blend learns from."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
@@ -30,7 +30,8 @@ OF_DEGREES = "first degree", "second degree", "apart"
 # The walks of a batch start from each node once, so large batches save time.
 _FIRST_BATCH = 2**14
 PAIRS_PER_BATCH = 2**19
-PAIRS_PER_TASK = 2**13
+# With a power of two, a table's rows would all fall on the same lines of the cache.
+PAIRS_PER_TASK = 4000
 _LEAST_FORKS = 2**29
 _FORKS_PER_EDGE = 500
 
@@ -52,8 +53,15 @@ class Evidence(NamedTuple):
     def score(self, name: str) -> Floats:
         return np.asarray(self.table[self.names.index(name)], np.float64)
 
-    def take(self, pairs: Flags | Offsets) -> "Evidence":
-        return self._replace(table=self.table[:, pairs], ceiling=self.ceiling[pairs])
+    def only(self, names: Collection[str]) -> "Evidence":
+        kept = np.array([name in names for name in self.names])
+        if kept.all():
+            return self
+        chosen = tuple(name for name in self.names if name in names)
+        return Evidence(chosen, int(kept[: self.logs].sum()), self.table[kept], self.ceiling)
+
+    def take(self, pairs: Offsets) -> "Evidence":
+        return self._replace(table=self.table.take(pairs, axis=1), ceiling=self.ceiling[pairs])
 
 
 def joined(parts: list[Evidence]) -> Evidence:

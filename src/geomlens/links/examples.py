@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from geomlens.core.arrays import Flags, Floats
+from geomlens.core.arrays import Floats
 from geomlens.core.rows import pair_keys
 from geomlens.embedding.likelihood.fit import LinkFit, fit_links
 from geomlens.embedding.likelihood.held_out import (
@@ -116,13 +116,14 @@ def tested(
     first = np.concatenate([fold.first for fold in folds])
     edges = np.bincount(first, examples.hidden)
     half = (np.argsort(np.argsort(edges, kind="stable")) % 2 == 0)[first]
+    examples = examples._replace(evidence=examples.evidence.only(names))
+    halves, streams = [examples.take(half), examples.take(~half)], rng.spawn(2)
+    del examples
+
+    def scored(own: int) -> Floats:
+        blend = learn(halves[1 - own], streams[own], run, boosted=boosted)
+        return blend.logits(halves[own].evidence, run)
+
     scores = np.empty(len(first))
-
-    def fill(task: tuple[Flags, np.random.Generator]) -> None:
-        own, stream = task
-        others = examples._replace(weights=examples.weights * ~own)
-        blend = learn(others, names, stream, run, boosted=boosted)
-        scores[own] = blend.logits(examples.evidence.take(own), run)
-
-    run.map(fill, zip((half, ~half), rng.spawn(2), strict=True))
+    scores[half], scores[~half] = run.map(scored, range(2))
     return by_fold(folds, scores)

@@ -133,7 +133,9 @@ def run_trial(
         if method != BLEND:
             uses = (GEOMETRY if method == name else method,)
             names = list(uses)
-        blend = learn(examples, names, rng, run, boosted=method == BLEND)
+        blend = learn(
+            examples._replace(evidence=evidence.only(names)), rng, run, boosted=method == BLEND
+        )
     figures = [
         (each.auc, each.average_precision, precision_at_top(folds[:shown], scores[key][:shown]))
         for key, each in rankings.items()
