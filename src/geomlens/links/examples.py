@@ -86,7 +86,8 @@ def _with_hard_non_edges(
     linked, size = linked_places(fold.seen.graph, whole), len(whole.graph)
     first, second = (end[linked[first] & linked[second]] for end in (first, second))
     kept = ~np.isin(pair_keys(fold.first, fold.second, size), pair_keys(first, second, size))
-    order = rng.permutation(int(kept.sum()) + len(first))
+    # A hidden edge stays in front, so that any first part of the fold can be ranked.
+    order = np.append(0, 1 + rng.permutation(int(kept.sum()) + len(first) - 1))
     return fold._replace(
         first=np.append(fold.first[kept], first)[order],
         second=np.append(fold.second[kept], second)[order],

@@ -104,12 +104,14 @@ def near(
 
 
 def all_pairs(network: Network) -> ScoredPairs:
-    """Every pair of places that the two sets allow, unscored."""
-    if network.right is None:
-        first, second = np.triu_indices(len(network.graph), 1)
+    """Every pair of places that could be a link, unscored."""
+    if network.second_set is None:
+        first, second = np.triu_indices(len(network.names), 1)
     else:
-        left, right = np.flatnonzero(~network.right), np.flatnonzero(network.right)
+        left, right = np.flatnonzero(~network.second_set), np.flatnonzero(network.second_set)
         first, second = left.repeat(len(right)), np.tile(right, len(left))
+    if network.directed:
+        first, second = np.append(first, second), np.append(second, first) + network.offset
     return ScoredPairs(first.astype(np.int32), second.astype(np.int32), np.zeros(len(first)))
 
 
