@@ -121,6 +121,8 @@ def network_of(graph: Graph, directed: bool | None = None) -> Network:
         ahead, back = graph.directions >= 0, graph.directions <= 0
         first = np.append(graph.sources[ahead], graph.targets[back])
         second = np.append(graph.targets[ahead], graph.sources[back]) + np.int32(network.offset)
+    if repeats := len(rows.first) - loops - len(first):
+        notes.append(f"Each link counts once, so {counted(repeats, 'row')} added none.")
     values = _ranked_values(rows, network.offset, pair_keys(first, second, len(names)), len(names))
     places = Graph(names=names, sources=first, targets=second, values=values, notes=tuple(notes))
     return replace(network, graph=places)

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from geomlens.core.arrays import Flags, Floats, Offsets, Singles
 from geomlens.embedding.likelihood.held_out import PARTS
-from geomlens.links.evidence import PAIRS_PER_TASK, Evidence
+from geomlens.links.evidence import BASELINES, GEOMETRY, OF_DEGREES, PAIRS_PER_TASK, Evidence
 from geomlens.runtime.run import Run, blocks
 
 if TYPE_CHECKING:
@@ -16,15 +16,17 @@ if TYPE_CHECKING:
 
 
 class Settings(NamedTuple):
-    #: The inverse variance of a normal prior on the coefficients of the standardized scores.
-    ridge: float = 15.0
+    #: The inverse variances of normal priors on the coefficients of the standardized scores. With
+    #: few edges, the blend stays close to the scores that are known to work by themselves.
+    ridge: float = 200.0
+    ridge_of_proven: float = 1.0
     #: A sum enters once for each knee: as itself below that multiple of its median among edges,
     #: and by its logarithm above.
     knees: tuple[float, ...] = (0.4, 8.0)
     #: How many non-edges the regression sees at least, and how many for each edge.
     least_non_edges: int = 40_000
     non_edges_per_edge: int = 8
-    trees: int = 80
+    trees: int = 120
     newton_steps: int = 30
     #: The gain in log-likelihood below which the regression stops.
     tolerance: float = 1.0
@@ -38,7 +40,7 @@ _TREES = {
     "learning_rate": 0.1,
     "num_leaves": 8,
     "min_data_in_leaf": 40,
-    "lambda_l2": 100,
+    "lambda_l2": 300,
     "max_delta_step": 2,
     "feature_fraction": 0.4,
     "extra_trees": True,
@@ -138,7 +140,9 @@ def learn(examples: Examples, rng: np.random.Generator, run: Run, *, boosted: bo
     count = SETTINGS.non_edges_per_edge * int(hidden.sum())
     first = _sampled(examples, np.ones(len(hidden)), max(count, SETTINGS.least_non_edges), rng)
     scaling = _scaling(first)
-    coefficients = _regress(scaling(first.evidence.table), first.hidden, first.weights)
+    proven = np.isin(evidence.names, [GEOMETRY, *BASELINES, *OF_DEGREES])[scaling.rows]
+    ridge = np.where(proven, SETTINGS.ridge_of_proven, SETTINGS.ridge)
+    coefficients = _regress(scaling(first.evidence.table), first.hidden, first.weights, ridge)
     blend = Blend(evidence.names, scaling, coefficients)
     if boosted and first.hidden.any() and not first.hidden.all() and not run.expired:
         # The trees see the non-edges that the regression finds hard, and a sample of the others.
@@ -177,10 +181,10 @@ def _scaling(examples: Examples) -> Scaling:
     return plain._replace(means=scores.mean(axis=1), spreads=np.maximum(scores.std(axis=1), 0.05))
 
 
-def _regress(scores: Singles, labels: Flags, weights: Floats) -> Floats:
+def _regress(scores: Singles, labels: Flags, weights: Floats, ridge: Floats) -> Floats:
     """Weighted logistic regression by Newton's method, whose step is halved until it gains."""
     features = np.vstack([np.ones(len(labels), np.float32), scores])
-    ridge = np.append(1e-3, np.full(len(scores), SETTINGS.ridge * min(len(scores) / 40, 1)))
+    ridge = np.append(1e-3, ridge)
 
     def loss(coefficients: Floats) -> tuple[float, Floats]:
         logits = (coefficients.astype(np.float32) @ features).astype(np.float64)

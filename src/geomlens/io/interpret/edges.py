@@ -106,11 +106,13 @@ def _view(
         graph = merged_by("mean") if repeats and rule != "mean" else graph
     elif rule == "sum" and repeats and _is_mirrored(graph, arcs):
         graph, how = merged_by("mean"), ""
-    if repeats:
+    # A job on links keeps the directions, and says itself what it merged.
+    are_routes = options.purpose != "links"
+    if repeats and are_routes:
         notes.append(f"Merged {counted(repeats, 'repeated or reversed edge')}{how}.")
     if arcs.order == "none":
         graph = replace(graph, directions=None)
-    elif arcs.order == "directed" and np.any(graph.directions):
+    elif arcs.order == "directed" and np.any(graph.directions) and are_routes:
         notes.append(ARCS_NOTE)
     if graph.values is None or arcs.values is None or not (is_matrix or meaning):
         return graph, notes
