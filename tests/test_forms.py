@@ -77,3 +77,14 @@ def test_suspects_verdict_and_error_agree_among_the_forms(make, seed, typos):
         assert gl.embed(data, space=space).distortion < 1e-3, name
         errors[name] = line.distortion
     assert max(errors.values()) < 1.25 * min(errors.values()), errors
+
+
+def test_the_error_is_measured_against_both_directions_and_not_their_mean():
+    _, matrix, *_ = in_a_plane(np.random.default_rng(3))
+    matrix *= np.where(np.tri(POINTS), 0.9, 1.1)
+    apart = ~np.eye(POINTS, dtype=bool)
+    rows = pd.DataFrame(np.argwhere(apart), columns=["source", "target"]).assign(km=matrix[apart])
+    for data in (matrix, rows):
+        fit = gl.embed(data, space="E2")
+        assert fit.distortion == pytest.approx(np.abs(fit.pairwise()[apart] / rows.km - 1).mean())
+        assert fit.distortion > 0.09

@@ -130,3 +130,10 @@ def test_the_stress_is_no_higher_than_scikit_learns(shared, name):
     given = pd.read_csv(shared / f"data/distances/{name}.csv", index_col=0).to_numpy()
     points, _ = manifold.smacof(given, metric=False, n_init=4, random_state=0)
     assert embed(given, space="E2").stress <= kruskal(given, cdist(points, points)) + 1e-6
+
+
+def test_several_components_choose_their_space_by_order_too():
+    given = saturated(squareform(pdist(BOX[:40, :2])))
+    given[:20, 20:] = given[20:, :20] = np.nan
+    fit = embed(given)
+    assert fit.space == "E2" and kruskal(given, fit.pairwise()) < 0.02

@@ -79,17 +79,23 @@ def measurements(data: Graph | Distances) -> Measurements:
     return Measurements(first, second, matrix[first, second])
 
 
-def disagreeing_pairs(data: Graph | Distances) -> int:
-    """The number of pairs whose measurements differ."""
+def sides_of(data: Graph | Distances) -> Sides | None:
+    """The pairs whose measurements differ. Of a list's rows, the least and the greatest count."""
     if measured_rows(data) is None:
-        sides = data.sides if isinstance(data, Distances) else None
-        return 0 if sides is None else int(np.isfinite(sides.forward - sides.backward).sum())
+        return data.sides if isinstance(data, Distances) else None
     first, second, lengths = measurements(data)
     if isinstance(data, Graph) and len(lengths) == len(data.sources):
-        return 0
-    least, most = (merged(data.names, first, second, way * lengths, "least") for way in (1, -1))
-    spread = -np.asarray(most.values) - least.values
-    return int(np.count_nonzero(spread > _ROUNDING * np.abs(lengths).max(initial=0)))
+        return None
+    graph = merged(data.names, first, second, lengths, "least")
+    least = np.asarray(graph.values)
+    most = -np.asarray(merged(data.names, first, second, -lengths, "least").values)
+    apart = most - least > _ROUNDING * np.abs(lengths).max(initial=0)
+    return Sides(graph.sources[apart], graph.targets[apart], least[apart], most[apart])
+
+
+def disagreeing_pairs(data: Graph | Distances) -> int:
+    sides = sides_of(data)
+    return 0 if sides is None else int(np.isfinite(sides.forward - sides.backward).sum())
 
 
 def as_given(distances: Distances) -> Floats:

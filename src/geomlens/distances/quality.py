@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import Adjacency, Distances, Graph, Names, adjacency, name_index
+from geomlens.core.data import Adjacency, Distances, Graph, Names, Sides, adjacency, name_index
 from geomlens.core.wording import counted, figure, percent
 from geomlens.distances.basis import Basis, basis_words
+from geomlens.distances.measurements import sides_of
 from geomlens.distances.neighbors import as_graph
 from geomlens.distances.row_errors import row_errors
 from geomlens.distances.view import DistanceView
@@ -75,6 +76,7 @@ def measure_quality(
     count = size if isinstance(view.data, Distances) else _rows_to_measure(view.data)
     sources = rng.permutation(size)[:count].astype(np.int32)
     links = adjacency(as_graph(view.data, run))
+    sides = sides_of(view.data) if isinstance(view.data, Distances) else None
     rows_per_block = max(_ENTRIES_PER_BLOCK // size, 4)
 
     def tally(task: tuple[Indices, Floats]) -> tuple[_Tally, Floats]:
@@ -84,6 +86,8 @@ def measure_quality(
     with run.task("Measuring the fit") as update:
         for step in blocks(len(sources), rows_per_block * _BLOCKS_PER_STEP):
             given = view.measured_rows(sources[step], run)
+            if sides is not None:
+                _put_sides(given, sources[step], sides)
             tasks = [(sources[step][at], given[at]) for at in blocks(len(given), rows_per_block)]
             for part, columns in run.map(tally, tasks):
                 tallies.append(part)
@@ -98,6 +102,17 @@ def measure_quality(
     if known.sum() <= (2 if view.has_gaps else 1) * neighbors:
         return replace(quality, mean_average_precision=math.nan)
     return quality
+
+
+def _put_sides(rows: Floats, sources: Indices, sides: Sides) -> None:
+    """Put what was given in place of each mean, which a fit may match though it matches neither."""
+    row_of = np.full(rows.shape[1], -1)
+    row_of[sources] = np.arange(len(sources))
+    first, second, forward, backward = sides
+    for own, other, values in ((first, second, forward), (second, first, backward)):
+        places = np.flatnonzero(row_of[own] >= 0)
+        cells = row_of[own[places]], other[places]
+        rows[cells] = np.where(np.isnan(rows[cells]), np.nan, values[places])
 
 
 def _rows_to_measure(graph: Graph) -> int:

@@ -85,6 +85,8 @@ def _fit_samples(
         ratios = model_rows(fit.points, fit.points, fit.shape)[matrix > 0] / matrix[matrix > 0]
         return float(np.abs(ratios - 1).mean())
 
+    if goal.preserve == "order":
+        return fit_connected(shared_view(matrix), goal, rng, run)
     best = fit_connected(shared_view(matrix), goal._replace(preserve="distances"), rng, run)
     best = best._replace(points=each_centered(best.points, best.shape, labels))
     if min(best.shape.curvatures) < 0:
