@@ -1,5 +1,4 @@
 import json
-import re
 
 import networkx as nx
 import numpy as np
@@ -13,6 +12,7 @@ from geomlens.embedding import keep_order
 from geomlens.report.errors import error_section, sample_errors
 from model_spaces import sample
 
+pytestmark = pytest.mark.filterwarnings("error::geomlens.GeomlensWarning")
 BOX = np.random.default_rng(0).random((60, 3)) * [3, 2, 1]
 
 
@@ -105,15 +105,34 @@ def test_components_are_measured_together():
     assert fit.stress == pytest.approx(kruskal(nx.floyd_warshall_numpy(graph), fit.pairwise()))
 
 
-@pytest.mark.parametrize("points", [BOX[:4], BOX + 20 * (np.arange(60) < 30)[:, None], np.eye(12)])
-def test_an_order_that_fixes_nothing_gets_a_warning(points):
-    with pytest.warns(gl.GeomlensWarning, match="too little to fix the points"):
+NOISE = np.random.default_rng(0).random(780)
+
+
+@pytest.mark.parametrize(
+    ("given", "space"),
+    [
+        (NOISE, "E2"),
+        (NOISE, "H2"),
+        (np.minimum(10 * NOISE, 1), "E2"),
+        (np.ones(66), "E2"),
+        (pdist(BOX[:4]), "E2"),
+    ],
+)
+def test_a_stress_that_shuffled_values_reach_too_gets_a_warning(given, space):
+    with pytest.warns(gl.GeomlensWarning, match="about as well shuffled"):
+        embed(squareform(given), space=space)
+
+
+def test_groups_that_shrink_to_dots_get_a_warning():
+    points = BOX + 20 * (np.arange(60) < 30)[:, None]
+    with pytest.warns(gl.GeomlensWarning, match="shrunk to a dot"):
         embed(cdist(points, points), space="E2")
 
 
-def test_a_low_stress_on_noise_in_hyperbolic_space_is_explained():
-    fit = embed(squareform(np.random.default_rng(0).random(435)), space="H2")
-    assert float(re.search(r"By formula 2 it is (0\.\d+)", " ".join(fit.notes))[1]) > 0.5
+def test_the_space_of_several_components_is_chosen_by_their_order():
+    given = saturated(sample(40, 0))
+    given[:20, 20:] = given[20:, :20] = np.nan
+    assert embed(given, space="single").space == "E2"
 
 
 @pytest.mark.parametrize("space", ["E2", "auto"])

@@ -197,8 +197,8 @@ def _described(
     points, shape, mean_distance, candidates, notes = placement
     embedding = measured(view, points, shape, rng, run, notes)
     if goal.preserve == "order":
-        stress, curve, notes = measure_order(view, points, shape, rng, run)
-        embedding = replace(embedding, stress=stress, disparities=curve)
+        figures, notes = measure_order(view, points, shape, rng, run)
+        embedding = replace(embedding, **figures)
     else:
         notes = lost_notes(embedding, mean_distance)
     notes = [*embedding.notes, *notes]

@@ -8,8 +8,7 @@ import pandas as pd
 
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Data, Distances, entries_of
-from geomlens.distances.quality import least_distorting_scale
-from geomlens.distances.view import DistanceView, direct_if_flat_in, view_distances
+from geomlens.distances.view import DistanceView, PointView, direct_if_flat_in, view_distances
 from geomlens.embedding.keep_neighbors import (
     SETTLING_RATE,
     fit_neighbors,
@@ -18,7 +17,7 @@ from geomlens.embedding.keep_neighbors import (
 )
 from geomlens.embedding.keep_order import ORDER_DIAMETER, choose_by_order, fit_order
 from geomlens.embedding.maps import PivotRows
-from geomlens.embedding.measuring import cut_short_notes
+from geomlens.embedding.measuring import cut_short_notes, in_best_unit
 from geomlens.embedding.pivots import LANDMARKS, extend
 from geomlens.fitting.anneal import Cooling, anneal
 from geomlens.fitting.choice import choose_layout
@@ -31,7 +30,7 @@ from geomlens.outliers.view import trusted_view
 from geomlens.ranges.straight import RangeView
 from geomlens.runtime.run import Run
 from geomlens.spaces.isometries import centered
-from geomlens.spaces.layouts import Layout, Shape, from_model, layout_distances, rescaled, to_model
+from geomlens.spaces.layouts import Layout, Shape, from_model, rescaled, to_model
 from geomlens.spaces.spaces import FLAT, Factor, Request
 from geomlens.spaces.steps import NEAR_RADII
 
@@ -84,6 +83,10 @@ def fit_connected(view: DistanceView, goal: Goal, rng: np.random.Generator, run:
             points = np.pad(own - own.mean(axis=0), ((0, 0), (0, dim - own.shape[1])))
             table = pd.DataFrame({"space": [f"E{dim}"], "distortion": [view.distortion]})
             return Placement(points, Shape((dim,), (0.0,)), float(lengths.mean()), table, [])
+    given = view
+    if preserve == "neighbors" and isinstance(view, PointView):
+        # In many columns direct distances are all alike, and a layout held to them loses neighbors.
+        view = DistanceView(view.data, view.data, (), ())
     whole = len(view) <= _MOST_POLISHED
     with run.share_of_time(1.0 if whole and preserve == "distances" else 0.3):
         landmarks = _landmarks(view, weights, rng, run)
@@ -101,6 +104,8 @@ def fit_connected(view: DistanceView, goal: Goal, rng: np.random.Generator, run:
     if not whole and (len(candidates) > 1 or any(layout.shape.curvatures)):
         notes.append(f"The curvature was fitted on {len(landmarks)} random points.")
     points, shape, sampled = _completed(view, landmarks, layout, goal, rng, run)
+    if preserve == "neighbors":
+        points, shape, _ = in_best_unit(given, points, shape, rng, run)
     notes += [*sampled, *cut_short_notes(run)]
     return Placement(points, shape, landmarks.scale, candidates, notes)
 
@@ -171,13 +176,7 @@ def _completed(
             layout, rows, notes = extend(view, landmarks, layout, preserve, goal.weights, rng, run)
     if preserve == "neighbors":
         layout = fit_neighbors(view, layout, scale, rows, rng, run)
-        scale *= _best_scale(landmarks, Layout(layout.normal[landmarks.nodes], layout.shape))
     return *rescaled(centered(to_model(layout), layout.shape), layout.shape, scale), notes
-
-
-def _best_scale(landmarks: Landmarks, layout: Layout) -> float:
-    counted = landmarks.known & (landmarks.distances > 0)
-    return least_distorting_scale(layout_distances(layout)[counted] / landmarks.distances[counted])
 
 
 def _diameter(view: DistanceView, landmarks: Landmarks, run: Run) -> float:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from geomlens.fitting.losses.order import Order
 from geomlens.fitting.refine import Bounds
 from geomlens.fitting.search import polish
 from geomlens.runtime.run import Run
-from geomlens.spaces.layouts import Layout, Shape, pair_distances
+from geomlens.spaces.layouts import Layout, Shape, pair_distances, rescaled
 from geomlens.spaces.spaces import HYPERBOLIC, Request, Space
 
 #: Every pair of up to 2,048 points is fitted and measured.
@@ -30,7 +31,9 @@ ORDER_DIAMETER = 3.0
 _MOST_RESTARTS, _RESTARTS_TIMES_POINTS = 8, 1000
 # An order leaves the points some play, so spaces are compared by their stress plus this.
 _PLAY = 0.005
-_KNOTS = 200
+_KNOTS, _MOST_SHUFFLED = 200, 100
+# Noise gets at least this share of the stress that one fit to other noise has.
+_NEAR_NOISE = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,27 +136,39 @@ def as_distances(given: Floats, disparities: pd.DataFrame) -> Floats:
 
 def measure_order(
     view: DistanceView, points: Floats, shape: Shape, rng: np.random.Generator, run: Run
-) -> tuple[float, pd.DataFrame, list[str]]:
-    """The stress by formula 1, the curve of the Shepard plot, and notes."""
+) -> tuple[dict[str, Any], list[str]]:
+    """The fields of an `Embedding` that belong to an order, and notes."""
     sources = _sources(view, rng)
     loss = Order.of_rows(sources, view.known_rows(sources, run))
     lengths, notes = pair_distances(points, shape, loss.first, loss.second), []
     if len(sources) < len(view):
         notes.append(f"The stress is that of the pairs of {len(sources):,} random points.")
-    stress, (given, fitted) = loss.stress(lengths), loss.curve(lengths, _KNOTS)
-    if _formula(shape.space) == 2:
-        second = stress * np.sqrt(np.mean(lengths**2) / (lengths.var() or 1))
+    size = min(len(view), _MOST_SHUFFLED)
+    values = rng.permutation(loss.given)[: len(lengths) * size // len(sources)]
+    unit_shape = rescaled(points[:1], shape, 1 / lengths.mean())[1]
+    stress, shuffled = loss.stress(lengths), _stress_of_noise(values, size, unit_shape, rng)
+    if stress + _PLAY > _NEAR_NOISE * shuffled:
         notes.append(
-            "In hyperbolic space even noise gets a low stress, since all distances are more alike. "
-            f"By formula 2 it is {second:.3f}, on a scale from 0 to 1 that holds in every space."
+            warned("The values fit about as well shuffled, so the layout may mean nothing.")
         )
-    merged = (lengths < 0.02 * lengths.mean()) & (loss.given > 0)
-    if merged.mean() > 0.05 or len(given) < 2 or len(lengths) < 2 * len(view) * sum(shape.dims):
+    elif ((lengths < 0.02 * lengths.mean()) & (loss.given > 0)).mean() > 0.05:
         notes.append(
             warned(
-                "The order says too little to fix the points, so a low stress means nothing here: "
-                "there are few pairs, or groups so far apart that each can shrink to a dot. Embed "
-                f"each group alone, or give {option('preserve', 'distances')}."
+                "Groups lie so far apart that each has shrunk to a dot, which keeps any order. "
+                f"Embed each group alone, or give {option('preserve', 'distances')}."
             )
         )
-    return stress, pd.DataFrame({"given": given, "embedded": fitted}), notes
+    curve = pd.DataFrame(dict(zip(("given", "embedded"), loss.curve(lengths, _KNOTS), strict=True)))
+    return {"stress": stress, "shuffled_stress": shuffled, "disparities": curve}, notes
+
+
+def _stress_of_noise(values: Floats, size: int, shape: Shape, rng: np.random.Generator) -> float:
+    """The stress of a fit to so many points, with these values on random pairs."""
+    pairs = np.array(np.triu_indices(size, 1), np.int32)
+    chosen = np.sort(rng.permutation(pairs.shape[1])[: len(values)])
+    loss = Order(pairs[0, chosen], pairs[1, chosen], values[: len(chosen)], _formula(shape.space))
+    dim, held = sum(shape.dims), [(each, each) for each in shape.curvatures]
+    start = Layout(rng.normal(scale=(2 * dim) ** -0.5, size=(size, dim)), shape)
+    # A fit that was cut short would flatter the real one.
+    layout = loss.minimized(start, held, Run(threads=1), 100, 1e-2)
+    return Order(loss.first, loss.second, loss.given).stress(loss.lengths(layout))

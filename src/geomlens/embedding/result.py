@@ -95,6 +95,8 @@ class Embedding(Coordinates):
     stress
         For an order, Kruskal's formula 1: the root of ``sum((embedded - disparity)²)`` over
         ``sum(embedded²)``. Disparities are the nearest values that rise with the given distances.
+    shuffled_stress
+        The stress that the same values get on random pairs, and so what no structure looks like.
     disparities
         For an order, some of the `given` distances and the `embedded` one that each stands for.
     temperature, connection_radius
@@ -116,6 +118,7 @@ class Embedding(Coordinates):
     preserve: str = "distances"
     candidates: pd.DataFrame = field(default_factory=_no_candidates)
     stress: float | None = None
+    shuffled_stress: float | None = None
     disparities: pd.DataFrame | None = field(default=None, metadata=BULK)
     temperature: float | None = None
     connection_radius: float | None = None
@@ -259,7 +262,8 @@ class Embedding(Coordinates):
             else f"Nearest neighbors are kept with {score}."
         )
         if self.stress is not None:
-            return [f"the distances keep their order with a stress of {self.stress:.3f}.", kept]
+            stress = f"{self.stress:.3f}, against {self.shuffled_stress:.3f} when shuffled"
+            return [f"the distances keep their order with a stress of {stress}.", kept]
         if self.temperature is not None:
             return [
                 "the chance of an edge falls with distance, "

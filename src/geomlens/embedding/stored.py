@@ -36,7 +36,14 @@ _FIGURES = (
     "multiplicative_distortion",
 )
 # These are written only where they are set.
-_OPTIONAL_FIGURES = ("stress", "temperature", "connection_radius", "mean_rank", "ancestors_inside")
+_OPTIONAL_FIGURES = (
+    "stress",
+    "shuffled_stress",
+    "temperature",
+    "connection_radius",
+    "mean_rank",
+    "ancestors_inside",
+)
 _PAIR_FIGURES = ("distance", "embedded", "relative_error")
 _ROWS_PER_WRITE = 10_000
 _JSON_GROWTH = 6
@@ -208,7 +215,8 @@ def _restored(stored: dict[str, Any]) -> Embedding:
         curve = pd.DataFrame(stored["disparities"], dtype=float)[["given", "embedded"]]
         rising = curve["given"].is_monotonic_increasing and np.isfinite(curve).all(axis=None)
         _require(bool(rising) and len(curve) > 0, "its disparities are not valid")
-        figures |= {"stress": figures["stress"], "disparities": curve}
+        _require({"stress", "shuffled_stress"} <= set(figures), "its stress is missing")
+        figures["disparities"] = curve
     _require(stored.get("stopped_by") in (None, *STOP_WORDS), "its stopped_by is unknown")
     measure = next((name for name in MEASURES if name in candidates), "distortion")
     return made(

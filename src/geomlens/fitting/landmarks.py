@@ -76,7 +76,9 @@ class Landmarks:
             # A norm has corners, which L-BFGS cannot follow all the way.
             cooling = Cooling(_NORMED_UPDATES_PER_STEP * steps * len(smoothings) // 3, _NORMED_RATE)
             cooled = anneal(start, self.targets, cooling, np.random.default_rng(steps), run)
-            return min(start, cooled, key=self.distortion)
+            start = min(start, cooled, key=self.distortion)
+            if not any(start.shape.curvatures):
+                return start
         shortest = self.distances[self.distances > 0].min(initial=1.0)
         weights = self.known / np.maximum(self.distances, shortest)
         if self.weights is not None:
