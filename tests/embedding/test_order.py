@@ -118,8 +118,8 @@ NOISE = np.random.default_rng(0).random(780)
         (pdist(BOX[:4]), "E2"),
     ],
 )
-def test_a_stress_that_shuffled_values_reach_too_gets_a_warning(given, space):
-    with pytest.warns(gl.GeomlensWarning, match="about as well shuffled"):
+def test_an_order_that_fixes_nothing_gets_a_warning(given, space):
+    with pytest.warns(gl.GeomlensWarning, match="Shuffled values fit|shrunk to a dot"):
         embed(squareform(given), space=space)
 
 

@@ -15,7 +15,7 @@ from geomlens.embedding.keep_neighbors import (
     neighbor_graph,
     ranking_nudge,
 )
-from geomlens.embedding.keep_order import ORDER_DIAMETER, choose_by_order, fit_order
+from geomlens.embedding.keep_order import LOWEST_FOR_ORDER, choose_by_order, fit_order
 from geomlens.embedding.maps import PivotRows
 from geomlens.embedding.measuring import cut_short_notes, in_best_unit
 from geomlens.embedding.pivots import LANDMARKS, extend
@@ -91,8 +91,8 @@ def fit_connected(view: DistanceView, goal: Goal, rng: np.random.Generator, run:
     with run.share_of_time(1.0 if whole and preserve == "distances" else 0.3):
         landmarks = _landmarks(view, weights, rng, run)
         if preserve == "order":
-            lowest = -((_MOST_RADII_ACROSS / ORDER_DIAMETER) ** 2)
-            layout, candidates = choose_by_order(landmarks, request, lowest, rng, run)
+            lowest = LOWEST_FOR_ORDER
+            layout, candidates = choose_by_order(landmarks, request, rng, run)
         else:
             lowest = -((_MOST_RADII_ACROSS / _diameter(view, landmarks, run)) ** 2)
             layout, candidates = choose_layout(landmarks, request, lowest, rng, run)

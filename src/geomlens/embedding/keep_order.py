@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import squareform
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.errors import warned
@@ -25,15 +26,15 @@ from geomlens.spaces.spaces import HYPERBOLIC, Request, Space
 
 #: Every pair of up to 2,048 points is fitted and measured.
 ORDER_ENTRIES = 2**22
-#: An order does not show how wide the data is, so it is taken as this many mean distances.
-ORDER_DIAMETER = 3.0
+#: An order does not show how wide the data is. Here three mean distances span 24 radii.
+LOWEST_FOR_ORDER = -64.0
 # Stress has many local minima where points are few, and restarts then cost little.
 _MOST_RESTARTS, _RESTARTS_TIMES_POINTS = 8, 1000
 # An order leaves the points some play, so spaces are compared by their stress plus this.
 _PLAY = 0.005
 _KNOTS, _MOST_SHUFFLED = 200, 100
 # Noise gets at least this share of the stress that one fit to other noise has.
-_NEAR_NOISE = 0.75
+_NEAR_NOISE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,24 +76,33 @@ def _formula(*spaces: Space) -> int:
     return 2 if any(each.sign == HYPERBOLIC for space in spaces for each in space) else 1
 
 
-def choose_by_order(
-    landmarks: Landmarks, request: Request, lowest: float, rng: np.random.Generator, run: Run
-) -> tuple[Layout, pd.DataFrame]:
-    """As `choose_layout`, by stress."""
+def _ranked(landmarks: Landmarks, *spaces: Space) -> _Ranked:
     _, levels, counts = np.unique(landmarks.distances, return_inverse=True, return_counts=True)
     # In a plane, the share of pairs within a distance grows about as its square.
     distances = np.sqrt(np.cumsum(counts) - counts / 2)[levels] * (landmarks.distances > 0)
-    distances *= len(distances) * (len(distances) - 1) / distances.sum()
-    formula = _formula(*request.spaces(2))
-    ranked = _Ranked(landmarks.nodes, distances, landmarks.known, landmarks.scale, None, formula)
-    layout, table = choose_layout(ranked, request, lowest, rng, run)
-    ranked = replace(ranked, formula=_formula(layout.space))
+    distances *= len(distances) * (len(distances) - 1) / (distances.sum() or 1)
+    return _Ranked(landmarks.nodes, distances, landmarks.known, 1.0, None, _formula(*spaces))
+
+
+def _restarted(
+    ranked: _Ranked, layout: Layout, most: int, rng: np.random.Generator, run: Run
+) -> Layout:
     layouts = [layout]
-    for _ in range(min(_MOST_RESTARTS, _RESTARTS_TIMES_POINTS // len(ranked))):
+    for _ in range(min(most, _RESTARTS_TIMES_POINTS // len(ranked))):
         start = anneal(layout, ranked.targets, Cooling(500), rng, run)
-        layouts.append(polish(ranked, start, lowest, run, steps=30))
-    table["stress" if formula == 1 else "stress_2"] = table.pop("distortion") - _PLAY
-    return min(layouts, key=ranked.distortion), table
+        layouts.append(polish(ranked, start, LOWEST_FOR_ORDER, run, steps=30))
+    return min(layouts, key=ranked.distortion)
+
+
+def choose_by_order(
+    landmarks: Landmarks, request: Request, rng: np.random.Generator, run: Run
+) -> tuple[Layout, pd.DataFrame]:
+    """As `choose_layout`, by stress."""
+    ranked = _ranked(landmarks, *request.spaces(2))
+    layout, table = choose_layout(ranked, request, LOWEST_FOR_ORDER, rng, run)
+    table["stress" if ranked.formula == 1 else "stress_2"] = table.pop("distortion") - _PLAY
+    ranked = replace(ranked, formula=_formula(layout.space))
+    return _restarted(ranked, layout, _MOST_RESTARTS, rng, run), table
 
 
 def fit_order(
@@ -148,9 +158,7 @@ def measure_order(
     unit_shape = rescaled(points[:1], shape, 1 / lengths.mean())[1]
     stress, shuffled = loss.stress(lengths), _stress_of_noise(values, size, unit_shape, rng)
     if stress + _PLAY > _NEAR_NOISE * shuffled:
-        notes.append(
-            warned("The values fit about as well shuffled, so the layout may mean nothing.")
-        )
+        notes.append(warned("Shuffled values fit nearly as well, so the layout shows little."))
     elif ((lengths < 0.02 * lengths.mean()) & (loss.given > 0)).mean() > 0.05:
         notes.append(
             warned(
@@ -164,11 +172,11 @@ def measure_order(
 
 def _stress_of_noise(values: Floats, size: int, shape: Shape, rng: np.random.Generator) -> float:
     """The stress of a fit to so many points, with these values on random pairs."""
-    pairs = np.array(np.triu_indices(size, 1), np.int32)
-    chosen = np.sort(rng.permutation(pairs.shape[1])[: len(values)])
-    loss = Order(pairs[0, chosen], pairs[1, chosen], values[: len(chosen)], _formula(shape.space))
-    dim, held = sum(shape.dims), [(each, each) for each in shape.curvatures]
-    start = Layout(rng.normal(scale=(2 * dim) ** -0.5, size=(size, dim)), shape)
+    values = rng.permutation(np.append(values, [np.nan] * size**2)[: size * (size - 1) // 2])
+    known = squareform(~np.isnan(values))
+    matrix = squareform(np.nan_to_num(values, nan=np.nanmean(values)))
+    ranked = _ranked(Landmarks(np.arange(size, dtype=np.int32), matrix, known, 1.0), shape.space)
+    start = Layout(rng.normal(scale=0.3, size=(size, sum(shape.dims))), shape)
     # A fit that was cut short would flatter the real one.
-    layout = loss.minimized(start, held, Run(threads=1), 100, 1e-2)
-    return Order(loss.first, loss.second, loss.given).stress(loss.lengths(layout))
+    layout = _restarted(ranked, start, 2, rng, Run(threads=1))
+    return replace(ranked, formula=1).distortion(layout) - _PLAY

@@ -19,7 +19,7 @@ from geomlens.spaces.gradients import to_tangents
 from geomlens.spaces.layouts import Shape, directions, from_polar
 from geomlens.spaces.steps import FAR_RADII, LEAST_RADIUS, advance, to_polar
 
-_RULES = Rules(most_wanted=48, most_rivals=12, walks=10, slightest=1e-5)
+_RULES = Rules(most_wanted=48, most_rivals=12, walks=8, slightest=1e-5)
 _EPOCHS, _LEAST_EPOCHS, _MOST_VISITS = 400, 100, 1.2e7
 # Long chains settle slowly, so a small hierarchy takes more epochs while they cost little.
 _MOST_EPOCHS, _CHEAP_VISITS = 1600, 5e5
