@@ -174,7 +174,7 @@ def _stress_of_noise(values: Floats, size: int, shape: Shape, rng: np.random.Gen
     """The stress of a fit to so many points, with these values on random pairs."""
     values = rng.permutation(np.append(values, [np.nan] * size**2)[: size * (size - 1) // 2])
     known = squareform(~np.isnan(values))
-    matrix = squareform(np.nan_to_num(values, nan=np.nanmean(values)))
+    matrix = squareform(np.nan_to_num(values, nan=float(np.nanmean(values))))
     ranked = _ranked(Landmarks(np.arange(size, dtype=np.int32), matrix, known, 1.0), shape.space)
     start = Layout(rng.normal(scale=0.3, size=(size, sum(shape.dims))), shape)
     # A fit that was cut short would flatter the real one.

@@ -21,7 +21,7 @@ from geomlens.spaces.spaces import space_name
 # Each new point is fitted to this many of its nearest and of all other points, with repeats.
 _NEAR, _FAR = 32, 224
 _NEAREST_OF_A_TABLE = 8
-_NEAR_WEIGHTS = {"distances": 0.0, "order": 0.0, "balanced": 1.0, "neighbors": 8.0}
+_NEAR_WEIGHTS = {"balanced": 1.0, "neighbors": 8.0}
 _POOR_FIT = 0.25
 _POINTS_PER_STEP = 2048
 _SWEEPS = 3
@@ -68,7 +68,9 @@ def transform(embedding: Placed, new: NewPoints, rng: np.random.Generator, run: 
         for wave in _waves(links, placed, rng):
             for part in blocks(len(wave), _POINTS_PER_STEP):
                 rows = wave[part]
-                listed = _listed(links, rows, placed, far, _NEAR_WEIGHTS[embedding.preserve], rng)
+                listed = _listed(
+                    links, rows, placed, far, _NEAR_WEIGHTS.get(embedding.preserve, 0.0), rng
+                )
                 points[size + rows] = place(points, unit_shape, listed, rng, run)[0]
                 errors[rows] = _errors(points[size + rows], listed, points, unit_shape)
                 update(min((placed[size:].sum() + part.stop) / len(names), 1.0))
