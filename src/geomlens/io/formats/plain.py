@@ -16,13 +16,15 @@ from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.similarities import are_like_identities
 from geomlens.io.raw.files import File, text_of
 from geomlens.io.readings.choosing import from_table
-from geomlens.io.tables.cells import is_integer, is_number, shown
+from geomlens.io.tables.cells import is_integer, shown
 from geomlens.io.tables.header import header_question, is_one_short
 from geomlens.io.tables.sheet import Sheet, extent, find_sheet
 from geomlens.io.tables.text import parse_table
 
 # Clustal's matrix of percent identities has one before each name.
 _ROW_NUMBER = re.compile(rb"\n *\d+: ")
+# Whole numbers, and perhaps the names of what they count.
+_SIZES = re.compile(r"\d+( (\d+|[^\d\s.,+-]\S*)){0,3}")
 _MOST_SIZE_LINES = 2
 # In a shorter list, the first edge may equal the counts by chance.
 _LEAST_TELLING_ROWS = 10
@@ -107,8 +109,7 @@ def _count_size_lines(sheet: Sheet) -> int:
     if not is_even or not 0 < count <= _MOST_SIZE_LINES or is_one_short(sheet.sample):
         return 0
     cells = [cell for row in rows[:count] for cell in row]
-    are_sizes = len(cells) <= 4 and all(is_integer(c) or not is_number(c) for c in cells)
-    if not are_sizes or not all(row and row[0].isdecimal() for row in rows[:count]):
+    if not _SIZES.fullmatch(" ".join(cells)):
         return 0
     # A row of PHYLIP is no narrower than the count above it.
     return 0 if len(cells) == 1 and len(cells[0]) < 9 and 1 < int(cells[0]) <= width else count

@@ -14,8 +14,6 @@ from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.suited import with_suited_values
 from geomlens.io.interpret.suspect_names import check_names
 from geomlens.io.interpret.two_sets import (
-    are_two_sets,
-    ask_about_sets,
     from_two_sets,
     nodes_of,
     sides_of,
@@ -31,9 +29,6 @@ _DIRECTED = re.compile(r"% asym\b|# Directed\b")
 def from_pair_list(table: Table, ends: tuple[int, int], options: Options) -> Graph | Distances:
     notes = list(table.notes)
     bipartite = bool(options.bipartite)
-    if options.bipartite is None and are_two_sets(table, ends):
-        bipartite = True
-        notes.append("The two columns name two sets, so their ids were kept apart.")
     names, pairs, qualify = nodes_of(table, ends, bipartite)
     tails = [end for end in ends if end_titles.is_tail(table.title(end))] or [min(ends)]
     if options.source_column is None and tails[0] != ends[0]:
@@ -53,8 +48,6 @@ def from_pair_list(table: Table, ends: tuple[int, int], options: Options) -> Gra
     )
     others = [column for column in table.columns if column not in (*ends, *qualify)]
     arcs = with_suited_values(with_values(arcs, table, others, options), options)
-    if options.bipartite is None and not bipartite and not qualify:
-        ask_about_sets(table, ends, arcs)
     used = [c for c in others if arcs.values is not None and table.title(c) == arcs.title][:1]
     roles = table.roles(
         source=[*qualify[:1], ends[0]],

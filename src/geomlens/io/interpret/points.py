@@ -28,7 +28,6 @@ class Roles(NamedTuple):
 
 
 def roles_of(table: Table, label_column: str | None) -> Roles:
-    table = without_row_numbers(table) if _has_names_after_numbers(table) else table
     labels = [column for column in table.columns if str(table.title(column)) == label_column]
     labels += [column for column in _bookkeeping(table) if column not in labels]
     columns = [column for column in table.columns if column not in labels]
@@ -45,7 +44,8 @@ def roles_of(table: Table, label_column: str | None) -> Roles:
         )
     elif names is not None and not table.has_title(names) and table.holds_numbers(names):
         notes.append(f"Took the whole numbers in {table.describe(names)} for names.")
-    return Roles(names, axes, labels + [column for column in others if column != names], notes)
+    index = table.columns[: has_row_numbers(table) and counts_rows(table, table.columns[0])]
+    return Roles(names, axes, labels + [c for c in others if c not in (names, *index)], notes)
 
 
 def from_rows(table: Table, roles: Roles) -> Points:
@@ -106,7 +106,7 @@ def has_row_numbers(table: Table, least: int = 3) -> bool:
     if table.header is None or len(table.columns) < least or table.role(first) != "integer":
         return False
     title = table.title(first)
-    is_counter = (title == "#" or titles.is_counter(title)) and counts_rows(table, first)
+    is_counter = titles.is_counter(title) and counts_rows(table, first)
     return titles.is_unnamed(title) or title == "rownames" or is_counter
 
 
@@ -114,12 +114,6 @@ def without_row_numbers(table: Table) -> Table:
     if not has_row_numbers(table):
         return table
     return table.without_first("Skipped the first column, which numbers the rows.")
-
-
-def _has_names_after_numbers(table: Table) -> bool:
-    if not has_row_numbers(table):
-        return False
-    return table.role(table.columns[1]) == "text" and _are_names(table.labels(table.columns[1]))
 
 
 def _are_names(labels: list[Hashable]) -> bool:
@@ -193,19 +187,10 @@ def _may_name_rows(table: Table, columns: list[int], *, is_ours: bool) -> list[i
     leading = [first] if first in columns else []
     if is_ours:
         return leading
-    titled = [
-        column
-        for column in columns
-        if table.role(column) != "number"
-        and (
-            titles.is_name(table.title(column))
-            or (titles.plain(table.title(column)) == "group" and _bookkeeping(table))
-        )
-    ]
     text = [column for column in columns if table.role(column) == "text"]
+    ids = text + [column for column in columns if table.role(column) == "integer"]
+    titled = [column for column in ids if titles.is_name(table.title(column))]
     # With a handful of rows, a column of classes may have no repeat.
     text = text if len(table) >= _LEAST_TELLING_ROWS or len(text) == 1 else []
-    title = table.title(first)
-    if table.holds_numbers(first) and (titles.is_counter(title) or not titles.names_rows(title)):
-        return titled + text + leading
-    return leading + titled + text
+    is_titled = titles.names_rows(table.title(first)) and not has_row_numbers(table)
+    return leading + titled + text if is_titled or first in text else titled + text + leading

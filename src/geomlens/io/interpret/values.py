@@ -11,6 +11,7 @@ import pandas as pd
 from geomlens.core.arrays import Floats
 from geomlens.core.errors import Ambiguity, Choice, InputError
 from geomlens.core.options import reading_option
+from geomlens.core.rows import pair_keys
 from geomlens.io.interpret.arcs import Arcs
 from geomlens.io.interpret.columns import choice_of, find_column
 from geomlens.io.interpret.options import Options
@@ -44,10 +45,10 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
                 f"{reading_option('source_column')} and {reading_option('target_column')}."
             )
         return replace(_with_column(arcs, table, column), chosen=True)
-    numeric = [c for c in own if table.holds_numbers(c) and not _holds_dates(arcs, table, c)]
+    numeric = [c for c in own if table.holds_numbers(c) and not titles.is_date(table.title(c))]
     titled = _by_title(table, own, numeric)
     plain = [c for c in numeric if not titles.is_group(table.title(c))]
-    others = _by_content(arcs, table, [c for c in plain if not _is_about_end(arcs, table, c)])
+    others = _by_content(arcs, table, plain)
     others = others or [c for c in own if holds_verdicts(table.title(c), arcs.columns)]
     choices = list(dict.fromkeys(titled + others))
     note = _skipped_note(table, columns, choices)
@@ -61,26 +62,6 @@ def with_values(arcs: Arcs, table: Table, columns: Sequence[int], options: Optio
         problem = f"{table.where} has several columns that may hold the values of its pairs."
         arcs = replace(arcs, doubt=Ambiguity(problem, ways))
     return replace(_with_column(arcs, table, chosen), view_notes=note)
-
-
-def _holds_dates(arcs: Arcs, table: Table, column: int) -> bool:
-    """By its title or, in a file that has none, as seconds since 1970."""
-    values = arcs.columns.get(table.title(column))
-    if table.header is None and table.origin and values is not None:
-        return bool(_SECONDS[0] < values.min() and values.max() < _SECONDS[1])
-    return titles.is_date(table.title(column))
-
-
-def _is_about_end(arcs: Arcs, table: Table, column: int) -> bool:
-    """Whether each node of one end has a number of its own in all its rows, such as a second id."""
-    values = arcs.columns.get(table.title(column))
-    if values is None or len(table.columns) <= MOST_EDGE_COLUMNS:
-        return False
-    cells = pd.Series(values[:_ROWS_TO_JUDGE])
-    by_end = (cells.groupby(end[:_ROWS_TO_JUDGE]).nunique() for end in (arcs.first, arcs.second))
-    return any(
-        2 < len(each) == cells.nunique() <= len(cells) / 2 and each.max() == 1 for each in by_end
-    )
 
 
 def _numeric_columns(table: Table, columns: Sequence[int]) -> dict[Hashable, Floats]:
@@ -139,37 +120,33 @@ def _beside_a_length(table: Table, titled: list[int], options: Options) -> list[
 
 
 def _by_content(arcs: Arcs, table: Table, columns: list[int]) -> list[int]:
-    """Of several columns of numbers, those that behave as the values of pairs do."""
-
-    def is_about_pair(column: int) -> bool:
-        return not titles.is_aside(table.title(column))
-
-    def is_no_counter(column: int) -> bool:
-        return not counts_rows(table, column)
-
-    def varies(column: int) -> bool:
-        values = arcs.columns.get(table.title(column))
-        return values is None or bool((values != values[0]).any())
-
-    def has_one_self_value(column: int) -> bool:
-        return are_self_values(table.numbers([column])[arcs.first == arcs.second, 0])
-
-    def is_symmetric(column: int) -> bool:
-        ends = [np.minimum(arcs.first, arcs.second), np.maximum(arcs.first, arcs.second)]
-        return bool(pd.Series(table.numbers([column])[:, 0]).groupby(ends).nunique().max() <= 1)
-
-    def parses(column: int) -> bool:
-        return table.title(column) in arcs.columns
-
-    tests = [is_about_pair, is_no_counter, varies]
+    """Of the columns of numbers, those that behave most as the values of pairs do."""
     size = len(arcs.names)
     # Only a list of all pairs is sure to hold a measure of distance or similarity.
-    if len(arcs.first) in (size * size, size * (size + 1) // 2, size * (size - 1)):
-        tests += [parses, has_one_self_value, is_symmetric]
-    for test in tests:
-        if len(columns) > 1:
-            columns = list(filter(test, columns)) or columns
-    return columns
+    is_complete = len(arcs.first) in (size * size, size * (size + 1) // 2, size * (size - 1))
+    first, second = arcs.first[:_ROWS_TO_JUDGE], arcs.second[:_ROWS_TO_JUDGE]
+
+    def faults(column: int) -> tuple[bool, ...]:
+        """The worst comes first, and rules the column out."""
+        if table.title(column) not in arcs.columns:
+            return (False,) * 5 + (True,)
+        values = pd.Series(arcs.columns[table.title(column)][:_ROWS_TO_JUDGE])
+        is_time = table.header is None and bool(table.origin) and values.between(*_SECONDS).all()
+        kinds = values.nunique()
+        # A second id has one number for each node of its end.
+        is_id = len(table.columns) > MOST_EDGE_COLUMNS and 2 < kinds <= len(values) / 2
+        by_end = (values.groupby(end).nunique() for end in (first, second))
+        return (
+            bool(is_time or (is_id and any(len(n) == n.sum() == kinds for n in by_end))),
+            titles.is_aside(table.title(column)),
+            counts_rows(table, column),
+            kinds == 1,
+            is_complete and not are_self_values(values.to_numpy()[first == second]),
+            is_complete and values.groupby(pair_keys(first, second, size)).nunique().max() > 1,
+        )
+
+    found = {column: faults(column) for column in columns}
+    return [c for c in columns if found[c] == min(found.values()) and not found[c][0]]
 
 
 def _stands_as_usual(table: Table, columns: Sequence[int], chosen: int, options: Options) -> bool:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import NoReturn
 
 import numpy as np
+import pandas as pd
 
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Data
@@ -20,7 +21,7 @@ from geomlens.io.interpret.similarities import constant_top
 from geomlens.io.interpret.square import Labels, align, off_zero, share_labels
 from geomlens.io.readings.reading import Reading
 from geomlens.io.tables import titles
-from geomlens.io.tables.cells import is_zero, shown
+from geomlens.io.tables.cells import shown
 from geomlens.io.tables.evidence import Evidence, likely, stated
 from geomlens.io.tables.table import MOST_EDGE_COLUMNS, Table
 
@@ -45,7 +46,9 @@ def as_matrix(table: Table, options: Options) -> Iterator[Reading]:
     header = None if table.header is None else [table.header[column] for column in columns]
     shared = share_labels(rows, header)
     # Text in what is otherwise a matrix is a fault to report, and not a column of names.
-    if not (shared or _has_typed_zeros(table, columns) or all(map(table.is_numeric, columns))):
+    corner = _corner(table, columns)
+    has_zeros = len(table) == len(columns) > 1 and not corner.diagonal().any()
+    if not (shared or has_zeros or all(map(table.is_numeric, columns))):
         return
     square = None
     if abs(len(table) - len(columns)) <= 1 and columns:
@@ -57,7 +60,7 @@ def as_matrix(table: Table, options: Options) -> Iterator[Reading]:
         square = replace(square, title="" if names is None else table.title(names))
         build = partial(from_square, square.noting([*table.notes, *notes]), options)
         yield Reading(_CLAIM, _AS_DISTANCES, evidence or stated("it was asked for"), build)
-    elif shared or _starts_like_matrix(table, columns):
+    elif shared or _starts_like_matrix(corner):
         refuse = partial(_refuse_shape, table, len(columns), *((rows, header) if shared else ()))
         yield Reading(_CLAIM, _AS_DISTANCES, stated("it starts as one"), refuse)
 
@@ -162,20 +165,15 @@ def _asides(table: Table, columns: list[int], rows: Labels) -> list[int]:
     return found if len(found) == surplus else []
 
 
-def _has_typed_zeros(table: Table, columns: Sequence[int]) -> bool:
-    diagonal = (table.cells[column].iloc[row] for row, column in enumerate(columns[:_CORNER]))
-    return len(table) == len(columns) > 1 and all(is_zero(str(cell).strip()) for cell in diagonal)
-
-
 def _corner(table: Table, columns: Sequence[int]) -> Floats:
+    """The first entries of the matrix that these columns would be, with NaN for any text."""
     size = min(len(table), len(columns), _CORNER)
-    return table.cells.iloc[:size, list(columns[:size])].to_numpy(np.float64, na_value=np.nan)
+    cells = table.cells.iloc[:size, list(columns[:size])].to_numpy(object).ravel()
+    texts = pd.Series([str(cell).replace(",", ".") for cell in cells], dtype=object)
+    return pd.to_numeric(texts, errors="coerce").to_numpy(np.float64).reshape(size, size)
 
 
-def _starts_like_matrix(table: Table, columns: Sequence[int]) -> bool:
-    if not all(map(table.is_parsed, columns[:_CORNER])):
-        return False
-    corner = _corner(table, columns)
+def _starts_like_matrix(corner: Floats) -> bool:
     apart = corner[np.triu_indices(len(corner), 1)]
     is_varied = len(set(apart)) > 2 and bool((apart > 0).all())
     return is_varied and not corner.diagonal().any() and np.array_equal(corner, corner.T)

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
-from geomlens.core.errors import InputError
+from geomlens.core.data import Data
+from geomlens.core.errors import InputError, Question
 from geomlens.core.options import reading_option
 from geomlens.io.interpret.columns import choice_of, chosen_columns, find_column
 from geomlens.io.interpret.options import Options
@@ -17,6 +19,7 @@ from geomlens.io.readings.pair_evidence import (
     weigh_relation,
     weigh_shared,
     weigh_suggested,
+    weigh_two_sets,
 )
 from geomlens.io.readings.pairing import Ends, Sample
 from geomlens.io.readings.reading import Reading
@@ -127,8 +130,26 @@ def _reading(table: Table, ends: Ends, evidence: Evidence, options: Options) -> 
         f"{table.describe(ends[0])} and {table.describe(ends[1])} are the ends of pairs",
         {"source_column": first, "target_column": second},
         evidence,
-        partial(from_pair_list, table, ends, options),
+        partial(_build, table, ends, options),
     )
+
+
+def _build(table: Table, ends: Ends, options: Options) -> Data:
+    grade = Grade.RULED_OUT if options.bipartite is not None else weigh_two_sets(table, ends).grade
+    if grade == Grade.LIKELY:
+        raise Question(
+            f"{table.where}: {table.describe(ends[0])} and {table.describe(ends[1])} have ids in "
+            "common, but may each number a set of their own.",
+            "bipartite",
+            {True: "if they are two sets, such as users and films", False: "if they are one"},
+        )
+    if grade == Grade.STATED:
+        note = "The two columns name two sets, so their ids were kept apart."
+        table, options = (
+            replace(table, notes=(*table.notes, note)),
+            replace(options, bipartite=True),
+        )
+    return from_pair_list(table, ends, options)
 
 
 def _names_a_matrix(table: Table, found: end_titles.Ends) -> bool:

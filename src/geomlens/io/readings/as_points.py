@@ -90,7 +90,10 @@ def _weigh_rows(table: Table, roles: Roles) -> Evidence:
     ]
     if len(roles.axes) > MOST_EDGE_COLUMNS and not paired:
         measures = measures or roles.axes
-    if len(measures) > 1 and roles.names is not None and _are_things(table, roles.names):
+    # An id or a row's number may as well be an edge's.
+    title = None if roles.names is None else table.title(roles.names)
+    is_index = title == "" and table.role(table.columns[0]) == "text"
+    if len(measures) > 1 and (is_index or titles.names_things(title)):
         return shown_by("each row has a name of its own, and several measurements")
     return likely("it has columns of measurements") if measures else possible()
 
@@ -108,23 +111,12 @@ def _weigh_untitled(sample: Sample, roles: Roles) -> Evidence:
     return likely("it has many columns of numbers") if has_many else possible()
 
 
-def _are_things(table: Table, names: int) -> bool:
-    """An id or a row's number may as well be an edge's."""
-    return titles.names_things(table.title(names)) or (
-        table.role(names) == "text"
-        and names == table.columns[0]
-        and titles.is_unnamed(table.title(names))
-    )
-
-
 def _weigh_columns(table: Table) -> Evidence | None:
     """None unless names on both axes stand around numbers from 0 up."""
     corner, *header = table.titles or [""]
     first = table.columns[0]
-    if len(header) < 2 or end_titles.standard_ends([corner, *header[:2]]) in (
-        (0, 1, True),
-        (1, 2, True),
-    ):
+    ends = end_titles.standard_ends(table.titles[:3])
+    if len(header) < 2 or (ends and ends.sure):
         return None
     is_marked = titles.lists_features(corner) and str(corner).startswith("#")
     if not is_marked and (table.role(first) != "text" or any(map(titles.is_axis, header[:9]))):
@@ -133,30 +125,26 @@ def _weigh_columns(table: Table) -> Evidence | None:
     columns = sample_columns(table)
     if len(columns) < 2 or len(set(rows)) < len(rows) or set(rows) == set(map(str, header)):
         return None
-    if is_marked or titles.plain(corner) == "cladename":
-        return stated(f"{table.describe(first)} lists their features")
     some = [column for column in columns[:_COLUMNS_TO_JUDGE] if table.is_parsed(column)]
     values = table.numbers(some)
-    if len(some) < 2 or not (values >= 0).all():
+    are_counts = bool((values == np.floor(values)).all()) or titles.plain(corner) == "cladename"
+    are_amounts = len(some) > 1 and (values >= 0).all()
+    if is_marked or (are_amounts and are_counts and titles.lists_features(corner)):
+        return stated(f"{table.describe(first)} lists their features")
+    if not are_amounts:
         return None
     if all(_BARCODE.search(str(table.title(column))) for column in some):
         return stated("they are titled by the barcodes of cells")
-    sums = values.sum(axis=0)
-    are_counts = bool((values == np.floor(values)).all())
-    has_one_sum = sums[0] > 0 and np.allclose(sums, sums[0], rtol=1e-4) and len(rows) > 3
-    if has_one_sum and not np.allclose(values.sum(axis=1), values[0].sum(), rtol=1e-4):
-        is_share = not are_counts and any(np.isclose(sums[0], top, rtol=1e-4) for top in (1, 100))
-        if is_share and len(rows) != len(columns):
-            return stated(f"each column sums to {sums[0]:.0f}")
-        # Ranks have one sum too.
-        if (values == 0).any() and len(rows) != len(columns):
-            return shown_by("all columns have one sum")
-    if titles.lists_features(corner) and are_counts:
-        return stated(f"{table.describe(first)} lists their features")
-    are_features = all(map(_FEATURE_NAME.match, rows[:20])) or _COMMON_GENES & {
-        *map(str.upper, rows)
-    }
-    if titles.may_list_features(corner) or are_features:
+    sums, across = values.sum(axis=0), values.sum(axis=1)
+    is_even = np.allclose(sums, sums[0], rtol=1e-4) and not np.allclose(
+        across, across[0], rtol=1e-4
+    )
+    # Ranks have one sum too, but are whole and never 0.
+    if is_even and 3 < len(rows) != len(columns) and (not are_counts or (values == 0).any()):
+        return stated(f"each column sums to {sums[0]:.0f}")
+    has_genes = not _COMMON_GENES.isdisjoint(map(str.upper, rows))
+    is_titled = titles.lists_features(corner) or titles.may_list_features(corner)
+    if is_titled or has_genes or all(map(_FEATURE_NAME.match, rows[:20])):
         return likely("its rows are named as genes or taxa are")
     return None
 

@@ -1,5 +1,8 @@
 """What speaks for and against two columns being the ends of pairs."""
 
+import numpy as np
+import pandas as pd
+
 from geomlens.io.interpret.options import Options
 from geomlens.io.readings.pairing import Ends, Pairing, Sample
 from geomlens.io.tables import end_titles, titles
@@ -42,7 +45,10 @@ def weigh_suggested(sample: Sample, ends: Ends) -> Evidence:
 def weigh_shared(sample: Sample, ends: Ends) -> Evidence:
     """Two columns anywhere in the table, by the names that they share."""
     found = sample.pairing(*ends)
-    if found.is_complete and (found.span is None or found.rows < found.names**2):
+    # The points of a square grid also have every pair of coordinates.
+    if found.span and found.rows == found.names**2 and not _has_values(sample.table):
+        return likely("every pair of their numbers is listed")
+    if found.is_complete:
         return shown_by("every pair of their names is listed")
     if found.are_classes or not found.shares_names or found.names < 3:
         return ruled_out(_CLASSES if found.are_classes else _UNSHARED)
@@ -52,16 +58,13 @@ def weigh_shared(sample: Sample, ends: Ends) -> Evidence:
         return likely("they share their names") if 5 * found.loops <= found.rows else possible()
     table = sample.table
     is_narrow = len(table.columns) <= MOST_EDGE_COLUMNS
-    is_run = not 0.3 <= found.filled < 0.8 and found.rows >= found.names - 1
-    if found.loops or not (is_run or found.is_flawless) or found.rows <= _LEAST_TELLING_ROWS:
-        return possible()
-    if (found.is_flawless and is_narrow) or (found.is_simple and _has_values(table)):
+    is_run = not 0.3 <= found.filled < 0.8 and found.rows >= max(found.names - 1, 5)
+    if (found.is_flawless and is_narrow) or (found.is_simple and _has_values(table) and is_run):
         return shown_by("they share their numbers, yet never tie or repeat")
     # Among many measurements, some two never tie because one is always the larger.
-    is_measured = not is_narrow and table.header and not sample.are_about_nodes(ends)
-    if is_measured and not found.is_flawless:
-        return possible()
-    return likely("they share their numbers, yet never tie")
+    may_be_ids = is_narrow or not table.header or sample.are_about_nodes(ends)
+    is_likely = found.is_flawless or (is_run and may_be_ids and not found.loops)
+    return likely("they share their numbers, yet never tie") if is_likely else possible()
 
 
 def weigh_leading(sample: Sample, columns: list[int], options: Options) -> Evidence | None:
@@ -181,6 +184,41 @@ def weigh_relation(sample: Sample, columns: list[int]) -> Evidence | None:
         return shown_by("a relation stands between them")
     is_plain = len(columns) == 3 or (len(columns) == 4 and sample.table.header is None)
     return likely("a few words stand between them") if is_plain else None
+
+
+def weigh_two_sets(table: Table, ends: Ends) -> Evidence:
+    """The evidence that an id in both columns means one thing on each side."""
+    header = [table.title(end) for end in ends]
+    if table.preamble.startswith("% bip"):
+        return stated("KONECT's comment says so")
+    if end_titles.two_sets(header):
+        left, right = ({*map(str, table.cells[end].unique())} for end in ends)
+        return stated("they are titled as two kinds of thing") if left & right else possible()
+    is_sided = all(map(end_titles.is_side, header))
+    is_one_set = end_titles.edge_ends(header) or table.preamble.startswith(("% sym", "% asym"))
+    is_qualified = end_titles.data_sets(table.titles) is not None
+    if (is_one_set and not is_sided) or is_qualified or {*map(table.role, ends)} != {"integer"}:
+        return possible()
+    first, second = (pd.to_numeric(table.cells[e], errors="coerce").to_numpy() for e in ends)
+    fewer, more = sorted(counts := [len(pd.unique(ids)) for ids in (first, second)])
+    found = Sample(table).pairing(*ends)
+    if is_sided:
+        # One set that is compared with itself has its pairs in one order, or in both.
+        start_alike = first.min() == second.min() <= 1 and found.distinct < 2 * found.edges
+        return likely("both count from the start") if found.loops or start_alike else possible()
+    are_own = (
+        (first < second).any()
+        and (first > second).any()
+        and all(
+            ids.min() <= 1 and 0.9 * (np.ptp(ids) + 1) <= count < len(ids)
+            for ids, count in zip((first, second), counts, strict=True)
+        )
+    )
+    has_values = len(table.columns) > 2
+    # Two small sets may well be equally large.
+    differ = more > 1.2 * fewer or (has_values and more < 10)
+    is_apart = differ if found.loops else has_values and more >= 1.5 * fewer > 6
+    return likely("each numbers its own nodes") if are_own and is_apart else possible()
 
 
 def _are_titled_ids(table: Table, ends: Ends) -> bool:

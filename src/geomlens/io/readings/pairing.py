@@ -10,7 +10,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from geomlens.io.tables import end_titles, titles
-from geomlens.io.tables.cells import MISSING, is_integer
 from geomlens.io.tables.table import Table
 
 Ends: TypeAlias = tuple[int, int]
@@ -125,9 +124,7 @@ class Sample:
             return "measured"
         # A gap makes whole numbers floats.
         has_gap = table.origin is not None and len(values) < len(self.cells)
-        typed = table.typed(column)[:100] if has_gap else ["1.0"]
-        is_whole = all(cell.strip() in MISSING or is_integer(cell.strip()) for cell in typed)
-        return "whole" if is_whole or table.role(column) == "integer" else "round"
+        return "whole" if has_gap or table.role(column) == "integer" else "round"
 
     def holds_ids(self, column: int) -> bool:
         return self.sort(column) in ("text", "whole")
@@ -138,7 +135,8 @@ class Sample:
     def is_measurement(self, column: int) -> bool:
         """Whether its title says that it holds no names."""
         title = self.table.title(column)
-        is_measure = titles.is_axis(title) or titles.is_measure(title) or titles.is_aside(title)
+        marks = (titles.is_axis, titles.is_measure, titles.is_aside, titles.is_value)
+        is_measure = any(mark(title) for mark in marks)
         return titles.is_date(title) or (is_measure and self.sort(column) != "text")
 
     def _keys(self, column: int) -> NDArray[Any]:
@@ -156,10 +154,8 @@ class Sample:
 
     def _pairing(self, first: int, second: int) -> Pairing:
         keys = [self.keys(first), self.keys(second)]
-        if any(side.dtype == object for side in keys):
-            keys = [
-                side.astype(str).astype(object) if side.dtype != object else side for side in keys
-            ]
+        if keys[0].dtype != keys[1].dtype and np.dtype(object) in (keys[0].dtype, keys[1].dtype):
+            keys = [np.array(list(map(str, side.tolist())), object) for side in keys]
         codes, names = pd.factorize(np.concatenate(keys))
         rows, size = len(self.cells), len(names)
         left, right = codes.reshape(2, -1).astype(np.int64)

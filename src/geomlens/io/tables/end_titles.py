@@ -2,83 +2,57 @@
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import product
 from typing import NamedTuple
 
-from geomlens.io.tables.titles import plain, words_of
+from geomlens.io.tables.titles import plain, reading_as, with_word, words_of
 
 _MOST_TITLES = 500
-_SURE_ENDS = (("source", "target"), ("from", "to"), ("src", "dst"))
-_LIKELY_ENDS = (
-    ("source", "destination"),
-    ("origin", "destination"),
-    ("src", "dest"),
-    ("parent", "child"),
-    ("head", "tail"),
-    ("left", "right"),
-    ("u", "v"),
-    ("i", "j"),
-)
-_OTHER_ENDS = (
-    ("origin", "dest"),
-    ("source", "dest"),
-    ("src", "tgt"),
-    ("subject", "object"),
-    ("sender", "receiver"),
-    ("sender", "recipient"),
-    ("query", "reference"),
-    ("querry", "reference"),  # So dRep spells it.
-    ("query", "ref"),
-    ("query", "target"),
-    ("query", "subject"),
-    ("qseqid", "sseqid"),
-    ("citing", "cited"),
-    ("follower", "followee"),
-    ("winner", "loser"),
-    ("home", "away"),
-    ("ego", "alter"),
-    ("bait", "prey"),
-    ("regulator", "target"),
-    ("tf", "target"),
-    ("exporter", "importer"),
+
+
+def _pairs(text: str) -> list[tuple[str, ...]]:
+    return [tuple(pair.split("/")) for pair in text.split()]
+
+
+_SURE_ENDS = _pairs("source/target from/to src/dst")
+_LIKELY_ENDS = _pairs(
+    "source/destination origin/destination src/dest parent/child head/tail left/right u/v i/j"
 )
 # The ids of record linkage, which may well be equal in a pair from two tables.
-_LINKED_ENDS = (
-    ("uniqueidl", "uniqueidr"),
-    ("idl", "idr"),
-    ("ltableid", "rtableid"),
-    ("iid1", "iid2"),
+_LINKED_ENDS = _pairs("uniqueidl/uniqueidr idl/idr ltableid/rtableid iid1/iid2")
+# dRep spells it querry.
+_OTHER_ENDS = _pairs(
+    "origin/dest source/dest src/tgt subject/object sender/receiver sender/recipient query/ref "
+    "query/reference querry/reference query/target query/subject qseqid/sseqid citing/cited "
+    "follower/followee winner/loser home/away ego/alter bait/prey regulator/target tf/target "
+    "exporter/importer"
 )
-_END_SUFFIXES = ("", "id", "node", "nodeid", "name")
+# The words that tell the two titles of a pair apart, and the one that would make them a series.
+_TWINS = [
+    *_pairs("1/2/3 a/b/c i/j/k x/y/z l/r/ start/end/ query/match/ ltable/rtable/"),
+    *((*pair, "") for pair in (*_SURE_ENDS, *_LIKELY_ENDS, *_OTHER_ENDS)),
+]
+_ENDINGS = ("", "id", "node", "nodeid", "name")
 _NODE = "node|nodeid|vertex|id|name|item|point|sample|gene|protein|user|person|author|city|var"
 _FIRST_END = re.compile(f"({_NODE})([1a])")
-# The words that tell the two titles of a pair apart, and the one that would make them a series.
-_TWINS = (
-    *(("1", "2", "3"), ("a", "b", "c"), ("i", "j", "k"), ("x", "y", "z"), ("l", "r", "")),
-    *((first, second, "") for first, second in (*_SURE_ENDS, *_LIKELY_ENDS, *_OTHER_ENDS)),
-    ("start", "end", ""),
-    ("query", "match", ""),
-    ("ltable", "rtable", ""),
+_IDS = "id|iid|uid|key|accession"
+_THINGS = (
+    f"{_NODE}|genome|seq|sequence|taxon|species|strain|isolate|otu|file|record|entity|individual|"
+    "indv|ind|interactor|symbol|word|snp|team"
 )
-_IDS = {"id", "iid", "uid", "key", "accession"}
-_THINGS = {
-    *_NODE.split("|"),
-    *("genome", "seq", "sequence", "taxon", "species", "strain", "isolate", "otu", "file"),
-    *(
-        "record",
-        "entity",
-        "individual",
-        "indv",
-        "ind",
-        "interactor",
-        "symbol",
-        "word",
-        "snp",
-        "team",
-    ),
-}
-_DATA_SETS = {"dataset", "datasource", "database", "table"}
-_USERS = {"user", "customer", "reader", "reviewer", "member", "author", "actor", "student"}
-_ITEMS = {"item", "movie", "film", "product", "book", "song", "artist", "paper", "course"}
+_USERS = "user|customer|reader|reviewer|member|author|actor|student"
+_ITEMS = "item|movie|film|product|book|song|artist|paper|course"
+
+is_id = with_word(f"{_IDS}|[qs]?seqid|nodeid")
+#: Whole numbers under it are likelier ids than measurements.
+is_about_nodes = with_word(f"{_IDS}|{_THINGS}|{_USERS}|{_ITEMS}")
+#: Arcs start under it.
+is_tail = with_word("source|from|src|origin|sender|start")
+#: It speaks of a left or a right table, which may or may not be one.
+is_side = with_word("left|right|l|r|ltable|rtable")
+_is_data_set = with_word("data ?set|datasource|database|table")
+_ends_in_thing = reading_as(f"(.* )?({_THINGS})")
+_IS_OF_SET = [reading_as(f"({kinds}) ?(id|name)?") for kinds in (_USERS, _ITEMS)]
 
 
 class Ends(NamedTuple):
@@ -104,53 +78,34 @@ def standard_ends(titles: Sequence[Hashable]) -> Ends | None:
     """Titles that mean nothing else, such as source and target, node1 and node2, or unique_id_l."""
     numbered = list(enumerate(titles[:_MOST_TITLES]))
     places = {plain(title): place for place, title in reversed(numbered)}
-    for pair in _SURE_ENDS + _LIKELY_ENDS:
-        for suffix in _END_SUFFIXES:
-            first, second = (end + suffix for end in pair)
-            if first in places and second in places:
-                return Ends(places[first], places[second], sure=pair in _SURE_ENDS)
+    endings = sorted(product(_ENDINGS, repeat=2), key=lambda both: both[0] != both[1])
+    for pair, both in product([*_SURE_ENDS, *_LIKELY_ENDS, *_LINKED_ENDS], endings):
+        first, second = (places.get(end + ending) for end, ending in zip(pair, both, strict=True))
+        if first is not None and second is not None:
+            return Ends(first, second, sure=pair in _SURE_ENDS)
     for title, place in places.items():
         if found := _FIRST_END.fullmatch(title):
-            second, third = (found[1] + mark for mark in ("23" if found[2] == "1" else "bc"))
-            if second in places and third not in places:
-                return Ends(place, places[second], sure=False)
-    for first, second in _LINKED_ENDS:
-        if first in places and second in places:
-            return Ends(*_in_order(places[first], places[second]), sure=False)
+            twin, third = (found[1] + mark for mark in ("23" if found[2] == "1" else "bc"))
+            if twin in places and third not in places:
+                return Ends(place, places[twin], sure=False)
     return None
 
 
 def suggested_ends(titles: Sequence[Hashable]) -> list[tuple[int, int]]:
     """Titles that tables of points may have too, such as species_a and species_b."""
-    if len(titles) > _MOST_TITLES:
-        return []
-    places = {plain(title): place for place, title in enumerate(titles)}
-    found = [
-        (places[one], places[other])
-        for one, other in _OTHER_ENDS
-        if one in places and other in places
-    ]
+    places = {plain(title): place for place, title in enumerate(titles[:_MOST_TITLES])}
+    found = [(places[a], places[b]) for a, b in _OTHER_ENDS if a in places and b in places]
     pairs = twins(titles)
     # The shortest title is the node's own, and the longer ones are about it.
-    for stem in sorted(pairs, key=lambda stem: (_IDS.isdisjoint(stem), len(stem))):
-        if stem and (stem[-1] in _THINGS or not _IDS.isdisjoint(stem)) and not _is_data_set(stem):
+    for stem in sorted(pairs, key=lambda stem: (not is_id(stem), len(stem))):
+        if (_ends_in_thing(stem) or is_id(stem)) and not _is_data_set(stem):
             found.append(pairs[stem])
     found += filter(None, [two_sets(titles)])
-    # Titles such as from_node and to_node_id, which are no exact twins.
-    nodes = [(at, _parts(title)) for at, title in enumerate(titles) if is_about_nodes(title)]
-    for marks in _SURE_ENDS:
-        first, second = ([at for at, parts in nodes if mark in parts] for mark in marks)
-        if len(first) == len(second) == 1 and first != second:
-            found.append((first[0], second[0]))
-    return [_in_order(*pair) for pair in dict.fromkeys(found)]
-
-
-def _in_order(first: int, second: int) -> tuple[int, int]:
-    return min(first, second), max(first, second)
+    return [(min(pair), max(pair)) for pair in dict.fromkeys(found)]
 
 
 def twins(
-    titles: Sequence[Hashable], marks: Iterable[tuple[str, str, str]] = _TWINS
+    titles: Sequence[Hashable], marks: Iterable[tuple[str, ...]] = _TWINS
 ) -> dict[tuple[str, ...], tuple[int, int]]:
     """The places of titles that differ only as age_l and age_r do, by the words that they share."""
     if len(titles) > _MOST_TITLES:
@@ -173,10 +128,6 @@ def about_ends(titles: Sequence[Hashable], ends: Iterable[Hashable]) -> set[int]
     return {place for pair in twins(titles, marks).values() for place in pair}
 
 
-def _is_data_set(stem: tuple[str, ...]) -> bool:
-    return not _DATA_SETS.isdisjoint(stem) or stem[-2:] == ("data", "set")
-
-
 def data_sets(titles: Sequence[Hashable]) -> tuple[int, int] | None:
     """The two columns that say which data set each end is from."""
     return next((pair for stem, pair in twins(titles).items() if _is_data_set(stem)), None)
@@ -190,30 +141,6 @@ def families(titles: Sequence[Hashable]) -> tuple[int, int] | None:
 
 def two_sets(titles: Sequence[Hashable]) -> tuple[int, int] | None:
     """The columns titled as two kinds of thing, such as userId and movieId."""
-    bare = [re.sub(r"(id|name)$", "", plain(title)) for title in titles]
-    left, right = (
-        [at for at, title in enumerate(bare) if title in kinds] for kinds in (_USERS, _ITEMS)
-    )
-    return _in_order(left[0], right[0]) if left and right else None
-
-
-def is_id(title: Hashable) -> bool:
-    return not _IDS.isdisjoint(_parts(title)) or plain(title).rstrip("12").endswith(
-        ("seqid", "nodeid")
-    )
-
-
-def are_sides(first: Hashable, second: Hashable) -> bool:
-    """Whether the titles speak of a left and a right table, which may or may not be one."""
-    marks = (("left", "right"), ("l", "r"), ("ltable", "rtable"))
-    return any({*_parts(first), *_parts(second)}.issuperset(pair) for pair in marks)
-
-
-def is_about_nodes(title: Hashable) -> bool:
-    """Whether whole numbers under this title are likelier ids than measurements."""
-    return bool(set(_parts(title)) & (_IDS | _THINGS | _USERS | _ITEMS))
-
-
-def is_tail(title: Hashable) -> bool:
-    """Whether arcs start in the column of this title."""
-    return not {"source", "from", "src", "origin", "sender", "start"}.isdisjoint(words_of(title))
+    some = list(enumerate(titles[:_MOST_TITLES]))
+    left, right = ([at for at, title in some if is_of_set(title)] for is_of_set in _IS_OF_SET)
+    return (left[0], right[0]) if left and right else None

@@ -1,6 +1,7 @@
 """How strongly a file speaks for one way to read it."""
 
 from enum import IntEnum
+from functools import partial
 from typing import NamedTuple
 
 
@@ -23,21 +24,8 @@ class Evidence(NamedTuple):
     reason: str
 
 
-def ruled_out(reason: str) -> Evidence:
-    return Evidence(Grade.RULED_OUT, reason)
-
-
-def possible(reason: str = "nothing rules it out") -> Evidence:
-    return Evidence(Grade.POSSIBLE, reason)
-
-
-def likely(reason: str) -> Evidence:
-    return Evidence(Grade.LIKELY, reason)
-
-
-def shown_by(reason: str) -> Evidence:
-    return Evidence(Grade.SHOWN, reason)
-
-
-def stated(reason: str) -> Evidence:
-    return Evidence(Grade.STATED, reason)
+ruled_out = partial(Evidence, Grade.RULED_OUT)
+possible = partial(Evidence, Grade.POSSIBLE, "nothing rules it out")
+likely = partial(Evidence, Grade.LIKELY)
+shown_by = partial(Evidence, Grade.SHOWN)
+stated = partial(Evidence, Grade.STATED)

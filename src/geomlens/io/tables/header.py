@@ -80,7 +80,7 @@ def _as_titles(sheet: Sheet) -> Evidence:
         is_cut = len(first) > len(sheet.sample[0]) and len(first) < 4
         return possible() if is_cut else _as_numbered_titles(first, below)
     if ends or is_known or not corner or all(map(titles.is_axis, first)):
-        return likely("it has known titles")
+        return (likely if below else shown_by)("it has known titles")
     differs = (_usual_look(below, at) not in (None, _look(cell)) for at, cell in enumerate(first))
     return likely("it does not look like the rows") if sum(differs) > 1 else possible()
 
@@ -121,19 +121,11 @@ def _as_data(sheet: Sheet) -> Evidence:
     if any(map(is_number, first)) or any(place and not is_word(first[place]) for place in numeric):
         return likely("it has numbers or gaps where the rows have")
     if not below:
-        is_titled = (
-            titles.names_rows(first[0])
-            or end_titles.edge_ends(first)
-            or all(map(titles.is_axis, first))
-        )
-        return possible() if is_titled else likely("it is the only row")
+        return likely("it is the only row")
     looks = [_usual_look(below, place) for place in range(min(len(first), 2))]
-    is_telling = all(
-        look and ("9" in look or len(cell) == 1) for look, cell in zip(looks, first, strict=False)
-    )
-    if is_telling and looks == list(map(_look, first[:2])) and not end_titles.edge_ends(first):
-        return likely("it looks like the rows below")
-    return possible()
+    is_alike = looks == list(map(_look, first[:2])) and set(looks) <= {"9", "a"}
+    is_plain = is_alike and not end_titles.edge_ends(first)
+    return likely("it looks like the rows below") if is_plain else possible()
 
 
 def _look(cell: str) -> str:
@@ -144,11 +136,8 @@ def _look(cell: str) -> str:
 
 
 def _usual_look(rows: Rows, place: int) -> str | None:
-    looks = Counter(map(_look, _column(rows, place))).most_common(1)
-    is_usual = (
-        looks and 10 * looks[0][1] >= 9 * len(rows) and (len(rows) > 3 or looks[0][0] in "9a")
-    )
-    return looks[0][0] if is_usual else None
+    look, count = [*Counter(map(_look, _column(rows, place))).most_common(1), ("", 0)][0]
+    return look if 10 * count >= 9 * len(rows) and (len(rows) > 3 or look in ("9", "a")) else None
 
 
 def _column(rows: Rows, place: int) -> list[str]:

@@ -2,7 +2,6 @@
 
 import io
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -39,6 +38,7 @@ _NO_ROW = re.compile(rb'(?:[\s,;|]|"")*+\Z| *[#%]+\s')
 _PREAMBLE = re.compile(rb"(\n+[#%][^\n]*)+")
 _PREAMBLE_BYTES = 100_000
 _PROSE = re.compile(r" *[#%]+( |$)")
+_EVEN_ROWS = "A table has as many cells in every row, and quotes around any that holds a separator."
 
 Rows = Sequence[Sequence[str]]
 
@@ -69,9 +69,8 @@ class Sheet:
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """Every line of the table with its number, the `rest` included."""
-        yield from (
-            (at, text[:-1]) for at, text in enumerate(io.BytesIO(self.content)) if text != b"\n"
-        )
+        held = enumerate(io.BytesIO(self.content))
+        yield from ((at, text[:-1]) for at, text in held if text != b"\n")
         if self.rest:
             stream, start = self.rest
             stream.seek(start)
@@ -82,12 +81,9 @@ class Sheet:
     def has_rows(self, counts: Sequence[str], below: int) -> bool:
         """Whether one of these cells is the number of rows after the first `below`."""
         most = self.content.count(b"\n")
-        near = [
-            int(c)
-            for c in counts
-            if c.isdecimal() and len(c) < 19 and most / 3 - 50 < int(c) < most
-        ]
-        return bool(near) and sum(1 for _ in _FILLED_LINE.finditer(self.content)) - below in near
+        sizes = [int(cell) for cell in counts if cell.isdecimal() and len(cell) < 19]
+        near = [size for size in sizes if most / 3 - 50 < size < most]
+        return bool(near) and sum(1 for _ in self.lines()) - below in near
 
     def without_top(self, count: int, note: str) -> "Sheet":
         content = _FILLED_LINE.sub(b"\n", self.content, count=count)
@@ -114,23 +110,17 @@ class Sheet:
         """The refusal of rows of different lengths, which may be nodes and their neighbors."""
         nodes = {row[0] for row in self.sample}
         later = {cell for row in self.sample for cell in row[1:]}
-        sorts = {is_integer(cell) for cell in nodes | later if cell}
-        are_names = len(sorts) == 1 and not any(is_number(c) and not is_integer(c) for c in later)
+        names = (nodes | later) - {""}
+        are_names = all(map(is_integer, names)) or not any(map(is_number, names))
         choices = []
-        if are_names and not nodes.isdisjoint(later):
+        if are_names and nodes & later:
             choices.append(Choice({"format": "adjlist"}, "if each row is a node and its neighbors"))
-            if nodes.isdisjoint(row[1] for row in self.sample if row[1:]):
-                choices.append(Choice({"format": "sif"}, "if a relation stands between them"))
+        if choices and nodes.isdisjoint(row[1] for row in self.sample if row[1:]):
+            choices.append(Choice({"format": "sif"}, "if a relation stands between them"))
         problem = f"{self.where}, line {line:,} {fault}."
-        widths = Counter(map(extent, self.sample))
-        if len(self.sample) - max(widths.values()) > 1 or line == self.line_of(
-            min(1, len(self.sample) - 1)
-        ):
+        if len(set(map(extent, self.sample))) > 2:
             problem += f" It has no layout that geomlens knows. {first_lines((), self.sample)}"
-        fix = (
-            "A table has as many cells in every row, and quotes around any that holds a separator."
-        )
-        return Ambiguity(problem, choices, fix=fix)
+        return Ambiguity(problem, choices, fix=_EVEN_ROWS)
 
     def has_twice(self, cell: str) -> bool:
         """Whether the text holds this whole cell more than once."""

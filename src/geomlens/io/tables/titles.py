@@ -1,7 +1,7 @@
 """What the title of a column says about it. Case and punctuation do not count."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 # `write` uses these titles where the rules would otherwise read its output as something else.
 DISTANCES_CORNER = "distances"
@@ -10,27 +10,6 @@ COORDINATE = "coordinate_"
 
 _WORD = re.compile(r"[^\W_]+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_MEASURES = {"age", "years", "height", "width", "depth", "mass", "size", "price", "income"}
-_RELATIONS = {"relation", "relationship", "predicate", "interaction", "type", "rel"}
-_NAMES = re.compile(
-    r"(.* )?(id|name)|(sample|node|cell|row)(id)?|row ?names|index|idx|label|unnamed \d+|iid|"
-)
-_GROUPS = re.compile(
-    r"(.* )?(id|name|label|class|clusters?|group|batch|fips|code|key)|index|idx|category|"
-    r"unnamed \d+|identifier|([fisu]|su)id|replicate|fold|plate|leiden|louvain|"
-    r"row ?(no|num|number|names)|num (otus|asvs)|target|type|species|subject|zip(code)?"
-)
-_FEATURES = re.compile(r"(otu|asv|feature) ?id|otu|clade name|representative sequence")
-_MAYBE_FEATURES = re.compile(
-    r"(gene|taxon|taxa|taxonomy|feature|probe|transcript)s? ?(id|name|symbol)?"
-)
-# What programs call a column that has no name.
-_BLANKS = re.compile(r"(column|col|v|c|field|unnamed) ?\d+|\d{1,2}|[a-w]|")
-_ASIDES = re.compile(r"[pqe]( ?val(ue)?)?|p ?adj|fdr|year|date|time ?stamp")
-_AXES = re.compile(
-    r"[xyz]( ?\d+)?|lat(itude)?|lon(g|gitude)?|lng|"
-    r"(pc|pcoa|dim|axis|coord|coordinate|feature|umap|tsne|mds) ?\d+"
-)
 _LENGTHS = {"distance", "distances", "dist", "dissimilarity", "length", "cost"}
 _WAYS = {"range", "mileage", "latency", "rtt", "delay", "traveltime"}
 _UNITS = re.compile(
@@ -63,8 +42,6 @@ _RESEMBLANCES = re.compile(
 )
 _TWO_FACED = {"jaccard", "cosine", "dice", "sorensen"}
 _VALUES = {"weight", "weights", "value"}
-_SCORES = {"score", "sign", "rating"}
-_PROBABILITIES = {"probability", "probabilities", "prob", "proba", "p", "confidence"}
 _SIDES = {1: {"positive", "pos", "plus"}, -1: {"negative", "neg", "minus"}}
 
 
@@ -72,78 +49,60 @@ def words_of(title: Hashable) -> list[str]:
     return _WORD.findall(_HUMP.sub(" ", str(title)).lower())
 
 
-def is_name(title: Hashable) -> bool:
-    """Whether a column with this title names the rows, wherever it stands."""
-    return re.fullmatch(r"i?id|name|(sample|cell)(id|name)?", plain(title)) is not None
-
-
-def names_things(title: Hashable) -> bool:
-    """Whether rows that are named under this title are things, where an id may be an edge's."""
-    return not {"name", "sample", "cell"}.isdisjoint(words_of(title))
-
-
-def is_measure(title: Hashable) -> bool:
-    return is_value(title) or not _MEASURES.isdisjoint(words_of(title))
-
-
-def is_relation(title: Hashable) -> bool:
-    return not _RELATIONS.isdisjoint(words_of(title))
-
-
-def lists_features(title: Hashable) -> bool:
-    """Whether this is the corner of a count table, whose rows are taxa and columns samples."""
-    return _FEATURES.fullmatch(" ".join(words_of(title))) is not None
-
-
-def may_list_features(title: Hashable) -> bool:
-    return lists_features(title) or _MAYBE_FEATURES.fullmatch(" ".join(words_of(title))) is not None
-
-
-def is_blank(title: Hashable) -> bool:
-    """Whether the title says nothing, as V1 does."""
-    return _BLANKS.fullmatch(" ".join(words_of(title))) is not None
-
-
-def is_aside(title: Hashable) -> bool:
-    """Whether this is a p-value or a date, which stand beside the values of pairs."""
-    return _ASIDES.fullmatch(" ".join(words_of(title))) is not None
-
-
 def plain(title: Hashable) -> str:
     return "".join(words_of(title))
 
 
-def names_rows(title: Hashable) -> bool:
-    """Whether a leading column with this title holds the names of the rows."""
-    return title == DISTANCES_CORNER or _NAMES.fullmatch(" ".join(words_of(title))) is not None
+def reading_as(pattern: str) -> Callable[[Hashable], bool]:
+    """The test of whether a title's words, with single spaces between them, are this pattern."""
+    regex = re.compile(pattern)
+    return lambda title: regex.fullmatch(" ".join(words_of(title))) is not None
 
 
-def is_unnamed(title: Hashable) -> bool:
-    return title == "" or str(title).startswith("Unnamed: ")
+def with_word(words: str) -> Callable[[Hashable], bool]:
+    """The test of whether a title has one of these words, perhaps with a number after it."""
+    return reading_as(rf"(.* )?({words})\d*( .*)?")
 
 
-def is_group(title: Hashable) -> bool:
-    """Whether whole numbers under this title are codes and not measurements."""
-    return is_unnamed(title) or _GROUPS.fullmatch(" ".join(words_of(title))) is not None
-
-
-def is_counter(title: Hashable) -> bool:
-    """Whether 1, 2, 3 and so on under this title only count the rows."""
-    return plain(title) in (
-        "row",
-        "rownames",
-        "rowno",
-        "rownum",
-        "rownumber",
-        "index",
-        "idx",
-        "no",
-        "n",
-    )
-
-
-def is_axis(title: Hashable) -> bool:
-    return _AXES.fullmatch(" ".join(words_of(title))) is not None
+#: It names the rows, wherever it stands.
+is_name = reading_as(r"i?id|name|(sample|cell) ?(id|name)?")
+#: It names the rows, if it stands first.
+names_rows = reading_as(
+    r"(.* )?(id|name)|(sample|node|cell|row)(id)?|row ?names|index|idx|label|unnamed \d+|iid|"
+    f"{DISTANCES_CORNER}|"
+)
+#: The rows that it names are things, where an id may be an edge's.
+names_things = with_word("name|sample|cell")
+#: Whole numbers under it are codes, and not measurements.
+is_group = reading_as(
+    r"(.* )?(id|name|label|class|clusters?|group|batch|fips|code|key)|index|idx|category|"
+    r"unnamed \d+|identifier|([fisu]|su)id|replicate|fold|plate|leiden|louvain|"
+    r"row ?(no|num|number|names)|num (otus|asvs)|target|type|species|subject|zip(code)?|"
+)
+#: 1, 2, 3 and so on under it only count the rows.
+is_counter = reading_as(r"row ?(names|no|num|number)?|index|idx|no|n")
+is_unnamed = reading_as(r"unnamed \d+.*|")
+#: It says nothing, as V1 does.
+is_blank = reading_as(r"(column|col|v|c|field|unnamed) ?\d+|\d{1,2}|[a-w]|")
+is_axis = reading_as(
+    r"[xyz]( ?\d+)?|lat(itude)?|lon(g|gitude)?|lng|"
+    r"(pc|pcoa|dim|axis|coord|coordinate|feature|umap|tsne|mds) ?\d+"
+)
+is_measure = with_word("age|years|height|width|depth|mass|size|price|income")
+is_date = reading_as(r"year|date|date ?time|time ?stamp")
+#: It stands beside the values of pairs.
+is_aside = reading_as(r"[pqe]( ?val(ue)?)?|p ?adj|fdr|year|date|time ?stamp")
+is_relation = with_word("relation|relationship|predicate|interaction|type|rel")
+#: It is the corner of a count table, whose rows are taxa and columns samples, or it may be.
+lists_features = reading_as(r"(otu|asv|feature) ?id|otu|clade name|representative sequence")
+may_list_features = reading_as(
+    r"(gene|tax(on|a|onomy)|feature|probe|transcript)s? ?(id|name|symbol)?"
+)
+is_score = with_word("score|sign|rating")
+is_probability = reading_as(r"(.* )?(probabilit(y|ies)|proba?|p|confidence)( .*)?")
+#: It is the evidence that two records are one, such as match_weight.
+is_match_value = with_word("match|probability")
+is_identity = reading_as(r".*(ident|\bani\b|(pct|perc\w*) id).*")
 
 
 def latitude_and_longitude(titles: Sequence[Hashable]) -> tuple[int, int] | None:
@@ -180,10 +139,6 @@ def is_strength(title: Hashable) -> bool:
     return bool(words) and all(_STRENGTHS.fullmatch(word.removesuffix("s")) for word in words)
 
 
-def is_date(title: Hashable) -> bool:
-    return re.fullmatch(r"year|date|date ?time|time ?stamp", " ".join(words_of(title))) is not None
-
-
 def is_similarity(title: Hashable) -> bool:
     """Whether larger values under this title are likely to mean nearer."""
     has_word = not _SIMILARITIES.isdisjoint(words_of(title))
@@ -196,32 +151,15 @@ def is_resemblance(title: Hashable) -> bool:
     return _RESEMBLANCES.search(" ".join(words)) is not None and _LENGTHS.isdisjoint(words)
 
 
-def is_identity(title: Hashable) -> bool:
-    return re.search(r"ident|\bani\b|(pct|perc\w*) id", " ".join(words_of(title))) is not None
-
-
 def is_two_faced(title: Hashable) -> bool:
     """Whether programs give this name both to a similarity and to the distance made from it."""
     words = words_of(title)
     return words == ["r"] or (not _TWO_FACED.isdisjoint(words) and not is_value(title))
 
 
-def is_match_value(title: Hashable) -> bool:
-    """Whether this is the evidence that two records are one, such as match_weight."""
-    return bool({"match", "probability"} & set(words_of(title)))
-
-
 def is_value(title: Hashable) -> bool:
     is_plain = not _VALUES.isdisjoint(words_of(title)) and not is_aside(title)
     return is_plain or is_length(title) or is_similarity(title)
-
-
-def is_score(title: Hashable) -> bool:
-    return not _SCORES.isdisjoint(words_of(title))
-
-
-def is_probability(title: Hashable) -> bool:
-    return not _PROBABILITIES.isdisjoint(words_of(title))
 
 
 def side(title: Hashable) -> int:
