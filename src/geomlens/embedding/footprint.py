@@ -42,6 +42,5 @@ def embedding_bytes(
     landmarks = min(points, 500) * (300 * dim + 100 * min(points, 500))
     fitting = table + max(measuring, moving, joining)
     if preserve == "order":
-        entries = points**2 if view.has_gaps else min(ORDER_ENTRIES, points**2)
-        fitting = 4 * LANDMARKS * points + 130 * entries
+        fitting = max(fitting, 130 * min(ORDER_ENTRIES, points**2) + 12 * points**2 * view.has_gaps)
     return paths_bytes(data) + max(landmarks, fitting, moving + quality_bytes(data, threads))

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.spatial.distance import squareform
 
 from geomlens.core.arrays import Floats, Indices
+from geomlens.core.data import entries_of
 from geomlens.core.errors import warned
 from geomlens.core.options import option
 from geomlens.distances.basis import Basis
@@ -120,7 +121,7 @@ def fit_order(
         mapped = _MappedView(view.data, view.paths, (), (), view, curve * landmarks.scale)
         with run.share_of_time(0.5):
             layout, _, notes = extend(mapped, landmarks, layout, "distances", None, rng, run)
-    sources = _sources(view, rng)
+    sources = _sources(view, rng, run)
     # A few points' pairs would place the others less well than they are.
     if len(sources) >= len(landmarks) and not run.expired:
         with run.task(f"Keeping the order in {layout.name}"):
@@ -130,9 +131,10 @@ def fit_order(
     return layout, notes
 
 
-def _sources(view: DistanceView, rng: np.random.Generator) -> Indices:
-    # With unknown entries, a point may have no distance to any of a sample.
-    count = len(view) if view.has_gaps else max(ORDER_ENTRIES // len(view), 1)
+def _sources(view: DistanceView, rng: np.random.Generator, run: Run) -> Indices:
+    """Random points whose rows hold about `ORDER_ENTRIES` known entries, or fewer in a hurry."""
+    share = np.isfinite(entries_of(view.data)).mean() if view.has_gaps else 1
+    count = max(int(ORDER_ENTRIES / (share * len(view)) / (16 if run.expired else 1)), 1)
     return rng.permutation(len(view))[:count].astype(np.int32)
 
 
@@ -148,7 +150,7 @@ def measure_order(
     view: DistanceView, points: Floats, shape: Shape, rng: np.random.Generator, run: Run
 ) -> tuple[dict[str, Any], list[str]]:
     """The fields of an `Embedding` that belong to an order, and notes."""
-    sources = _sources(view, rng)
+    sources = _sources(view, rng, run)
     loss = Order.of_rows(sources, view.known_rows(sources, run))
     lengths, notes = pair_distances(points, shape, loss.first, loss.second), []
     if len(sources) < len(view):
