@@ -80,9 +80,9 @@ def embed(
     scheduler: Scheduler = None,
 ) -> None:
     """Give coordinates in a flat, spherical or hyperbolic space, or in a product of them."""
-    from geomlens.embedding.pairs import known_places, labels_in
     from geomlens.embedding.stored import add_embedding
     from geomlens.io.links import network_of
+    from geomlens.io.named_pairs import known_places, labels_in
     from geomlens.io.output.disk_space import BYTES_PER_NUMBER, check_room
     from geomlens.report.coloring import check_color
 

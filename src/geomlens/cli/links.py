@@ -34,7 +34,7 @@ def links(
     ] = True,
 ) -> None:
     """List the likeliest missing edges, and test the method on edges that it hides."""
-    from geomlens.embedding.pairs import labels_in
+    from geomlens.io.named_pairs import labels_in
 
     job.will_write(output, reading=[pairs])
     asked = None if pairs is None else labels_in(pairs, encoding=job.encoding)

@@ -14,11 +14,11 @@ from geomlens.core.errors import InputError
 from geomlens.core.names import places_of
 from geomlens.core.options import option
 from geomlens.io.formats.dispatch import table_errors
+from geomlens.io.named_pairs import named_pairs
 from geomlens.io.raw.files import opened, text_of
 from geomlens.io.tables.cells import shown
 from geomlens.io.tables.end_titles import edge_ends
 from geomlens.io.tables.sheet import find_sheet
-from geomlens.solver.named_pairs import named_pairs
 
 _LONGEST_HEADER = 4096
 

@@ -95,20 +95,21 @@ def as_graph(data: Graph | Distances, run: Run) -> Graph:
 
     def nearest(block: slice) -> tuple[Offsets, Offsets]:
         rows = np.nan_to_num(data.matrix[block], nan=np.inf)
-        return _smallest(rows, np.arange(size)[block], count)
+        row, column = nearest_in_rows(rows, np.arange(size)[block], count)
+        return block.start + row, column
 
     first, second = map(np.concatenate, zip(*run.map(nearest, row_blocks(size, size)), strict=True))
     return replace(graph_of_pairs(data.names, first, second), notes=data.notes)
 
 
-def _smallest(rows: Floats, owners: Offsets, count: int) -> tuple[Offsets, Offsets]:
-    """Pair each row's owner with its `count` nearest others, ties by order. Overwrites `rows`."""
+def nearest_in_rows(rows: Floats, owners: Offsets, count: int) -> tuple[Offsets, Offsets]:
+    """The cells of each owner's `count` nearest others, ties by order. Overwrites `rows`."""
     rows[np.arange(len(owners)), owners] = np.inf
     cut = np.partition(rows, count - 1, axis=1)[:, count - 1, None]
     taken, tied = rows < cut, (rows == cut) & np.isfinite(cut)
     taken |= tied & (np.cumsum(tied, axis=1) <= count - taken.sum(axis=1, keepdims=True))
     row, column = np.nonzero(taken)
-    return owners[row], column
+    return row, column
 
 
 def _neighbor_bytes(points: Points, neighbors: int, threads: int) -> float:

@@ -12,18 +12,11 @@ from geomlens.core.data import name_index
 from geomlens.core.errors import InputError, whole_number
 from geomlens.core.result import BULK, Result
 from geomlens.embedding.nearest import nearest_points
-from geomlens.embedding.pairs import known_places, read_pairs
+from geomlens.io.named_pairs import known_places, read_pairs
 from geomlens.runtime.limits import refuse_large_matrix, refuse_unfit
 from geomlens.runtime.run import Run, row_blocks
 from geomlens.spaces.layouts import Shape, from_model, model_rows, pair_distances, shape_of
-from geomlens.spaces.spaces import (
-    FLAT,
-    HYPERBOLIC,
-    SPHERICAL,
-    Factor,
-    Space,
-    parse_space,
-)
+from geomlens.spaces.spaces import FLAT, HYPERBOLIC, SPHERICAL, Factor, Space, parse_space
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -108,10 +101,8 @@ class Coordinates(Result):
                 names = [cast("Hashable", names)]
             sources = known_places(names, self.names, self.left_out)
         with Run(threads=threads, progress=progress) as run:
-            found, lengths = nearest_points(self._rows, size, sources, count, run)
-        rows, ranks = np.nonzero(np.isfinite(lengths))
-        ends = {"source": index[sources[rows]], "target": index[found[rows, ranks]]}
-        return pd.DataFrame(ends | {"distance": lengths[rows, ranks]})
+            first, second, lengths = nearest_points(self._rows, size, sources, count, run)
+        return pd.DataFrame({"source": index[first], "target": index[second], "distance": lengths})
 
     def to_tangent(self, placed: Any = None) -> Floats:
         """Flat features: the logarithmic map at the origin, in the input's unit.

@@ -23,14 +23,12 @@ from geomlens.embedding.keep_order import as_distances
 from geomlens.embedding.likelihood.fit import LinkFit
 from geomlens.embedding.likelihood.new_nodes import place_new_nodes
 from geomlens.embedding.new_points import Known, read_new_points
-from geomlens.embedding.pairs import known_places
 from geomlens.embedding.transform import Placed, transform
+from geomlens.io.named_pairs import known_places
 from geomlens.runtime.run import Run
 from geomlens.spaces.isometries import with_origin_at
 from geomlens.spaces.layouts import Shape, model_unit, rescaled
-from geomlens.spaces.spaces import (
-    Space,
-)
+from geomlens.spaces.spaces import Space
 
 Preserve: TypeAlias = Literal["distances", "order", "balanced", "neighbors", "links", "hierarchy"]
 PRESERVED = get_args(Preserve)

@@ -4,6 +4,7 @@ import json
 import math
 import os
 from collections.abc import Callable, Hashable
+from dataclasses import MISSING, fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geomlens.core.arrays import Floats, Indices
+from geomlens.core.arrays import Floats
 from geomlens.core.data import name_index
 from geomlens.core.errors import InputError, warned
 from geomlens.core.old_pickles import OLD_BASES
@@ -19,7 +20,7 @@ from geomlens.core.options import call, option
 from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted
 from geomlens.embedding.embed_tree import TreeEmbedding
-from geomlens.embedding.result import MEASURES, PRESERVED, Embedding
+from geomlens.embedding.result import PRESERVED, Embedding
 from geomlens.embedding.sarkar.coordinates import FLOAT_BITS, bits_needed
 from geomlens.embedding.sarkar.layout import TreeLayout
 from geomlens.io import Outputs
@@ -29,22 +30,11 @@ from geomlens.spaces.layouts import Shape, shape_of
 from geomlens.spaces.spaces import parse_space
 
 _FORMAT, _VERSION = "geomlens embedding", 1
-_FIGURES = (
-    "distortion",
-    "mean_average_precision",
-    "additive_distortion",
-    "multiplicative_distortion",
-)
-# These are written only where they are set.
-_OPTIONAL_FIGURES = (
-    "stress",
-    "shuffled_stress",
-    "temperature",
-    "connection_radius",
-    "mean_rank",
-    "ancestors_inside",
-)
-_PAIR_FIGURES = ("distance", "embedded", "relative_error")
+_WORST_COLUMNS = ("source", "target", "distance", "embedded", "relative_error")
+_NAME_COLUMNS = ("source", "target", "space")
+# A field has its own name as its key, but for these.
+_KEYS = {"_meaning": "weights", "_right": "second_set"}
+_NOT_STORED = ("coordinates", "precision", "measured_against", "_view", "_attributes")
 _ROWS_PER_WRITE = 10_000
 _JSON_GROWTH = 6
 
@@ -73,40 +63,25 @@ def add_embedding(outputs: Outputs, embedding: Embedding, path: str | os.PathLik
         as_text[name] = None
         return str(name)
 
-    pairs, nodes = embedding.worst_pairs, embedding.worst_nodes
-    head = {
-        "format": _FORMAT,
-        "format_version": _VERSION,
-        "space": embedding.space,
-        "curvatures": embedding.curvatures,
-        "preserve": embedding.preserve,
-        "given": next(
-            word for word, basis in OLD_BASES.items() if basis == embedding.measured_against
-        ),
-        **{name: _finite(getattr(embedding, name)) for name in _FIGURES},
-        "worst_pairs": {end: [*map(stored, pairs[end])] for end in ("source", "target")}
-        | {column: [*map(_finite, pairs[column])] for column in _PAIR_FIGURES},
-        "worst_nodes": {
-            "name": [*map(stored, nodes.index)],
-            "distortion": [*map(_finite, nodes["distortion"])],
-        },
-        "candidates": embedding.candidates.to_dict("list"),
-        "notes": embedding.notes,
-        "left_out": [*map(stored, embedding.left_out)],
-        "suspect_points": [*map(stored, embedding.suspect_points)],
-        "names": [*map(stored, embedding.names)],
-    }
-    if embedding.disparities is not None:
-        head["disparities"] = embedding.disparities.to_dict("list")
-    if embedding._meaning:
-        head["weights"] = embedding._meaning
-    if embedding._right is not None:
-        head["second_set"] = embedding._right.astype(int).tolist()
-    if embedding.components is not None:
-        head["components"] = embedding.components.tolist()
-    for name in (*_OPTIONAL_FIGURES, "stopped_by"):
+    def plain(value: Any) -> Any:
+        match value:
+            case pd.DataFrame():
+                table = value.reset_index() if value.index.name else value
+                return {title: plain(tuple(table[title])) for title in table}
+            case np.ndarray():
+                return value.astype(int).tolist()
+            case tuple():
+                return [*map(plain, value)]
+            case float() if not math.isfinite(value):
+                # JSON has no infinity, which the ratio of a pair in one place has.
+                return None
+        return stored(value)
+
+    basis = next(word for word, each in OLD_BASES.items() if each == embedding.measured_against)
+    head: dict[str, Any] = {"format": _FORMAT, "format_version": _VERSION, "given": basis}
+    for name in (each.name for each in fields(Embedding) if each.name not in _NOT_STORED):
         if (value := getattr(embedding, name)) is not None:
-            head[name] = value
+            head[_KEYS.get(name, name)] = stored(value) if name == "names" else plain(value)
     if isinstance(embedding, TreeEmbedding) and embedding.precision > FLOAT_BITS:
         # The layout is far smaller than the coordinates, which follow from it to the last bit.
         layout = {
@@ -203,51 +178,54 @@ def _restored(stored: dict[str, Any]) -> Embedding:
     _require(
         stored["preserve"] in PRESERVED and stored["given"] in OLD_BASES, "an option is unknown"
     )
-    pairs, nodes, candidates = stored["worst_pairs"], stored["worst_nodes"], stored["candidates"]
-    figures: dict[str, Any] = {name: _number(stored[name]) for name in _FIGURES}
-    if stored["mean_average_precision"] is None:
-        figures["mean_average_precision"] = math.nan
-    figures |= {name: float(stored[name]) for name in _OPTIONAL_FIGURES if name in stored}
-    if stored["preserve"] == "links":
-        law = figures["temperature"], figures["connection_radius"]
-        _require(law[0] > 0 and all(map(math.isfinite, law)), "its law of links is not valid")
-    if stored["preserve"] == "order":
-        curve = pd.DataFrame(stored["disparities"], dtype=float)[["given", "embedded"]]
-        rising = curve["given"].is_monotonic_increasing and np.isfinite(curve).all(axis=None)
-        _require(bool(rising) and len(curve) > 0, "its disparities are not valid")
-        _require({"stress", "shuffled_stress"} <= set(figures), "its stress is missing")
-        figures["disparities"] = curve
     _require(stored.get("stopped_by") in (None, *STOP_WORDS), "its stopped_by is unknown")
-    measure = next((name for name in MEASURES if name in candidates), "distortion")
-    return made(
-        stopped_by=stored.get("stopped_by"),
-        names=names,
-        left_out=_names(stored["left_out"]),
-        notes=tuple(map(str, stored["notes"])),
-        space=stored["space"],
-        curvatures=curvatures,
-        worst_pairs=pd.DataFrame(
-            {end: list(_names(pairs[end])) for end in ("source", "target")}
-            | {column: [*map(_number, pairs[column])] for column in _PAIR_FIGURES}
-        ),
-        worst_nodes=pd.DataFrame(
-            {"distortion": [*map(_number, nodes["distortion"])]}, name_index(_names(nodes["name"]))
-        ),
-        preserve=stored["preserve"],
-        candidates=pd.DataFrame(
-            {"space": candidates["space"], measure: [*map(_number, candidates[measure])]}
-        ),
-        measured_against=OLD_BASES[stored["given"]],
-        components=_components(stored["components"], len(names))
-        if "components" in stored
-        else None,
-        _meaning=stored.get("weights"),
-        _right=np.array(stored["second_set"], np.bool_).reshape(len(names))
-        if "second_set" in stored
-        else None,
-        suspect_points=_names(stored.get("suspect_points", [])),
-        **figures,
-    )
+    given: dict[str, Any] = {}
+    for each in fields(Embedding):
+        key = _KEYS.get(each.name, each.name)
+        if each.name not in _NOT_STORED and (key in stored or each.default is MISSING):
+            given[each.name] = _field(key, stored[key], len(names))
+    given.update(curvatures=curvatures, measured_against=OLD_BASES[stored["given"]])
+    embedding = made(**given)
+    if embedding.preserve == "links":
+        law = given["temperature"], given["connection_radius"]
+        _require(law[0] > 0 and all(map(math.isfinite, law)), "its law of links is not valid")
+    if embedding.preserve == "order":
+        curve = given["disparities"]
+        numbers = np.append(
+            curve[["given", "embedded"]], [given["stress"], given["shuffled_stress"]]
+        )
+        rising = len(curve) > 0 and curve["given"].is_monotonic_increasing
+        _require(rising and bool(np.isfinite(numbers).all()), "its disparities are not valid")
+    return embedding
+
+
+def _field(key: str, stored: Any, points: int) -> Any:
+    """A field's value, from what the file has under its key."""
+    match key:
+        case "space" | "preserve" | "stopped_by" | "weights":
+            return stored
+        case "names" | "left_out" | "suspect_points" | "curvatures":
+            return _names(stored)
+        case "notes":
+            return tuple(map(str, stored))
+        case "components" | "second_set":
+            labels = np.array(stored, np.int32)
+            sound = labels.shape == (points,) and labels.min() >= 0 and labels.max() < points
+            _require(bool(sound), f"its {key} do not fit its names")
+            return labels if key == "components" else labels > 0
+        case "worst_nodes":
+            index = name_index(_names(stored["name"]))
+            return pd.DataFrame({"distortion": [*map(_number, stored["distortion"])]}, index)
+        case "worst_pairs" | "candidates" | "disparities":
+            needed = _WORST_COLUMNS if key == "worst_pairs" else stored
+            return pd.DataFrame({title: _column(title, stored[title]) for title in needed})
+        case "mean_average_precision" if stored is None:
+            return math.nan
+    return _number(stored)
+
+
+def _column(title: str, stored: Any) -> list[Any]:
+    return list(_names(stored) if title in _NAME_COLUMNS else map(_number, stored))
 
 
 def _coordinates(stored: dict[str, Any], points: int, shape: Shape) -> Floats:
@@ -261,13 +239,6 @@ def _coordinates(stored: dict[str, Any], points: int, shape: Shape) -> Floats:
     )
     _require(bool(on_model), f"its coordinates do not lie in {stored['space']}")
     return coordinates
-
-
-def _components(stored: Any, points: int) -> Indices:
-    labels = np.array(stored, np.int32)
-    sound = labels.shape == (points,) and labels.min() >= 0 and labels.max() < points
-    _require(bool(sound), "its components do not fit its names")
-    return labels
 
 
 def _layout(stored: dict[str, Any], points: int, shape: Shape) -> TreeLayout:
@@ -314,11 +285,6 @@ def _names(stored: Any) -> tuple[Any, ...]:
     sound = isinstance(stored, list) and not any(isinstance(name, dict) for name in stored)
     _require(sound, "its names are not a list of names")
     return tuple(_names(name) if isinstance(name, list) else name for name in stored)
-
-
-def _finite(value: float) -> float | None:
-    """JSON has no infinity, which the ratio of a pair in one place has."""
-    return float(value) if math.isfinite(value) else None
 
 
 def _number(stored: Any) -> float:

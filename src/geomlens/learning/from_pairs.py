@@ -12,10 +12,10 @@ from geomlens.core.wording import counted, figure
 from geomlens.distances.components import Components, taken
 from geomlens.distances.view import view_distances
 from geomlens.io import Source, load
+from geomlens.io.named_pairs import named_pairs, numbered
 from geomlens.nearness.repair import repair_pairs
 from geomlens.runtime.run import Run
 from geomlens.solver.footprint import refuse_large_matrix_problem
-from geomlens.solver.named_pairs import named_pairs, numbered
 from geomlens.solver.pairs import Pairs
 from geomlens.solver.result import SolverResult, tolerance
 

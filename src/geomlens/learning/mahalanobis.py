@@ -13,12 +13,12 @@ from geomlens.core.result import Result
 from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.wording import counted
 from geomlens.io import Source, load
+from geomlens.io.named_pairs import named_pairs, numbered
 from geomlens.learning.classes import class_numbers, class_pairs
 from geomlens.learning.itml import Itml, pair_keys, squared_lengths
 from geomlens.runtime.limits import refuse_unfit
 from geomlens.runtime.run import Run
 from geomlens.solver.loop import Problem, project_and_forget
-from geomlens.solver.named_pairs import named_pairs, numbered
 from geomlens.solver.result import shortfall_notes, tolerance
 
 #: A projection takes quadratic time in the number of columns.

@@ -5,7 +5,7 @@ from pathlib import Path
 from geomlens.core.data import Data, Graph
 from geomlens.core.errors import InputError
 from geomlens.core.options import option
-from geomlens.solver.named_pairs import Pair, measured_pairs
+from geomlens.io.named_pairs import Pair, measured_pairs
 
 
 def split_by_sign(data: Data, where: Path) -> tuple[list[Pair], list[Pair]]:

@@ -16,10 +16,10 @@ from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted
 from geomlens.embedding.embed_links import link_spaces
 from geomlens.embedding.likelihood.held_out import PARTS, non_edge_count, trial_bytes
-from geomlens.embedding.pairs import NamedPairs, pair_labels, read_pairs
 from geomlens.io import Source, Weights, load
 from geomlens.io.interpret.two_sets import LEFT, RIGHT, qualified
 from geomlens.io.links import Network, network_of
+from geomlens.io.named_pairs import NamedPairs, pair_labels, read_pairs
 from geomlens.links.evidence import PAIRS_PER_BATCH, score_count
 from geomlens.links.examples import LEAST_HARD, learning_folds
 from geomlens.links.hits import expected_hits

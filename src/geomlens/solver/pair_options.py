@@ -12,7 +12,7 @@ from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.core.data import Distances, Graph, Points, name_index
 from geomlens.core.errors import InputError
 from geomlens.io import load
-from geomlens.solver.named_pairs import Pair, measured_pairs, named_pairs, numbered
+from geomlens.io.named_pairs import Pair, measured_pairs, named_pairs, numbered
 from geomlens.solver.pairs import Pairs
 
 

@@ -1,19 +1,23 @@
-"""Chosen pairs of embedded points, by their names."""
+"""Pairs of names, as users give them to options."""
 
 import os
-from collections.abc import Hashable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from geomlens.core.arrays import Indices
-from geomlens.core.data import Graph, Names, name_index
+from geomlens.core.arrays import Indices, Offsets
+from geomlens.core.data import Distances, Graph, Names, name_index
 from geomlens.core.errors import InputError
 from geomlens.core.names import places_of
 from geomlens.core.options import option
-from geomlens.io import load_pairs
+from geomlens.distances.measurements import measurements
+from geomlens.io.reader import load_as_given, load_pairs
+from geomlens.io.verdicts import refuse_verdicts
+
+Pair: TypeAlias = tuple[Hashable, Hashable]
 
 
 class NamedPairs(NamedTuple):
@@ -25,6 +29,51 @@ class NamedPairs(NamedTuple):
 
     def frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.labels, columns=["source", "target"]).infer_objects()
+
+
+def measured_pairs(data: Graph | Distances) -> tuple[list[Pair], list[float]]:
+    """Each row's pair, in one order whichever way round it was given, and each row's value."""
+    first, second, values = measurements(data)
+    ends = zip(np.minimum(first, second).tolist(), np.maximum(first, second).tolist(), strict=True)
+    return [(data.names[low], data.names[high]) for low, high in ends], values.tolist()
+
+
+def named_pairs(
+    named: str,
+    given: Any,
+    encoding: str | None = None,
+    notes: list[str] | None = None,
+    *,
+    denies: bool = False,
+) -> list[Pair]:
+    """The pairs in a list, an array or table of two columns, a graph, or an edge list's file.
+
+    How a file was read is added to `notes`. A list that `denies` holds pairs that are unlike.
+    """
+    if given is None:
+        return []
+    is_table = isinstance(given, pd.DataFrame) and given.shape[1] != 2
+    if is_table or isinstance(given, str | os.PathLike | Graph) or hasattr(given, "edges"):
+        graph = load_as_given(given, kind="graph", purpose="pairs", encoding=encoding)
+        assert isinstance(graph, Graph)
+        refuse_verdicts(named, given, graph, encoding, denies=denies)
+        if notes is not None and isinstance(given, str | os.PathLike):
+            notes += [f"{named}: {note}" for note in graph.notes]
+        given = graph.to_frame()
+    pairs = pair_labels(given, named).tolist()
+    try:
+        return list(dict.fromkeys(map(tuple, pairs)))
+    except TypeError:
+        raise _not_pairs(named) from None
+
+
+def numbered(named: str, pairs: Sequence[Pair], names: Names) -> tuple[Offsets, Offsets]:
+    """The places in `names` of each pair's two ends, the lower one first."""
+    listed = [name for pair in pairs for name in pair]
+    ends = places_of(listed, names)
+    if (absent := ends < 0).any():
+        raise InputError(f"{named} names {listed[absent.argmax()]}, which is not in the data.")
+    return np.minimum(ends[::2], ends[1::2]), np.maximum(ends[::2], ends[1::2])
 
 
 def known_places(names: Iterable[Hashable], known: Names, left_out: Names = ()) -> Indices:
@@ -62,7 +111,7 @@ def labels_in(source: Any, **reading: Any) -> NDArray[Any]:
     return np.asarray(name_index(names).to_numpy(object)[np.column_stack([first, second])])
 
 
-def pair_labels(given: Any) -> NDArray[Any]:
+def pair_labels(given: Any, named: str = "") -> NDArray[Any]:
     """The two names of each pair, in any form that `read_pairs` takes."""
     if isinstance(given, pd.DataFrame):
         if {"source", "target"} <= set(given.columns):
@@ -81,10 +130,10 @@ def pair_labels(given: Any) -> NDArray[Any]:
             return np.fromiter(ends, object, 2 * len(rows)).reshape(-1, 2)
     except TypeError:
         pass
-    raise _not_pairs()
+    raise _not_pairs(named)
 
 
-def _not_pairs() -> InputError:
+def _not_pairs(named: str = "") -> InputError:
     return InputError(
-        f"{option('pairs')} must list pairs of names, such as [('a', 'b'), ('a', 'c')]."
+        f"{named or option('pairs')} must list pairs of names, such as [('a', 'b'), ('a', 'c')]."
     )
