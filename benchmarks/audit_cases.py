@@ -99,7 +99,7 @@ def cases(data, seeds):
 
 
 def faults(case, result):
-    """An estimate or a factor is bad if it is off by over a quarter."""
+    """An estimate is bad if it is off by over a quarter, and a factor by over a tenth."""
     suspects = result.suspects
     true = case.truth[suspects["source"].to_numpy(int), suspects["target"].to_numpy(int)]
     found = int((suspects["given"] != true).sum())
@@ -111,6 +111,6 @@ def faults(case, result):
         len(suspects) if is_clean else 0,
         len(set(case.points) ^ set(result.suspect_points)),
         int((np.abs(suspects["estimate"] - true) > true / 4).sum())
-        + sum(not abs(each / case.factor - 1) < 0.25 for each in factors[~np.isnan(factors)]),
+        + sum(not abs(each / case.factor - 1) < 0.1 for each in factors[~np.isnan(factors)]),
     )
     return +Counter(dict(zip(FAULTS, counts, strict=True)))

@@ -46,6 +46,7 @@ OFF = {
     "holder_chance": 0,
     "far_row": math.inf,
     "mended_error": 0,
+    "sharp_rise": 0,
     "faulty_share": 1,
     "most_stretch": math.inf,
 }

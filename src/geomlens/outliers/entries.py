@@ -82,14 +82,9 @@ def entries_of_pairs(points: int, first: Indices, second: Indices, values: Float
     return Entries(points, first, second, given, unit, place / unit)
 
 
-def listed_pairs(marked: Flags) -> tuple[Indices, Indices]:
-    """The marked places above the diagonal of a matrix, row by row."""
-    columns = [
-        (np.flatnonzero(row[point + 1 :]) + point + 1).astype(np.int32)
-        for point, row in enumerate(marked)
-    ]
-    rows = np.arange(len(marked), dtype=np.int32).repeat([len(each) for each in columns])
-    return rows, np.concatenate(columns)
+def listed_pairs(marked: Flags) -> Indices:
+    """The rows and the columns of the marked places above the diagonal of a matrix."""
+    return np.array(np.nonzero(np.triu(marked, 1)), np.int32)
 
 
 def sample_of(count: int, most: int = 200_000) -> Offsets:

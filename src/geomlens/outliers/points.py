@@ -51,8 +51,7 @@ def row_factors(
     A row that merely fits badly is not enough, since its point may lie off the fitted space. One
     factor must make it fit or mend its triangles, or else it must break many triangles.
     """
-    ratios = log_ratios(entries.given, predicted)
-    errors = row_medians(entries.matrix(~np.isnan(ratios), ratios))
+    errors = row_medians(entries.matrix(~np.isnan(predicted), log_ratios(entries.given, predicted)))
     usual = max(float(np.quantile(errors[errors < np.inf], 0.75)), _LEAST_ERROR / 5)
     fitting = SETTINGS.usual_row * usual
     # A row that is far longer than the others can pass for that of a far point.
@@ -88,7 +87,9 @@ def row_factors(
         broken = found.broken_share
         if run.expired or (errors[point] <= fitting and broken < common + SETTINGS.mended_share):
             continue
-        factor, before, after = _best_factor(row, lengths[point], model, run)
+        factor = _best_factor(row, lengths[point], model, run)
+        ratios = model.row_ratios(row, np.array([factor, 1, 1 / 1.15, 1.15]) / factor, run)
+        before, after = row_medians(ratios[:2])
         is_far = entries.points >= SETTINGS.many_points and before > SETTINGS.far_row * usual
         fits = is_far and after <= min(fitting, before / SETTINGS.far_row)
         left = max(triangles_of(row, factor).broken_share, common)
@@ -96,7 +97,8 @@ def row_factors(
         mends = is_telling and broken - left > max(SETTINGS.mended_share, left / 2)
         mends &= after < min(0.7 * before, SETTINGS.mended_error)
         if (fits or mends) and abs(math.log(factor)) > max(math.log(_LEAST_FACTOR), 2 * after):
-            factors[point] = factor
+            least, *beside = _misfits(ratios[1:])
+            factors[point] = factor if min(beside) > SETTINGS.sharp_rise * least else math.nan
         elif is_far and is_telling:
             # A point off the fitted space may have some typos, but not in all parts of its row.
             better = row.take(np.argsort(found.against, kind="stable")[: int(0.9 * len(row))])
@@ -119,18 +121,19 @@ def _row(entries: Entries, point: int) -> Entries:
     return replace(row, first=np.full_like(others, point), second=others)
 
 
-def _best_factor(
-    row: Entries, guess: float, model: Predictor, run: Run
-) -> tuple[float, float, float]:
-    """The divisor with which a row fits best, and its median errors without and with that."""
-    best = math.log(guess) if guess < math.inf else 0.0
-    reach = math.log(4)
+def _best_factor(row: Entries, guess: float, model: Predictor, run: Run) -> float:
+    """The divisor with which a row fits best."""
+    best = guess if 0 < guess < math.inf else 1.0
+    reach = 4.0
     for count in (25, 9, 9, 9, 9):
-        tried = best + np.linspace(-reach, reach, count)
-        sizes = np.sort(np.abs(model.row_ratios(row, np.exp(-tried), run)), axis=1)
-        # The mean of the better entries is smoother in the factor than their median.
-        kept = max(int(0.75 * np.isfinite(sizes).sum(axis=1).max()), 1)
-        best = tried[np.nan_to_num(sizes[:, :kept], nan=1.0).mean(axis=1).argmin()]
-        reach *= 2 / (count - 1)
-    before, after = row_medians(model.row_ratios(row, np.exp([0.0, -best]), run))
-    return math.exp(best), before, after
+        tried = best * np.geomspace(1 / reach, reach, count)
+        best = tried[_misfits(model.row_ratios(row, 1 / tried, run)).argmin()]
+        reach **= 2 / (count - 1)
+    return float(best)
+
+
+def _misfits(ratios: Floats) -> Floats:
+    """The mean of each row's better entries, which is smoother in a factor than their median."""
+    sizes = np.sort(np.abs(ratios), axis=1)
+    kept = max(int(0.75 * np.isfinite(sizes).sum(axis=1).max()), 1)
+    return np.asarray(np.nan_to_num(sizes[:, :kept], nan=1.0).mean(axis=1))

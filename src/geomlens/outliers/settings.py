@@ -92,6 +92,8 @@ class Settings:
     #: or if it mends this share of the row's triangles, and leaves at most `mended_error`.
     mended_share: float = 0.02
     mended_error: float = 0.12
+    #: It is stated only if a factor that is 15% off leaves this many times the error.
+    sharp_rise: float = 1.4
     #: A row that fits nowhere is named if this share of triangles breaks without its worst tenth.
     faulty_share: float = 0.004
     #: Data that breaks triangles by more, as squared distances do, has many rows that seem off.

@@ -168,12 +168,13 @@ def _among(rows: Floats, core: Indices) -> Floats:
 def _filled(given: Floats, run: Run) -> Floats | None:
     """With detours for the unknown entries, or None where some have none."""
     matrix = given.astype(np.float32)
-    while len((gaps := listed_pairs(np.isnan(matrix)))[0]):
-        asked = Entries(len(matrix), *gaps, matrix[gaps], 1.0, 0.0)
+    while (gaps := listed_pairs(np.isnan(matrix))).size:
+        first, second = gaps
+        asked = Entries(len(matrix), first, second, matrix[first, second], 1.0, 0.0)
         high = bounds_in(matrix, run, asked, Slack()).high
         if np.isinf(high).all():
             return None
-        matrix[gaps] = matrix[gaps[::-1]] = np.where(np.isinf(high), np.nan, high)
+        matrix[first, second] = matrix[second, first] = np.where(np.isinf(high), np.nan, high)
     np.fill_diagonal(matrix, 0.0)
     return matrix.astype(np.float64)
 
