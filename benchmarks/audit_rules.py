@@ -38,7 +38,6 @@ OFF = {
     "neighbors": 0,
     "leverage": 0,
     "unequal_quartets": 2,
-    "clear": 1,
     "beyond_own_slack": 0,
     "beyond_chance": math.inf,
     "likeness": math.inf,

@@ -235,6 +235,7 @@ AWKWARD = {
     "an axis each": lambda rng, n: between(np.c_[rng.random((n, 2)), 0.1 * np.eye(n)]),
     "capped": lambda rng, n: globe(rng, n).clip(max=12_000),
     "ratings": lambda rng, n: squareform(rng.integers(1, 8, n * (n - 1) // 2) * 1.0),
+    "counts": lambda rng, n: squareform(rng.integers(0, 20, n * (n - 1) // 2) * 1.0),
     "shuffled": lambda rng, n: shuffled(with_typos(globe(rng, n), 0.05, rng), rng),
     "uniform": lambda rng, n: squareform(rng.random(n * (n - 1) // 2)),
     "lognormal": lambda rng, n: squareform(rng.lognormal(0, 0.3, n * (n - 1) // 2)),

@@ -43,7 +43,7 @@ def judge_by_triangles(
     # Errors that few triangles show stay among the trusted, so the slack is that of most of them.
     stretch = measure_slack(entries, trusted, witnesses, 0.9).stretch
     excess = excesses(asked, witnesses, math.log(SETTINGS.gross))
-    guilty = excess > own_cut(excess, math.log(SETTINGS.clear * stretch**SETTINGS.beyond_own_slack))
+    guilty = excess > own_cut(excess, math.log(SETTINGS.gross * stretch**SETTINGS.beyond_own_slack))
     if guilty.any() and not _beats_chance(entries, triangles, len(doubted), run):
         far = SETTINGS.far_outside * measure_slack(entries, trusted, witnesses).stretch ** 2
         found = witnesses(asked, Slack(far, 2 * entries.rounding))

@@ -19,6 +19,7 @@ from geomlens.outliers.listing import list_entries
 from geomlens.outliers.located import located_findings
 from geomlens.outliers.result import Audit
 from geomlens.outliers.search import find_typos, search_bytes
+from geomlens.outliers.settings import SETTINGS
 from geomlens.ranges.straight import straight_fit
 from geomlens.runtime.limits import refuse_unfit
 from geomlens.runtime.run import Run
@@ -102,10 +103,13 @@ def audit_data(data: Graph | Distances, run: Run) -> tuple[Audit, Corrections]:
     found = correct(listing, findings, run)
     clean = remeasured(data, found.lengths)
     filled = 0
-    if isinstance(clean, Distances) and findings.model:
+    is_precise = findings.model and (findings.noise or 0.0) < SETTINGS.most_noise_for_gaps
+    if isinstance(clean, Distances) and is_precise:
         with run.task("Filling gaps"):
             clean, filled = _with_gaps_filled(clean, findings, found, run)
     notes = [*data.notes, *(() if len(found.wrong) else outsized_notes(data))]
+    if isinstance(data, Distances) and data.sides is not None:
+        notes.append("The audit judged each direction on its own, and averaged none.")
     if run.stopped_by:
         reason = STOP_WORDS[run.stopped_by]
         notes.append(warned(f"The audit was ended by {reason}: a longer run may find more."))

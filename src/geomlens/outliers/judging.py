@@ -116,7 +116,7 @@ def _like_typos(
     is_pattern = shared.sum() >= max(SETTINGS.pattern_share * len(places), _PATTERN)
     # Close points can be apart along axes that the fit left out, as longer entries hardly show.
     shortest = np.nanquantile(predicted[sample_of(len(entries))], SETTINGS.short_share)
-    is_hidden = predicted[places] <= shortest
+    is_hidden = np.maximum(predicted[places], entries.given[places]) <= shortest
     is_hidden &= log_ratios(entries.given[places], predicted[places]) > -SETTINGS.rough
     return np.asarray(~(shared | is_pattern | is_hidden))
 

@@ -83,7 +83,8 @@ def _codes(entries: Entries, run: Run) -> Flags:
             witnesses(entries.sample(some, 20_000), gross_slack(entries)).broken_share
             for some in (has_value, rest)
         )
-        if own > max(SETTINGS.code_broken, SETTINGS.code_contrast * others):
+        is_apart = 0 < SETTINGS.code_apart * entries.given.max(where=rest, initial=0) < value
+        if is_apart or own > max(SETTINGS.code_broken, SETTINGS.code_contrast * others):
             is_code |= has_value
     return is_code
 

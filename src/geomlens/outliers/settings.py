@@ -17,6 +17,8 @@ class Settings:
     code_broken: float = 0.5
     #: They must break this many times the share that the other entries do.
     code_contrast: float = 3.0
+    #: A common value that is this many times all others needs no triangle to be a code.
+    code_apart: float = 100.0
 
     # Repeats, in the log ratio between two values of one pair.
     #: Values are judged apart past this many times the median ratio, or past `clearly_apart`.
@@ -44,7 +46,9 @@ class Settings:
     #: Quartets bear entries up to this log ratio from their prediction.
     rough: float = math.log(1.8)
     #: A model with more relative noise than this gives no estimates.
-    most_noise: float = 0.25
+    most_noise: float = 0.2
+    #: A gap is no fault, so it is filled only by a model with less.
+    most_noise_for_gaps: float = 0.1
 
     # Suspects, with a model.
     #: The least score of an entry that also breaks triangles. Entries below it are trusted.
@@ -70,8 +74,7 @@ class Settings:
     unequal_quartets: float = 0.01
 
     # Suspects, without a model.
-    #: The least excess is that of this factor, and `beyond_own_slack` times that of most entries.
-    clear: float = 1.25
+    #: The least excess is a gross one, and this many times that of most entries besides.
     beyond_own_slack: float = 2.5
     #: Shuffled entries must leave this many times more in doubt,
     beyond_chance: float = 1.7
