@@ -34,7 +34,6 @@ OFF = {
     "per_convicted": 0,
     "rare": 1,
     "short_share": 0,
-    "pattern_share": 2,
     "neighbors": 0,
     "leverage": 0,
     "unequal_quartets": 2,

@@ -76,7 +76,7 @@ def _blame_points(
     faulty = [point for point, factor in named.items() if math.isnan(factor)]
     is_listed = is_code | ~suspects.touching(faulty)
     is_blamed = ~is_code & ~suspects.touching(named)
-    for point in holders(findings.entries, np.unique(places[is_blamed]), 3):
+    for point in holders(findings.entries, np.unique(places[is_blamed])):
         own = suspects.touching([point]) & is_blamed & is_listed
         with np.errstate(divide="ignore", invalid="ignore"):
             factor, has_it = _common(given[own] / estimates[own], 0.02)

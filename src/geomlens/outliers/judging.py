@@ -8,7 +8,6 @@ from geomlens.core.arrays import Flags, Offsets
 from geomlens.outliers.entries import Entries, Singles, sample_of
 from geomlens.outliers.findings import Findings, Predictor
 from geomlens.outliers.noise import log_ratios, measure_noise, own_cut
-from geomlens.outliers.points import holders
 from geomlens.outliers.quartets import nearest_in
 from geomlens.outliers.settings import SETTINGS
 from geomlens.outliers.triangles import (
@@ -23,8 +22,6 @@ from geomlens.runtime.run import Run
 
 # An excess this far past the least one needs no closer look.
 _SURE_EXCESS = 0.3
-# Fewer entries than this cannot show that the model is at fault.
-_PATTERN = 3
 
 
 def judge(
@@ -47,9 +44,8 @@ def judge(
         scores = noise.scores(entries.given, predicted)
         broken, excess, least = _triangle_evidence(entries, trusted, asked, run)
         # The entries of a point that is off are off by all amounts, and would hide every cut.
-        named = faulty + holders(entries, doubted[broken], SETTINGS.many_suspects)
-        sizes = np.abs(scores) * ~entries.touching(named)
-        guilty = asked.touching(named)
+        sizes = np.abs(scores) * ~entries.touching(faulty)
+        guilty = asked.touching(faulty)
         # A few errors of all sizes can pass for a tail of noise, but no noise reaches this far.
         glaring = SETTINGS.glaring * max(least, _SURE_EXCESS)
         guilty |= excess > min(own_cut(excess[~guilty], least), glaring)
@@ -91,7 +87,7 @@ def _triangle_evidence(
 def _are_few(entries: Entries, rejected: Singles, convicted: Singles) -> bool:
     """Typos of this size would often break a triangle. If few do, these are taken for noise."""
     alike = np.count_nonzero(convicted <= 1.5 * np.median(rejected))
-    most = max(SETTINGS.rare * len(entries), _PATTERN) + SETTINGS.per_convicted * alike
+    most = max(SETTINGS.rare * len(entries), 3) + SETTINGS.per_convicted * alike
     return bool(entries.points >= SETTINGS.many_points and len(rejected) <= most)
 
 
@@ -100,8 +96,7 @@ def _like_typos(
 ) -> Flags:
     """Which of these entries are off while those to the neighbors of their ends are not.
 
-    Where the model is at fault, as for ways around a lake, neighbors err together. If many do, the
-    model is not believed anywhere.
+    Where the model is at fault, as for ways around a lake, neighbors err together.
     """
     neighbors = nearest_in(entries.matrix(trusted), 32)
     matrix = entries.matrix(~np.isnan(predicted), scores)
@@ -113,12 +108,11 @@ def _like_typos(
         is_near = np.cumsum(~np.isnan(beside), axis=1) <= SETTINGS.neighbors
         alike = is_near & (beside > np.minimum(np.abs(own) / 3, SETTINGS.high_cut))
         shared |= 2 * alike.sum(axis=1) > SETTINGS.neighbors
-    is_pattern = shared.sum() >= max(SETTINGS.pattern_share * len(places), _PATTERN)
     # Close points can be apart along axes that the fit left out, as longer entries hardly show.
     shortest = np.nanquantile(predicted[sample_of(len(entries))], SETTINGS.short_share)
     is_hidden = np.maximum(predicted[places], entries.given[places]) <= shortest
     is_hidden &= log_ratios(entries.given[places], predicted[places]) > -SETTINGS.rough
-    return np.asarray(~(shared | is_pattern | is_hidden))
+    return np.asarray(~(shared | is_hidden))
 
 
 def _deviation(entries: Entries, predicted: Singles, suspects: Offsets) -> float:

@@ -20,21 +20,15 @@ _LEAST_ERROR = 0.002
 _MOST_ROWS = 50
 
 
-def holders(entries: Entries, suspects: Offsets, fewest: int) -> list[int]:
-    """The points that hold far more of the suspects than chance would give them, worst first.
-
-    Each holds `fewest` at least, or most of a short row.
-    """
+def holders(entries: Entries, suspects: Offsets) -> list[int]:
+    """The points that hold far more of the suspects than chance would give them, worst first."""
     named: list[int] = []
-    if len(suspects) < 3:
-        return named
     known = entries.per_point()
-    least = np.clip(0.6 * known, 3, fewest)
     left = entries.take(suspects)
     while len(left):
         counts = left.per_point()
         rates = (len(left) - counts + 1) / (len(entries) - known + 1)
-        chances = np.where(counts >= least, bdtrc(counts - 1, known, rates), 1.0)
+        chances = np.where(counts >= 3, bdtrc(counts - 1, known, rates), 1.0)
         point = int(np.lexsort((-counts, chances))[0])
         if chances[point] * entries.points >= SETTINGS.holder_chance:
             break

@@ -65,8 +65,7 @@ class Settings:
     rare: float = 0.003
     #: but of this share of shortest ones only those that are far too short,
     short_share: float = 0.05
-    #: and none at all if this share of them have neighbors that err alike.
-    pattern_share: float = 1 / 3
+    #: and none where the entries to most of this many neighbors of one end err alike.
     neighbors: int = 3
     #: A score is divided by 1 plus this many times each end's dimensions over its entries.
     leverage: float = 1.0
@@ -84,7 +83,7 @@ class Settings:
     far_outside: float = 1.5
 
     # Points.
-    #: A point is named if it holds this many suspects, or most of a short row,
+    #: A point is named if it holds this many suspects, or three that are off by one amount,
     many_suspects: int = 8
     #: and if chance would give so many to one of the points with less than this probability.
     holder_chance: float = 1e-3

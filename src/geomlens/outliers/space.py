@@ -67,8 +67,8 @@ class FittedSpace:
         return self._distances(asked, known & (fixed.mean(axis=1) > 0.55), run)
 
     def refitted(self, entries: Entries, trusted: Flags, noise: Noise, run: Run) -> "FittedSpace":
-        rows = _rows(entries, trusted, self.core) / self.scale
-        given = _among(rows, self.core)
+        rows = entries.matrix(trusted)[:, self.core].astype(np.float64) / self.scale
+        given = rows[self.core]
         fitted = layout_distances(self.layout)
         errors = noise.errors(fitted * self.scale) / self.scale
         typical = float(np.nanmedian(np.abs(given - fitted) / errors))
@@ -116,8 +116,8 @@ class FittedSpace:
 def fit_space(entries: Entries, trusted: Flags, run: Run) -> FittedSpace | None:
     """The space of the least dimension that fits about best, if the entries can hold one."""
     core = _choose_core(entries, trusted)
-    rows = _rows(entries, trusted, core)
-    given = _among(rows, core)
+    rows = entries.matrix(trusted)[:, core].astype(np.float64)
+    given = rows[core]
     known = ~np.isnan(given)
     most = np.median(known.sum(axis=1)) / SETTINGS.entries_per_dimension if len(core) else 0
     if most < 2 or not (scale := float(np.nanmedian(given))) > 0:
@@ -149,20 +149,6 @@ def _choose_core(entries: Entries, trusted: Flags) -> Indices:
     order = order[np.argsort(-known[order], kind="stable")]
     count = _ENTRIES_PER_ANCHOR * entries.points**2 / (2 * len(entries))
     return order[: int(np.clip(count, _FEWEST_ANCHORS, MOST_ANCHORS))].astype(np.int32)
-
-
-def _rows(entries: Entries, trusted: Flags, core: Indices) -> Floats:
-    """A point that has lost most of its entries may just be misplaced, so it gets them all back."""
-    lost = 2 * entries.per_point(trusted) < entries.per_point()
-    rows = entries.matrix(trusted)[:, core]
-    if lost.any():
-        rows[lost] = entries.matrix(lost[entries.first] | lost[entries.second])[lost][:, core]
-    return rows.astype(np.float64)
-
-
-def _among(rows: Floats, core: Indices) -> Floats:
-    """The entries that the rows of both their ends hold."""
-    return np.maximum(rows[core], rows[core].T)
 
 
 def _filled(given: Floats, run: Run) -> Floats | None:
