@@ -237,6 +237,24 @@ def test_codes_and_absurd_entries_are_suspects(value, rng):
     check(truth, given, 1, 1, (0.001, 1))
 
 
+def test_each_component_gets_its_own_model(rng):
+    truth = np.full((60, 60), np.nan)
+    truth[:40, :40], truth[40:, 40:] = dirty.between(rng.random((40, 2))), dirty.globe(rng, 20)
+    given = truth.copy()
+    slight = int(truth[2, :40].argmax())
+    given[2, slight] = given[slight, 2] = 0.8 * truth[2, slight]
+    given[45, 50] = given[50, 45] = 90_000
+    result = check(truth, given, 1, 1, (0.01, 1))
+    assert result.noise < 0.001 and not result.filled
+
+
+def test_zeros_between_two_batches_are_codes(rng):
+    given = dirty.between(rng.random((40, 2)))
+    given[:20, 20:] = given[20:, :20] = 0
+    suspects = gl.audit(gl.read(given, kind="distances")).suspects
+    assert len(suspects) == 400 and suspects["estimate"].isna().all()
+
+
 def edge_list(ends, lengths):
     return pd.DataFrame({"source": ends[0], "target": ends[1], "length": lengths})
 

@@ -69,7 +69,7 @@ class Audit(Result):
         lines += map(_point_in_words, self.suspect_points[:_SHOWN], self.point_factors)
         if (more := len(self.suspect_points) - _SHOWN) > 0:
             lines.append(f"The distances of {counted(more, 'more point')} are off too.")
-        if self.noise is not None:
+        if self.noise is not None and not (self.stopped_by and self.method == "triangles"):
             lines.append(self._noise_in_words(self.noise))
         if self.filled:
             lines.append(f"Filled {counted(self.filled, 'gap')} with estimates.")

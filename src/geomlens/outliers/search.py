@@ -13,10 +13,11 @@ from geomlens.outliers.entries import Entries, Singles, sample_of
 from geomlens.outliers.findings import Findings, Predictor
 from geomlens.outliers.judging import judge
 from geomlens.outliers.noise import log_ratios, measure_noise
+from geomlens.outliers.parts import searched_apart, split
 from geomlens.outliers.points import divisors, row_factors
 from geomlens.outliers.quartets import Quartets
 from geomlens.outliers.settings import SETTINGS
-from geomlens.outliers.space import MOST_ANCHORS, fit_space
+from geomlens.outliers.space import fit_space, is_modelled
 from geomlens.outliers.triangles import Triangles, all_triangles, gross_slack, peel, some_triangles
 from geomlens.runtime.limits import graph_bytes
 from geomlens.runtime.run import Run
@@ -33,27 +34,13 @@ def find_typos(entries: Entries, run: Run, peeled: Flags | None = None) -> Findi
     """
     with run.task("Looking for wrong entries"):
         is_code = _codes(entries, run)
-        if not is_code.any():
+        parts = split(entries, ~is_code)
+        if len(parts) == 1 and parts[0].all() and entries.per_point().all():
             return _search(entries, run, peeled)
-        rest = np.flatnonzero(~is_code)
-        found = _search(entries.take(rest), run)
-    given = entries.given.copy()
-    given[rest] = found.entries.given
-    trusted = ~is_code
-    trusted[rest] = found.trusted
-    return replace(
-        found,
-        entries=replace(entries, given=given),
-        suspects=rest[found.suspects],
-        trusted=trusted,
-        codes=np.flatnonzero(is_code),
-    )
-
-
-def is_modelled(points: int, pairs: int) -> bool:
-    """Whether so many pairs could hold a model."""
-    degree = 2 * pairs / points
-    return degree >= (8 if points <= MOST_ANCHORS else 0.04 * points)
+        triangles = short_cycles if _is_sparse(entries) else all_triangles
+        codes = np.flatnonzero(is_code)
+        whole = Findings(entries, triangles, codes[:0], np.zeros_like(is_code), None, codes=codes)
+        return searched_apart(whole, parts, lambda part: _search(part, run))
 
 
 def search_bytes(data: Graph | Distances) -> float:
@@ -78,11 +65,11 @@ def _codes(entries: Entries, run: Run) -> Flags:
     for value in values[is_tried & (values >= 0) & (counts >= 3 + counts.sum() / 200)][::-1]:
         has_value = entries.given == value
         rest = ~has_value & ~is_code
-        witnesses = triangles(entries, rest, run)
-        own, others = (
-            witnesses(entries.sample(some, 20_000), gross_slack(entries)).broken_share
-            for some in (has_value, rest)
-        )
+        sound = triangles(entries, rest, run)
+        # Two zeros contradict any third side, where two large values allow every one.
+        witnesses = sound if value else triangles(entries, ~is_code, run)
+        own = witnesses(entries.sample(has_value, 20_000), gross_slack(entries)).broken_share
+        others = sound(entries.sample(rest, 20_000), gross_slack(entries)).broken_share
         is_apart = 0 < SETTINGS.code_apart * entries.given.max(where=rest, initial=0) < value
         if is_apart or own > max(SETTINGS.code_broken, SETTINGS.code_contrast * others):
             is_code |= has_value
@@ -91,8 +78,6 @@ def _codes(entries: Entries, run: Run) -> Flags:
 
 def _search(entries: Entries, run: Run, peeled: Flags | None = None) -> Findings:
     """The one place where a way to judge the entries is chosen."""
-    if not len(entries):
-        return Findings(entries, all_triangles, np.zeros(0, np.int64), np.zeros(0, np.bool_), None)
     is_sparse = _is_sparse(entries)
     if not is_sparse or is_modelled(entries.points, len(entries)):
         with run.share_of_time(0.6):

@@ -25,7 +25,7 @@ from geomlens.spaces.layouts import (
     to_model,
 )
 
-MOST_ANCHORS = 500
+_MOST_ANCHORS = 500
 _FEWEST_ANCHORS = 150
 _ENTRIES_PER_ANCHOR = 40
 _DIMENSIONS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 23, 32)
@@ -113,6 +113,12 @@ class FittedSpace:
         return place(to_model(self.layout), self.layout.shape, listed, rng, run)[0]
 
 
+def is_modelled(points: int, pairs: int) -> bool:
+    """Whether so many pairs could hold a model."""
+    degree = 2 * pairs / points
+    return degree >= (8 if points <= _MOST_ANCHORS else 0.04 * points)
+
+
 def fit_space(entries: Entries, trusted: Flags, run: Run) -> FittedSpace | None:
     """The space of the least dimension that fits about best, if the entries can hold one."""
     core = _choose_core(entries, trusted)
@@ -148,7 +154,7 @@ def _choose_core(entries: Entries, trusted: Flags) -> Indices:
     )
     order = order[np.argsort(-known[order], kind="stable")]
     count = _ENTRIES_PER_ANCHOR * entries.points**2 / (2 * len(entries))
-    return order[: int(np.clip(count, _FEWEST_ANCHORS, MOST_ANCHORS))].astype(np.int32)
+    return order[: int(np.clip(count, _FEWEST_ANCHORS, _MOST_ANCHORS))].astype(np.int32)
 
 
 def _filled(given: Floats, run: Run) -> Floats | None:

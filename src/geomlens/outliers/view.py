@@ -17,7 +17,8 @@ from geomlens.distances.view import DistanceView, view_distances
 from geomlens.outliers.corrections import Corrections, correct
 from geomlens.outliers.entries import sample_of
 from geomlens.outliers.listing import list_entries
-from geomlens.outliers.search import find_typos, is_modelled, search_bytes
+from geomlens.outliers.search import find_typos, search_bytes
+from geomlens.outliers.space import is_modelled
 from geomlens.outliers.triangles import peel, some_triangles
 from geomlens.ranges.straight import range_view
 from geomlens.runtime.limits import fits
