@@ -210,7 +210,7 @@ def refuse_negative(data: Graph | Distances) -> None:
         first, second = divmod(place, len(data))
     raise InputError(
         f"The distance between {data.names[first]} and {data.names[second]} is negative "
-        f"({entries[place]:g}). Correct it, or run {call('repair')} first."
+        f"({entries[place]:g}). Correct it, or run {call('audit')} first."
     )
 
 

@@ -35,10 +35,11 @@ def split(entries: Entries, kept: Flags) -> list[Flags]:
     """The kept entries of each component that could hold a model, and those of all the others."""
     if kept.all() and 2 * entries.per_point().min() >= entries.points:
         return [kept]
-    ends = {"sources": entries.first[kept], "targets": entries.second[kept]}
-    labels = component_labels(Graph(names=tuple(range(entries.points)), **ends))
+    names = tuple(range(entries.points))
+    first, second = entries.first[kept], entries.second[kept]
+    labels = component_labels(Graph(names=names, sources=first, targets=second))
     sizes = np.bincount(labels)
-    counts = np.bincount(labels[ends["sources"]], minlength=len(sizes))
+    counts = np.bincount(labels[first], minlength=len(sizes))
     largest = np.argsort(-counts, kind="stable")[:_MOST_MODELS]
     alone = [label for label in largest if is_modelled(sizes[label], counts[label])]
     of_entry = labels[entries.first]
