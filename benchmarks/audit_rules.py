@@ -31,6 +31,8 @@ OFF = {
     "most_noise": math.inf,
     "beyond_slack": 0,
     "glaring": 100,
+    "noise_floor": 0,
+    "reordered": 0,
     "per_convicted": 0,
     "rare": 1,
     "short_share": 0,

@@ -48,7 +48,10 @@ def judge(
         guilty = asked.touching(faulty)
         # A few errors of all sizes can pass for a tail of noise, but no noise reaches this far.
         glaring = SETTINGS.glaring * max(least, _SURE_EXCESS)
-        guilty |= excess > min(own_cut(excess[~guilty], least), glaring)
+        is_gross = excess > min(own_cut(excess[~guilty], least), glaring)
+        # Noise of one size at all lengths breaks the smallest triangles many times over.
+        floor = SETTINGS.noise_floor * noise.least_error if model.method == "space" else 0
+        guilty |= is_gross & ~(np.abs(asked.given - predicted[doubted]) < floor)
         if not guilty.all() and not run.expired:
             firm = np.zeros(len(doubted), np.float32)
             firm[~guilty] = np.abs(model.firm_scores(asked.take(~guilty), noise, run))

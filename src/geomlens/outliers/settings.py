@@ -59,6 +59,8 @@ class Settings:
     beyond_slack: float = 1.6
     #: This many times the least excess, or times 0.3 if that is more, is no tail of noise.
     glaring: float = 2.0
+    #: Triangles convict no entry within this many of the least spreads of a space's prediction.
+    noise_floor: float = 2.0
     #: The model alone may reject this many entries for each of their size that triangles convict,
     per_convicted: float = 5.0
     #: and this share of all,
@@ -69,6 +71,8 @@ class Settings:
     neighbors: int = 3
     #: A score is divided by 1 plus this many times each end's dimensions over its entries.
     leverage: float = 1.0
+    #: A hyperbolic space may be roughly off for pairs within this many mean distances.
+    reordered: float = 0.8
     #: Quartets are believed alone if at most this share of them break the four-point condition.
     unequal_quartets: float = 0.01
 

@@ -81,7 +81,12 @@ class FittedSpace:
         counts = np.count_nonzero(~np.isnan(self.rows), axis=1)
         leverage = self.layout.dim / np.maximum(counts - self.layout.dim, 1)
         doubts = 1 + SETTINGS.leverage * (leverage[asked.first] + leverage[asked.second])
-        return np.asarray(noise.scores(asked.given, self.predict(asked, run)) / doubts, np.float32)
+        predicted = self.predict(asked, run)
+        if self.layout.curvature < _STRONGLY_CURVED:
+            # Only their own few entries fix the order of close points that are far out.
+            is_slight = np.abs(log_ratios(asked.given, predicted)) < SETTINGS.rough
+            doubts[is_slight & (predicted < SETTINGS.reordered * self.scale)] = np.inf
+        return np.asarray(noise.scores(asked.given, predicted) / doubts, np.float32)
 
     def row_ratios(self, row: Entries, factors: Floats, run: Run) -> Floats:
         given = np.full(row.points, np.nan)
