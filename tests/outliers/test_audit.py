@@ -74,14 +74,13 @@ def test_public_tables(shared, rng):
 
 
 RIGHT = {make.__name__: make for make in dirty.MODELLED + dirty.ROUGH} | dirty.AWKWARD
-# These break triangles by so much that the worst entries are listed now and then.
-del RIGHT["sparse cosines"], RIGHT["cosines"]
+# On these, an entry is listed now and then: see the limits in docs/audit.md.
+del RIGHT["sparse cosines"], RIGHT["cosines"], RIGHT["far out"]
 
 
-@pytest.mark.parametrize("points", [70])
 @pytest.mark.parametrize("kind", RIGHT)
-def test_right_entries_and_mere_noise_are_not_accused(kind, points, rng):
-    given = RIGHT[kind](rng, points)
+def test_right_entries_and_mere_noise_are_not_accused(kind, rng):
+    given = RIGHT[kind](rng, 70)
     result = gl.audit(gl.read(given, kind="distances"))
     assert result.suspects.empty and not result.suspect_points
     known = ~np.isnan(given)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import Data, Distances, Graph, Points, entries_of
+from geomlens.core.data import Data, Distances, Graph, Points
 from geomlens.core.errors import warned
 from geomlens.core.options import call
 from geomlens.core.wording import counted
@@ -101,9 +101,10 @@ def view_without(
         graph = remeasured(data, lengths)
         return replace(view_distances(graph, run), suspect_points=suspect_points), graph
     lengths[found.wrong] = np.nan
-    matrix = entries_of(remeasured(data, lengths))
+    known = remeasured(data, lengths)
+    assert isinstance(known, Distances)
+    matrix = known.matrix
     ends = np.array([first[found.wrong], second[found.wrong]])
-    known = Distances(names=data.names, matrix=matrix)
     _keep_connected(known, ends, guesses, given[found.wrong])
     is_guessed = np.isnan(matrix[tuple(ends)]) & ~np.isnan(guesses)
     ends = ends[:, is_guessed]
