@@ -26,7 +26,6 @@ def _streamed(monkeypatch):
         return content
 
     monkeypatch.setattr(files, "_LEAST_STREAMED", 2**18)
-    monkeypatch.setattr("geomlens.io.tables.number_rows._LEAST_AHEAD", 3000)
     monkeypatch.setattr(files.File, "take", only_the_head)
 
 

@@ -1,4 +1,4 @@
-"""The rows of a matrix, parsed one at a time, so that neither its text nor its cells are kept."""
+"""The rows of a matrix, parsed a few at a time, so that neither its text nor its cells are kept."""
 
 import re
 from collections import deque
@@ -22,8 +22,9 @@ from geomlens.runtime.run import Run
 # Below this many bytes, a call to Arrow takes longer than the parsing.
 _LEAST_IN_BULK = 2000
 _FIRST_CELL = rb'[ ]*+("(?:[^"]++|"")*+" *+|[^%b]*+)[%b]?'
-# Lines this long are parsed on other threads, of which more would only wait for the disk.
-_LEAST_AHEAD = 20_000
+# Long lines are parsed in batches on other threads, of which more would only wait for the disk.
+_BATCH_BYTES = 2**21
+_BATCH_LINES = 64
 _MOST_THREADS = 4
 
 
@@ -44,17 +45,42 @@ def lines_of(
         name, cells = named(text)
         return name, numbers_in(cells, sheet, number)
 
+    def parse_all(batch: list[tuple[int, bytes]]) -> list[Line]:
+        names, texts = zip(*(named(text) for _, text in batch), strict=True)
+        rows = _in_bulk(texts, sheet)
+        if rows is None:
+            return one_by_one(batch)
+        found = zip(batch, zip(names, rows, strict=True), strict=True)
+        return [Line(*line, partial(_as_is, *row)) for line, row in found]
+
+    def one_by_one(batch: list[tuple[int, bytes]]) -> list[Line]:
+        return [Line(*line, partial(parse, *line)) for line in batch]
+
     threads = min(Run().threads, _MOST_THREADS)
-    waiting: deque[Line] = deque()
+    waiting: deque[Callable[[], list[Line]]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        for number, text in islice(sheet.lines(), skipped, None):
-            parsed: Callable[[], tuple[Hashable, Floats]] = partial(parse, number, text)
-            if len(text) > _LEAST_AHEAD and threads > 1:
-                parsed = pool.submit(parsed).result
-            waiting.append(Line(number, text, parsed))
-            if len(waiting) > 4 * threads:
-                yield waiting.popleft()
-        yield from waiting
+        for batch in _batches(islice(sheet.lines(), skipped, None)):
+            if len(batch[0][1]) <= _LEAST_IN_BULK:
+                waiting.append(partial(one_by_one, batch))
+            else:
+                waiting.append(
+                    pool.submit(parse_all, batch).result
+                    if threads > 1
+                    else partial(parse_all, batch)
+                )
+            if len(waiting) > threads:
+                yield from waiting.popleft()()
+        for lines in waiting:
+            yield from lines()
+
+
+def _as_is(name: Hashable, values: Floats) -> tuple[Hashable, Floats]:
+    return name, values
+
+
+def _batches(lines: Iterator[tuple[int, bytes]]) -> Iterator[list[tuple[int, bytes]]]:
+    for first in lines:
+        yield [first, *islice(lines, min(_BATCH_BYTES // (len(first[1]) + 1), _BATCH_LINES))]
 
 
 def name_and_rest(text: bytes, separator: str) -> tuple[str, bytes]:
@@ -68,11 +94,9 @@ def name_and_rest(text: bytes, separator: str) -> tuple[str, bytes]:
 
 def numbers_in(text: bytes, sheet: Sheet, line: int) -> Floats:
     """The cells of a line up to the last that is filled, with NaN for gaps."""
+    if len(text) > _LEAST_IN_BULK and (rows := _in_bulk([text], sheet)):
+        return rows[0]
     text = text.rstrip(b" \t" + sheet.separator.encode())
-    if len(text) > _LEAST_IN_BULK and (sheet.decimal == "." or b"." not in text):
-        with suppress(ValueError):
-            plain = text if sheet.decimal == "." else text.replace(b",", b".")
-            return _in_bulk(plain, sheet.separator)
     cells = split(text.decode(errors="replace"), sheet.separator)
     return numbers_of(cells, f"{sheet.where}, line {line:,}", decimal=sheet.decimal)
 
@@ -88,22 +112,31 @@ def numbers_of(cells: Sequence[str], where: str, gap: str = "?", decimal: str = 
         raise InputError(f"{where}: {error}") from None
 
 
-def _in_bulk(text: bytes, separator: str) -> Floats:
-    """Arrow rounds correctly, and is several times as fast as NumPy and pandas."""
+def _in_bulk(texts: Sequence[bytes], sheet: Sheet) -> list[Floats] | None:
+    """None if a cell is no plain number. Arrow is several times as fast as NumPy and pandas."""
+    if sheet.decimal == ",":
+        if any(b"." in text for text in texts):
+            return None
+        texts = [text.replace(b",", b".") for text in texts]
     arrow, compute = import_module("pyarrow"), import_module("pyarrow.compute")
     # Arrow's own allocator reserves more addresses than a cap on memory may allow.
     pool = {"memory_pool": arrow.system_memory_pool()}
-    is_spaced = separator == WHITESPACE
-    line = arrow.array([text.lstrip() if is_spaced else text], arrow.binary(), **pool)
-    line = line.view(arrow.string())
-    if is_spaced:
-        cells = compute.ascii_split_whitespace(line, **pool).values
+    padding = b" \t" if sheet.separator == WHITESPACE else b" "
+    texts = [text.lstrip(padding).rstrip(b" \t" + sheet.separator.encode()) for text in texts]
+    if not all(texts):
+        return None
+    lines = arrow.array(texts, arrow.binary(), **pool).view(arrow.string())
+    if sheet.separator == WHITESPACE:
+        rows = compute.ascii_split_whitespace(lines, **pool)
     else:
-        cells = compute.split_pattern(line, separator, **pool).values
+        rows = compute.split_pattern(lines, sheet.separator, **pool)
     try:
-        values = cells.cast(arrow.float64(), **pool)
+        values = rows.values.cast(arrow.float64(), **pool)
     except ValueError:
-        cells = compute.ascii_trim(cells, ' "', **pool)
+        cells = compute.ascii_trim(rows.values, ' "', **pool)
         is_gap = compute.is_in(cells, arrow.array(sorted(MISSING), **pool), **pool)
-        values = compute.if_else(is_gap, "nan", cells, **pool).cast(arrow.float64(), **pool)
-    return np.asarray(values)
+        try:
+            values = compute.if_else(is_gap, "nan", cells, **pool).cast(arrow.float64(), **pool)
+        except ValueError:
+            return None
+    return np.split(np.asarray(values), np.asarray(rows.offsets)[1:-1])
