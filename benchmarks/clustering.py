@@ -1,25 +1,68 @@
-"""The cost of `cluster` beside that of SCC, on signed networks, and the gap to the lower bound.
+"""`cluster` on signed networks and pixel grids: its gap to the bound, and its cost beside peers.
 
-    pip install chszlablib
-    python benchmarks/clustering.py DATA
-    python benchmarks/clustering.py DATA --only slashdot-sized epinions-sized --seconds 0
+    pip install bioimage-cpp chszlablib igraph scikit-image
+    python benchmarks/clustering.py DATA gaps
+    python benchmarks/clustering.py DATA gaps --only slashdot --seconds 300
+    python benchmarks/clustering.py DATA peers
 
-DATA holds signed/*.csv, with rows of source, target and a whole-number score. Both programs get
-the same summed scores, and one function prices the labels of both. The stand-ins are generated.
+DATA holds signed/, with rows of source, target and a whole-number score. All programs get the same
+summed scores, and one function prices their labels. Times leave out reading, compiling, and
+building each peer's own graph. The grids and the hub are generated.
 """
 
 import argparse
+import random
 import time
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
-from chszlablib import Decomposition, Graph
 
 import geomlens as gl
+from geomlens.cli.rehearsals import rehearse
 from geomlens.io.signed import load_signed
-from relaxation import STAND_INS, stand_in
 
-MULTILEVEL_RUNS = 5
+NETWORKS = {
+    "highlandtribes": "highlandtribes.csv",
+    "congress": "congress.csv",
+    "bitcoinotc": "bitcoinotc.csv",
+    "wikielections": "wikielections.csv",
+    "slashdot": "soc-sign-Slashdot090221.txt.gz",
+    "epinions": "soc-sign-epinions.txt.gz",
+}
+#: For each kind of pair: how many pixels apart its ends are, and the color distance that scores 0.
+GRIDS = {"grid": [(1, 3)], "far-grid": [(1, 3), (5, 9)]}
+LIMITS = 1, 3, 10
+
+
+def pixel_grid(kinds):
+    from skimage import color, data, filters
+
+    image = color.rgb2lab(filters.gaussian(data.astronaut(), 0.7, channel_axis=-1))
+    colors, pixels = image.reshape(-1, 3), np.arange(image.size // 3).reshape(image.shape[:2])
+    parts = []
+    for step, neutral in kinds:
+        first = np.append(pixels[:, :-step], pixels[:-step])
+        second = np.append(pixels[:, step:], pixels[step:])
+        distances = np.linalg.norm(colors[first] - colors[second], axis=1)
+        parts.append((first, second, np.round(100 * np.log((neutral + 0.5) / (distances + 0.5)))))
+    first, second, scores = map(np.concatenate, zip(*parts, strict=True))
+    order = np.lexsort((second, first))
+    order = order[scores[order] != 0]
+    return gl.SignedGraph(
+        names=tuple(range(pixels.size)),
+        sources=first[order].astype(np.int32),
+        targets=second[order].astype(np.int32),
+        scores=scores[order],
+    )
+
+
+def signed_graph(name, folder):
+    if name == "hub":
+        return load_signed(nx.star_graph(10_000), missing="negative")
+    if name in GRIDS:
+        return pixel_grid(GRIDS[name])
+    return load_signed(folder / "signed" / NETWORKS[name])
 
 
 def price(signed, labels):
@@ -28,68 +71,81 @@ def price(signed, labels):
     return signed.scores[apart].clip(min=0).sum() - signed.scores[~apart].clip(max=0).sum()
 
 
-def scc_graph(signed):
-    scores = signed.scores.astype(int)
-    if (scores != signed.scores).any():
-        raise SystemExit("SCC takes whole-number scores only.")
-    rows = zip(signed.sources.tolist(), signed.targets.tolist(), scores.tolist(), strict=True)
-    return Graph.from_edge_list([row for row in rows if row[2]], num_nodes=len(signed))
+def peers_of(signed):
+    """Each peer as a function that returns labels."""
+    import chszlablib
+    import igraph
+    from bioimage_cpp.graph import UndirectedGraph, multicut
+
+    scored = signed.scores != 0
+    pairs, scores = np.column_stack([signed.sources, signed.targets])[scored], signed.scores[scored]
+    edges = UndirectedGraph.from_edges(len(signed), pairs.astype(np.uint64))
+    rows = list(zip(*pairs.T.tolist(), scores.astype(int).tolist(), strict=True))
+    for_scc = chszlablib.Graph.from_edge_list(rows, num_nodes=len(signed))
+    for_leiden = igraph.Graph(len(signed), pairs)
+    random.seed(0)
+
+    def solved(*solvers):
+        chain = multicut.ChainedMulticutSolvers([solver() for solver in solvers])
+        return chain.optimize(multicut.MulticutObjective(edges, scores))
+
+    return {
+        "GAEC": lambda: solved(multicut.GreedyAdditiveMulticut),
+        "GAEC + KL": lambda: solved(multicut.GreedyAdditiveMulticut, multicut.KernighanLinMulticut),
+        "SCC": lambda: chszlablib.Decomposition.correlation_clustering(for_scc, seed=0).assignment,
+        "Leiden": lambda: for_leiden.community_leiden("CPM", scores, resolution=0).membership,
+    }
 
 
 def timed(call, *arguments, **options):
-    start = time.perf_counter()
-    return call(*arguments, **options), time.perf_counter() - start
+    start, cpu = time.perf_counter(), time.process_time()
+    return call(*arguments, **options), time.perf_counter() - start, time.process_time() - cpu
 
 
-def scc_multilevel(graph, seed):
-    seeds = range(MULTILEVEL_RUNS * seed, MULTILEVEL_RUNS * (seed + 1))
-    return [Decomposition.correlation_clustering(graph, seed=each) for each in seeds]
+def gaps(options):
+    print("| Input | Pairs | Cost | Lower bound | Gap | Seconds | CPU seconds |")
+    for name in options.only or [*NETWORKS, "hub"]:
+        signed = signed_graph(name, options.data)
+        settings = {"time_limit": options.seconds, "threads": options.threads, "seed": options.seed}
+        result, seconds, cpu = timed(gl.cluster, signed, **settings)
+        gap = "optimal" if result.optimal else f"{1 - result.lower_bound / result.cost:.3%}"
+        print(
+            f"| {name} | {len(signed.scores):,} | {result.cost:,.0f} | {result.lower_bound:,.0f} "
+            f"| {gap} | {seconds:.2f} | {cpu:.1f} |",
+            flush=True,
+        )
 
 
-def compare(signed, seed, seconds, threads):
-    """The default runs and then the timed ones: SCC's cost and time, and our result and time."""
-    graph = scc_graph(signed)
-    runs, took = timed(scc_multilevel, graph, seed)
-    best = min(price(signed, run.assignment) for run in runs)
-    yield "default", best, took, *timed(gl.cluster, signed, seed=seed, threads=threads)
-    if not seconds:
-        return
-    memetic = Decomposition.evolutionary_correlation_clustering
-    run, took = timed(memetic, graph, seed=seed, time_limit=seconds)
-    ours = timed(gl.cluster, signed, seed=seed, time_limit=seconds, threads=threads)
-    yield f"{seconds:g} s", price(signed, run.assignment), took, *ours
+def peers(options):
+    print("| Input | Program | Cost | Seconds | CPU seconds |")
+    for name in options.only or [*GRIDS, "slashdot", "epinions"]:
+        signed = signed_graph(name, options.data)
+        programs = {
+            peer: call for peer, call in peers_of(signed).items() if peer not in options.without
+        }
+        for limit in LIMITS:
+            settings = {"time_limit": limit, "threads": options.threads, "seed": options.seed}
+            programs[f"geomlens, {limit} s"] = lambda graph=signed, settings=settings: (
+                gl.cluster(graph, **settings).labels
+            )
+        for program, call in programs.items():
+            labels, seconds, cpu = timed(call)
+            cost = price(signed, labels)
+            print(f"| {name} | {program} | {cost:,.0f} | {seconds:.2f} | {cpu:.1f} |", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder with signed/")
-    parser.add_argument("--only", nargs="+", help="names of files without .csv, or of stand-ins")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
-    parser.add_argument("--seconds", type=float, default=15, help="0 skips the timed runs")
+    parser.add_argument("part", choices=["gaps", "peers"])
+    parser.add_argument("--only", nargs="+", choices=[*NETWORKS, *GRIDS, "hub"])
+    parser.add_argument("--without", nargs="+", default=[], help="peers to leave out")
+    parser.add_argument("--seconds", type=float, help="the time limit for gaps")
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int)
     options = parser.parse_args()
-    files = sorted((options.data / "signed").glob("*.csv"), key=lambda file: file.stat().st_size)
-    # Compile the kernels before anything is timed.
-    gl.cluster(np.triu(np.random.default_rng(0).normal(size=(70, 70)), 1))
-    gl.cluster([(0, 1, 1), (1, 2, 1), (0, 2, -1)])
-    print("| Data | Seed | Run | SCC | Seconds | geomlens | Seconds | Lower bound | Gap |")
-    print("|---|---|---|---|---|---|---|---|---|")
-    for name in options.only or [file.stem for file in files]:
-        if name in STAND_INS:
-            signed = stand_in(*STAND_INS[name])
-        else:
-            signed = load_signed(options.data / f"signed/{name}.csv")
-        for seed in options.seeds:
-            for run, theirs, their_time, result, our_time in compare(
-                signed, seed, options.seconds, options.threads
-            ):
-                ours = price(signed, result.labels)
-                gap = "optimal" if result.optimal else f"{1 - result.lower_bound / ours:.2%}"
-                print(
-                    f"| {name} | {seed} | {run} | {theirs:,.0f} | {their_time:.2f} "
-                    f"| {ours:,.0f} | {our_time:.2f} | {result.lower_bound:,.0f} | {gap} |",
-                    flush=True,
-                )
+    rehearse("clustering")
+    {"gaps": gaps, "peers": peers}[options.part](options)
 
 
 if __name__ == "__main__":

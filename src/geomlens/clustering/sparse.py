@@ -33,8 +33,10 @@ _VISITS_PER_PAIR, _FEWEST_VISITS, _MOST_VISITS = 5_000, 2e7, 1e9
 _CACHED_NODES, _LARGEST_SLOWDOWN = 10_000, 2.7
 # The linear program is solved in stretches of so many rounds, each beside a generation.
 _STRETCH = 8
-# Cuts begin once a stretch closes less than the first share of the gap. The second ends the work.
-_CUTTING_GAIN, _STALLED_GAIN = 0.3, 0.02
+# Cuts begin once a stretch closes less than the first share of the gap. The second ends the work,
+# or the third where there is time to spend. Cuts gain in fits, and get some more stretches.
+_CUTTING_GAIN, _STALLED_GAIN, _HOPELESS_GAIN = 0.3, 0.02, 0.001
+_PATIENCE = 3
 # A remainder is sought whenever the gap has shrunk to the first share, and taken below the second.
 _SHRUNK_GAP, _SHRUNK_PAIRS = 0.7, 0.8
 _GAP_MARGIN = 1e-9
@@ -134,7 +136,8 @@ class SparseSearch:
     ) -> tuple[Flags, Remainder] | None:
         """Stretches of the linear program, beside generations that breed and that round in turn."""
         best, evolution = self._best, self._evolution
-        cutting, rounding, bounds, reducible_gap = False, False, np.zeros(len(large)), math.inf
+        cutting = rounding = False
+        bounds, reducible_gap, idle = np.zeros(len(large)), math.inf, 0
 
         def stretch() -> None:
             self._relax(None, budget=budget, tol=0 if cutting else TOLERANCE / 2, rounds=_STRETCH)
@@ -155,15 +158,20 @@ class SparseSearch:
             earlier, bounds = bounds, self._packed_bounds()
             among = best.open & self._own
             gain, gap = (bounds - earlier)[among].sum(), (best.costs - bounds)[among].sum()
-            thorough, stalled = best.open[large].any(), gain < _STALLED_GAIN * gap
+            thorough = best.open[large].any()
+            # Nothing but the relaxation can raise the bound of a large component.
+            stalled = (
+                gain < (_HOPELESS_GAIN if thorough and budget == math.inf else _STALLED_GAIN) * gap
+            )
+            idle = idle + 1 if stalled else 0
             if thorough and not self._instance.unlisted:
-                if gap < reducible_gap or stalled:
+                if gap < reducible_gap or idle == 1:
                     reducible_gap = _SHRUNK_GAP * gap
                     if left := self._reduced():
                         return left
                 if gain < _CUTTING_GAIN * gap and self._relaxation.start_cutting():
-                    cutting, stalled = True, False
-            if stalled or self._relaxed.stopped_by:
+                    cutting, idle = True, 0
+            if idle > (_PATIENCE if cutting else 0) or self._relaxed.stopped_by:
                 break
         return None
 

@@ -4,6 +4,7 @@ Most searches are rough: they look for rows that are short and differ from one a
 most violated ones do not. Only an exact search proves how large the violation is.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from geomlens.clustering.relaxation.ball_search import search_balls
 from geomlens.clustering.relaxation.conflict_paths import links_of, new_frontiers
 from geomlens.clustering.relaxation.conflicts import Conflicts, PairVariables
-from geomlens.clustering.relaxation.odd_cycles import odd_cycle_cuts
+from geomlens.clustering.relaxation.half_cuts import half_cuts
 from geomlens.clustering.relaxation.packing import Packing, joined_by
 from geomlens.clustering.relaxation.pair_search import Groups, search_pairs
 from geomlens.clustering.relaxation.projector import ConflictProjector
@@ -35,6 +36,7 @@ _PAIRS_PER_BLOCK, _NODES_PER_BLOCK = 512, 64
 _TRAFFIC_SHARES, _FIRST_MEAN_VIOLATION = (0.15, 0.4, 0.02), 0.3
 # Exact paths crowd together, so routing goes on between them however small the violation is.
 _ROUNDS_PER_CLOSURE = 3
+_CUT_SEARCHES, _WORK_PER_CUT_ENTRY = 6, 2
 _ROWS_PER_NODE = 32
 # Links that each kind of search scans in the time of one visit to a row.
 _PAIR_SPEED, _BALL_SPEED = 1, 8
@@ -158,8 +160,11 @@ class PairOracle(ConflictOracle):
         searched = self._close(x, least, run) if exact else self._route(x, run)
         if searched is None or self.cut_from is None:
             return searched
-        cuts, work = odd_cycle_cuts(self.cut_from.rows, np.abs(x - self._pairs.rest), self._turn)
-        return searched._replace(parts=[*searched.parts, cuts], cost=searched.cost + work)
+        rows, errors = self.cut_from.rows, np.abs(x - self._pairs.rest)
+        seeds = range(self._turn * _CUT_SEARCHES, (self._turn + 1) * _CUT_SEARCHES)
+        cuts = run.map(partial(half_cuts, rows, self._pairs.needs_of(rows), errors), seeds)
+        cost = searched.cost + _CUT_SEARCHES * _WORK_PER_CUT_ENTRY * len(rows.columns)
+        return searched._replace(parts=[*searched.parts, *cuts], cost=cost)
 
     def _route(self, x: Floats, run: Run) -> _Searched | None:
         signed, typical = self._signed, self._projector.typical_violation

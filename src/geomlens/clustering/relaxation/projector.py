@@ -25,6 +25,8 @@ FREE, GIVE = 0, 1
 _RELAXATION = 1.5
 # Small steps spread the load while rows are still missing, and large ones finish quickly.
 _FIRST_STEP, _STEP_GROWTH, _LARGEST_STEP = 0.5, 1.15, 4.0
+#: Each cut gains little, and moves the errors far.
+LARGEST_STEP_WITH_CUTS = 16.0
 # Tying the moves to the sweeps makes each more exact when the loop asks for more sweeps.
 _MOVES_PER_ROUND = 3
 # The fewest sweeps for each move. Routing takes far longer than a sweep, so it gets more.
@@ -54,6 +56,7 @@ class ConflictProjector:
         self._pack(packing.rows, packing.shares)
         sweeps = _SWEEPS_AFTER_BALLS if pairs.signed.unlisted else _SWEEPS_AFTER_ROUTING
         self.fewest_sweeps = sweeps * (_MOVES_PER_ROUND if self._linear else 1)
+        self.largest_step = _LARGEST_STEP
         self.typical_violation = math.inf
         self.cost_bounds: list[float] = []
         self.x = pairs.rest.copy()
@@ -91,7 +94,7 @@ class ConflictProjector:
             self._sweep(conflicts, terms, sweeps // moves, settled, run)
         self.x = np.abs(pairs.rest - free.clip(0, 1))
         if self._linear:
-            self.step = min(self.step * _STEP_GROWTH, _LARGEST_STEP)
+            self.step = min(self.step * _STEP_GROWTH, self.largest_step)
 
     def assess(self, active: Sequence[ActiveSet]) -> tuple[float, list[float]]:
         (conflicts,), pairs = active, self._pairs

@@ -46,8 +46,8 @@ _QUICK_WORK = 100
 _WORK_PER_ROOT = 20
 # Links that a pass relaxes while a search from both ends scans one.
 _PASS_SPEED = 10
-# Few passes find only the paths of few links, which are the ones wanted.
-_PASSES = 3
+# Few passes find only the paths of few links, which are the ones wanted until a hop is this cheap.
+_FEW_PASSES, _MANY_PASSES, _CHEAP_HOP = 3, 7, 3e-4
 _MOST_ROWS_PER_PAIR = 4
 
 
@@ -125,7 +125,7 @@ def route(signed: SignedGraph, roads: Roads, traffic: Traffic, turn: int, run: R
         alone(pairs[:: len(pairs) // _SAMPLED_PAIRS + 1], most_work)
         if not len(pairs) or run.expired:
             return routed
-        work_per_source = _PASSES * len(roads.edges) / (_PASS_SPEED * _SOURCES)
+        work_per_source = _passes(traffic) * len(roads.edges) / (_PASS_SPEED * _SOURCES)
         work_per_pair = routed[-1].work / min(len(pairs), _SAMPLED_PAIRS)
         shared = np.bincount(sources[pairs])[sources[pairs]] * work_per_pair > work_per_source
         alone(pairs[~shared], most_work)
@@ -230,6 +230,11 @@ def _route_pairs(
 
 
 @kernel
+def _passes(traffic: Traffic) -> int:
+    return _FEW_PASSES if traffic.hop > _CHEAP_HOP else _MANY_PASSES
+
+
+@kernel
 def _steps_per_unit(traffic: Traffic) -> float:
     return _FAR / (1 + _TYPICAL_HOPS * (traffic.hop + traffic.caution))
 
@@ -254,7 +259,7 @@ def _route_sources(
     table[:] = _FAR
     for lane in range(len(sources)):
         table[rank[sources[lane]], lane] = 0
-    for _ in range(_PASSES):
+    for _ in range(_passes(traffic)):
         for node in range(nodes):
             _relax(table, neighbors, steps, (node, starts[node], starts[node + 1]))
     codes, sizes = np.empty(most, np.int64), np.empty(most, np.int32)
@@ -284,7 +289,7 @@ def _route_sources(
                 codes[rows], sizes[rows] = start * nodes + end, last - entries
                 rows, entries = rows + 1, last
     conflicts = Conflicts(codes[:rows], sizes[:rows], columns[:entries].copy())
-    return Routed(conflicts, violations[:rows], _PASSES * len(neighbors) // _PASS_SPEED)
+    return Routed(conflicts, violations[:rows], _passes(traffic) * len(neighbors) // _PASS_SPEED)
 
 
 @inlined_kernel

@@ -10,7 +10,7 @@ from geomlens.clustering.cost import grain_of, rounded_up
 from geomlens.clustering.relaxation.conflict_oracles import BallOracle, ConflictOracle, PairOracle
 from geomlens.clustering.relaxation.conflicts import PairVariables
 from geomlens.clustering.relaxation.packing import greedy_packing
-from geomlens.clustering.relaxation.projector import ConflictProjector
+from geomlens.clustering.relaxation.projector import LARGEST_STEP_WITH_CUTS, ConflictProjector
 from geomlens.clustering.relaxation.saved_state import Parts, saved_packing
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.signed import SignedGraph
@@ -99,6 +99,7 @@ class Relaxation:
         if not isinstance(oracle, PairOracle) or oracle.cut_from is not None:
             return False
         oracle.cut_from = self._parts.active
+        self._parts.projector.largest_step = LARGEST_STEP_WITH_CUTS
         return True
 
     def advance(
