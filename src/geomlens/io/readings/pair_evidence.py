@@ -210,11 +210,12 @@ def weigh_two_sets(table: Table, ends: Ends) -> Evidence:
         (first < second).any()
         and (first > second).any()
         and all(
-            ids.min() <= 1 and 0.9 * (np.ptp(ids) + 1) <= count < len(ids)
+            ids.min() in (0, 1) and 0.9 * (np.ptp(ids) + 1) <= count < len(ids)
             for ids, count in zip((first, second), counts, strict=True)
         )
     )
-    has_values = len(table.columns) > 2
+    others = [column for column in table.columns if column not in ends]
+    has_values = any(table.cells[column].iloc[:1000].nunique() > 1 for column in others[:2])
     # Two small sets may well be equally large.
     differ = more > 1.2 * fewer or (has_values and more < 10)
     is_apart = differ if found.loops else has_values and more >= 1.5 * fewer > 6
