@@ -332,7 +332,9 @@ def _audited(
     if audit.suspects.empty and not audit.suspect_points:
         return audit, resolved, view_distances(resolved, run), ()
     view, guessed = view_without(resolved, found, run)
-    return audit, guessed, view, (set_aside_note(found),)
+    # Parallel roads are listed as inconsistent, and stay in the graph.
+    is_same = isinstance(guessed, Graph) and (entries_of(guessed) == entries_of(resolved)).all()
+    return audit, guessed, view, () if is_same else (set_aside_note(found),)
 
 
 def _repaired(

@@ -36,7 +36,7 @@ RENAMED = {
     "uncertain": None,
     "repeats": None,
     "self_similarity": None,
-    "sides": None,
+    "Graph.sides": None,
 }
 
 
@@ -56,7 +56,8 @@ def assert_holds(now, then, path=""):
         now = plain(now)
     if isinstance(then, dict):
         for key, value in then.items():
-            if (name := RENAMED.get(key, key)) is not None:
+            name = RENAMED.get(f"{type(now).__name__}.{key}", RENAMED.get(key, key))
+            if name is not None:
                 assert_holds(getattr(now, name) if is_object else now[name], value, f"{path}.{key}")
     elif isinstance(then, list):
         for pair in zip(now, then, strict=True):
@@ -180,3 +181,12 @@ def test_a_new_pickle_does_not_say_where_its_class_is(name):
     value = unpickled(SECOND, name)
     assert type(value).__module__.encode() not in pickle.dumps(value)
     assert not {"converged", "complete"} & set(vars(value))
+
+
+def test_the_two_sides_of_a_repeated_pair_are_among_its_rows():
+    stored = PICKLES["756a31e"]["graph with repeats"][1]
+    rows = unpickled("756a31e", "graph with repeats").rows
+    given = set(zip(rows.first, rows.second, rows.values, strict=True))
+    assert stored["sides"][0]
+    for first, second, forward, backward in zip(*stored["sides"], strict=True):
+        assert {(first, second, forward), (second, first, backward)} <= given
