@@ -105,6 +105,20 @@ def test_anchors_hold_still_and_give_the_frame_at_map_coordinates():
     assert (found.standard_errors[anchors.index] == 0).all()
 
 
+def test_a_misplaced_anchor_is_named_and_moves_nothing():
+    rng = np.random.default_rng(0)
+    case = measured(jittered((10, 10), rng), 2.4, rng, relative=0.02)
+    anchors = {point: case.truth[point] for point in (0, 9, 90, 99)} | {55: (20, 3)}
+    found = gl.locate(case.table, anchors=anchors)
+    errors = np.linalg.norm(found.to_frame().sort_index() - case.truth, axis=1)
+    assert found.suspect_points == (55,) and np.delete(errors, 55).max() < 0.15
+
+
+def test_a_grid_without_diagonals_is_not_folded_onto_a_line():
+    case = measured(np.indices((8, 8)).reshape(2, -1).T, 1.1, np.random.default_rng(0))
+    assert len(gl.locate(case.table).ambiguous) == 64
+
+
 def test_stated_deviations_weigh_the_rows():
     rng = np.random.default_rng(0)
     tags = rng.uniform(1, 9, (40, 2))

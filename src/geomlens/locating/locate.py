@@ -108,6 +108,7 @@ def locate(
             ambiguous=chosen(names, fit.ambiguous),
             folded=chosen(names, fit.folded),
             anchors=anchored,
+            suspect_points=chosen(names, fit.misplaced),
             suspects=_suspects(names, network, fit),
             held_out_error=fit.held_out_error,
             absolute_noise=fit.absolute_noise,
@@ -137,7 +138,7 @@ def _suspects(names: Names, network: Network, fit: RangeFit) -> pd.DataFrame:
 def _doubts(fit: RangeFit, anchors: int, *, is_chosen: bool) -> list[str]:
     dim = fit.positions.shape[1]
     notes = []
-    if is_chosen and not fit.dim_errors:
+    if is_chosen and dim not in fit.dim_errors:
         notes.append(f"The ranges are too few to choose a dimension, so {dim} is used.")
     if 0 < anchors <= dim:
         notes.append(

@@ -36,7 +36,7 @@ class Location(Embedding):
     folded
         The points in regions that fit far worse than the rest.
     anchors
-        The points that held still.
+        The points that held still. Those that most of their ranges contradict are `suspect_points`.
     suspects
         One row for each wrong range, surest first, with the columns source, target, given,
         estimate, and the low and high that the other ranges allow.
@@ -89,8 +89,8 @@ class Location(Embedding):
         dims = counted(self.coordinates.shape[1], "dimension")
         ranges = counted(self.checked, "range")
         if not self.fits:
-            most = max(self.dimension_errors, default=0)
-            tried = f"up to {most} dimensions" if len(self.dimension_errors) > 1 else dims
+            most = max(self.coordinates.shape[1], *self.dimension_errors, 0)
+            tried = f"up to {most} dimensions" if 1 in self.dimension_errors and most > 1 else dims
             return (
                 f"The {ranges} fit no space: in flat space of {tried}, they are predicted little "
                 "better than by one constant. The positions mean nothing."
@@ -107,6 +107,11 @@ class Location(Embedding):
         lines.append(self._noise_in_words())
         if self.ambiguous:
             lines.append(f"The ranges do not pin down {_some(self.ambiguous)}.")
+        if self.suspect_points:
+            lines.append(
+                f"Most ranges contradict the anchors at {_some(self.suspect_points)}. Check their "
+                "coordinates, and that they are in the unit of the ranges."
+            )
         if self.folded:
             lines.append(
                 f"The fit is far above the noise, and may be folded, at {_some(self.folded)}."
@@ -126,6 +131,8 @@ class Location(Embedding):
     def _noise_in_words(self) -> str:
         if np.isnan(self.held_out_error):
             return "No range is checked by the others, so a wrong one would go unnoticed."
+        if self.held_out_error < 1e-6:
+            return "The ranges are exact: the others predict each to within a millionth."
         parts = []
         if self.absolute_noise:
             parts.append(f"{self.absolute_noise:.2g}")

@@ -77,6 +77,10 @@ def adjust(
         if run.expired:
             return False
         springs, forces = springs_at(network, noise, positions, free, damping)
+        # A part that no range holds would else drift far away.
+        springs = springs._replace(
+            ridge=max(springs.ridge, 0.01 / (positions.var(axis=0).sum() + 1))
+        )
         step = newton_step(tree, Cholesky(tree, springs), springs, forces)
         before = loss
         for length in 1.0, 0.3, 0.1:
@@ -114,7 +118,7 @@ def newton_step(tree: Dissection, factors: Cholesky, springs: Springs, forces: F
     nearly = LinearOperator(
         shape, lambda flat: factors.solve(flat.reshape(forces.shape)).ravel(), dtype=np.float64
     )
-    return cg(matrix, (free * forces).ravel(), rtol=1e-3, maxiter=30, M=nearly)[0].reshape(
+    return cg(matrix, (free * forces).ravel(), rtol=1e-3, maxiter=20, M=nearly)[0].reshape(
         forces.shape
     )
 

@@ -17,6 +17,7 @@ from geomlens.ranges.trial import relative_errors
 # A range is wrong if the others contradict it by this many deviations, and by this share.
 _WRONG_SCORE = 5.0
 _WRONG_SHARE = 1e-4
+_MOST_WRONG = 0.4
 # Ranges fit if their median held-out error is below this, or this share of a constant guess's.
 _FAIR_ERROR = 0.15
 _SHARE_OF_GUESS = 0.65
@@ -33,7 +34,8 @@ class RangeFit:
     For each row: what the other rows have `predicted`, give or take its `deviation`, or NaN; and
     by how many of those it is off, as its `score`. `noise` is relative to the median range, and
     `held_out_distortion` is the mean relative error of the rows that are not wrong. `strained` says
-    that the whole fits much worse than its patches did.
+    that the whole fits much worse than its patches did. An anchor is `misplaced` if most of its
+    ranges are wrong.
     """
 
     positions: Floats
@@ -43,6 +45,7 @@ class RangeFit:
     radii: Floats
     ambiguous: Flags
     folded: Flags
+    misplaced: Flags
     predicted: Floats
     deviation: Floats
     score: Floats
@@ -98,16 +101,26 @@ def assessed(problem: Problem, layout: Layout, dim_errors: dict[int, float]) -> 
     # must be well below the limit to overrule the trial.
     limit = fair_error(network)
     fits = not error >= (limit if dim_errors.get(dim, 0.0) < limit else limit / 2)
-    wrong = fits & (np.abs(residuals.scores) > _WRONG_SCORE) & (errors > _WRONG_SHARE)
+    wrong = (np.abs(residuals.scores) > _WRONG_SCORE) & (errors > _WRONG_SHARE)
+    # Any numbers can be fitted exactly by giving up enough of them.
+    fits &= bool(wrong.mean() < _MOST_WRONG)
+    wrong &= fits
+    misplaced = ~free & (network.at_points(wrong) > network.degrees / 2)
     # A range that nothing checks can leave a second way to assemble the parts, but in a simplex.
-    holding = (checked | (network.points <= dim + 1)) & ~wrong
+    is_simplex = network.points <= dim + 1
+    holding = (checked | is_simplex) & ~wrong
+    # The last ranges of a misplaced anchor fit by chance.
+    holding &= ~misplaced[network.first] & ~misplaced[network.second]
+    rival = layout.rival * (not is_simplex)
     loose = ~joined_by(network.rows(holding), dim + 1, ~free)
     mean_ranges = network.at_points(network.lengths) / np.maximum(network.degrees, 1)
     springs = springs_at(network, noise, layout.positions, free)[0]
-    factors = Cholesky(layout.tree, springs)
+    # An uncoupled row holds each end less firmly for the doubt about the other.
+    firmness = np.where(layout.tree.uncoupled, (1 + residuals.spare) / 2, 1.0)
+    factors = Cholesky(layout.tree, springs._replace(along=springs.along * firmness))
     loose |= own_errors(network, springs) > _LOOSE_SHARE * mean_ranges
     loose |= free & (not fits)
-    ambiguous = loose | (layout.rival > 0)
+    ambiguous = loose | (rival > 0)
     frame = ~ambiguous if np.sum(~ambiguous) > dim else ~loose
     blocks = covariances(layout, factors, frame & free.all())
     freedom = float(residuals.spare[holding].sum()) if stated is None else 1e6
@@ -120,10 +133,11 @@ def assessed(problem: Problem, layout: Layout, dim_errors: dict[int, float]) -> 
         positions=layout.positions,
         components=np.zeros(network.points, np.int32),
         covariances=np.where(loose[:, None, None], np.nan, blocks * known),
-        standard_errors=np.where(loose, np.inf, np.hypot(sizes, layout.rival) * known),
-        radii=np.where(loose, np.inf, (radii(blocks, freedom) + layout.rival) * free * known),
+        standard_errors=np.where(loose, np.inf, np.hypot(sizes, rival) * known),
+        radii=np.where(loose, np.inf, (radii(blocks, freedom) + rival) * free * known),
         ambiguous=ambiguous,
         folded=layout.folded & fits,
+        misplaced=misplaced,
         predicted=np.where(checked, predicted, np.nan),
         deviation=noise.deviations(predicted) * np.sqrt(1 + residuals.doubt),
         score=np.abs(residuals.scores),

@@ -15,9 +15,13 @@ from geomlens.core.kernel import kernel
 from geomlens.ranges.network import Network
 
 _LEAF_POINTS = 40
+# For fewer points, a search for the best cut would take longer than it saves.
+_SEARCHED_POINTS = 300
 # A cut through ranges that are short beside the whole meets at most about n^(2/3) points.
 _CUT_FACTOR = 2.0
-_CHEAP_CUT = 700
+# In coordinates: a cut that is affordable in any case, and one below a cut that was not.
+_CHEAP_CUT = 1400
+_SMALL_CUT = 300
 
 
 class Front(NamedTuple):
@@ -46,6 +50,7 @@ class Dissection:
         self.fronts: list[Front] = []
         self.uncoupled: Flags = np.zeros(len(network), np.bool_)
         self._positions = positions
+        self._is_long = False
         self._scratch = np.zeros(network.points, np.int64)
         self._split(np.arange(network.points), np.arange(len(network)))
 
@@ -77,19 +82,20 @@ class Dissection:
     ) -> tuple[Offsets, Offsets, list[tuple[Offsets, Offsets]]]:
         """The points of a cut with their rows, and the two halves with theirs."""
         first, second = self.network.first[rows], self.network.second[rows]
-        places = self._positions[points]
-        order = np.argsort(places[:, places.var(axis=0).argmax()], kind="stable")
+        lower, upper = self._halves(points, first, second)
         side = self._scratch
-        side[first] = side[second] = side[points] = 0
-        side[points[order[: len(points) // 2]]] = 1
-        side[points[order[len(points) // 2 :]]] = 2
+        side[first] = side[second] = 0
+        side[lower] = 1
+        side[upper] = 2
         across = side[first] + side[second] == 3
         # Of the two ends of a row across, the one with more such rows covers more of them.
         ends, which, counts = np.unique(
             np.stack([first[across], second[across]]), return_inverse=True, return_counts=True
         )
         cut = ends[np.unique(np.where(counts[which[0]] >= counts[which[1]], *which))]
-        if len(cut) > max(_CHEAP_CUT, _CUT_FACTOR * len(points) ** (2 / 3)):
+        most = max(_CHEAP_CUT / self._positions.shape[1], _CUT_FACTOR * len(points) ** (2 / 3))
+        if len(cut) > (_SMALL_CUT / self._positions.shape[1] if self._is_long else most):
+            self._is_long = True
             self.uncoupled[rows[across]] = True
             rows, first, second = rows[~across], first[~across], second[~across]
         else:
@@ -98,6 +104,29 @@ class Dissection:
         of_points = side[points]
         halves = [(points[of_points == half], rows[of_rows == half]) for half in (1, 2)]
         return points[of_points == 0], rows[of_rows == 0], halves
+
+    def _halves(self, points: Offsets, first: Indices, second: Indices) -> tuple[Offsets, Offsets]:
+        """The two sides of the plane that the fewest rows cross, for its balance."""
+        count = len(points)
+        places = self._positions[points] - self._positions[points].mean(axis=0)
+        if count < _SEARCHED_POINTS:
+            order = np.argsort(places[:, places.var(axis=0).argmax()], kind="stable")
+            return points[order[: count // 2]], points[order[count // 2 :]]
+        rank = self._scratch
+        rank[first] = rank[second] = -1
+        rank[points] = 0
+        inner = (rank[first] == 0) & (rank[second] == 0)
+        sizes = np.arange(count // 4, count - count // 4)
+        found = []
+        for heights in np.hstack([places, places @ np.linalg.eigh(places.T @ places)[1]]).T:
+            order = points[np.argsort(heights, kind="stable")]
+            rank[order] = np.arange(count)
+            ends = rank[first[inner]], rank[second[inner]]
+            opened, closed = (np.bincount(f(*ends), None, count) for f in (np.minimum, np.maximum))
+            costs = (np.cumsum(opened - closed)[sizes - 1] + 1) / (sizes * (count - sizes))
+            found.append((costs.min(), sizes[costs.argmin()], order))
+        _, size, order = min(found, key=lambda each: each[0])
+        return order[:size], order[size:]
 
 
 class Springs(NamedTuple):
@@ -185,8 +214,13 @@ class Cholesky:
             between = by_point[front.ends[:, 0], :, front.ends[:, 1]]
             of_rows[front.rows] = -2 * _along(between, springs.direction[front.rows])
         of_points[~springs.free] = 0.0
-        for ends in tree.network.first, tree.network.second:
-            of_rows += _along(of_points[ends], springs.direction)
+        ends = tree.network.first, tree.network.second
+        at_ends = np.array([_along(of_points[end], springs.direction) for end in ends])
+        of_rows += at_ends.sum(axis=0)
+        # An uncoupled row has been counted at each end. Take it out of both, and put it back once.
+        own, weights = at_ends[:, tree.uncoupled], springs.along[tree.uncoupled]
+        without = np.sum(own / np.maximum(1 - weights * own, 1e-9), axis=0)
+        of_rows[tree.uncoupled] = without / (1 + weights * without)
         return of_points, of_rows
 
 

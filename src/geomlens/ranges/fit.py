@@ -16,7 +16,6 @@ from geomlens.runtime.run import Run
 
 __all__ = ["RangeFit", "fit_ranges"]
 
-# The dimension where no range can be held out to choose one.
 _USUAL_DIM = 2
 # In median ranges, the length of the ties between components.
 _TIE = 3.0
@@ -80,7 +79,10 @@ def _in_best_dim(
     run: Run,
 ) -> RangeFit:
     tried = {each: float(np.median(errors)) for each, errors in trial.errors.items()}
-    chosen = dim or trial.best_dim() or min(_USUAL_DIM, network.points - 1)
+    chosen = dim or trial.best_dim() or 1
+    if dim is None and _USUAL_DIM not in tried:
+        # Ranges too few to hold a plane can often be folded onto a line, as a grid can.
+        chosen = min(_USUAL_DIM, network.points - 1)
     is_promising = tried.get(chosen, 0.0) < fair_error(network)
 
     def fitted_in(dim: int) -> RangeFit:

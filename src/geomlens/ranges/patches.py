@@ -71,8 +71,18 @@ class Grower:
 def stitched(
     network: Network, dim: int, size: int, rng: np.random.Generator, run: Run
 ) -> Floats | None:
-    """Positions for connected points, from patches of `size`. None if time runs out."""
+    """Positions for connected points, from patches of `size`. None if time runs out.
+
+    Also None where patches are not local: if most ranges end at hubs, or are so long that a patch
+    holds few of them.
+    """
     grower = Grower(network)
+    busiest = np.maximum(network.degrees[network.first], network.degrees[network.second])
+    held = [len(grower.around(row, size).rows) for row in rng.integers(len(network), size=5)]
+    if np.median(busiest) > 2 * size or np.median(held) < size * min(
+        dim, len(network) / network.points / 3
+    ):
+        return None
     covered = np.zeros(len(network), np.bool_)
     patches = []
     # Every row is well inside some patch, also in a neck, which patches from either side shun.

@@ -18,6 +18,7 @@ _ROWS_IN_ALL = 40_000
 _MOST_TRIES = 12
 _MANY_ROWS = 200_000
 _SWEEPS = 60
+_PINNINGS = 5
 
 
 class Anchors(NamedTuple):
@@ -89,15 +90,20 @@ def rough_layouts(
 
 def _pin(positions: Floats, anchors: Anchors) -> None:
     """Turn a layout onto the anchors, and warp it the rest of the way, in place."""
-    center = anchors.places.mean(axis=0)
-    positions -= positions[anchors.points].mean(axis=0)
-    turn = orthogonal_procrustes(positions[anchors.points], anchors.places - center)[0]
-    positions[:] = positions @ turn + center
+    belief = np.ones(len(anchors.points))
+    for _ in range(_PINNINGS):
+        center = np.average(anchors.places, axis=0, weights=belief)
+        positions -= np.average(positions[anchors.points], axis=0, weights=belief)
+        ours = belief[:, None] * positions[anchors.points]
+        positions[:] = positions @ orthogonal_procrustes(ours, anchors.places - center)[0] + center
+        # A misplaced anchor must not drag the layout along.
+        apart = norms(anchors.places - positions[anchors.points])
+        belief = 1 / (1 + (apart / (3 * np.median(apart) + 0.5)) ** 4)
     # Were the anchors alone moved, their ranges would seem wrong and be dropped.
     nearest = list(range(1, min(len(anchors.points), 8) + 1))
     distances, which = cKDTree(positions[anchors.points]).query(positions, nearest)
     weights = 1 / (np.square(distances) + 1e-9)
     weights /= weights.sum(axis=1, keepdims=True)
-    gaps = anchors.places - positions[anchors.points]
+    gaps = belief[:, None] * (anchors.places - positions[anchors.points])
     positions += np.einsum("ij,ijk->ik", weights, gaps[which])
     positions[anchors.points] = anchors.places
