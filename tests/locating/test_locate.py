@@ -38,7 +38,11 @@ def horseshoe(rng):
 @pytest.mark.parametrize("shape", [(60,), (6, 6, 5), "horseshoe"])
 def test_exact_ranges_give_the_shape_and_its_dimension(shape, seed):
     rng = np.random.default_rng(seed)
-    case = measured(horseshoe(rng) if shape == "horseshoe" else jittered(shape, rng), 2.6, rng)
+    case = measured(
+        horseshoe(rng) if shape == "horseshoe" else jittered(shape, rng),
+        4 if shape == (60,) else 2.6,
+        rng,
+    )
     found = gl.locate(case.table, seed=seed)
     assert found.space == f"E{case.truth.shape[1]}" and is_firm(found).mean() > 0.9
     assert case.errors(found, is_firm(found))[is_firm(found)].max() < 1e-4

@@ -259,7 +259,7 @@ def edge_list(ends, lengths):
 
 
 @pytest.mark.parametrize("kind", ["mesh", "grid"])
-def test_the_overlong_edges_of_a_graph_are_listed_and_kept_unless_they_are_straight(kind, rng):
+def test_the_overlong_edges_of_a_graph_are_listed_and_kept(kind, rng):
     ends, truth = dirty.mesh(rng, 600)
     if kind == "grid":
         ends = np.array(nx.convert_node_labels_to_integers(nx.grid_2d_graph(25, 25)).edges).T
@@ -271,10 +271,7 @@ def test_the_overlong_edges_of_a_graph_are_listed_and_kept_unless_they_are_strai
     result = gl.audit(edge_list(ends, given))
     listed = set(map(frozenset, zip(*places(result), strict=True)))
     assert len(listed) >= 10 and listed <= set(map(frozenset, ends.T[wrong].tolist()))
-    values = result.distances.rows.values
-    changed = values != given
-    assert changed.sum() >= 10 if kind == "mesh" else not changed.any()
-    assert values[changed] == pytest.approx(truth[changed], rel=1e-4)
+    np.testing.assert_array_equal(result.distances.rows.values, given)
 
 
 def test_analyze_fits_a_graph_without_its_suspect_edges(rng):

@@ -83,7 +83,9 @@ class Mender:
                 self._move_groups(self._groups(self._strained(), size), mirror)
         # What hangs on few points may be flipped as a whole, however large, and show no strain.
         tried = ~self._free
-        for paths in range(dim + 1, 2 * dim + 5):
+        # Were most points loose, the search for their paths would take quadratic time.
+        most = int(np.clip(np.median(network.degrees) // 2 + 1, dim + 1, 2 * dim + 4))
+        for paths in range(dim + 1, most + 1):
             loose = tried if self._run.expired else ~joined_by(network, paths, ~self._free)
             self._mirror(loose, loose & ~tried, network.points // 2)
             tried = tried | loose

@@ -16,6 +16,8 @@ from geomlens.ranges.network import Network, Noise
 _FAR_OFF = 4.0
 _SAMPLED_POINTS = 300
 _SHELLS = 6
+# The shells hold at most this many times as many points as a point has ranges.
+_CROWD = 8
 # No pair is taken to be sure of a range, so that a few missing ones cannot outweigh the rest.
 _SUREST = 0.8
 # Where even near pairs are measured more rarely than this, a missing range says nothing.
@@ -33,9 +35,12 @@ class Odds:
         self._too_long = (np.sum(misses < -_FAR_OFF) + 0.5) / (len(network) + 100)
         self._too_short = (np.sum(misses > _FAR_OFF) + 0.5) / (len(network) + 100)
         self._tree = cKDTree(positions, copy_data=True)
-        reach = np.quantile(fitted, 0.999) + 1e-9
-        self._radii = reach * np.append(np.linspace(0, 1, _SHELLS + 1)[1:], 1.15)
         sample = positions[:: max(len(positions) // _SAMPLED_POINTS, 1)]
+        # A few long ranges must not make every point a neighbor of every place.
+        crowd = min(_CROWD * 2 * len(network) // network.points + 1, network.points)
+        crowded = np.median(self._tree.query(sample, [crowd])[0])
+        reach = float(np.minimum(np.quantile(fitted, 0.999), crowded)) + 1e-9
+        self._radii = reach * np.append(np.linspace(0, 1, _SHELLS + 1)[1:], 1.15)
         near = cKDTree(sample).count_neighbors(self._tree, self._radii) - len(sample)
         pairs = np.append(near, len(sample) * (len(positions) - 1))
         pairs = np.diff(pairs, prepend=0) * len(positions) / len(sample) / 2

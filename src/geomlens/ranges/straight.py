@@ -30,8 +30,8 @@ from geomlens.runtime.blas import serial_blas
 from geomlens.runtime.run import Run
 
 _MOST_DIMS = 3
-# Two pairs for each point hold a plane, and check nothing. Roads and trees have fewer.
-_LEAST_PAIRS_PER_POINT = 2.2
+# Trees, roads and the meshes of surfaces have no more edges for each point, by Euler's formula.
+_PLANAR_PAIRS = 3
 _MOST_KNOWN_SHARE = 0.5
 # With more pairs than these, and all points within fewer hops, samples of the points fit well.
 _MANY_PAIRS = 25
@@ -130,7 +130,7 @@ def _may_be_ranges(data: Graph | Distances) -> bool:
     else:
         pairs = len(data.sources)
     every_pair = len(data) * (len(data) - 1) / 2
-    return _LEAST_PAIRS_PER_POINT * len(data) <= pairs < _MOST_KNOWN_SHARE * every_pair
+    return _PLANAR_PAIRS * len(data) < pairs < _MOST_KNOWN_SHARE * every_pair
 
 
 def _is_sparse(data: Graph | Distances, network: Network, run: Run) -> bool:
@@ -155,11 +155,15 @@ def _flat_fit(network: Network, rng: np.random.Generator, run: Run) -> RangeFit 
         # Long ranges leave a patch with too few of them to judge by.
         if len(patch) >= len(network) / network.points * size / 2 and patch.lengths.any():
             part = fit_ranges(patch, rng, run, dim=dim, trial=trial, attempts=1)
-            if run.expired or _is_curved(part, len(patch)):
+            if (
+                run.expired
+                or _is_curved(part, len(patch))
+                or part.ambiguous.mean() > _MOST_AMBIGUOUS
+            ):
                 return None
         size *= _STAGE_GROWTH
     fit = fit_ranges(network, rng, run, dim=dim, trial=trial, attempts=1)
-    if fit.folded.any() and not _is_curved(fit, len(network)):
+    if 0 < fit.folded.mean() <= _MOST_FOLDED and not _is_curved(fit, len(network)):
         fit = fit_ranges(network, rng, run, dim=dim, trial=trial)
     is_firm = fit.ambiguous.mean() <= _MOST_AMBIGUOUS and fit.folded.mean() <= _MOST_FOLDED
     return fit if is_firm and not fit.strained and not _is_curved(fit, len(network)) else None
