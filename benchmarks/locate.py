@@ -4,7 +4,7 @@
 
 DATA holds ranges/1A8O_atoms.csv and ranges/2XHE_atoms.csv, the atoms of two proteins, and
 ranges/plaza2_ranges.csv with ranges/plaza2_truth.csv. All other ranges are generated. Figures are
-means of five seeds. "From truth" is the peer's least squares, started at the true positions and
+means of three seeds. "From truth" is the peer's least squares, started at the true positions and
 given only the right ranges, which no method can be expected to beat.
 """
 
@@ -24,7 +24,7 @@ from scipy.spatial import cKDTree
 import geomlens as gl
 from measure import alone, run_parts, timed
 
-SEEDS = 5
+SEEDS = 3
 warnings.simplefilter("ignore", gl.GeomlensWarning)
 
 

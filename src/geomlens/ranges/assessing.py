@@ -18,6 +18,7 @@ from geomlens.ranges.trial import relative_errors
 _WRONG_SCORE = 5.0
 _WRONG_SHARE = 1e-4
 _MOST_WRONG = 0.4
+_LEAST_CHECK = 0.02
 # Ranges fit if their median held-out error is below this, or this share of a constant guess's.
 _FAIR_ERROR = 0.15
 _SHARE_OF_GUESS = 0.65
@@ -102,6 +103,8 @@ def assessed(problem: Problem, layout: Layout, dim_errors: dict[int, float]) -> 
     limit = fair_error(network)
     fits = not error >= (limit if dim_errors.get(dim, 0.0) < limit else limit / 2)
     wrong = (np.abs(residuals.scores) > _WRONG_SCORE) & (errors > _WRONG_SHARE)
+    # A range that the fit follows almost wholly has a prediction too uncertain to accuse it by.
+    wrong &= residuals.spare > _LEAST_CHECK
     # Any numbers can be fitted exactly by giving up enough of them.
     fits &= bool(wrong.mean() < _MOST_WRONG)
     wrong &= fits

@@ -218,8 +218,9 @@ class Cholesky:
         at_ends = np.array([_along(of_points[end], springs.direction) for end in ends])
         of_rows += at_ends.sum(axis=0)
         # An uncoupled row has been counted at each end. Take it out of both, and put it back once.
-        own, weights = at_ends[:, tree.uncoupled], springs.along[tree.uncoupled]
-        without = np.sum(own / np.maximum(1 - weights * own, 1e-9), axis=0)
+        counted = at_ends[:, tree.uncoupled]
+        weights = springs.along[tree.uncoupled]
+        without = np.sum(counted / np.maximum(1 - weights * counted, 1e-9), axis=0)
         of_rows[tree.uncoupled] = without / (1 + weights * without)
         return of_points, of_rows
 

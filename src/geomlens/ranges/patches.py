@@ -78,8 +78,8 @@ def stitched(
     """
     grower = Grower(network)
     busiest = np.maximum(network.degrees[network.first], network.degrees[network.second])
-    held = [len(grower.around(row, size).rows) for row in rng.integers(len(network), size=5)]
-    if np.median(busiest) > 2 * size or np.median(held) < size * min(
+    sizes = [len(grower.around(row, size).rows) for row in rng.integers(len(network), size=5)]
+    if np.median(busiest) > 2 * size or np.median(sizes) < size * min(
         dim, len(network) / network.points / 3
     ):
         return None
