@@ -105,8 +105,8 @@ def _refined(
             adjust(tree, noise.times(tolerance), positions, free, 2, run)
         for number in range(rounds):
             mender = Mender(network, noise, positions, free, rng, run)
-            # While the noise of exact ranges falls, most rounds need no search.
-            if number % 2 == 0 or size > 1.5 / _FASTEST_FALL:
+            # While the noise of exact ranges is falling, a search would have to be repeated.
+            if size > 0.2:
                 mender.mend(others if number < 2 else [])
             settled = adjust(tree, noise, positions, free, _STEPS_PER_ROUND, run)
             springs = springs_at(network, noise, positions, free)[0]
