@@ -23,12 +23,15 @@ class Momentum:
     def __init__(self, size: int, model: Model, momentum: float, gain: float = 0.0) -> None:
         self._model, self._momentum, self._gain = model, momentum, gain
         self._velocities, self._gains = np.zeros((size, model.starts[-1])), np.ones(size)
+        # A Manhattan distance has a slope of 1 along every axis, and so a longer gradient.
+        widths = np.diff(model.starts)
+        self._shares = np.repeat(np.where(model.norms == 1, widths**-0.5, 1.0), widths)
 
     def step(self, points: Floats, gradients: Floats, rates: Floats, longest: float) -> None:
         """Move the points in place, by no more than `longest`. The summed gradients are used up."""
         to_tangents(self._model, points, gradients)
         settings = self._momentum, self._gain, longest
-        _accelerate(self._velocities, self._gains, gradients, rates, *settings)
+        _accelerate(self._velocities, self._gains, gradients * self._shares, rates, *settings)
         advance(self._model, points, self._velocities, False)
 
 

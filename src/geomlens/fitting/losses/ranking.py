@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices, Offsets
+from geomlens.core.dot import sum_to
 from geomlens.core.draws import draw_below, stream
 from geomlens.core.kernel import inlined_kernel, kernel
-from geomlens.core.lanes import store
+from geomlens.core.lanes import magnitude, store, where
 from geomlens.runtime.run import Run
 from geomlens.spaces.distances import (
     ROW,
@@ -152,8 +153,9 @@ def _fill_slopes(
     for at in range(wanted):
         rows[ROW.slope, at] = crowd / (wanted * (crowd + allowance * rows[ROW.slope, at]))
         pressure += rows[ROW.slope, at]
+    share = -pressure / crowd
     for at in range(wanted, count):
-        rows[ROW.slope, at] *= -pressure / crowd
+        rows[ROW.slope, at] *= share
 
 
 @inlined_kernel
@@ -186,22 +188,23 @@ def _add_up(
     batch = new_batch(rules.most_wanted + rules.most_rivals + _FRESH, model, points)
     columns, column_gradients, rows = batch
     seen, others = np.full(len(points), -1, np.int32), np.empty(rows.shape[1], np.int32)
-    by_scale, lengths = np.zeros(len(model.signs)), rows[ROW.length]
+    by_scale, lengths, sizes = np.zeros(len(model.signs)), rows[ROW.length], rows[ROW.spare]
     for node in nodes:
         wanted, count = _meet(contest, rivals, node, stream(seed, node), seen, others)
         for at in range(count):
             gather(points, others[at], columns, at)
         measure(model, columns, points[node], rows, count)
         _fill_slopes(rows, wanted, count, temperatures[node], allowances[node])
-        for at in range(count):
-            rows[ROW.slope, at] *= abs(rows[ROW.slope, at]) >= rules.slightest
-            rows[ROW.spare, at] = abs(rows[ROW.slope, at])
+        for at in range(0, count, TILE):
+            slope = load(rows, ROW.slope, at)
+            store(rows, ROW.slope, at, where(magnitude(slope) < rules.slightest, 0, slope))
+            store(rows, ROW.spare, at, magnitude(load(rows, ROW.slope, at)))
         add_gradients(model, batch, points[node], count, gradients[node], by_scale, True)
+        loads[node] += sum_to(count, sizes)
         for at in range(count):
-            if rows[ROW.spare, at]:
+            if sizes[at]:
                 scatter(column_gradients, at, gradients, others[at])
-                loads[others[at]] += rows[ROW.spare, at]
-                loads[node] += rows[ROW.spare, at]
+                loads[np.uintp(others[at])] += sizes[at]
         _keep_nearest(others, lengths, wanted, count, rules.most_rivals)
         for at in range(rules.most_rivals):
             next_rivals[node, at] = others[wanted + at] if wanted + at < count else node
