@@ -132,7 +132,7 @@ def fit_in_shape(
     layouts += [anneal(each, landmarks.targets, cooling, rng, run) for each in layouts]
     layout = min(layouts, key=landmarks.distortion)
     if start:
-        layout = polish(landmarks, layout, 0.0, run, steps=200, bounds=[(k, k) for k in bends])
+        layout = landmarks.polished(layout, [(k, k) for k in bends], run, 200, 3)
     # The ranking loss alone would choose a scale, and so a curvature, of its own.
     if goal.preserve == "neighbors":
         goal = goal._replace(preserve="balanced")

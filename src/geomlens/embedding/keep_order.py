@@ -52,10 +52,8 @@ class _Ranked(Landmarks):
     def distortion(self, layout: Layout) -> float:
         return self.loss.stress(self.loss.lengths(layout)) + _PLAY
 
-    def polished(
-        self, start: Layout, bounds: Bounds, run: Run, steps: int, smoothings: tuple[float, ...]
-    ) -> Layout:
-        return self.loss.minimized(start, bounds, run, steps * len(smoothings), 1e-2)
+    def polished(self, start: Layout, bounds: Bounds, run: Run, steps: int, rounds: int) -> Layout:
+        return self.loss.minimized(start, bounds, run, steps * rounds, 1e-2)
 
 
 @dataclass(frozen=True, eq=False)

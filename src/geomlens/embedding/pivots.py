@@ -4,8 +4,6 @@ The pivots are fitted to each other, and then hold still while the other points 
 moved, pivots and others would drift to opposite sides, since no pair among the others is seen.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
@@ -18,8 +16,8 @@ from geomlens.embedding.keep_neighbors import (
 )
 from geomlens.embedding.listed_pairs import heavy_pairs, local_pairs
 from geomlens.embedding.maps import PivotRows
-from geomlens.fitting.anneal import Cooling, Nudge, anneal, targets_of
-from geomlens.fitting.descent import Table, Targets
+from geomlens.fitting.anneal import Cooling, anneal, targets_of
+from geomlens.fitting.descent import Table
 from geomlens.fitting.landmarks import Landmarks
 from geomlens.runtime.run import Run, blocks, row_blocks
 from geomlens.spaces.layouts import Layout
@@ -82,7 +80,15 @@ def extend(
     with run.task(f"Embedding in {layout.name}") as update, run.share_of_time(pivots / size):
         start = Layout(beside_landmarks(layout, slice(pivots)), shape)
         own = tuple(nudges) if pivots == size else ()
-        layout = _fit_pivots(start, targets, draws, own, rng, run, update, rough=rough)
+        cooling = _cooling(start, draws, rough=rough)
+        if weights is not None:
+            cooling = Cooling(draws * min(len(shape.dims), 2) * _NUDGED_UPDATES, nudges=own)
+        elif own:
+            hot = cooling._replace(updates=cooling.updates // 2, last_rate=SETTLING_RATE / 10)
+            with run.share_of_time(0.3):
+                start = anneal(start, targets, hot, rng, run)
+            cooling = Cooling(draws * _NUDGED_UPDATES, SETTLING_RATE, own)
+        layout = anneal(start, targets, cooling, rng, run, update)
     notes = []
     if pivots < size:
         updates = int(np.clip(_MOST_PLACING_PAIRS / size, _LEAST_PLACING_UPDATES, _PLACING_UPDATES))
@@ -108,36 +114,16 @@ def extend(
     return Layout(layout.normal[place_of], shape), some, notes
 
 
-def _fit_pivots(
-    start: Layout,
-    targets: Targets,
-    draws: int,
-    nudges: tuple[Nudge, ...],
-    rng: np.random.Generator,
-    run: Run,
-    report: Callable[[float], None],
-    *,
-    rough: bool,
-) -> Layout:
-    """Fit the pivots to each other, where one of so many `draws` finds a known distance."""
-    shape = start.shape
-    size = len(start.normal)
+def _cooling(start: Layout, draws: int, *, rough: bool) -> Cooling:
+    """For the pivots among themselves, where one of so many `draws` finds a known distance."""
+    shape, size = start.shape, len(start.normal)
     most, passes = _CURVED_LIMITS if any(shape.curvatures) else _FLAT_LIMITS
     updates = min(_PIVOT_PAIRS / size, most, passes * size)
     updates *= min(start.dim / _MANY_DIMENSIONS, 1)
     updates = _ROUGH_UPDATES if rough else max(updates, _LEAST_PIVOT_UPDATES)
     cooling = Cooling(int(draws * updates), _FIRST_RATE, last_rate=_LAST_RATE)
-    if shape.normed:
-        # Corners make for many local minima.
-        cooling = Cooling(2 * cooling.updates)
-    if len(targets.weights):
-        cooling = Cooling(draws * min(len(shape.dims), 2) * _NUDGED_UPDATES, nudges=nudges)
-    elif nudges:
-        hot = cooling._replace(updates=cooling.updates // 2, last_rate=SETTLING_RATE / 10)
-        with run.share_of_time(0.3):
-            start = anneal(start, targets, hot, rng, run)
-        cooling = Cooling(draws * _NUDGED_UPDATES, SETTLING_RATE, nudges)
-    return anneal(start, targets, cooling, rng, run, report)
+    # Corners make for many local minima.
+    return Cooling(2 * cooling.updates) if shape.normed else cooling
 
 
 def _measure_pivots(

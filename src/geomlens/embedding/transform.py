@@ -15,7 +15,7 @@ from geomlens.fitting.descent import Listed
 from geomlens.fitting.place import place
 from geomlens.runtime.limits import refuse_unfit
 from geomlens.runtime.run import Run, blocks
-from geomlens.spaces.layouts import Shape, model_rows, rescaled
+from geomlens.spaces.layouts import Shape, model_rows, pair_distances, rescaled
 from geomlens.spaces.spaces import space_name
 
 # Each new point is fitted to this many of its nearest and of all other points, with repeats.
@@ -72,7 +72,7 @@ def transform(embedding: Placed, new: NewPoints, rng: np.random.Generator, run: 
                     links, rows, placed, far, _NEAR_WEIGHTS.get(embedding.preserve, 0.0), rng
                 )
                 points[size + rows] = place(points, unit_shape, listed, rng, run)[0]
-                errors[rows] = _errors(points[size + rows], listed, points, unit_shape)
+                errors[rows] = _errors(size + rows, listed, points, unit_shape)
                 update(min((placed[size:].sum() + part.stop) / len(names), 1.0))
             placed[size + wave] = True
     if not edges and (loose := int((np.diff(links.indptr) <= sum(shape.dims)).sum())):
@@ -89,12 +89,10 @@ def transform(embedding: Placed, new: NewPoints, rng: np.random.Generator, run: 
     return rescaled(points[size:], unit_shape, scale)[0]
 
 
-def _errors(fitted: Floats, listed: Listed, points: Floats, shape: Shape) -> Floats:
+def _errors(nodes: Any, listed: Listed, points: Floats, shape: Shape) -> Floats:
     """Each new point's errors to its far partners, as a share of the distances."""
     partners, given = listed.partners[:, _NEAR:], listed.distances[:, _NEAR:].astype(np.float64)
-    found = np.vstack(
-        [model_rows(fitted[at : at + 1], points[ends], shape) for at, ends in enumerate(partners)]
-    )
+    found = pair_distances(points, shape, nodes.repeat(_FAR), partners.ravel()).reshape(given.shape)
     return np.asarray(np.abs(found - given).sum(axis=1) / np.maximum(given.sum(axis=1), 1.0))
 
 

@@ -68,13 +68,11 @@ class Landmarks:
         weights = np.ones(len(ratios)) if self.weights is None else self.weights[counted_pairs]
         return float((weights * np.abs(ratios - 1)).sum() / (weights.sum() or 1))
 
-    def polished(
-        self, start: Layout, bounds: Bounds, run: Run, steps: int, smoothings: tuple[float, ...]
-    ) -> Layout:
+    def polished(self, start: Layout, bounds: Bounds, run: Run, steps: int, rounds: int) -> Layout:
         """Lower the distortion over positions and curvatures, through ever less smoothed losses."""
         if start.shape.normed:
             # A norm has corners, which L-BFGS cannot follow all the way.
-            cooling = Cooling(_NORMED_UPDATES_PER_STEP * steps * len(smoothings) // 3, _NORMED_RATE)
+            cooling = Cooling(_NORMED_UPDATES_PER_STEP * steps * rounds // 3, _NORMED_RATE)
             cooled = anneal(start, self.targets, cooling, np.random.default_rng(steps), run)
             start = min(start, cooled, key=self.distortion)
             if not any(start.shape.curvatures):
@@ -84,7 +82,7 @@ class Landmarks:
         if self.weights is not None:
             weights = weights * self.weights
         layouts, errors = [start], [self.distortion(start)]
-        for smoothing in smoothings:
+        for smoothing in (1.0, 0.3, 0.1)[:rounds]:
             stress = Stress(self.distances, weights, smoothing * max(errors[-1], 1e-9))
             layout, _ = minimize_stress(
                 stress, layouts[-1], bounds, run, steps=steps, tolerance=1e-4

@@ -92,7 +92,7 @@ def _attempt(
     else:
         start, cooling = _random_start(axes, space, lowest, rng), Cooling(_UPDATES)
     layout = anneal(start, scouts.targets, cooling, rng, run)
-    layout = polish(scouts, layout, lowest, run, steps=_STEPS, smoothings=(1.0,))
+    layout = polish(scouts, layout, lowest, run, steps=_STEPS, rounds=1)
     return scouts.distortion(layout), layout
 
 

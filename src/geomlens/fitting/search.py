@@ -115,15 +115,7 @@ def _retried(lowest: float, landmarks: Landmarks, layout: Layout, run: Run) -> L
 
 
 def polish(
-    landmarks: Landmarks,
-    start: Layout,
-    lowest: float,
-    run: Run,
-    *,
-    steps: int,
-    smoothings: tuple[float, ...] = (1.0, 0.3, 0.1),
-    bounds: list[tuple[float, float]] | None = None,
+    landmarks: Landmarks, start: Layout, lowest: float, run: Run, *, steps: int, rounds: int = 3
 ) -> Layout:
-    """`Landmarks.polished`, with each curvature free down to `lowest`, or in its `bounds`."""
-    bounds = bounds or curvature_bounds(start.space, lowest)
-    return landmarks.polished(start, bounds, run, steps, smoothings)
+    """`Landmarks.polished`, with each curvature free down to `lowest`."""
+    return landmarks.polished(start, curvature_bounds(start.space, lowest), run, steps, rounds)

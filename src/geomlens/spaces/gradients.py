@@ -78,12 +78,19 @@ def add_gradients(
         sign, norm, unit = signs[factor], norms[factor], units[factor]
         row = ROWS_PER_FACTOR * factor
         by_scale[factor] += over_squares(rows, ROW.slope, factor, count)
+        first, total = starts[factor], every_lane(load(rows, ROW.slope, 0), 0)
         for at in range(0, count, TILE):
             strength = load(rows, ROW.slope, at) * unit
             if sign:
                 across = load(rows, row + ROW.sine_cosine, at)
                 strength *= where(across > 0, load(rows, row + ROW.angle, at) / across, 0)
+                # The part that leaves the space. Projecting it out later would cancel far out in H.
+                pull = 2 * sign * strength * load(rows, row + ROW.sine_squared, at)
+                total += pull
+                if both_ends:
+                    store(gradients, first, at, load(gradients, first, at) + pull)
             store(rows, row + ROW.sine_cosine, at, strength)
+        gradient[first] += lane_sum(total)
         for axis in range(starts[factor], starts[factor + 1]):
             total = every_lane(load(rows, ROW.slope, 0), 0)
             for at in range(0, count, TILE):
@@ -94,18 +101,6 @@ def add_gradients(
                 if both_ends:
                     store(gradients, axis, at, load(gradients, axis, at) - pull)
             gradient[axis] += lane_sum(total)
-        if sign:
-            # The part that leaves the space. Projecting it out later would cancel far out in H.
-            first = starts[factor]
-            total = every_lane(load(rows, ROW.slope, 0), 0)
-            for at in range(0, count, TILE):
-                pull = load(rows, row + ROW.sine_cosine, at) * load(
-                    rows, row + ROW.sine_squared, at
-                )
-                total += pull
-                if both_ends:
-                    store(gradients, first, at, fused(2 * sign, pull, load(gradients, first, at)))
-            gradient[first] += 2 * sign * lane_sum(total)
 
 
 @inlined_kernel

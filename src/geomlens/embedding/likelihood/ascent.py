@@ -29,6 +29,9 @@ _RADIAL_STEP, _SCALE_STEP = 0.05, 0.04
 MOST_BETA, _LEAST_BETA = 6.0, 0.5
 # In E and S, the logit falls along the median edge by at most this, over the root of the dimension.
 _MOST_DROP = 10.0
+# With few dimensions, points must pass each other, which takes longer.
+_EPOCHS, _EPOCHS_IN_FEW_DIMENSIONS, _FEW_DIMENSIONS = 80, 200, 4
+_MOST_NODES_IN_FULL = 20_000
 _EPOCHS_PER_ORDER, _WARM_UP = 4, 4
 _SAMPLED_EDGES = 2000
 _BLOCKS_PER_TASK, _MOST_TASKS = 16, 32
@@ -45,7 +48,6 @@ def ascend(
     points: Floats,
     law: Law,
     graph: Graph,
-    epochs: int,
     rng: np.random.Generator,
     run: Run,
     report: Callable[[float], None],
@@ -60,6 +62,8 @@ def ascend(
     degrees, widths = np.diff(links.starts), np.diff(law.model.starts)
     edges = rng.integers(len(graph.sources), size=_SAMPLED_EDGES)
     hyperbolic, dims = law.model.signs < 0, widths - abs(law.model.signs)
+    epochs = _EPOCHS_IN_FEW_DIMENSIONS if dims.min() <= _FEW_DIMENSIONS else _EPOCHS
+    epochs = round(epochs * float(np.clip(np.sqrt(_MOST_NODES_IN_FULL / len(points)), 0.5, 1)))
     times = law.model.starts[:-1][hyperbolic]
     free, first_radii = points[known:], np.arccosh(points[known:, times])
     adam, moments = Adam(len(free), law.model), np.zeros((2, len(dims)))

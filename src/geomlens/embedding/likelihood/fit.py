@@ -11,11 +11,7 @@ from geomlens.embedding.likelihood.ascent import MOST_BETA, Law, ascend
 from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import Shape, directions, from_polar, pair_distances, shape_of
 from geomlens.spaces.spaces import FLAT, HYPERBOLIC, Space
-from geomlens.spaces.steps import LEAST_RADIUS
 
-# With few dimensions, points must pass each other, which takes longer.
-_EPOCHS, _EPOCHS_IN_FEW_DIMENSIONS, _FEW_DIMENSIONS = 80, 200, 4
-_MOST_NODES_IN_FULL = 20_000
 _FIRST_UNIT = 4.0
 # The largest hub starts at this multiple of log n. Nearer in, its direction would not count.
 _HUB_RADIUS = 0.85
@@ -71,53 +67,17 @@ def fit_links(
     points, shape = np.hstack(parts), shape_of(space, (factor.sign for factor in space))
     law = Law(0.0, shape.model._replace(units=units))
     sample = rng.integers(len(graph), size=(2, 1000), dtype=np.int32)
-    logits = _fit_of(points, law, space).logits(*sample[:, sample[0] != sample[1]])
+    logits = fit_of(points, law, space).logits(*sample[:, sample[0] != sample[1]])
     crowd = np.logaddexp.reduce(logits) - np.log(len(logits))
     law = law._replace(intercept=float(np.log(degrees.mean() / len(graph)) - crowd))
-    law = ascend(points, law, graph, _epochs(space, len(graph)), rng, run, report, right)
-    return _fit_of(points, law, space)
-
-
-def extend_fit(
-    fit: LinkFit,
-    graph: Graph,
-    guides: Indices,
-    rng: np.random.Generator,
-    run: Run,
-    report: Callable[[float], None],
-    right: Flags | None = None,
-) -> Floats:
-    """The points of the graph's nodes after those of the fit. Each starts beside its guide."""
-    space, known = fit.shape.space, len(fit.points)
-    degrees = np.diff(adjacency(graph).starts)[known:]
-    points, units = fit.points[guides], fit.shape.model.units.copy()
-    for at, (part, curvature) in enumerate(fit.shape.parts(points)):
-        if not curvature:
-            units[at] = np.sqrt(part[:known].var(axis=0).sum()) + 1e-9
-            part /= units[at]
-        if curvature < 0:
-            rim = np.quantile(np.arccosh(part[:known, 0].clip(1)), 0.9)
-            radii = (rim - np.log(degrees) / max(units[at], 1)).clip(LEAST_RADIUS)
-            headings = rng.normal(directions(part[known:, 1:]), 1e-4)
-            part[known:] = from_polar(radii, directions(headings))
-        else:
-            part[known:] = rng.normal(part[known:], 1e-4)
-    law = Law(fit.intercept, fit.shape.model._replace(units=units))
-    ascend(points, law, graph, _epochs(space, len(graph)), rng, run, report, right, known)
-    return _fit_of(points[known:], law, space).points
-
-
-def _epochs(space: Space, size: int) -> int:
-    few = min(factor.dim for factor in space) <= _FEW_DIMENSIONS
-    share = float(np.clip(np.sqrt(_MOST_NODES_IN_FULL / size), 0.5, 1))
-    return round(share * (_EPOCHS_IN_FEW_DIMENSIONS if few else _EPOCHS))
+    return fit_of(points, ascend(points, law, graph, rng, run, report, right), space)
 
 
 def _widths(space: Space) -> Indices:
     return np.array([factor.dim + (factor.sign > 0) for factor in space], np.int32)
 
 
-def _fit_of(points: Floats, law: Law, space: Space) -> LinkFit:
+def fit_of(points: Floats, law: Law, space: Space) -> LinkFit:
     signs, starts, units = law.model[:3]
     stretches = np.repeat(np.where(signs, 1, units), np.diff(starts))
     return LinkFit(points * stretches, shape_of(space, (signs / units**2).tolist()), law.intercept)

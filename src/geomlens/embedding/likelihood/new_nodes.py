@@ -5,13 +5,16 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import breadth_first_order
 
 from geomlens.core.arrays import Flags, Floats, Offsets
-from geomlens.core.data import Names
+from geomlens.core.data import Names, adjacency
 from geomlens.core.errors import InputError
-from geomlens.embedding.likelihood.fit import LinkFit, extend_fit, likelihood_bytes
+from geomlens.embedding.likelihood.ascent import Law, ascend
+from geomlens.embedding.likelihood.fit import LinkFit, fit_of, likelihood_bytes
 from geomlens.embedding.new_points import NewPoints
 from geomlens.paths.graphs import graph_of_pairs
 from geomlens.runtime.limits import refuse_unfit
 from geomlens.runtime.run import Run
+from geomlens.spaces.layouts import directions, from_polar
+from geomlens.spaces.steps import LEAST_RADIUS
 
 
 def place_new_nodes(
@@ -52,7 +55,20 @@ def place_new_nodes(
             f"{name} has links to both of the embedding's two sets, so it belongs to neither. "
             "Correct its links."
         )
+    degrees = np.diff(adjacency(graph).starts)[size:]
+    points, units = fit.points[guides[:-1]], fit.shape.model.units.copy()
+    for at, (part, curvature) in enumerate(fit.shape.parts(points)):
+        if not curvature:
+            units[at] = np.sqrt(part[:size].var(axis=0).sum()) + 1e-9
+            part /= units[at]
+        if curvature < 0:
+            rim = np.quantile(np.arccosh(part[:size, 0].clip(1)), 0.9)
+            radii = (rim - np.log(degrees) / max(units[at], 1)).clip(LEAST_RADIUS)
+            headings = rng.normal(directions(part[size:, 1:]), 1e-4)
+            part[size:] = from_polar(radii, directions(headings))
+        else:
+            part[size:] = rng.normal(part[size:], 1e-4)
+    law = Law(fit.intercept, fit.shape.model._replace(units=units))
     with run.task("Placing new nodes") as update:
-        return extend_fit(
-            fit, graph, guides[:-1], rng, run, update, None if right is None else sets
-        )
+        ascend(points, law, graph, rng, run, update, None if right is None else sets, size)
+    return fit_of(points[size:], law, fit.shape.space).points

@@ -55,10 +55,7 @@ def draw_partners(
         stride = (masses[last] - masses[at]) / SAMPLES_PER_SCALE
         mark = masses[at] + offsets[level] * stride
         while mark < masses[last]:
-            beyond = last
-            while beyond - at > 1:
-                middle = (at + beyond) >> 1
-                at, beyond = (middle, beyond) if masses[middle] <= mark else (at, middle)
+            at += int(np.searchsorted(masses[at + 1 : last], mark, side="right"))
             # A point that is heavier than the stride is always drawn, and counts once.
             partners[count] = order[at]
             weights[count] = max(stride / (masses[at + 1] - masses[at]), 1.0)
