@@ -116,5 +116,3 @@ def test_an_embedding_of_two_sets_counts_no_pair_within_one(tmp_path):
     items = [item for user, item in named(linked) if user == "u0"]
     placed = fit.transform([("twin", item) for item in items])
     assert fit.pairwise(placed)[0, fit.names.index("u0")] < fit.connection_radius / 3
-    with pytest.raises(gl.InputError, match="belongs to neither"):
-        fit.transform([("odd", "u0"), ("odd", "i0")])

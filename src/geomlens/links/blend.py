@@ -1,5 +1,6 @@
 """Turning scores into probabilities: a logistic regression, which boosted trees then correct."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -23,10 +24,13 @@ class Settings(NamedTuple):
     #: A sum enters once for each knee: as itself below that multiple of its median among edges,
     #: and by its logarithm above.
     knees: tuple[float, ...] = (0.4, 8.0)
-    #: How many non-edges the regression sees at least, and how many for each edge.
-    least_non_edges: int = 40_000
+    #: How many non-edges are learned from. The least is for the regression alone.
     non_edges_per_edge: int = 8
+    least_non_edges: int = 40_000
+    most_non_edges: int = 120_000
     trees: int = 120
+    #: The share of the log odds beyond those of the check that is taken back.
+    doubt: float = 0.8
     newton_steps: int = 30
     #: The gain in log-likelihood below which the regression stops.
     tolerance: float = 1.0
@@ -53,6 +57,7 @@ _TREES = {
     "num_threads": 1,
     "verbose": -1,
 }
+_PROVEN = GEOMETRY, *BASELINES, *OF_DEGREES
 _MOST_DRIFT = 30.0
 
 
@@ -62,6 +67,9 @@ class Examples(NamedTuple):
     evidence: Evidence
     hidden: Flags
     weights: Floats
+
+    def only(self, names: Collection[str]) -> "Examples":
+        return self._replace(evidence=self.evidence.only(names))
 
     def take(self, kept: Flags) -> "Examples":
         return Examples(
@@ -98,6 +106,8 @@ class Blend(NamedTuple):
     coefficients: Floats
     trees: "Booster | None" = None
     shift: float = 0.0
+    #: A regression on the best baseline alone.
+    check: "Blend | None" = None
 
     def logits(self, evidence: Evidence, run: Run) -> Floats:
         rows = [evidence.names.index(name) for name in self.names]
@@ -110,10 +120,16 @@ class Blend(NamedTuple):
             if self.trees is not None:
                 inputs = self.scaling.for_trees(scores, logits)
                 logits += np.asarray(self.trees.predict(inputs, raw_score=True, num_threads=1))
-            return logits + self.shift
+            return logits
 
         parts = run.map(part, blocks(len(evidence.ceiling), PAIRS_PER_TASK))
         logits: Floats = np.concatenate([np.empty(0), *parts])
+        if self.check is not None:
+            # The missing links count as non-edges, so no example shows odds far above even. Such
+            # odds are a guess, and stand mostly as far as the best baseline agrees.
+            agreed = np.logaddexp(0, self.check.logits(evidence, run))
+            logits -= SETTINGS.doubt * np.maximum(logits - agreed, 0)
+        logits += self.shift
         # One score alone keeps its own order.
         if len(self.names) > 1:
             logits = np.minimum(logits, evidence.ceiling)
@@ -134,23 +150,25 @@ class Blend(NamedTuple):
         )
 
 
-def learn(examples: Examples, rng: np.random.Generator, run: Run, *, boosted: bool) -> Blend:
-    """The blend of all of the examples' scores."""
+def learn(examples: Examples, baseline: str | None, rng: np.random.Generator, run: Run) -> Blend:
+    """A regression on the examples' scores. With a `baseline` as its check, it gets trees too."""
     evidence, hidden, weights = examples
-    count = SETTINGS.non_edges_per_edge * int(hidden.sum())
+    count = min(SETTINGS.non_edges_per_edge * int(hidden.sum()), SETTINGS.most_non_edges)
     first = _sampled(examples, np.ones(len(hidden)), max(count, SETTINGS.least_non_edges), rng)
     scaling = _scaling(first)
-    proven = np.isin(evidence.names, [GEOMETRY, *BASELINES, *OF_DEGREES])[scaling.rows]
+    proven = np.isin(evidence.names, _PROVEN)[scaling.rows]
     ridge = np.where(proven, SETTINGS.ridge_of_proven, SETTINGS.ridge)
     coefficients = _regress(scaling(first.evidence.table), first.hidden, first.weights, ridge)
     blend = Blend(evidence.names, scaling, coefficients)
-    if boosted and first.hidden.any() and not first.hidden.all() and not run.expired:
+    if baseline and first.hidden.any() and not first.hidden.all() and not run.expired:
         # The trees see the non-edges that the regression finds hard, and a sample of the others.
         chances = expit(blend.logits(evidence, run))
         sizes = weights * [chances, chances**0.5]
         hardness = (sizes / sizes[:, ~hidden].sum(axis=1, keepdims=True)).sum(axis=0)
         hard = _sampled(examples, hardness, count, rng)
-        blend = blend._replace(trees=_boost(blend, hard, rng, run))
+        trees = _boost(blend, hard, rng, run)
+        check = learn(hard.only([baseline]), None, rng, run)._replace(shift=0.0)
+        blend = blend._replace(trees=trees, check=check)
     # Only a tenth of the edges stood against all of the non-edges.
     return blend._replace(shift=np.log(PARTS))
 

@@ -104,10 +104,10 @@ def tested(
     folds: list[Fold],
     examples: Examples,
     names: Collection[str],
+    baseline: str | None = None,
+    *,
     rng: np.random.Generator,
     run: Run,
-    *,
-    boosted: bool = False,
 ) -> list[Floats]:
     """Each fold's scores, from blends that were fitted to the other half of the pairs.
 
@@ -117,12 +117,11 @@ def tested(
     first = np.concatenate([fold.first for fold in folds])
     edges = np.bincount(first, examples.hidden)
     half = (np.argsort(np.argsort(edges, kind="stable")) % 2 == 0)[first]
-    examples = examples._replace(evidence=examples.evidence.only(names))
-    halves, streams = [examples.take(half), examples.take(~half)], rng.spawn(2)
-    del examples
+    halves = [examples.take(each).only(names) for each in (half, ~half)]
+    streams = rng.spawn(2)
 
     def scored(own: int) -> Floats:
-        blend = learn(halves[1 - own], streams[own], run, boosted=boosted)
+        blend = learn(halves[1 - own], baseline, streams[own], run)
         return blend.logits(halves[own].evidence, run)
 
     scores = np.empty(len(first))

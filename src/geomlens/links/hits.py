@@ -39,7 +39,7 @@ def expected_hits(folds: list[Fold], scores: list[Floats], listed: int) -> Hits:
     expected = min(float(np.mean(passed)) * PARTS / (PARTS - 1), listed)
     share = (expected + 1) / (listed + 2)
     # The list's own luck, the luck of the folds, and what sets the folds apart from the whole.
-    variance = listed * share * (1 - share) + (expected + 1) / len(folds)
+    variance = listed * share * (1 - share) + (expected + 1) * (1 + share) / len(folds)
     margin = _STANDARD_ERRORS * np.sqrt(variance + (_SYSTEMATIC_ERROR * expected) ** 2)
     return Hits(expected, max(round(expected - margin), 0), min(round(expected + margin), listed))
 

@@ -112,12 +112,13 @@ def run_trial(
         plain, placed = ranked(test(OF_DEGREES)), ranked(test([*OF_DEGREES, GEOMETRY]))
         beats = own.beats_chance() and all(own.beats(rankings[each]) for each in baselines)
         adds = beats or (own.beats_chance() and placed.beats(plain))
+        best = max(baselines, key=lambda each: rankings[each].average_precision)
         method, names, gains = name, [GEOMETRY], None
         if blended:
             others = [each for each in evidence.names if each not in OF_GEOMETRY]
             names = list(evidence.names) if adds else others
-            scores[WITHOUT_GEOMETRY] = test(others, boosted=True)
-            scores[BLEND] = test(names, boosted=True) if adds else scores[WITHOUT_GEOMETRY]
+            scores[WITHOUT_GEOMETRY] = test(others, best)
+            scores[BLEND] = test(names, best) if adds else scores[WITHOUT_GEOMETRY]
             without = rankings[WITHOUT_GEOMETRY] = ranked(scores[WITHOUT_GEOMETRY])
             whole = rankings[BLEND] = ranked(scores[BLEND])
             gains = whole.beats(without) or are_clear(whole.precisions - without.precisions)
@@ -133,9 +134,7 @@ def run_trial(
         if method != BLEND:
             uses = (GEOMETRY if method == name else method,)
             names = list(uses)
-        blend = learn(
-            examples._replace(evidence=evidence.only(names)), rng, run, boosted=method == BLEND
-        )
+        blend = learn(examples.only(names), best if method == BLEND else None, rng, run)
     figures = [
         (each.auc, each.average_precision, precision_at_top(folds[:shown], scores[key][:shown]))
         for key, each in rankings.items()

@@ -28,7 +28,7 @@ def place_new_nodes(
     """The model coordinates of the new nodes, in the unit of the fit.
 
     Where the known nodes are two sets, of which `right` marks one, a new node joins the set that
-    its neighbors are not in.
+    its guide is not in.
     """
     names, links, edges, _ = new
     if not edges:
@@ -49,12 +49,6 @@ def place_new_nodes(
     for node in order[size + 1 :].tolist():
         sets[node] = not sets[guides[node]]
         guides[node] = guides[guides[node]]
-    if right is not None and (within := sets[graph.sources] == sets[graph.targets]).any():
-        name = graph.names[graph.targets[within.argmax()]]
-        raise InputError(
-            f"{name} has links to both of the embedding's two sets, so it belongs to neither. "
-            "Correct its links."
-        )
     degrees = np.diff(adjacency(graph).starts)[size:]
     points, units = fit.points[guides[:-1]], fit.shape.model.units.copy()
     for at, (part, curvature) in enumerate(fit.shape.parts(points)):
