@@ -94,6 +94,7 @@ def kinds(folder, *names):
             scores.append(result.links["probability"])
             rows.append([figures(split.hidden, each, split.weights) for each in scores])
             times.append(spent)
+            print(f"Split {seed}: {np.round(rows[-1], 3).tolist()} in {spent[0]:.1f} s", flush=True)
         cells = " | ".join("{:.3f} / {:.3f}".format(*cell) for cell in np.mean(rows, axis=0))
         spent = "{:.1f} ({:.1f})".format(*np.max(times, axis=0))
         print(f"| {name} | {cells} | {spent} |", flush=True)

@@ -33,7 +33,7 @@ def test_only_pairs_across_two_sets_are_listed_and_as_many_are_real_as_was_said(
     assert result.two_mode and "No cycle is odd" in " ".join(result.notes)
     assert all(user[0] + item[0] == "ui" for user, item in pairs_of(result))
     least, most = result.expected_hits_range
-    assert 0 < least <= len(set(pairs_of(result)) & set(named(hidden))) <= most < 60
+    assert 0 < least <= len(set(pairs_of(result)) & set(named(hidden))) <= most < 70
     assert f"({least} to {most})" in str(result)
 
 

@@ -1,5 +1,6 @@
 """How many pairs at the top of a ranking are real, as judged from the hidden edges."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +9,10 @@ from geomlens.core.arrays import Floats
 from geomlens.embedding.likelihood.held_out import PARTS, Fold
 
 FIRST = 100
-# The whole network predicts differently from one that lacks a tenth, by about this share.
-_SYSTEMATIC_ERROR = 0.1
+# The whole network predicts differently from one that lacks a tenth, by about these shares: more
+# where hits are rare, and every edge counts.
+_LEAST_ERROR = 0.1
+_MOST_ERROR = 0.3
 _STANDARD_ERRORS = 2.0
 
 
@@ -40,8 +43,12 @@ def expected_hits(folds: list[Fold], scores: list[Floats], listed: int) -> Hits:
     share = (expected + 1) / (listed + 2)
     # The list's own luck, the luck of the folds, and what sets the folds apart from the whole.
     variance = listed * share * (1 - share) + (expected + 1) * (1 + share) / len(folds)
-    margin = _STANDARD_ERRORS * np.sqrt(variance + (_SYSTEMATIC_ERROR * expected) ** 2)
-    return Hits(expected, max(round(expected - margin), 0), min(round(expected + margin), listed))
+    variance += (max(_LEAST_ERROR, _MOST_ERROR * (1 - share)) * expected) ** 2
+    # A count is skewed, and its root is not.
+    root = math.sqrt(expected + 1)
+    margin = _STANDARD_ERRORS * math.sqrt(variance) / (2 * root)
+    least, most = (max(root + side * margin, 1) ** 2 - 1 for side in (-1, 1))
+    return Hits(expected, math.floor(least), min(math.ceil(most), listed))
 
 
 def _passed(fold: Fold, scores: Floats) -> tuple[Floats, Floats]:
