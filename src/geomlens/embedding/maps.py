@@ -18,7 +18,7 @@ from geomlens.runtime.run import Run
 from geomlens.spaces.gradients import pair_gradients
 from geomlens.spaces.layouts import Layout, Shape, from_model, model_unit, pair_distances, to_model
 
-_STEPS, _EARLY_STEPS, _STEPS_PER_TREE = 600, 120, 10
+_STEPS, _EARLY_STEPS, _STEPS_PER_TREE = 700, 120, 10
 _EXAGGERATION, _MOMENTUM, _GAIN = 6.0, 0.85, 0.2
 # In widths of the kernel.
 _LONGEST_STEP = 4.0
