@@ -60,6 +60,11 @@ def test_a_random_graph_does_not_beat_chance(graph):
     assert not result.beats_chance and result.expected_hits < 6
 
 
+@pytest.mark.filterwarnings("ignore:The degrees are so even")
+def test_no_hits_are_expected_where_every_clique_is_whole():
+    assert gl.predict_links(nx.caveman_graph(8, 8), space="E2").expected_hits < 3
+
+
 def test_a_near_tree_is_not_taken_for_two_sets():
     assert network_of(gl.read(nx.grid_2d_graph(2, 8))).second_set is None
     assert network_of(gl.read(nx.grid_2d_graph(8, 8))).second_set.sum() == 32

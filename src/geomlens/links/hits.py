@@ -36,8 +36,12 @@ def expected_hits(folds: list[Fold], scores: list[Floats], listed: int) -> Hits:
 
     The missing links stand among a fold's non-edges, and rank as its hidden edges do. So its first
     `listed` non-edges hold about as many of them as there are hidden edges down to that rank.
+    Hidden edges that rank above every non-edge have no missing link beside them, and do not count.
     """
-    passed = [np.interp(listed, others, hidden) for hidden, others in map(_passed, folds, scores)]
+    passed = [
+        np.interp(listed, others, hidden) - hidden[others == 0][-1]
+        for hidden, others in map(_passed, folds, scores)
+    ]
     # A tenth of all links is a ninth of the known ones.
     expected = min(float(np.mean(passed)) * PARTS / (PARTS - 1), listed)
     share = (expected + 1) / (listed + 2)
