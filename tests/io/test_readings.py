@@ -199,3 +199,63 @@ def test_every_shared_file_is_read_or_refused_with_advice_that_works(shared):
         with warnings.catch_warnings(action="ignore"), suppress(InputError):
             found[path.name] = str(read(path))
     assert expected.items() <= found.items()
+
+
+def lines(rows):
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+def test_a_log_of_contacts_has_its_ends_after_the_time(read_text):
+    rows = [(20 * (at // 2), *(1100 + 3 * end for end in EDGES[at % 8])) for at in range(200)]
+    graph = read_text(lines(rows))
+    assert set(graph.names) == {str(1100 + 3 * node) for node in range(6)}
+
+
+def test_three_columns_of_the_same_numbers_are_asked_about(read_text):
+    corners = [7 * row + column for row in range(6) for column in range(6)]
+    faces = [face for k in corners for face in ((k, k + 1, k + 7), (k + 1, k + 8, k + 7))]
+    for rows in (faces, np.random.default_rng(0).integers(256, size=(300, 3))):
+        with pytest.raises(InputError, match=f"{len(rows)} points in 3 dimensions"):
+            read_text(lines(rows))
+
+
+def test_small_whole_weights_leave_an_edge_list_one(read_text):
+    rows = [(at % 20, (at + 1 + at // 20) % 20, 1 + at * 7 % 15) for at in range(60)]
+    assert str(read_text(lines(rows))) == "a graph of 20 nodes and 60 edges"
+
+
+def test_first_and_last_names_are_no_pairs(read_text):
+    rows = cloud("Ann{at},Lee{at},{},{},{}")
+    assert read_text("name1,name2,age,height,income\n" + rows).coordinates.tolist() == CLOUD
+    assert len(read_text("name1,name2,age_1,age_2,score\n" + rows).sources) == len(CLOUD)
+
+
+def test_the_titles_that_pandas_gives_are_no_edge(read_text):
+    stacked = [(a, b, abs(ord(a) - ord(b)) / 2) for a in "pqr" for b in "pqr"]
+    assert read_text("level_0,level_1,0\n" + lines(stacked)).names == ("p", "q", "r")
+    with pytest.raises(InputError, match=r"if it is a header .6 nodes"):
+        read_text("0,1\n" + lines(np.add(EDGES, 100)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x1,x2,x3,y\n" + cloud("{},{},{},{odd}"),
+        "osmid,a,b,c\n" + cloud("9{at}7,{},{},{}"),
+        "mass,girth,tilt,pickup_type,Outcome\n" + cloud("{},{},{},{odd},{odd}"),
+    ],
+)
+def test_codes_are_no_coordinates(read_text, text):
+    assert read_text(text).coordinates.tolist() == CLOUD
+
+
+def test_a_class_is_told_among_whole_numbers_by_its_few_values(read_text):
+    rng = np.random.default_rng(0)
+    grades = rng.integers(1, 11, size=(100, 6))
+    rows = np.column_stack([grades, rng.choice([2, 4], 100)])
+    assert np.array_equal(read_text(lines(rows)).coordinates, grades)
+
+
+def test_as_many_rows_as_pairs_of_values_are_no_list_of_all_pairs(read_text):
+    rows = [(at % 10, at / 7, at * at / 3, at % 3 % 2) for at in range(100)]
+    assert read_text("births,mass,girth,ill\n" + lines(rows)).kind == "points"

@@ -1,6 +1,7 @@
 """Standard input, and what commands print."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 from typer.testing import CliRunner
 
@@ -29,3 +30,16 @@ def test_a_color_file_follows_the_encoding(saved):
     colors = saved("name,site\né,Genève\n".encode("cp1252"), "colors.csv")
     table = Job(file=colors, encoding="cp1252").colors(str(colors), read([("é", "b"), ("b", "c")]))
     assert table["site"].to_dict() == {"é": "Genève"}
+
+
+def test_a_matrix_is_parsed_on_the_threads_that_were_given(monkeypatch):
+    sizes = []
+
+    def pool(size):
+        sizes.append(size)
+        return ThreadPoolExecutor(size)
+
+    monkeypatch.setattr("geomlens.io.tables.number_rows.ThreadPoolExecutor", pool)
+    text = "3\na 0 3 4\nb 3 0 5\nc 4 5 0\n"
+    assert CliRunner().invoke(app, ["inspect", "-", "--threads", "1"], input=text).exit_code == 0
+    assert set(sizes) == {1}

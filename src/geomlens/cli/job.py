@@ -344,6 +344,8 @@ def with_job(command: Callable[..., None]) -> Callable[..., None]:
     _, *own = inspect.signature(command).parameters.values()
 
     def run(context: typer.Context, **given: Any) -> None:
+        from geomlens.runtime.run import default_threads
+
         job = Job(**{flag.name: given.pop(flag.name) for flag in (file, *shared)})
         job._command, job._flags = context.info_name or "", _given_flags(context)
         try:
@@ -351,6 +353,7 @@ def with_job(command: Callable[..., None]) -> Callable[..., None]:
                 command_line(),
                 warnings.catch_warnings(record=True) as caught,
                 memory_limit(job.max_memory),
+                default_threads(job.threads),
                 compiling_ahead(job._command, job.threads),
             ):
                 warnings.simplefilter("always", GeomlensWarning)

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
@@ -30,6 +30,7 @@ Value = TypeVar("Value")
 DaskClient: TypeAlias = Any
 
 _ENTRIES_PER_BLOCK = 2**22
+_default_threads: ContextVar[int | None] = ContextVar("default_threads", default=None)
 
 
 class Run:
@@ -51,6 +52,7 @@ class Run:
             raise InputError(
                 f"{option('time_limit')} must be 0 or more seconds, not {time_limit!r}."
             )
+        threads = _default_threads.get() if threads is None else threads
         threads = _cores() if threads is None else whole_number("threads", threads, least=1)
         self.threads = fitting_threads(threads)
         self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
@@ -212,6 +214,16 @@ def row_blocks(rows: int, columns: int) -> list[slice]:
 def _reported(value: Value, report: Callable[[], None]) -> Value:
     report()
     return value
+
+
+@contextmanager
+def default_threads(threads: int | None) -> Iterator[None]:
+    """The threads of the enclosed calls that name none, such as the reading of a matrix."""
+    token = _default_threads.set(threads)
+    try:
+        yield
+    finally:
+        _default_threads.reset(token)
 
 
 def _cores() -> int:

@@ -153,12 +153,16 @@ def _coordinates(table: Table, columns: list[int]) -> list[int]:
 
     def is_code(column: int) -> bool:
         title = table.title(column)
-        if titles.is_axis(title) or (table.header is None and table.origin is None):
+        # Without an x, a y is what a model is to predict.
+        is_label = title == "y" and "x" not in table.titles
+        if (titles.is_axis(title) and not is_label) or not (table.header or table.origin):
             return False
         is_telling = len(table) >= _LEAST_TELLING_ROWS and len(numeric) > 1
         if titles.is_group(title) or (is_telling and counts_rows(table, column)):
             return True
-        is_at_edge = table.header is None and column in (first, table.columns[-1])
+        if column == first and titles.plain(title).endswith("id"):
+            return table.cells[column].is_unique
+        is_at_edge = (table.header is None or is_label) and column in (first, table.columns[-1])
         return is_at_edge and is_telling and _is_untitled_code(table, column, numeric)
 
     codes = set(filter(is_code, whole))
@@ -174,7 +178,10 @@ def _is_untitled_code(table: Table, column: int, numeric: list[int]) -> bool:
     fractions = sum(table.role(other) == "number" for other in others)
     is_lone = fractions == len(others)
     if _ROWS_PER_CLASS * cells.nunique() <= len(table):
-        return is_lone or (fractions > 1 and cells.is_monotonic_increasing)
+        is_fewest = len(others) > 2 and all(
+            table.cells[other].nunique() > 3 * cells.nunique() for other in others
+        )
+        return is_lone or is_fewest or (fractions > 1 and cells.is_monotonic_increasing)
     if is_first and is_lone:
         return cells.is_unique or table.role(table.columns[1]) == "text"
     dwarfs = cells.median() / 1000 > np.abs(table.numbers(others)).max()

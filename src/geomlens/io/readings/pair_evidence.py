@@ -20,13 +20,21 @@ def may_be_nodes(sample: Sample, ends: Ends) -> bool:
     """Whole numbers under sample1 and sample2 are counts, if they tie or stand beside names."""
     table, sorts = sample.table, {sample.sort(end) for end in ends}
     if _are_titled_ids(table, ends) or "text" in sorts:
-        return "measured" not in sorts
+        return "measured" not in sorts and not _name_one_thing(sample, ends)
     if sorts != {"whole"}:
         return False
     found, first = sample.pairing(*ends), table.columns[0]
     has_names = sample.sort(first) == "text" and sample.is_distinct(first)
     are_counts = has_names and not (found.is_simple and found.shares_names)
     return not are_counts and not (found.are_classes and found.loops)
+
+
+def _name_one_thing(sample: Sample, ends: Ends) -> bool:
+    """First and last names never meet, and stand beside facts about one thing, such as its age."""
+    header = sample.table.titles
+    paired = {place for pair in end_titles.twins(header).values() for place in pair}
+    facts = (titles.is_measure(title) for at, title in enumerate(header) if at not in paired)
+    return any(facts) and not _has_values(sample.table) and not sample.pairing(*ends).shared
 
 
 def weigh_suggested(sample: Sample, ends: Ends) -> Evidence:
@@ -46,7 +54,7 @@ def weigh_shared(sample: Sample, ends: Ends) -> Evidence:
     """Two columns anywhere in the table, by the names that they share."""
     found = sample.pairing(*ends)
     # The points of a square grid also have every pair of coordinates.
-    if found.span and found.rows == found.names**2 and not _has_values(sample.table):
+    if found.span and found.rows == found.distinct == found.names**2 and not _has_values(sample.table):
         return likely("every pair of their numbers is listed")
     if found.is_complete:
         return shown_by("every pair of their names is listed")
@@ -57,13 +65,17 @@ def weigh_shared(sample: Sample, ends: Ends) -> Evidence:
             return shown_by("they share their names, and no row repeats")
         return likely("they share their names") if 5 * found.loops <= found.rows else possible()
     table = sample.table
+    if _has_third_peer(sample, ends):
+        return possible()
     is_narrow = len(table.columns) <= MOST_EDGE_COLUMNS
+    # A log of contacts repeats its pairs.
+    is_list = found.is_flawless or (found.avoids_ties and not table.header)
     is_run = not 0.3 <= found.filled < 0.8 and found.rows >= max(found.names - 1, 5)
-    if (found.is_flawless and is_narrow) or (found.is_simple and _has_values(table) and is_run):
-        return shown_by("they share their numbers, yet never tie or repeat")
+    if (is_list and is_narrow) or (found.is_simple and _has_values(table) and is_run):
+        return shown_by("they share their numbers, yet never tie")
     # Among many measurements, some two never tie because one is always the larger.
     may_be_ids = is_narrow or not table.header or sample.are_about_nodes(ends)
-    is_likely = found.is_flawless or (is_run and may_be_ids and not found.loops)
+    is_likely = is_list or (is_run and may_be_ids and not found.loops)
     return likely("they share their numbers, yet never tie") if is_likely else possible()
 
 
@@ -150,24 +162,37 @@ def _for_narrow(sample: Sample, ends: Ends, numbers: list[int]) -> Evidence:
         return shown_by("they are titled as ids")
     # A class, then a name for each row, then its measurements.
     has_names = not found.shared and found.right == found.rows > found.left > 1 and numbers
-    if has_names or _are_coordinates(sample, ends, numbers):
+    if has_names or _are_coordinates(sample, ends):
         return possible()
     if found.shares_names or (found.is_tree and found.shared):
         return shown_by("they lead, and share their names")
     return likely("two columns of ids lead")
 
 
-def _are_coordinates(sample: Sample, ends: Ends, numbers: list[int]) -> bool:
-    """Unlike ids, whole coordinates seldom recur, or they tie and have a third one like them."""
+def _are_coordinates(sample: Sample, ends: Ends) -> bool:
+    """Unlike ids, whole coordinates seldom recur, or they tie, or have a third one like them."""
     found = sample.pairing(*ends)
     if found.span is None:
         return False
-    has_peer = found.loops > 0 and any(
-        2 * len(sample.names(other) & sample.names(ends[0])) > found.names >= 10
-        for other in numbers
-    )
     do_tie = found.loops > 2 and sample.table.header is not None
-    return has_peer or do_tie or not (found.is_numbered and sample.links_up(*ends))
+    are_ids = found.is_numbered and sample.links_up(*ends)
+    return do_tie or not are_ids or _has_third_peer(sample, ends)
+
+
+def _has_third_peer(sample: Sample, ends: Ends) -> bool:
+    """Whether a third column draws on the same numbers, as in colors and the faces of a mesh."""
+    table, found = sample.table, sample.pairing(*ends)
+    names = sample.names(ends[0]) | sample.names(ends[1])
+    for column in set(table.columns[:MOST_EDGE_COLUMNS]) - set(ends):
+        is_free = not titles.is_value(table.title(column)) and not sample.is_distinct(column)
+        if is_free and sample.sort(column) == "whole" and len(names) >= 10:
+            third = sample.names(column)
+            if 2 * len(third & names) > len(third | names):
+                # Small weights overlap with the ids too, but tie with them as chance has it.
+                is_apart = not any(sample.pairing(end, column).loops for end in ends)
+                may_tie = found.loops > 0 or (len(names) > 50 and not found.is_flawless)
+                return is_apart or may_tie
+    return False
 
 
 def weigh_relation(sample: Sample, columns: list[int]) -> Evidence | None:

@@ -43,7 +43,8 @@ class Pairing:
     loops: int
     edges: int
     parts: int
-    flaws_by_chance: float
+    ties_by_chance: float
+    repeats_by_chance: float
     span: tuple[float, float] | None
 
     @property
@@ -53,12 +54,18 @@ class Pairing:
     @property
     def avoids_repeats(self) -> bool:
         """Whether no row repeats, where two unrelated columns would often have repeated or tied."""
-        return self.distinct == self.rows and self.flaws_by_chance >= _FLAWS_BY_CHANCE
+        flaws = self.ties_by_chance + self.repeats_by_chance
+        return self.distinct == self.rows and flaws >= _FLAWS_BY_CHANCE
 
     @property
     def is_flawless(self) -> bool:
         """Whether it is a simple graph on one set of names, and not by chance."""
         return self.avoids_repeats and self.shares_names and not self.loops
+
+    @property
+    def avoids_ties(self) -> bool:
+        """Whether no row is a loop, where two unrelated columns would often have tied."""
+        return not self.loops and self.ties_by_chance >= _FLAWS_BY_CHANCE
 
     @property
     def is_complete(self) -> bool:
@@ -167,7 +174,6 @@ class Sample:
         is_text = "text" in (self.sort(first), self.sort(second))
         due = np.count_nonzero(in_left) - 1 if is_text or rows < len(self.table) else size
         all_looped = len(edges) > 0 and looped >= max(due, 2)
-        repeats_by_chance = rows**2 / 2 * (in_left @ in_left) * (in_right @ in_right)
         span = None
         if not is_text:
             numbers = pd.to_numeric(pd.Series(names), errors="coerce").astype(float)
@@ -182,7 +188,8 @@ class Sample:
             loops=int(is_loop.sum()) - (looped if all_looped else 0),
             edges=len(edges),
             parts=_count_parts(edges, size),
-            flaws_by_chance=float(rows * (in_left @ in_right) + repeats_by_chance),
+            ties_by_chance=rows * (in_left @ in_right),
+            repeats_by_chance=rows**2 / 2 * (in_left @ in_left) * (in_right @ in_right),
             span=span,
         )
 

@@ -76,6 +76,8 @@ def _as_titles(sheet: Sheet) -> Evidence:
         rising = words == [0] and _rises(rest, least=3)
         is_most = 2 * len(words) > len(numeric) or rising or not any(map(is_number, first))
         return shown_by("it has words above numbers") if is_most else likely("it has some words")
+    if _is_default_of_pandas(first, sheet):
+        return (shown_by if is_word(corner) else likely)("it has the titles that pandas gives")
     if any(map(is_number, first)) or (numeric and any(first[place] for place in numeric)):
         is_cut = len(first) > len(sheet.sample[0]) and len(first) < 4
         return possible() if is_cut else _as_numbered_titles(first, below)
@@ -83,6 +85,14 @@ def _as_titles(sheet: Sheet) -> Evidence:
         return (likely if below else shown_by)("it has known titles")
     differs = (_usual_look(below, at) not in (None, _look(cell)) for at, cell in enumerate(first))
     return likely("it does not look like the rows") if sum(differs) > 1 else possible()
+
+
+def _is_default_of_pandas(first: Sequence[str], sheet: Sheet) -> bool:
+    """Whether it is 0,1 or level_0,level_1,0, and the rows below have no such nodes."""
+    if first not in (["0", "1"], ["0", "1", "2"], ["level_0", "level_1", "0"]):
+        return False
+    is_far = not {"2", "3"} & {cell for row in sheet.sample[1:] for cell in row[:2]}
+    return is_far and len(sheet.sample) > 4 and not any(map(sheet.has_twice, first[:2]))
 
 
 def _as_numbered_titles(first: Sequence[str], below: Rows) -> Evidence:

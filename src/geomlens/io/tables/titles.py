@@ -75,9 +75,9 @@ names_rows = reading_as(
 names_things = with_word("name|sample|cell")
 #: Whole numbers under it are codes, and not measurements.
 is_group = reading_as(
-    r"(.* )?(id|name|label|class|clusters?|group|batch|fips|code|key)|index|idx|category|"
-    r"unnamed \d+|identifier|([fisu]|su)id|replicate|fold|plate|leiden|louvain|"
-    r"row ?(no|num|number|names)|num (otus|asvs)|target|type|species|subject|zip(code)?|"
+    r"(.* )?(id|name|label|class|clusters?|group|batch|fips|code|key|type|sequence)|index|idx|"
+    r"unnamed \d+|identifier|([fisu]|su)id|replicate|fold|plate|leiden|louvain|category|"
+    r"row ?(no|num|number|names)|num (otus|asvs)|target|outcome|species|subject|zip(code)?|"
 )
 #: 1, 2, 3 and so on under it only count the rows.
 is_counter = reading_as(r"row ?(names|no|num|number)?|index|idx|no|n")
