@@ -206,9 +206,10 @@ def lines(rows):
 
 
 def test_a_log_of_contacts_has_its_ends_after_the_time(read_text):
-    rows = [(20 * (at // 2), *(1100 + 3 * end for end in EDGES[at % 8])) for at in range(200)]
+    met = [(at % 20, (at + 1 + at % 3) % 20) for at in range(400)]
+    rows = [(20 * (at // 2), 1100 + 3 * a, 1100 + 3 * b) for at, (a, b) in enumerate(met)]
     graph = read_text(lines(rows))
-    assert set(graph.names) == {str(1100 + 3 * node) for node in range(6)}
+    assert set(graph.names) == {str(1100 + 3 * node) for node in range(20)}
 
 
 def test_three_columns_of_the_same_numbers_are_asked_about(read_text):

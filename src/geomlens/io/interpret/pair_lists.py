@@ -11,6 +11,7 @@ from geomlens.core.options import reading_option
 from geomlens.io.interpret.arcs import Arcs
 from geomlens.io.interpret.edges import from_arcs
 from geomlens.io.interpret.options import Options
+from geomlens.io.interpret.points import has_row_names
 from geomlens.io.interpret.suited import with_suited_values
 from geomlens.io.interpret.suspect_names import check_names
 from geomlens.io.interpret.two_sets import (
@@ -61,9 +62,7 @@ def from_pair_list(table: Table, ends: tuple[int, int], options: Options) -> Gra
 def from_incidence(table: Table, options: Options) -> Graph | Distances:
     """A matrix whose rows and columns are two sets, with an edge for each entry that is not 0."""
     first, *rest = table.columns
-    is_named = table.role(first) == "text" or (
-        table.header and titles.names_rows(table.title(first))
-    )
+    is_named = has_row_names(table)
     columns = rest if is_named else table.columns
     row_names = table.labels(first) if is_named else range(len(table))
     column_names = map(table.title, columns) if table.header else range(len(columns))

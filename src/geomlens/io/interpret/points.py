@@ -34,7 +34,7 @@ def roles_of(table: Table, label_column: str | None) -> Roles:
     marked = [c for c in columns if str(table.title(c)).startswith(titles.COORDINATE)]
     axes = marked or _coordinates(table, columns)
     others = sorted(set(columns) - set(axes))
-    candidates = _may_name_rows(table, others, is_ours=bool(marked))
+    candidates = _may_name_rows(table, others)
     names = next((column for column in candidates if _are_names(table.labels(column))), None)
     notes = list(table.notes)
     if names is None and table.columns[0] in candidates:
@@ -100,6 +100,11 @@ def counts_rows(table: Table, column: int) -> bool:
     return np.array_equal(counted, np.arange(len(table)) + int(start))
 
 
+def has_row_names(table: Table) -> bool:
+    first = table.columns[0]
+    return table.role(first) == "text" or titles.names_rows(table.title(first))
+
+
 def has_row_numbers(table: Table, least: int = 3) -> bool:
     """Whether the first of at `least` so many columns is the index that pandas or R writes."""
     first = table.columns[0]
@@ -142,7 +147,7 @@ def _coordinates(table: Table, columns: list[int]) -> list[int]:
     numeric = [
         column
         for column in columns
-        if not (column == first and table.header and titles.names_rows(table.title(first)))
+        if not (column == first and titles.names_rows(table.title(first)))
         and (
             table.role(column) in ("integer", "number")
             or (titles.is_axis(table.title(column)) and (has_axis or table.role(column) != "text"))
@@ -188,12 +193,10 @@ def _is_untitled_code(table: Table, column: int, numeric: list[int]) -> bool:
     return bool(is_first and dwarfs and cells.is_unique)
 
 
-def _may_name_rows(table: Table, columns: list[int], *, is_ours: bool) -> list[int]:
+def _may_name_rows(table: Table, columns: list[int]) -> list[int]:
     """The columns that are no coordinates and may hold the names, likeliest first."""
     first = table.columns[0]
     leading = [first] if first in columns else []
-    if is_ours:
-        return leading
     text = [column for column in columns if table.role(column) == "text"]
     ids = text + [column for column in columns if table.role(column) == "integer"]
     titled = [column for column in ids if titles.is_name(table.title(column))]

@@ -16,7 +16,7 @@ from geomlens.core.wording import counted
 from geomlens.io.interpret.matrices import from_condensed, from_square
 from geomlens.io.interpret.options import Options
 from geomlens.io.interpret.pair_lists import from_incidence
-from geomlens.io.interpret.points import has_row_numbers
+from geomlens.io.interpret.points import has_row_names, has_row_numbers
 from geomlens.io.interpret.similarities import constant_top
 from geomlens.io.interpret.square import Labels, align, off_zero, share_labels
 from geomlens.io.readings.reading import Reading
@@ -132,7 +132,7 @@ def _column_of_names(table: Table) -> int | None:
             if not table.is_parsed(column) and share_labels(table.labels(column), table.header):
                 return column
     role = table.role(first)
-    if role == "text" or (table.header is not None and titles.names_rows(table.title(first))):
+    if has_row_names(table):
         return first
     if len(table) != len(rest):
         return None

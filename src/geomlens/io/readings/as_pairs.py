@@ -15,6 +15,7 @@ from geomlens.io.interpret.pair_lists import from_pair_list
 from geomlens.io.interpret.points import counts_rows
 from geomlens.io.readings.pair_evidence import (
     may_be_nodes,
+    name_one_thing,
     weigh_leading,
     weigh_relation,
     weigh_shared,
@@ -58,7 +59,9 @@ def as_titled_pairs(table: Table, options: Options) -> Iterator[Reading]:
         found = found or end_titles.edge_ends(table.titles)
         if found and not _names_a_matrix(table, found):
             ends = table.columns[found.first], table.columns[found.second]
-            if found.sure or table.implied or may_be_nodes(Sample(table), ends):
+            sample = Sample(table)
+            is_sure = found.sure or table.implied
+            if is_sure or (may_be_nodes(sample, ends) and not name_one_thing(sample, ends)):
                 yield _reading(table, ends, stated("their titles say so"), options)
 
 

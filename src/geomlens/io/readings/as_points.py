@@ -72,7 +72,7 @@ def _against_rows(sample: Sample, roles: Roles) -> str | None:
 def _weigh_rows(table: Table, roles: Roles) -> Evidence:
     header, sample = table.titles[:_COLUMNS_TO_JUDGE], Sample(table)
     has_axes = sum(map(titles.is_axis, header)) >= 2 or f"{titles.COORDINATE}1" in header
-    if roles.axes and (has_axes or table.implied):
+    if roles.axes and has_axes:
         return shown_by("columns are titled as axes")
     if reason := _against_rows(sample, roles):
         return ruled_out(reason)

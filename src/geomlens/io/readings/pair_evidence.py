@@ -20,7 +20,7 @@ def may_be_nodes(sample: Sample, ends: Ends) -> bool:
     """Whole numbers under sample1 and sample2 are counts, if they tie or stand beside names."""
     table, sorts = sample.table, {sample.sort(end) for end in ends}
     if _are_titled_ids(table, ends) or "text" in sorts:
-        return "measured" not in sorts and not _name_one_thing(sample, ends)
+        return "measured" not in sorts
     if sorts != {"whole"}:
         return False
     found, first = sample.pairing(*ends), table.columns[0]
@@ -29,7 +29,7 @@ def may_be_nodes(sample: Sample, ends: Ends) -> bool:
     return not are_counts and not (found.are_classes and found.loops)
 
 
-def _name_one_thing(sample: Sample, ends: Ends) -> bool:
+def name_one_thing(sample: Sample, ends: Ends) -> bool:
     """First and last names never meet, and stand beside facts about one thing, such as its age."""
     header = sample.table.titles
     paired = {place for pair in end_titles.twins(header).values() for place in pair}
@@ -54,7 +54,11 @@ def weigh_shared(sample: Sample, ends: Ends) -> Evidence:
     """Two columns anywhere in the table, by the names that they share."""
     found = sample.pairing(*ends)
     # The points of a square grid also have every pair of coordinates.
-    if found.span and found.rows == found.distinct == found.names**2 and not _has_values(sample.table):
+    if (
+        found.span
+        and found.rows == found.distinct == found.names**2
+        and not _has_values(sample.table)
+    ):
         return likely("every pair of their numbers is listed")
     if found.is_complete:
         return shown_by("every pair of their names is listed")
@@ -135,8 +139,7 @@ def _weigh_numbers(sample: Sample, ends: Ends, *, has_numbers: bool) -> Evidence
         found.is_tree and found.shared
     )
     is_varied = has_many and 20 * found.distinct >= 19 * found.rows and not is_grid
-    are_ids = found.is_numbered and sample.links_up(*ends)
-    if is_varied and are_ids and (found.span is not None or not has_numbers):
+    if is_varied and sample.are_ids(*ends) and (found.span is not None or not has_numbers):
         if found.avoids_repeats and not has_numbers:
             return shown_by("their numbers recur, yet no row repeats")
         return likely("their numbers recur, yet rows seldom repeat")
@@ -175,8 +178,7 @@ def _are_coordinates(sample: Sample, ends: Ends) -> bool:
     if found.span is None:
         return False
     do_tie = found.loops > 2 and sample.table.header is not None
-    are_ids = found.is_numbered and sample.links_up(*ends)
-    return do_tie or not are_ids or _has_third_peer(sample, ends)
+    return do_tie or not sample.are_ids(*ends) or _has_third_peer(sample, ends)
 
 
 def _has_third_peer(sample: Sample, ends: Ends) -> bool:

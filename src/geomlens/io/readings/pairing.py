@@ -100,16 +100,6 @@ class Pairing:
         """The share of the whole numbers in their range that are names."""
         return 1.0 if self.span is None else self.names / (self.span[1] - self.span[0] + 1)
 
-    @property
-    def is_numbered(self) -> bool:
-        """Whether whole numbers are like ids: a full run, a run from near 0, or far apart.
-
-        Measurements fill the middle of their range, and thin out at its ends.
-        """
-        starts_low = self.span is not None and self.span[0] <= max(1, self.span[1] / 20)
-        is_run = self.filled >= _FULL and (self.loops < 3 or self.names < 10)
-        return starts_low or self.filled < _SCATTERED or is_run
-
 
 class Sample:
     """The first rows of a table, with what has been worked out about their columns."""
@@ -193,11 +183,19 @@ class Sample:
             span=span,
         )
 
-    def links_up(self, first: int, second: int) -> bool:
-        """Whether names recur enough to join the rows, in the whole table. Coordinates do not."""
+    def are_ids(self, first: int, second: int) -> bool:
+        """Whether whole numbers are a full run, a run from near 0 or far apart, and join the rows.
+
+        Measurements fill the middle of their range and thin out at its ends, or seldom recur.
+        """
         found = self.pairing(first, second)
+        low, high = found.span or (0, 0)
+        is_run = found.filled >= _FULL and (found.loops < 3 or found.names < 10)
+        starts_low = found.span is not None and low <= max(1, high / 20)
+        if not (is_run or starts_low or found.filled < _SCATTERED):
+            return False
         most = 1.25 * len(self.table) + 2
-        if found.span is None or found.filled >= _FULL or found.span[1] - found.span[0] < most:
+        if found.filled >= _FULL or high - low < most:
             return True
         both = np.concatenate([self.table.cells[end].to_numpy() for end in (first, second)])
         return len(pd.unique(both)) <= most

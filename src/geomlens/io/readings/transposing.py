@@ -6,20 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from geomlens.core.errors import InputError
+from geomlens.io.interpret.points import has_row_names
 from geomlens.io.tables import end_titles, titles
 from geomlens.io.tables.table import Table
 
 
-def _is_named(table: Table) -> bool:
-    first = table.columns[0]
-    is_titled = table.header is not None and titles.names_rows(table.title(first))
-    return is_titled or table.role(first) == "text"
-
-
 def sample_columns(table: Table) -> list[int]:
     """The columns of numbers. mothur's count table has the sum of the samples before them."""
-    numeric = list(filter(table.holds_numbers, table.columns[_is_named(table) :]))
+    numeric = list(filter(table.holds_numbers, table.columns[has_row_names(table) :]))
     has_sum = list(map(titles.plain, table.titles[:2])) == ["representativesequence", "total"]
     return numeric[has_sum:] or numeric
 
@@ -27,7 +21,7 @@ def sample_columns(table: Table) -> list[int]:
 def transposed(table: Table) -> Table:
     """The table with its rows as columns. Its titles become names, and its names titles."""
     first, *rest = table.columns
-    is_named, numeric = _is_named(table), sample_columns(table)
+    is_named, numeric = has_row_names(table), sample_columns(table)
     if not numeric:
         return _of_text(table)
     notes = table.notes
@@ -37,11 +31,6 @@ def transposed(table: Table) -> Table:
             "transposed.",
         )
     values = table.numbers(numeric).T
-    if np.isnan(values).any() and table.header is not None and is_named:
-        column, row = np.argwhere(np.isnan(values))[0]
-        raise InputError(
-            f"{table.place(int(row), numeric[column])}: a value is missing. Fill in a number."
-        )
     names: list[Hashable] | None = table.labels(first) if is_named else None
     # Whole numbers may be the ends of edges, unless names on both axes make them counts.
     are_whole = all(table.role(column) == "integer" for column in numeric)
