@@ -178,8 +178,8 @@ class Sample:
             loops=int(is_loop.sum()) - (looped if all_looped else 0),
             edges=len(edges),
             parts=_count_parts(edges, size),
-            ties_by_chance=rows * (in_left @ in_right),
-            repeats_by_chance=rows**2 / 2 * (in_left @ in_left) * (in_right @ in_right),
+            ties_by_chance=float(rows * (in_left @ in_right)),
+            repeats_by_chance=float(rows**2 / 2 * (in_left @ in_left) * (in_right @ in_right)),
             span=span,
         )
 
