@@ -113,6 +113,8 @@ def new_calls():
         partial(gl.repair, lengths),
         partial(gl.solve, gl.PowerSum(p=3), matrix),
         partial(gl.diagnose, hops),
+        partial(gl.compare, hops, dims=(2,)),
+        partial(gl.locate, matrix, 2),
         partial(gl.embed, lengths, space="H2"),
         partial(gl.embed, points, space="E2"),
         partial(gl.embed_tree, tree, epsilon=0.1),

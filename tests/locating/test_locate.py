@@ -249,3 +249,44 @@ def test_a_robot_among_four_beacons(shared):
     found = gl.locate(shared / "data/ranges/plaza2_ranges.csv", anchors=truth[:4])
     errors = found.to_frame().loc[truth.index[4:]].to_numpy() - truth[4:].to_numpy()
     assert rms(np.linalg.norm(errors, axis=1)) < 0.75
+
+
+def test_a_tag_is_not_driven_off_by_the_tags_that_it_has_no_range_to():
+    rng = np.random.default_rng(0)
+    tags = np.vstack([[0.2, 9.85], 10 * rng.random((60, 2))])
+    rows = tag_ranges(tags, POSTS, 0.02, rng)
+    rows.loc[0, "distance"] += 2.5
+    found = gl.locate(rows, anchors=POSTS)
+    assert found.suspects[["source", "target"]].to_numpy().tolist() == [["t0", "A"]]
+    assert found.to_frame().loc["t0"].tolist() == pytest.approx(tags[0], abs=0.2)
+
+
+def test_anchors_in_one_line_pin_down_no_point():
+    rng = np.random.default_rng(1)
+    posts = {name: (4 * at, 0) for at, name in enumerate("ABCD")}
+    tags = rng.random((20, 2)) * [12, 3]
+    found = gl.locate(tag_ranges(tags, posts, 0.05, rng), anchors=posts)
+    assert len(found.ambiguous) == 20 and "Add an anchor" in " ".join(found.notes)
+
+
+def test_numbered_tags_and_rows_that_are_listed_both_ways_change_nothing():
+    rng = np.random.default_rng(2)
+    rows = tag_ranges(10 * rng.random((20, 2)), POSTS, 0.05, rng)
+    errors = gl.locate(rows, anchors=POSTS).standard_errors.to_numpy()
+    both = pd.concat([rows, rows.rename(columns={"source": "target", "target": "source"})])
+    numbered = rows.assign(source=rows.source.str[1:].astype(int))
+    for other in (both, numbered.set_axis(["tag", "anchor", "range"], axis=1)):
+        assert gl.locate(other, anchors=POSTS).standard_errors.to_numpy() == pytest.approx(errors)
+
+
+def test_audit_weighs_ranges_by_their_stated_deviations():
+    rng = np.random.default_rng(3)
+    places = jittered((10, 10), rng)
+    first, second = np.nonzero(np.triu(cdist(places, places) < 2.4, 1))
+    deviations = np.where(rng.random(len(first)) < 0.15, 0.15, 0.005)
+    lengths = cdist(places, places)[first, second] + deviations * rng.normal(size=len(first))
+    rows = pd.DataFrame(
+        {"source": first, "target": second, "range": abs(lengths), "sd": deviations}
+    )
+    found = gl.audit(rows)
+    assert found.method == "ranges" and len(found.suspects) <= 1

@@ -75,8 +75,8 @@ def read_labels(
     if len(kept) < LEAST_POINTS or not 2 <= len(kinds) <= len(kept) / 2:
         raise InputError(
             f"The labels give {counted(len(kinds), 'value')} to {counted(len(kept), 'node')} of "
-            f"the data. It takes {LEAST_POINTS} nodes, in two or more classes with several nodes "
-            "each. Put the names in the first column, or the index."
+            f"the largest component. It takes {LEAST_POINTS} nodes, in two or more classes with "
+            "several nodes each. Put the names in the first column, or the index."
         )
     if len(strangers):
         warned(notes[0])
@@ -90,6 +90,8 @@ def _as_series(labels: Any, data: Data) -> "pd.Series[Any]":
     if isinstance(labels, str | os.PathLike):
         labels = read_attributes(labels)
     if isinstance(labels, pd.DataFrame):
+        if labels.shape[1] == 2 and isinstance(labels.index, pd.RangeIndex):
+            return pd.Series(labels.iloc[:, 1].to_numpy(), labels.iloc[:, 0].to_numpy())
         if labels.shape[1] != 1:
             raise InputError(
                 f"The labels have {labels.shape[1]} columns beside the names. Keep one."

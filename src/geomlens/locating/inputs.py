@@ -1,32 +1,31 @@
 """The ranges, their standard deviations and the anchors, as users give them."""
 
 import os
-import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from geomlens.core.arrays import Floats
 from geomlens.core.data import Distances, Graph, Names, Points, name_index
 from geomlens.core.errors import InputError
 from geomlens.core.names import places_of
 from geomlens.core.options import option, reading_option
 from geomlens.core.wording import counted
-from geomlens.distances.measurements import measured_rows
 from geomlens.distances.metrics import GREAT_CIRCLE
 from geomlens.distances.view import refuse_negative
 from geomlens.io import Source, load
+from geomlens.io.tables import titles
 from geomlens.ranges.start import Anchors
-
-_DEVIATION_WORDS = {"sd", "std", "stdev", "stddev", "sigma", "deviation", "uncertainty"}
 
 
 def read_ranges(source: Source, **reading: Any) -> Graph | Distances:
     """The data, without the notes on merged rows and skipped columns, which do not hold here."""
     data = load(source, **reading | {"purpose": "lengths"})
+    if isinstance(data, Points) and any(map(titles.is_length, data.columns or ())):
+        # Numbered tags beside their ranges look like two coordinates.
+        data = load(source, **reading | {"purpose": "lengths", "kind": "graph"})
     if isinstance(data, Points):
         raise InputError(
             f"The input was read as {data}, which have positions already. Give a list of source, "
@@ -39,48 +38,9 @@ def read_ranges(source: Source, **reading: Any) -> Graph | Distances:
         return data
     kept = tuple(note for note in data.notes if note not in data.rows.view_notes)
     roles = {
-        role: titles for role, titles in (data.column_roles or {}).items() if role != "skipped"
+        role: columns for role, columns in (data.column_roles or {}).items() if role != "skipped"
     }
     return replace(data, notes=kept, column_roles=roles or None)
-
-
-def stated_deviations(data: Graph | Distances, title: Hashable) -> tuple[Floats | None, list[str]]:
-    """The column with this title, or else with the title of a deviation, and notes on the rest."""
-    rows, kept = measured_rows(data) or (None, None)
-    columns = {str(key): column for key, column in rows.columns.items()} if rows else {}
-    columns.pop(str(rows and rows.title), None)
-    if title is None:
-        found = [
-            key for key in columns if _DEVIATION_WORDS & set(re.findall("[a-z]+", key.lower()))
-        ]
-        if len(found) > 1:
-            raise InputError(
-                f"Both {found[0]!r} and {found[1]!r} may be the standard deviations. Choose one "
-                f"with {option('deviations', found[0])}."
-            )
-        title = found[0] if found else "none"
-    if str(title) not in columns:
-        if title != "none":
-            others = ", ".join(map(repr, columns)) or "none"
-            raise InputError(
-                f"The ranges have no column {title!r} for {option('deviations')}. Their other "
-                f"columns of numbers are: {others}."
-            )
-        return None, [
-            f"Skipped column {key!r}. If it holds standard deviations, give "
-            f"{option('deviations', key)}."
-            for key in list(columns)[:1]
-        ]
-    values = np.asarray(columns[str(title)], np.float64)[kept]
-    if (bad := ~(np.isfinite(values) & (values > 0))).any():
-        assert rows is not None
-        first, second = (data.names[end[kept][bad.argmax()]] for end in (rows.first, rows.second))
-        raise InputError(
-            f"Column {title!r} must hold a positive standard deviation for every range, and that "
-            f"of {first} and {second} is {values[bad][0]:g}. Correct it, or give "
-            f"{option('deviations', 'none')}."
-        )
-    return values, [f"The ranges are weighed by the standard deviations in column {title!r}."]
 
 
 def anchor_points(anchors: Any, encoding: str | None = None) -> Points:

@@ -1,11 +1,14 @@
 """`locate`: positions from sparse measured ranges, with their errors."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import null_space
 
+from geomlens.core.arrays import Floats
 from geomlens.core.data import Names, name_index
 from geomlens.core.errors import InputError, warned, whole_number
 from geomlens.core.seeds import Seed, whole_seed
@@ -14,12 +17,16 @@ from geomlens.distances.measurements import measurements
 from geomlens.embedding.measuring import cut_short_notes
 from geomlens.io import Source, Weights
 from geomlens.locating.figures import located_fields
-from geomlens.locating.inputs import read_anchors, read_ranges, stated_deviations
+from geomlens.locating.inputs import read_anchors, read_ranges
 from geomlens.locating.result import Location
 from geomlens.paths.graphs import chosen
 from geomlens.ranges.fit import RangeFit, fit_ranges
 from geomlens.ranges.network import Network
+from geomlens.ranges.start import Anchors
+from geomlens.ranges.stated import stated_deviations
 from geomlens.runtime.run import Run
+
+_COPLANAR = 1e-6
 
 
 def locate(
@@ -93,9 +100,21 @@ def locate(
             most = counted(len(names) - 1, "dimension")
             raise InputError(f"{len(names):,} points span at most {most}.")
         stated, notes = stated_deviations(data, deviations)
+        if _is_mirrored(network):
+            once = network.first < network.second
+            network, stated = network.rows(once), None if stated is None else stated[once]
+            notes.append(
+                "Every row is also listed in reverse with the same range, so it counts once."
+            )
         held, unused = (None, []) if anchors is None else read_anchors(anchors, names, dim)
         fit = fit_ranges(network, rng, run, dim=dim, anchors=held, stated=stated)
         anchored = () if held is None else tuple(names[point] for point in held.points)
+        if held is not None and (heights := _heights(fit.positions, held)).any():
+            fit = _with_mirror_images(fit, heights)
+            notes.append(
+                "The anchors span fewer dimensions than the points, so the whole layout can turn "
+                "or be mirrored about them. Add an anchor off their line or plane."
+            )
         notes += unused + _doubts(fit, len(anchored), is_chosen=dim is None and held is None)
         index = name_index(names)
         return Location(
@@ -119,8 +138,38 @@ def locate(
         )
 
 
+def _is_mirrored(network: Network) -> bool:
+    """Whether the rows are a symmetric matrix written out, whose copies are no new measurements."""
+    ahead, back = (
+        np.column_stack([*ends, network.lengths])[np.lexsort((network.lengths, *ends))]
+        for ends in ((network.first, network.second), (network.second, network.first))
+    )
+    return np.array_equal(ahead, back)
+
+
+def _heights(positions: Floats, anchors: Anchors) -> Floats:
+    """How far each point lies from the line or plane of the anchors. 0 if they span the space."""
+    center = anchors.places.mean(axis=0)
+    across = null_space(anchors.places - center, rcond=_COPLANAR)
+    heights = np.linalg.norm((positions - center) @ across, axis=1)
+    heights[anchors.points] = 0.0
+    return np.asarray(heights)
+
+
+def _with_mirror_images(fit: RangeFit, heights: Floats) -> RangeFit:
+    return replace(
+        fit,
+        ambiguous=fit.ambiguous | (heights > 0),
+        standard_errors=np.maximum(fit.standard_errors, 2 * heights),
+        radii=np.where(fit.ambiguous, np.maximum(fit.radii, 2 * heights), fit.radii + 2 * heights),
+    )
+
+
 def _suspects(names: Names, network: Network, fit: RangeFit) -> pd.DataFrame:
-    rows = np.flatnonzero(fit.wrong)
+    # The ranges of a misplaced anchor are not at fault.
+    rows = np.flatnonzero(
+        fit.wrong & ~fit.misplaced[network.first] & ~fit.misplaced[network.second]
+    )
     rows = rows[np.argsort(-fit.score[rows], kind="stable")]
     index = name_index(names)
     return pd.DataFrame(
@@ -140,11 +189,6 @@ def _doubts(fit: RangeFit, anchors: int, *, is_chosen: bool) -> list[str]:
     notes = []
     if is_chosen and dim not in fit.dim_errors:
         notes.append(f"The ranges are too few to choose a dimension, so {dim} is used.")
-    if 0 < anchors <= dim:
-        notes.append(
-            f"With {counted(anchors, 'anchor')}, the whole layout can turn or be mirrored. In "
-            f"{counted(dim, 'dimension')} it takes {dim + 1} to fix it."
-        )
     if fit.fits and fit.strained:
         cause = "The anchors may be wrong or in another unit" if anchors else "It may be curved"
         notes.append(

@@ -97,8 +97,10 @@ class Location(Embedding):
             )
         around = f" and {counted(len(self.anchors), 'anchor')}" if self.anchors else ""
         points = counted(len(self.names) - len(self.anchors), "point")
-        errors = self.to_table().query("status == 'located'")["standard_error"].dropna()
-        lines = [f"Located {points} in {dims}, from {ranges}{around}."]
+        located = self.to_table().query("status == 'located'")["standard_error"]
+        errors = located.dropna()
+        some = f"{len(located):,} of " if self.ambiguous or self.folded else ""
+        lines = [f"Located {some}{points} in {dims}, from {ranges}{around}."]
         if len(errors):
             lines.append(
                 f"The median standard error is {errors.median():.3g}, and the largest "

@@ -7,8 +7,8 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from geomlens.core.arrays import Flags, Floats
 from geomlens.ranges.dissection import Cholesky, Dissection, Springs
-from geomlens.ranges.network import MEDIAN_MISS, Network, Noise, losses, norms, trust
-from geomlens.ranges.placing import settle
+from geomlens.ranges.network import MEDIAN_MISS, Network, Noise, norms
+from geomlens.ranges.placing import losses, settle, trust
 from geomlens.runtime.run import Run
 
 # Beside the stiffest point, this holds whatever the ranges leave free to move.

@@ -13,10 +13,10 @@ from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.ranges.adjustment import adjust
 from geomlens.ranges.connectivity import joined_by
 from geomlens.ranges.dissection import Dissection
-from geomlens.ranges.network import Network, Noise, losses, norms, sums_by
+from geomlens.ranges.network import Network, Noise, norms, sums_by
 from geomlens.ranges.odds import Odds
 from geomlens.ranges.patches import Grower
-from geomlens.ranges.placing import other_places, settle
+from geomlens.ranges.placing import losses, other_places, settle
 from geomlens.ranges.unfolding import LEAST_NOISE, SPARE_DIMS, squeezed
 from geomlens.runtime.run import Run
 
@@ -67,7 +67,7 @@ class Mender:
         self._free = free
         self._rng = rng
         self._run = run
-        self._odds = Odds(network, noise, positions)
+        self._odds = Odds(network, noise, positions, free)
         self._grower = Grower(network)
 
     def mend(self, others: list[Floats]) -> None:

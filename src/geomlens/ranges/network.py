@@ -11,9 +11,6 @@ from scipy.sparse.csgraph import connected_components
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.core.data import Adjacency
 
-#: The loss of a range that misses by z deviations is z² / (1 + z² / WRONG), which is Geman and
-#: McClure's. It starts as least squares, and no range costs more than this.
-WRONG = 36.0
 #: The median of |z| for normal noise.
 MEDIAN_MISS = 0.6745
 
@@ -113,15 +110,6 @@ class Noise(NamedTuple):
 
     def times(self, factor: float) -> "Noise":
         return Noise(self.absolute * factor, self.relative * factor)
-
-
-def losses(misses: Floats) -> Floats:
-    return misses**2 / (1 + misses**2 / WRONG)
-
-
-def trust(misses: Floats) -> Floats:
-    """The weights with which least squares has the gradient of `losses`."""
-    return 1 / (1 + misses**2 / WRONG) ** 2
 
 
 def norms(vectors: Floats) -> Floats:

@@ -10,7 +10,7 @@ Costs are -2 log likelihood, like a sum of squared misses.
 import numpy as np
 from scipy.spatial import cKDTree
 
-from geomlens.core.arrays import Floats, Indices, Offsets
+from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.ranges.network import Network, Noise
 
 _FAR_OFF = 4.0
@@ -24,10 +24,19 @@ _SUREST = 0.8
 _TELLING = 0.05
 
 
+def _has_two_kinds(network: Network) -> bool:
+    """Whether no cycle is odd, as with tags and beacons. A tag is not ranged by those around it."""
+    size = np.int32(network.points)
+    ends = np.append(network.first, network.second), np.append(network.second, network.first)
+    cover = Network(2 * network.points, ends[0], ends[1] + size, np.tile(network.lengths, 2))
+    own, copies = cover.components().reshape(2, -1)
+    return not (own == copies).any()
+
+
 class Odds:
     """Learned from the present `positions`, which it does not follow."""
 
-    def __init__(self, network: Network, noise: Noise, positions: Floats) -> None:
+    def __init__(self, network: Network, noise: Noise, positions: Floats, free: Flags) -> None:
         self._network = network
         self._noise = noise
         fitted = network.fitted(positions)
@@ -47,6 +56,7 @@ class Odds:
         measured = np.bincount(np.searchsorted(self._radii, fitted), minlength=len(pairs))
         chances = np.minimum((measured + 0.5) / (pairs + 1), _SUREST)
         telling = float(np.average(chances, weights=measured)) >= _TELLING
+        telling &= not _has_two_kinds(network.rows(free[network.first] | free[network.second]))
         self._absent = -2 * np.log1p(-chances) * telling
         self._absent[-1] = 0.0
         self._present = (-2 * np.log(chances) - self._absent) * telling

@@ -7,9 +7,12 @@ import numpy as np
 from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.core.data import Adjacency
 from geomlens.core.kernel import kernel
-from geomlens.ranges.network import WRONG, Network, Noise
+from geomlens.ranges.network import Network, Noise
 from geomlens.runtime.run import Run, blocks
 
+#: The loss of a range that misses by z deviations is z² / (1 + z² / WRONG), which is Geman and
+#: McClure's. It starts as least squares, and no range costs more than this.
+WRONG = 36.0
 _POINTS_PER_BLOCK = 500
 _STARTS_IN_ALL = 10_000
 _LEAST_STARTS = 8
@@ -28,6 +31,15 @@ class Rows(NamedTuple):
     lengths: Floats
     absolute: Floats
     relative: float
+
+
+def losses(misses: Floats) -> Floats:
+    return misses**2 / (1 + misses**2 / WRONG)
+
+
+def trust(misses: Floats) -> Floats:
+    """The weights with which least squares has the gradient of `losses`."""
+    return 1 / (1 + misses**2 / WRONG) ** 2
 
 
 def settle(network: Network, noise: Noise, positions: Floats, free: Flags, sweeps: int) -> None:

@@ -106,7 +106,7 @@ def _refined(
         for number in range(rounds):
             mender = Mender(network, noise, positions, free, rng, run)
             # While the noise of exact ranges is falling, a search would have to be repeated.
-            if size > 0.2:
+            if searched := size > 0.2:
                 mender.mend(others if number < 2 else [])
             settled = adjust(tree, noise, positions, free, _STEPS_PER_ROUND, run)
             springs = springs_at(network, noise, positions, free)[0]
@@ -121,7 +121,7 @@ def _refined(
             rival = np.maximum(rival, mender.rival) * (size > 0.4)
             update((number + 1) / rounds)
             is_still = mender.moved.sum() <= _MOVING_SHARE * network.points - (number == 0)
-            if run.expired or (settled and is_still and size > 0.8):
+            if run.expired or (searched and settled and is_still and size > 0.8):
                 break
     residuals = residuals._replace(misses=residuals.misses / size)
     return Layout(positions, noise, residuals, tree, rival, _folds(network, noise, positions))

@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Data, Distances, Graph, entries_of
+from geomlens.core.errors import InputError
 from geomlens.core.options import call
 from geomlens.core.rows import pair_keys
 from geomlens.core.wording import counted, percent
@@ -25,6 +26,7 @@ from geomlens.ranges.assessing import RangeFit, fair_error
 from geomlens.ranges.fit import fit_ranges
 from geomlens.ranges.network import Network, norms
 from geomlens.ranges.patches import Grower
+from geomlens.ranges.stated import stated_deviations
 from geomlens.ranges.trial import Split, Trial, beats, draw_splits, relative_errors, try_dims
 from geomlens.runtime.blas import serial_blas
 from geomlens.runtime.run import Run
@@ -112,7 +114,7 @@ def straight_fit(data: Data, run: Run) -> RangeFit | None:
         and _is_sparse(data, network, run)
     ):
         with run.task("Checking whether the lengths are straight"), serial_blas():
-            fit = _flat_fit(network, np.random.default_rng(0), run)
+            fit = _flat_fit(network, _stated(data), np.random.default_rng(0), run)
     if not run.expired:
         _known[data] = fit
     return fit
@@ -142,7 +144,17 @@ def _is_sparse(data: Graph | Distances, network: Network, run: Run) -> bool:
     )
 
 
-def _flat_fit(network: Network, rng: np.random.Generator, run: Run) -> RangeFit | None:
+def _stated(data: Graph | Distances) -> Floats | None:
+    """A column of deviations that `locate` would ask about is passed over."""
+    try:
+        return stated_deviations(data, None)[0]
+    except InputError:
+        return None
+
+
+def _flat_fit(
+    network: Network, stated: Floats | None, rng: np.random.Generator, run: Run
+) -> RangeFit | None:
     scaled = replace(network, lengths=network.lengths / network.median_length())
     trial = _straight_trial(scaled, rng, run)
     if trial is None:
@@ -162,9 +174,9 @@ def _flat_fit(network: Network, rng: np.random.Generator, run: Run) -> RangeFit 
             ):
                 return None
         size *= _STAGE_GROWTH
-    fit = fit_ranges(network, rng, run, dim=dim, trial=trial, attempts=1)
+    fit = fit_ranges(network, rng, run, dim=dim, stated=stated, trial=trial, attempts=1)
     if 0 < fit.folded.mean() <= _MOST_FOLDED and not _is_curved(fit, len(network)):
-        fit = fit_ranges(network, rng, run, dim=dim, trial=trial)
+        fit = fit_ranges(network, rng, run, dim=dim, stated=stated, trial=trial)
     is_firm = fit.ambiguous.mean() <= _MOST_AMBIGUOUS and fit.folded.mean() <= _MOST_FOLDED
     return fit if is_firm and not fit.strained and not _is_curved(fit, len(network)) else None
 
