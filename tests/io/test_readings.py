@@ -260,3 +260,9 @@ def test_a_class_is_told_among_whole_numbers_by_its_few_values(read_text):
 def test_as_many_rows_as_pairs_of_values_are_no_list_of_all_pairs(read_text):
     rows = [(at % 10, at / 7, at * at / 3, at % 3 % 2) for at in range(100)]
     assert read_text("births,mass,girth,ill\n" + lines(rows)).kind == "points"
+
+
+def test_a_numbering_of_nodes_among_measurements_is_asked_about(read_text):
+    rows = [(at % 20, (at + 1 + at // 20) % 20, *CLOUD[at]) for at in range(30)]
+    with pytest.raises(InputError, match="20 nodes and 30 edges"):
+        read_text("fbus,tbus,r,x,b\n" + lines(rows))

@@ -78,7 +78,8 @@ def weigh_shared(sample: Sample, ends: Ends) -> Evidence:
     if (is_list and is_narrow) or (found.is_simple and _has_values(table) and is_run):
         return shown_by("they share their numbers, yet never tie")
     # Among many measurements, some two never tie because one is always the larger.
-    may_be_ids = is_narrow or not table.header or sample.are_about_nodes(ends)
+    is_numbering = found.is_simple and found.filled == 1
+    may_be_ids = is_narrow or is_numbering or not table.header or sample.are_about_nodes(ends)
     is_likely = is_list or (is_run and may_be_ids and not found.loops)
     return likely("they share their numbers, yet never tie") if is_likely else possible()
 
