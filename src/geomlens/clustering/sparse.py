@@ -30,7 +30,7 @@ _TAGGED_SLOWDOWN = 6
 # The relaxation's default budget, in visits to rows.
 _VISITS_PER_PAIR, _FEWEST_VISITS, _MOST_VISITS = 5_000, 2e7, 1e9
 # In a component past this size, path searches miss the cache and a visit takes ever longer.
-_CACHED_NODES, _LARGEST_SLOWDOWN = 10_000, 2.7
+_CACHED_NODES, _LARGEST_SLOWDOWN = 10_000, 3.1
 # The linear program is solved in stretches of so many rounds, each beside a generation.
 _STRETCH = 8
 # Cuts begin once a stretch closes less than the first share of the gap. The second ends the work,

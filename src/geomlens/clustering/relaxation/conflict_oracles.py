@@ -4,7 +4,6 @@ Most searches are rough: they look for rows that are short and differ from one a
 most violated ones do not. Only an exact search proves how large the violation is.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from geomlens.clustering.relaxation.ball_search import search_balls
 from geomlens.clustering.relaxation.conflict_paths import links_of, new_frontiers
 from geomlens.clustering.relaxation.conflicts import Conflicts, PairVariables
-from geomlens.clustering.relaxation.half_cuts import half_cuts
+from geomlens.clustering.relaxation.cut_pool import CutPool
 from geomlens.clustering.relaxation.packing import Packing, joined_by
 from geomlens.clustering.relaxation.pair_search import Groups, search_pairs
 from geomlens.clustering.relaxation.projector import ConflictProjector
@@ -20,9 +19,9 @@ from geomlens.clustering.relaxation.routing import Traffic, roads_of, route
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Adjacency
 from geomlens.runtime.run import Run, blocks
-from geomlens.solver.active_set import ONE_TILE, ActiveSet
+from geomlens.solver.active_set import ONE_TILE
 from geomlens.solver.oracle import Found
-from geomlens.solver.rows import NO_ROWS
+from geomlens.solver.rows import NO_ROWS, merged
 
 # Each link counts this much longer, so that paths of few links win: in a rough search by a share
 # of the violation, and in an exact one only where they tie.
@@ -36,7 +35,6 @@ _PAIRS_PER_BLOCK, _NODES_PER_BLOCK = 512, 64
 _TRAFFIC_SHARES, _FIRST_MEAN_VIOLATION = (0.15, 0.4, 0.02), 0.3
 # Exact paths crowd together, so routing goes on between them however small the violation is.
 _ROUNDS_PER_CLOSURE = 3
-_CUT_SEARCHES, _WORK_PER_CUT_ENTRY = 6, 2
 _ROWS_PER_NODE = 32
 # Links that each kind of search scans in the time of one visit to a row.
 _PAIR_SPEED, _BALL_SPEED = 1, 8
@@ -102,7 +100,10 @@ class ConflictOracle:
         self._rough_work_due = (
             _ROUGH_WORK_PER_EXACT * cost if exact else self._rough_work_due - cost
         )
-        return Found(self._pairs.rows_of(parts)[0], self._violation, cost)
+        rows, _ = self._pairs.rows_of(parts)
+        if (repeated := np.diff(rows.keys) == 0).any():
+            rows, _ = merged(rows, np.append(1.0, ~repeated), NO_ROWS, run)
+        return Found(rows, self._violation, cost)
 
     def _nearly_done(self) -> bool:
         return self._violation <= _EXACT_VIOLATION
@@ -137,7 +138,7 @@ class ConflictOracle:
 class PairOracle(ConflictOracle):
     """For unknown unlisted pairs: a path for each unlike pair.
 
-    Once it is given the remembered rows to `cut_from`, it also combines those into cuts.
+    Once it is given a `pool`, it also finds cuts.
     """
 
     _first_rough_rounds = 12
@@ -147,7 +148,7 @@ class PairOracle(ConflictOracle):
     ) -> None:
         super().__init__(pairs, packing, projector)
         self._roads = roads_of(pairs.signed)
-        self.cut_from: ActiveSet | None = None
+        self.pool: CutPool | None = None
         projector.typical_violation = _FIRST_MEAN_VIOLATION
 
     def _nearly_done(self) -> bool:
@@ -158,13 +159,10 @@ class PairOracle(ConflictOracle):
         self, x: Floats, exact: bool, hop: float, least: float, run: Run
     ) -> _Searched | None:
         searched = self._close(x, least, run) if exact else self._route(x, run)
-        if searched is None or self.cut_from is None:
+        if searched is None or self.pool is None:
             return searched
-        rows, errors = self.cut_from.rows, np.abs(x - self._pairs.rest)
-        seeds = range(self._turn * _CUT_SEARCHES, (self._turn + 1) * _CUT_SEARCHES)
-        cuts = run.map(partial(half_cuts, rows, self._pairs.needs_of(rows), errors), seeds)
-        cost = searched.cost + _CUT_SEARCHES * _WORK_PER_CUT_ENTRY * len(rows.columns)
-        return searched._replace(parts=[*searched.parts, *cuts], cost=cost)
+        cuts, work = self.pool.violated(np.abs(x - self._pairs.rest), run)
+        return searched._replace(parts=[*searched.parts, *cuts], cost=searched.cost + work)
 
     def _route(self, x: Floats, run: Run) -> _Searched | None:
         signed, typical = self._signed, self._projector.typical_violation

@@ -9,6 +9,7 @@ import pandas as pd
 from geomlens.clustering.cost import grain_of, rounded_up
 from geomlens.clustering.relaxation.conflict_oracles import BallOracle, ConflictOracle, PairOracle
 from geomlens.clustering.relaxation.conflicts import PairVariables
+from geomlens.clustering.relaxation.cut_pool import CutPool
 from geomlens.clustering.relaxation.packing import greedy_packing
 from geomlens.clustering.relaxation.projector import LARGEST_STEP_WITH_CUTS, ConflictProjector
 from geomlens.clustering.relaxation.saved_state import Parts, saved_packing
@@ -96,9 +97,9 @@ class Relaxation:
     def start_cutting(self) -> bool:
         """Add cuts to the linear program from here on. Returns whether that is a change."""
         oracle = self._parts.oracle
-        if not isinstance(oracle, PairOracle) or oracle.cut_from is not None:
+        if not isinstance(oracle, PairOracle) or oracle.pool is not None:
             return False
-        oracle.cut_from = self._parts.active
+        oracle.pool = CutPool(self._parts.pairs, self._parts.active)
         self._parts.projector.largest_step = LARGEST_STEP_WITH_CUTS
         return True
 
