@@ -12,10 +12,12 @@ from geomlens.clustering.relaxation.ball_search import search_balls
 from geomlens.clustering.relaxation.conflict_paths import links_of, new_frontiers
 from geomlens.clustering.relaxation.conflicts import Conflicts, PairVariables
 from geomlens.clustering.relaxation.cut_pool import CutPool
+from geomlens.clustering.relaxation.many_sources import roads_of
 from geomlens.clustering.relaxation.packing import Packing, joined_by
 from geomlens.clustering.relaxation.pair_search import Groups, search_pairs
 from geomlens.clustering.relaxation.projector import ConflictProjector
-from geomlens.clustering.relaxation.routing import Traffic, roads_of, route
+from geomlens.clustering.relaxation.routing import route
+from geomlens.clustering.relaxation.traffic import Traffic
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Adjacency
 from geomlens.runtime.run import Run, blocks

@@ -29,8 +29,8 @@ _FIRST_STEP, _STEP_GROWTH, _LARGEST_STEP = 0.5, 1.15, 4.0
 LARGEST_STEP_WITH_CUTS = 16.0
 # Tying the moves to the sweeps makes each more exact when the loop asks for more sweeps.
 _MOVES_PER_ROUND = 3
-# The fewest sweeps for each move. Routing takes far longer than a sweep, so it gets more.
-_SWEEPS_AFTER_BALLS, _SWEEPS_AFTER_ROUTING = 10, 30
+# A round's fewest sweeps, in the linear and the regularized form. Routing is slow, and gets more.
+_SWEEPS_AFTER_BALLS, _SWEEPS_AFTER_ROUTING = (30, 8), (90, 30)
 # Visits to rows between two looks at the clock.
 _VISITS_PER_CALL = 5_000_000
 # Most rows barely move. Between full sweeps, only those that moved by this share of the violation
@@ -55,7 +55,7 @@ class ConflictProjector:
         self.spare = np.abs(pairs.signed.scores)
         self._pack(packing.rows, packing.shares)
         sweeps = _SWEEPS_AFTER_BALLS if pairs.signed.unlisted else _SWEEPS_AFTER_ROUTING
-        self.fewest_sweeps = sweeps * (_MOVES_PER_ROUND if self._linear else 1)
+        self.fewest_sweeps = sweeps[0] if self._linear else sweeps[1]
         self.largest_step = _LARGEST_STEP
         self.typical_violation = math.inf
         self.cost_bounds: list[float] = []
