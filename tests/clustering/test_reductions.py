@@ -172,12 +172,14 @@ def test_large_components_end_where_the_russian_dolls_do(unlisted, monkeypatch):
     assert proved > 8
 
 
-def test_a_large_hub_is_proved():
-    result = gl.cluster(nx.star_graph(3000), missing="negative")
-    assert (result.cost, result.lower_bound, result.optimal) == (2999, 2999, True)
-    # The hub keeps one of its 1,000 pairs of friends.
-    result = gl.cluster(nx.windmill_graph(1000, 3), missing="negative")
-    assert result.cost == 1998 and 1995 <= result.lower_bound <= 1998
+def test_a_large_hub_is_proved(monkeypatch):
+    monkeypatch.setattr(sparse, "_MOST_GENERATIONS", 1)
+    monkeypatch.setattr(stages, "_MOST_MATRIX_NODES", 100)
+    result = gl.cluster(nx.star_graph(300), missing="negative")
+    assert (result.cost, result.lower_bound, result.optimal) == (299, 299, True)
+    # The hub keeps one of its 200 pairs of friends.
+    result = gl.cluster(nx.windmill_graph(200, 3), missing="negative")
+    assert result.cost == 398 and 395 <= result.lower_bound <= 398
 
 
 def test_a_tie_is_reported_just_where_several_clusterings_are_best():

@@ -97,8 +97,11 @@ class SparseSearch:
         generations = self._default_generations()
         budget = math.inf if timed else self._default_visits()
         # The search goes first, since a good clustering guides the relaxation and lets it stop.
+        if timed:
+            # The first generation gains most, and little of that if it is cut short.
+            self._breed(1)
         with self._run.share_of_time(0.25):
-            self._breed(generations // 4 + timed)
+            self._breed(generations // 4)
         left = None
         if self._run.expired and self._checkpoint.path:
             # A saved relaxation has a bound to give at once.
