@@ -93,7 +93,7 @@ def peers_of(signed):
         "GAEC": lambda: solved(multicut.GreedyAdditiveMulticut),
         "GAEC + KL": lambda: solved(multicut.GreedyAdditiveMulticut, multicut.KernighanLinMulticut),
         "SCC": lambda: chszlablib.Decomposition.correlation_clustering(for_scc, seed=0).assignment,
-        "Leiden": lambda: for_leiden.community_leiden("CPM", scores, resolution=0).membership,
+        "Leiden": lambda: for_leiden.community_leiden("CPM", scores, 0, n_iterations=-1).membership,
     }
 
 
