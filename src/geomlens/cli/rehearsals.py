@@ -126,7 +126,7 @@ def _clustering() -> None:
         gl.cluster(list(pairs), **_ONE)
     # Too large for a matrix, so that it is routed, cut and reduced.
     ends = (1500 * _points(5000) ** 2).astype(int).tolist()
-    gl.cluster([(a, b, -1 if row % 6 == 0 else 1) for row, (a, b) in enumerate(ends)], **_ONE)
+    gl.cluster([(a, b, -1 if row % 3 == 0 else 1) for row, (a, b) in enumerate(ends)], **_ONE)
     gl.cluster(gl.jaccard_signs(_graph()), apart=[("0", "1")], together=[("2", "9")], **_ONE)
     gl.cluster(gl.jaccard_signs(_graph(400)), **_ONE)
     gl.cluster(gl.jaccard_signs(_graph()), gamma=1, **_ONE)

@@ -67,7 +67,7 @@ def route(signed: SignedGraph, roads: Roads, traffic: Traffic, turn: int, run: R
             return np.concatenate(unfinished)
 
         pairs = alone(unlike[places[sources[unlike]] % _LANES == lane], _QUICK_WORK)
-        alone(pairs[:: len(pairs) // _SAMPLED_PAIRS + 1], most_work)
+        alone(pairs[:: len(pairs) // _SAMPLED_PAIRS + 1].copy(), most_work)
         if not len(pairs) or run.expired:
             return routed
         work_per_pair = routed[-1].work / min(len(pairs), _SAMPLED_PAIRS)
