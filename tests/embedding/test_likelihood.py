@@ -5,6 +5,7 @@ from scipy.spatial.distance import pdist
 from scipy.special import expit
 from scipy.stats import spearmanr
 from sklearn.metrics import average_precision_score, roc_auc_score
+from threadpoolctl import threadpool_limits
 
 import geomlens as gl
 from geomlens.embedding.likelihood.held_out import make_folds, rank
@@ -97,3 +98,12 @@ def test_a_new_node_lands_beside_its_neighbors(space):
     assert set(np.argsort(fit.pairwise(placed)[0])[:4]) <= set(range(50, 56))
     with pytest.raises(gl.InputError, match="no distance or edge that leads"):
         fit.transform([("new", 1), ("lost", "stray")])
+
+
+def test_a_fit_to_links_is_the_same_on_any_number_of_blas_threads():
+    graph = nx.barabasi_albert_graph(5000, 2, seed=0)
+    places = []
+    for threads in (1, 2):
+        with threadpool_limits(threads, "blas"):
+            places.append(gl.embed(graph, space="E16", preserve="links").coordinates)
+    np.testing.assert_array_equal(*places)
