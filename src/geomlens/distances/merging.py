@@ -25,7 +25,7 @@ def merged(names: Names, first: Ends, second: Ends, values: Floats | None, rule:
         backward = (keys & 1).astype(np.bool_)
         keys >>= 1
     else:
-        order = np.argsort(keys, kind="stable")
+        order = np.argsort(keys)
         keys, values, backward = keys[order], values[order], backward[order]
     is_first = np.diff(keys, prepend=-1) > 0
     sources, targets = (ends.astype(np.int32) for ends in np.divmod(keys[is_first], len(names)))
