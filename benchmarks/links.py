@@ -121,7 +121,7 @@ def plane(folder):
             graph = gl.read(seen, kind="graph")
             fit, fitting, _ = timed(gl.embed, graph, space="H2", preserve="links")
             result, predicting, _ = timed(gl.predict_links, graph, pairs, space="H2")
-            alone, blended = -fit.distances(pairs), result.links["probability"]
+            alone, blended = -fit.distances(pairs).clip(max=1e9), result.links["probability"]
             rows.append((*figures(labels, alone), fitting, *figures(labels, blended), predicting))
         cells = "{:.3f} / {:.3f} | {:.2f} | {:.3f} / {:.3f} | {:.2f}".format(*np.mean(rows, axis=0))
         print(f"| {name} | {cells} |", flush=True)
