@@ -45,8 +45,8 @@ class Thresholds(NamedTuple):
     close_fit: float = 0.95
     # On a whole sphere, the nodes' mean distances to the others vary by less than this share.
     uneven: float = 0.03
-    # The thickness of a flat torus is at most about 0.25, and that of a sphere at least 0.35.
-    thin: float = 0.3
+    # The thickness of a flat torus of few points reaches 0.35. That of a sphere is seldom as low.
+    thin: float = 0.4
     # With fewer points, a wrong space can predict the few hidden pairs by luck.
     least_points: int = 15
     # From this many dimensions, paths can hide negative curvature. From two more, a whole sphere.
