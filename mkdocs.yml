@@ -34,15 +34,15 @@ plugins:
 nav:
   - index.md
   - Tutorials:
-      - A network: tutorials/network.md
-      - A table with errors: tutorials/distances.md
-      - Single cells: tutorials/cells.md
-      - Records to merge: tutorials/records.md
-  - Run everything: [analyze.md, report.md]
-  - Find the geometry: [geometry.md, compare.md, curvature.md, growth.md]
-  - Correct distances: [audit.md, repair.md, solve.md]
-  - Embed: [embedding.md, neighbors.md, coordinates.md, hierarchies.md, links.md, locate.md]
-  - Cluster and learn: [clustering.md, records.md, relaxation.md, trees.md, learning.md]
-  - Long and large jobs: [long-jobs.md, dask.md, compiling.md, scaling.md, limits.md]
-  - Reference: [formats.md, values.md, api.md, reference.md, estimators.md, glossary.md]
-  - Development: [architecture.md, benchmarks.md]
+      - A network: guide/tutorials/network.md
+      - A table with errors: guide/tutorials/distances.md
+      - Single cells: guide/tutorials/cells.md
+      - Records to merge: guide/tutorials/records.md
+  - Run everything: [guide/analyze.md, guide/report.md]
+  - Find the geometry: [methods/geometry.md, methods/compare.md, methods/curvature.md, methods/growth.md]
+  - Correct distances: [methods/audit.md, methods/repair.md, guide/solve.md]
+  - Embed: [methods/embedding.md, methods/neighbors.md, guide/coordinates.md, methods/hierarchies.md, methods/links.md, methods/locate.md]
+  - Cluster and learn: [methods/clustering.md, methods/records.md, methods/relaxation.md, methods/trees.md, methods/learning.md]
+  - Long and large jobs: [guide/long-jobs.md, guide/dask.md, guide/compiling.md, methods/scaling.md, reference/limits.md]
+  - Reference: [reference/formats.md, guide/values.md, guide/api.md, reference/python.md, guide/estimators.md, reference/glossary.md]
+  - Development: [architecture.md, methods/benchmarks.md]

@@ -1,6 +1,6 @@
 """Metric learning. Usage: python benchmarks/learning.py [PART ...]
 
-The peer needs an environment of its own: see docs/benchmarks.md.
+The peer needs an environment of its own: see docs/methods/benchmarks.md.
 """
 
 import warnings

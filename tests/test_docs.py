@@ -79,9 +79,9 @@ def test_repair_rescues_the_swiss_roll(tmp_path):
 
 
 def test_the_api_page_lists_every_public_name():
-    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/guide/api.md").read_text(encoding="utf-8")
     assert [name for name in gl.__all__ if f"`{name}`" not in page] == []
-    reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    reference = (ROOT / "docs/reference/python.md").read_text(encoding="utf-8")
     assert set(re.findall(r"^::: geomlens\.(\w+)$", reference, re.MULTILINE)) == set(gl.__all__)
 
 

@@ -74,7 +74,7 @@ def test_public_tables(shared, rng):
 
 
 RIGHT = {make.__name__: make for make in dirty.MODELLED + dirty.ROUGH} | dirty.AWKWARD
-# On these, an entry is listed now and then: see the limits in docs/audit.md.
+# On these, an entry is listed now and then: see the limits in docs/methods/audit.md.
 del RIGHT["sparse cosines"], RIGHT["cosines"], RIGHT["far out"]
 
 

@@ -85,10 +85,10 @@ def read(
     Parameters
     ----------
     source
-        The path of a file in one of the formats of docs/formats.md, which may be gzipped, or "-"
-        for standard input. Or a NumPy array, nested lists, a SciPy sparse matrix, a DataFrame, a
-        NetworkX or igraph graph, a scikit-bio distance matrix or tree, an AnnData object or a
-        geomlens object.
+        The path of a file in one of the formats of docs/reference/formats.md, which may be gzipped,
+        or "-" for standard input. Or a NumPy array, nested lists, a SciPy sparse matrix, a
+        DataFrame, a NetworkX or igraph graph, a scikit-bio distance matrix or tree, an AnnData
+        object or a geomlens object.
     kind
         "graph", "distances", "points" or "tree", which rules out the other readings. With
         "distances", a vector is a condensed matrix, as SciPy's ``pdist`` returns it.
