@@ -31,6 +31,7 @@ plugins:
             show_source: false
             separate_signature: true
             filters: ["!^_"]
+hooks: [mkdocs_hooks.py]
 nav:
   - index.md
   - Tutorials:
@@ -38,11 +39,56 @@ nav:
       - A table with errors: guide/tutorials/distances.md
       - Single cells: guide/tutorials/cells.md
       - Records to merge: guide/tutorials/records.md
-  - Run everything: [guide/analyze.md, guide/report.md]
-  - Find the geometry: [methods/geometry.md, methods/compare.md, methods/curvature.md, methods/growth.md]
-  - Correct distances: [methods/audit.md, methods/repair.md, guide/solve.md]
-  - Embed: [methods/embedding.md, methods/neighbors.md, guide/coordinates.md, methods/hierarchies.md, methods/links.md, methods/locate.md]
-  - Cluster and learn: [methods/clustering.md, methods/records.md, methods/relaxation.md, methods/trees.md, methods/learning.md]
-  - Long and large jobs: [guide/long-jobs.md, guide/dask.md, guide/compiling.md, methods/scaling.md, reference/limits.md]
-  - Reference: [reference/formats.md, guide/values.md, guide/api.md, reference/python.md, guide/estimators.md, reference/glossary.md]
-  - Development: [architecture.md, methods/benchmarks.md]
+  - User guide:
+      - guide/options.md
+      - guide/analyze.md
+      - guide/report.md
+      # - guide/geometry.md
+      # - guide/compare.md
+      # - guide/curvature.md
+      - guide/audit.md
+      # - guide/repair.md
+      # - guide/locate.md
+      # - guide/embedding.md
+      - guide/coordinates.md
+      # - guide/hierarchies.md
+      # - guide/links.md
+      # - guide/trees.md
+      - guide/solve.md
+      # - guide/clustering.md
+      # - guide/records.md
+      # - guide/learning.md
+      - guide/long-jobs.md
+      - guide/dask.md
+      - guide/compiling.md
+      - guide/python.md
+      - guide/estimators.md
+  - Reference:
+      - reference/commands.md
+      - reference/python.md
+      - reference/formats.md
+      - reference/values.md
+      - reference/limits.md
+      - reference/glossary.md
+  - Methods and measurements:
+      - methods/benchmarks.md
+      # - methods/report.md
+      - methods/geometry.md
+      - methods/compare.md
+      - methods/curvature.md
+      - methods/growth.md
+      - methods/audit.md
+      - methods/repair.md
+      - methods/locate.md
+      - methods/embedding.md
+      # - methods/coordinates.md
+      - methods/neighbors.md
+      - methods/hierarchies.md
+      - methods/links.md
+      - methods/trees.md
+      - methods/clustering.md
+      - methods/records.md
+      - methods/relaxation.md
+      - methods/learning.md
+      - methods/scaling.md
+  - Development: [architecture.md]

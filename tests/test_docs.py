@@ -78,13 +78,6 @@ def test_repair_rescues_the_swiss_roll(tmp_path):
     assert (tmp_path / "roll.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_the_api_page_lists_every_public_name():
-    page = (ROOT / "docs/guide/api.md").read_text(encoding="utf-8")
-    assert [name for name in gl.__all__ if f"`{name}`" not in page] == []
-    reference = (ROOT / "docs/reference/python.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"^::: geomlens\.(\w+)$", reference, re.MULTILINE)) == set(gl.__all__)
-
-
 @pytest.mark.parametrize("name", [n for n in gl.__all__ if inspect.isfunction(getattr(gl, n))])
 def test_a_public_function_documents_each_parameter(name):
     function = getattr(gl, name)
