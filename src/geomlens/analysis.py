@@ -12,7 +12,7 @@ from geomlens.core.data import Data, Distances, Graph, Points, entries_of, name_
 from geomlens.core.errors import warned
 from geomlens.core.options import call
 from geomlens.core.provenance import Provenance, provenance_of_call
-from geomlens.core.result import Result
+from geomlens.core.result import Result, sentences_of
 from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.wording import in_words
 from geomlens.curvature.delta.measure import GromovDelta
@@ -102,7 +102,8 @@ class Analysis(Result):
     ) -> None:
         """Write report.html, summary.json, coordinates.csv and the other data files that apply.
 
-        Either every file is written or none is.
+        Either every data file is written or none is. The report follows them, so that a fault in
+        it does not cost the result.
 
         Parameters
         ----------
@@ -113,12 +114,10 @@ class Analysis(Result):
         color
             As in `plot`.
         """
-        from geomlens.report.document import analysis_page
+        from geomlens.report.saving import save_page
 
         folder, written = Path(folder), _files_of(self)
         with Outputs(raw_names=raw_names) as outputs:
-            with outputs.open(folder / REPORT) as stream:
-                stream.write(analysis_page(self, color, folder))
             outputs.json({**self.to_dict(), "files": written}, folder / SUMMARY)
             outputs.table(self.embedding.to_frame(), folder / COORDINATES, index=True)
             if self.audit:
@@ -134,6 +133,8 @@ class Analysis(Result):
                 outputs.table(edges, folder / EDGES, index=False)
         for note in dict.fromkeys(outputs.notes):
             warned(note)
+        if failure := save_page(self, self._provenance, color, folder / REPORT):
+            warned(failure)
         if stale := leftovers(self, folder):
             warned(stale)
 
@@ -159,7 +160,7 @@ class Analysis(Result):
         if self.audit and (len(self.audit.suspects) or self.audit.suspect_points):
             checks.reverse()
         if self.repair and self.audit:
-            checks.append(f"{str(self.repair).splitlines()[0]} No fit uses the repaired distances.")
+            checks.append(f"{sentences_of(self.repair)[0]} No fit uses the repaired distances.")
         else:
             checks.append(self.repair)
         measures = [self.ollivier or self.forman, self.delta]
@@ -172,12 +173,12 @@ class Analysis(Result):
             stages = [*checks, self.diagnosis, _first_lines(measures), self.embedding, self.tree]
         return "\n\n".join(str(stage) for stage in stages if stage)
 
-    def __repr__(self) -> str:
-        return f"<Analysis: {str(self.diagnosis).splitlines()[0]}>"
+    def _sentences(self) -> list[str]:
+        return sentences_of(self.diagnosis)
 
 
 def _first_lines(results: Iterable[Result | None]) -> str:
-    return "\n".join(str(result).splitlines()[0] for result in results if result)
+    return "\n".join(sentences_of(result)[0] for result in results if result)
 
 
 def provenance_of(analysis: Analysis) -> Provenance:

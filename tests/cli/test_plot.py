@@ -51,3 +51,23 @@ def test_an_output_may_not_replace_the_colors(geomlens):
     Path("sides.csv").write_text("name,side\na,x\n")
     words = ["embed", "ring.csv", "--plot", "p.html", "--color", "sides.csv", "-o", "sides.csv"]
     assert "is an input" in geomlens(*words, status=2).stderr
+
+
+@pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
+@pytest.mark.parametrize(
+    ("words", "kept", "page"),
+    [
+        ("audit -o clean.csv --plot p.html --quiet", "clean.csv", "p.html"),
+        ("analyze -o out", "out/coordinates.csv", "out/report.html"),
+    ],
+)
+def test_a_page_that_fails_does_not_cost_the_result(geomlens, monkeypatch, words, kept, page):
+    Path("ring.csv").write_text(RING)
+    Path(page).parent.mkdir(exist_ok=True)
+    Path(page).write_text("An earlier page")
+    monkeypatch.setattr("geomlens.report.document.page_of", lambda *_: [][0])
+    command, *flags = words.split()
+    run = geomlens(command, "ring.csv", *flags)
+    assert "could not be drawn (IndexError" in run.stderr
+    assert len(Path(kept).read_text().splitlines()) == 6
+    assert run.stdout.strip() in html.unescape(Path(page).read_text(encoding="utf-8"))

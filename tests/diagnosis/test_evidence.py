@@ -60,8 +60,8 @@ def test_noise_has_no_geometry_and_the_words_claim_none(rng, kind):
     assert {"structure", "curvature_gain"} <= {row["statistic"] for row in stored["controls"]}
 
 
-def test_the_report_on_noise_opens_with_that(rng, tmp_path):
-    summary = summarize(gl.analyze(NOISE["matrix"](rng)), tmp_path)
+def test_the_report_on_noise_opens_with_that(rng):
+    summary = summarize(gl.analyze(NOISE["matrix"](rng)))
     assert summary.headline.startswith("No geometry was found")
     assert not GEOMETRIC_WORDS.search(str(summary))
 

@@ -179,8 +179,9 @@ def test_a_checkpoint_needs_a_place_of_its_own(name, message, folder):
     assert untouched(folder)
 
 
-def test_a_plot_that_does_not_fit_takes_the_other_outputs_with_it(folder):
+def test_a_plot_that_does_not_fit_leaves_the_other_outputs(folder):
     gl.repair("in.csv", p=2)
     failed = with_files_up_to(1_000_000, "-o", "out.csv", "--plot", "page.html")
     assert "Error: page.html cannot be written" in failed.stderr
-    assert untouched(folder)
+    assert len(gl.read("out.csv")) == len(gl.read("in.csv"))
+    assert not (folder / "page.html").exists()

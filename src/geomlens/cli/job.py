@@ -267,17 +267,17 @@ class Job:
     def delivering(
         self, result: "Result", *written: Path | None, color: Any = None
     ) -> Iterator["Outputs"]:
-        """Write the enclosed files and the plot together, print the result, and set the status."""
+        """Write the enclosed files together, print the result, add the plot, and set the status."""
         with self.outputs() as outputs:
             yield outputs
-            if self.plot:
-                from geomlens.report.document import result_page
-
-                with outputs.open(self.plot) as stream:
-                    stream.write(result_page(result, self.provenance, color))
-                written += (self.plot,)
         self.print(result.to_dict() if self.as_json else result)
         self.note(result.notes)
+        if self.plot:
+            from geomlens.report.saving import save_page
+
+            if failure := save_page(result, self.provenance, color, self.plot):
+                self.warn(failure)
+            written += (self.plot,)
         if interruption.pressed.is_set():
             self.tell("Ctrl-C acted as a time limit: this is the best result so far.")
         self.tell_written(*written)

@@ -88,30 +88,31 @@ class Clustering(Result):
         ties = {} if self.tied is None else {"tied_nodes": int(self.tied.sum())}
         return {**super().to_dict(), **counts, **ties}
 
-    def __str__(self) -> str:
-        if self.tied is None or not self.tied.any():
-            return self._outcome()
-        return (
-            f"{self._outcome()}\nOther clusterings cost the same: the scores leave the place of at "
-            f"least {counted(int(self.tied.sum()), 'node')} open."
-        )
+    def _sentences(self) -> list[str]:
+        sizes = np.bincount(self.labels)
+        lines = [
+            f"{counted(len(self.labels), 'node')} in {counted(len(sizes), 'cluster')}, with "
+            f"{sizes[0]:,} in the largest and {np.count_nonzero(sizes == 1):,} alone.",
+            self._outcome(),
+        ]
+        if self.tied is not None and self.tied.any():
+            lines.append(
+                "Other clusterings cost the same: the scores leave the place of at least "
+                f"{counted(int(self.tied.sum()), 'node')} open."
+            )
+        return lines
 
     def _outcome(self) -> str:
-        sizes = np.bincount(self.labels)
-        found = (
-            f"{counted(len(self.labels), 'node')} in {counted(len(sizes), 'cluster')}, with "
-            f"{sizes[0]:,} in the largest and {np.count_nonzero(sizes == 1):,} alone."
-        )
         if self.cost == 0:
-            return f"{found}\nEvery pair is on the side that its score favors, which is optimal."
+            return "Every pair is on the side that its score favors, which is optimal."
         wrong = f"The overruled pairs weigh {figure(self.cost)}"
         rival = "clustering within the constraints" if self._constrained else "clustering"
         if self.optimal:
-            return f"{found}\n{wrong}, which is optimal: no {rival} does better."
+            return f"{wrong}, which is optimal: no {rival} does better."
         # Rounded up, so that the claim stays true.
         saving = math.ceil(1e4 * (1 - self.lower_bound / self.cost)) / 100
         return (
-            f"{found}\n{wrong}. No {rival} gets below {figure(self.lower_bound)}, so none "
+            f"{wrong}. No {rival} gets below {figure(self.lower_bound)}, so none "
             f"saves more than {saving:g}%."
         )
 

@@ -46,9 +46,9 @@ class Comparison(Result):
 
     def __str__(self) -> str:
         title = f"The {self.score} of each fit, with * where it ties with the best:"
-        return "\n".join([*self._advice(), title, indent(self._grid(), "  ")])
+        return "\n".join([*self._sentences(), title, indent(self._grid(), "  ")])
 
-    def _advice(self) -> list[str]:
+    def _sentences(self) -> list[str]:
         table = self.table
         if not table["chosen"].any():
             return [

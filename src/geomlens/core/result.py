@@ -63,11 +63,19 @@ class Result(Pickled):
             else words
         )
 
+    def _sentences(self) -> list[str]:
+        """What was found, the main thing first. They head the page, which has tables for lists."""
+        return [f"{len(self.names):,} nodes."]
+
     def __str__(self) -> str:
-        return f"{len(self.names):,} nodes."
+        return "\n".join(self._sentences())
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {str(self).splitlines()[0]}>"
+        return f"<{type(self).__name__}: {self._sentences()[0]}>"
+
+
+def sentences_of(result: Result) -> list[str]:
+    return result._sentences()
 
 
 def _plain(value: object) -> object:

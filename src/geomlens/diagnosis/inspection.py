@@ -43,7 +43,10 @@ class Inspection(Result):
     disagreeing_pairs: int = 0
     _counts_hops: bool
 
-    def __str__(self) -> str:
+    def _sentences(self) -> list[str]:
+        return [self._in_words()]
+
+    def _in_words(self) -> str:
         node, edge = {
             "graph": ("node", "edge"),
             "distances": ("point", "known distance"),

@@ -110,14 +110,14 @@ class Diagnosis(Result):
     _rungs: tuple[Rung, ...] = ()
     _controls_are: str = ""
 
-    def __str__(self) -> str:
+    def _sentences(self) -> list[str]:
         if self.evidence == "none":
             lines = [self._no_geometry(), self._least_bad()]
         else:
             lines = self._named() if self.evidence == "strong" else self._undecided()
             lines += [self._errors(), self._rival(), self._held_out(self.space)]
             lines.append(self._against_chance())
-        return "\n".join(filter(None, [*lines, self._flatness(), self._center()]))
+        return list(filter(None, [*lines, self._flatness(), self._center()]))
 
     def _why(self) -> str:
         if self.reason is None:

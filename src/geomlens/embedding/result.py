@@ -225,7 +225,7 @@ class Embedding(Coordinates):
 
         save_embedding(self, path)
 
-    def __str__(self) -> str:
+    def _sentences(self) -> list[str]:
         lines = self._findings() + suspect_point_words(self.suspect_points)
         if self.components is not None:
             lines.append(
@@ -243,7 +243,7 @@ class Embedding(Coordinates):
                 for space, value in self.candidates.head(1 + _RUNNERS_UP).to_numpy()
             )
             lines.append(f"{MEASURES[measure]} when the spaces were compared: {', '.join(listed)}.")
-        return "\n".join(filter(None, lines))
+        return list(filter(None, lines))
 
     def _findings(self) -> list[str]:
         score = f"a score of {self.mean_average_precision:.2f} out of 1 (mean average precision)"

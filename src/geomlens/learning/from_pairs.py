@@ -26,12 +26,12 @@ class LearnedMetric(SolverResult):
 
     distances: Distances = field(metadata=BULK)
 
-    def __str__(self) -> str:
-        return (
+    def _sentences(self) -> list[str]:
+        return [
             f"Learned a metric on {counted(len(self.names), 'point')}: objective "
             f"{figure(self.objective_value)}, where no metric has less than "
             f"{figure(self.lower_bound)}."
-        )
+        ]
 
 
 def learn_metric(

@@ -63,11 +63,11 @@ class Mahalanobis(Result):
             )
         return coordinates @ self._factor
 
-    def __str__(self) -> str:
-        return (
+    def _sentences(self) -> list[str]:
+        return [
             f"Learned a Mahalanobis metric on {counted(len(self.matrix), 'column')} from "
             f"{counted(len(self.names), 'point')}{'; not converged' if self.stopped_by else ''}."
-        )
+        ]
 
 
 def learn_mahalanobis(

@@ -96,24 +96,40 @@ class LinkPrediction(Result):
             )
         return replace(made, stopped_by=self.stopped_by)
 
-    def __str__(self) -> str:
+    def _sentences(self) -> list[str]:
+        found, *others = self._outcome()
+        # A list that is no better than chance must not be headed as a finding.
+        verdict = self._verdict_and_gain()
+        return [found, *others, verdict] if self.beats_chance else [verdict, found, *others]
+
+    def _outcome(self) -> list[str]:
         figures, count = self.held_out.loc[self._method], len(self.links)
         done = f"Found the {counted(count, 'likeliest missing edge')}"
         kind = " in two sets" if self.two_mode else ""
         basis = [self.space if each == GEOMETRY else each for each in self.uses]
         listed = " and ".join(filter(None, [", ".join(basis[:-1]), basis[-1]]))
-        table = self.held_out.rename(columns=MEASURES).rename_axis(None)
-        lines = [
+        return [
             f"{done if self._searched else 'Scored ' + counted(count, 'pair')} among "
-            f"{counted(len(self.names), 'node')}{kind}, by {listed}. On "
-            f"{counted(self.hidden_edges, 'hidden edge')}, that has an AUC of "
+            f"{counted(len(self.names), 'node')}{kind}, by {listed}.",
+            f"On {counted(self.hidden_edges, 'hidden edge')}, that has an AUC of "
             f"{figures['auc']:.3f} and an average precision of {figures['average_precision']:.3f}.",
             *hits_in_words(self),
-            " ".join([self._verdict(), *self._gain()]),
+        ]
+
+    def _verdict_and_gain(self) -> str:
+        return " ".join([self._verdict(), *self._gain()])
+
+    def __str__(self) -> str:
+        found, measured, *hits = self._outcome()
+        table = self.held_out.rename(columns=MEASURES).rename_axis(None)
+        lines = [
+            f"{found} {measured}",
+            *hits,
+            self._verdict_and_gain(),
             "",
             indent(table.to_string(float_format="{:.3f}".format), "  "),
         ]
-        if count:
+        if len(self.links):
             lines += [
                 "",
                 "The likeliest, with the chance that such a pair is linked in such a graph:",

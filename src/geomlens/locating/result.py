@@ -85,16 +85,16 @@ class Location(Embedding):
     def to_dict(self) -> dict[str, Any]:
         return {**super().to_dict(), "suspect_count": len(self.suspects)}
 
-    def __str__(self) -> str:
+    def _outcome(self) -> list[str]:
         dims = counted(self.coordinates.shape[1], "dimension")
         ranges = counted(self.checked, "range")
         if not self.fits:
             most = max(self.coordinates.shape[1], *self.dimension_errors, 0)
             tried = f"up to {most} dimensions" if 1 in self.dimension_errors and most > 1 else dims
-            return (
+            return [
                 f"The {ranges} fit no space: in flat space of {tried}, they are predicted little "
                 "better than by one constant. The positions mean nothing."
-            )
+            ]
         around = f" and {counted(len(self.anchors), 'anchor')}" if self.anchors else ""
         points = counted(len(self.names) - len(self.anchors), "point")
         located = self.to_table().query("status == 'located'")["standard_error"]
@@ -118,16 +118,28 @@ class Location(Embedding):
             lines.append(
                 f"The fit is far above the noise, and may be folded, at {_some(self.folded)}."
             )
-        if count := len(self.suspects):
-            lines.append(f"{counted(count, 'range')} {'looks' if count == 1 else 'look'} wrong:")
+        return lines
+
+    def _sentences(self) -> list[str]:
+        return self._outcome() + [f"{claim}." for claim in self._accusation()]
+
+    def _accusation(self) -> list[str]:
+        if not (self.fits and (count := len(self.suspects))):
+            return []
+        return [f"{counted(count, 'range')} {'looks' if count == 1 else 'look'} wrong"]
+
+    def __str__(self) -> str:
+        lines = self._outcome()
+        for claim in self._accusation():
+            lines.append(f"{claim}:")
             lines += [
                 f"  {source} - {target}: {figure(given)} should be about {figure(estimate)}"
                 for source, target, given, estimate, *_ in self.suspects.head(_SHOWN).to_numpy(
                     object
                 )
             ]
-            if count > _SHOWN:
-                lines.append(f"  and {count - _SHOWN:,} more")
+            if (more := len(self.suspects) - _SHOWN) > 0:
+                lines.append(f"  and {more:,} more")
         return "\n".join(lines)
 
     def _noise_in_words(self) -> str:

@@ -54,9 +54,9 @@ class Repair(SolverResult):
         p = self.p if math.isfinite(self.p) else "inf"
         return {**super().to_dict(), "p": p, "changed": len(self.changes)}
 
-    def __str__(self) -> str:
+    def _sentences(self) -> list[str]:
         if self.changes.empty and not self.stopped_by:
-            return "The given distances are consistent already: none was changed."
+            return ["The given distances are consistent already: none was changed."]
         size = (
             "total" if self.p == 1 else "largest" if self.p == math.inf else f"{self.p:g}-norm of"
         )
@@ -69,6 +69,10 @@ class Repair(SolverResult):
             lines.append(
                 f"They still break the triangle inequality by {figure(self.max_violation)}."
             )
+        return lines
+
+    def __str__(self) -> str:
+        lines = self._sentences()
         if not self.changes.empty:
             lines.append("The largest changes:")
         for source, target, before, after, _ in self.changes.to_numpy(object)[:_CHANGES_SHOWN]:

@@ -60,10 +60,17 @@ class Audit(Result):
         return {**super().to_dict(), "suspect_count": len(self.suspects)}
 
     def __str__(self) -> str:
-        lines = [self._headline()]
+        lines = [self._headline() + (":" if len(self.suspects) or self.suspect_points else ".")]
         lines += [_suspect_in_words(*row) for row in self.suspects.head(_SHOWN).to_numpy(object)]
         if (more := len(self.suspects) - _SHOWN) > 0:
             lines.append(f"  and {more:,} more")
+        return "\n".join(lines + self._details())
+
+    def _sentences(self) -> list[str]:
+        return [f"{self._headline()}.", *self._details()]
+
+    def _details(self) -> list[str]:
+        lines = []
         if kept := int(self.suspects["estimate"].isna().sum()):
             lines.append(f"Kept {counted(kept, 'inconsistent distance')} that no model predicts.")
         lines += map(_point_in_words, self.suspect_points[:_SHOWN], self.point_factors)
@@ -73,22 +80,22 @@ class Audit(Result):
             lines.append(self._noise_in_words(self.noise))
         if self.filled:
             lines.append(f"Filled {counted(self.filled, 'gap')} with estimates.")
-        return "\n".join(lines)
+        return lines
 
     def _headline(self) -> str:
         entries, count = counted(self.checked, "distance"), len(self.suspects)
         if count:
-            return f"{count:,} of the {entries} {'looks' if count == 1 else 'look'} wrong:"
+            return f"{count:,} of the {entries} {'looks' if count == 1 else 'look'} wrong"
         if self.suspect_points:
-            return f"{counted(len(self.suspect_points), 'point')} with many distances that are off:"
+            return f"{counted(len(self.suspect_points), 'point')} with many distances that are off"
         if self.stopped_by:
-            return f"No suspect was found before {STOP_WORDS[self.stopped_by]} ended the search."
+            return f"No suspect was found before {STOP_WORDS[self.stopped_by]} ended the search"
         if self.noise is None:
             return (
                 f"None of the {entries} is accused: they break triangles as unrelated numbers "
-                "would, so nothing tells the wrong ones from the right."
+                "would, so nothing tells the wrong ones from the right"
             )
-        return f"None of the {entries} stands out as wrong."
+        return f"None of the {entries} stands out as wrong"
 
     def _noise_in_words(self, noise: float) -> str:
         has_suspects = len(self.suspects) or self.suspect_points

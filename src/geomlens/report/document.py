@@ -3,7 +3,6 @@
 import json
 import math
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,24 +12,22 @@ from plotly.offline import get_plotlyjs
 from plotly.utils import PlotlyJSONEncoder
 
 from geomlens import __version__
-from geomlens.analysis import Analysis, provenance_of
+from geomlens.analysis import Analysis
 from geomlens.core.provenance import Provenance
-from geomlens.core.result import Result
+from geomlens.core.result import Result, sentences_of
 from geomlens.core.wording import figure
 from geomlens.report.figures import Section
 from geomlens.report.sections import analysis_sections, sections_of
 from geomlens.report.summary import Summary, summarize
 
 
-def analysis_page(analysis: Analysis, color: Any, folder: Path) -> str:
-    sections = analysis_sections(analysis, color)
-    return _render(summarize(analysis, folder), sections, analysis.notes, provenance_of(analysis))
-
-
-def result_page(result: Result, provenance: Provenance, color: Any) -> str:
-    # Indented lists, and the lines that lead to them, would repeat the page's tables.
-    lines = [line for line in str(result).splitlines() if line[:1] != " " and line[-1:] != ":"]
-    summary = Summary(lines[0], lines[1:], [], [])
+def page_of(result: Result, provenance: Provenance, color: Any) -> str:
+    if isinstance(result, Analysis):
+        return _render(
+            summarize(result), analysis_sections(result, color), result.notes, provenance
+        )
+    headline, *others = sentences_of(result)
+    summary = Summary(headline, others, [], [])
     return _render(summary, sections_of(result, color), result.notes, provenance)
 
 

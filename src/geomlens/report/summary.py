@@ -1,10 +1,10 @@
 """The top of the report: the verdict in plain words, how sure it is, and what to do next."""
 
 import math
-from pathlib import Path
 from typing import NamedTuple
 
 from geomlens.analysis import Analysis, provenance_of
+from geomlens.core.result import sentences_of
 from geomlens.core.wording import figure, percent
 from geomlens.diagnosis.result import Diagnosis
 from geomlens.distances.basis import basis_words
@@ -52,12 +52,12 @@ class Summary(NamedTuple):
     steps: list[NextStep]
 
 
-def summarize(analysis: Analysis, folder: Path) -> Summary:
+def summarize(analysis: Analysis) -> Summary:
     diagnosis = analysis.diagnosis
-    headline, *evidence = str(diagnosis).splitlines()
+    headline, *evidence = sentences_of(diagnosis)
     found = diagnosis.evidence != "none" and not diagnosis.stopped_by
     paragraphs = [_meaning(diagnosis), " ".join(evidence), f"The input has {analysis.inspection}"]
-    steps = _next_steps(analysis, folder) if found else _steps_without_geometry(analysis)
+    steps = _next_steps(analysis) if found else _steps_without_geometry(analysis)
     return Summary(headline, list(filter(None, paragraphs)), _facts(analysis), steps)
 
 
@@ -120,7 +120,7 @@ def _steps_without_geometry(analysis: Analysis) -> list[NextStep]:
     ]
 
 
-def _next_steps(analysis: Analysis, folder: Path) -> list[NextStep]:
+def _next_steps(analysis: Analysis) -> list[NextStep]:
     embedding, given, steps = analysis.embedding, provenance_of(analysis).given, []
     clean = given
     if analysis.audit and len(analysis.audit.suspects):

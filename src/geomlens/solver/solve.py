@@ -50,11 +50,11 @@ class Solution(SolverResult):
     active: Any = field(metadata=BULK)
     active_duals: Floats = field(metadata=BULK)
 
-    def __str__(self) -> str:
-        return (
+    def _sentences(self) -> list[str]:
+        return [
             f"Objective {figure(self.objective_value)}, at least {figure(self.lower_bound)}, with "
             f"{len(self.active_duals):,} active rows{'; not converged' if self.stopped_by else ''}."
-        )
+        ]
 
 
 def solve(

@@ -70,11 +70,11 @@ class TreeFit(Result):
         """The tree as Newick text. See `Tree.to_newick`."""
         return self.tree.to_newick(tips=tips)
 
-    def __str__(self) -> str:
+    def _sentences(self) -> list[str]:
         error = error_words(self.distortion, self.measured_against)
         lines = [f"Fitted {self.tree}{covering(self.left_out)}: distances are {error}."]
         lines += worst_pair_words(self.worst_pairs, self.measured_against, "in the tree")
-        return "\n".join(lines + suspect_point_words(self.suspect_points))
+        return lines + suspect_point_words(self.suspect_points)
 
 
 def fit_tree(

@@ -54,19 +54,19 @@ class HyperbolicMetric(SolverResult):
     tree: Tree | None = field(metadata=BULK)
     measured_against: Basis | None = None
 
-    def __str__(self) -> str:
+    def _sentences(self) -> list[str]:
         goal = f"a {figure(self.delta)}-hyperbolic metric" if self.delta else "a tree metric"
         if self.objective_value == 0:
-            return f"The distances are {goal} already: none was changed."
+            return [f"The distances are {goal} already: none was changed."]
         pairs = len(self.names) * (len(self.names) - 1) // 2
         rivals = "in the convex part that was solved" if self.delta else "of the same topology"
         start = f" from the {basis_words(self.measured_against)}" if self.measured_against else ""
-        return (
+        return [
             f"Found {goal} on {counted(len(self.names), 'point')}: the root mean square change"
-            f"{start} is {figure(self.objective_value / pairs**0.5)}.\n"
+            f"{start} is {figure(self.objective_value / pairs**0.5)}.",
             f"The 2-norm of the change is {figure(self.objective_value)}, where none {rivals} can "
-            f"do with less than {figure(self.lower_bound)}."
-        )
+            f"do with less than {figure(self.lower_bound)}.",
+        ]
 
 
 def nearest_hyperbolic(

@@ -29,6 +29,9 @@ class Controlled(Result):
     def _statistics(self) -> Mapping[str, float]:
         raise NotImplementedError
 
+    def __str__(self) -> str:
+        return "\n".join([*self._sentences(), *self._chance_lines()])
+
     def _chance_lines(self) -> list[str]:
         if self.controls is None or (count := int(self.controls["count"].max())) < 2:
             return []

@@ -59,7 +59,7 @@ class GromovDelta(Controlled):
     diameter: float
     relative: float
 
-    def __str__(self) -> str:
+    def _sentences(self) -> list[str]:
         value = f"at least {figure(self.lower)} and at most {figure(self.upper)}"
         lines = [
             f"Gromov's delta{covering(self.left_out)} is "
@@ -69,7 +69,7 @@ class GromovDelta(Controlled):
         ]
         if self.lower:
             lines.append("Witness: {} - {} and {} - {}.".format(*self.witness))
-        return "\n".join([*lines, *self._chance_lines()])
+        return lines
 
     def _statistics(self) -> dict[str, float]:
         return {"delta": self.lower, "relative": self.relative}

@@ -37,12 +37,12 @@ class Regularized(Result):
     graph: Graph = field(metadata=BULK)
     origin: "pd.Series" = field(metadata=BULK)
 
-    def __str__(self) -> str:
+    def _sentences(self) -> list[str]:
         size = f"{counted(len(self.graph), 'node')} and {counted(len(self.graph.sources), 'edge')}"
         bound = f"A distance d becomes at most {figure(self.stretch)} d + {figure(self.offset)}."
-        return (
+        return [
             f"A 3-regular graph of {size}. {bound if self.offset else 'Distances are unchanged.'}"
-        )
+        ]
 
 
 def regularize(

@@ -53,14 +53,14 @@ class GrowthScore(Result):
         shown = self if not self.stopped_by else replace(self, left_out=self.left_out[:MOST_ROWS])
         return Result.to_dict(shown)
 
-    def __str__(self) -> str:
+    def _sentences(self) -> list[str]:
         basis = (
             "" if not self.stopped_by else f", estimated from {counted(len(self.names), 'node')}"
         )
-        return "\n".join(
+        return [
             f"Growth score {figure(score)} at radius {radius}{basis}: {geometry}."
             for radius, score, geometry, _ in self.radii.itertuples()
-        )
+        ]
 
 
 def growth_score(

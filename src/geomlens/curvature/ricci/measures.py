@@ -70,7 +70,7 @@ class RicciCurvature(Controlled):
     edges: pd.DataFrame = field(metadata=BULK)
     nodes: "pd.Series[float]" = field(metadata=BULK)
 
-    def __str__(self) -> str:
+    def _sentences(self) -> list[str]:
         name = f"{self.method.title()} curvature"
         name += (
             f" (alpha {self.alpha:g})" if self.alpha else " with triangles" * bool(self.triangles)
@@ -78,7 +78,7 @@ class RicciCurvature(Controlled):
         values = self.edges["curvature"]
         measured = int(values.count())
         if not measured:
-            return f"{name}: no edge has a value."
+            return [f"{name}: no edge has a value."]
         lines = [
             f"{name}: mean {figure(self.mean)} over {counted(measured, 'edge')} "
             f"({(values < 0).sum():,} negative, {(values > 0).sum():,} positive)."
@@ -88,7 +88,7 @@ class RicciCurvature(Controlled):
                 rows = table.head(3).itertuples(index=False)
                 listed = ", ".join(f"{one} - {other} ({figure(k)})" for one, other, k in rows)
                 lines.append(f"{title}: {listed}.")
-        return "\n".join([*lines, *self._chance_lines()])
+        return lines
 
     def _statistics(self) -> dict[str, float]:
         spread = float(self.edges["curvature"].std(ddof=0))
