@@ -181,3 +181,10 @@ def test_probabilities_need_a_threshold_even_with_constraints():
     pairs = pd.DataFrame({"source": [1, 2], "target": [2, 3], "probability": [0.01, 0.02]})
     with pytest.raises(gl.InputError, match="threshold"):
         gl.cluster(pairs, apart=[(1, 3)])
+
+
+def test_the_review_gives_back_the_probabilities_that_were_given():
+    given = {("a", "b"): 0.99, ("b", "c"): 1.0, ("a", "c"): 0.3, ("c", "d"): 0.8, ("b", "d"): 0.0}
+    review = gl.cluster(pd.Series(given), threshold=0.6, records=list("dcba")).disagreements
+    found = {(b, a): p for a, b, p in review[["source", "target", "probability"]].to_numpy()}
+    assert found == {("a", "c"): 0.3, ("c", "d"): 0.8}

@@ -61,6 +61,7 @@ class Clustering(Result):
     disagreements
         The listed pairs that the labels overrule, heaviest first: `source`, `target`, `score`,
         `source_cluster`, `target_cluster`, and whether a constraint on these two `forced` it.
+        With a `threshold`, the score is in log-odds, and a last column has the given `probability`.
     margins
         For each record, how much the cost would rise if it moved to its best other cluster: one
         of its own, or one that it has a pair with and may join. Infinity where there is none.

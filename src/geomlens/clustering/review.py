@@ -18,7 +18,7 @@ def disagreements(signed: SignedGraph, labels: Indices, nodes: Indices, tags: Ta
     forced = nodes[sources] == nodes[targets]
     if len(tags.values):
         forced |= clashes(tags, nodes[sources], nodes[targets])
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "source": names[sources],
             "target": names[targets],
@@ -28,6 +28,9 @@ def disagreements(signed: SignedGraph, labels: Indices, nodes: Indices, tags: Ta
             "forced": forced,
         }
     )
+    if signed.probabilities is not None:
+        table["probability"] = signed.probabilities[wrong]
+    return table
 
 
 def margins(instance: Instance, labels: Indices) -> Floats:

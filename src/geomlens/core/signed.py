@@ -19,7 +19,8 @@ class SignedGraph(Named):
 
     Every pair that is not listed scores `unlisted`: 0 where such pairs are unknown, and otherwise
     a negative number. `constant` is the cost that no clustering avoids, which arises where a pair
-    has separate weights for and against.
+    has separate weights for and against. Where the scores were made from `probabilities`, these
+    are kept for the review: each pair's own, or the mean of its repeats.
     """
 
     kind: ClassVar[str] = "signed"
@@ -29,6 +30,7 @@ class SignedGraph(Named):
     scores: Floats
     unlisted: float = 0.0
     constant: float = 0.0
+    probabilities: Floats | None = None
 
     @property
     def pairs(self) -> Graph:

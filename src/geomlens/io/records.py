@@ -139,6 +139,7 @@ def _renamed(signed: SignedGraph, table: Table) -> SignedGraph:
         sources=low[order],
         targets=high[order],
         scores=signed.scores[order],
+        probabilities=None if signed.probabilities is None else signed.probabilities[order],
     )
 
 

@@ -49,11 +49,13 @@ def scores_of(arcs: Arcs, threshold: float | None) -> Scored:
     for title, values in columns.items():
         _check(arcs, title, values, kept, threshold, are_sizes=len(columns) == 2)
     constant, how, two_sided = 0.0, ", and summed their scores", True
+    probabilities = None
     match list(columns.values()):
         case []:
             scores, how, two_sided = np.ones(len(keys)), "", False
         case [values] if threshold is not None:
             scores = sums(_log_odds(arcs, values, threshold)) / np.bincount(pairs)
+            probabilities = sums(values) / np.bincount(pairs)
             how = ", each of which counts once"
         case [values]:
             scores, two_sided = sums(values), bool((values[kept] < 0).any())
@@ -70,6 +72,7 @@ def scores_of(arcs: Arcs, threshold: float | None) -> Scored:
         targets=targets,
         scores=scores,
         constant=constant,
+        probabilities=probabilities,
     )
     return Scored(signed, tuple(columns), two_sided)
 
