@@ -33,3 +33,9 @@ def _all_advice_is_followed(monkeypatch):
 
     for module in (geomlens.io, geomlens.io.reader):
         monkeypatch.setattr(module, "load_as_given", checked)
+
+
+@pytest.fixture
+def no_grace(monkeypatch):
+    """Let a run be overdue as soon as its time is up, as it is on large data."""
+    monkeypatch.setattr("geomlens.runtime.run._GRACE", 0.0)

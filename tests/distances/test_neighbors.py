@@ -3,11 +3,12 @@ import re
 import networkx as nx
 import numpy as np
 import pytest
-from scipy.spatial.distance import pdist, squareform
+from scipy.spatial.distance import cdist, pdist, squareform
 
 import geomlens as gl
-from geomlens.distances.neighbors import resolve_points
+from geomlens.distances.neighbors import as_graph, resolve_points
 from geomlens.distances.search import searches
+from geomlens.distances.view import view_distances
 from geomlens.runtime.run import Run
 
 
@@ -132,3 +133,38 @@ def test_cosine_distances_hold_in_any_unit(unit):
     cloud = np.random.default_rng(0).random((30, 20))
     plain, scaled = (graph_of(each, metric="cosine") for each in (cloud, cloud * unit))
     np.testing.assert_allclose(scaled.lengths, plain.lengths)
+
+
+@pytest.mark.parametrize(
+    ("columns", "metric"), [(3, "euclidean"), (30, "cosine"), (30, "canberra")]
+)
+def test_an_overdue_search_leaves_true_lengths_and_direct_distances(columns, metric, no_grace):
+    cloud = np.random.default_rng(0).normal(size=(300, columns))[np.arange(320) % 300]
+    points = gl.read(cloud, metric=metric, neighbors=5)
+    with Run(time_limit=0) as run, pytest.warns(gl.GeomlensWarning, match="cut short"):
+        view = view_distances(points, run)
+    graph = view.data
+    assert nx.is_connected(nx.Graph(zip(graph.sources, graph.targets, strict=True)))
+    true = squareform(pdist(cloud, metric))
+    np.testing.assert_allclose(graph.lengths, true[graph.sources, graph.targets], atol=1e-12)
+    np.testing.assert_allclose(view.rows(np.arange(3, dtype=np.int32), run), true[:3], atol=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore:The search for neighbors")
+def test_without_time_for_all_pairs_distances_are_still_direct(no_grace):
+    cloud = np.random.default_rng(0).normal(size=(4000, 3))
+    points = gl.read(cloud, neighbors=0)
+    with Run(time_limit=0) as run, pytest.warns(gl.GeomlensWarning, match="all pairs of 4,000"):
+        rows = view_distances(points, run).rows(np.arange(3, dtype=np.int32), run)
+    assert run.stopped_by == "time"
+    np.testing.assert_allclose(rows, cdist(cloud[:3], cloud))
+
+
+def test_a_matrix_joins_each_point_to_its_nearest_known_ones_with_ties_by_order():
+    rng = np.random.default_rng(0)
+    matrix = squareform(np.where(rng.random(4950) < 0.9, np.nan, rng.integers(1, 4, 4950)))
+    with Run() as run:
+        graph = as_graph(gl.Distances(names=tuple(range(100)), matrix=matrix), run)
+    nearest = np.argsort(matrix, kind="stable")[:, 1:6]
+    expected = {(min(i, j), max(i, j)) for i in range(100) for j in nearest[i] if matrix[i, j] > 0}
+    assert list(zip(graph.sources, graph.targets, strict=True)) == sorted(expected)

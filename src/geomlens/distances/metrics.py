@@ -1,5 +1,6 @@
 """The distances between points, under any metric."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -9,6 +10,7 @@ from geomlens.core.data import Points
 from geomlens.core.errors import InputError
 from geomlens.core.options import reading_option
 from geomlens.distances.compositions import COMPOSITIONS
+from geomlens.runtime.run import blocks
 
 #: The metric of points that are latitude and longitude in degrees. It gives kilometers.
 GREAT_CIRCLE = "great-circle"
@@ -17,6 +19,8 @@ _EARTH_RADIUS = 6371.0088
 _LARGEST = 1e150
 # Proportional rows give unit vectors that rounding leaves up to this far apart.
 _ROUNDING_CHORD = 1e-14
+# Measuring this many coordinates takes as long as a call to SciPy does.
+_ENTRIES_PER_CALL = 20_000
 
 
 def _on_globe(points: Points) -> Floats:
@@ -107,6 +111,13 @@ class Measure:
             row, column = np.argwhere(~np.isfinite(found))[0]
             raise self._undefined(first[row], second[column])
         return np.maximum(found, 0.0, out=found)
+
+    def paired(self, first: Offsets, second: Offsets) -> Floats:
+        """The distance from each of the `first` vectors to its partner."""
+        # SciPy measures only whole tables, so these are small, and their diagonals are taken.
+        size = max(math.isqrt(_ENTRIES_PER_CALL // self.vectors.shape[1]), 1)
+        parts = blocks(len(first), size)
+        return np.concatenate([self.between(first[at], second[at]).diagonal() for at in parts])
 
     def _undefined(self, first: int, second: int) -> InputError:
         names = self._points.names

@@ -5,22 +5,28 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.core.data import Data, Distances, Graph, Names, Points, entries_of, mirror_upper
-from geomlens.core.errors import warned
+from geomlens.core.errors import InputError, warned
 from geomlens.core.options import reading_option
 from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted
 from geomlens.distances.metrics import Measure, is_euclidean
 from geomlens.distances.search.cells import NearPoints
-from geomlens.distances.search.searches import Search, search_for, uses_tree
+from geomlens.distances.search.connecting import connected
+from geomlens.distances.search.searches import search_for, uses_tree
 from geomlens.paths.graphs import component_labels, graph_of_pairs
 from geomlens.runtime.limits import refuse_large_matrix, refuse_unfit_on_threads
 from geomlens.runtime.run import Run, blocks, row_blocks
+from geomlens.runtime.work_budget import BLOCK_WORK
 
 # Each task copies the later points, which must be cheap beside measuring them.
 _ROWS_PER_TASK = 32
+# All pairs may take this share of the time. A job's passes over their matrix take about so many
+# seconds for each entry, and cannot be stopped.
+_MATRIX_SHARE, _SECONDS_PER_ENTRY = 0.4, 2e-8
 _USUAL_NEIGHBORS = 15
 # Groups that together hold less than this share of the points are strays.
 _STRAYS = 0.02
@@ -35,11 +41,14 @@ class NeighborGraph(Graph):
 
     The points are `grouped` where more than a few strays lie outside the largest group. `main`
     lists the distinct points of the largest piece that holds together without its long edges.
+    The edges of a `makeshift` graph, which a lack of time leaves, are true distances, but its
+    paths are not the ones that were asked for.
     """
 
     points: Points
     main: Offsets
     grouped: bool
+    makeshift: bool = False
 
 
 def neighbor_count(points: Points) -> int:
@@ -48,37 +57,67 @@ def neighbor_count(points: Points) -> int:
     return count if count < len(points) - 1 else 0
 
 
-def resolve_points(data: Data, run: Run) -> Graph | Distances:
-    """Turn points into their neighbor graph, or into all their distances. Pass the rest on."""
+def resolve_points(data: Data, run: Run, *, substitute: bool = True) -> Graph | Distances:
+    """Turn points into their neighbor graph, or into all their distances. Pass the rest on.
+
+    Where there is no time for all distances, a makeshift graph is their `substitute`.
+    """
     if not isinstance(data, Points):
         return data
     if neighbor_count(data):
         return _neighbor_graph(data, run)
     fix = f"Give {reading_option('neighbors', 15)}, or another small number."
     refuse_large_matrix(len(data), fix, entry_bytes=9.5)
-    everyone, measure = np.arange(len(data)), Measure(data)
-    matrix = np.empty((len(data), len(data)))
+    with run.share_of_time(_MATRIX_SHARE if substitute else 1.0):
+        matrix = _all_pairs(data, run)
+        stop = run.stopped_by
+    if matrix is not None:
+        return Distances(names=data.names, matrix=matrix, notes=data.notes)
+    assert stop
+    lack = f"Measuring all pairs of {len(data):,} points was cut short by {STOP_WORDS[stop]}"
+    if not substitute:
+        raise InputError(f"{lack}, and there is no result without them. Allow more time.")
+    note = warned(f"{lack}. Distances are still direct, but are measured only as they are needed.")
+    count = min(_USUAL_NEIGHBORS, len(data) - 2)
+    graph = _neighbor_graph(replace(data, neighbors=count, notes=(*data.notes, note)), run)
+    return replace(graph, makeshift=True)
 
-    def fill(block: slice) -> None:
+
+def _all_pairs(points: Points, run: Run) -> Floats | None:
+    """The matrix, or None if there is no time for it. A small one is always finished."""
+    size, measure = len(points), Measure(points)
+    is_large = size > _ROWS_PER_TASK and size * (measure.vectors.size + 20 * size) > BLOCK_WORK
+    if is_large and size**2 * _SECONDS_PER_ENTRY > run.grace_left:
+        run.cut_short()
+        return None
+    everyone, matrix = np.arange(size), np.empty((size, size))
+
+    def fill(block: slice) -> bool:
+        if is_large and run.overdue:
+            return False
         later = slice(block.start, None)
-        matrix[block, later] = measure.lengths(measure.between(everyone[block], everyone[later]))
+        rows = measure.lengths(measure.between(everyone[block], everyone[later]))
+        mirror_upper(rows[:, : len(rows)])
+        matrix[block, later], matrix[later, block] = rows, rows.T
+        return True
 
-    run.each("Measuring distances", fill, blocks(len(data), _ROWS_PER_TASK))
-    mirror_upper(matrix)
+    if not all(run.each("Measuring distances", fill, blocks(size, _ROWS_PER_TASK))):
+        return None
     np.fill_diagonal(matrix, 0.0)
-    return Distances(names=data.names, matrix=matrix, notes=data.notes)
+    return matrix
 
 
 def joining_bytes(data: Graph | Distances, threads: int) -> float:
     """The memory that `as_graph` takes."""
     if isinstance(data, Graph):
         return 0
-    return max(4.5 * len(data) ** 2, len(data) ** 2 + 38 * _entries_in_work(len(data), threads))
+    size = len(data)
+    return 2 * size**2 + 20 * size * min(size, threads * _rows_per_block(size))
 
 
-def _entries_in_work(points: int, threads: int) -> int:
-    """The distances in the blocks of rows that these threads hold at one time."""
-    return points * min(points, threads * row_blocks(points, points)[0].stop)
+def _rows_per_block(size: int) -> int:
+    """Few enough for the cache, and enough that a strip of as many columns reads whole lines."""
+    return max(2**18 // size, 64)
 
 
 def as_graph(data: Graph | Distances, run: Run) -> Graph:
@@ -93,23 +132,30 @@ def as_graph(data: Graph | Distances, run: Run) -> Graph:
     )
     count = min(max(math.ceil(size / 20), 3), size - 1)
 
-    def nearest(block: slice) -> tuple[Offsets, Offsets]:
-        rows = np.nan_to_num(data.matrix[block], nan=np.inf)
-        row, column = nearest_in_rows(rows, np.arange(size)[block], count)
-        return block.start + row, column
+    chosen, parts = np.empty((size, size), np.bool_), blocks(size, _rows_per_block(size))
 
-    first, second = map(np.concatenate, zip(*run.map(nearest, row_blocks(size, size)), strict=True))
-    return replace(graph_of_pairs(data.names, first, second), notes=data.notes)
+    def choose(block: slice) -> None:
+        chosen[block] = nearest_in_rows(data.matrix[block].copy(), np.arange(size)[block], count)
+
+    def edges(block: slice) -> Indices:
+        later = slice(block.start, None)
+        either = np.triu(chosen[block, later] | chosen[later, block].T)
+        return (np.array(np.nonzero(either)) + block.start).astype(np.int32)
+
+    run.map(choose, parts)
+    sources, targets = np.hstack(run.map(edges, parts))
+    return Graph(names=data.names, sources=sources, targets=targets, notes=data.notes)
 
 
-def nearest_in_rows(rows: Floats, owners: Offsets, count: int) -> tuple[Offsets, Offsets]:
+def nearest_in_rows(rows: Floats, owners: Offsets, count: int) -> Flags:
     """The cells of each owner's `count` nearest others, ties by order. Overwrites `rows`."""
     rows[np.arange(len(owners)), owners] = np.inf
-    cut = np.partition(rows, count - 1, axis=1)[:, count - 1, None]
-    taken, tied = rows < cut, (rows == cut) & np.isfinite(cut)
-    taken |= tied & (np.cumsum(tied, axis=1) <= count - taken.sum(axis=1, keepdims=True))
-    row, column = np.nonzero(taken)
-    return row, column
+    cuts = np.partition(rows, count - 1, axis=1)[:, count - 1, None]
+    taken: Flags = rows <= np.fmin(cuts, np.finfo(np.float64).max)
+    surplus = np.count_nonzero(taken, axis=1) - count
+    for row in np.flatnonzero(surplus > 0).tolist():
+        taken[row, np.flatnonzero(rows[row] == cuts[row])[-surplus[row] :]] = False
+    return taken
 
 
 def _neighbor_bytes(points: Points, neighbors: int, threads: int) -> float:
@@ -142,19 +188,19 @@ def _neighbor_graph(points: Points, run: Run) -> NeighborGraph:
     # The job that wants the graph needs some of the time too.
     with run.share_of_time(0.6):
         search = search_for(measure, run, exact=points.exact_neighbors)
-        near = NearPoints(np.empty((1, 0)), np.empty((1, 0), np.int32))
+        near = NearPoints.unknown(1, 0)
         if len(firsts) > 1:
             near = search.neighbors(min(count, len(firsts) - 1))
         owners = np.arange(len(firsts), dtype=np.int32).repeat(near.nearest.shape[1])
-        graph = graph_of_pairs(names, owners, near.nearest.ravel(), near.lengths.ravel())
+        graph = _graph_of_found(names, owners, near.nearest.ravel(), near.lengths.ravel())
         labels, main = component_labels(graph), _main_piece(graph, near, measure)
-        graph = _joined(graph, labels, search)
+        graph, makeshift = connected(graph, labels, search, measure, run)
         stop = run.stopped_by
     if len(firsts) < len(points):
         graph = _with_twins(graph, near, points.names, firsts, twins)
     sizes = np.bincount(labels[twins])
     note = f"Each point is joined to its {count} nearest neighbors"
-    if len(sizes) > 1:
+    if len(sizes) > 1 and not makeshift:
         note += f", and {counted(len(sizes), 'group')} by their shortest links"
     notes = [*points.notes, f"{note}.", *search.notes]
     if stop:
@@ -173,6 +219,7 @@ def _neighbor_graph(points: Points, run: Run) -> NeighborGraph:
         points=points,
         main=firsts[main],
         grouped=bool(sizes.max() < (1 - _STRAYS) * len(points)),
+        makeshift=makeshift,
     )
 
 
@@ -209,7 +256,7 @@ def _with_twins(
     own = twins[copies]
     ends = firsts[np.column_stack([own, near.nearest[own]])]
     lengths = np.column_stack([np.zeros(len(own)), near.lengths[own]])
-    return graph_of_pairs(
+    return _graph_of_found(
         names,
         np.append(firsts[graph.sources], copies.repeat(ends.shape[1])),
         np.append(firsts[graph.targets], ends),
@@ -217,28 +264,10 @@ def _with_twins(
     )
 
 
-def _joined(graph: Graph, labels: Indices, search: Search) -> Graph:
-    """The graph, whose components have these `labels`, made connected by Boruvka's algorithm."""
-    size = len(graph)
-    # Each point's nearest outsider. Once that has joined its group, the length is a lower bound.
-    lengths, partners = np.zeros(size), np.arange(size, dtype=np.int32)
-    links: list[tuple[Offsets, Indices, Floats]] = []
-    while labels.max() > 0:
-        known, best = labels[partners] != labels, np.full(labels.max() + 1, np.inf)
-        np.minimum.at(best, labels[known], lengths[known])
-        # The largest group need not search: the others reach it in the end.
-        searching = labels != np.bincount(labels).argmax()
-        if len(askers := np.flatnonzero(searching & ~known & (lengths < best[labels]))):
-            found = search.outsiders(askers, labels)
-            lengths[askers], partners[askers] = found.lengths[:, 0], found.nearest[:, 0]
-        ends = np.flatnonzero(searching & (labels[partners] != labels))
-        ends = ends[np.argsort(lengths[ends], kind="stable")]
-        ends = ends[np.unique(labels[ends], return_index=True)[1]]
-        links.append((ends, partners[ends], lengths[ends]))
-        among = graph_of_pairs(tuple(range(len(best))), labels[ends], labels[partners[ends]])
-        labels = component_labels(among)[labels]
-    if not links:
-        return graph
-    columns = zip((graph.sources, graph.targets, graph.lengths), *links, strict=True)
-    first, second, joined = map(np.concatenate, columns)
-    return graph_of_pairs(graph.names, first, second, joined)
+def _graph_of_found(
+    names: Names, first: NDArray[np.integer], second: NDArray[np.integer], lengths: Floats
+) -> Graph:
+    """The graph of the pairs that the search had time for."""
+    if not (found := np.isfinite(lengths)).all():
+        first, second, lengths = first[found], second[found], lengths[found]
+    return graph_of_pairs(names, first, second, lengths)

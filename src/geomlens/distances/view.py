@@ -132,6 +132,9 @@ def as_viewed(points: Points, view: DistanceView) -> Points:
 
 def _view_points(graph: NeighborGraph, run: Run) -> DistanceView:
     points = graph.points
+    if graph.makeshift:
+        note = "Distances are direct, and not along the neighbors."
+        return PointView(graph, None, (), (*graph.notes, note))
     along_paths = points.neighbors is not None or (
         # Great circles already follow the surface, and no path leads from group to group.
         points.metric != GREAT_CIRCLE

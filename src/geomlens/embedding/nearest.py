@@ -24,7 +24,7 @@ def nearest_points(
 
     def listed(block: slice) -> tuple[NDArray[Any], ...]:
         table = rows(sources[block])
-        row, column = nearest_in_rows(table, sources[block].astype(np.int64), count)
+        row, column = np.nonzero(nearest_in_rows(table, sources[block].astype(np.int64), count))
         order = np.lexsort((table[row, column], row))
         return sources[block][row], column[order], table[row, column][order]
 

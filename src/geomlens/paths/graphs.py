@@ -33,7 +33,10 @@ def graph_of_pairs(
 ) -> Graph:
     """The graph on pairs of different nodes, which may come twice with the same length."""
     low, high = np.minimum(first, second), np.maximum(first, second)
-    _, kept = np.unique(low.astype(np.int64) * len(names) + high, return_index=True)
+    keys = low.astype(np.int64) * len(names) + high
+    # np.unique sorts stably, which takes three times as long.
+    order = np.argsort(keys)
+    kept = np.minimum.reduceat(order, np.flatnonzero(np.diff(keys[order], prepend=-1)))
     return Graph(
         names=names,
         sources=low[kept].astype(np.int32),

@@ -30,6 +30,8 @@ Value = TypeVar("Value")
 DaskClient: TypeAlias = Any
 
 _ENTRIES_PER_BLOCK = 2**22
+# Seconds after a deadline in which work may still be brought to a good end.
+_GRACE = 0.4
 _default_threads: ContextVar[int | None] = ContextVar("default_threads", default=None)
 
 
@@ -56,6 +58,7 @@ class Run:
         threads = _cores() if threads is None else whole_number("threads", threads, least=1)
         self.threads = fitting_threads(threads)
         self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
+        self._end = self._deadline
         self._display = Display() if progress else None
         self._pool = ThreadPoolExecutor(max(self.threads - 1, 1))
         self._open = ExitStack()
@@ -94,6 +97,23 @@ class Run:
             return False
         self._cut_short = True
         return True
+
+    @property
+    def grace_left(self) -> float:
+        """The seconds until the run is `overdue`."""
+        now = time.monotonic()
+        if self._abandoned or interruption.pressed.is_set():
+            self._end = min(self._end, now)
+        return max(min(self._deadline, self._end) + _GRACE - now, 0.0)
+
+    @property
+    def overdue(self) -> bool:
+        """Whether the time ended a while ago, so that only what any result needs may be done."""
+        return self.expired and not self.grace_left
+
+    def cut_short(self) -> None:
+        """Record that work is left out because the time would not suffice for it."""
+        self._cut_short = True
 
     @property
     def stopped_by(self) -> Stop | None:

@@ -36,10 +36,17 @@ _LARGEST = np.finfo(np.float64).max
 
 
 class NearPoints(NamedTuple):
-    """For each asker, the `lengths` to its `nearest` points, in no order."""
+    """For each asker, the `lengths` to its `nearest` points, in no order.
+
+    The lengths are infinite for an asker that there was no time for.
+    """
 
     lengths: Floats
     nearest: Indices
+
+    @classmethod
+    def unknown(cls, askers: int, count: int) -> "NearPoints":
+        return cls(np.full((askers, count), np.inf), np.zeros((askers, count), np.int32))
 
 
 class Query(NamedTuple):
@@ -83,17 +90,20 @@ class Cells:
     def search(self, askers: Offsets, labels: Indices, count: int, probes: int) -> NearPoints:
         """Each asker's `count` nearest points of another label, in its `probes` nearest cells.
 
-        Once time is up, an asker scans only as many cells as give it `count` points.
+        Once time is up, an asker scans only as many cells as give it `count` points, and
+        once the run is overdue, none.
         """
         by_cell = labels[self.order]
         lowest = np.minimum.reduceat(by_cell, self.starts[:-1])
         pure = np.where(lowest == np.maximum.reduceat(by_cell, self.starts[:-1]), lowest, -1)
-        query, shape = Query(labels, pure, count, probes), (len(askers), count)
-        found = NearPoints(np.empty(shape), np.empty(shape, np.int32))
+        query = Query(labels, pure, count, probes)
+        found = NearPoints.unknown(len(askers), count)
         # Askers from one cell want the same cells.
         order = np.argsort(self.homes[askers], kind="stable")
 
         def fill(block: slice) -> None:
+            if self._run.overdue:
+                return
             keys, points = self._search_block(askers[order[block]], query)
             found.lengths[order[block]], found.nearest[order[block]] = -keys, points
 
@@ -130,10 +140,14 @@ class Cells:
         return nearest
 
     def _nearest_centers(self, points: Offsets) -> Offsets:
-        parts = self._run.map(
-            lambda block: self.to_centers(points[block]).argmin(axis=1), _asker_blocks(len(points))
-        )
-        return np.concatenate(parts)
+        homes = np.zeros(len(points), np.int64)
+
+        def fill(block: slice) -> None:
+            if not self._run.overdue:
+                homes[block] = self.to_centers(points[block]).argmin(axis=1)
+
+        self._run.map(fill, _asker_blocks(len(points)))
+        return homes
 
     def _cell_size(self, points: int) -> int:
         return math.isqrt(points)

@@ -16,7 +16,7 @@ from geomlens.runtime.run import Run, blocks
 MOST_EXACT = 20_000
 # A k-d tree wins only in few dimensions. Each metric has its norm, and the most dimensions.
 _TREES = {"euclidean": (2.0, 6), "cityblock": (1.0, 8), "chebyshev": (math.inf, 12)}
-_ASKERS_PER_QUERY = 4096
+_ASKERS_PER_QUERY = 1024
 # Up to this many pairs times columns, SciPy is done before the kernels are loaded.
 _LEAST_PRODUCT_WORK = 1e8
 _SAMPLE, _WANTED_RECALL, _POOR_RECALL = 500, 0.998, 0.95
@@ -55,12 +55,13 @@ class _TreeSearch:
         everyone = np.arange(len(self._vectors))
         lengths, nearest = self._query(everyone, everyone, count + 1)
         # Among more duplicates than neighbors, a point may not find itself.
-        others = nearest != everyone[:, None]
-        others[others.all(axis=1), -1] = False
+        itself = nearest == everyone[:, None]
+        itself[:, -1] = True
+        others = np.arange(count + 1) != itself.argmax(axis=1, keepdims=True)
         return NearPoints(lengths[others].reshape(-1, count), nearest[others].reshape(-1, count))
 
     def outsiders(self, askers: Offsets, labels: Indices) -> NearPoints:
-        best = NearPoints(np.full((len(askers), 1), np.inf), np.zeros((len(askers), 1), np.int32))
+        best = NearPoints.unknown(len(askers), 1)
         # Two labels differ in some bit, so a few searches cover all pairs of labels.
         for bit in range(int(labels.max()).bit_length()):
             ones = (labels >> bit) & 1 == 1
@@ -75,22 +76,21 @@ class _TreeSearch:
     def _query(self, askers: Offsets, among: Offsets, count: int) -> NearPoints:
         from scipy.spatial import KDTree
 
+        found = NearPoints.unknown(len(askers), count)
+        if self._run.overdue:
+            return found
         tree, ranks = KDTree(self._vectors[among]), list(range(1, count + 1))
-        shape = len(askers), count
-        found = NearPoints(np.empty(shape), np.empty(shape, np.int32))
 
         def fill(block: slice) -> None:
+            if self._run.overdue:
+                return
             # With a wide tolerance, the tree looks at little more than the asker's own leaf.
             tolerance = 100.0 if self._run.expired else 0.0
             vectors = self._vectors[askers[block]]
             found.lengths[block], places = tree.query(vectors, ranks, tolerance, self._norm)
             found.nearest[block] = among[places]
 
-        if len(askers) <= _ASKERS_PER_QUERY:
-            found.lengths[:], places = tree.query(self._vectors[askers], ranks, p=self._norm)
-            found.nearest[:] = among[places]
-        else:
-            self._run.each("Finding neighbors", fill, blocks(len(askers), _ASKERS_PER_QUERY))
+        self._run.each("Finding neighbors", fill, blocks(len(askers), _ASKERS_PER_QUERY))
         return found
 
 
