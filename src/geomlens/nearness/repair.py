@@ -154,7 +154,9 @@ def repair(
     check_choice("direction", direction, get_args(Direction))
     tol = tolerance(tol, 1e-6 if p == 2 else 1e-3)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
-        data = resolve_points(load(distances, weights=weights, purpose="lengths"), run)
+        data = resolve_points(
+            load(distances, weights=weights, purpose="lengths"), run, substitute=False
+        )
         refuse_large_problem(data)
         options = PairOptions(Pairs(data), distances)
         costs = None if pair_weights is None else options.positive("pair_weights", pair_weights)

@@ -135,7 +135,9 @@ def solve(
     tol = tolerance(tol, 1e-6)
     generator = np.random.default_rng(whole_seed(seed))
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
-        data = resolve_points(load(graph, weights=weights, purpose="lengths"), run)
+        data = resolve_points(
+            load(graph, weights=weights, purpose="lengths"), run, substitute=False
+        )
         refuse_large_problem(data)
         pairs = Pairs(data)
         options = PairOptions(pairs, graph)
