@@ -33,7 +33,8 @@ def points(count, columns=3, **options):
 
 
 def matrix(count):
-    return gl.read(squareform(pdist(points(count).coordinates)))
+    distances = squareform(pdist(points(count).coordinates))
+    return gl.Distances(names=tuple(range(count)), matrix=distances)
 
 
 def graph(nodes, links=3):
@@ -133,7 +134,7 @@ def test_an_estimate_is_near_what_the_job_allocates(leave, job, make):
             lambda: gl.inspect(points(10_000, neighbors=5)),
         ),
         (
-            250,
+            26,
             "Give threads=1",
             lambda: gl.forman_ricci(matrix(3000), threads=2),
             lambda: gl.forman_ricci(matrix(3000), threads=1),
