@@ -140,7 +140,7 @@ def as_graph(data: Graph | Distances, run: Run) -> Graph:
     def edges(block: slice) -> Indices:
         later = slice(block.start, None)
         either = np.triu(chosen[block, later] | chosen[later, block].T)
-        return (np.array(np.nonzero(either)) + block.start).astype(np.int32)
+        return np.array(np.nonzero(either), np.int32) + np.int32(block.start)
 
     run.map(choose, parts)
     sources, targets = np.hstack(run.map(edges, parts))
