@@ -40,38 +40,41 @@ nav:
       - Single cells: guide/tutorials/cells.md
       - Records to merge: guide/tutorials/records.md
   - User guide:
+      - guide/reading.md
       - guide/options.md
       - guide/analyze.md
       - guide/report.md
-      # - guide/geometry.md
-      # - guide/compare.md
+      - guide/geometry.md
+      - guide/compare.md
       # - guide/curvature.md
       - guide/audit.md
-      # - guide/repair.md
-      # - guide/locate.md
+      - guide/repair.md
+      - guide/locate.md
       # - guide/embedding.md
       - guide/coordinates.md
       # - guide/hierarchies.md
-      # - guide/links.md
+      - guide/links.md
       # - guide/trees.md
       - guide/solve.md
       # - guide/clustering.md
       # - guide/records.md
-      # - guide/learning.md
+      - guide/learning.md
       - guide/long-jobs.md
       - guide/dask.md
       - guide/compiling.md
       - guide/python.md
-      - guide/estimators.md
   - Reference:
       - reference/commands.md
       - reference/python.md
       - reference/formats.md
       - reference/values.md
+      - reference/stored.md
       - reference/limits.md
       - reference/glossary.md
   - Methods and measurements:
       - methods/benchmarks.md
+      - methods/reading.md
+      - methods/analyze.md
       # - methods/report.md
       - methods/geometry.md
       - methods/compare.md
@@ -90,5 +93,6 @@ nav:
       - methods/records.md
       - methods/relaxation.md
       - methods/learning.md
+      - methods/jobs.md
       - methods/scaling.md
   - Development: [architecture.md]

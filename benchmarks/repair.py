@@ -29,11 +29,17 @@ def against_dykstra(kind, points, most_seconds, ways=(False,)):
         dykstra(small, GAP, textbook=textbook, most_seconds=1)
         seconds, sweeps, gap = dykstra(given, GAP, textbook=textbook, most_seconds=most_seconds)
         print(
-            f"  Dykstra with {'all' if textbook else 'positive'} multipliers: {seconds:.1f} s, "
+            f"  Dykstra with {'all' if textbook else 'positive'} multipliers: {seconds:.2f} s, "
             f"{sweeps} sweeps, gap {gap:.1e}{'' if gap <= GAP else ' (cut short)'}: "
             f"{seconds / one:.1f}x one thread, {seconds / two:.1f}x two",
             flush=True,
         )
+
+
+def dense300():
+    """p = 2 to a gap of 1e-6 on each kind of matrix, against the faster cyclic Dykstra."""
+    for kind in ("gaussian", "noisy", "binary", "labels"):
+        against_dykstra(kind, 300, 30)
 
 
 def gaussian500():
@@ -45,11 +51,6 @@ def dense1000():
     """p = 2 to a gap of 1e-6, against cyclic Dykstra. The textbook kind needs 4 GB."""
     against_dykstra("gaussian", 1000, 150, ways=(True, False))
     against_dykstra("binary", 1000, 35)
-
-
-def labels500():
-    """p = 2 to a gap of 1e-6 on the labels input."""
-    against_dykstra("labels", 500, 15)
 
 
 def highs_repair(given):
@@ -134,4 +135,4 @@ def million():
 
 
 if __name__ == "__main__":
-    run_parts(gaussian500, dense1000, labels500, highs, oracle, memory, large, graphs, million)
+    run_parts(dense300, gaussian500, dense1000, highs, oracle, memory, large, graphs, million)

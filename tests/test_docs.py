@@ -1,14 +1,17 @@
 import doctest
 import inspect
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+import typer
 
 import geomlens as gl
+from geomlens.cli.commands import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -59,6 +62,26 @@ def test_the_code_runs_and_the_links_lead_somewhere(page, tmp_path, monkeypatch)
         CLAIMS[page.name](**names)
     links = re.findall(r"\]\(([^)#:]+)[)#]", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_the_commands_and_their_flags_exist(page):
+    commands = typer.main.get_command(app).commands
+    text = page.read_text(encoding="utf-8")
+    for block in re.findall(r"^```\w*\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+        for line in re.findall(r"^(?:\$ )?geomlens (.*)", block.replace("\\\n", ""), re.MULTILINE):
+            name, *words = shlex.split(line, comments=True)
+            commands[name].make_context(name, words)
+    if page.is_relative_to(ROOT / "docs/guide"):
+        options = [option for command in commands.values() for option in command.params]
+        flags = {flag for option in options for flag in option.opts + option.secondary_opts}
+        cells = re.findall(r"^\|.*", text, re.MULTILINE)
+        assert set(re.findall(r"`(--[\w-]+)", "".join(cells))) <= flags
+
+
+def test_the_guide_stays_short():
+    pages = [ROOT / "docs/index.md", *ROOT.glob("docs/guide/**/*.md")]
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in pages) <= 15_000
 
 
 @pytest.mark.parametrize("name", gl.__all__)

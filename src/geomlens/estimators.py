@@ -109,7 +109,8 @@ class GeometricEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         is a matrix of distances, or a sparse one of edge lengths.
     coordinates
         "model" gives the embedding's own coordinates, and "tangent" the flat features of
-        `Embedding.to_tangent`, which suit a linear model as the next step.
+        `Embedding.to_tangent`, which suit a linear model as the next step. "model" gives a sphere
+        or a hyperbolic space one column more, so name the `space` if the width must be fixed.
     random_state
         The seed. Whatever it is, a fitted estimator transforms the same rows alike.
 
@@ -177,6 +178,10 @@ class GeometricEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
 
     def transform(self, X: Any) -> Floats:
         """Place new points among the fitted ones, which do not move.
+
+        Each is measured as those were: directly, or through its nearest `neighbors` among them.
+        Its place can differ slightly with the other rows of X. A row with no distance to an
+        embedded point is NaN, with a warning.
 
         Parameters
         ----------

@@ -1,7 +1,7 @@
 """A job's progress in a file, from which the same job can go on.
 
 The file is a NumPy archive without pickles. Its member ``header`` is JSON that names the job, its
-input and its settings. Every other member is named ``stage/field``. docs/guide/long-jobs.md
+input and its settings. Every other member is named ``stage/field``. docs/reference/stored.md
 lists them.
 """
 
