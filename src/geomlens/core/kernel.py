@@ -1,6 +1,7 @@
 """The one way in which hot loops are compiled."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from numba.core.registry import CPUDispatcher
@@ -44,9 +45,13 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
     """
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        self._twin = CPUDispatcher(function, targetoptions=options | {"no_cpython_wrapper": True})
+        self._twin_options = options | {"no_cpython_wrapper": True}
         super().__init__(function, targetoptions=options | {"nogil": True})
         self._cache = KernelCache(function)
+
+    @cached_property
+    def _twin(self) -> Any:
+        return CPUDispatcher(self.py_func, targetoptions=self._twin_options)
 
     @property
     def _numba_type_(self) -> Any:

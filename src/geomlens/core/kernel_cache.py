@@ -12,7 +12,7 @@ from threading import Event, Lock
 from typing import Any
 
 import numba
-from llvmlite.binding import get_host_cpu_name
+from llvmlite.binding import get_host_cpu_name, parse_assembly
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 
@@ -25,22 +25,22 @@ _FILE = re.compile(r".+\.(?:([0-9a-f]{8})-[0-9a-f]{12}|[0-9a-f]{12})\.nbc")
 
 #: Called once, when a kernel is first not found in the cache.
 at_first_miss: list[Callable[[], None]] = []
-# The folders and digests of all kernels that are defined so far.
-_folders: set[Path] = set()
-_stamps: set[str] = set()
+# Those of all kernels that are defined so far.
+_caches: list["KernelCache"] = []
 # Taken, and never given back, by the one thread that warns.
 _unwritable = Lock()
 _homeless = Event()
 
 
 def kernels_are_cached() -> bool:
+    """Whether each kernel that has looked for a folder has found one that can be written."""
     return not (_homeless.is_set() or _unwritable.locked())
 
 
 def cache_roots() -> set[Path]:
     """The folders below which the kernels that are defined so far are kept."""
     package = Path(__file__).parents[1]
-    return {package if each.is_relative_to(package) else each.parent for each in _folders}
+    return {package if each.is_relative_to(package) else each.parent for each in _folders()}
 
 
 def processor_name() -> str:
@@ -50,15 +50,20 @@ def processor_name() -> str:
 
 def stale_files() -> list[Path]:
     """Cached kernels of other releases, and unfinished ones. Import every kernel first."""
-    found = [path for folder in _folders for path in folder.glob("*.nbc.tmp.*")]
+    folders, digests = _folders(), {each.digest for each in _caches}
+    found = [path for folder in folders for path in folder.glob("*.nbc.tmp.*")]
     for path in sorted(path for root in cache_roots() for path in root.rglob("*.nbc")):
         name = _FILE.fullmatch(path.name)
-        if name and name[1] not in _stamps:
+        if name and name[1] not in digests:
             # Other packages share the cache, and earlier releases had other folders in it.
             with suppress(OSError):
-                if path.parent in _folders or b"geomlens." in path.read_bytes():
+                if path.parent in folders or b"geomlens." in path.read_bytes():
                     found.append(path)
     return found
+
+
+def _folders() -> set[Path]:
+    return {each.find_folder() for each in _caches}
 
 
 class _Files(IndexDataCacheFile):  # type: ignore[misc]
@@ -103,22 +108,42 @@ class _Nowhere(_BESIDE):  # type: ignore[misc, valid-type]
 class _Places(CompileResultCacheImpl):  # type: ignore[misc]
     _locator_classes = (*CompileResultCacheImpl._locator_classes, _Nowhere)
 
+    def reduce(self, compiled: Any) -> tuple[Any, ...]:
+        """Keep only the entry's name of the bitcode, which takes longer to load than the code.
+
+        Numba keeps the bitcode for other kernels to link to, but those call the kernel's twin.
+        """
+        (name, kind, (machine_code, _)), *rest = super().reduce(compiled)
+        entry = parse_assembly(f'@"{compiled.fndesc.llvm_cpython_wrapper_name}" = global i8 0')
+        return (name, kind, (machine_code, entry.as_bitcode())), *rest
+
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
+    """It looks for its folder on first use, since a run calls few of the kernels it imports."""
+
     _impl_class = _Places
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        digest = _sources_digest(function.__module__)
-        self._cache_file = _Files(self.cache_path, self._impl.filename_base, digest)
-        # Numba passes over a folder that it cannot write, such as a filled one in a container.
-        first = (_NAMED if numba.config.CACHE_DIR else _BESIDE)(function, inspect.getfile(function))
-        if first.get_cache_path() != self.cache_path:
-            self._cache_file.filled = Path(first.get_cache_path()).absolute()
-        _folders.add(Path(self.cache_path))
-        _stamps.add(digest)
+        self._function = function
+        self._folder: Path | None = None
+        # An upgrade may replace the sources before the first call.
+        self.digest = _sources_digest(function.__module__)
+        _caches.append(self)
+
+    def find_folder(self) -> Path:
+        if self._folder is None:
+            super().__init__(self._function)
+            self._cache_file = _Files(self.cache_path, self._impl.filename_base, self.digest)
+            # Numba passes over a folder that it cannot write, such as a filled one in a container.
+            locator = _NAMED if numba.config.CACHE_DIR else _BESIDE
+            first = locator(self._function, inspect.getfile(self._function)).get_cache_path()
+            if first != self.cache_path:
+                self._cache_file.filled = Path(first).absolute()
+            self._folder = Path(self.cache_path)
+        return self._folder
 
     def load_overload(self, signature: object, context: object) -> object:
+        self.find_folder()
         # Numba would first load its whole compiler, though finished code needs only the runtime.
         rtsys.initialize(context)
         code = self._load_overload(signature, context)
