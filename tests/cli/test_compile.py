@@ -1,14 +1,20 @@
 """`compile`, with its many rehearsals cut down to one small one."""
 
 import os
+import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
+from pathlib import Path
 
+import psutil
 import pytest
 
 from geomlens.cli import compile as compiling
 from geomlens.core import kernel_cache
 
+EXAMPLE = Path(__file__).parents[2] / "examples/cities.csv"
 COMPILE = """
 from geomlens.cli import main, rehearsals
 
@@ -63,3 +69,28 @@ def test_a_helper_starts_only_for_a_miss_and_a_spare_thread(threads, misses, hel
             kernel_cache.at_first_miss.pop()()
     assert len(started) == helpers and not kernel_cache.at_first_miss
     assert all(helper.poll() is not None for helper in started)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It sends POSIX signals.")
+@pytest.mark.parametrize("sent", ["SIGINT", "SIGKILL"])
+@pytest.mark.parametrize("words", [["compile"], ["diagnose", EXAMPLE]], ids=lambda words: words[0])
+def test_no_process_compiles_on_once_the_command_alone_is_stopped(sent, words, tmp_path):
+    command = psutil.Popen(
+        [sys.executable, "-m", "geomlens", *words, "--threads", "2"],
+        env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    while not any(child.cpu_times().user > 0.3 for child in command.children()):
+        assert command.poll() is None
+        time.sleep(0.05)
+    children = command.children()
+    command.send_signal(getattr(signal, sent))
+    said = command.communicate()[1]
+    assert sent == "SIGKILL" or (b"Ctrl-C" in said and b"Traceback" not in said)
+    for child in children:
+        with suppress(psutil.NoSuchProcess):
+            while child.status() != psutil.STATUS_ZOMBIE:
+                # A whole rehearsal takes several times as long.
+                assert child.cpu_times().user < 4
+                time.sleep(0.05)

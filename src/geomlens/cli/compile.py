@@ -1,13 +1,15 @@
 """The `compile` command, and the processes that compile ahead of another command's first run."""
 
 import importlib
+import os
 import pkgutil
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -31,6 +33,7 @@ _AHEAD = {
 _PROCESS_BYTES, _MOST_PROCESSES = 5e8, 8
 # A command keeps most of its memory for its own work.
 _SHARE_FOR_HELPERS = 0.2
+_SECONDS_BETWEEN_LOOKS = 0.2
 
 
 def compile_kernels(
@@ -61,6 +64,7 @@ def _fill_cache(threads: int | None, *, progress: bool) -> str:
 
     with Run(threads=threads, progress=progress) as run:
         _import_kernels()
+        places = " and ".join(map(str, sorted(cache_roots())))
         if not kernels_are_cached():
             raise gl.InputError("There is no cache to fill. Set NUMBA_CACHE_DIR to a folder.")
         removed = []
@@ -71,8 +75,11 @@ def _fill_cache(threads: int | None, *, progress: bool) -> str:
                 removed.append(size)
         # Numba compiles one kernel at a time in a process.
         processes = max(min(run.threads, _MOST_PROCESSES, int(room().free / _PROCESS_BYTES)), 1)
-        _rehearse_all(processes, run)
-    places = " and ".join(map(str, sorted(cache_roots())))
+        if not _rehearse_all(processes, run):
+            cause = "by Ctrl-C" if run.expired else "by the system, perhaps for lack of memory"
+            raise gl.InputError(
+                f"Compiling was stopped {cause}. What is done is kept, so run it again to finish."
+            )
     said = f"The kernels for {processor_name()} processors are in {places}."
     if removed:
         files = counted(len(removed), "file")
@@ -80,30 +87,49 @@ def _fill_cache(threads: int | None, *, progress: bool) -> str:
     return said
 
 
-def _rehearse_all(processes: int, run: "Run") -> None:
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
-    from multiprocessing import get_context
+def _rehearse_all(processes: int, run: "Run") -> bool:
+    """Whether all were finished."""
+    from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, ProcessPoolExecutor, wait
+    from multiprocessing import active_children, get_context
 
     from geomlens.cli.rehearsals import REHEARSALS, rehearse
 
-    ends_at_ctrl_c = signal.SIGINT, signal.SIG_DFL
-    pool = ProcessPoolExecutor(processes, get_context("spawn"), signal.signal, ends_at_ctrl_c)
+    pool = ProcessPoolExecutor(processes, get_context("spawn"), _start_worker)
     try:
         with run.task("Compiling") as update:
-            jobs = [pool.submit(rehearse, name) for name in REHEARSALS]
-            for done, job in enumerate(as_completed(jobs), 1):
-                if not job.result():
+            left = {pool.submit(rehearse, name) for name in REHEARSALS}
+            while left and not run.expired:
+                done, left = wait(left, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED)
+                if not all(job.result() for job in done):
                     raise gl.InputError(
                         "The cache cannot be written. Set NUMBA_CACHE_DIR to a folder with room."
                     )
-                update(done / len(jobs))
+                update(1 - len(left) / len(REHEARSALS))
     except BrokenExecutor:
-        cause = "by Ctrl-C" if run.expired else "by the system, perhaps for lack of memory"
-        raise gl.InputError(
-            f"Compiling was stopped {cause}. What is done is kept, so run it again to finish."
-        ) from None
+        return False
     finally:
+        for worker in active_children():
+            worker.kill()
         pool.shutdown(cancel_futures=True)
+    return not left
+
+
+def _start_worker() -> None:
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
+        end_after(parent.join)
+
+
+def end_after(wait: Callable[[], object]) -> None:
+    """Make this process end with its parent, however that ends, and silently at Ctrl-C."""
+
+    def watch() -> None:
+        wait()
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    Thread(target=watch, daemon=True).start()
 
 
 def _import_kernels() -> None:
@@ -129,12 +155,12 @@ def compiling_ahead(command: str, threads: int | None) -> Iterator[None]:
         count = min(Run(threads=threads).threads - 1, len(_AHEAD[command]), affordable)
         for first in range(count if kernels_are_cached() else 0):
             names = _AHEAD[command][first::count]
-            script = f"from geomlens.cli.rehearsals import rehearse; rehearse(*{names})"
+            script = f"from geomlens.cli.compile import help_parent; help_parent(*{names})"
             # With -P, no module in the working folder can stand in for a library.
             words, nowhere = [sys.executable, "-P", "-c", script], subprocess.DEVNULL
             with suppress(OSError):
                 helpers.append(
-                    subprocess.Popen(words, stdin=nowhere, stdout=nowhere, stderr=nowhere)
+                    subprocess.Popen(words, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere)
                 )
 
     at_first_miss.append(start)
@@ -144,4 +170,12 @@ def compiling_ahead(command: str, threads: int | None) -> Iterator[None]:
         at_first_miss.clear()
         for helper in helpers:
             helper.kill()
-            helper.wait()
+            helper.communicate()
+
+
+def help_parent(*names: str) -> None:
+    """The work of a process that compiles ahead. Its input is a pipe that the parent holds open."""
+    end_after(lambda: os.read(0, 1))
+    from geomlens.cli.rehearsals import rehearse
+
+    rehearse(*names)
