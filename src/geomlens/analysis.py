@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,10 @@ from geomlens.core.wording import in_words
 from geomlens.curvature.delta.measure import GromovDelta
 from geomlens.curvature.growth.score import GrowthScore
 from geomlens.curvature.ricci.measures import RicciCurvature
-from geomlens.diagnosis.diagnose import diagnose_view
+from geomlens.diagnosis.diagnose import diagnose_view, view_growth
 from geomlens.diagnosis.inspection import Inspection, inspect_data
 from geomlens.diagnosis.result import Diagnosis
-from geomlens.diagnosis.survey import survey_curvature
+from geomlens.diagnosis.survey import Survey, survey_curvature
 from geomlens.distances.footprints import verdict_bytes
 from geomlens.distances.neighbors import resolve_points
 from geomlens.distances.quality import error_words
@@ -40,8 +41,8 @@ from geomlens.outliers.view import set_aside_note, view_without
 from geomlens.paths.all_distances import keeping_distances
 from geomlens.ranges.straight import range_view, straight_fit
 from geomlens.runtime.limits import fits, graph_bytes, refuse_unfit_on_threads
-from geomlens.runtime.run import DaskClient, Run
-from geomlens.solver.footprint import refuse_large_problem
+from geomlens.runtime.run import DaskClient, Run, Stage
+from geomlens.solver.footprint import problem_bytes, refuse_large_problem
 from geomlens.solver.pairs import Pairs
 from geomlens.spaces.spaces import read_request
 from geomlens.trees.fit import TreeFit, fit_view
@@ -249,38 +250,28 @@ def analyze(
             routes = view
             if not isinstance(data, Points):
                 view = range_view(view_distances(resolved, run), run) or view
-        with run.share_of_time(0.4):
-            repair, repair_notes = _repaired(resolved, inspection, run)
-        notes += audit_notes + repair_notes
-        lacked_memory = audit is None and bool(audit_notes)
         _refuse_large(view, 2, run)
         with keeping_distances(None if view.has_gaps else view.paths, run):
-            with run.share_of_time(0.4):
-                diagnosis = diagnose_view(view, run, seed=seed, given=data)
+            with run.share_of_time(0.05):
+                growth = view_growth(view, run, seed)
+            whole = routes if clean is resolved else None
+            stages: list[Stage] = [
+                (0.4, partial(_repaired, resolved, inspection)),
+                (0.4, partial(diagnose_view, view, seed=seed, given=data, growth=growth)),
+                (0.2, partial(_surveyed, clean, whole, growth, seed)),
+            ]
+            size = 2 * _peak_bytes(view, 2, run.threads)
+            size += 0 if inspection.is_metric else problem_bytes(resolved)
+            (repair, repair_notes), diagnosis, survey = run.together(stages, size)
             _refuse_large(view, diagnosis.dimension, run)
-            with run.share_of_time(0.2):
-                # These measures cannot leave an entry out, so they get its estimate.
-                whole = routes if clean is resolved else view_distances(clean, run)
-                survey = survey_curvature(
-                    clean, run, seed=seed, view=whole, growth=diagnosis.growth
-                )
-            tree = None
-            if "hyperbolic" in diagnosis.compatible and diagnosis.space.startswith("H"):
-                if fits(size := tree_bytes(view.data, "best", BRIEF, run.threads)):
-                    with run.share_of_time(0.3):
-                        tree = fit_view(view, run, seed=seed, effort=BRIEF)
-                else:
-                    lacked_memory = True
-                    notes += (f"Skipped the tree, which needs about {in_words(size)} of memory.",)
-            with run.share_of_time(1.0):
-                goal = Goal(read_request(diagnosis.space, None))
-                if view.left_out:
-                    if diagnosis.evidence != "strong":
-                        # The verdict's space may suit only the largest component.
-                        goal = Goal(read_request("auto", diagnosis.dimension))
-                    embedding = embed_data(resolved, goal, seed, run)
-                else:
-                    embedding = embed_view(view, goal, seed, run)
+            stages = [
+                (0.3, partial(_tree, view, diagnosis, seed)),
+                (1.0, partial(_embedded, resolved, view, diagnosis, seed)),
+            ]
+            size = _peak_bytes(view, diagnosis.dimension, run.threads) + _tree_bytes(view, run)
+            (tree, tree_notes), embedding = run.together(stages, size)
+    notes += audit_notes + repair_notes + tree_notes
+    lacked_memory = (audit is None and audit_notes) or tree_notes
     for stage in (inspection, audit, repair, diagnosis, survey, embedding, tree):
         notes += stage.notes if stage else ()
     stops = (stage.stopped_by for stage in (audit, repair, diagnosis, embedding, tree) if stage)
@@ -302,15 +293,14 @@ def analyze(
     )
 
 
+def _peak_bytes(view: DistanceView, dim: int, threads: int) -> float:
+    """The embedding takes the most, and the curvature of each edge and node is kept meanwhile."""
+    return embedding_bytes(view, dim, threads) + graph_bytes(view.data, 100, 50)
+
+
 def _refuse_large(view: DistanceView, dim: int, run: Run) -> None:
-    """The embedding comes last and takes the most, so its memory is asked for first."""
-
-    def size(threads: int) -> float:
-        # The curvature of each edge and node is kept meanwhile.
-        return embedding_bytes(view, dim, threads) + graph_bytes(view.data, 100, 50)
-
     refuse_unfit_on_threads(
-        size,
+        partial(_peak_bytes, view, dim),
         run.threads,
         f"Analyzing {len(view):,} points",
         (f"{call('diagnose')} finds the geometry alone.", verdict_bytes(view.data, run.threads)),
@@ -350,3 +340,37 @@ def _repaired(
         return None, (warned(f"{note} If you need a true metric, run {call('repair')}."),)
     refuse_large_problem(data)
     return repair_pairs(Pairs(data), run, p=1.0, tol=1e-3, budget=_REPAIR_BUDGET), ()
+
+
+def _surveyed(
+    clean: Graph | Distances, view: DistanceView | None, growth: GrowthScore, seed: int, run: Run
+) -> Survey:
+    """These measures cannot leave an entry out, so in the `clean` data they get its estimate."""
+    view = view or view_distances(clean, run)
+    return survey_curvature(clean, run, seed=seed, view=view, growth=growth)
+
+
+def _tree_bytes(view: DistanceView, run: Run) -> float:
+    return tree_bytes(view.data, "best", BRIEF, run.threads)
+
+
+def _tree(
+    view: DistanceView, diagnosis: Diagnosis, seed: int, run: Run
+) -> tuple[TreeFit | None, tuple[str, ...]]:
+    if "hyperbolic" not in diagnosis.compatible or not diagnosis.space.startswith("H"):
+        return None, ()
+    if not fits(size := _tree_bytes(view, run)):
+        return None, (f"Skipped the tree, which needs about {in_words(size)} of memory.",)
+    return fit_view(view, run, seed=seed, effort=BRIEF), ()
+
+
+def _embedded(
+    data: Graph | Distances, view: DistanceView, diagnosis: Diagnosis, seed: int, run: Run
+) -> Embedding:
+    goal = Goal(read_request(diagnosis.space, None))
+    if not view.left_out:
+        return embed_view(view, goal, seed, run)
+    if diagnosis.evidence != "strong":
+        # The verdict's space may suit only the largest component.
+        goal = Goal(read_request("auto", diagnosis.dimension))
+    return embed_data(data, goal, seed, run)

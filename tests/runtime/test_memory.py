@@ -10,6 +10,7 @@ from geomlens import InputError, memory_limit
 from geomlens.runtime import cgroups
 from geomlens.runtime.limits import refuse_unfit
 from geomlens.runtime.memory import room
+from geomlens.runtime.run import Run
 
 GB = 10**9
 
@@ -88,6 +89,32 @@ def test_a_container_of_version_1_shows_its_group_at_the_top(machine, limit, fre
     assert room().free == free
 
 
+@pytest.mark.parametrize(
+    ("files", "threads"),
+    [
+        ({"cgroup": "0::/", "cpu.max": "200000 100000"}, 2),
+        ({"cgroup": "0::/", "cpu.max": "max 100000"}, 64),
+        ({"cgroup": "0::/", "cpu.max": "9900000 100000"}, 64),
+        ({"cgroup": "0::/pod/a", "pod/a/cpu.max": "max 1000", "pod/cpu.max": "250 1000"}, 1),
+        *(
+            (
+                {
+                    "cgroup": "5:cpu,cpuacct:/docker/abc\n3:cpuset:/docker/abc",
+                    "cpu,cpuacct/cpu.cfs_quota_us": quota,
+                    "cpu,cpuacct/cpu.cfs_period_us": 100_000,
+                },
+                threads,
+            )
+            for quota, threads in [(350_000, 4), (-1, 64)]
+        ),
+    ],
+)
+def test_a_quota_of_processor_time_limits_the_default_threads(machine, monkeypatch, files, threads):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
+    machine(files)
+    assert Run().threads == threads and Run(threads=7).threads == 7
+
+
 def test_other_systems_have_no_groups_and_no_resource_module(machine, monkeypatch):
     monkeypatch.setattr(sys, "platform", "win32")
     monkeypatch.setitem(sys.modules, "resource", None)
@@ -95,12 +122,10 @@ def test_other_systems_have_no_groups_and_no_resource_module(machine, monkeypatc
 
 
 UNDER_ULIMIT = """
-import mmap, os
-from geomlens.runtime.memory import fitting_threads, room, spare_address_space
+import mmap
+from geomlens.runtime.memory import fitting_threads, room
 free, limit = room()
 assert "ulimit -%s" in limit and 1 < fitting_threads(64) < 8
-spare_address_space()
-assert os.environ["OPENBLAS_NUM_THREADS"] == "1"
 mmap.mmap(-1, int(free - 5e6), mmap.MAP_PRIVATE).close()
 try:
     mmap.mmap(-1, int(free + 5e6), mmap.MAP_PRIVATE)

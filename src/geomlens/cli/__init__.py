@@ -2,14 +2,15 @@
 
 import gc
 import logging
+import os
 
 from geomlens.cli.commands import app
 from geomlens.cli.ctrl_c import watched
-from geomlens.runtime.memory import spare_address_space
 
 
 def main() -> None:
-    spare_address_space()
+    # No job uses the threads of BLAS. They slow the start, and under `ulimit` they crash it.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # Libraries log tracebacks of failures that the command puts in one message.
     logging.disable(logging.ERROR)
     # Imports and compiling make millions of objects that last, which the collector would revisit.

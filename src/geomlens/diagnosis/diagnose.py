@@ -11,7 +11,7 @@ from geomlens.core.errors import warned
 from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted
-from geomlens.curvature.growth.score import score_growth
+from geomlens.curvature.growth.score import GrowthScore, score_growth
 from geomlens.diagnosis.best_fits import (
     PAIRS_PER_COORDINATE,
     HeldOut,
@@ -118,10 +118,15 @@ def diagnose(
         return diagnose_view(view, run, seed=seed, given=given)
 
 
-def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0, given: Data) -> Diagnosis:
-    """`diagnose`, with a checked `view` of the largest component of the data that was `given`."""
+def diagnose_view(
+    view: DistanceView, run: Run, *, seed: int = 0, given: Data, growth: GrowthScore | None = None
+) -> Diagnosis:
+    """`diagnose`, with a checked `view` of the largest component of the data that was `given`.
+
+    The `growth` is that of `view_growth`, if the caller has it.
+    """
     if isinstance(view, RangeView):
-        return diagnose_ranges(view, run, seed)
+        return diagnose_ranges(view, run, growth or view_growth(view, run, seed))
     refuse_unfit_on_threads(
         partial(verdict_bytes, view.data),
         run.threads,
@@ -185,8 +190,12 @@ def diagnose_view(view: DistanceView, run: Run, *, seed: int = 0, given: Data) -
         measured_against=view.basis,
         _rungs=case.found.ladder.rungs(),
         _controls_are=case.chance.words,
-        growth=score_growth(as_graph(view.data, run), run, radius=3, seed=seed),
+        growth=growth or view_growth(view, run, seed),
     )
+
+
+def view_growth(view: DistanceView, run: Run, seed: int) -> GrowthScore:
+    return score_growth(as_graph(view.data, run), run, radius=3, seed=seed)
 
 
 def _examine(

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from geomlens.curvature.growth.score import score_growth
+from geomlens.curvature.growth.score import GrowthScore
 from geomlens.diagnosis.result import Diagnosis
 from geomlens.ranges.straight import RangeView
 from geomlens.runtime.run import Run
@@ -12,7 +12,7 @@ from geomlens.runtime.run import Run
 _TELLING_CURVATURE = 0.5
 
 
-def diagnose_ranges(view: RangeView, run: Run, seed: int) -> Diagnosis:
+def diagnose_ranges(view: RangeView, run: Run, growth: GrowthScore) -> Diagnosis:
     """Its errors are those of the ranges, since the view's distances are flat by their making."""
     fit = view.fit
     dim = fit.positions.shape[1]
@@ -40,5 +40,5 @@ def diagnose_ranges(view: RangeView, run: Run, seed: int) -> Diagnosis:
         fits=pd.DataFrame([best]),
         held_out_distortion=fit.held_out_distortion,
         measured_against=view.basis,
-        growth=score_growth(view.data, run, radius=3, seed=seed),
+        growth=growth,
     )

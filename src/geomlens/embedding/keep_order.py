@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import squareform
+import scipy
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import entries_of
@@ -173,8 +173,8 @@ def measure_order(
 def _stress_of_noise(values: Floats, size: int, shape: Shape, rng: np.random.Generator) -> float:
     """The stress of a fit to so many points, with these values on random pairs."""
     values = rng.permutation(np.append(values, [np.nan] * size**2)[: size * (size - 1) // 2])
-    known = squareform(~np.isnan(values))
-    matrix = squareform(np.nan_to_num(values, nan=float(np.nanmean(values))))
+    known = scipy.spatial.distance.squareform(~np.isnan(values))
+    matrix = scipy.spatial.distance.squareform(np.nan_to_num(values, nan=float(np.nanmean(values))))
     ranked = _ranked(Landmarks(np.arange(size, dtype=np.int32), matrix, known, 1.0), shape.space)
     start = Layout(rng.normal(scale=0.3, size=(size, sum(shape.dims))), shape)
     # A fit that was cut short would flatter the real one.

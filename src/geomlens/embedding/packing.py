@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.options import option
@@ -133,6 +133,7 @@ def _one_ring(radii: Floats) -> Packing:
 
     length = float(radii[0])
     if excess(length) > 0:
-        length = float(brentq(excess, length, length + math.log(len(radii)) + 1)) + 1e-9
+        ample = length + math.log(len(radii)) + 1
+        length = float(scipy.optimize.brentq(excess, length, ample)) + 1e-9
     angles = _spread(_half_angles(radii, length, -1.0))
     return Packing(np.full(len(radii), length), angles, length + float(radii[0]))

@@ -1,7 +1,6 @@
 """Starting layouts from eigenvectors: classical scaling, and its forms for S and H."""
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from geomlens.core.arrays import Floats
 from geomlens.fitting.householder import leading_eigenpairs
@@ -16,6 +15,8 @@ from geomlens.spaces.layouts import (
 
 _SEARCHED_POINTS = 60
 _SEARCH_FACTOR = 1.5
+_SEARCH_STEPS = 12
+_SEARCH_TOLERANCE = 1e-6
 
 
 def flat_gram(distances: Floats) -> Floats:
@@ -55,13 +56,24 @@ def spectral_restart(distances: Floats, fitted: Layout) -> Layout:
     count = max(_SEARCHED_POINTS, 2 * dim)
     sample = distances[:count, :count]
 
-    def error(factor: float) -> float:
+    def residuals(factor: float) -> Floats:
         layout = spectral_layout(sample, dim, factor * fitted.curvature)
-        return float(np.mean((layout_distances(layout) - sample) ** 2))
+        return np.ravel(layout_distances(layout) - sample)
 
-    bounds = 1 / _SEARCH_FACTOR, _SEARCH_FACTOR
-    found = minimize_scalar(error, bounds=bounds, options={"xatol": 1e-6, "maxiter": 20})
-    return spectral_layout(distances, dim, float(found.x) * fitted.curvature)
+    def squared_error(factor: float) -> float:
+        return float(tried[factor] @ tried[factor])
+
+    # Gauss-Newton, with the secant through the two best trials for a derivative.
+    tried = {factor: residuals(factor) for factor in (1.0, 1.01)}
+    for _ in range(_SEARCH_STEPS):
+        best, second = sorted(tried, key=squared_error)[:2]
+        slope = (tried[second] - tried[best]) / (second - best)
+        step = float(tried[best] @ slope / (slope @ slope or 1.0))
+        factor = min(max(best - step, 1 / _SEARCH_FACTOR), _SEARCH_FACTOR)
+        if min(abs(factor - earlier) for earlier in tried) < _SEARCH_TOLERANCE:
+            break
+        tried[factor] = residuals(factor)
+    return spectral_layout(distances, dim, min(tried, key=squared_error) * fitted.curvature)
 
 
 def _factor(gram: Floats, columns: int) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from geomlens.core.arrays import Flags, Floats
 from geomlens.core.errors import InputError
@@ -145,7 +145,8 @@ def _log_odds(arcs: Arcs, chances: Floats, threshold: float) -> Floats:
     is_extreme = np.minimum(chances, 1 - chances) < _LEAST_DOUBT
     for column in arcs.columns.values() if is_extreme.any() else ():
         for own in (column * 1.0, column * math.log(2)):
-            if np.isfinite(own).all() and np.allclose(expit(own), chances, 0, _LEAST_DOUBT):
+            agrees = np.allclose(scipy.special.expit(own), chances, 0, _LEAST_DOUBT)
+            if agrees and np.isfinite(own).all():
                 odds = np.where(is_extreme, own, odds)
     return np.asarray(odds - _logit(np.array([threshold], float)))
 

@@ -26,7 +26,6 @@ from geomlens.links.hits import expected_hits
 from geomlens.links.result import LinkPrediction
 from geomlens.links.scoring import Scorer, candidate_count, likeliest, logits_of_links, make_scorer
 from geomlens.links.trial import Trial, run_trial, trial_notes
-from geomlens.runtime.blas import serial_blas
 from geomlens.runtime.limits import refuse_unfit_on_threads
 from geomlens.runtime.run import Run
 from geomlens.spaces.spaces import Space, read_request, space_name
@@ -107,7 +106,7 @@ def predict_links(
     trial_rng, fit_rng = np.random.default_rng(whole_seed(seed)).spawn(2)
     if not isinstance(blend, bool | np.bool_):
         raise InputError(f"{option('blend')} must be True or False, not {blend!r}.")
-    with Run(threads=threads, time_limit=time_limit, progress=progress) as run, serial_blas():
+    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
         network = _read_network(graph, weights, directed)
         asked = None if pairs is None else _read_pairs(pairs, network)
         top = min(top, network.possible_links() - len(network.graph.sources))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.special import bdtrc
+import scipy
 
 from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.outliers.entries import Entries, Singles, row_medians, sample_of
@@ -25,10 +25,9 @@ def holders(entries: Entries, suspects: Offsets) -> list[int]:
     named: list[int] = []
     known = entries.per_point()
     left = entries.take(suspects)
-    while len(left):
-        counts = left.per_point()
+    while (counts := left.per_point()).max() >= 3:
         rates = (len(left) - counts + 1) / (len(entries) - known + 1)
-        chances = np.where(counts >= 3, bdtrc(counts - 1, known, rates), 1.0)
+        chances = np.where(counts >= 3, scipy.special.bdtrc(counts - 1, known, rates), 1.0)
         point = int(np.lexsort((-counts, chances))[0])
         if chances[point] * entries.points >= SETTINGS.holder_chance:
             break

@@ -3,7 +3,7 @@
 from itertools import combinations
 
 import numpy as np
-from scipy.special import fdtri
+import scipy
 
 from geomlens.core.arrays import Flags, Floats
 from geomlens.ranges.dissection import Cholesky, Springs, point_stiffness
@@ -42,7 +42,8 @@ def radii(blocks: Floats, freedom: float, chance: float = 0.95) -> Floats:
     """
     total = np.maximum(np.einsum("nii->n", blocks), 1e-150)
     axes = np.maximum(total**2 / np.maximum(np.einsum("nij,nij->n", blocks, blocks), 1e-300), 1.0)
-    return np.asarray(np.sqrt(total * fdtri(axes, max(freedom, 1.0), chance)), np.float64)
+    quantile = scipy.special.fdtri(axes, max(freedom, 1.0), chance)
+    return np.asarray(np.sqrt(total * quantile), np.float64)
 
 
 def _rigid_motions(positions: Floats) -> Floats:

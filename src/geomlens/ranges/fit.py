@@ -10,7 +10,6 @@ from geomlens.ranges.network import Network
 from geomlens.ranges.search import PATCH_SIZES, Problem, best_layout
 from geomlens.ranges.start import Anchors, braced, no_anchors
 from geomlens.ranges.trial import MOST_DIMS, Trial, draw_splits, try_dims
-from geomlens.runtime.blas import serial_blas
 from geomlens.runtime.limits import refuse_unfit
 from geomlens.runtime.run import Run
 
@@ -50,12 +49,11 @@ def fit_ranges(
     tied = scaled.joined(one_each[:-1], one_each[1:], np.full(len(one_each) - 1, _TIE))
     if stated is not None:
         stated = np.append(stated, np.full(len(one_each) - 1, np.median(stated))) / unit
-    with serial_blas():
-        if trial is None:
-            with run.task("Trying dimensions"), run.share_of_time(0.3):
-                dims = range(1, MOST_DIMS + 1) if dim is None else range(dim, dim + 1)
-                trial = try_dims(draw_splits(whole, 3 * network.points, rng), dims, rng, run)
-        fit = _in_best_dim(tied, stated, held, dim, trial, attempts, rng, run)
+    if trial is None:
+        with run.task("Trying dimensions"), run.share_of_time(0.3):
+            dims = range(1, MOST_DIMS + 1) if dim is None else range(dim, dim + 1)
+            trial = try_dims(draw_splits(whole, 3 * network.points, rng), dims, rng, run)
+    fit = _in_best_dim(tied, stated, held, dim, trial, attempts, rng, run)
     fit = fit.in_unit(unit, len(network))
     positions = _set_apart(fit.positions, components, unit) + origin
     if anchors:

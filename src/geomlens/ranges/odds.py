@@ -8,7 +8,7 @@ Costs are -2 log likelihood, like a sum of squared misses.
 """
 
 import numpy as np
-from scipy.spatial import cKDTree
+import scipy
 
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.ranges.network import Network, Noise
@@ -43,14 +43,14 @@ class Odds:
         misses = noise.misses(fitted, network.lengths)
         self._too_long = (np.sum(misses < -_FAR_OFF) + 0.5) / (len(network) + 100)
         self._too_short = (np.sum(misses > _FAR_OFF) + 0.5) / (len(network) + 100)
-        self._tree = cKDTree(positions, copy_data=True)
+        self._tree = scipy.spatial.cKDTree(positions, copy_data=True)
         sample = positions[:: max(len(positions) // _SAMPLED_POINTS, 1)]
         # A few long ranges must not make every point a neighbor of every place.
         crowd = min(_CROWD * 2 * len(network) // network.points + 1, network.points)
         crowded = np.median(self._tree.query(sample, [crowd])[0])
         reach = float(np.minimum(np.quantile(fitted, 0.999), crowded)) + 1e-9
         self._radii = reach * np.append(np.linspace(0, 1, _SHELLS + 1)[1:], 1.15)
-        near = cKDTree(sample).count_neighbors(self._tree, self._radii) - len(sample)
+        near = scipy.spatial.cKDTree(sample).count_neighbors(self._tree, self._radii) - len(sample)
         pairs = np.append(near, len(sample) * (len(positions) - 1))
         pairs = np.diff(pairs, prepend=0) * len(positions) / len(sample) / 2
         measured = np.bincount(np.searchsorted(self._radii, fitted), minlength=len(pairs))
@@ -82,7 +82,7 @@ class Odds:
         """
         if not self._absent.any() or not len(places):
             return np.zeros(len(places))
-        near = cKDTree(places).sparse_distance_matrix(
+        near = scipy.spatial.cKDTree(places).sparse_distance_matrix(
             self._tree, self._radii[-1], output_type="ndarray"
         )
         costs = self._absent[np.searchsorted(self._radii, near["v"])]

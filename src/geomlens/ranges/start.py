@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from scipy.linalg import orthogonal_procrustes
-from scipy.spatial import cKDTree
 
 from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.ranges.adjustment import mixed_noise
@@ -41,7 +41,8 @@ def braced(network: Network, anchors: Anchors) -> Network:
     if len(anchors.points) < 2:
         return network
     count, dim = anchors.places.shape
-    nearest = cKDTree(anchors.places).query(anchors.places, min(count, 2 * dim + 3))[1]
+    tree = scipy.spatial.cKDTree(anchors.places)
+    _, nearest = tree.query(anchors.places, min(count, 2 * dim + 3))
     near = np.asarray(nearest)[:, 1:]
     pairs = np.stack([np.repeat(np.arange(count), near.shape[1]), near.ravel()])
     ends = anchors.points[pairs]
@@ -101,7 +102,7 @@ def _pin(positions: Floats, anchors: Anchors) -> None:
         belief = 1 / (1 + (apart / (3 * np.median(apart) + 0.5)) ** 4)
     # Were the anchors alone moved, their ranges would seem wrong and be dropped.
     nearest = list(range(1, min(len(anchors.points), 8) + 1))
-    distances, which = cKDTree(positions[anchors.points]).query(positions, nearest)
+    distances, which = scipy.spatial.cKDTree(positions[anchors.points]).query(positions, nearest)
     weights = 1 / (np.square(distances) + 1e-9)
     weights /= weights.sum(axis=1, keepdims=True)
     gaps = belief[:, None] * (anchors.places - positions[anchors.points])

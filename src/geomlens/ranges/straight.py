@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import scipy
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
-from scipy.spatial.distance import cdist
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Data, Distances, Graph, entries_of
@@ -28,7 +28,6 @@ from geomlens.ranges.network import Network, norms
 from geomlens.ranges.patches import Grower
 from geomlens.ranges.stated import stated_deviations
 from geomlens.ranges.trial import Split, Trial, beats, draw_splits, relative_errors, try_dims
-from geomlens.runtime.blas import serial_blas
 from geomlens.runtime.run import Run
 
 _MOST_DIMS = 3
@@ -70,10 +69,10 @@ class RangeView(DistanceView):
         return float(np.abs(norms(steps)[given > 0] / given[given > 0] - 1).mean())
 
     def known_rows(self, sources: Indices, run: Run) -> Floats:
-        return cdist(self.fit.positions[sources], self.fit.positions)
+        return scipy.spatial.distance.cdist(self.fit.positions[sources], self.fit.positions)
 
     def between(self, nodes: Indices, run: Run) -> Floats:
-        return cdist(self.fit.positions[nodes], self.fit.positions[nodes])
+        return scipy.spatial.distance.cdist(self.fit.positions[nodes], self.fit.positions[nodes])
 
 
 def range_view(view: DistanceView, run: Run) -> RangeView | None:
@@ -113,7 +112,7 @@ def straight_fit(data: Data, run: Run) -> RangeFit | None:
         and np.ptp(network.lengths) > 0
         and _is_sparse(data, network, run)
     ):
-        with run.task("Checking whether the lengths are straight"), serial_blas():
+        with run.task("Checking whether the lengths are straight"):
             fit = _flat_fit(network, _stated(data), np.random.default_rng(0), run)
     if not run.expired:
         _known[data] = fit

@@ -1,6 +1,7 @@
-"""The memory limits that a container or a batch system sets, through Linux's control groups."""
+"""The memory and the cores that a container or a batch system allots, by Linux's cgroups."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -11,22 +12,31 @@ _UNLIMITED = 2**60
 
 
 class _Version(NamedTuple):
-    """The files of a group's limit and usage, and the statistics of what it can give back."""
+    """A group's files, and the statistics of the memory that it can give back."""
 
     limit: str
     usage: str
     reclaimable: tuple[str, ...]
+    quota: tuple[str, ...]
 
 
 _V1 = _Version(
-    "memory.limit_in_bytes", "memory.usage_in_bytes", ("total_active_file", "total_inactive_file")
+    limit="memory.limit_in_bytes",
+    usage="memory.usage_in_bytes",
+    reclaimable=("total_active_file", "total_inactive_file"),
+    quota=("cpu.cfs_quota_us", "cpu.cfs_period_us"),
 )
-_V2 = _Version("memory.max", "memory.current", ("active_file", "inactive_file", "slab_reclaimable"))
+_V2 = _Version(
+    limit="memory.max",
+    usage="memory.current",
+    reclaimable=("active_file", "inactive_file", "slab_reclaimable"),
+    quota=("cpu.max",),
+)
 
 
 def cgroup_caps() -> Iterator[tuple[int, int]]:
     """The limit and the bytes in use of each group that limits this process."""
-    for folder, version in _groups(_MEMBERSHIPS, _MOUNT):
+    for folder, version in _groups(_MEMBERSHIPS, _MOUNT, "memory"):
         try:
             if (limit := int((folder / version.limit).read_bytes())) >= _UNLIMITED:
                 continue
@@ -37,17 +47,26 @@ def cgroup_caps() -> Iterator[tuple[int, int]]:
             continue  # The limit is "max", or the group is closed to us.
 
 
+def cgroup_cores() -> Iterator[float]:
+    """The processor time that each group with a quota allows, in cores."""
+    for folder, version in _groups(_MEMBERSHIPS, _MOUNT, "cpu"):
+        # Without a quota, version 2 writes "max" and version 1 writes -1.
+        with suppress(OSError, ValueError):
+            words = " ".join((folder / name).read_text() for name in version.quota).split()
+            quota, period = map(int, words)
+            if quota > 0:
+                yield quota / period
+
+
 @cache
-def _groups(memberships: Path, mount: Path) -> list[tuple[Path, _Version]]:
+def _groups(memberships: Path, mount: Path, controller: str) -> list[tuple[Path, _Version]]:
     """The process's own group and those above it. A container may show only the topmost."""
     groups = []
-    try:
+    with suppress(OSError, ValueError):
         for line in memberships.read_text().splitlines():
             _, controllers, path = line.split(":", 2)
-            if not controllers or "memory" in controllers.split(","):
+            if not controllers or controller in controllers.split(","):
                 version, own = _V1 if controllers else _V2, PurePosixPath(path.lstrip("/"))
                 folders = (mount / controllers / each for each in (own, *own.parents))
-                groups += [(each, version) for each in folders if (each / version.limit).exists()]
-    except (OSError, ValueError):
-        pass
+                groups += [(each, version) for each in folders if each.exists()]
     return groups

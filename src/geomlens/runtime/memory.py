@@ -1,7 +1,6 @@
 """How much memory a job may still take."""
 
 import math
-import os
 import re
 import sys
 from collections.abc import Iterator
@@ -76,12 +75,6 @@ def fitting_threads(wanted: int) -> int:
     for cap in _ulimit_rooms():
         wanted = min(wanted, 1 + int(cap.free / 4 / _THREAD_ADDRESSES))
     return wanted
-
-
-def spare_address_space() -> None:
-    """Before NumPy loads: under `ulimit`, OpenBLAS would crash on starting a thread per core."""
-    if _ulimit_rooms():
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def _ulimit_rooms() -> list[Room]:

@@ -2,23 +2,25 @@
 
 import itertools
 import math
-import os
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar, copy_context
+from contextvars import ContextVar
+from copy import copy
 from functools import partial
 from numbers import Real
+from threading import Event
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 from geomlens.core.errors import InputError, whole_number
 from geomlens.core.options import option
 from geomlens.core.stops import Stop
 from geomlens.runtime import interruption
+from geomlens.runtime.blas import serial_blas
+from geomlens.runtime.limits import fits
 from geomlens.runtime.memory import fitting_threads
 from geomlens.runtime.progress import Display, Update
+from geomlens.runtime.threads import Threads, allotted_cores
 
 if TYPE_CHECKING:
     from geomlens.runtime.dask_workers import Workers
@@ -28,6 +30,8 @@ Shared = TypeVar("Shared")
 Value = TypeVar("Value")
 #: A ``distributed.Client``, the address of a Dask scheduler, or None for this machine alone.
 DaskClient: TypeAlias = Any
+#: A share of the time that is left at its turn, and the work.
+Stage: TypeAlias = tuple[float, Callable[["Run"], Any]]
 
 _ENTRIES_PER_BLOCK = 2**22
 # Seconds after a deadline in which work may still be brought to a good end.
@@ -36,11 +40,7 @@ _default_threads: ContextVar[int | None] = ContextVar("default_threads", default
 
 
 class Run:
-    """A context in which stages share threads, a deadline and a progress display.
-
-    Threads are Python's own, running kernels that release the GIL. Unlike Numba's thread pool,
-    they are safe under fork and when several calls run at once.
-    """
+    """A context in which stages share threads, a deadline and a progress display."""
 
     def __init__(
         self,
@@ -55,16 +55,16 @@ class Run:
                 f"{option('time_limit')} must be 0 or more seconds, not {time_limit!r}."
             )
         threads = _default_threads.get() if threads is None else threads
-        threads = _cores() if threads is None else whole_number("threads", threads, least=1)
-        self.threads = fitting_threads(threads)
+        threads = allotted_cores() if threads is None else threads
+        self.threads = fitting_threads(whole_number("threads", threads, least=1))
         self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
         self._end = self._deadline
         self._display = Display() if progress else None
-        self._pool = ThreadPoolExecutor(max(self.threads - 1, 1))
+        self._pool = Threads(self.threads)
         self._open = ExitStack()
         self._client = client
         self._workers: Workers | None = None
-        self._abandoned = False
+        self._abandoned = Event()
         self._cut_short = False
 
     def __enter__(self) -> Self:
@@ -74,19 +74,21 @@ class Run:
             self._workers = self._open.enter_context(connected(self._client, Run))
         if interruption.at_first_run:
             interruption.at_first_run.pop()()
-        self._open.callback(self._pool.shutdown, cancel_futures=True)
+        self._open.enter_context(serial_blas())
+        self._open.callback(self._pool.close)
         if self._display:
             self._open.enter_context(self._display.shown())
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         # Other threads may still be at work that nobody waits for any more.
-        self._abandoned = failure is not None
+        if failure is not None:
+            self._abandoned.set()
         self._open.close()
 
     @property
     def seconds_left(self) -> float:
-        if self._abandoned or interruption.pressed.is_set():
+        if self._abandoned.is_set() or interruption.pressed.is_set():
             return 0.0
         return max(self._deadline - time.monotonic(), 0.0)
 
@@ -102,7 +104,7 @@ class Run:
     def grace_left(self) -> float:
         """The seconds until the run is `overdue`."""
         now = time.monotonic()
-        if self._abandoned or interruption.pressed.is_set():
+        if self._abandoned.is_set() or interruption.pressed.is_set():
             self._end = min(self._end, now)
         return max(min(self._deadline, self._end) + _GRACE - now, 0.0)
 
@@ -141,32 +143,28 @@ class Run:
 
     def map(self, work: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
         """Apply `work` to each item on the run's threads, and return the values in order."""
-        # A cancelled turn stays in a busy pool's queue, so it sees only what is emptied here.
-        waiting = deque(enumerate(partial(work, item) for item in items))
-        values: dict[int, Value] = {}
+        return self._pool.gather([partial(work, item) for item in items])
 
-        def take_turns() -> None:
-            try:
-                while True:
-                    try:
-                        place, call = waiting.popleft()
-                    except IndexError:
-                        return
-                    values[place] = call()
-            finally:
-                # After an error or Ctrl-C, no thread starts anything new.
-                waiting.clear()
+    def together(self, stages: Sequence[Stage], size: float) -> list[Any]:
+        """The values of stages that do not depend on each other, and together need `size` bytes.
 
-        # The caller works too: waking a thread takes longer than many items do.
-        others = [
-            self._pool.submit(copy_context().run, take_turns)
-            for _ in range(min(self.threads, len(waiting)) - 1)
-        ]
-        take_turns()
-        for other in others:
-            if not other.cancel():
-                other.result()
-        return [values.pop(place) for place in range(len(values))]
+        They take turns where they would compete: for time, for memory or for a cluster's workers.
+        """
+        if self._deadline < math.inf or self._workers or not fits(size):
+            return [self._stage(*stage) for stage in stages]
+        # Each keeps its own account of whether it was cut short.
+        runs = [copy(self) for _ in stages]
+        values = self.map(lambda place: runs[place]._stage(*stages[place]), range(len(stages)))
+        self._cut_short |= any(run._cut_short for run in runs)
+        return values
+
+    def _stage(self, share: float, work: Callable[["Run"], Value]) -> Value:
+        try:
+            with self.share_of_time(share):
+                return work(self)
+        except BaseException:
+            self._abandoned.set()
+            raise
 
     def each(
         self, description: str, work: Callable[[Item], Value], items: Iterable[Item]
@@ -244,9 +242,3 @@ def default_threads(threads: int | None) -> Iterator[None]:
         yield
     finally:
         _default_threads.reset(token)
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linprog
+import scipy
 from scipy.sparse import csr_array, diags_array, vstack
 
 from geomlens.core.arrays import Floats
@@ -81,7 +81,7 @@ def refuse_infeasible(active: ActiveSet, extra: ActiveSet | None, box: Box, size
     sets = [active] if extra is None else [active, extra]
     limits = [np.zeros(len(rows)) if rows.limits is None else rows.limits for rows in sets]
     high = np.full(variables, np.inf) if box.high is None else box.high
-    outcome = linprog(
+    outcome = scipy.optimize.linprog(
         np.zeros(variables),
         A_ub=vstack([matrix_of(rows, variables) for rows in sets]),
         b_ub=np.concatenate(limits) / size,

@@ -27,16 +27,30 @@ def refuse_past_limit(points: int) -> None:
 def refuse_large_matrix_problem(points: int, unknown: int = 0) -> None:
     """Refuse a matrix, with this many unknown pairs, that the solver has no room for."""
     refuse_past_limit(points)
-    known = points * (points - 1) // 2 - unknown
-    size = _PER_EDGE * known + _PER_FILLED_ENTRY * points**2 if unknown else _PER_PAIR * known
+    size = _matrix_bytes(points, unknown)
     refuse_unfit(size, f"Solving for a matrix of {points:,} points", fix=_FIX)
 
 
 def refuse_large_problem(data: Graph | Distances) -> None:
     if isinstance(data, Distances):
-        refuse_large_matrix_problem(len(data), int(np.isnan(data.matrix).sum()) // 2)
+        refuse_large_matrix_problem(len(data), _unknown_pairs(data))
     else:
-        refuse_unfit(graph_bytes(data, _PER_NODE, _PER_EDGE), f"Solving for {data}")
+        refuse_unfit(problem_bytes(data), f"Solving for {data}")
+
+
+def problem_bytes(data: Graph | Distances) -> float:
+    if isinstance(data, Distances):
+        return _matrix_bytes(len(data), _unknown_pairs(data))
+    return graph_bytes(data, _PER_NODE, _PER_EDGE)
+
+
+def _matrix_bytes(points: int, unknown: int) -> float:
+    known = points * (points - 1) // 2 - unknown
+    return _PER_EDGE * known + _PER_FILLED_ENTRY * points**2 if unknown else _PER_PAIR * known
+
+
+def _unknown_pairs(data: Distances) -> int:
+    return int(np.isnan(data.matrix).sum()) // 2
 
 
 def next_round_fits(active: ActiveSet, kept: int, found: Rows, scratch: float) -> bool:

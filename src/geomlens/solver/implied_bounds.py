@@ -1,7 +1,7 @@
 """Upper bounds that follow from a user's rows, bounds and the metric."""
 
 import numpy as np
-from scipy.optimize import linprog
+import scipy
 
 from geomlens.core.arrays import Floats
 from geomlens.runtime.run import Run
@@ -48,5 +48,5 @@ def _rows_together(extra: ActiveSet, low: Floats, high: Floats) -> Floats:
     rows = matrix_of(extra, len(low))
     wanted = np.isinf(high) & ((rows > 0).sum(axis=0) > 0)
     bounds = np.column_stack([low, high])
-    found = linprog(-1.0 * wanted, A_ub=rows, b_ub=extra.limits, bounds=bounds)  # type: ignore[call-overload]
+    found = scipy.optimize.linprog(-1.0 * wanted, A_ub=rows, b_ub=extra.limits, bounds=bounds)  # type: ignore[call-overload]
     return np.where(wanted, -found.fun if found.status == 0 else np.inf, np.inf)

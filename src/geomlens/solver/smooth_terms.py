@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
+import scipy
 from scipy.optimize.elementwise import find_root
-from scipy.special import kl_div, wrightomega
 
 from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.core.errors import InputError
@@ -29,7 +29,7 @@ class EntropyTerms:
         return replace(self, rest=self.rest[places], weights=self.weights[places])
 
     def value(self, x: Floats) -> float:
-        return float(np.sum(self.weights * kl_div(x, self.rest)))
+        return float(np.sum(self.weights * scipy.special.kl_div(x, self.rest)))
 
     def minimizer(self, pressure: Floats) -> Floats:
         with np.errstate(over="ignore"):
@@ -44,7 +44,8 @@ class EntropyTerms:
     def prox(self, point: Floats, steps: Floats | float) -> Floats:
         # An entry held by its bounds has no step, and is clipped afterwards.
         pull = np.where(steps, steps, 1.0) * self.weights
-        return np.asarray(pull * wrightomega(point / pull + np.log(self.rest / pull)), np.float64)
+        omega = scipy.special.wrightomega(point / pull + np.log(self.rest / pull))
+        return np.asarray(pull * omega, np.float64)
 
 
 @dataclass(frozen=True)

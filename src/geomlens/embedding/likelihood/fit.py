@@ -8,7 +8,6 @@ import numpy as np
 from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import Graph, adjacency
 from geomlens.embedding.likelihood.ascent import MOST_BETA, Law, ascend
-from geomlens.runtime.blas import serial_blas
 from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import Shape, directions, from_polar, pair_distances, shape_of
 from geomlens.spaces.spaces import FLAT, HYPERBOLIC, Space
@@ -38,7 +37,6 @@ def likelihood_bytes(graph: Graph, space: Space) -> float:
     return len(graph) * (200 + 80 * start_columns([space])) + 90 * len(graph.sources)
 
 
-@serial_blas()
 def fit_links(
     graph: Graph,
     space: Space,

@@ -5,7 +5,6 @@ from scipy.sparse import csr_array
 
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Graph, adjacency
-from geomlens.runtime.blas import serial_blas
 from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import directions
 
@@ -16,7 +15,6 @@ _ROUNDS, _DEGREE, _SPARE_VECTORS = 4, 12, 4
 _SMOOTHINGS, _NOISE = 30, 0.15
 
 
-@serial_blas()
 def start_vectors(graph: Graph, count: int, rng: np.random.Generator, run: Run) -> Floats:
     """`count` columns for each node, of which any leading ones make a start.
 

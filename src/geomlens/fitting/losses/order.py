@@ -8,7 +8,7 @@ J. B. Kruskal, "Nonmetric multidimensional scaling: a numerical method", Psychom
 import math
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.fitting.refine import Bounds, refine_pairs
@@ -45,7 +45,7 @@ class Order:
         tied = order[self._tied]
         order[self._tied] = tied[np.argsort(self._levels * (2 * lengths.max()) + lengths[tied])]
         fitted = np.empty(len(lengths))
-        fitted[order] = isotonic_regression(lengths[order]).x
+        fitted[order] = scipy.optimize.isotonic_regression(lengths[order]).x
         return fitted
 
     def __call__(self, lengths: Floats) -> tuple[float, Floats]:
