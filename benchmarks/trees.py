@@ -22,10 +22,10 @@ from geomlens.distances.tree_paths import tree_rows, walk_of
 from geomlens.distances.view import view_distances
 from geomlens.io import load
 from geomlens.runtime.run import Run
+from geomlens.trees.effort import BRIEF
 from geomlens.trees.fit import fit_view
 from geomlens.trees.four_points import largest_gap
 from geomlens.trees.joining import neighbor_joining
-from geomlens.trees.search import BRIEF
 from geomlens.trees.shapes import tidy
 from geomlens.trees.treerep import treerep
 from measure import alone, run_parts, timed

@@ -45,8 +45,8 @@ from geomlens.runtime.run import DaskClient, Run, Stage
 from geomlens.solver.footprint import problem_bytes, refuse_large_problem
 from geomlens.solver.pairs import Pairs
 from geomlens.spaces.spaces import read_request
+from geomlens.trees.effort import BRIEF, tree_bytes
 from geomlens.trees.fit import TreeFit, fit_view
-from geomlens.trees.search import BRIEF, tree_bytes
 
 SUMMARY, COORDINATES, SUSPECTS, REPAIRED, CHANGES, TREE, NODES, EDGES, REPORT = FILES = (
     "summary.json",
@@ -351,7 +351,7 @@ def _surveyed(
 
 
 def _tree_bytes(view: DistanceView, run: Run) -> float:
-    return tree_bytes(view.data, "best", BRIEF, run.threads)
+    return tree_bytes(view.data, "auto", BRIEF, run.threads)
 
 
 def _tree(

@@ -10,12 +10,12 @@ from geomlens.distances.tree_paths import tree_rows, walk_of
 from geomlens.distances.view import view_distances
 from geomlens.io import load
 from geomlens.runtime.run import Run
+from geomlens.trees.effort import Effort
 from geomlens.trees.fit import fit_view
 from geomlens.trees.joining import neighbor_joining
 from geomlens.trees.losses import SQUARED, Targets
 from geomlens.trees.refit import least_squares_bound, refitted
 from geomlens.trees.regraft import regrafted
-from geomlens.trees.search import Effort
 from geomlens.trees.treerep import treerep
 
 pytestmark = pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
@@ -47,7 +47,8 @@ def incidence(branches, points):
 @pytest.mark.parametrize("seed", range(30))
 def test_tree_metrics_are_recovered(tree_metric, paths, seed):
     matrix = tree_metric(seed)
-    for method, refit in (("treerep", False), ("nj", False), ("treerep", True), ("best", True)):
+    plain = [(method, False) for method in ("treerep", "nj", "bme", "auto")]
+    for method, refit in (*plain, ("treerep", True), ("best", True), ("auto", True)):
         tree = gl.fit_tree(distances(matrix), method=method, refit=refit, seed=seed).tree
         assert tree.lengths.min() >= 0
         np.testing.assert_allclose(tree.pairwise(), matrix, rtol=1e-9, atol=1e-12 * matrix.max())
@@ -137,11 +138,14 @@ def test_the_figures_are_those_of_the_returned_tree(paths):
     assert np.linalg.norm(errors["squared"]) < np.linalg.norm(errors["relative"])
 
 
-def test_the_tree_depends_on_neither_threads_nor_unit():
+@pytest.mark.parametrize("method", ["bme", "best"])
+def test_the_tree_depends_on_neither_threads_nor_unit(method):
     matrix = cloud(150)
-    one, three = (gl.fit_tree(matrix, threads=threads) for threads in (1, 3))
+    one, three = (gl.fit_tree(matrix, method=method, threads=threads) for threads in (1, 3))
     assert one.to_newick() == three.to_newick()
-    assert gl.fit_tree(matrix * 2**-20).distortion == pytest.approx(one.distortion, rel=1e-3)
+    assert gl.fit_tree(matrix * 2**-20, method=method).distortion == pytest.approx(
+        one.distortion, rel=1e-3
+    )
 
 
 @pytest.mark.parametrize("apart", [0, 1e-15, 1e-12])
@@ -164,7 +168,7 @@ def test_a_fit_has_no_slivers_of_edges():
     assert lengths[lengths > 0].min() > 0.02
 
 
-@pytest.mark.parametrize("method", ["best", "treerep", "nj"])
+@pytest.mark.parametrize("method", ["best", "treerep", "nj", "bme"])
 def test_no_time_still_gives_a_tree_and_says_so(method):
     fit = gl.fit_tree(cloud(50), method=method, time_limit=0)
     assert nx.is_tree(fit.tree.to_networkx()) and "time limit" in " ".join(fit.notes)

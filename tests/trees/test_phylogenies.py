@@ -9,9 +9,17 @@ import numpy as np
 import pytest
 
 import geomlens as gl
+from geomlens.distances.tree_paths import edges_of, rooted
+from geomlens.distances.view import view_distances
+from geomlens.runtime import interruption
+from geomlens.runtime.run import Run
+from geomlens.trees.fit import fit_view
+from geomlens.trees.joining import neighbor_joining
+from geomlens.trees.minimum_evolution import minimum_evolution
+from geomlens.trees.shapes import unrooted
 
 skbio = pytest.importorskip("skbio")
-sequences = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/dirty.py"))["sequences"]
+dirty = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/dirty.py"))
 pytestmark = pytest.mark.filterwarnings("ignore:The distances are not a metric")
 
 
@@ -21,18 +29,53 @@ def parsed(fit):
 
 @pytest.fixture(scope="module")
 def distances():
-    return sequences(np.random.default_rng(0), 60)
+    return dirty["sequences"](np.random.default_rng(0), 60)
 
 
-@pytest.mark.parametrize("refit", [False, True])
-def test_bme_has_the_topology_of_scikit_bio(distances, refit):
-    given = skbio.DistanceMatrix(distances)
-    expected = skbio.tree.nni(skbio.tree.bme(given), given)
-    fit = gl.fit_tree(distances, method="bme", refit=refit)
-    assert fit.method == "bme" and len(fit.tree.parents) == 2 * 60 - 2
-    assert fit.to_newick() == fit.to_newick(tips=True) and parsed(fit).compare_rfd(expected) == 0
-    if not refit:
-        np.testing.assert_allclose(fit.pairwise(), expected.cophenet(given.ids).data)
+@pytest.mark.parametrize("points", [4, 5, 12, 150])
+@pytest.mark.parametrize("kind", ["sequences", "cube", "surveyed"])
+def test_scikit_bio_can_neither_shorten_our_tree_nor_finds_other_lengths(points, kind):
+    matrix = dirty[kind](np.random.default_rng(points), points)
+    with Run() as run:
+        shortest = minimum_evolution(neighbor_joining(matrix, run), matrix, run)
+    parents, lengths = rooted(*edges_of(unrooted(shortest)), shortest.parents[1])
+    ours = gl.Tree(names=tuple(map(str, range(points))), parents=parents, lengths=lengths)
+    theirs = skbio.tree.nni(parsed(ours), skbio.DistanceMatrix(matrix))
+    np.testing.assert_allclose(ours.pairwise(), theirs.cophenet(ours.names).data, atol=1e-12)
+
+
+def test_the_default_tree_of_a_matrix_is_as_near_the_truth_as_that_of_scikit_bio():
+    errors = []
+    for seed in range(6):
+        matrix, ends = dirty["jukes_cantor"](np.random.default_rng(seed), 200)
+        nodes = [skbio.TreeNode(str(node) if node < 200 else None) for node in range(399)]
+        for child, parent in ends.T:
+            nodes[parent].append(nodes[child])
+        given = skbio.DistanceMatrix(matrix)
+        peer = skbio.tree.nni(skbio.tree.bme(given, parallel=False), given)
+        with Run() as run:
+            fit = fit_view(view_distances(gl.read(matrix), run), run, seed=0)
+        errors.append([tree.compare_rfd(nodes[-1], rooted=False) for tree in (parsed(fit), peer)])
+    ours, theirs = np.sum(errors, axis=0)
+    assert ours <= 1.1 * theirs
+
+
+def test_the_default_follows_the_kind_of_input_and_says_so(distances, monkeypatch):
+    monkeypatch.setitem(sys.modules, "skbio", None)
+    fit = gl.fit_tree(distances)
+    assert fit.method == "bme" and "by minimum evolution" in str(fit)
+    assert fit.to_newick() == gl.fit_tree(distances, method="bme").to_newick()
+    assert fit.distortion < 1.05 * gl.fit_tree(distances, method="best").distortion
+    graph = nx.petersen_graph()
+    assert gl.fit_tree(graph).to_newick() == gl.fit_tree(graph, method="best").to_newick()
+
+
+def test_bme_is_binary_and_keeps_identical_sequences_together(distances):
+    repeated = np.r_[np.arange(60), 0, 0, 7]
+    fit = gl.fit_tree(distances[np.ix_(repeated, repeated)], method="bme")
+    degrees = np.array([degree for _, degree in fit.tree.to_networkx().degree])
+    assert (degrees[:63] == 1).all() and (degrees[63:] == 3).all()
+    assert fit.tree.distance(0, 60) == fit.tree.distance(0, 61) == fit.tree.distance(7, 62) == 0
 
 
 @pytest.mark.parametrize("points", [2, 3, 4, 9])
@@ -42,15 +85,16 @@ def test_bme_recovers_a_tree_metric(points):
     np.testing.assert_allclose(fit.pairwise(), matrix, atol=1e-12)
 
 
-def test_bme_names_its_extra(monkeypatch, distances):
-    monkeypatch.setitem(sys.modules, "skbio", None)
-    with pytest.raises(gl.InputError, match=r"geomlens\[phylo\]"):
-        gl.fit_tree(distances, method="bme")
-
-
 def test_bme_with_no_time_falls_back(distances):
     with pytest.warns(gl.GeomlensWarning, match="TreeRep was used"):
         assert gl.fit_tree(distances, method="bme", time_limit=0).stopped_by == "time"
+
+
+def test_ctrl_c_is_not_called_a_time_limit(distances, monkeypatch):
+    monkeypatch.setattr(interruption.pressed, "is_set", lambda: True)
+    with pytest.warns(gl.GeomlensWarning, match="Ctrl-C"):
+        fit = gl.fit_tree(distances, method="bme")
+    assert fit.stopped_by == "interrupt" and "time limit" not in " ".join(fit.notes)
 
 
 @pytest.mark.parametrize("method", ["bme", "nj"])
@@ -90,3 +134,14 @@ def test_typos_are_set_aside_before_a_tree_is_fitted():
     with pytest.warns(gl.GeomlensWarning, match="without 1 distance"):
         fit = gl.fit_tree(given, loss="squared")
     np.testing.assert_allclose(fit.pairwise(), true, atol=1e-3)
+
+
+@pytest.mark.parametrize("factor", [1, 10, 0.1])
+def test_a_large_matrix_is_searched_for_a_typo_but_not_for_noise(factor, monkeypatch):
+    searched = []
+    monkeypatch.setattr("geomlens.outliers.view._corrections", lambda *_: searched.append(True))
+    matrix = dirty["sequences"](np.random.default_rng(0), 400)
+    other = np.argsort(matrix[5])[200]
+    matrix[5, other] = matrix[other, 5] = factor * matrix[5, other]
+    assert "not a metric" in " ".join(gl.fit_tree(matrix).notes)
+    assert bool(searched) == (factor != 1)

@@ -107,7 +107,8 @@ def _neighbors() -> None:
 def _trees() -> None:
     for data in _matrix(), _graph(), _graph(lengths=True):
         gl.embed_tree(gl.fit_tree(data, **_ONE).tree, **_ONE)
-    gl.fit_tree(_matrix(), method="bme", **_ONE)
+    # So large a matrix is screened for wrong entries.
+    gl.fit_tree(_matrix(301), **_ONE)
     gl.fit_tree(_matrix(), loss="squared", **_ONE)
     for delta in 0.0, 0.05:
         gl.nearest_hyperbolic(_matrix(10), delta=delta, **_ONE)

@@ -19,8 +19,12 @@ def tree(
     job: Job,
     output: Annotated[Path | None, output_option("The Newick file for the tree.")] = None,
     method: Annotated[
-        str, typer.Option(help="best, treerep, nj (neighbor joining) or bme (for sequences).")
-    ] = "best",
+        str,
+        typer.Option(
+            help="bme (minimum evolution), best (closest distances), nj (neighbor joining) or "
+            "treerep. auto is bme for a matrix, and else best."
+        ),
+    ] = "auto",
     refit: Annotated[bool, typer.Option(help="Fit the edge lengths to the loss.")] = True,
     loss: Annotated[str, typer.Option(help="relative or squared.")] = "relative",
     root: Annotated[str | None, typer.Option(help="midpoint, or the name of an outgroup.")] = None,

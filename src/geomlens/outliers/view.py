@@ -10,13 +10,20 @@ from geomlens.core.data import Data, Distances, Graph, Points
 from geomlens.core.errors import warned
 from geomlens.core.options import call
 from geomlens.core.wording import counted
-from geomlens.distances.check import checked_view, metric_note, sample_for_check, worst_violation
+from geomlens.distances.check import (
+    Violation,
+    checked_view,
+    metric_note,
+    sample_for_check,
+    worst_violation,
+)
 from geomlens.distances.components import labels_of
 from geomlens.distances.measurements import measured_rows, measurements, remeasured
 from geomlens.distances.view import DistanceView, view_distances
 from geomlens.outliers.corrections import Corrections, correct
 from geomlens.outliers.entries import sample_of
 from geomlens.outliers.listing import list_entries
+from geomlens.outliers.screen import screen
 from geomlens.outliers.search import find_typos, search_bytes
 from geomlens.outliers.space import is_modelled
 from geomlens.outliers.triangles import peel, some_triangles
@@ -26,6 +33,10 @@ from geomlens.runtime.run import Run
 
 # A matrix is searched if a triangle is broken by this share of a typical distance.
 _BROKEN = 0.02
+# Past so many points a search takes longer than most fits, so plain noise starts none.
+_ALWAYS_SEARCHED = 300
+# Listing a matrix's entries for the search takes about so long, and cannot be stopped.
+_SECONDS_PER_ENTRY = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +66,7 @@ def trusted_view(data: Data, run: Run, *, locating: bool = False) -> DistanceVie
     notes: tuple[str, ...] = ()
     violation = None
     if isinstance(part, Distances):
-        sample, notes = sample_for_check(part)
-        violation = worst_violation(sample, run)
-        some = sample.matrix.ravel()[sample_of(sample.matrix.size, 10_000)]
-        is_doubted = bool(violation and violation.size > _BROKEN * np.nanmedian(some))
+        violation, is_doubted, notes = _checked(part, run)
     else:
         is_doubted = measured_rows(part) is not None
     if is_doubted and (found := _corrections(part, run)) and (len(found.wrong) or found.factors):
@@ -68,9 +76,23 @@ def trusted_view(data: Data, run: Run, *, locating: bool = False) -> DistanceVie
     return replace(view, notes=(*view.notes, *notes, *metric_note(violation)))
 
 
+def _checked(data: Distances, run: Run) -> tuple[Violation | None, bool, tuple[str, ...]]:
+    """A broken triangle, whether it calls for a search, and notes."""
+    some = data.matrix.ravel()[sample_of(data.matrix.size, 10_000)]
+    allowed = _BROKEN * float(np.nanmedian(some))
+    if len(data) > _ALWAYS_SEARCHED and (screened := screen(data, allowed, run)):
+        return *screened, ()
+    sample, notes = sample_for_check(data)
+    violation = worst_violation(sample, run)
+    return violation, bool(violation and violation.size > allowed), notes
+
+
 def _corrections(data: Graph | Distances, run: Run) -> Corrections | None:
     """None where a search is not worth its time. Routes need not obey any triangle."""
     if not fits(search_bytes(data)):
+        return None
+    if isinstance(data, Distances) and _SECONDS_PER_ENTRY * data.matrix.size > run.grace_left / 2:
+        run.cut_short()
         return None
     is_dense = isinstance(data, Distances) or is_modelled(len(data), len(data.sources))
     if isinstance(data, Graph) and not is_dense and len(measurements(data)[0]) == len(data.sources):

@@ -25,21 +25,22 @@ from geomlens.distances.tree import Tree, is_tree, point_rows, tree_of_graph
 from geomlens.distances.view import DistanceView, submatrix, view_distances
 from geomlens.io import Source, Weights, load
 from geomlens.outliers.view import trusted_view
+from geomlens.runtime.limits import refuse_many_points
 from geomlens.runtime.run import Run
-from geomlens.trees.minimum_evolution import scikit_bio
-from geomlens.trees.rooting import find_outgroup, with_root
-from geomlens.trees.search import (
+from geomlens.trees.effort import (
     FULL,
     NEED_MATRIX,
     Effort,
-    TreeSearch,
+    method_for,
     refuse_large_fit,
-    refuse_large_joining,
+    without_matrix,
 )
-from geomlens.trees.shapes import tidy, unrooted
+from geomlens.trees.rooting import find_outgroup, with_root
+from geomlens.trees.search import TreeSearch
+from geomlens.trees.shapes import centered, resolved, tidy
 from geomlens.trees.twins import first_twins, with_twins
 
-Method: TypeAlias = Literal["best", "treerep", "nj", "bme"]
+Method: TypeAlias = Literal["auto", "best", "treerep", "nj", "bme"]
 Loss: TypeAlias = Literal["relative", "squared"]
 
 
@@ -72,7 +73,8 @@ class TreeFit(Result):
 
     def _sentences(self) -> list[str]:
         error = error_words(self.distortion, self.measured_against)
-        lines = [f"Fitted {self.tree}{covering(self.left_out)}: distances are {error}."]
+        way = " by minimum evolution" if self.method == "bme" else ""
+        lines = [f"Fitted {self.tree}{way}{covering(self.left_out)}: distances are {error}."]
         lines += worst_pair_words(self.worst_pairs, self.measured_against, "in the tree")
         return lines + suspect_point_words(self.suspect_points)
 
@@ -81,7 +83,7 @@ def fit_tree(
     data: Source,
     *,
     weights: Weights | None = None,
-    method: Method = "best",
+    method: Method = "auto",
     refit: bool = True,
     loss: Loss = "relative",
     root: Hashable = None,
@@ -105,10 +107,11 @@ def fit_tree(
     weights
         What edge values are, as for `read`: "length", "similarity", "complement" or "ignore".
     method
-        "treerep", "nj" for neighbor joining, or "best", which starts from both and then moves
-        subtrees to where the `loss` is least. "bme" is balanced minimum evolution, which best
-        recovers a true phylogeny from sequence distances. It needs scikit-bio, and gives a binary
-        tree with every point at a tip.
+        "bme" is balanced minimum evolution, which best recovers a true phylogeny from noisy
+        distances, and gives a binary tree with every point at a tip. "best" keeps the distances
+        best: it starts from "treerep" and from "nj" (neighbor joining), and then moves subtrees to
+        where the `loss` is least. "auto" is "bme" for a matrix, and "best" for a graph or points.
+        Where it finds an exact tree, it leaves out the edges of length zero.
     refit
         Whether to fit the edge lengths to the `loss`. Without it, trees stay as their algorithms
         made them, apart from negative lengths, which become zero.
@@ -150,12 +153,10 @@ def fit_tree(
     check_choice("loss", loss, get_args(Loss))
     seed = whole_seed(seed)
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
-        if method == "bme":
-            scikit_bio()
         given = load(data, weights=weights)
         if method in NEED_MATRIX and isinstance(given, Points):
             # Finding their neighbors first could take minutes.
-            refuse_large_joining(len(given))
+            refuse_many_points(len(given), without_matrix())
         kept, left_out = taken(given, components, by="a tree")
         view = replace(trusted_view(kept, run), left_out=left_out)
         outgroup = None if root is None else find_outgroup(view.names, root)
@@ -172,7 +173,7 @@ def fit_view(
     run: Run,
     *,
     seed: int,
-    method: str = "best",
+    method: str = "auto",
     refit: bool = True,
     loss: str = "relative",
     effort: Effort = FULL,
@@ -206,25 +207,21 @@ def find_tree(search: TreeSearch, method: str = "best", refit: bool = True) -> t
     if isinstance(data, Graph) and is_tree(data):
         return replace(tree_of_graph(data), notes=()), "given"
     refuse_large_fit(data, method, search.effort, search.run)
-    if method == "bme":
-        found = search.find(method, refit)
-        is_binary = found.method == "bme"
-        parents, lengths = unrooted(found.tree) if is_binary else tidy(found.tree, len(data))
-        return Tree(names=data.names, parents=parents, lengths=lengths), found.method
     points = np.arange(len(data), dtype=np.int32)
     # Where entries are unknown, a twin may have the only known ones.
     complete = not search.view.has_gaps
     firsts = first_twins(search.matrix) if search.holds_matrix and complete else points
-    if (kept := firsts == points).all():
-        found = search.find(method, refit)
-        parents, lengths = tidy(found.tree, len(data))
-    else:
-        whole = (
-            data
-            if isinstance(data, Distances)
-            else Distances(names=data.names, matrix=search.matrix)
-        )
+    distinct = search
+    if not (kept := firsts == points).all():
+        whole = Distances(names=data.names, matrix=search.matrix)
         distinct = replace(search, view=view_distances(submatrix(whole, kept), search.run))
-        found, search.notes = distinct.find(method, refit), distinct.notes
-        parents, lengths = with_twins(tidy(found.tree, int(kept.sum())), firsts, search.matrix)
-    return Tree(names=data.names, parents=parents, lengths=lengths), found.method
+    found = distinct.find(method_for(data, method), refit)
+    search.notes = distinct.notes
+    # Zero lengths keep the splits of a phylogeny. In an exact tree those would be made up.
+    is_binary = found.method == "bme" and (method == "bme" or not distinct.is_exact(found))
+    tree = centered(found.tree) if is_binary else tidy(found.tree, len(distinct.view))
+    if distinct is not search:
+        tree = with_twins(tree, firsts, search.matrix)
+        if is_binary:
+            tree = centered(resolved(tree, len(data)))
+    return Tree(names=data.names, parents=tree.parents, lengths=tree.lengths), found.method

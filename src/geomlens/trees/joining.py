@@ -4,8 +4,8 @@ Each step joins the pair with the least ``d[i, j] - u[i] - u[j]``, where u is a 
 less than the number of rows. A row remembers the least ``d[i, j] - u[j]`` of its last scan. That
 can since have fallen by no more than the largest rises of u, so most rows are ruled out unseen.
 
-A pair's distance is kept only in the row of its younger subtree. So a join writes one row and no
-column, which would miss the cache at every entry.
+A pair's distance is kept only in the row of its younger subtree. So a join writes one new row and
+no column, and the given matrix is neither changed nor copied.
 """
 
 from typing import NamedTuple
@@ -13,28 +13,34 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.kernel import kernel
-from geomlens.core.lanes import at_most, entry, every_lane, loader, store, where
+from geomlens.core.dot import sum_to
+from geomlens.core.kernel import inlined_kernel, kernel
+from geomlens.core.lanes import Lanes, as_bits, at_least, at_most, every_lane, loader, store, where
 from geomlens.distances.tree_paths import NO_PARENT, Branches
 from geomlens.runtime.run import Run
 
-_JOINS_PER_CALL = 32
+#: The new rows at their most, and the first matrix of the subtrees that are left.
+BYTES_PER_PAIR = 5
 _LANES = 16
 _load = loader(_LANES)
-# The matrix is packed again when this share of its rows is left.
-_LEAST_IN_USE = 0.7
-_U, _AGE = range(2)
+_ENTRIES_PER_CALL = 2**27
+# The subtrees get a smaller matrix when this share of them is left.
+_LEAST_LEFT = 1 / 3
+_SUM, _U, _FLOOR, _AGE = range(4)
 
 
-class _Rows(NamedTuple):
-    """The subtrees that are not yet joined. A row without one has the node -1.
+class _Subtrees(NamedTuple):
+    """Each subtree that is not yet joined has a column, and is the tree's node `nodes[column]`.
 
-    `columns` holds each one's u and its node again, which is its age, as rows that a scan loads.
+    One of age 0 has its row in the `matrix`. A later one has the row of `joined` whose entry in
+    `owners` is its column. `columns` has each one's sum, u, floor and age, as rows that fill whole
+    vectors. A column that is out of use has the sum -inf and the floor inf.
     """
 
     matrix: Floats
-    sums: Floats
-    floors: Floats
+    joined: Floats
+    owners: Indices
+    rows: Indices
     nodes: Indices
     columns: Floats
 
@@ -43,98 +49,170 @@ def neighbor_joining(matrix: Floats, run: Run) -> Branches | None:
     """The binary tree, with negative lengths set to zero, or None if the time runs out."""
     points = len(matrix)
     tree = Branches(np.full(2 * points - 1, NO_PARENT, np.int32), np.zeros(2 * points - 1))
-    nodes, space = np.arange(points, dtype=np.int32), np.empty(points * (points + _LANES))
-    rows = _Rows(matrix, matrix.sum(axis=1), np.full(points, -np.inf), nodes, np.empty((2, 0)))
-    rows = _packed(rows, space)
+    nodes = np.arange(points, dtype=np.int32)
     with run.task("Joining neighbors") as update:
-        for count in range(points, 2, -_JOINS_PER_CALL):
-            if run.expired:
-                return None
-            if count < _LEAST_IN_USE * len(rows.nodes):
-                rows = _packed(rows, space)
-            _join(rows, count, max(count - _JOINS_PER_CALL, 2), tree)
-            update(1 - (count / points) ** 2)
-    older, younger = np.argsort(rows.nodes)[-2:]
-    ends = rows.nodes[[older, younger]]
-    tree.parents[ends], tree.lengths[ends] = 2 * points - 2, rows.matrix[younger, older] / 2
+        while len(matrix) > 2:
+            subtrees = _subtrees(matrix, nodes)
+            left = max(int(_LEAST_LEFT * len(matrix)), 2)
+            joins = max(_ENTRIES_PER_CALL // matrix.size, 8)
+            for count in range(len(matrix), left, -joins):
+                if run.expired:
+                    return None
+                _join(subtrees, count, max(count - joins, left), tree)
+                update(1 - (count / points) ** 2)
+            kept = np.flatnonzero(subtrees.columns[_SUM] > -np.inf).astype(np.int32)
+            matrix = _among(subtrees, kept)
+            nodes = nodes[kept]
+    tree.parents[nodes] = 2 * points - 2
+    tree.lengths[nodes] = matrix[0, 1] / 2
     return Branches(tree.parents, tree.lengths.clip(0.0))
 
 
-def _packed(rows: _Rows, space: Floats) -> _Rows:
-    """The rows that are in use, in `space`, which may hold the old ones."""
-    kept = np.flatnonzero(rows.nodes >= 0)
-    width = -(-len(kept) // _LANES) * _LANES
-    matrix, columns = space[: len(kept) * width].reshape(-1, width), np.full((2, width), np.inf)
-    padded = np.resize(kept, width)
-    for row, old in enumerate(kept.tolist()):
-        matrix[row] = rows.matrix[old].take(padded)
-    columns[_AGE, : len(kept)] = rows.nodes[kept]
-    return _Rows(matrix, rows.sums[kept], rows.floors[kept], rows.nodes[kept], columns)
+def _subtrees(matrix: Floats, nodes: Indices) -> _Subtrees:
+    size = len(matrix)
+    columns = np.zeros((4, -(-size // _LANES) * _LANES))
+    columns[_SUM] = -np.inf
+    columns[_SUM, :size] = matrix.sum(axis=1)
+    columns[_FLOOR, :size] = -np.inf
+    columns[_FLOOR, size:] = np.inf
+    # Only the rows that get used take memory.
+    joined = np.empty((size // 2, size))
+    unset = np.full(size, -1, np.int32)
+    return _Subtrees(matrix, joined, unset[: len(joined)].copy(), unset, nodes, columns)
 
 
 @kernel
-def _join(rows: _Rows, first_count: int, last_count: int, tree: Branches) -> None:
+def _join(subtrees: _Subtrees, first_count: int, last_count: int, tree: Branches) -> None:
     """Join pairs until `last_count` subtrees are left."""
-    matrix, sums, floors, nodes, columns = rows
-    u, least, leaves = columns[_U], np.empty((1, _LANES)), (len(tree.parents) + 1) // 2
+    matrix, joined, owners, rows, nodes, columns = subtrees
+    sums, u, floors, ages = columns[_SUM], columns[_U], columns[_FLOOR], columns[_AGE]
+    pair = np.zeros((2, len(sums)))
+    spare = np.empty((1, _LANES))
     for count in range(first_count, last_count, -1):
-        for row in range(len(nodes)):
-            u[row] = sums[row] / (count - 2)
-        younger, older = _closest_pair(rows, leaves, least)
-        apart, joined = matrix[younger, older], len(tree.parents) + 1 - count
-        tree.parents[nodes[younger]] = tree.parents[nodes[older]] = joined
-        tree.lengths[nodes[younger]] = (apart + u[younger] - u[older]) / 2
-        tree.lengths[nodes[older]] = (apart + u[older] - u[younger]) / 2
-        first_age, second_age, total, rise = nodes[younger], nodes[older], 0.0, -np.inf
-        nodes[younger] = nodes[older] = -1
-        # Among the leaves, both rows of a pair still hold its distance.
-        first_age, second_age = max(first_age, leaves - 1), max(second_age, leaves - 1)
-        for row in range(len(nodes)):
-            if nodes[row] >= 0:
-                first = (
-                    entry(matrix, row, younger) if nodes[row] > first_age else matrix[younger, row]
-                )
-                second = (
-                    entry(matrix, row, older) if nodes[row] > second_age else matrix[older, row]
-                )
-                matrix[younger, row] = distance = (first + second - apart) / 2
-                sums[row] -= distance + apart
-                total += distance
-                rise = max(rise, sums[row] / max(count - 3, 1) - u[row])
-        for row in range(len(nodes)):
-            floors[row] -= rise
-        sums[younger], floors[younger], nodes[younger] = total, -np.inf, joined
-        columns[_AGE, younger], columns[_AGE, older], floors[older] = joined, np.inf, np.inf
+        for at in range(0, len(sums), _LANES):
+            store(columns, _U, at, _load(columns, _SUM, at) * (1 / (count - 2)))
+        first = _closest_row(subtrees, spare)
+        _whole_row(subtrees, first, pair[0])
+        pair[0, first] = np.inf
+        second = _least_column(pair, columns, spare)
+        _whole_row(subtrees, second, pair[1])
+        apart = pair[0, second]
+        node = len(tree.parents) + 1 - count
+        tree.parents[nodes[first]] = tree.parents[nodes[second]] = node
+        tree.lengths[nodes[first]] = (apart + u[first] - u[second]) / 2
+        tree.lengths[nodes[second]] = (apart + u[second] - u[first]) / 2
+        for column in (first, second):
+            sums[column] = -np.inf
+            floors[column] = np.inf
+            if rows[column] >= 0:
+                owners[rows[column]] = -1
+        rises = every_lane(_load(pair, 0, 0), -np.inf)
+        for at in range(0, len(sums), _LANES):
+            before = _load(columns, _SUM, at)
+            distances = (_load(pair, 0, at) + _load(pair, 1, at) - apart) * 0.5
+            distances = where(before > -np.inf, distances, 0.0)
+            after = before - (distances + apart)
+            store(pair, 0, at, distances)
+            store(columns, _SUM, at, after)
+            rises = at_least(rises, after * (1 / max(count - 3, 1)) - _load(columns, _U, at))
+        rise = -_least(0.0 - rises, spare)
+        for column in range(len(floors)):
+            floors[column] -= rise
+        row = 0
+        while owners[row] >= 0:
+            row += 1
+        for column in range(len(matrix)):
+            joined[row, column] = pair[0, column]
+        owners[row] = first
+        rows[first] = row
+        nodes[first] = ages[first] = node
+        sums[first] = sum_to(len(sums), pair[0])
+        floors[first] = -np.inf
 
 
 @kernel
-def _closest_pair(rows: _Rows, leaves: int, least: Floats) -> tuple[int, int]:
-    """The rows of the pair to join, the younger first. `least` is room for one vector."""
-    matrix, _, floors, nodes, columns = rows
-    u, likeliest, bound = columns[_U], 0, np.inf
-    for row in range(len(nodes)):
-        if -np.inf < floors[row] - u[row] < bound:
-            likeliest, bound = row, floors[row] - u[row]
-    best, first = np.inf, 0
+def _closest_row(subtrees: _Subtrees, spare: Floats) -> int:
+    """The younger subtree of the pair to join."""
+    columns = subtrees.columns
+    u, floors = columns[_U], columns[_FLOOR]
     # Starting with the likeliest row rules out the most others.
-    for turn in range(-1, len(nodes)):
-        row = likeliest if turn < 0 else turn
-        if floors[row] - u[row] >= best or nodes[row] < 0:
-            continue
-        lows = every_lane(_load(columns, _U, 0), np.inf)
-        # Leaves stay in order, so one has no older subtree to its right.
-        for at in range(0, row if nodes[row] < leaves else len(nodes), _LANES):
-            values = _load(matrix, row, at) - _load(columns, _U, at)
-            lows = at_most(lows, where(_load(columns, _AGE, at) < nodes[row], values, np.inf))
-        store(least, 0, 0, lows)
-        floor = np.inf
-        for lane in range(_LANES):
-            floor = min(floor, least[0, lane])
-        floors[row] = floor
-        if floor - u[row] < best:
-            best, first = floor - u[row], row
-    second, value = 0, np.inf
-    for column in range(len(nodes)):
-        if 0 <= nodes[column] < nodes[first] and matrix[first, column] - u[column] < value:
-            second, value = column, matrix[first, column] - u[column]
-    return first, second
+    first = _least_column(columns[_FLOOR:], columns, spare)
+    best = _scan(subtrees, first, spare)
+    for at in range(0, len(u), _LANES):
+        if as_bits(_load(columns, _FLOOR, at) - _load(columns, _U, at) < best):
+            for row in range(at, at + _LANES):
+                if floors[row] - u[row] < best:
+                    value = _scan(subtrees, row, spare)
+                    first = row if value < best else first
+                    best = min(best, value)
+    return first
+
+
+@kernel
+def _scan(subtrees: _Subtrees, column: int, spare: Floats) -> float:
+    """Renew a subtree's floor, and return its least criterion with an older one."""
+    columns = subtrees.columns
+    age = columns[_AGE, column]
+    table = subtrees.joined if age else subtrees.matrix
+    row = subtrees.rows[column] if age else column
+    # Of the rows of the matrix, the earlier ones count as older.
+    end = table.shape[1] if age else column
+    age = max(age, 1.0)
+    lows = every_lane(_load(columns, _U, 0), np.inf)
+    for at in range(0, end - end % _LANES, _LANES):
+        values = _load(table, row, at) - _load(columns, _U, at)
+        lows = at_most(lows, where(_load(columns, _AGE, at) < age, values, np.inf))
+    floor = _least(lows, spare)
+    for at in range(end - end % _LANES, end):
+        if columns[_AGE, at] < age:
+            floor = min(floor, table[row, at] - columns[_U, at])
+    columns[_FLOOR, column] = floor
+    return float(floor - columns[_U, column])
+
+
+@kernel
+def _least_column(values: Floats, columns: Floats, spare: Floats) -> int:
+    """Where the first row of `values`, less u, is least."""
+    lows = every_lane(_load(values, 0, 0), np.inf)
+    for at in range(0, values.shape[1], _LANES):
+        lows = at_most(lows, _load(values, 0, at) - _load(columns, _U, at))
+    least = _least(lows, spare)
+    at = 0
+    while as_bits(_load(values, 0, at) - _load(columns, _U, at) > least) == 2**_LANES - 1:
+        at += _LANES
+    while values[0, at] - columns[_U, at] > least:
+        at += 1
+    return at
+
+
+@inlined_kernel
+def _least(lanes: Lanes, spare: Floats) -> float:
+    store(spare, 0, 0, lanes)
+    least = np.inf
+    for lane in range(_LANES):
+        least = min(least, spare[0, lane])
+    return least
+
+
+@kernel
+def _whole_row(subtrees: _Subtrees, column: int, out: Floats) -> None:
+    """A subtree's distances to the others, with those that younger ones hold."""
+    ages = subtrees.columns[_AGE]
+    own = subtrees.joined[subtrees.rows[column]] if ages[column] else subtrees.matrix[column]
+    for other in range(len(own)):
+        out[other] = own[other]
+    for row, other in enumerate(subtrees.owners):
+        if other >= 0 and ages[other] > ages[column]:
+            out[other] = subtrees.joined[row, column]
+    out[column] = 0.0
+
+
+@kernel
+def _among(subtrees: _Subtrees, kept: Indices) -> Floats:
+    matrix = np.empty((len(kept), len(kept)))
+    whole = np.empty(len(subtrees.matrix))
+    for row in range(len(kept)):
+        _whole_row(subtrees, np.int64(kept[row]), whole)
+        for column in range(len(kept)):
+            matrix[row, column] = whole[kept[column]]
+    return matrix

@@ -26,11 +26,12 @@ from geomlens.solver.certificates import relative_gap
 from geomlens.solver.loop import history_table
 from geomlens.solver.result import Solved, SolverResult, reported_bound, shortfall_notes, tolerance
 from geomlens.solver.triangles import TriangleOracle
+from geomlens.trees.effort import FULL
 from geomlens.trees.four_points import largest_gap
 from geomlens.trees.hyperbolic import Hyperbolic
 from geomlens.trees.losses import SQUARED
 from geomlens.trees.refit import least_squares_bound, refitted
-from geomlens.trees.search import FULL, TreeSearch
+from geomlens.trees.search import TreeSearch
 from geomlens.trees.shapes import tidy
 
 #: Each round visits every quadruple: 4e10 of them at this size.

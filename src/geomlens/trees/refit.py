@@ -3,50 +3,66 @@
 import math
 
 import numpy as np
-from scipy.optimize import Bounds, OptimizeResult, minimize
 
 from geomlens.core.arrays import Floats
 from geomlens.core.dot import dot
 from geomlens.distances.tree_paths import Branches, walk_of
 from geomlens.runtime.run import Run
 from geomlens.trees.losses import SQUARED, Targets
+from geomlens.trees.newton import bounded_step, inverse_hessian
+
+# The gain is judged over this many steps, since short ones alternate with long ones.
+_PATIENCE = 2
+_ROUNDING = 1e-14
 
 
 def refitted(
-    tree: Branches, targets: Targets, softness: float, steps: int, run: Run, shortest: float = 0.0
+    tree: Branches,
+    targets: Targets,
+    softness: float,
+    steps: int,
+    run: Run,
+    shortest: float = 0.0,
+    least_gain: float = 0.0,
 ) -> Branches:
     """Descend on the loss for at most this many steps. The tree has the binary shape.
 
-    Edges below `shortest` become zero and stay so, and the others stay above it.
+    Edges below `shortest` become zero and stay so, and the others stay above it. The descent ends
+    once its last steps have gained no more than the share `least_gain` of the loss.
     """
-    tree = Branches(tree.parents, np.where(tree.lengths < shortest, 0.0, tree.lengths))
-    walk = walk_of(tree)
-    first_loss = targets.slopes(walk, softness, run).loss
-    if first_loss <= 0 or run.expired:
+    if run.expired:
         return tree
-    # In these units every edge is equally stiff, and the loss starts at 1 on any data.
-    stiffness = targets.stiffness(walk, softness, run) / (1 if softness == SQUARED else softness)
-    reach = np.sqrt(first_loss / np.where(stiffness > 0, stiffness, stiffness.max()))
-    is_free = walk.lengths >= shortest
-
-    def loss_and_slopes(scaled: Floats) -> tuple[float, Floats]:
-        loss, slopes = targets.slopes(walk._replace(lengths=scaled * reach), softness, run)
-        return loss / first_loss, slopes * reach / first_loss
-
-    def check_clock(intermediate_result: OptimizeResult) -> None:
-        if run.expired:
-            raise StopIteration
-
-    found = minimize(
-        loss_and_slopes,
-        walk.lengths / reach,
-        jac=True,
-        method="L-BFGS-B",
-        bounds=Bounds(is_free * shortest / reach, np.where(is_free, np.inf, 0.0)),
-        callback=check_clock,
-        options={"maxiter": steps, "maxfun": 2 * steps, "ftol": 1e-15, "gtol": 1e-10},
-    )
-    return Branches(tree.parents, (found.x * reach)[walk.place])
+    walk = walk_of(tree)
+    lengths = walk.lengths
+    # Only the sum of the two edges at the root counts.
+    lengths[1:3] = lengths[1] + lengths[2], 0.0
+    fixed = lengths < shortest
+    lengths[fixed] = 0.0
+    lowest = np.where(fixed, 0.0, shortest)
+    lowest[[0, 2]] = 0.0
+    inverse = inverse_hessian(walk.parents, targets.stiffness(walk, softness, run))
+    held = lengths <= lowest
+    loss, slopes = targets.slopes(walk, softness, run)
+    losses = [loss]
+    scale = 1.0
+    for _ in range(steps):
+        step, force = bounded_step(inverse, -scale * slopes, lengths - lowest, fixed, held)
+        if -dot(step, slopes) <= _ROUNDING * losses[-1] or run.expired:
+            break
+        moved = np.maximum(lengths + step, lowest)
+        found = targets.slopes(walk._replace(lengths=moved), softness, run)
+        if not found.loss < losses[-1]:
+            scale /= 4
+            continue
+        # Barzilai and Borwein's scale, from the curvature that this step has met.
+        curvature = dot(step, found.by_edge - slopes)
+        scale = dot(step, force) / curvature if curvature > 0 else 2 * scale
+        lengths = moved
+        slopes = found.by_edge
+        losses.append(found.loss)
+        if len(losses) > _PATIENCE and losses[-1 - _PATIENCE] <= (1 + least_gain) * losses[-1]:
+            break
+    return Branches(tree.parents, lengths[walk.place])
 
 
 def least_squares_bound(

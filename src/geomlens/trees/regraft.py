@@ -14,7 +14,7 @@ from geomlens.core.kernel import kernel
 from geomlens.distances.tree_paths import NO_PARENT, Branches, top_down
 from geomlens.runtime.run import Run, blocks
 from geomlens.trees.losses import SQUARED
-from geomlens.trees.shapes import binary, points_below
+from geomlens.trees.shapes import binary, points_below, siblings_of
 
 # A subtree costs in proportion to its points, so larger ones than this are visited less often.
 _ALWAYS_VISITED = 48
@@ -45,9 +45,7 @@ def regrafted(
     """The tree after one visit to its subtrees, in random order, or as many as time allows."""
     points = len(matrix)
     tree = binary(tree, points)
-    pairs = np.argsort(tree.parents, kind="stable")[1:].reshape(-1, 2)
-    siblings = np.zeros(len(tree.parents), np.int32)
-    siblings[pairs] = pairs[:, ::-1]
+    siblings = siblings_of(tree.parents)
     working = _Working(*tree, siblings, top_down(tree))
     visits = rng.permutation(len(siblings)).astype(np.int32)
     visits = visits[rng.random(len(visits)) * points_below(tree, points)[visits] < _ALWAYS_VISITED]

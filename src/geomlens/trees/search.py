@@ -9,20 +9,16 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Distances, Graph
 from geomlens.core.errors import warned
-from geomlens.core.options import option
+from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted
-from geomlens.distances.footprints import paths_bytes, quality_bytes
-from geomlens.distances.tree_paths import Branches, walk_of
+from geomlens.distances.tree_paths import Branches, tree_rows, walk_of
 from geomlens.distances.view import DistanceView
-from geomlens.runtime.limits import (
-    refuse_large_matrix,
-    refuse_many_points,
-    refuse_unfit_on_threads,
-)
-from geomlens.runtime.run import Run
+from geomlens.runtime.limits import refuse_large_matrix
+from geomlens.runtime.run import Run, row_blocks
+from geomlens.trees.effort import FULL, Effort, without_matrix
 from geomlens.trees.joining import neighbor_joining
 from geomlens.trees.losses import SHARP, SQUARED, Targets
-from geomlens.trees.minimum_evolution import BYTES_PER_PAIR, balanced_minimum_evolution
+from geomlens.trees.minimum_evolution import minimum_evolution
 from geomlens.trees.refit import refitted
 from geomlens.trees.regraft import regrafted
 from geomlens.trees.shapes import binary
@@ -30,68 +26,15 @@ from geomlens.trees.treerep import treerep
 
 # Softness of the relative loss in each round of regrafting. The better half of the trees goes on.
 _ROUNDS = ((0.3, 0.3), (0.1, 0.03), (0.03, 0.01))
-_REFIT_SOFTNESS, _LAST_SOFTNESS = (0.1, 0.01), 0.003
+_FIRST_SOFTNESS = 0.03
+_LAST_SOFTNESS = 0.003
 _MOST_STARTS = 24
 _SLIVER = 0.5
-_FEWEST_SOURCES, _FEWEST_STEPS, _MOST_STEPS = 64, 12, 300
-# A tree whose root mean square error is this share of the mean distance is exact.
+_FEWEST_STEPS = 3
+_MOST_STEPS = 100
+_LEAST_GAIN = 2e-4
+# A tree whose root mean square error is this share of the largest distance is exact.
 _EXACT = 1e-12
-NEED_MATRIX = ("nj", "bme")
-
-
-def _without_matrix() -> str:
-    return f"Use {option('method', 'treerep')} or {option('method', 'best')}, which need no matrix."
-
-
-class Effort(NamedTuple):
-    """How much work a fit may do.
-
-    Up to `matrix_points` it holds all distances and changes the topology. `pairs` is the number of
-    pairs to spend on starts, and of those sampled from a larger input. `treerep_work` is in links.
-    """
-
-    matrix_points: int
-    pairs: int
-    treerep_work: float
-
-
-FULL, BRIEF = Effort(6000, 2**24, 2e10), Effort(1500, 2**21, 3e8)
-
-
-def refuse_large_fit(data: Graph | Distances, method: str, effort: Effort, run: Run) -> None:
-    """Before any work on a tree."""
-    if method in NEED_MATRIX and isinstance(data, Graph):
-        refuse_large_joining(len(data))
-    refuse_unfit_on_threads(
-        partial(tree_bytes, data, method, effort),
-        run.threads,
-        f"Fitting a tree to {len(data):,} points",
-        (f"Use {option('method', 'treerep')}.", tree_bytes(data, "treerep", effort, run.threads)),
-    )
-
-
-def refuse_large_joining(points: int) -> None:
-    refuse_many_points(points, _without_matrix())
-
-
-def tree_bytes(data: Graph | Distances, method: str, effort: Effort, threads: int) -> float:
-    points = len(data)
-    matrix, holds = 8 * points**2, points <= effort.matrix_points
-    rows = matrix if holds else 8 * points * _sources(points, effort)
-    joins = method in NEED_MATRIX or (method == "best" and holds)
-    if isinstance(data, Graph):
-        made = matrix * (holds or joins)
-    else:
-        made = matrix * bool(np.isnan(data.matrix).any())
-    # The targets are a copy of the rows, and neighbor joining and their mean take one at a time.
-    targets = rows * (1.3 if holds else 2.5)
-    joining = BYTES_PER_PAIR * points**2 if method == "bme" else matrix * joins
-    measuring = rows + quality_bytes(data, threads)
-    return paths_bytes(data) + 1000 * points + made + max(joining, targets, measuring)
-
-
-def _sources(points: int, effort: Effort) -> int:
-    return min(max(effort.pairs // points, _FEWEST_SOURCES), points)
 
 
 class Candidate(NamedTuple):
@@ -114,29 +57,24 @@ class TreeSearch:
     notes: tuple[str, ...] = ()
 
     def find(self, method: str, refit: bool) -> Candidate:
+        """The best tree of this method, in the binary shape."""
         with self.run.share_of_time(0.7 if refit else 1.0):
-            starts = self._starts(method)
-        if (len(starts) > 1 or refit) and starts[0].method != "bme":
-            shaped = [start._replace(tree=binary(start.tree, len(self.view))) for start in starts]
-            starts = self._ranked(shaped)
-        best = starts[0]
-        if refit and not self._is_exact(best):
-            changes_topology = method == "best" and self.holds_matrix
-            improved = self._regraft(starts) if changes_topology else self._refit(starts)
-            # Smoothing leaves slivers of edges. They mean nothing beside the error, and an
-            # embedding of the tree would need vast precision for them.
-            sliver = _SLIVER * min(self._loss(improved, SHARP), 0.1) * self.targets.floor
-            best = self._ranked([self._refit_one(improved, _LAST_SOFTNESS, sliver), best])[0]
-        if self.run.expired:
-            self.notes += ("The time limit ended the search for a better tree.",)
+            starts = self._ranked(self._starts(method))
+        regraft = method == "best" and self.holds_matrix
+        best = self._improved(starts, regraft) if refit else starts[0]
+        if stop := self.run.stopped_by:
+            self.notes += (f"The search for a better tree was cut short by {STOP_WORDS[stop]}.",)
         if best.hasty:
             self.notes += (
                 warned(
-                    f"TreeRep reached its limit of time or work, and hung "
+                    f"TreeRep was cut short by {STOP_WORDS[stop or 'work']}, and hung "
                     f"{counted(best.hasty, 'point')} from the nearest node that it had found."
                 ),
             )
         return best
+
+    def is_exact(self, candidate: Candidate) -> bool:
+        return bool((2 * self._loss(candidate, SQUARED)) ** 0.5 <= _EXACT * self.targets.largest)
 
     @property
     def holds_matrix(self) -> bool:
@@ -147,7 +85,7 @@ class TreeSearch:
         """All distances, with shortest paths for the unknown ones."""
         if isinstance(self.view.data, Distances) and not self.view.has_gaps:
             return np.ascontiguousarray(self.view.data.matrix)
-        refuse_large_matrix(len(self.view), _without_matrix())
+        refuse_large_matrix(len(self.view), without_matrix())
         return self.view.rows(np.arange(len(self.view), dtype=np.int32), self.run)
 
     @property
@@ -158,26 +96,25 @@ class TreeSearch:
     def targets(self) -> Targets:
         """The distances that trees are ranked by and refitted to."""
         points = len(self.view)
-        if self.holds_matrix:
+        if self.holds_matrix or isinstance(self.view.data, Distances):
             return Targets(np.arange(points, dtype=np.int32), self._known)
-        count = _sources(points, self.effort)
+        count = self.effort.sources(points)
         sources = self.rng.choice(points, count, replace=False).astype(np.int32)
         self.notes += (f"The tree was fitted to the distances from {count:,} random points.",)
         return Targets(sources, self.view.known_rows(sources, self.run))
 
     def _starts(self, method: str) -> list[Candidate]:
         if method == "nj":
-            return [self._joined() or self._in_place_of("neighbor joining")]
+            return [self._joined() or self._in_place_of("Neighbor joining")]
         if method == "bme":
-            tree = balanced_minimum_evolution(self.matrix, self.run)
-            return [Candidate(tree, "bme") if tree else self._in_place_of("minimum evolution")]
+            return [self._evolved() or self._in_place_of("Minimum evolution")]
         lazy = isinstance(self.view.data, Graph) and not self.holds_matrix
         distances = self.view.data if lazy else self.matrix
         assert not isinstance(distances, Distances)
 
         def grown(rng: np.random.Generator) -> Candidate:
             tree, hasty = treerep(distances, rng, self.run, self.effort.treerep_work)
-            return Candidate(tree, "treerep", hasty)
+            return Candidate(binary(tree, len(self.view)), "treerep", hasty)
 
         if method == "treerep":
             return [grown(self.rng)]
@@ -191,9 +128,42 @@ class TreeSearch:
         tree = neighbor_joining(self.matrix, self.run)
         return None if tree is None else Candidate(tree, "nj")
 
+    def _evolved(self) -> Candidate | None:
+        start = self._joined()
+        if start and self.view.has_gaps:
+            # Paths through known entries overshoot by whole branches, so a tree fills the gaps.
+            with self.run.share_of_time(0.7):
+                start = self._improved([start], self.holds_matrix)
+            self._fill_gaps(start.tree)
+        if start is None:
+            return None
+        return Candidate(minimum_evolution(start.tree, self.matrix, self.run), "bme")
+
+    def _fill_gaps(self, tree: Branches) -> None:
+        points = len(self.view)
+        walk = walk_of(tree)
+        for block in row_blocks(points, points):
+            paths = tree_rows(walk, np.arange(points, dtype=np.int32)[block], points)
+            np.copyto(self.matrix[block], paths, where=np.isnan(self._known[block]))
+
     def _in_place_of(self, method: str) -> Candidate:
-        self.notes += (warned(f"The time limit ended {method}, so TreeRep was used."),)
+        cause = STOP_WORDS[self.run.stopped_by or "time"]
+        self.notes += (warned(f"{method} was cut short by {cause}, so TreeRep was used."),)
         return self._starts("treerep")[0]
+
+    def _improved(self, starts: list[Candidate], regraft: bool) -> Candidate:
+        if self.run.expired or self.is_exact(starts[0]):
+            return starts[0]
+        if regraft:
+            best = self._regraft(starts)
+        else:
+            best = self._ranked([self._refit(start, _FIRST_SOFTNESS) for start in starts])[0]
+        if self.run.expired:
+            return best
+        # Smoothing leaves slivers of edges. They mean nothing beside the error, and an embedding
+        # of the tree would need vast precision for them.
+        sliver = _SLIVER * min(self._loss(best, SHARP), 0.1) * self.targets.floor
+        return self._ranked([self._refit(best, _LAST_SOFTNESS, sliver), starts[0]])[0]
 
     def _regraft(self, candidates: list[Candidate]) -> Candidate:
         matrix, floor = np.ascontiguousarray(self._known), self.targets.floor
@@ -213,25 +183,20 @@ class TreeSearch:
             candidates = candidates[: max(len(candidates) // 2, 2)]
         return candidates[0]
 
-    def _refit(self, candidates: list[Candidate]) -> Candidate:
-        for softness in _REFIT_SOFTNESS[: 1 if self.squared else None]:
-            candidates = self._ranked([self._refit_one(each, softness) for each in candidates])[:1]
-        return candidates[0]
-
-    def _refit_one(self, candidate: Candidate, softness: float, shortest: float = 0.0) -> Candidate:
-        softness, targets = self._softness(softness), self.targets
-        steps = min(max(16 * self.effort.pairs // targets.pairs, _FEWEST_STEPS), _MOST_STEPS)
+    def _refit(self, candidate: Candidate, softness: float, shortest: float = 0.0) -> Candidate:
+        softness = self._softness(softness)
+        targets = self.targets
+        steps = min(max(12 * self.effort.pairs // targets.pairs, _FEWEST_STEPS), _MOST_STEPS)
         with self.run.task("Refitting edge lengths"):
-            tree = refitted(candidate.tree, targets, softness, steps, self.run, shortest)
+            tree = refitted(
+                candidate.tree, targets, softness, steps, self.run, shortest, _LEAST_GAIN
+            )
         return candidate._replace(tree=tree)
 
     def _ranked(self, candidates: list[Candidate]) -> list[Candidate]:
         if len(candidates) == 1:
             return candidates
         return sorted(candidates, key=lambda each: self._loss(each, self._softness(SHARP)))
-
-    def _is_exact(self, candidate: Candidate) -> bool:
-        return bool((2 * self._loss(candidate, SQUARED)) ** 0.5 <= _EXACT * self.targets.unit)
 
     def _loss(self, candidate: Candidate, softness: float) -> float:
         return self.targets.slopes(walk_of(candidate.tree), softness, self.run).loss

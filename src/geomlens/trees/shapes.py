@@ -43,7 +43,11 @@ def tidy(branches: Branches, points: int) -> Branches:
 
 def binary(branches: Branches, points: int) -> Branches:
     """The same distances in the binary shape, whose root lies beside the centroid."""
-    neat = tidy(branches, points)
+    return resolved(tidy(branches, points), points)
+
+
+def resolved(neat: Branches, points: int) -> Branches:
+    """The binary shape of a tree whose tips are all points. New edges have length zero."""
     parents, lengths = np.full(2 * points - 1, NO_PARENT, np.int32), np.zeros(2 * points - 1)
     # For each old node, the finished subtrees that hang from it.
     waiting = [deque([node] if node < points else []) for node in range(len(neat.parents))]
@@ -67,6 +71,21 @@ def unrooted(branches: Branches) -> Branches:
     parents[lower], lengths[lower] = upper, lengths[lower] + lengths[upper]
     parents[upper], lengths[upper] = NO_PARENT, 0.0
     return Branches(parents, lengths)
+
+
+def centered(branches: Branches) -> Branches:
+    """As `unrooted`, but hung from the centroid."""
+    whole = unrooted(branches)
+    points = len(whole.parents) // 2 + 1
+    return rooted(*edges_of(whole), _centroid(whole, points))
+
+
+def siblings_of(parents: Indices) -> Indices:
+    """In the binary shape. The root's entry means nothing."""
+    pairs = np.argsort(parents, kind="stable")[1:].reshape(-1, 2)
+    siblings = np.zeros(len(parents), np.int32)
+    siblings[pairs] = pairs[:, ::-1]
+    return siblings
 
 
 def points_below(branches: Branches, points: int) -> Indices:
