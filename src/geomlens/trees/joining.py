@@ -212,7 +212,7 @@ def _among(subtrees: _Subtrees, kept: Indices) -> Floats:
     matrix = np.empty((len(kept), len(kept)))
     whole = np.empty(len(subtrees.matrix))
     for row in range(len(kept)):
-        _whole_row(subtrees, np.int64(kept[row]), whole)
+        _whole_row(subtrees, int(kept[row]), whole)
         for column in range(len(kept)):
             matrix[row, column] = whole[kept[column]]
     return matrix

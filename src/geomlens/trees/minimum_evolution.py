@@ -54,7 +54,7 @@ def minimum_evolution(start: Branches, matrix: Floats, run: Run) -> Branches:
     with run.task("Shortening the tree"):
         while most and (movers := np.flatnonzero(best.savings > 0)).size and not run.expired:
             movers = movers[np.argsort(-best.savings[movers], kind="stable")[:most]]
-            found = _balanced(_interchanged(best.tree.parents, movers), matrix)
+            found = _balanced(_interchanged(best.tree.parents, movers.tolist()), matrix)
             # Each interchange shifts the savings of the others a little. One alone cannot fail.
             if found.length < best.length:
                 best = found
@@ -64,12 +64,12 @@ def minimum_evolution(start: Branches, matrix: Floats, run: Run) -> Branches:
     return Branches(best.tree.parents, best.tree.lengths.clip(0.0))
 
 
-def _interchanged(parents: Indices, movers: Indices) -> Indices:
+def _interchanged(parents: Indices, movers: list[int]) -> Indices:
     """Let each mover in turn trade places with its uncle, unless an earlier one was next to it."""
     siblings = siblings_of(parents)
     changed = parents.copy()
     taken: set[int] = set()
-    for mover in movers.tolist():
+    for mover in movers:
         lower = int(parents[mover])
         upper = int(parents[lower])
         if lower not in taken and upper not in taken:
