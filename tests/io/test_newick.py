@@ -95,10 +95,37 @@ def test_what_the_text_leaves_open_is_noted(read):
     assert read("((a,b)Node1,c)95;", key="tips").names == ("a", "b", "c")
     assert read("((a,b)Node1,c)95;", key="all").names == ("95", "Node1", "a", "b", "c")
     assert read("(Homo sapiens:1,O'Neil:1);").names == ("Homo sapiens", "O'Neil")
-    with pytest.warns(gl.GeomlensWarning, match="1 negative branch length to zero"):
-        assert read("(a:-0.1,b:1);").distance("a", "b") == 1
-    with pytest.warns(gl.GeomlensWarning, match="1 tip without a name"):
-        assert read("(a,b,);").names == ("a", "b")
+
+
+def test_tips_without_a_name_are_numbered(read):
+    tree = read("(a:1,:2,('':3,'tip 1':4):1);")
+    assert tree.names == ("a", "_tip 1", "_tip 2", "tip 1") and "2 tips" in tree.notes[0]
+    np.testing.assert_array_equal(squareform(tree.pairwise()), [3, 5, 6, 6, 7, 7])
+    assert len(read("(,,(,));")) == 4
+
+
+def test_negative_branch_lengths_keep_the_distances(read):
+    places = np.random.default_rng(0).normal(size=(30, 5))
+    given = skbio.DistanceMatrix(squareform(pdist(places) ** 2))
+    joined = skbio.tree.nj(given, neg_as_zero=False)
+    tree = read(str(joined))
+    assert tree.lengths.min() < 0 and "negative" in tree.notes[0]
+    expected = joined.cophenet(tree.names).data
+    assert read(tree.to_newick()).lengths.min() == tree.lengths.min()
+    np.testing.assert_allclose(gl.read(tree, kind="distances"), expected, atol=1e-12)
+    assert not gl.inspect(tree).is_metric
+    with pytest.warns(gl.GeomlensWarning) as caught:
+        embedding = gl.embed_tree(tree)
+    assert "laid out as zero" in str(caught[0].message)
+    assert embedding.additive_distortion == pytest.approx(
+        abs(embedding.pairwise() - expected).max()
+    )
+
+
+def test_a_path_of_negative_length_is_no_distance(read):
+    with pytest.warns(gl.GeomlensWarning, match="1 path of negative length"):
+        found = read("(a:-2,b:1,c:5);", kind="distances")
+    np.testing.assert_array_equal(squareform(found.matrix), [0, 3, 6])
 
 
 @pytest.mark.parametrize(
@@ -113,7 +140,6 @@ def test_what_the_text_leaves_open_is_noted(read):
         ("(a,b);(a,b);", "one tree"),
         ("(a,(b,a));", "2 tips are named 'a'"),
         ("(a:0,5,b:1,25);", "no length"),
-        ("(,);", "no node"),
         ("a b", "no Newick tree"),
     ],
 )

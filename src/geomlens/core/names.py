@@ -19,3 +19,11 @@ def places_of(wanted: Iterable[Hashable], names: Sequence[Hashable]) -> Offsets:
 def name_text(name: Hashable) -> str:
     """A name as a file would have it. A column with gaps holds its whole numbers as floats."""
     return str(int(name)) if isinstance(name, float) and name.is_integer() else str(name)
+
+
+def fresh_names(stem: str, count: int, taken: Iterable[Hashable]) -> list[str]:
+    """Such as "tip 1" and "tip 2", with underscores in front where others start like that."""
+    texts = set(map(str, taken))
+    while any(text.startswith(f"{stem} ") for text in texts):
+        stem = f"_{stem}"
+    return [f"{stem} {number + 1}" for number in range(count)]

@@ -12,7 +12,7 @@ from geomlens.core.wording import counted
 from geomlens.distances.check import Violation, outsized_notes, sample_for_check, worst_violation
 from geomlens.distances.measurements import disagreeing_pairs
 from geomlens.distances.neighbors import resolve_points
-from geomlens.distances.tree import Tree
+from geomlens.distances.tree import Tree, flattened, has_negative_length
 from geomlens.distances.view import known_pairs
 from geomlens.io import Source, Weights, load_as_given
 from geomlens.io.interpret.meanings import has_unexplained_values
@@ -100,7 +100,9 @@ def inspect(
     with Run(threads=threads, progress=progress) as run:
         data = load_as_given(data, weights=weights)
         if isinstance(data, Tree):
-            return _inspect_tree(data)
+            if not has_negative_length(data):
+                return _inspect_tree(data)
+            data = flattened(data)
         return inspect_data(data, resolve_points(data, run), run)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Distances, Graph, Named, mirror_upper
-from geomlens.core.errors import InputError
+from geomlens.core.errors import InputError, warned
 from geomlens.core.wording import counted
 from geomlens.distances.tree_paths import Branches, Walk, edges_of, rooted, tree_rows, walk_of
 from geomlens.paths.graphs import component_labels, graph_of_pairs
@@ -19,6 +19,8 @@ from geomlens.runtime.limits import refuse_large_matrix
 
 if TYPE_CHECKING:
     import networkx as nx
+
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -28,7 +30,7 @@ class Tree(Named):
     Node i is the point ``names[i]``, which may be a tip or an inner node. Nodes from
     ``len(names)`` on are branch points without a name. Node v hangs from ``parents[v]`` by an edge
     of ``lengths[v]``, and the root's parent is -1. With `tips`, its Newick text has every point at
-    a tip.
+    a tip. A tree that was read may have negative lengths, as neighbor joining can give.
     """
 
     kind: ClassVar[str] = "tree"
@@ -128,8 +130,22 @@ def tree_of_graph(graph: Graph) -> Tree:
     return Tree(names=graph.names, parents=parents, lengths=lengths, notes=graph.notes)
 
 
+def has_negative_length(tree: Tree) -> bool:
+    return bool(tree.lengths.min() < 0)
+
+
 def flattened(tree: Tree) -> Graph | Distances:
     """The tree's own graph if every node is a point, and else the distances between its points."""
-    if len(tree.parents) > len(tree):
-        return Distances(names=tree.names, matrix=tree.pairwise(), notes=tree.notes)
-    return replace(graph_of_pairs(tree.names, *edges_of(branches_of(tree))), notes=tree.notes)
+    if len(tree.parents) == len(tree) and not has_negative_length(tree):
+        return replace(graph_of_pairs(tree.names, *edges_of(branches_of(tree))), notes=tree.notes)
+    matrix = tree.pairwise()
+    notes = tree.notes
+    if has_negative_length(tree) and (lowest := matrix.min()) < -_ROUNDING * matrix.max():
+        paths = counted(int(np.count_nonzero(matrix < 0)) // 2, "path")
+        notes += (
+            warned(
+                f"No distance is negative, so {paths} of negative length, down to {lowest:g}, "
+                "became zero. The other paths keep their lengths."
+            ),
+        )
+    return Distances(names=tree.names, matrix=matrix.clip(0.0, out=matrix), notes=notes)

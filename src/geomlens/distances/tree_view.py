@@ -1,6 +1,6 @@
 """A tree of any size as a source of distances."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,16 +23,21 @@ class _TreeView(DistanceView):
 
 def view_tree(tree: Tree) -> DistanceView:
     """Path lengths. Two points are neighbors where an edge joins nodes that are nearest to each."""
-    if not point_rows(tree, np.zeros(1, np.int32)).any():
+    clipped = without_negative_lengths(tree)
+    if not point_rows(clipped, np.zeros(1, np.int32)).any():
         raise InputError("The tree has no two points with a distance between them.")
-    owners = _nearest_points(tree)
-    upper, lower, lengths = edges_of(branches_of(tree))
+    owners = _nearest_points(clipped)
+    upper, lower, lengths = edges_of(branches_of(clipped))
     apart = owners[upper] != owners[lower]
     # The links' lengths only say whether the tree counts hops.
     is_plain = len(tree) == len(tree.parents) and (lengths == 1).all()
     ends = owners[upper[apart]], owners[lower[apart]]
     neighbors = graph_of_pairs(tree.names, *ends, None if is_plain else lengths[apart])
     return _TreeView(neighbors, None, (), tree.notes, tree)
+
+
+def without_negative_lengths(tree: Tree) -> Tree:
+    return replace(tree, lengths=tree.lengths.clip(0.0))
 
 
 def _nearest_points(tree: Tree) -> Indices:

@@ -8,6 +8,7 @@ import numpy as np
 from geomlens.core.arrays import Indices
 from geomlens.core.data import Data, Graph, Names
 from geomlens.core.errors import InputError, Question
+from geomlens.core.names import fresh_names
 from geomlens.core.options import option, reading_option
 from geomlens.core.wording import counted
 from geomlens.distances.tree import Tree
@@ -86,11 +87,8 @@ def _parents_first_by_titles(graph: Graph) -> bool | None:
 def _graph_of_tree(tree: Tree) -> Graph:
     names, notes = tree.names, tree.notes
     if unnamed := len(tree.parents) - len(tree):
-        taken, stem = set(map(str, names)), "branch "
-        while any(name.startswith(stem) for name in taken):
-            stem = f"_{stem}"
-        names += tuple(f"{stem}{number + 1}" for number in range(unnamed))
-        notes += (f"Named {counted(unnamed, 'branch point')} from '{stem}1' on.",)
+        names += tuple(fresh_names("branch", unnamed, names))
+        notes += (f"Named {counted(unnamed, 'branch point')} from '{names[len(tree)]}' on.",)
     children = np.flatnonzero(tree.parents >= 0)
     graph = graph_of_pairs(names, children, tree.parents[children])
     upward = tree.parents[graph.sources] == graph.targets

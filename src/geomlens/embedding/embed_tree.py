@@ -12,8 +12,8 @@ from geomlens.core.options import option
 from geomlens.core.result import BULK
 from geomlens.distances.footprints import quality_bytes
 from geomlens.distances.quality import measure_quality
-from geomlens.distances.tree import Tree
-from geomlens.distances.tree_view import view_tree
+from geomlens.distances.tree import Tree, has_negative_length
+from geomlens.distances.tree_view import view_tree, without_negative_lengths
 from geomlens.distances.view import DistanceView
 from geomlens.embedding.result import Embedding
 from geomlens.embedding.sarkar.coordinates import (
@@ -136,7 +136,16 @@ def embed_tree(
         view = view_tree(given)
         if isinstance(tree, TreeFit):
             view = replace(view, left_out=tree.left_out, notes=tree.notes)
-        return _embedded(given, view, dim, epsilon, np.random.default_rng(0), run)
+        notes: tuple[str, ...] = ()
+        if has_negative_length(given):
+            notes = (
+                warned(
+                    "No space has negative lengths, so those branches are laid out as zero. The "
+                    "errors are measured against the tree as given, and can exceed epsilon."
+                ),
+            )
+        laid_out = without_negative_lengths(given)
+        return _embedded(laid_out, view, dim, epsilon, np.random.default_rng(0), run, notes)
 
 
 def embed_via_tree(

@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from geomlens.core.errors import Ambiguity, Choice, InputError, Question, warned
+from geomlens.core.errors import Ambiguity, Choice, InputError, Question
+from geomlens.core.names import fresh_names
 from geomlens.core.options import reading_option
 from geomlens.core.wording import counted
 from geomlens.distances.tree import Tree
@@ -117,9 +118,12 @@ def _tree_of(nodes: _Nodes, where: str, options: Options) -> Tree:
     is_inner = np.isin(np.arange(len(parents)), parents)
     labels, label_notes = _point_labels(nodes, is_inner.tolist(), key, where)
     names = [label[1:-1].replace("''", "'") if label[:1] == _QUOTE else label for label in labels]
+    if unnamed := [tip for tip in np.flatnonzero(~is_inner).tolist() if not names[tip]]:
+        for tip, name in zip(unnamed, fresh_names("tip", len(unnamed), names), strict=True):
+            names[tip] = name
+        found = counted(len(unnamed), "tip")
+        label_notes.append(f"Numbered {found} without a name, from {shown(names[unnamed[0]])} on.")
     is_point = np.array([bool(name) for name in names])
-    if not is_point.any():
-        raise InputError(f"{where}: no node of the tree has a name. Label its tips.")
     name, count = Counter(filter(None, names)).most_common(1)[0]
     if count > 1:
         tips = sum(each == name and not inner for each, inner in zip(names, is_inner, strict=True))
@@ -199,10 +203,6 @@ def _point_labels(
         ways = {"tips": "if they name clades", "all": "if they are points"}
         raise Question(f"{where} has more names on its inner nodes than it has tips.", "key", ways)
     notes = []
-    if unnamed := sum(
-        not (label or inside) for label, inside in zip(labels, is_inner, strict=True)
-    ):
-        notes.append(warned(f"Left out {counted(unnamed, 'tip')} without a name."))
     if inner and key is None:
         found = f"the labels of {counted(len(inner), 'inner node')}"
         notes.append(
@@ -238,8 +238,8 @@ def _lengths(nodes: _Nodes, where: str, hops: bool) -> tuple[list[float], list[s
         )
     if negative := int((lengths < 0).sum()):
         count = counted(negative, "negative branch length")
-        notes.append(warned(f"Set {count} to zero; the lowest was {lengths.min():g}."))
-    return [0.0, *lengths.clip(0.0).tolist()], notes
+        notes.append(f"Kept {count}; the lowest is {lengths.min():g}.")
+    return [0.0, *lengths.tolist()], notes
 
 
 def newick_of(tree: Tree) -> str:
