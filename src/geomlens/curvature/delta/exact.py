@@ -5,28 +5,26 @@ from functools import partial
 
 import numpy as np
 
-from geomlens.core.arrays import Flags, Indices
+from geomlens.core.arrays import Indices
 from geomlens.core.data import Graph, adjacency
 from geomlens.core.wording import figure
 from geomlens.curvature.delta.climb import Quadruple, climb_from_random_points, wider
-from geomlens.curvature.delta.pairs import (
-    LANES,
-    SortedPairs,
-    Stint,
-    list_pairs,
-    mark_dead_ends,
-    search_lane,
-)
+from geomlens.curvature.delta.matching import LANES, Stint, first_ranks, search_lane
+from geomlens.curvature.delta.pairs import Metric, SortedPairs, far_apart, list_pairs, longest_first
 from geomlens.paths.all_distances import Table
 from geomlens.runtime.limits import fits
-from geomlens.runtime.run import Run, blocks
+from geomlens.runtime.run import blocks
 from geomlens.runtime.work_budget import BLOCK_WORK, Effort, in_time
 
 #: With lengths, gaps that differ by less than this share of the diameter count as equal.
 ROUNDING = 1e-10
-_FIRST_PAIRS, _MOST_PAIRS = 2**17, 2**25
-_WORK_PER_PAIR, _BYTES_PER_PAIR = 150, 70
+_FIRST_PAIRS = 2**17
+_MOST_PAIRS = 2**25
+_WORK_PER_PAIR = 150
+_BYTES_PER_PAIR = 70
 _SAMPLED_ROWS = 128
+_ROWS_IN_CACHE = 64
+_GRACE_SECONDS = 0.5
 _MOST_POINTS_FOR_TREE_BOUND = 5000
 
 
@@ -42,6 +40,14 @@ class Memory:
         return granted
 
 
+def widest_gap_within(distance: float, hops: bool) -> float:
+    """A bound on the gaps of four points that are at most this far apart.
+
+    Each side of a gap of g needs two distances of g / 2 or more, which hops must round up.
+    """
+    return distance - distance % 2 if hops else distance
+
+
 def search_table(
     table: Table,
     graph: Graph | None,
@@ -52,12 +58,15 @@ def search_table(
 ) -> tuple[Quadruple, float]:
     """The widest of `best` and what is found in a metric, and a bound on the metric's gaps.
 
-    `graph` is the one whose distances these are, if any.
+    `graph` is the one whose distances these are, if any. The search is quickest where outlying
+    points come last.
     """
-    size, run = len(table), effort.run
-    hops, upper = table.dtype == np.float32, float(table.max())
-    step = 1.0 if hops else ROUNDING * upper
-    effort.left -= size**2
+    size = len(table)
+    hops = table.dtype.kind == "i"
+    longest = float(table.max())
+    step = 1.0 if hops else ROUNDING * longest
+    upper = widest_gap_within(longest, hops)
+    effort.left -= table.nbytes / 16
     if upper < best.gap + step or upper == 0:
         return best, best.gap
     if size > 100:
@@ -68,50 +77,55 @@ def search_table(
     nearly_tree = not hops and best.gap < upper / 20 and 100 < size <= _MOST_POINTS_FOR_TREE_BOUND
     if nearly_tree and memory.has(20 * size**2) and effort.take(40 * size**2):
         upper = min(upper, _tree_bound(table))
-    dead_end = None
-    if graph is not None and upper >= best.gap + step:
-        if not effort.take(size * len(graph.sources) * (0.4 if hops else 0.8)):
-            return best, upper
-        dead_end = _dead_ends(table, graph, run)
 
     # The longest pairs are listed first: they often settle the matter, and all may not fit.
-    rows = np.arange(0, size, size // _SAMPLED_ROWS + 1)
-    sample = table[rows] if dead_end is None else table[rows] * (dead_end[rows] & dead_end.T[rows])
-    sample = np.sort(sample, axis=None)
-    pairs_per_entry, center = size / len(rows) / 2, int(table[rows].sum(axis=0).argmin())
-    searched, wanted = np.inf, _FIRST_PAIRS
+    metric = _metric(table, graph)
+    below = longest + step
+    rows = np.arange(size - 1, 0, -(size // _SAMPLED_ROWS + 1), dtype=np.int32)
+    center = int(table[rows].sum(axis=0).argmin())
+    sampled = far_apart(metric, rows, min(best.gap + step, below), below)
+    sample = np.sort(table[sampled[:, 0], sampled[:, 1]])
+    pairs_per_entry = size / len(rows)
+    ends = np.empty((0, 2), np.int32)
+    wanted = _FIRST_PAIRS
     while upper >= best.gap + step:
-        shorter = sample[: np.searchsorted(sample, searched)]
-        place = len(shorter) - int(wanted / pairs_per_entry)
-        least = max(float(shorter[place]) if place > 0 else 0.0, best.gap + step)
+        shorter = sample[: np.searchsorted(sample, below)]
+        place = len(shorter) - int(wanted / pairs_per_entry) - 1
+        need = best.gap + step
+        least = max(float(shorter[place]) if place > 0 else 0.0, need + need % 2 if hops else need)
         count = (len(sample) - int(np.searchsorted(sample, least))) * pairs_per_entry
         if count > _MOST_PAIRS or not memory.has(_BYTES_PER_PAIR * count):
             return best, upper
-        if not effort.take(2 * size**2 + _WORK_PER_PAIR * count):
+        # Sorting cannot be interrupted, so it starts only where it will end in time.
+        work = table.nbytes / 8 + _WORK_PER_PAIR * count
+        if work / 1e9 > effort.run.seconds_left + _GRACE_SECONDS or not effort.take(work):
             return best, upper
-        ends = _pairs_from(table, dead_end, least, run)
-        if len(ends):
-            pairs = list_pairs(table, ends, center)
-            first = int(np.count_nonzero(pairs.apart >= searched))
-            best, unsearched = _search_pairs(pairs, first, best, step, effort)
+        if (more := _pairs_within(metric, least, below, effort)) is None:
+            return best, upper
+        if len(more):
+            first = len(ends)
+            ends = np.concatenate([ends, longest_first(table, more)])
+            best, unsearched = _search_pairs(list_pairs(table, ends, center), first, best, step, effort)
             if unsearched >= best.gap + step:
                 return best, min(upper, unsearched)
-        # A gap is no wider than the shorter of its two pairs.
-        searched, wanted = least, 4 * wanted
-        upper = min(upper, least - 1 if hops else float(np.nextafter(least, 0)))
+        below = least
+        wanted *= 4
+        upper = min(upper, widest_gap_within(least - 1 if hops else np.nextafter(least, 0), hops))
     return best, best.gap
 
 
 def _search_pairs(
     pairs: SortedPairs, first: int, best: Quadruple, step: float, effort: Effort
 ) -> tuple[Quadruple, float]:
-    """Search from this rank on. Return the best, and the distance of the longest pair left."""
-    ranks, most_work = list(range(first, first + LANES)), 1e5
+    """Search from this rank on. Return the best, and a bound on the gaps that were not seen."""
+    ranks = first_ranks(first)
+    most_work = 1e5
     with effort.run.task("Searching pairs for delta") as update:
         while True:
             longest = float(pairs.apart[min(ranks)]) if min(ranks) < len(pairs.ends) else 0.0
-            if longest < best.gap + step or effort.exhausted:
-                return best, longest
+            unsearched = widest_gap_within(longest, pairs.table.dtype.kind == "i")
+            if unsearched < best.gap + step or effort.exhausted:
+                return best, unsearched
             update(min(ranks) / len(pairs.ends), f"at least {figure(best.gap / 2)}")
             # Lanes learn of each other's finds only between rounds, so threads change nothing.
             stints = [Stint(rank, best.gap + step, step, most_work) for rank in ranks]
@@ -120,37 +134,29 @@ def _search_pairs(
             for _, gap, points, work in found:
                 best = wider(best, Quadruple(gap, points))
                 effort.left -= work + 2e4
-            most_work = max(min(2 * most_work, BLOCK_WORK / 4, effort.left / LANES), 1e5)
+            most_work = max(min(2 * most_work, BLOCK_WORK / 8, effort.left / LANES), 1e5)
 
 
-def _dead_ends(table: Table, graph: Graph, run: Run) -> Flags:
-    links, steps = adjacency(graph), np.ones(len(graph.sources), table.dtype)
+def _metric(table: Table, graph: Graph | None) -> Metric:
+    if graph is None:
+        none = np.empty(0, np.int32)
+        graph = Graph(names=(None,) * len(table), sources=none, targets=none)
+    steps = np.ones(len(graph.sources), table.dtype)
     if graph.lengths is not None:
         # Each of two nodes that are zero apart would rule out the other.
         steps = np.where(graph.lengths > 0, graph.lengths * (1 - ROUNDING / 10), np.inf)
-
-    def mark(flags: Flags, nodes: slice) -> None:
-        mark_dead_ends(links, steps, table, nodes.start, nodes.stop, flags)
-
-    # Rows that the time limit cuts off stay marked, which is safe.
-    dead_end = np.ones(table.shape, np.bool_)
-    in_time(run, "Finding far-apart pairs", mark, dead_end, blocks(len(table), 128))
-    return dead_end
+    return Metric(table, adjacency(graph), steps)
 
 
-def _pairs_from(table: Table, dead_end: Flags | None, least: float, run: Run) -> Indices:
-    """The pairs that are `least` or more apart, and dead ends for each other."""
-
-    def among(rows: slice) -> Indices:
-        kept = table[rows, rows.start :] >= least
-        if dead_end is not None:
-            kept &= dead_end[rows, rows.start :]
-        first, second = np.divmod(np.flatnonzero(kept), kept.shape[1])
-        ends: Indices = np.column_stack([first, second])[first < second].astype(np.int32)
-        ends += rows.start
-        return ends if dead_end is None else ends[dead_end[ends[:, 1], ends[:, 0]]]
-
-    return np.concatenate(run.map(among, blocks(len(table), 128)))
+def _pairs_within(metric: Metric, least: float, below: float, effort: Effort) -> Indices | None:
+    """All far-apart pairs in this range of distances, or None if the time ran out."""
+    size = len(metric.table)
+    points = np.arange(size, dtype=np.int32)
+    parts = [points[rows] for rows in blocks(size, _ROWS_IN_CACHE)]
+    find = partial(far_apart, least=least, below=below)
+    found = in_time(effort.run, "Finding far-apart pairs", find, metric, parts)
+    done = [part for part in found if part is not None]
+    return np.concatenate(done) if len(done) == len(parts) else None
 
 
 def _tree_bound(table: Table) -> float:

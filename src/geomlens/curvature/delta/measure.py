@@ -14,7 +14,7 @@ from geomlens.curvature.calls import measuring_call
 from geomlens.curvature.chance.compare import Controlled, control_count, with_controls
 from geomlens.curvature.chance.nulls import largest_part
 from geomlens.curvature.delta.climb import NO_QUADRUPLE
-from geomlens.curvature.delta.exact import ROUNDING, Memory
+from geomlens.curvature.delta.exact import ROUNDING, Memory, widest_gap_within
 from geomlens.curvature.delta.search import widest_in_graph, widest_in_matrix
 from geomlens.distances.check import checked_view, outsized_notes
 from geomlens.distances.components import (
@@ -188,7 +188,7 @@ def measure_delta(view: DistanceView, effort: Effort, *, seed: int = 0) -> Gromo
             diameter, at_most = diameter_bounds(view.data, for_diameter)
         effort.left -= share - for_diameter.left
         best, bound = widest_in_graph(view.data, effort, memory, rng)
-        bound = min(bound, at_most)
+        bound = min(bound, widest_gap_within(at_most, view.data.lengths is None))
     elif len(view) >= 4:
         best, bound, (diameter, at_most) = widest_in_matrix(view, effort, memory, rng)
     else:

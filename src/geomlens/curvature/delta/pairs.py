@@ -1,20 +1,26 @@
-"""Kernels of the exact search for Gromov's delta, after Borassi, Coudert, Crescenzi and Marino.
-
-Pairs come in order of falling distance, and each is matched with earlier ones. For two pairs xy and
-vw, the gap is d(x, y) + d(v, w) minus the larger of the other two sums.
-"""
+"""The pairs of points that the exact search for Gromov's delta goes through, longest first."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.core.arrays import Flags, Floats, Indices, Offsets
+from geomlens.core.arrays import Indices, Offsets
+from geomlens.core.bits import WORD, lowest_bit
 from geomlens.core.data import Adjacency
 from geomlens.core.kernel import kernel
 from geomlens.paths.all_distances import Table
+from geomlens.paths.bit_masks import bits_where
 
-#: Lane k takes the pairs k, k + 16, and so on.
-LANES = 16
+
+class Metric(NamedTuple):
+    """A `table` of distances, and the `links` of its graph if it has one.
+
+    A distance that grows by ``steps[edge]`` along an edge has grown by the edge's whole length.
+    """
+
+    table: Table
+    links: Adjacency
+    steps: Table
 
 
 class SortedPairs(NamedTuple):
@@ -35,19 +41,60 @@ class SortedPairs(NamedTuple):
     center: int
 
 
-class Stint(NamedTuple):
-    """A lane's next pair, the least gap worth finding, how much better the next must be, a cap."""
+def far_apart(metric: Metric, points: Indices, least: float, below: float) -> Indices:
+    """The pairs of these points with earlier ones, from `least` to `below` apart, that matter.
 
-    rank: int
-    need: float
-    step: float
-    most_work: float
+    A pair does not if its shortest path goes on past either end, since moving that end on never
+    narrows a gap.
+    """
+    size = len(metric.table)
+    found = np.empty((int(points.sum(dtype=np.int64)), 2), np.int32)
+    span = np.array([least, below], metric.table.dtype)
+    count = _find_far_apart(metric, points, span, np.zeros(size + WORD, np.bool_), found)
+    # The search then reads an earlier point's row once for all of these points.
+    return found.take(np.argsort(found[:count, 1], kind="stable"), axis=0)
+
+
+@kernel
+def _find_far_apart(
+    metric: Metric, points: Indices, span: Table, within: Table, found: Indices
+) -> int:
+    table, (starts, neighbors, edges), steps = metric
+    least, below = span[0], span[1]
+    count = 0
+    for x in points:
+        from_x = table[x]
+        for y in range(x):
+            within[y] = (from_x[y] >= least) & (from_x[y] < below)
+        for first in range(0, x, WORD):
+            bits = bits_where(within, first, 1)
+            while bits:
+                y = first + lowest_bit(bits)
+                bits ^= 1 << (y - first)
+                kept = y < x
+                slot = starts[y]
+                while kept and slot < starts[y + 1]:
+                    kept = from_x[neighbors[slot]] - from_x[y] < steps[edges[slot]]
+                    slot += 1
+                slot = starts[x]
+                while kept and slot < starts[x + 1]:
+                    kept = table[neighbors[slot], y] - from_x[y] < steps[edges[slot]]
+                    slot += 1
+                if kept:
+                    found[count, 0] = x
+                    found[count, 1] = y
+                    count += 1
+    return count
+
+
+def longest_first(table: Table, ends: Indices) -> Indices:
+    ordered: Indices = ends.take(np.argsort(-table[ends[:, 0], ends[:, 1]], kind="stable"), axis=0)
+    return ordered
 
 
 def list_pairs(table: Table, ends: Indices, center: int) -> SortedPairs:
+    """File pairs that are in order under their points."""
     apart = table[ends[:, 0], ends[:, 1]]
-    order = np.argsort(-apart, kind="stable")
-    ends, apart = ends[order], apart[order]
     starts = np.append(0, np.bincount(ends.ravel(), minlength=len(table)).cumsum())
     mates, ranks = np.zeros((2, ends.size + 1), np.int32)
     _file_mates(ends, starts.copy(), mates, ranks)
@@ -61,91 +108,6 @@ def _file_mates(ends: Indices, free: Offsets, mates: Indices, ranks: Indices) ->
     for rank in range(len(ends)):
         for side in range(2):
             point = ends[rank, side]
-            mates[free[point]], ranks[free[point]] = ends[rank, 1 - side], rank
+            mates[free[point]] = ends[rank, 1 - side]
+            ranks[free[point]] = rank
             free[point] += 1
-
-
-@kernel
-def mark_dead_ends(
-    graph: Adjacency, steps: Table, table: Table, first: int, last: int, dead_end: Flags
-) -> None:
-    """Clear ``dead_end[x, y]`` where a shortest path from y goes on past x, by one of `steps`.
-
-    Moving x on along that path never narrows a gap, so only pairs of dead ends need a search.
-    """
-    for node in range(first, last):
-        here, flags = table[node], dead_end[node]
-        for slot in range(graph.starts[node], graph.starts[node + 1]):
-            there, step = table[graph.neighbors[slot]], steps[graph.edges[slot]]
-            for other in range(len(here)):
-                flags[other] &= there[other] - here[other] < step
-
-
-def search_lane(pairs: SortedPairs, stint: Stint) -> tuple[int, float, tuple[int, ...], float]:
-    """The lane's next pair, the widest gap found with its points (or 0), and the work done."""
-    points = len(pairs.table)
-    fit = np.zeros(points + -points % 8, np.bool_)
-    bar, witness = np.array([stint.need], pairs.table.dtype), np.zeros(4, np.int64)
-    rank, gap, work = _search(pairs, stint, bar, fit, fit.view(np.int64), witness)
-    return rank, float(gap), tuple(witness.tolist()), work
-
-
-@kernel
-def _search(
-    pairs: SortedPairs, stint: Stint, bar: Floats, fit: Flags, eights: Offsets, witness: Offsets
-) -> tuple[int, float, float]:
-    """`bar` holds the least gap worth finding, in the table's type so that tests vectorize."""
-    table, ends, all_apart, starts, mates, ranks, debut, reach, center = pairs
-    listed, from_center = np.empty(len(fit) + 1, np.uint32), table[center]
-    rank, best, work = stint.rank, 0.0, 0.0
-    while rank < len(ends) and all_apart[rank] >= bar[0] and work < stint.most_work:
-        from_x, from_y, apart = table[ends[rank, 0]], table[ends[rank, 1]], all_apart[rank]
-        need, now = bar[0], np.int32(rank)
-        # Each test is a bound on the gap that the triangle inequality gives for any mate of v.
-        for v in range(len(from_x)):
-            a, b = from_x[v], from_y[v]
-            near, far = (a if a < b else b), (b if a < b else a)
-            spare = reach[v] + apart - far
-            fit[v] = (
-                (debut[v] < now)
-                & (near + near >= need)
-                & (apart - far + near >= need)
-                & (spare + spare >= need + need + need)
-                & (spare + reach[v] - near >= need + need)
-            )
-        count = 0
-        for eight in range(len(eights)):
-            if eights[eight]:
-                for v in range(8 * eight, 8 * eight + 8):
-                    listed[count] = v
-                    count += fit[np.uint32(v)]
-        work += 200 + len(from_x) + 4 * count
-        for place in range(count):
-            v = listed[place]
-            a, b, from_v = from_x[v], from_y[v], table[v]
-            # One point of the other pair must be this far from the center.
-            if apart + from_center[v] + from_center[v] - a - b < need:
-                continue
-            widest, partner = need - need, np.uint32(0)
-            if count < starts[v + 1] - starts[v]:
-                work += 20 + 2 * count
-                for other in range(count):
-                    w = listed[other]
-                    gap = apart + from_v[w] - max(a + from_y[w], b + from_x[w])
-                    if gap > widest and gap >= need:
-                        widest, partner = gap, w
-            else:
-                slot = starts[v]
-                while slot < starts[v + 1] and ranks[slot] < rank:
-                    w, slot = np.uint32(mates[slot]), slot + 1
-                    gap = apart + all_apart[ranks[slot - 1]] - max(a + from_y[w], b + from_x[w])
-                    if gap > widest and gap >= need:
-                        widest, partner = gap, w
-                work += 20 + 3 * (slot - starts[v])
-            if widest >= need:
-                witness[0], witness[1] = ends[rank, 0], ends[rank, 1]
-                witness[2], witness[3], best = v, partner, widest
-                bar[0] = widest + stint.step
-                need = bar[0]
-        rank += LANES
-    return rank, best, work

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from geomlens.core.arrays import Floats
-from geomlens.core.data import Distances, Graph
+from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.bits import WORD
+from geomlens.core.data import Distances, Graph, adjacency
 from geomlens.curvature.delta.climb import (
     NO_QUADRUPLE,
     Quadruple,
@@ -14,15 +15,18 @@ from geomlens.curvature.delta.climb import (
 )
 from geomlens.curvature.delta.exact import Memory, search_table
 from geomlens.distances.view import DistanceView
-from geomlens.paths.all_distances import all_distances, table_work
+from geomlens.paths.all_distances import all_distances, table_type, table_work
 from geomlens.paths.biconnected import split_at_cuts
+from geomlens.paths.bit_parallel_bfs import hop_columns
 from geomlens.paths.detours import ROUNDING_STEPS, Grid
-from geomlens.paths.graphs import path_rows
+from geomlens.paths.graphs import graph_of_pairs, path_rows
 from geomlens.paths.minplus import closure
 from geomlens.runtime.limits import MOST_MATRIX_POINTS
 from geomlens.runtime.work_budget import Effort, in_time, search_work
 
 _MOST_ROUNDS = 100
+# 80,000 nodes of a small world.
+_MOST_TABLE_BYTES = 6.4e9
 # The search keeps two more tables beside a matrix.
 _MOST_MATRIX_POINTS = MOST_MATRIX_POINTS // 2
 # Filling in unknown entries cannot be interrupted, and takes a few seconds at this size.
@@ -75,13 +79,18 @@ def _widest_in_piece(
     graph: Graph, best: Quadruple, effort: Effort, memory: Memory, rng: np.random.Generator
 ) -> tuple[Quadruple, float]:
     size = len(graph)
-    affordable = size <= MOST_MATRIX_POINTS and 1.5 * table_work(graph) <= effort.left
-    if affordable and memory.has((5 if graph.lengths is None else 9) * size**2 + 4000 * size):
-        effort.left -= table_work(graph)
-        with effort.run.share_of_time(0.8):
-            table = all_distances(graph, effort.run)
-        if table is not None:
-            return search_table(table, graph, best, effort, memory, rng)
+    if size**2 <= _MOST_TABLE_BYTES:
+        ordered, order = _central_first(graph, effort)
+        table_bytes = table_type(ordered).itemsize * size**2
+        work = table_work(ordered)
+        affordable = table_bytes <= _MOST_TABLE_BYTES and 1.5 * work <= effort.left
+        if affordable and memory.has(table_bytes + 4000 * size):
+            effort.left -= work
+            with effort.run.share_of_time(0.8):
+                table = all_distances(ordered, effort.run)
+            if table is not None:
+                found, bound = search_table(table, ordered, best, effort, memory, rng)
+                return Quadruple(found.gap, tuple(order[list(found.points)].tolist())), bound
     radii = []
 
     def row_of(node: int) -> Floats:
@@ -91,6 +100,18 @@ def _widest_in_piece(
 
     found = climb_from_random_points(row_of, size, search_work(graph), _MOST_ROUNDS, effort, rng)
     return wider(best, found), 2 * min(radii)
+
+
+def _central_first(graph: Graph, effort: Effort) -> tuple[Graph, Offsets]:
+    """The graph with its nodes in order of their mean hops from a sample, and that order."""
+    size = len(graph)
+    if graph.lengths is not None or size <= WORD:
+        return graph, np.arange(size)
+    effort.left -= 10 * search_work(graph)
+    sample = np.linspace(0, size - 1, WORD).astype(np.int32)
+    order = np.argsort(hop_columns(adjacency(graph), sample).sum(axis=1), kind="stable")
+    place = np.argsort(order)
+    return graph_of_pairs(graph.names, place[graph.sources], place[graph.targets]), order
 
 
 def widest_in_matrix(
