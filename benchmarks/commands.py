@@ -172,9 +172,19 @@ def survey(options, scratch):
         command, *flags = job.command.split()
         for size in options.sizes:
             record.write_text("- | -")
-            words = ["-c", CLOCKED, job.function, record, command, f"{size}-{job.input}.csv", *flags]
+            words = [
+                "-c",
+                CLOCKED,
+                job.function,
+                record,
+                command,
+                f"{size}-{job.input}.csv",
+                *flags,
+            ]
             with (logs / f"{name}-{size}.txt").open("w") as log:
-                cost = run_python(words, {"PYTHONPATH": str(HERE / "src")}, options.cap, scratch, log)
+                cost = run_python(
+                    words, {"PYTHONPATH": str(HERE / "src")}, options.cap, scratch, log
+                )
             end = {0: "done", 2: "refused", 3: "stopped early", -9: "capped"}.get(cost.status)
             print(
                 f"| {name} | {size} | {cost.processor:.1f} | {cost.wall:.1f} | {cost.peak:,.0f} | "

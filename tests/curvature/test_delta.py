@@ -62,6 +62,20 @@ def test_graphs_agree_with_brute_force(lengths, first_pairs, monkeypatch):
         assert result.relative == pytest.approx(2 * result.lower / d.max())
 
 
+def test_odd_gaps_agree_with_brute_force():
+    """An odd gap may be found only among the points between the ends of a longer pair."""
+    odd = 0
+    for seed in range(150):
+        size = 70 if seed % 15 == 0 else 10 + seed % 12
+        graph = nx.connected_watts_strogatz_graph(size, 2, 0.2, seed=seed)
+        graph.add_edges_from(nx.gnm_random_graph(size, size // (1 + seed % 4), seed=seed).edges)
+        d, result = nx.floyd_warshall_numpy(graph), gl.gromov_delta(graph)
+        check(result, d, delta_of(d))
+        assert result.exact
+        odd += result.lower % 1 > 0
+    assert odd > 30
+
+
 @pytest.mark.parametrize("kind", ["metric", "no metric", "ties", "unknown"])
 def test_matrices_agree_with_brute_force(kind):
     for seed in range(15):

@@ -4,11 +4,12 @@ import networkx as nx
 import numpy as np
 import ot
 import pytest
+from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
 from geomlens.curvature.ricci import lengths as ricci_lengths
-from geomlens.curvature.ricci.max_flow import max_flow
+from geomlens.curvature.ricci.max_flow import new_flow, send_most, start_flow
 
 pytestmark = pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
 
@@ -108,11 +109,29 @@ def test_a_table_for_each_block_gives_what_one_for_all_does(monkeypatch):
         assert by_edge(gl.ollivier_ricci(graph, alpha=0.2)) == pytest.approx(expected, abs=1e-9)
 
 
-def test_a_flow_that_runs_out_of_room_says_so():
+def test_hubs_of_over_512_neighbors_agree_with_pot():
+    graph, rng = nx.gnm_random_graph(1300, 1500, seed=2), np.random.default_rng(2)
+    for hub, degree in enumerate([1100, 600, 90]):
+        graph.add_edges_from((hub, int(v)) for v in 3 + rng.permutation(1297)[:degree])
+    graph.add_edges_from([(0, 1), (1, 2), (0, 2)])
+    links = nx.to_scipy_sparse_array(graph)
+    distance, found = shortest_path(links, unweighted=True), by_edge(gl.ollivier_ricci(graph))
+    for u, v in [(0, 1), (1, 2), (0, 2), *list(graph.edges)[::40]]:
+        moved = ot.emd2([], [], distance[np.ix_(list(graph[u]), list(graph[v]))])
+        assert found[frozenset((u, v))] == pytest.approx(1 - moved, abs=1e-9)
+
+
+def test_a_flow_that_runs_out_of_parcels_says_so():
     # The greedy start gives column 0 to row 0, which must then move to column 1.
-    given = np.array([[0b11], [0b01]]), np.ones(2), np.ones(2)
-    cut = np.empty(2, bool), np.empty(1, np.int64)
-    assert np.isnan(max_flow(*given, 2, *cut)) and max_flow(*given, 4, *cut) == 2
+    arcs = np.array([[0b11], [0b01]])
+
+    def sent(parcels):
+        flow, levels = new_flow(2, 2, parcels)
+        flow.left[:] = flow.short[:] = 1
+        start_flow(flow)
+        return send_most(arcs, 2, flow.wanting.copy(), flow, levels)
+
+    assert np.isnan(sent(3)) and sent(8) == 2
 
 
 def test_theorem_3_3():

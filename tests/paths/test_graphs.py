@@ -51,3 +51,12 @@ def test_many_rows_at_once_agree_with_networkx(weights, shortcuts, kept):
         np.testing.assert_allclose(paths_between(graph, sources, run), among)
         np.testing.assert_allclose(all_distances(graph, run), expected)
     assert kept_table(graph) is None
+
+
+@pytest.mark.parametrize(
+    "given", [nx.barabasi_albert_graph(600, 2, seed=0), *map(nx.path_graph, (64, 65, 127, 129))]
+)
+def test_tables_of_hops_agree_with_networkx_and_hold_their_sums(given):
+    with Run() as run:
+        table = all_distances(gl.read(given), run)
+    assert np.array_equal(table + table, 2 * nx.floyd_warshall_numpy(given))

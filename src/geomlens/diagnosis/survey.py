@@ -14,7 +14,9 @@ from geomlens.distances.view import DistanceView, view_distances
 from geomlens.runtime.run import Run
 from geomlens.runtime.work_budget import Effort
 
-_GROWTH_BUDGET, _OLLIVIER_BUDGET, _DELTA_BUDGET = 5e8, 4.8e9, 3e9
+_GROWTH_BUDGET = 5e8
+_OLLIVIER_BUDGET = 2.5e9
+_DELTA_BUDGET = 1e9
 # Past these sizes, a measure's fixed costs alone would overrun its budget.
 _MOST_JOINED_POINTS = 5000
 _MOST_EDGES = {"growth": 2_000_000, "forman": 2_000_000, "ollivier": 1_000_000, "delta": 500_000}

@@ -1,12 +1,16 @@
-"""Instructions between a word's 64 bits and 64 consecutive entries of a vector."""
+"""Vector instructions on sets of bits, which the compiler does not find by itself."""
 
 from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from geomlens.core.bits import WORD
 from geomlens.core.kernel import instructions
+
+#: The words in a line of the cache.
+LINE = 8
 
 _BYTES = ir.VectorType(ir.IntType(8), WORD)
 _BITS = ir.VectorType(ir.IntType(1), WORD)
@@ -34,6 +38,24 @@ def fill_where(_: Any, entries: Any, first: Any, value: Any, bits: Any) -> Any:
         build.store(build.select(chosen, values, build.load(address, align=1)), address, align=1)
 
     return types.void(entries, first, value, types.int64), generate
+
+
+@instructions
+def or_line(_: Any, rows: Any, row: Any, first: Any, lines: Any, line: Any) -> Any:
+    """``rows[row, first:first + LINE] |= lines[line]``, for words."""
+
+    def generate(context: Any, build: Any, signature: Any, arguments: Any) -> None:
+        def address(kind: Any, matrix: Any, place: list[Any]) -> Any:
+            array = context.make_array(kind)(context, build, matrix)
+            entry = cgutils.get_item_pointer(context, build, kind, array, place)
+            return build.bitcast(entry, ir.VectorType(ir.IntType(WORD), LINE).as_pointer())
+
+        target = address(rows, arguments[0], list(arguments[1:3]))
+        source = address(lines, arguments[3], [arguments[4], arguments[4].type(0)])
+        both = build.or_(build.load(target, align=8), build.load(source, align=8))
+        build.store(both, target, align=8)
+
+    return types.void(rows, types.intp, types.intp, lines, types.intp), generate
 
 
 @instructions

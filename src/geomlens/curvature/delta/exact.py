@@ -105,7 +105,9 @@ def search_table(
         if len(more):
             first = len(ends)
             ends = np.concatenate([ends, longest_first(table, more)])
-            best, unsearched = _search_pairs(list_pairs(table, ends, center), first, best, step, effort)
+            best, unsearched = _search_pairs(
+                list_pairs(table, ends, center), first, best, step, effort
+            )
             if unsearched >= best.gap + step:
                 return best, min(upper, unsearched)
         below = least

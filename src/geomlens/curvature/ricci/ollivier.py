@@ -9,7 +9,7 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Graph, adjacency
 from geomlens.curvature.as_edges import sums_at_nodes
-from geomlens.curvature.ricci.hops import hop_costs, hop_work
+from geomlens.curvature.ricci.hops import by_rising_degree, hop_costs, hop_work
 from geomlens.curvature.ricci.lengths import Roads, length_costs, plan_by_length
 from geomlens.curvature.ricci.masses import Moves
 from geomlens.paths.biconnected import split_at_cuts
@@ -62,6 +62,7 @@ def _within_pieces(graph: Graph, degrees: Floats, alpha: float, effort: Effort) 
     if graph.lengths is None:
         work = hop_work(moves)
         if effort.take(work.sum()):
+            moves = moves._replace(links=by_rising_degree(links))
             blocks = cut_by_work(work, 1e6 + 50 * len(graph), run.width)
             parts = run.spread(_costs_in_time, moves, blocks, _TASK)
     elif plan := plan_by_length(graph, moves, effort):
