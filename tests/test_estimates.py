@@ -182,7 +182,7 @@ def test_a_saved_embedding_that_cannot_fit_is_refused(leave, tmp_path):
 
 
 def test_delta_without_room_for_its_table_gives_bounds_and_says_why(leave):
-    cycle = gl.read(nx.cycle_graph(1002))
+    cycle = gl.read(nx.cycle_graph(1001))
     exact = gl.gromov_delta(cycle)
     leave(2 * MB)
     bounded = gl.gromov_delta(cycle)

@@ -77,6 +77,8 @@ def _curvature() -> None:
         gl.forman_ricci(graph, triangles=True, controls=5, **_ONE)
         gl.ollivier_ricci(graph, alpha=0.5, **_ONE)
         gl.regularize(graph)
+    # Long paths need a table of wider integers.
+    gl.gromov_delta([(node, (node + 1) % 151) for node in range(151)], **_ONE)
 
 
 def _repair() -> None:

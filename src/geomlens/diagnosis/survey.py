@@ -15,8 +15,8 @@ from geomlens.runtime.run import Run
 from geomlens.runtime.work_budget import Effort
 
 _GROWTH_BUDGET = 5e8
-_OLLIVIER_BUDGET = 2.5e9
-_DELTA_BUDGET = 1e9
+_OLLIVIER_BUDGET = 4.8e9
+_DELTA_BUDGET = 1.5e9
 # Past these sizes, a measure's fixed costs alone would overrun its budget.
 _MOST_JOINED_POINTS = 5000
 _MOST_EDGES = {"growth": 2_000_000, "forman": 2_000_000, "ollivier": 1_000_000, "delta": 500_000}
@@ -74,8 +74,8 @@ def survey_curvature(
         ollivier = None if ollivier.stopped_by else ollivier
     notes: list[str] = []
     if fits("delta") or (isinstance(data, Distances) and not run.expired):
-        # Delta can use any amount, so it comes last and gets what Ollivier curvature left over.
-        budget = min(effort.left + _DELTA_BUDGET / 8, _DELTA_BUDGET) if ollivier else _DELTA_BUDGET
+        # Delta can use any amount, so it comes last and gets the share that Ollivier left.
+        budget = _DELTA_BUDGET * (max(effort.left / _OLLIVIER_BUDGET, 1 / 8) if ollivier else 1)
         if view is None:
             view = view_distances(replace(data, notes=()), run)
             notes += [f"For Gromov's delta: {note}" for note in view.notes]

@@ -31,7 +31,8 @@ _kept: ContextVar[tuple[Graph, Table] | None] = ContextVar("kept", default=None)
 
 def table_work(graph: Graph) -> float:
     if graph.lengths is not None:
-        return len(graph) * search_work(graph)
+        # One search after another finds the graph in the cache.
+        return len(graph) * search_work(graph) / 3
     if (hops := _most_hops(graph)) > MOST_SWEPT_HOPS:
         return len(graph) * (8.0 * len(graph) + len(graph.sources) / 2)
     sweep = 10 * len(graph) + 2 * len(graph.sources)

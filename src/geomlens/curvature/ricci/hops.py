@@ -64,7 +64,7 @@ def _fill_costs(moves: Moves, first_edge: int, marks: Indices, costs: Floats) ->
         owner = moves.owners[first_edge + start]
         while stop < len(costs) and moves.owners[first_edge + stop] == owner:
             stop += 1
-        parcels_per_node = np.int64(_PARCELS_PER_NODE)
+        parcels_per_node = int(np.int64(_PARCELS_PER_NODE))
         while not _owner_costs(
             moves, first_edge + start, parcels_per_node, marks, costs[start:stop]
         ):

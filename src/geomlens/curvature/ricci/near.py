@@ -78,7 +78,7 @@ def unmark_near(graph: Adjacency, members: Indices, near: Near) -> None:
 @inlined_kernel
 def add_next_to(near: Near, node: int, rows: Offsets, row: int) -> None:
     """Add the columns next to a node to a row of bits."""
-    entry = np.uint32(near.first[node])
+    entry = np.uint32(near.first[np.uint32(node)])
     # Adding the empty entry is quicker than a branch that cannot be predicted.
     while True:
         or_line(rows, row, near.word[entry], near.bits, entry)
@@ -100,5 +100,5 @@ def row_within_two(graph: Adjacency, near: Near, node: int) -> int:
         for word in range(near.kept.shape[1]):
             near.kept[row, word] = 0
         for slot in range(np.uint64(graph.starts[node]), np.uint64(graph.starts[node + 1])):
-            add_next_to(near, np.uint32(graph.neighbors[slot]), near.kept, row)
+            add_next_to(near, graph.neighbors[slot], near.kept, row)
     return int(row)
