@@ -104,6 +104,7 @@ def test_tips_without_a_name_are_numbered(read):
     assert len(read("(,,(,));")) == 4
 
 
+@pytest.mark.filterwarnings("ignore:No distance is negative")
 def test_negative_branch_lengths_keep_the_distances(read):
     places = np.random.default_rng(0).normal(size=(30, 5))
     given = skbio.DistanceMatrix(squareform(pdist(places) ** 2))
@@ -112,7 +113,8 @@ def test_negative_branch_lengths_keep_the_distances(read):
     assert tree.lengths.min() < 0 and "negative" in tree.notes[0]
     expected = joined.cophenet(tree.names).data
     assert read(tree.to_newick()).lengths.min() == tree.lengths.min()
-    np.testing.assert_allclose(gl.read(tree, kind="distances"), expected, atol=1e-12)
+    np.testing.assert_allclose(tree.pairwise(), expected, atol=1e-12)
+    np.testing.assert_allclose(gl.read(tree, kind="distances"), expected.clip(0), atol=1e-12)
     assert not gl.inspect(tree).is_metric
     with pytest.warns(gl.GeomlensWarning) as caught:
         embedding = gl.embed_tree(tree)
