@@ -139,12 +139,6 @@ class Analysis(Result):
         if stale := leftovers(self, folder):
             warned(stale)
 
-    def plot(self, *, color: Any = None) -> Any:
-        """The report's picture of the embedding, as a Plotly figure. See `Embedding.plot`."""
-        from geomlens.report.sections import analysis_maps, plotly_figure
-
-        return plotly_figure(analysis_maps(self, color)[0][0])
-
     def _local_curvature(self, forman: RicciCurvature) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The measures side by side, for nodes and for edges."""
         nodes = pd.DataFrame(index=name_index(forman.names))

@@ -150,7 +150,7 @@ def test_a_bar_has_a_title_and_says_where_it_clips():
 def test_a_word_among_numbers_is_a_class_of_its_own_and_leaves_them_a_scale(flowers, tmp_path):
     rows = [f"p{row},{7 * row if row else 'not applicable'}" for row in range(30)]
     (tmp_path / "ages.csv").write_text("\n".join(["name,age", *rows]))
-    word, numbers = (t for t in flowers.plot(color=tmp_path / "ages.csv").data if t.visible)
+    numbers, word = (t for t in flowers.plot(color=tmp_path / "ages.csv").data if t.visible)
     assert (word.name, list(numbers.marker.color)) == ("not applicable", list(range(7, 210, 7)))
 
 

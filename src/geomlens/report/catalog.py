@@ -1,6 +1,6 @@
 """What the page says of a name that the reader selects: its figures and its neighbors."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Hashable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,6 +73,19 @@ def catalog_of(
     }
 
 
+def tally_catalog(
+    names: Names, title: str, pairs: pd.DataFrame, many: Container[Hashable] = ()
+) -> dict[str, Any]:
+    """In how many of the `pairs` each name is, unless it is known to be in `many`."""
+    ends = ends_among(names, pairs)
+    counts = np.bincount(ends[ends >= 0], minlength=len(names)).tolist()
+    tally = [
+        "many" if name in many else count or "none"
+        for name, count in zip(names, counts, strict=True)
+    ]
+    return catalog_of(names, [(title, pd.Series(tally, dtype=object))])
+
+
 def words_of(values: "pd.Series[Any]") -> list[str]:
     """Each value for people to read. Whole numbers, which may be years or ids, stay as typed."""
 
@@ -81,10 +94,11 @@ def words_of(values: "pd.Series[Any]") -> list[str]:
             return str(value)
         return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else figure(value)
 
-    if values.dtype == np.float64:
-        # Many edges share a curvature, and each is worded once.
+    if values.dtype in (np.float64, np.int64):
+        # Many values are the same, and each is worded once.
         codes, distinct = pd.factorize(values)
-        words: list[str] = np.array([*map(word, distinct), "no value"], object)[codes].tolist()
+        worded = np.array([*map(word, distinct.tolist()), "no value"], object)
+        words: list[str] = worded[codes].tolist()
         return words
     pairs = zip(values, values.isna(), strict=True)
     return ["no value" if missing else word(value) for value, missing in pairs]

@@ -23,7 +23,7 @@ def cluster_sections(clustering: Clustering) -> list[Section]:
     listed = max(int(np.searchsorted(ends, MOST_NAMES, side="right")), 1)
     return [
         _sizes_section(members[:_MOST_BARS])._replace(catalog=catalog_of(names, figures)),
-        _bound_section(clustering.history),
+        _bound_section(clustering),
         *_disagreement_sections(clustering.disagreements),
         Section(
             "Members",
@@ -43,18 +43,25 @@ def _sizes_section(members: list[list[str]]) -> Section:
     bars = {
         "type": "bar",
         "y": [len(own) for own in members],
-        "customdata": [own[0] for own in members],
+        "customdata": [
+            {"title": f"Cluster {number}", "names": own[:MOST_NAMES]}
+            for number, own in enumerate(members)
+        ],
         "hovertext": hover,
         "hoverinfo": "text+y",
     }
     return Section(
         "The clusters",
-        f"The sizes of the {len(members):,} largest. Click a bar to list its members below.",
-        figure_of([bars], xaxis=axis("Cluster"), yaxis=axis("Nodes")),
+        f"The sizes of the {len(members):,} largest. Click a bar to select its members.",
+        figure_of([bars], xaxis=axis("Cluster", type="category"), yaxis=axis("Nodes")),
     )
 
 
-def _bound_section(history: pd.DataFrame) -> Section:
+def _bound_section(clustering: Clustering) -> Section:
+    history = clustering.history
+    text = "The best possible cost lies between the two lines. Where they meet, it was found."
+    if clustering.disagreements is not None and "probability" in clustering.disagreements:
+        text += " A pair costs its probability's distance from the threshold, in log-odds."
     steps = {"mode": "lines+markers", "line": {"shape": "hv"}, "marker": {"size": 4}}
     lines = [
         {"y": history[column].to_numpy(), "name": name, "hovertext": history["stage"].tolist()}
@@ -63,7 +70,7 @@ def _bound_section(history: pd.DataFrame) -> Section:
     ]
     return Section(
         "Cost and bound",
-        "The best possible cost lies between the two lines. Where they meet, it was found.",
+        text,
         figure_of(lines, xaxis=axis("Step"), yaxis=axis("Cost", rangemode="tozero")),
     )
 
@@ -74,8 +81,14 @@ def _disagreement_sections(pairs: pd.DataFrame | None) -> list[Section]:
     outcome = np.where(pairs["score"] > 0, "split", "joined").astype(object)
     outcome += np.where(pairs["forced"], " by a constraint", "")
     table = pairs.drop(columns="forced").assign(outcome=outcome)
+    given = "scores"
+    if "probability" in table:
+        given = "probabilities"
+        # Near 0 and 1, a table's four digits would make all of them look the same.
+        table["score"] = table.pop("probability").map("{:.8g}".format)
+        table = table.rename(columns={"score": "probability"})
     text = (
-        "These listed pairs ended against their scores: split though they are alike, or joined "
+        f"These listed pairs ended against their {given}: split though they are alike, or joined "
         "though they are unlike. The heaviest come first, and are the ones to review."
     )
     return [Section("Disagreements", text, table=table, most_rows=_MOST_DISAGREEMENTS, wide=True)]

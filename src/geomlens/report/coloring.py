@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
-from plotly.colors import sample_colorscale
 
 from geomlens.core.arrays import Flags, Floats
 from geomlens.core.data import Data, Names, attributes_of, name_index
@@ -15,9 +14,10 @@ from geomlens.core.options import option
 from geomlens.core.wording import counted
 from geomlens.io.attributes import read_attributes
 from geomlens.report.catalog import words_of
-from geomlens.report.figures import GRAY, NEGATIVE, PALETTE, POSITIVE, as_text
+from geomlens.report.colors import DIVERGING, GRAY, MUTED, PALETTE, SEQUENTIAL, sampled, stops_of
+from geomlens.report.figures import as_text, wrapped
 
-_DIVERGING = [[0, NEGATIVE], [0.5, "#c2c2c2"], [1, POSITIVE]]
+RING = "circle-open"
 _MOST_COLUMNS = 12
 # A column of numbers may also hold this many words, such as "not applicable".
 _MOST_WORDS = 3
@@ -27,32 +27,35 @@ Group: TypeAlias = tuple[Flags, dict[str, Any]]
 
 
 class Coloring(NamedTuple):
-    """A value for each point. `signed` numbers are gray at zero."""
+    """A value for each point. Numbers are gray at zero if `signs` says what either side means."""
 
     title: str
     values: "pd.Series[Any]"
-    signed: bool = False
+    signs: str = ""
 
     def groups(self) -> list[Group]:
-        """Which points share a trace, and that trace's settings."""
+        """Which points share a trace, and that trace's settings, from the bottom up."""
         known = self.values.notna().to_numpy()
         labels, numbers = pd.Series(words_of(self.values)).where(known), self._numbers()
         numeric = np.isfinite(numbers)
         words = labels[known & ~numeric].unique()
-        groups = [(~known, _named("no value", color=GRAY, symbol="circle-open"))]
         if len(words) > _MOST_WORDS or 2 * numeric.sum() < known.sum() or not numeric.any():
-            groups += _classes(labels)
+            groups = _classes(labels)
         else:
+            groups = self._amounts(numbers, numeric, labels)
             groups += [
-                ((labels == word).to_numpy(), _named(word, color=GRAY, symbol=symbol))
+                ((labels == word).to_numpy(), _named(word, color=MUTED, symbol=symbol))
                 for word, symbol in zip(words, _WORD_SYMBOLS, strict=False)
             ]
-            groups += self._amounts(numbers, numeric, labels)
+        # Rings hide no dots that they lie on, unless they are most of the picture.
+        rings = (~known, _named("no value", color=MUTED, symbol=RING))
+        groups.insert(len(groups) if 2 * known.sum() >= len(known) else 0, rings)
         return [(members, settings) for members, settings in groups if members.any()]
 
-    def shown(self) -> list[str]:
+    def shown(self) -> np.ndarray[Any, Any]:
         """Each value as a line of hover text."""
-        return as_text(f"{self.title}: {word}" for word in words_of(self.values))
+        codes, words = pd.factorize(np.array(words_of(self.values), object))
+        return np.array(as_text(f"{self.title}: {word}" for word in words), object)[codes]
 
     def _numbers(self) -> Floats:
         """The values that are amounts, and NaN for the others."""
@@ -74,10 +77,10 @@ class Coloring(NamedTuple):
     def _amounts(self, numbers: Floats, numeric: Flags, labels: "pd.Series[Any]") -> list[Group]:
         """A scale or, for a few whole numbers, a legend whose colors are in their order."""
         levels, firsts = np.unique(numbers[numeric], return_index=True)
-        if self.signed or len(levels) > len(PALETTE) or (len(levels) > 1 and (levels % 1).any()):
-            marker = color_scale(self.title, numbers[numeric], signed=self.signed)
+        if self.signs or len(levels) > len(PALETTE) or (len(levels) > 1 and (levels % 1).any()):
+            marker = color_scale(self.title, numbers[numeric], self.signs)
             return [(numeric, {"showlegend": False, "marker": marker})]
-        colors = sample_colorscale("Viridis", np.linspace(0, 0.92, len(levels)).tolist())
+        colors = sampled(SEQUENTIAL, len(levels))
         return [
             (numbers == level, _named(label, color=color))
             for level, label, color in zip(
@@ -86,20 +89,21 @@ class Coloring(NamedTuple):
         ]
 
 
-def color_scale(title: str, numbers: Floats, *, signed: bool) -> dict[str, Any]:
+def color_scale(title: str, numbers: Floats, signs: str) -> dict[str, Any]:
     """A marker's settings for a titled bar, whose ends say if they stand for more."""
     # A few extremes would otherwise leave all the rest one color.
     low, high = np.quantile(numbers, [0.02, 0.98], method="nearest")
     if low == high:
         low, high = numbers.min(), numbers.max()
-    if signed:
+    if signs:
         low, high = -max(-low, high), max(-low, high)
     ticks = [low, (low + high) / 2, high]
     if high - low >= 2 and not (numbers % 1).any():
         ticks[1] = np.rint(ticks[1])
     marks = ["≤ " * bool(numbers.min() < low), "", "≥ " * bool(numbers.max() > high)]
+    meaning = f'<br><span style="font-size: 11px">{signs}</span>' if signs else ""
     bar = {
-        "title": {"text": as_text([title])[0], "side": "top"},
+        "title": {"text": wrapped(title) + meaning, "side": "top"},
         "tickvals": ticks,
         "ticktext": [
             mark + word for mark, word in zip(marks, words_of(pd.Series(ticks)), strict=True)
@@ -107,12 +111,12 @@ def color_scale(title: str, numbers: Floats, *, signed: bool) -> dict[str, Any]:
         "orientation": "h",
         "thickness": 10,
         "lenmode": "pixels",
-        "len": 260,
+        "len": 310,
         "outlinewidth": 0,
         "y": 0,
         "yanchor": "top",
     }
-    scale = _DIVERGING if signed else "Viridis"
+    scale = stops_of(DIVERGING if signs else SEQUENTIAL)
     return {"color": numbers, "cmin": low, "cmax": high, "colorscale": scale, "colorbar": bar}
 
 
@@ -126,7 +130,7 @@ def _classes(labels: "pd.Series[Any]") -> list[Group]:
 
 
 def _named(label: str, **marker: str) -> dict[str, Any]:
-    return {"name": as_text([label])[0], "marker": marker}
+    return {"name": wrapped(label), "marker": marker}
 
 
 def own_colorings(

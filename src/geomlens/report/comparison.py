@@ -4,10 +4,11 @@ from typing import Any
 
 from geomlens.comparison.result import Comparison, line_names
 from geomlens.distances.basis import basis_words
-from geomlens.report.figures import GRAY, Section, axis, figure_of
+from geomlens.report.colors import GRAY
+from geomlens.report.figures import Section, axis, figure_of
 
 
-def comparison_section(comparison: Comparison) -> Section:
+def comparison_sections(comparison: Comparison) -> list[Section]:
     table, guess = comparison.table, comparison.guess
     traces: list[dict[str, Any]] = [
         {
@@ -28,7 +29,7 @@ def comparison_section(comparison: Comparison) -> Section:
         text = "No fit saw the labels. Higher is better."
         level = {"x": dims, "y": [100 * guess] * len(dims), "line": {"color": GRAY, "dash": "dot"}}
         traces.append({"name": "guessing", "mode": "lines", **level})
-    return Section(
+    section = Section(
         "Scores by dimension",
         f"E is flat, S a sphere and H hyperbolic. {text} Bars reach one standard error.",
         figure_of(
@@ -40,3 +41,4 @@ def comparison_section(comparison: Comparison) -> Section:
         table,
         wide=True,
     )
+    return [section]

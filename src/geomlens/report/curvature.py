@@ -5,21 +5,19 @@ from typing import Any
 import numpy as np
 
 from geomlens.core.arrays import Floats
+from geomlens.core.result import sentences_of
 from geomlens.curvature.growth.score import GrowthScore
 from geomlens.curvature.ricci.measures import RicciCurvature
 from geomlens.report.catalog import catalog_of, edge_links, ends_among
-from geomlens.report.figures import (
-    BLUE,
-    GRAY,
-    GREEN,
-    NEGATIVE,
-    ORANGE,
-    POSITIVE,
-    Section,
-    axis,
-    figure_of,
-)
+from geomlens.report.chance import chance_sections
+from geomlens.report.colors import BLUE, GRAY, GREEN, NEGATIVE, ORANGE, POSITIVE
+from geomlens.report.figures import Section, axis, figure_of
 
+#: A line for beside a color bar.
+SIGNS = {
+    "ollivier": "Negative: bridges, hubs. Positive: close-knit groups.",
+    "forman": "Negative: between hubs. Positive: at loose ends.",
+}
 _BINS, _MOST_EDGES = 40, 10_000
 _MEANINGS = {
     "ollivier": "Ollivier's curvature compares the distance between two nodes with the distance "
@@ -30,7 +28,15 @@ _MEANINGS = {
 _CLASSES = {"sublinear": ORANGE, "linear": GREEN, "exponential": BLUE}
 
 
-def ricci_sections(ricci: RicciCurvature, *, own_edges: bool = False) -> list[Section]:
+def ricci_sections(ricci: RicciCurvature) -> list[Section]:
+    ends = ends_among(ricci.names, ricci.edges)
+    links = edge_links(ends, ricci.edges["curvature"].to_numpy(), "curvature")
+    catalog = catalog_of(ricci.names, [("Mean curvature of its edges", ricci.nodes)], links)
+    histogram, *tables = spread_sections(ricci, own_edges=False)
+    return [histogram._replace(catalog=catalog, wide=True), *tables, *chance_sections(ricci)]
+
+
+def spread_sections(ricci: RicciCurvature, *, own_edges: bool) -> list[Section]:
     """A histogram, and the most curved edges. `own_edges` says that the input was a graph."""
     edges, name = ricci.edges.dropna(), f"{ricci.method.title()} curvature"
     values = edges["curvature"].to_numpy()
@@ -66,13 +72,7 @@ def ricci_sections(ricci: RicciCurvature, *, own_edges: bool = False) -> list[Se
     return sections
 
 
-def ricci_catalog(ricci: RicciCurvature) -> dict[str, Any]:
-    ends = ends_among(ricci.names, ricci.edges)
-    links = edge_links(ends, ricci.edges["curvature"].to_numpy(), "curvature")
-    return catalog_of(ricci.names, [("Mean curvature of its edges", ricci.nodes)], links)
-
-
-def growth_section(growth: GrowthScore) -> Section:
+def growth_sections(growth: GrowthScore) -> list[Section]:
     sizes = growth.nodes["ball_size"].to_numpy(np.float64)
     edges = _bin_edges(sizes)
     traces = [
@@ -81,12 +81,9 @@ def growth_section(growth: GrowthScore) -> Section:
         for name, color in _CLASSES.items()
     ]
     across = axis(f"Nodes within radius {growth.radius}")
-    return Section(
-        "How neighborhoods grow",
-        f"{growth} The score follows dimension more than curvature, so it has no part in the "
-        "verdict.",
-        figure_of(traces, xaxis=across, yaxis=axis("Nodes"), barmode="stack", bargap=0.05),
-    )
+    caution = "The score follows dimension more than curvature, so it has no part in the verdict."
+    figure = figure_of(traces, xaxis=across, yaxis=axis("Nodes"), barmode="stack", bargap=0.05)
+    return [Section("How neighborhoods grow", " ".join([*sentences_of(growth), caution]), figure)]
 
 
 def _bin_edges(values: Floats) -> Floats:

@@ -3,14 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.distances.quality import error_words
 from geomlens.embedding.keep_order import as_distances
 from geomlens.embedding.result import Embedding, internals
+from geomlens.report.colors import BLUE
 from geomlens.report.figures import (
-    BLUE,
     Section,
     axis,
     diagonal,
@@ -64,6 +63,8 @@ def error_section(embedding: Embedding, errors: Errors) -> Section:
     across = axis("Given: the shortest path" if is_graph else "Given")
     title, line = "Embedded against given distances", diagonal(top)
     finding = f"All pairs are {error_words(embedding.distortion, embedding.measured_against)}."
+    if embedding.preserve == "neighbors":
+        finding = "This fit keeps neighbors, so do not read distances from its picture."
     if (curve := embedding.disparities) is not None:
         title = "Shepard plot"
         line |= {"x": curve["given"].to_numpy(), "y": curve["embedded"].to_numpy()}
@@ -72,13 +73,4 @@ def error_section(embedding: Embedding, errors: Errors) -> Section:
         title,
         f"Each dot is a random pair, and a perfect fit puts all on the line. {finding}",
         figure_of([line, dots | pairs], xaxis=across, yaxis=axis("Embedded"), showlegend=False),
-    )
-
-
-def worst_pairs_section(worst_pairs: pd.DataFrame) -> Section:
-    table = worst_pairs.set_axis(["source", "target", "given", "fitted", "error, %"], axis=1)
-    return Section(
-        "Pairs that fit worst",
-        "They may be errors in the data, or structure that this fit cannot hold.",
-        table=table.assign(**{"error, %": 100 * table["error, %"]}),
     )

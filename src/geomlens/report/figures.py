@@ -1,6 +1,8 @@
 """What all figures share. They are Plotly's plain dictionaries until a user asks for one."""
 
 import html
+import math
+import textwrap
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
@@ -8,32 +10,30 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats, Offsets
+from geomlens.report.colors import FAINT, GRAY, INK, MUTED, PALETTE, PAPER
 
 Figure: TypeAlias = dict[str, Any]
 
-# Okabe and Ito's colors, which stay apart for color-blind readers, and three more.
-PALETTE = (
-    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
-    *("#b8a900", "#332288", "#882255", "#44aa99"),
-)
-BLUE, ORANGE, GREEN = PALETTE[:3]
-NEGATIVE, POSITIVE = "#2166ac", "#b2182b"
-INK, GRAY, FAINT = "#1f2933", "#9aa5b1", "#e4e7eb"
 #: A browser draws this many marks without a pause.
 MOST_POINTS, MOST_EDGES = 5000, 6000
 LABELS = {
     "mode": "markers+text",
     "textposition": "top center",
-    "textfont": {"size": 11, "color": "#52606d"},
+    "textfont": {"size": 11, "color": MUTED},
 }
 LETTER_PIXELS = 7
-_MOST_LABELED_POINTS, _PICTURE_PIXELS = 120, 520
+NO_PLACES = np.empty(0, np.int64)
+_MOST_LABELED_POINTS = 120
+_PICTURE_PIXELS = 520
+# A line of this many letters fits on a phone.
+_LINE_LETTERS = 36
+_MOST_DECADE_TICKS = 4
 
 
 class Section(NamedTuple):
     """A part of the page. Its `text` is plain, and says how to read the figure or the table.
 
-    The page holds the first `most_rows` of a table, and the first `catalog` that any section has.
+    The page holds the first `most_rows` of a table. A `catalog` has what it says of selected names.
     """
 
     title: str
@@ -51,10 +51,15 @@ def as_text(values: Iterable[object]) -> list[str]:
     return [html.escape(str(value), quote=False).replace("%{", "&#37;{") for value in values]
 
 
+def wrapped(label: str) -> str:
+    """As `as_text`, on as many lines as a narrow figure needs."""
+    return "<br>".join(as_text(textwrap.wrap(label, _LINE_LETTERS)))
+
+
 def pair_marks(sources: Iterable[object], targets: Iterable[object]) -> dict[str, Any]:
     """Settings for dots that stand for pairs. On the page, a click selects a dot's names."""
     pairs = [[str(source), str(target)] for source, target in zip(sources, targets, strict=True)]
-    hover = as_text(map(" - ".join, pairs))
+    hover = list(map("<br>".join, map(as_text, pairs)))
     return {"mode": "markers", "customdata": pairs, "hovertext": hover, "hoverinfo": "text+x+y"}
 
 
@@ -76,13 +81,23 @@ def spaced(labels: list[str], across: Floats, up: Floats) -> list[str]:
     return kept
 
 
-def thinned(count: int, most: int) -> Offsets:
-    """All places up to `count`, or the same random `most` of them each time, in order."""
-    return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
+def thinned(count: int, most: int, kept: Offsets = NO_PLACES) -> Offsets:
+    """Up to `most` of `count` places, in order: the `kept`, and random others that never change."""
+    if count <= most:
+        return np.arange(count)
+    random = np.random.default_rng(0).choice(count, most, replace=False)
+    return np.sort(pd.unique(np.append(kept, random))[:most])
 
 
 def axis(title: str, **settings: Any) -> dict[str, Any]:
     return {"title": {"text": title}, "gridcolor": FAINT, "zeroline": False, **settings}
+
+
+def log_axis(title: str, values: Floats) -> dict[str, Any]:
+    """An axis with few ticks. Plotly's own, which it puts at every digit, would overlap."""
+    decades = math.log10(values.max() / values.min())
+    step = math.ceil(decades / _MOST_DECADE_TICKS) if decades > 1.5 else "D2"
+    return axis(title, type="log", dtick=step, tickformat=",~g", automargin=True)
 
 
 def figure_of(traces: list[dict[str, Any]], height: int = 340, **layout: Any) -> Figure:
@@ -90,12 +105,12 @@ def figure_of(traces: list[dict[str, Any]], height: int = 340, **layout: Any) ->
         "height": height,
         "margin": {"l": 64, "r": 16, "t": 36, "b": 48},
         "font": {"family": "system-ui, sans-serif", "size": 13, "color": INK},
-        "paper_bgcolor": "white",
-        "plot_bgcolor": "white",
+        "paper_bgcolor": PAPER,
+        "plot_bgcolor": PAPER,
         "colorway": PALETTE,
         "dragmode": "zoom",
         "hovermode": "closest",
-        "hoverlabel": {"bgcolor": "white", "bordercolor": GRAY, "font": {"color": INK}},
+        "hoverlabel": {"bgcolor": PAPER, "bordercolor": GRAY, "font": {"color": INK}},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
     }
     return {"data": traces, "layout": shared | layout}
@@ -111,10 +126,16 @@ def drawing_of(traces: list[dict[str, Any]], height: int, **layout: Any) -> Figu
     return figure_of(traces, height, **shared | layout)
 
 
-def broken_line(paths: np.ndarray[Any, Any], decimals: int | None = 5) -> np.ndarray[Any, Any]:
+def broken_line(paths: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     """One coordinate of several paths, a row each, as one line with gaps."""
-    line = np.column_stack([paths, np.full(len(paths), np.nan)]).ravel()
-    return line if decimals is None else line.round(decimals)
+    return np.column_stack([paths, np.full(len(paths), np.nan, paths.dtype)]).ravel()
+
+
+def picture_meta(
+    kind: str, names: list[str], across: Floats, up: Floats, order: Offsets, **others: Any
+) -> dict[str, Any]:
+    """What the page needs to move a picture, to mark its points, and to label them in `order`."""
+    return {"kind": kind, "names": names, "across": across, "up": up, "order": order, **others}
 
 
 def diagonal(top: float) -> dict[str, Any]:

@@ -1,22 +1,26 @@
 """One factor of an embedding as a picture: a plane, a Poincaré disk or a globe."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from geomlens.core.arrays import Floats, Offsets
-from geomlens.report.figures import FAINT, GRAY
+from geomlens.report.colors import FAINT, GRAY, GROUND, PAPER
+from geomlens.report.figures import spaced
 from geomlens.spaces.spaces import HYPERBOLIC, SPHERICAL, Factor
 
 # In a Poincaré disk, points more than this many radii out cannot be told from the rim.
 _MOST_RADII = 3.6
 _STEPS_PER_GEODESIC = 13
+_GLOBE_SHARE = 0.85
 
 
 @dataclass(frozen=True)
 class Plane:
     """Two coordinates of each point, and `words` on how to read them."""
+
+    kind: ClassVar[str] = "plane"
 
     across: Floats
     up: Floats
@@ -25,9 +29,9 @@ class Plane:
     def trace(self, across: Any, up: Any) -> dict[str, Any]:
         return {"type": "scatter", "x": across, "y": up}
 
-    def on_screen(self) -> tuple[Floats, Floats]:
-        """Where the points are when the page opens."""
-        return self.across, self.up
+    def labels(self, names: list[str]) -> list[str]:
+        """The names that there is room for in a figure outside the page, and blanks."""
+        return spaced(names, self.across, self.up)
 
     def geodesics(self, ends: Offsets) -> tuple[Floats, Floats]:
         """Both coordinates along each edge, which is a row of `ends`."""
@@ -43,6 +47,8 @@ class Plane:
 @dataclass(frozen=True)
 class Disk(Plane):
     """A hyperbolic plane, whose distances from the center are drawn shorter by `shrink`."""
+
+    kind = "disk"
 
     reach: Floats
     turn: Floats
@@ -64,19 +70,21 @@ class Disk(Plane):
 
     def layout(self) -> dict[str, Any]:
         rim = {"type": "circle", "x0": -1, "y0": -1, "x1": 1, "y1": 1, "layer": "below"}
-        return {"shapes": [rim | {"line": {"color": GRAY, "width": 1}, "fillcolor": "#fafbfc"}]}
+        return {"shapes": [rim | {"line": {"color": GRAY, "width": 1}, "fillcolor": GROUND}]}
 
 
 @dataclass(frozen=True)
 class Globe(Plane):
     """Longitudes and latitudes. Plotly draws edges along great circles itself."""
 
+    kind = "globe"
+
     def trace(self, across: Any, up: Any) -> dict[str, Any]:
         return {"type": "scattergeo", "lon": across, "lat": up}
 
-    def on_screen(self) -> tuple[Floats, Floats]:
+    def labels(self, names: list[str]) -> list[str]:
         east, north = np.radians([self.across, self.up])
-        return np.cos(north) * np.sin(east), np.sin(north)
+        return spaced(names, np.cos(north) * np.sin(east), np.sin(north))
 
     def midpoints(self, ends: Offsets) -> tuple[Floats, Floats]:
         east, north = np.radians([self.across[ends], self.up[ends]])
@@ -87,12 +95,14 @@ class Globe(Plane):
         nearness = np.cos(np.radians(self.across)) * np.cos(np.radians(self.up))
         extent = np.sqrt(1 - np.clip(nearness.min(), 0.0, 0.9999) ** 2)
         grid = {"showgrid": True, "gridcolor": FAINT, "dtick": 15}
+        # Plotly cuts what lies outside a globe of scale 1, so a smaller one leaves room for labels.
+        scale = _GLOBE_SHARE / extent
         # Any layer of the Earth's own would be fetched from the network.
         globe = {
-            "projection": {"type": "orthographic", "scale": max(0.9 / extent, 1.0)},
+            "projection": {"type": "orthographic", "scale": scale},
             "showcoastlines": False,
             "framecolor": GRAY,
-            "bgcolor": "white",
+            "bgcolor": PAPER,
         }
         return {"geo": globe | {"lonaxis": grid, "lataxis": grid}}
 

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from geomlens.links.result import MEASURES, LinkPrediction, hits_in_words
+from geomlens.links.result import MEASURES, LinkPrediction
 from geomlens.report.catalog import ends_among
 from geomlens.report.figures import Section, axis, figure_of
-from geomlens.report.maps import map_sections
+from geomlens.report.maps import Layers, map_sections
 
 _MOST_DRAWN_LINKS = 100
 
@@ -23,8 +23,8 @@ def link_sections(prediction: LinkPrediction) -> list[Section]:
     )
     return [
         _held_out_section(prediction.held_out, prediction.hidden_edges),
-        Section("Predicted links", " ".join([*hits_in_words(prediction), text]), table=links),
-        *map_sections(embedding, [], predicted=ends),
+        Section("Predicted links", text, table=links),
+        *map_sections(embedding, Layers(predicted=ends)),
     ]
 
 

@@ -5,29 +5,25 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
-from plotly.colors import sample_colorscale
 
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Distances, Graph
 from geomlens.core.wording import figure
 from geomlens.embedding.result import Embedding, internals
-from geomlens.report.catalog import Links, catalog_of, edge_links, nearest_links, words_of
-from geomlens.report.coloring import Coloring, Group, color_scale
+from geomlens.report.catalog import Links, catalog_of, edge_links, nearest_links
+from geomlens.report.coloring import RING, Coloring, Group, color_scale
+from geomlens.report.colors import BLUE, DIVERGING, GRAY, GREEN, INK, PAPER, sampled
 from geomlens.report.figures import (
-    BLUE,
-    GRAY,
-    GREEN,
-    INK,
     LABELS,
     MOST_EDGES,
     MOST_POINTS,
+    NO_PLACES,
     Figure,
     Section,
     as_text,
     broken_line,
     drawing_of,
-    pair_marks,
-    spaced,
+    picture_meta,
     thinned,
 )
 from geomlens.report.flattening import Disk, Plane, flatten
@@ -35,6 +31,8 @@ from geomlens.spaces.layouts import model_unit
 
 _MOST_FACTORS = 4
 _EDGE_SHADES = 7
+# However large the graph, this many of its most curved edges are drawn, of each sign.
+_EXTREMES = 100
 _NO_PAIRS = np.empty((0, 2), np.int64)
 _QUIET = {"hoverinfo": "skip", "showlegend": False}
 
@@ -45,66 +43,76 @@ class EdgeColoring(NamedTuple):
     """A signed value for each edge, which is a row of `ends`: places among the embedded names."""
 
     title: str
+    signs: str
     ends: Offsets
     values: Floats
 
+    def extremes(self) -> Offsets:
+        order = np.argsort(self.values, kind="stable")[: np.count_nonzero(~np.isnan(self.values))]
+        return np.append(order[:_EXTREMES], order[-_EXTREMES:])
+
+
+class Layers(NamedTuple):
+    """What a picture shows beside the points. A `caution` replaces its words on the space."""
+
+    colorings: Sequence[Coloring] = ()
+    edge_coloring: EdgeColoring | None = None
+    predicted: Offsets = _NO_PAIRS
+    caution: str = ""
+
 
 class _Drawn(NamedTuple):
-    """The points and edges on show. An edge is a row of `ends`, which are places among `names`."""
+    """The points on show, by their `places` in the embedding. All else refers to these alone."""
 
+    places: Offsets
     names: list[str]
     ends: Offsets
-    colorings: list[Coloring]
-    edge_coloring: EdgeColoring | None
-    predicted: Offsets
+    layers: Layers
 
 
-def map_sections(
-    embedding: Embedding,
-    colorings: list[Coloring],
-    edge_coloring: EdgeColoring | None = None,
-    predicted: Offsets = _NO_PAIRS,
-) -> list[Section]:
-    """A picture of each factor, with a menu of the colorings, and any `predicted` links."""
+def map_sections(embedding: Embedding, layers: Layers) -> list[Section]:
+    """A picture of each factor, with a menu of the colorings."""
     factors, shape, *_ = internals(embedding)
+    points = len(embedding.names)
     # The measured edges include the suspect ones, which the embedding has set aside.
-    points, ends = (
-        len(embedding.names),
-        edge_coloring.ends if edge_coloring else _edges_of(embedding),
-    )
-    shown = thinned(points, MOST_POINTS)
-    place = np.full(points, -1)
-    place[shown] = np.arange(len(shown))
-    edges = np.flatnonzero(place[ends].min(axis=1) >= 0)
-    edges = edges[thinned(len(edges), MOST_EDGES)]
-    drawn = _Drawn(
-        [str(embedding.names[point]) for point in shown.tolist()],
-        place[ends[edges]],
-        [each._replace(values=each.values.iloc[shown]) for each in colorings],
-        edge_coloring and edge_coloring._replace(values=edge_coloring.values[edges]),
-        place[predicted[place[predicted].min(axis=1) >= 0]],
-    )
-    words = _thinning_words(len(shown), points, len(edges), len(ends))
-    if len(drawn.predicted):
-        words += f" Green lines are the {len(drawn.predicted):,} likeliest predicted links."
+    ends = layers.edge_coloring.ends if layers.edge_coloring else _edges_of(embedding)
+    drawn = _choose(embedding, ends, layers)
     parts = list(zip(shape.parts(embedding.coordinates), factors, shape.curvatures, strict=True))
     sections = []
     for number, ((columns, _), factor, curvature) in enumerate(parts[:_MOST_FACTORS]):
-        picture = flatten(columns[shown], factor)
+        picture = flatten(columns[drawn.places], factor)
         title = f"The data in {embedding.space}"
         if len(factors) > 1:
             title += f": factor {number}, {factor}"
-        text = picture.words + words
-        if curvature:
-            text += (
-                f" The coordinates were fitted with a radius of {figure(model_unit(curvature))}."
-            )
-        sections.append(Section(title, text, _map(picture, drawn), wide=True))
-    figures = [(each.title, each.values) for each in colorings]
+        words = [layers.caution or picture.words, *_drawn_in_words(drawn, points, len(ends))]
+        if curvature and not layers.caution:
+            radius = figure(model_unit(curvature))
+            words.append(f"The coordinates were fitted with a radius of {radius}.")
+        sections.append(Section(title, " ".join(words), _map(picture, drawn), wide=True))
+    figures = [(each.title, each.values) for each in layers.colorings]
     if len(ends):
         figures.insert(0, ("Degree", pd.Series(np.bincount(ends.ravel(), minlength=points))))
-    catalog = catalog_of(embedding.names, figures, _links(embedding, ends, edge_coloring), shown)
+    links = _links(embedding, ends, layers.edge_coloring)
+    catalog = catalog_of(embedding.names, figures, links, drawn.places)
     return [sections[0]._replace(catalog=catalog), *sections[1:]]
+
+
+def _choose(embedding: Embedding, ends: Offsets, layers: Layers) -> _Drawn:
+    """A sample of the points and edges, which includes those that the page's tables begin with."""
+    coloring = layers.edge_coloring
+    extremes = coloring.extremes() if coloring else NO_PLACES
+    shown = thinned(len(embedding.names), MOST_POINTS, np.append(ends[extremes], layers.predicted))
+    place = np.full(len(embedding.names), -1)
+    place[shown] = np.arange(len(shown))
+    edges = np.flatnonzero(place[ends].min(axis=1) >= 0)
+    edges = edges[thinned(len(edges), MOST_EDGES, np.flatnonzero(np.isin(edges, extremes)))]
+    own = layers._replace(
+        colorings=[each._replace(values=each.values.iloc[shown]) for each in layers.colorings],
+        edge_coloring=coloring and coloring._replace(values=coloring.values[edges]),
+        predicted=place[layers.predicted],
+    )
+    names = [str(embedding.names[point]) for point in shown.tolist()]
+    return _Drawn(shown, names, place[ends[edges]], own)
 
 
 def _edges_of(embedding: Embedding) -> Offsets:
@@ -123,24 +131,33 @@ def _links(embedding: Embedding, ends: Offsets, coloring: EdgeColoring | None) -
     return edge_links(ends) if len(ends) else None
 
 
-def _thinning_words(shown: int, points: int, lines: int, edges: int) -> str:
-    words = f" A random {shown:,} of the {points:,} points are shown." * (shown < points)
-    if lines < edges:
-        return f"{words} Lines are {lines:,} of the {edges:,} edges."
-    return words + " Lines are edges." * bool(edges)
+def _drawn_in_words(drawn: _Drawn, points: int, edges: int) -> list[str]:
+    words = []
+    if len(drawn.names) < points:
+        words.append(f"A sample of {len(drawn.names):,} of the {points:,} points is shown.")
+    if len(drawn.ends) < edges:
+        among = ", the most curved among them" if drawn.layers.edge_coloring else ""
+        words.append(f"Lines are {len(drawn.ends):,} of the {edges:,} edges{among}.")
+    elif edges:
+        words.append("Lines are edges.")
+    if count := len(drawn.layers.predicted):
+        words.append(f"Green lines are the {count:,} likeliest predicted links.")
+    return words
 
 
 def _map(picture: Plane, drawn: _Drawn) -> Figure:
+    colorings, edge_coloring, predicted, _ = drawn.layers
     paths = picture.geodesics(drawn.ends)
     opacity = float(np.clip(22 / np.sqrt(len(drawn.ends) + 1), 0.2, 0.8))
     lines = [_lines(picture, paths, GRAY, 0.7) | {"opacity": opacity}]
-    if len(drawn.predicted):
-        lines.append(_lines(picture, picture.geodesics(drawn.predicted), GREEN, 1.2))
-    choices = [(each.title, _points(picture, drawn, each)) for each in drawn.colorings]
-    choices = choices or [("none", _points(picture, drawn, None))]
-    if drawn.edge_coloring and np.isfinite(drawn.edge_coloring.values).any():
-        edges = _colored_edges(picture, paths, drawn, drawn.edge_coloring)
-        choices.append((drawn.edge_coloring.title, edges))
+    if len(predicted):
+        lines.append(_lines(picture, picture.geodesics(predicted), GREEN, 1.2))
+    dots = _Dots.of(picture, drawn.names)
+    choices = [(each.title, dots.colored(each)) for each in colorings]
+    choices = choices or [("none", [dots.plain(BLUE, dots.size)])]
+    if edge_coloring and np.isfinite(edge_coloring.values).any():
+        edges = _colored_edges(picture, paths, dots, drawn.ends, edge_coloring)
+        choices.append((edge_coloring.title, [*edges, dots.plain(INK, dots.size / 2)]))
     owners = [None] * len(lines) + [at for at, (_, own) in enumerate(choices) for _ in own]
     traces = [
         trace | {"visible": not number} for number, (_, own) in enumerate(choices) for trace in own
@@ -153,71 +170,96 @@ def _map(picture: Plane, drawn: _Drawn) -> Figure:
         }
         for number, title in enumerate(as_text(title for title, _ in choices))
     ]
-    menu = {"buttons": buttons, "x": 0, "xanchor": "left", "y": 1, "bgcolor": "white"}
+    menu = {"buttons": buttons, "x": 0, "xanchor": "left", "y": 1, "bgcolor": PAPER}
     degrees = np.bincount(drawn.ends.ravel(), minlength=len(drawn.names))
-    meta = {
-        "names": drawn.names,
-        "across": picture.across.round(5).tolist(),
-        "up": picture.up.round(5).tolist(),
-        # Hubs are labelled first.
-        "order": np.argsort(-degrees, kind="stable").tolist(),
-        "shrink": picture.shrink if isinstance(picture, Disk) else None,
-    }
+    hubs_first = np.argsort(-degrees, kind="stable")
+    shrink = picture.shrink if isinstance(picture, Disk) else None
     return drawing_of(
         [*lines, *traces],
         700,
-        updatemenus=[menu] if drawn.colorings else [],
+        updatemenus=[menu] if colorings else [],
         legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "itemsizing": "constant"},
-        meta=meta,
+        meta=picture_meta(
+            picture.kind, drawn.names, picture.across, picture.up, hubs_first, shrink=shrink
+        ),
         **picture.layout(),
     )
 
 
 def _lines(picture: Plane, paths: Sequence[Floats], color: str, width: float) -> Trace:
     style = {"mode": "lines", "line": {"color": color, "width": width}}
-    return picture.trace(*map(broken_line, paths)) | style | _QUIET
+    # Lines are most of a page's size, and single precision is finer than any screen.
+    return picture.trace(*(broken_line(path.astype(np.float32)) for path in paths)) | style | _QUIET
 
 
-def _points(picture: Plane, drawn: _Drawn, coloring: Coloring | None) -> list[Trace]:
-    names, labels = np.array(drawn.names, object), np.array(as_text(drawn.names), object)
-    written = np.array(spaced(labels.tolist(), *picture.on_screen()), object)
-    hover = labels + "<br>" + np.array(coloring.shown(), object) if coloring else labels
-    size = float(np.clip(130 / np.sqrt(len(names)), 4, 10))
-    plain: Group = np.ones(len(names), np.bool_), {"showlegend": False, "marker": {"color": BLUE}}
-    return [
-        picture.trace(picture.across[members].round(5), picture.up[members].round(5))
-        | LABELS
-        | settings
-        | {
-            "text": written[members].tolist(),
-            "customdata": names[members].tolist(),
-            "hovertext": hover[members].tolist(),
-            "hoverinfo": "text",
-            "marker": {"size": size, **settings["marker"]},
-        }
-        for members, settings in (coloring.groups() if coloring else [plain])
-    ]
+class _Dots(NamedTuple):
+    """The points of a picture: their names, those as Plotly's text, and the labels that fit."""
+
+    picture: Plane
+    names: np.ndarray[Any, Any]
+    texts: np.ndarray[Any, Any]
+    labels: np.ndarray[Any, Any]
+    size: float
+
+    @classmethod
+    def of(cls, picture: Plane, names: list[str]) -> "_Dots":
+        texts = as_text(names)
+        labels = np.array(picture.labels(texts), object)
+        size = float(np.clip(130 / np.sqrt(len(names)), 4, 10))
+        return cls(picture, np.array(names, object), np.array(texts, object), labels, size)
+
+    def plain(self, color: str, size: float) -> Trace:
+        settings = {"showlegend": False, "marker": {"color": color, "size": size}}
+        return self._trace((np.ones(len(self.names), np.bool_), settings), self.texts)
+
+    def colored(self, coloring: Coloring) -> list[Trace]:
+        hover = self.texts + "<br>" + coloring.shown()
+        return [self._trace(group, hover) for group in coloring.groups()]
+
+    def _trace(self, group: Group, hover: np.ndarray[Any, Any]) -> Trace:
+        members, settings = group
+        marker = {"size": self.size, **settings["marker"]}
+        if marker.get("symbol") == RING:
+            # It shows around a dot in the same place.
+            marker["size"] += 3
+        return (
+            self.picture.trace(self.picture.across[members], self.picture.up[members])
+            | LABELS
+            | settings
+            | {
+                "text": self.labels[members].tolist(),
+                "customdata": self.names[members].tolist(),
+                "hovertext": hover[members].tolist(),
+                "hoverinfo": "text",
+                "marker": marker,
+            }
+        )
 
 
 def _colored_edges(
-    picture: Plane, paths: Sequence[Floats], drawn: _Drawn, coloring: EdgeColoring
+    picture: Plane, paths: Sequence[Floats], dots: _Dots, ends: Offsets, coloring: EdgeColoring
 ) -> list[Trace]:
     """Lines in a few shades, since a trace has one color, and a dot on each to point at."""
     known = np.isfinite(coloring.values)
-    values, paths = coloring.values[known], [path[known] for path in paths]
-    scale = color_scale(coloring.title, values, signed=True)
+    values = coloring.values[known]
+    ends = ends[known]
+    scale = color_scale(coloring.title, values, coloring.signs)
     shares = np.clip(0.5 + values / (2 * scale["cmax"] or 1.0), 0, 1)
     shades = np.rint(shares * (_EDGE_SHADES - 1))
-    colors = sample_colorscale(scale["colorscale"], _EDGE_SHADES)
+    colors = sampled(DIVERGING, _EDGE_SHADES)
+    flattest_first = sorted(range(_EDGE_SHADES), key=lambda shade: abs(shade - _EDGE_SHADES // 2))
     lines = [
-        _lines(picture, [path[shades == shade] for path in paths], color, 1.4)
-        for shade, color in enumerate(colors)
+        _lines(picture, [path[known][shades == shade] for path in paths], colors[shade], 1.4)
+        for shade in flattest_first
     ]
-    dots = pair_marks(*np.array(drawn.names, object)[drawn.ends[known].T])
-    pairs = zip(dots["hovertext"], words_of(pd.Series(values)), strict=True)
-    dots |= {"hovertext": [f"{pair}<br>{coloring.title}: {value}" for pair, value in pairs]}
-    dots |= {"hoverinfo": "text", "showlegend": False, "marker": scale | {"size": 3}}
-    middles = [middle.round(5) for middle in picture.midpoints(drawn.ends[known])]
-    (points,) = _points(picture, drawn, None)
-    points["marker"] = {"color": INK, "size": points["marker"]["size"] / 2}
-    return [*lines, picture.trace(*middles) | dots, points]
+    first, second = dots.texts[ends].T
+    curvatures = Coloring(coloring.title, pd.Series(values)).shown()
+    marks = {
+        "mode": "markers",
+        "customdata": dots.names[ends].tolist(),
+        "hovertext": (first + "<br>" + second + "<br>" + curvatures).tolist(),
+        "hoverinfo": "text",
+        "showlegend": False,
+        "marker": scale | {"size": 3},
+    }
+    return [*lines, picture.trace(*picture.midpoints(ends)) | marks]

@@ -8,26 +8,23 @@ import pandas as pd
 from geomlens.core.arrays import Floats
 from geomlens.locating.result import Location
 from geomlens.report.catalog import catalog_of, ends_among, words_of
+from geomlens.report.colors import BLUE, GRAY, INK, ORANGE, PINK, POSITIVE
 from geomlens.report.figures import (
-    BLUE,
-    GRAY,
-    INK,
     MOST_EDGES,
     MOST_POINTS,
-    ORANGE,
-    PALETTE,
-    POSITIVE,
     Section,
     as_text,
     axis,
     broken_line,
     figure_of,
+    picture_meta,
     thinned,
 )
+from geomlens.report.tables import worst_pairs_section
 
 _MARKS = {
     "located": {"color": BLUE, "size": 4},
-    "folded": {"color": PALETTE[3], "size": 7, "symbol": "square"},
+    "folded": {"color": PINK, "size": 7, "symbol": "square"},
     "ambiguous": {"color": ORANGE, "size": 8, "symbol": "x"},
     "anchor": {"color": INK, "size": 12, "symbol": "triangle-up"},
 }
@@ -52,7 +49,7 @@ def position_sections(location: Location) -> list[Section]:
             "a hinge. Around a folded one, many ranges fit badly. More ranges would settle them."
         )
         sections.append(Section("Doubtful points", text, table=doubted.reset_index()))
-    return sections
+    return [*sections, worst_pairs_section(location.worst_pairs)]
 
 
 def _map(location: Location, table: pd.DataFrame) -> Section:
@@ -79,7 +76,9 @@ def _map(location: Location, table: pd.DataFrame) -> Section:
         dots = {"x": plane[own, 0], "y": plane[own, 1], "mode": "markers", "marker": marker}
         tips = {"customdata": names[own].tolist(), "hovertext": hover, "hoverinfo": "text+x+y"}
         traces.append(dots | tips | {"name": kind})
-    shown = np.sort(np.concatenate(drawn))
+    # Anchors and doubtful points are labelled first.
+    shown = np.concatenate(drawn[::-1])
+    across, up = plane[shown].T
     text = "Each ellipse holds the true position of its point with a chance of 95%."
     if not location.fits:
         text = "The ranges fit no space, so this picture says nothing about them."
@@ -93,6 +92,7 @@ def _map(location: Location, table: pd.DataFrame) -> Section:
         xaxis=axis("x1"),
         yaxis=axis("x2" if dim > 1 else "", scaleanchor="x"),
         showlegend=True,
+        meta=picture_meta("plane", names[shown].tolist(), across, up, np.arange(len(shown))),
     )
     figures = [("Standard error", errors), ("Status", table["status"])]
     catalog = catalog_of(location.names, figures, drawn=shown)
@@ -108,6 +108,6 @@ def _ellipses(centers: Floats, covariances: Floats) -> Floats:
 
 
 def _lines(name: str, paths: Floats, color: str) -> dict[str, Any]:
-    across, up = (broken_line(paths[:, :, side], None) for side in range(2))
+    across, up = (broken_line(paths[:, :, side]) for side in range(2))
     style = {"mode": "lines", "line": {"color": color, "width": 1}, "hoverinfo": "skip"}
     return {"x": across, "y": up, "name": name} | style

@@ -1,21 +1,26 @@
 """What a repair changed, and how a solver converged."""
 
-import numpy as np
-import pandas as pd
+from typing import TYPE_CHECKING
 
-from geomlens.nearness.repair import Repair
-from geomlens.report.figures import (
-    Section,
-    axis,
-    diagonal,
-    figure_of,
-    pair_marks,
-)
+import numpy as np
+
+from geomlens.report.catalog import tally_catalog
+from geomlens.report.figures import Section, axis, diagonal, figure_of, pair_marks
+from geomlens.solver.result import SolverResult
+
+if TYPE_CHECKING:
+    from geomlens.nearness.repair import Repair
 
 _MOST_CHANGES = 2500
 
 
-def changes_section(repair: Repair) -> Section:
+def repair_sections(repair: "Repair") -> list[Section]:
+    if repair.changes.empty:
+        return []
+    return [_changes_section(repair), change_table_section(repair), *solver_sections(repair)]
+
+
+def _changes_section(repair: "Repair") -> Section:
     changes = repair.changes.head(_MOST_CHANGES)
     dots = {
         "x": changes["before"].to_numpy(),
@@ -31,16 +36,18 @@ def changes_section(repair: Repair) -> Section:
     )
 
 
-def change_table_section(repair: Repair) -> Section:
+def change_table_section(repair: "Repair") -> Section:
     return Section(
         "The changes",
         "These changes made the distances consistent, and the largest come first. A new value "
         "is seldom the true one: to find wrong entries and their true values, run an audit.",
         table=repair.changes,
+        catalog=tally_catalog(repair.names, "Changed distances", repair.changes),
     )
 
 
-def convergence_section(history: pd.DataFrame) -> Section:
+def solver_sections(result: SolverResult) -> list[Section]:
+    history = result.history
     traces = []
     for column, name in (
         ("gap", "relative gap to the bound"),
@@ -50,9 +57,11 @@ def convergence_section(history: pd.DataFrame) -> Section:
             values = history[column].where(np.isfinite(history[column]) & (history[column] > 0))
             line = {"x": history.index.tolist(), "y": values.to_numpy(), "name": name}
             traces.append(line | {"mode": "lines+markers", "marker": {"size": 4}})
-    return Section(
-        "The solver's convergence",
+    text = (
         "The gap is how far the answer lies above its lower bound. The violation is that of the "
-        "solver's working point, which the result does not share.",
-        figure_of(traces, xaxis=axis("Round"), yaxis=axis("", type="log", exponentformat="power")),
+        "solver's working point, which the result does not share."
     )
+    up = axis("", type="log", exponentformat="power")
+    return [
+        Section("The solver's convergence", text, figure_of(traces, xaxis=axis("Round"), yaxis=up))
+    ]

@@ -5,13 +5,15 @@ import pandas as pd
 
 from geomlens.core.wording import percent
 from geomlens.outliers.result import Audit
-from geomlens.report.figures import GRAY, Section, axis, figure_of, pair_marks
+from geomlens.report.catalog import tally_catalog
+from geomlens.report.colors import BLUE, GRAY
+from geomlens.report.figures import Section, axis, diagonal, figure_of, log_axis, pair_marks
 
 _MOST_DOTS = 2500
 
 
 def audit_sections(audit: Audit) -> list[Section]:
-    """A picture of the suspects and their tables, if there are any."""
+    """A picture of the suspects and their tables, or else the word that there are none."""
     sections = []
     if len(audit.suspects):
         text = (
@@ -21,8 +23,8 @@ def audit_sections(audit: Audit) -> list[Section]:
         )
         if audit.noise is not None:
             text += f" The noise of the other entries is {percent(audit.noise)}."
-        table = Section("Suspect entries", text, table=audit.suspects)
-        sections += [_estimates_section(audit.suspects.head(_MOST_DOTS)), table]
+        table = Section("Suspect entries", text, table=audit.suspects, wide=True)
+        sections += [table, _estimates_section(audit.suspects.head(_MOST_DOTS))]
     if audit.suspect_points:
         columns = {"name": list(audit.suspect_points), "factor": audit.point_factors}
         text = (
@@ -30,7 +32,11 @@ def audit_sections(audit: Audit) -> list[Section]:
             "long they are. It is blank where no one factor explains them, and they were kept."
         )
         sections.append(Section("Suspect points", text, table=pd.DataFrame(columns)))
-    return sections
+    first, *others = sections or [Section("Suspect entries", "The audit accuses none.", wide=True)]
+    # The entries of a suspect point are not listed, so a count would clear it.
+    points = set(audit.suspect_points)
+    catalog = tally_catalog(audit.names, "Suspect distances", audit.suspects, many=points)
+    return [first._replace(catalog=catalog), *others]
 
 
 def _estimates_section(suspects: pd.DataFrame) -> Section:
@@ -42,20 +48,20 @@ def _estimates_section(suspects: pd.DataFrame) -> Section:
     whiskers = {"array": above, "arrayminus": estimate - low, "color": GRAY, "thickness": 1}
     dots = pair_marks(suspects["source"], suspects["target"])
     dots |= {"x": given, "y": estimate, "error_y": whiskers | {"width": 0}}
-    dots["marker"] = {"symbol": np.where(is_open, "circle-open", "circle").tolist()}
-    line = {"mode": "lines", "line": {"color": GRAY, "width": 1}, "hoverinfo": "skip"}
-    ends = [estimate.min() / 2, estimate.max() * 2]
+    dots["marker"] = {"color": BLUE, "symbol": np.where(is_open, "circle-open", "circle").tolist()}
+    ends = np.array([estimate.min() / 2, estimate.max() * 2])
+    across = axis("Given")
+    up = axis("Estimate")
     # Typos are off by factors, but a logarithm would hide those that are zero or negative.
-    scale = {"type": "log", "tickformat": ",~g"} if min(given.min(), estimate.min()) > 0 else {}
+    if min(given.min(), estimate.min()) > 0:
+        across = log_axis("Given", np.append(given, ends))
+        up = log_axis("Estimate", np.concatenate([ends, low[low > 0], estimate + above]))
     return Section(
         "Given and estimated",
         "Each dot is a suspect entry, and its whisker is the range that the triangles allow. An "
         "entry that was right would lie on the line. One with no estimate is an open dot, at the "
         "nearest value that is allowed.",
         figure_of(
-            [line | {"x": ends, "y": ends}, dots],
-            xaxis=axis("Given", **scale),
-            yaxis=axis("Estimate", **scale),
-            showlegend=False,
+            [diagonal(0) | {"x": ends, "y": ends}, dots], xaxis=across, yaxis=up, showlegend=False
         ),
     )

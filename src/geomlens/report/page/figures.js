@@ -1,23 +1,29 @@
-// Drawing a figure at the width that it has, with controls that work by keyboard and by touch.
+// A figure on the screen, in a saved image and on paper. Each is drawn afresh from the figure's
+// state by `plot`, so that none depends on what was drawn before.
 
-const [PRINT_PIXELS, LEAST_TREE_PIXELS, MOST_PNG_PIXELS] = [680, 620, 16000];
+const PRINT_PIXELS = 680;
+const PNG_PIXELS = 3200;
+// Browsers limit the size of a bitmap.
+const MOST_PNG_PIXELS = 16000;
+
+// A copy of a figure, which Plotly may write in, with other colors. Data is not copied.
+function recolored(value, colors, key = "") {
+  const isColor = key.includes("color");
+  if (typeof value === "string") return (isColor && colors[value]) || value;
+  if (Array.isArray(value)) {
+    const isSettings = isColor || ["data", "shapes", "annotations", "range"].includes(key);
+    return isSettings ? value.map((each) => recolored(each, colors, key)) : value;
+  }
+  if (value?.constructor !== Object) return value;
+  return Object.fromEntries(Object.entries(value).map(([own, each]) => [own, recolored(each, colors, own)]));
+}
 
 class Figure {
-  constructor(section, figure, catalog) {
-    this.section = section;
-    this.figure = figure;
+  constructor(section, { data, layout: { meta, updatemenus, ...layout } }) {
+    Object.assign(this, { section, data, layout, meta });
     this.holder = section.querySelector(".figure");
+    this.frame = section.querySelector(".frame");
     this.tools = section.querySelector(".tools");
-    this.height = figure.layout.height;
-    const { meta, updatemenus } = figure.layout;
-    // A menu inside the figure takes no keyboard, and would be saved with the image.
-    delete figure.layout.updatemenus;
-    if (updatemenus?.length) this.addColorMenu(updatemenus[0].buttons);
-    if (meta) this.picture = new (meta.row_pixels ? TreePicture : Picture)(section, this.holder, figure, catalog);
-    this.isTree = this.picture instanceof TreePicture;
-    this.holder.parentElement.classList.toggle("rows", this.isTree);
-    if (this.picture?.view) this.addZoom(this.picture);
-    this.addSaving();
     // A swipe scrolls the page, unless the reader has asked to move the picture.
     for (const type of ["touchstart", "touchmove"]) {
       const guard = (event) => this.holder.layout?.dragmode !== "pan" && event.stopPropagation();
@@ -25,29 +31,58 @@ class Figure {
     }
   }
 
-  size() {
-    const room = this.holder.parentElement.clientWidth;
-    const width = this.isTree ? Math.max(room - 16, LEAST_TREE_PIXELS) : room;
-    this.holder.style.setProperty("--print-zoom", Math.min(PRINT_PIXELS / width, 1));
-    return { width, height: this.picture?.view ? Math.min(this.height, width + 70) : this.height };
+  // Plotly's data and layout, for a `medium`: "screen", "image" or "paper".
+  plot(width) {
+    return { data: this.data, layout: { ...this.layout, width } };
   }
 
-  async draw() {
-    const { holder, picture, section, figure } = this;
-    await Plotly.newPlot(holder, figure.data, { ...figure.layout, ...this.size() }, { displayModeBar: false, scrollZoom: false });
-    holder.on("plotly_click", ({ points: [{ customdata }] }) => {
-      const names = [customdata ?? []].flat();
-      if (names.length) selection.set(names, { isPair: names.length === 2, origin: section });
+  // The plots that it is printed as.
+  sheets() {
+    return [this.plot(PRINT_PIXELS, "paper")];
+  }
+
+  paint(holder, plot, medium) {
+    const colors = medium === "screen" && document.documentElement.matches(".dark") ? DARK : {};
+    const config = { displayModeBar: false, doubleClick: "autosize", showTips: false, staticPlot: medium !== "screen" };
+    Plotly.react(holder, { ...recolored(plot, colors), config });
+  }
+
+  draw() {
+    this.width = this.frame.clientWidth;
+    this.paint(this.holder, this.plot(this.width, "screen"), "screen");
+  }
+
+  // Many changes within one frame are drawn once.
+  redraw() {
+    if (this.isDue || !this.width) return;
+    this.isDue = true;
+    requestAnimationFrame(() => {
+      this.isDue = false;
+      if (this.frame.clientWidth) this.draw();
     });
-    if (!picture) return;
-    if (picture.view) holder.on("plotly_relayout", () => picture.mark());
-    selection.listeners.push((origin) => picture.showSelection(origin));
-    if (picture.view || selection.names.length) await picture.showSelection();
   }
 
-  resize() {
-    const size = this.size();
-    if (this.holder.layout && size.width !== this.holder.layout.width) Plotly.relayout(this.holder, size);
+  start() {
+    this.addSaving();
+    this.draw();
+    this.holder.on("plotly_click", ({ points: [{ customdata }] }) => customdata && this.choose(customdata));
+    this.holder.on("plotly_relayout", (changes) => this.keepZoom(changes));
+    this.holder.on("plotly_restyle", () => this.data.forEach((trace, at) => (trace.visible = this.holder.data[at].visible)));
+    new ResizeObserver(() => this.frame.clientWidth !== this.width && this.redraw()).observe(this.frame);
+    prefersDark.addEventListener("change", () => this.redraw());
+  }
+
+  // A mark stands for a name, a pair, or a group with a title.
+  choose(mark) {
+    const names = mark.names ?? [mark].flat();
+    selection.set(names, { title: mark.title, isPair: Array.isArray(mark), origin: this.section });
+  }
+
+  keepZoom() {
+    for (const axis of ["xaxis", "yaxis"]) {
+      const { range, autorange } = this.holder.layout[axis];
+      if (!this.layout[axis].fixedrange) this.layout[axis] = { ...this.layout[axis], range, autorange };
+    }
   }
 
   addButton(label, title, onclick, className = "") {
@@ -56,43 +91,37 @@ class Figure {
     return button;
   }
 
-  addColorMenu(choices) {
-    const plain = (label) => label.replaceAll("&#37;", "%").replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
-    const options = choices.map(({ label }) => element("option", {}, plain(label)));
-    const menu = element("select", { ariaLabel: "Color" }, ...options);
-    menu.addEventListener("change", async () => {
-      const [{ visible }] = choices[menu.selectedIndex].args;
-      await Plotly.restyle(this.holder, { visible }, [...visible.keys()]);
-      this.picture.mark();
-    });
-    this.tools.append(menu);
-  }
-
-  addZoom(picture) {
-    const change = (layout) => Plotly.relayout(this.holder, layout);
-    this.addButton("+", "Zoom in", () => change(picture.view.zoomed(2, picture.focus())));
-    this.addButton("−", "Zoom out", () => change(picture.view.zoomed(1 / 2)));
-    this.addButton("Reset", "Reset the zoom", () => change(picture.view.whole()));
-    const toggle = () => {
-      const moving = move.ariaPressed !== "true";
-      move.ariaPressed = String(moving);
-      change({ dragmode: moving ? "pan" : "zoom" });
+  addToggle(label, title, onchange, className = "") {
+    const flip = () => {
+      button.ariaPressed = String(button.ariaPressed !== "true");
+      onchange(button.ariaPressed === "true");
     };
-    const move = this.addButton("Move", "Move the picture by touch", toggle, "move");
-    move.ariaPressed = "false";
+    const button = Object.assign(this.addButton(label, title, flip, className), { ariaPressed: "false" });
   }
 
   addSaving() {
-    const save = (format, scale) => {
-      const { width, height } = this.holder.layout;
-      const filename = this.section.querySelector("h2").textContent.toLowerCase().replace(/\W+/g, "-");
-      const whole = this.picture?.whole && { data: this.picture.whole, layout: this.holder.layout };
-      Plotly.downloadImage(whole ?? this.holder, { format, filename, width, height, scale: scale(width) });
+    const filename = this.section.querySelector("h2").textContent.toLowerCase().replace(/\W+/g, "-");
+    const save = (format) => {
+      const plot = recolored(this.plot(this.width, "image"), {});
+      const { width, height } = plot.layout;
+      const scale = format === "png" ? Math.min(PNG_PIXELS / width, MOST_PNG_PIXELS / height) : 1;
+      Plotly.downloadImage(plot, { format, filename, width, height, scale });
     };
-    this.addButton("SVG", "Save as SVG", () => save("svg", () => 1));
-    // Browsers limit the size of a bitmap.
-    const room = MOST_PNG_PIXELS / this.height;
-    const scale = (width) => Math.min(3200 / width, room);
-    if (room >= 1) this.addButton("PNG", "Save as a large PNG", () => save("png", scale));
+    this.addButton("SVG", "Save as SVG", () => save("svg"));
+    if (this.layout.height <= MOST_PNG_PIXELS) this.addButton("PNG", "Save as a large PNG", () => save("png"));
+  }
+
+  print() {
+    this.endPrint();
+    for (const plot of this.sheets()) {
+      this.paint(this.section.querySelector(".sheets").appendChild(element("div")), plot, "paper");
+    }
+  }
+
+  endPrint() {
+    for (const sheet of this.section.querySelectorAll(".sheets > *")) {
+      Plotly.purge(sheet);
+      sheet.remove();
+    }
   }
 }

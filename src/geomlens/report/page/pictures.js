@@ -1,39 +1,85 @@
-// Pictures of named points: labels that follow the zoom, and marks on the selection.
+// Pictures of named points: a view that the reader moves, labels that follow it, and the selection.
 
-const [MOST_RINGS, MOST_LABELS, MOST_MARKED_EDGES] = [200, 150, 1000];
-const [LETTER_PIXELS, LINE_PIXELS] = [6.6, 15];
-const [ROWS_PER_SHEET, MOST_SHEETS, ROWS_AROUND] = [90, 7, 150];
-const [INK, MARK] = ["#1f2933", "#d55e00"];
+const MOST_RINGS = 200;
+const MOST_MARKED_EDGES = 1000;
+const MOST_LABELS = 150;
+const MOST_LABEL_LETTERS = 26;
+const LINE_PIXELS = 15;
+const RING_PIXELS = 18;
+// The room around a whole picture, for its outermost labels.
+const BORDER_PIXELS = 22;
+const [LEAST_HEIGHT, MOST_HEIGHT] = [280, 680];
 
-// Plotly reads a few HTML tags and templates in its text.
-function asText(name) {
-  return name.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;").replaceAll("%{", "&#37;{");
+// Where a view of a surface lies in a box of pixels, which count from its lower left corner.
+class Viewport {
+  constructor({ extent, center, zoom }, width, height) {
+    Object.assign(this, { center, size: [width, height] });
+    const scales = extent.map(([low, high], axis) => (this.size[axis] - 2 * BORDER_PIXELS) / (high - low));
+    const scale = Math.min(...scales);
+    this.scale = zoom * (Number.isFinite(scale) ? scale : 1);
+  }
+
+  pixelsOf(place) {
+    return place.map((value, axis) => (value - this.center[axis]) * this.scale + this.size[axis] / 2);
+  }
+
+  placeOf(pixels) {
+    return pixels.map((value, axis) => (value - this.size[axis] / 2) / this.scale + this.center[axis]);
+  }
+
+  holds(place, border = 0) {
+    return this.pixelsOf(place).every((value, axis) => value >= border && value <= this.size[axis] - border);
+  }
+
+  // A box of text `lift` above a place. At an edge, it moves inward or goes below.
+  boxAt(place, width, height, lift) {
+    const [x, y] = this.pixelsOf(place);
+    const side = lift > 0 ? (y + lift + height > this.size[1] ? -1 : 1) : y + lift - height < 0 ? 1 : -1;
+    const middle = Math.min(Math.max(x, width / 2), this.size[0] - width / 2);
+    return { middle: [middle, y + side * (Math.abs(lift) + height / 2)], size: [width, height] };
+  }
 }
 
-function inView([across, up]) {
-  return across >= 0 && across <= 1 && up >= 0 && up <= 1;
+function overlap(one, other) {
+  return [0, 1].every((axis) => Math.abs(one.middle[axis] - other.middle[axis]) < (one.size[axis] + other.size[axis]) / 2);
 }
 
-class Picture {
-  // The picture adds its own traces to the `figure`, which is drawn after this.
-  constructor(section, holder, figure, catalog) {
-    const { meta, geo } = figure.layout;
-    Object.assign(this, { section, holder, catalog, meta });
-    this.places = new Map(meta.names.map((name, at) => [name, at]));
-    this.view = geo ? new GlobeView(holder, geo.projection.scale) : new PlaneView(holder, meta.shrink);
-    for (const trace of figure.data) if (trace.text) Object.assign(trace, { text: [], mode: "markers" });
-    const ring = (size, color, width) => ({ size, color, symbol: "circle-open", line: { width } });
-    const font = { size: 11, color: INK, shadow: "0 0 2px white, 0 0 2px white" };
-    const own = [
-      { mode: "lines", line: { color: MARK, width: 1.6 } },
-      { mode: "markers", marker: ring(12, MARK, 1.6) },
-      // Unseen markers lift the labels off the points.
-      { mode: "markers+text", marker: { size: 9, opacity: 0 }, textposition: "top center", textfont: font },
-      { mode: "markers", marker: ring(18, INK, 2.5) },
-    ];
-    this.traces = own.map((_, at) => figure.data.length + at);
-    const quiet = { type: figure.data[0].type, hoverinfo: "skip", showlegend: false };
-    figure.data.push(...own.map((trace) => ({ ...quiet, ...this.view.place([], []), ...trace })));
+class Picture extends Figure {
+  // What a legend or a color bar adds to the height.
+  extraHeight = 0;
+
+  constructor(section, figure, directory, surface) {
+    super(section, figure);
+    Object.assign(this, { directory, surface, dragmode: "zoom" });
+    surface.reset();
+    this.places = new Map(this.meta.names.map((name, at) => [name, at]));
+    this.shortened = shortener(this.meta.names);
+    // The figure's own labels are for a fixed view.
+    for (const trace of this.data) if (trace.text) Object.assign(trace, { text: undefined, mode: "markers" });
+    this.addColorMenu(figure.layout.updatemenus?.[0]?.buttons);
+    this.addButton("+", "Zoom in", () => this.zoomBy(2));
+    this.addButton("−", "Zoom out", () => this.zoomBy(1 / 2));
+    this.addButton("Reset", "Reset the zoom", () => (surface.reset(), this.redraw()));
+    this.addToggle("Move", "Move the picture by touch", (isOn) => this.allowMoving(isOn), "move");
+    selection.listeners.push(() => this.showSelection());
+  }
+
+  // A menu inside the figure takes no keyboard, and would be saved with the image.
+  addColorMenu(choices) {
+    if (!choices) return;
+    const options = choices.map(({ label }) => element("option", {}, fromText(label)));
+    // After Back, a browser would otherwise bring back the old choice, and not tell the page.
+    const menu = element("select", { ariaLabel: "Color", autocomplete: "off" }, ...options);
+    menu.addEventListener("change", () => {
+      choices[menu.selectedIndex].args[0].visible.forEach((isOn, at) => (this.data[at].visible = isOn));
+      this.redraw();
+    });
+    this.tools.append(menu);
+  }
+
+  allowMoving(isOn) {
+    this.dragmode = isOn ? "pan" : "zoom";
+    this.redraw();
   }
 
   pointAt(at) {
@@ -44,120 +90,152 @@ class Picture {
     return names.map((name) => this.places.get(name)).filter((at) => at !== undefined);
   }
 
-  // Where a zoom should keep its center.
-  focus() {
-    const [first] = this.drawn(selection.names.slice(0, MOST_RINGS));
-    return first === undefined ? undefined : this.pointAt(first);
+  zoomBy(factor) {
+    const [first] = this.drawn(selection.names);
+    if (factor > 1 && first !== undefined) this.surface.centerOn(this.pointAt(first));
+    this.surface.zoomBy(factor);
+    this.redraw();
   }
 
-  async showSelection() {
-    const project = this.view.projection();
-    const found = this.drawn(selection.names).map((at) => this.pointAt(at));
-    if (found.length && !found.some((point) => inView(project(...point)))) {
-      await Plotly.relayout(this.holder, this.view.centeredOn(...found[0]));
-    }
-    return this.mark();
+  // Plotly has zoomed to a box, panned, or had a double click.
+  keepZoom(changes) {
+    const [[left, right], [bottom, top]] = [this.holder.layout.xaxis.range, this.holder.layout.yaxis.range];
+    const { size, scale } = this.viewport(this.width);
+    this.surface.centerOn([(left + right) / 2, (bottom + top) / 2]);
+    this.surface.zoomBy(size[0] / scale / (right - left));
+    if (changes["xaxis.autorange"]) this.surface.reset();
+    this.redraw();
   }
 
-  mark() {
-    const { names, isPair } = selection;
-    const found = this.drawn(names).slice(0, MOST_RINGS);
-    const alone = names.length === 1 && found.length === 1;
-    const near = alone ? this.drawn(this.catalog.neighborsOf(names[0]).names) : [];
-    const ends = (isPair ? found.slice(1) : near).slice(0, MOST_MARKED_EDGES);
-    const path = (end) => this.view.geodesic(this.pointAt(found[0]), this.pointAt(end));
-    const lines = ends.flatMap((end) => [...path(end), [null, null]]);
-    const labeled = this.spaced([...found, ...near, ...this.meta.order]);
-    const points = [near, labeled, found].map((places) => places.map((at) => this.pointAt(at)));
-    const [across, up] = [0, 1].map((axis) => [lines, ...points].map((own) => own.map((point) => point[axis])));
-    const text = [[], [], labeled.map((at) => asText(this.meta.names[at])), []];
-    const marks = { ...this.view.place(across, up), text };
-    // Drawing marks moves nothing, but Plotly draws the whole picture again for them.
-    if (JSON.stringify(marks) === this.marked) return null;
-    this.marked = JSON.stringify(marks);
-    return Plotly.restyle(this.holder, marks, this.traces);
+  showSelection() {
+    const viewport = this.viewport(this.frame.clientWidth);
+    const points = this.drawn(selection.names).map((at) => this.pointAt(at));
+    const isClear = (place) => viewport.holds(place, RING_PIXELS / 2) && !this.surface.isAtEdge(place);
+    if (points.length && !points.some((point) => isClear(this.surface.place(point)))) this.surface.centerOn(points[0]);
+    this.redraw();
   }
 
-  // Those of the points in view whose label covers no earlier one. The selection comes first.
-  spaced(places) {
-    const { w, h } = this.holder._fullLayout._size;
-    const [project, selected, kept] = [this.view.projection(), new Set(selection.names), []];
-    const visible = places.map((at) => [at, project(...this.pointAt(at))]).filter(([, own]) => inView(own));
-    // Many labels would hide a crowded picture.
-    const most = visible.length > 4 * MOST_LABELS ? MOST_LABELS / 5 : MOST_LABELS;
-    for (const [at, [across, up]] of visible) {
-      const box = { at, x: across * w, y: up * h, half: (LETTER_PIXELS * this.meta.names[at].length) / 2 + 3 };
-      const covers = (other) =>
-        Math.abs(other.y - box.y) < LINE_PIXELS && Math.abs(other.x - box.x) < other.half + box.half;
-      const isCut = box.x < box.half || box.x + box.half > w || box.y + LINE_PIXELS > h;
-      if (isCut && !selected.has(this.meta.names[at])) continue;
-      if (!kept.some(covers) && kept.push(box) >= most) break;
-    }
-    return kept.map((box) => box.at);
-  }
-}
-
-// A tree has a row for each name, in a frame that scrolls.
-class TreePicture {
-  constructor(section, holder, figure) {
-    Object.assign(this, { section, holder, meta: figure.layout.meta });
-    this.places = new Map(this.meta.names.map((name, row) => [name, row]));
-    if (this.meta.names.length <= ROWS_PER_SHEET * MOST_SHEETS) return;
-    // Thousands of names take seconds to draw, so a large tree has only those near the view.
-    this.whole = [...figure.data];
-    figure.data[1] = { ...figure.data[1], ...this.rowsAround(0) };
-    holder.parentElement.addEventListener("scroll", () => this.follow(), { passive: true });
+  viewport(width, medium = "screen") {
+    const { l, r } = this.layout.margin;
+    const [[left, right], [bottom, top]] = this.surface.extent;
+    const room = width - l - r;
+    // The window's height when the page opened, since a phone's changes as it scrolls.
+    this.mostHeight ??= Math.min(innerHeight - 150, MOST_HEIGHT);
+    const most = medium === "paper" ? 0.8 * MOST_HEIGHT : this.mostHeight;
+    const shape = Math.min((top - bottom) / (right - left) || 0, 1);
+    return new Viewport(this.surface, room, Math.round(Math.max(Math.min(shape * room, most), LEAST_HEIGHT)));
   }
 
-  rowsAround(row) {
-    this.middle = row;
-    const near = (key) => [key, this.whole[1][key].slice(Math.max(row - ROWS_AROUND, 0), row + ROWS_AROUND)];
-    return Object.fromEntries(["x", "y", "text", "customdata"].map(near));
+  plot(width, medium) {
+    const viewport = this.viewport(width, medium);
+    const { geo, margin, legend, xaxis, yaxis, ...layout } = this.layout;
+    const [[left, bottom], [right, top]] = [viewport.placeOf([0, 0]), viewport.placeOf(viewport.size)];
+    const { traces, annotations } = this.marks(viewport);
+    const data = this.data.map((trace) => (trace.visible === false ? { visible: false } : this.placed(trace)));
+    return {
+      data: [...data, ...traces],
+      layout: {
+        ...layout,
+        ...this.surface.scenery(),
+        width,
+        height: viewport.size[1] + margin.t + margin.b + this.extraHeight,
+        margin,
+        legend: { ...legend, maxheight: MOST_HEIGHT },
+        xaxis: { ...xaxis, range: [left, right] },
+        yaxis: { ...yaxis, range: [bottom, top] },
+        annotations,
+        dragmode: this.dragmode,
+      },
+    };
   }
 
-  follow() {
-    const frame = this.holder.parentElement;
-    const row = Math.round((frame.scrollTop + frame.clientHeight / 2) / this.meta.row_pixels);
-    if (!this.holder.layout || Math.abs(row - this.middle) < ROWS_AROUND / 2) return;
-    const changes = Object.entries(this.rowsAround(row)).map(([key, values]) => [key, [values]]);
-    Plotly.restyle(this.holder, Object.fromEntries(changes), [1]);
+  placed(trace) {
+    return this.surface.placed(trace);
   }
 
-  showSelection(origin) {
-    const rows = selection.names.map((name) => this.places.get(name)).filter((row) => row !== undefined);
-    const band = { type: "rect", xref: "paper", x0: 0, x1: 2, layer: "below", line: { width: 0 } };
-    const shapes = rows.slice(0, MOST_RINGS).map((row) => ({ ...band, y0: row - 0.5, y1: row + 0.5, fillcolor: "#ffe39a" }));
-    const frame = this.holder.parentElement;
-    if (rows.length && origin !== this.section) {
-      frame.scrollTop = this.holder.layout.margin.t + rows[0] * this.meta.row_pixels - frame.clientHeight / 2;
-    }
-    return Plotly.relayout(this.holder, { shapes });
+  // A legend's size is known only once it is drawn. The figure then grows, and the picture keeps its own.
+  paint(holder, plot, medium) {
+    super.paint(holder, plot, medium);
+    const { height, margin } = plot.layout;
+    const lacking = height - margin.t - margin.b - this.extraHeight - holder._fullLayout._size.h;
+    if (Math.abs(lacking) < 2) return;
+    if (medium === "screen") this.extraHeight += lacking;
+    super.paint(holder, { ...plot, layout: { ...plot.layout, height: height + lacking } }, medium);
   }
 
-  // A printer would cut one tall figure through its names, so it gets sheets of whole rows.
-  cutIntoSheets(width) {
-    const { height, margin } = this.holder.layout;
-    const count = Math.ceil(this.meta.names.length / ROWS_PER_SHEET);
-    const cuts = Array.from({ length: count <= MOST_SHEETS ? count : 1 }, (_, sheet) =>
-      sheet ? margin.t + sheet * ROWS_PER_SHEET * this.meta.row_pixels : 0,
-    );
-    const drawnWidth = this.holder.layout.width;
-    const sheets = cuts.map((top, sheet) => {
-      const svg = this.holder.querySelector(".main-svg").cloneNode(true);
-      const tall = (cuts[sheet + 1] ?? height) - top;
-      const scale = Math.min(width / drawnWidth, 0.64);
-      svg.setAttribute("viewBox", `0 ${top} ${drawnWidth} ${tall}`);
-      svg.setAttribute("preserveAspectRatio", "none");
-      svg.setAttribute("width", scale * drawnWidth);
-      svg.setAttribute("height", count <= MOST_SHEETS ? scale * tall : 800);
-      for (const part of svg.querySelectorAll("[clip-path]")) part.removeAttribute("clip-path");
-      if (count > MOST_SHEETS) {
-        for (const part of svg.querySelectorAll("text, .point")) part.remove();
-        for (const line of svg.querySelectorAll("path")) line.style.vectorEffect = "non-scaling-stroke";
-      }
-      return svg;
+  // The selection's edges and rings, the labels, and a word on the points that cannot be seen.
+  marks(viewport) {
+    const { names, order } = this.meta;
+    const places = names.map((_, at) => this.surface.place(this.pointAt(at)));
+    const isSeen = places.map((place) => viewport.holds(place));
+    const found = this.drawn(selection.names).slice(0, MOST_RINGS);
+    const near = selection.names.length === 1 && found.length ? this.drawn(this.directory.neighborsOf(selection.names[0]).names) : [];
+    const ends = (selection.isPair ? found.slice(1) : near).slice(0, MOST_MARKED_EDGES);
+    const edges = this.surface.paths(ends.map((end) => [this.pointAt(found[0]), this.pointAt(end)]));
+
+    const seen = (list) => list.filter((at) => isSeen[at]);
+    const tagged = selection.isFew ? seen(found) : [];
+    const tags = this.tags(tagged, places, viewport);
+    const waiting = [...new Set(seen([...found, ...near, ...order]))].filter((at) => !tagged.includes(at));
+    const labels = this.labels(waiting, places, viewport, tags, new Set(found));
+
+    const at = (list) => ({ x: list.map(([x]) => x), y: list.map(([, y]) => y) });
+    const rings = (list, size, color, width) => ({
+      ...at(list.map((own) => places[own])),
+      mode: "markers",
+      marker: { size, color, symbol: "circle-open", line: { width } },
     });
-    this.section.querySelector(".sheets")?.remove();
-    this.section.append(element("div", { className: "sheets" }, ...sheets));
+    const font = { size: LABEL_PIXELS, color: COLORS.ink };
+    const traces = [
+      { name: "edges", ...edges, mode: "lines", line: { color: COLORS.mark, width: 1.6 } },
+      { name: "neighbors", ...rings(near, 12, COLORS.mark, 1.6) },
+      { name: "selected", ...rings(found, RING_PIXELS, COLORS.ink, 2.5) },
+      {
+        name: "labels",
+        ...at(labels.map(({ middle }) => viewport.placeOf(middle))),
+        mode: "text",
+        text: labels.map(({ text }) => asText(text)),
+        textfont: { ...font, shadow: "auto" },
+      },
+    ];
+    const note = { showarrow: false, font, bgcolor: COLORS.paper, xanchor: "center", yanchor: "middle" };
+    const annotations = tags.map(({ middle, text }) => {
+      const [x, y] = viewport.placeOf(middle);
+      return { ...note, x, y, text, bordercolor: COLORS.ink, borderpad: 2 };
+    });
+    const unseen = isSeen.filter((is) => !is).length;
+    if (unseen) {
+      const text = `${counted(unseen)} of ${counted(names.length)} points ${unseen > 1 ? "are" : "is"} ${this.surface.hiddenWords}.`;
+      const corner = { xref: "paper", yref: "paper", x: 0, y: 0, xanchor: "left", yanchor: "bottom" };
+      annotations.push({ ...note, ...corner, text, font: { ...font, color: COLORS.muted } });
+    }
+    return { traces: traces.map((trace) => ({ ...trace, hoverinfo: "skip", showlegend: false })), annotations };
+  }
+
+  // A selected name stands whole in a box that no line shows through. Of a pair's, the lower goes below.
+  tags(chosen, places, viewport) {
+    return chosen.toSorted((a, b) => places[b][1] - places[a][1]).map((at, number) => {
+      const lines = linesOf(this.meta.names[at], viewport.size[0] - 2 * BORDER_PIXELS);
+      const [width, height] = [Math.max(...lines.map(widthOf)) + 14, LINE_PIXELS * lines.length + 12];
+      const lift = (number ? -1 : 1) * (RING_PIXELS / 2 + 1);
+      return { ...viewport.boxAt(places[at], width, height, lift), text: lines.map(asText).join("<br>") };
+    });
+  }
+
+  // Those of the `waiting` whose label covers no earlier one, and none of the boxes that are `taken`.
+  labels(waiting, places, viewport, taken, ringed) {
+    // Many labels would hide a crowded picture.
+    const most = waiting.length > 4 * MOST_LABELS ? MOST_LABELS / 5 : MOST_LABELS;
+    let room = (viewport.size[0] * viewport.size[1]) / 6;
+    const kept = [];
+    for (const at of waiting) {
+      if (kept.length >= most || room < 0) break;
+      const text = this.shortened(this.meta.names[at], MOST_LABEL_LETTERS);
+      const box = viewport.boxAt(places[at], widthOf(text) + 6, LINE_PIXELS, ringed.has(at) ? RING_PIXELS / 2 + 1 : 4);
+      if ([...taken, ...kept].some((other) => overlap(box, other))) continue;
+      kept.push({ ...box, text });
+      room -= box.size[0] * box.size[1];
+    }
+    return kept;
   }
 }

@@ -1,32 +1,32 @@
 // One selection of names, which the search, the pictures and the tables all set and all show.
 
 const MOST_LISTED = 30;
-
-// Text always enters the page as text nodes, so no name can become markup.
-function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
+const LONG_NAME = 20;
 
 const selection = {
   names: [],
+  members: new Set(),
+  // What several names are together, such as "Cluster 3".
+  title: "",
   isPair: false,
   listeners: [],
   // `origin` is the part of the page in which the reader chose, and which should stay in place.
-  set(names, { isPair = false, origin = null } = {}) {
-    Object.assign(this, { names, isPair });
+  set(names, { title = "", isPair = false, origin = null } = {}) {
+    Object.assign(this, { names, members: new Set(names), title, isPair });
     for (const listener of this.listeners) listener(origin);
+  },
+  // Whether it is one name or a pair, which get labels of their own.
+  get isFew() {
+    return this.names.length === 1 || this.isPair;
   },
 };
 
 function markIfSelected(button) {
-  const { names } = selection;
-  button.classList.toggle("selected", names.length <= 2 && names.includes(button.textContent));
+  button.classList.toggle("selected", selection.isFew && selection.members.has(button.textContent));
 }
 
 function nameButton(name, origin) {
-  const button = element("button", { className: "name" }, name);
+  const button = element("button", { className: name.length > LONG_NAME ? "name long" : "name" }, name);
   markIfSelected(button);
   button.addEventListener("click", (event) => {
     event.stopPropagation();
@@ -43,7 +43,7 @@ function nameList(names, origin, detail = () => "") {
       list.append(start + at ? ", " : "", nameButton(name, origin), detail(start + at));
     });
     if (end >= names.length) return;
-    const more = element("button", {}, `${(names.length - end).toLocaleString("en")} more`);
+    const more = element("button", {}, `${counted(names.length - end)} more`);
     more.addEventListener("click", (event) => {
       event.stopPropagation();
       more.remove();
@@ -55,81 +55,96 @@ function nameList(names, origin, detail = () => "") {
   return list;
 }
 
-// What the page knows of each name: its figures and its neighbors.
-class Catalog {
-  constructor({ names = [], figures = [], neighbors = null }) {
-    Object.assign(this, { names, figures, neighbors });
-    this.places = new Map(names.map((name, at) => [name, at]));
+// What the page knows of each name: its figures and its neighbors, or that it was left out.
+class Directory {
+  constructor({ catalogs, others, left_out: leftOut, total }) {
+    this.catalogs = catalogs.map((each) => ({ ...each, places: new Map(each.names.map((name, at) => [name, at])) }));
+    this.names = [...new Set([...catalogs.flatMap((each) => each.names), ...others, ...leftOut])];
+    this.leftOut = new Set(leftOut);
+    this.total = total;
   }
 
   neighborsOf(name) {
-    const at = this.places.get(name);
-    if (!this.neighbors || at === undefined) return { names: [], values: [] };
-    const { starts, ends, values } = this.neighbors;
+    const catalog = this.catalogs.find((each) => each.neighbors && each.places.has(name));
+    if (!catalog) return { names: [], values: [] };
+    const at = catalog.places.get(name);
+    const { title, starts, ends, values } = catalog.neighbors;
     const own = (all) => all?.slice(starts[at], starts[at + 1]) ?? [];
-    return { names: own(ends).map((end) => this.names[end]), values: own(values) };
+    return { title, names: own(ends).map((end) => catalog.names[end]), values: own(values) };
   }
 
   describe(name) {
-    const at = this.places.get(name);
-    if (at === undefined) return [];
-    const lines = this.figures.map(([title, words]) => element("p", {}, `${title}: ${words[at]}`));
-    const { names, values } = this.neighborsOf(name);
+    const lines = this.catalogs
+      .filter(({ places }) => places.has(name))
+      .flatMap(({ figures, places }) => figures.map(([title, words]) => `${title}: ${words[places.get(name)]}`))
+      .map((line) => element("p", {}, line));
+    const { title, names, values } = this.neighborsOf(name);
     if (!names.length) return lines;
     const list = nameList(names, null, (place) => (values[place] ? ` (${values[place]})` : ""));
-    return [...lines, element("p", {}, `${this.neighbors.title}: `, list)];
+    return [...lines, element("p", {}, `${title}: `, list)];
+  }
+
+  // A whole name wins over the names that only contain it.
+  matches(typed) {
+    if (this.names.includes(typed)) return [typed];
+    this.keys ??= this.names.map(folded);
+    const wanted = folded(typed);
+    const whole = this.names.filter((_, at) => this.keys[at] === wanted);
+    return whole.length ? whole : this.names.filter((_, at) => this.keys[at].includes(wanted));
   }
 }
 
-// These letters have no form as a base letter and an accent.
-const PLAIN = { ø: "o", ł: "l", đ: "d", ð: "d", ı: "i", ß: "ss", æ: "ae", œ: "oe", þ: "th" };
-
-function folded(text) {
-  const bare = text.toLowerCase().normalize("NFKD").replace(/\p{M}/gu, "");
-  return bare.replace(/[øłđðıßæœþ]/g, (letter) => PLAIN[letter]);
-}
-
-function connectSearch(names) {
+function connectSearch(directory) {
   const bar = document.querySelector(".search");
   const [box, answer] = bar.children;
-  let keys, timer;
-  bar.hidden = !names.length;
-
-  // A whole name wins over the names that only contain it.
-  const matches = (typed) => {
-    if (names.includes(typed)) return [typed];
-    keys ??= names.map(folded);
-    const wanted = folded(typed);
-    const whole = names.filter((_, at) => keys[at] === wanted);
-    return whole.length ? whole : names.filter((_, at) => keys[at].includes(wanted));
-  };
+  const { names, total } = directory;
+  const among = names.length < total ? ` among the ${counted(names.length)} of ${counted(total)} on this page` : "";
+  let timer;
   box.addEventListener("input", () => {
     clearTimeout(timer);
     const typed = box.value.trim();
-    timer = setTimeout(() => selection.set(typed ? matches(typed) : [], { origin: bar }), 150);
+    timer = setTimeout(() => selection.set(typed ? directory.matches(typed) : [], { origin: bar }), 150);
   });
   selection.listeners.push((origin) => {
-    const found = selection.names;
     if (origin !== bar) box.value = "";
-    if (found.length > 2) answer.textContent = `${found.length.toLocaleString("en")} names`;
-    else answer.textContent = found.join(", ") || (box.value.trim() && "None on this page.");
+    answer.textContent = box.value.trim() && !selection.names.length ? `No such name${among}.` : "";
   });
 }
 
-function connectPanel(catalog, pictures) {
+function connectPanel(directory, pictures) {
   const panel = document.getElementById("selection");
+  const side = panel.parentElement;
   const action = (label, onclick) => element("button", { onclick }, label);
-  selection.listeners.push(() => {
+  const measure = () => document.documentElement.style.setProperty("--bar", `${side.offsetHeight}px`);
+  new ResizeObserver(measure).observe(side);
+
+  const fill = (holding) => {
     const { names, isPair } = selection;
-    panel.hidden = !names.length;
-    if (panel.hidden) return;
-    const drawn = pictures.find((picture) => names.some((name) => picture.places.has(name)));
     const tools = element("div", { className: "tools" }, action("Clear", () => selection.set([])));
-    if (drawn) tools.append(action("Go to the picture", () => drawn.section.scrollIntoView()));
-    const title = names.length === 1 ? names[0] : isPair ? "A pair" : "Names found";
-    panel.replaceChildren(element("h2", {}, title), tools);
-    if (pictures.length && !drawn) panel.append(element("p", {}, "Not among the points drawn."));
-    panel.append(...(names.length === 1 ? catalog.describe(names[0]) : [nameList(names, null)]));
+    if (holding.length) tools.append(action("Show", () => holding[0].frame.scrollIntoView({ block: "center" })));
+    const several = isPair ? "A pair" : `${counted(names.length)} names`;
+    const title = names.length === 1 ? names[0] : [selection.title, several].filter(Boolean).join(": ");
+    panel.replaceChildren(tools, element("h2", {}, title));
+    if (names.every((name) => directory.leftOut.has(name))) {
+      panel.append(element("p", {}, "In the input, but left out of this result."));
+    } else if (pictures.length && !holding.length) {
+      panel.append(element("p", {}, "Not in the sample that is drawn."));
+    }
+    panel.append(...(names.length === 1 ? directory.describe(names[0]) : [nameList(names, null)]));
+    panel.scrollTop = 0;
+  };
+  selection.listeners.push((origin) => {
+    const holding = pictures.filter((picture) => selection.names.some((name) => picture.places.has(name)));
+    panel.hidden = !selection.names.length;
+    if (!panel.hidden) fill(holding);
+    measure();
+    // A picture that the reader is at comes into view whole. One who is at a table stays there.
+    const isNear = ({ section }) => {
+      const { top, bottom } = section.getBoundingClientRect();
+      return bottom > innerHeight / 2 && (top < innerHeight / 2 || !section.previousElementSibling);
+    };
+    const near = holding.find((picture) => (origin?.matches("section") ? origin === picture.section : isNear(picture)));
+    near?.frame.scrollIntoView({ block: "nearest" });
   });
   document.addEventListener("keydown", (event) => event.key === "Escape" && selection.set([]));
 }

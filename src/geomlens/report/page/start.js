@@ -1,32 +1,44 @@
 // Puts the page together from its content.
 
-const content = JSON.parse(document.getElementById("content").textContent);
-const catalog = new Catalog(content.catalog ?? {});
-const figures = [];
-const known = new Set(catalog.names);
-for (const section of document.querySelectorAll("section[data-number]")) {
-  const { figure, table } = content.sections[section.dataset.number];
-  if (figure) figures.push(new Figure(section, figure, catalog));
-  if (table) connectTable(section, table);
-  for (const name of figure?.layout.meta?.names ?? []) known.add(name);
-  for (const row of table?.rows ?? []) for (const name of namesIn(row, table.kinds)) known.add(name);
+// Arrays of floats come as bytes.
+function decoded(_, value) {
+  if (!value?.base64) return value;
+  const letters = atob(value.base64);
+  const bytes = new Uint8Array(letters.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = letters.charCodeAt(at);
+  return Array.from(new (value.bits === 32 ? Float32Array : Float64Array)(bytes.buffer));
 }
-connectSearch([...known]);
-connectPanel(catalog, figures.map((figure) => figure.picture).filter(Boolean));
 
-let resizing;
-addEventListener("resize", () => {
-  clearTimeout(resizing);
-  resizing = setTimeout(() => matchMedia("screen").matches && figures.forEach((figure) => figure.resize()), 150);
+function figureOf(section, figure) {
+  const { meta } = figure.layout;
+  if (!meta) return new Figure(section, figure);
+  if (meta.kind === "tree") return new TreePicture(section, figure);
+  if (meta.kind === "globe") return new GlobePicture(section, figure, directory);
+  return new Picture(section, figure, directory, meta.kind === "disk" ? new Disk(meta) : new Plane(meta));
+}
+
+const content = JSON.parse(document.getElementById("content").textContent, decoded);
+// Figures are made in the light colors, by name, and each has its dark form.
+const COLORS = Object.fromEntries(Object.entries(content.theme).map(([name, [light]]) => [name, light]));
+const DARK = Object.fromEntries(Object.values(content.theme));
+const directory = content.names && new Directory(content.names);
+const figures = [];
+content.sections.forEach(({ figure, table }, number) => {
+  const section = document.getElementById(`part-${number + 1}`);
+  if (figure) figures.push(figureOf(section, figure));
+  if (table) connectTable(section, table);
 });
-addEventListener("beforeprint", () => {
-  for (const { isTree, picture, holder } of figures) if (isTree && holder.layout) picture.cutIntoSheets(PRINT_PIXELS);
-});
+if (directory) {
+  connectSearch(directory);
+  connectPanel(directory, figures.filter((figure) => figure.places));
+}
+addEventListener("beforeprint", () => figures.forEach((figure) => figure.print()));
+addEventListener("afterprint", () => figures.forEach((figure) => figure.endPrint()));
 
 // One at a time, so that the first picture and the search work while the rest is drawn.
 (async () => {
   for (const figure of figures) {
-    await figure.draw();
+    figure.start();
     await new Promise((resume) => setTimeout(resume));
   }
   document.body.dataset.drawn = "all";

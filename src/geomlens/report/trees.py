@@ -1,13 +1,17 @@
 """A tree with a row for each point, so that every name can be read."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from geomlens.core.arrays import Floats, Offsets
+from geomlens.distances.components import covering
+from geomlens.distances.quality import error_words
 from geomlens.distances.tree import Tree, branches_of
 from geomlens.distances.tree_paths import top_down
+from geomlens.report.catalog import catalog_of
+from geomlens.report.colors import BLUE, GRAY
 from geomlens.report.figures import (
-    BLUE,
-    GRAY,
     LABELS,
     LETTER_PIXELS,
     MOST_POINTS,
@@ -18,9 +22,36 @@ from geomlens.report.figures import (
     figure_of,
     thinned,
 )
+from geomlens.report.repairs import solver_sections
+from geomlens.report.tables import worst_pairs_section
 
-_ROW_PIXELS, _MOST_NAME_PIXELS = 15, 400
+if TYPE_CHECKING:
+    from geomlens.trees.fit import TreeFit
+    from geomlens.trees.nearest import HyperbolicMetric
+
+_ROW_PIXELS = 15
 _MARGIN = {"l": 8, "t": 48, "b": 8}
+# Beside the names, the width of a figure outside the page.
+_BRANCH_PIXELS = 600
+
+
+def tree_sections(tree: Tree) -> list[Section]:
+    return [tree_section(tree, f"This is {tree}.")]
+
+
+def fit_sections(fit: "TreeFit") -> list[Section]:
+    return [fitted_tree_section(fit), worst_pairs_section(fit.worst_pairs)]
+
+
+def nearest_sections(nearest: "HyperbolicMetric") -> list[Section]:
+    text = "Its paths are the distances that were found."
+    trees = [] if nearest.tree is None else [tree_section(nearest.tree, text)]
+    return [*trees, *solver_sections(nearest)]
+
+
+def fitted_tree_section(fit: "TreeFit") -> Section:
+    error = error_words(fit.distortion, fit.measured_against)
+    return tree_section(fit.tree, f"Its paths{covering(fit.left_out)} are {error}.")
 
 
 def tree_section(tree: Tree, text: str) -> Section:
@@ -29,7 +60,7 @@ def tree_section(tree: Tree, text: str) -> Section:
     above = tree.parents[drawn]
     # Each edge goes down from its parent, and then across by its length.
     edges = {
-        "x": broken_line(np.column_stack([depths[above], depths[above], depths[drawn]]), None),
+        "x": broken_line(np.column_stack([depths[above], depths[above], depths[drawn]])),
         "y": broken_line(np.column_stack([rows[above], rows[drawn], rows[drawn]])),
         "mode": "lines",
         "line": {"color": GRAY, "width": 1},
@@ -47,7 +78,7 @@ def tree_section(tree: Tree, text: str) -> Section:
         "marker": {"color": BLUE, "size": 6},
         "hoverinfo": "text+x",
     }
-    room = min(LETTER_PIXELS * (max(map(len, names)) + 2), _MOST_NAME_PIXELS)
+    room = LETTER_PIXELS * (max(map(len, names)) + 2)
     span = (float(depths[shown].max()) or 1.0) * np.array([-0.01, 1.01])
     figure = figure_of(
         [edges, points],
@@ -56,12 +87,13 @@ def tree_section(tree: Tree, text: str) -> Section:
         yaxis={"visible": False, "fixedrange": True, "range": [len(shown) - 0.5, -0.5]},
         margin=_MARGIN | {"r": room},
         showlegend=False,
-        meta={"names": names, "row_pixels": _ROW_PIXELS},
+        width=room + _BRANCH_PIXELS,
+        meta={"kind": "tree", "names": names},
     )
     text += " The distance between two points is the sum of the horizontal lines between them."
     if len(shown) < len(tree):
         text += f" A random {len(shown):,} of the {len(tree):,} points are shown."
-    return Section("The tree", text, figure, wide=True)
+    return Section("The tree", text, figure, wide=True, catalog=catalog_of(names, []))
 
 
 def _laid_out(tree: Tree, shown: Offsets) -> tuple[list[int], Floats, Floats]:

@@ -1,0 +1,63 @@
+"""Tables as the page holds them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geomlens.core.wording import figure
+from geomlens.report.figures import Section
+
+# Half of the page's width holds a row of about this many letters.
+_NARROW_LETTERS = 56
+
+
+def worst_pairs_section(worst_pairs: pd.DataFrame) -> Section:
+    table = worst_pairs.set_axis(["source", "target", "given", "fitted", "error, %"], axis=1)
+    return Section(
+        "Pairs that fit worst",
+        "They may be errors in the data, or structure that this fit cannot hold.",
+        table=table.assign(**{"error, %": 100 * table["error, %"]}),
+    )
+
+
+def table_of(section: Section) -> dict[str, Any] | None:
+    """A table's titles, what each column holds, and its first rows as text, by column."""
+    if section.table is None:
+        return None
+    table = section.table.head(section.most_rows)
+    kinds, columns = zip(*(_column_of(table[title]) for title in table.columns), strict=True)
+    return {
+        "titles": [_title_of(column) for column in table.columns],
+        "kinds": kinds,
+        "columns": columns,
+        "total": len(section.table),
+    }
+
+
+def is_wide(table: dict[str, Any]) -> bool:
+    """Whether its first rows need more than half of the page."""
+    letters = (
+        max(map(len, [*title.split(), *column[:100]])) + 2
+        for title, column in zip(table["titles"], table["columns"], strict=True)
+    )
+    return sum(letters) > _NARROW_LETTERS
+
+
+def _title_of(column: str) -> str:
+    """Symbols such as z keep their case."""
+    return column.replace("_", " ").capitalize() if len(column) > 2 else column
+
+
+def _column_of(cells: "pd.Series[Any]") -> tuple[str, list[Any]]:
+    if cells.name == "members":
+        return "names", cells.tolist()
+    if cells.name in ("source", "target", "name"):
+        return "name", list(map(str, cells.tolist()))
+    if cells.dtype.kind in "iu":
+        return "amount", list(map(str, cells.tolist()))
+    if cells.dtype.kind == "f":
+        # Many edges share a curvature, and each is worded once.
+        codes, distinct = pd.factorize(cells)
+        return "amount", np.array([*map(figure, distinct), ""], object)[codes].tolist()
+    return "text", list(map(str, cells.tolist()))
