@@ -3,7 +3,7 @@ import pytest
 from numba import njit
 from scipy.spatial.distance import cdist
 
-from geomlens.fitting.householder import leading_eigenpairs
+from geomlens.fitting.eigen import leading_eigenpairs
 from geomlens.fitting.losses.stress import Stress, descend_stress, minimize_stress
 from geomlens.fitting.refine import refine
 from geomlens.fitting.spectral import spectral_layout

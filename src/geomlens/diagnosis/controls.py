@@ -17,7 +17,6 @@ from geomlens.curvature.chance.table import control_table
 from geomlens.diagnosis.dimensions import fit_both
 from geomlens.diagnosis.held_out import splits_of
 from geomlens.distances.neighbors import neighbor_count
-from geomlens.fitting.householder import eigenvalues
 from geomlens.fitting.landmarks import Landmarks, draw_landmarks
 from geomlens.fitting.search import NEGLIGIBLE
 from geomlens.fitting.star import star_residuals
@@ -105,7 +104,7 @@ def _statistics(
 
 def structure(sample: Landmarks) -> float:
     """The share of the star model's squared residuals that four eigenvectors hold."""
-    squares = np.sort(eigenvalues(star_residuals(sample.distances, sample.known)) ** 2)
+    squares = np.sort(np.linalg.eigvalsh(star_residuals(sample.distances, sample.known)) ** 2)
     if squares.sum() <= NEGLIGIBLE**2 * sample.known.sum():
         return 0.0
     return float(squares[-_LEADING:].sum() / squares.sum())

@@ -8,7 +8,6 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Graph, adjacency
 from geomlens.distances.view import DistanceView
-from geomlens.fitting.householder import eigenvalues
 from geomlens.fitting.landmarks import Landmarks
 from geomlens.runtime.run import Run, row_blocks
 
@@ -46,6 +45,6 @@ def thicknesses(vectors: Floats, dims: Iterable[int]) -> dict[int, float]:
     def thickness(dim: int) -> float:
         first, second = np.triu_indices(dim + 1)
         terms = axes[first] * axes[second] * np.where(first == second, 1.0, sqrt(2))[:, None]
-        return float(eigenvalues(np.cov(terms))[1])
+        return float(np.linalg.eigvalsh(np.cov(terms))[1])
 
     return {dim: thickness(dim) for dim in dims}

@@ -5,7 +5,7 @@ import numpy as np
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Distances, Graph, adjacency
 from geomlens.distances.view import DistanceView, PointView
-from geomlens.fitting.householder import eigenvalues, leading_eigenpairs
+from geomlens.fitting.eigen import leading_eigenpairs
 from geomlens.fitting.landmarks import Landmarks
 from geomlens.fitting.spectral import flat_gram
 from geomlens.runtime.limits import fits
@@ -47,7 +47,7 @@ def flat_dimension(
 
 
 def _rank(distances: Floats) -> int | None:
-    values = eigenvalues(flat_gram(distances))
+    values = np.linalg.eigvalsh(flat_gram(distances))
     rounding = _ROUNDING * np.sqrt(len(distances) * np.mean(distances**4))
     return None if values[0] < -rounding else int((values > rounding).sum())
 

@@ -1,17 +1,14 @@
 """Starting layouts from eigenvectors: classical scaling, and its forms for S and H."""
 
+import math
+from functools import lru_cache
+
 import numpy as np
 
 from geomlens.core.arrays import Floats
-from geomlens.fitting.householder import leading_eigenpairs
-from geomlens.spaces.layouts import (
-    Layout,
-    Shape,
-    directions,
-    from_model,
-    layout_distances,
-    model_unit,
-)
+from geomlens.core.kernel import kernel
+from geomlens.fitting.eigen import fill_eigenpairs
+from geomlens.spaces.layouts import Layout, Shape, layout_distances, model_unit
 
 _SEARCHED_POINTS = 60
 _SEARCH_FACTOR = 1.5
@@ -19,31 +16,33 @@ _SEARCH_STEPS = 12
 _SEARCH_TOLERANCE = 1e-6
 
 
+@kernel
 def flat_gram(distances: Floats) -> Floats:
     """The inner products about their mean that points with these flat distances would have."""
-    squares = distances**2
-    means = squares.mean(axis=0)
-    gram: Floats = (means[:, None] + means - means.mean() - squares) / 2
+    size = len(distances)
+    means, gram = np.zeros(size), np.empty((size, size))
+    for i in range(size):
+        for j in range(size):
+            means[j] += distances[i, j] ** 2 / size
+    overall = _mean(means)
+    for i in range(size):
+        for j in range(size):
+            gram[i, j] = (means[i] + means[j] - overall - distances[i, j] ** 2) / 2
     return gram
 
 
 def spectral_layout(distances: Floats, dim: int, curvature: float) -> Layout:
     """A layout that is exact where the distances fit this space, with its main axes first."""
-    arcs, shape = distances / model_unit(curvature), Shape((dim,), (curvature,))
-    if curvature == 0:
-        normal = _factor(flat_gram(distances), dim)
-    elif curvature > 0:
-        normal = from_model(_factor(np.cos(np.minimum(arcs, np.pi)), dim + 1), shape).normal
-    else:
-        # Dividing by the time coordinates leaves the inner products of the Klein model, where
-        # the few farthest points cannot take over the eigenvectors.
-        products = np.cosh(np.minimum(arcs, 200.0))
-        time = np.maximum(products.mean(axis=0) / np.sqrt(products.mean()), 1.0)
-        heading = directions(_factor(1 - products / np.outer(time, time), dim))
-        normal = heading * np.arccosh(time)[:, None] * model_unit(curvature)
-    # Points that start in one place have no direction in which to part.
-    nudge = np.random.default_rng(0).normal(scale=1e-9, size=normal.shape[::-1]).T
-    return Layout(normal + nudge, shape)
+    distances = np.ascontiguousarray(distances, np.float64)
+    normal = _nudge(len(distances), dim).copy()
+    _add_layout(distances, float(curvature), model_unit(curvature), normal)
+    return Layout(normal, Shape((dim,), (curvature,)))
+
+
+@lru_cache(16)
+def _nudge(size: int, dim: int) -> Floats:
+    """Points that start in one place have no direction in which to part."""
+    return np.random.default_rng(0).normal(scale=1e-9, size=(dim, size)).T
 
 
 def spectral_restart(distances: Floats, fitted: Layout) -> Layout:
@@ -76,10 +75,68 @@ def spectral_restart(distances: Floats, fitted: Layout) -> Layout:
     return spectral_layout(distances, dim, min(tried, key=squared_error) * fitted.curvature)
 
 
-def _factor(gram: Floats, columns: int) -> Floats:
-    """The points whose inner products are nearest to `gram`."""
-    values, vectors = leading_eigenpairs(gram, columns)
-    points = vectors.T * np.sqrt(np.maximum(values, 0.0))
-    # A cap must surround the origin, and not the point opposite it.
-    points = points * np.where(points.sum(axis=0) < 0, -1.0, 1.0)
-    return np.pad(points, ((0, 0), (0, columns - points.shape[1])))
+@kernel
+def _add_layout(distances: Floats, curvature: float, unit: float, normal: Floats) -> None:
+    size, dim = normal.shape
+    times, first = np.ones(size), int(curvature > 0)
+    gram = _curved_gram(distances, curvature, unit, times) if curvature else flat_gram(distances)
+    axes = _factor(gram, first + dim)
+    for point in range(size):
+        stretch = 1.0
+        if curvature:
+            square = 0.0
+            for axis in range(dim):
+                square += axes[first + axis, point] ** 2
+            across = math.sqrt(square)
+            reach = math.atan2(across, axes[0, point]) if first else math.acosh(times[point])
+            stretch = unit * reach / across if across else 0.0
+            if first and not across:
+                # Every direction leads to the point opposite the origin.
+                normal[point, 0] += unit * reach
+        for axis in range(dim):
+            normal[point, axis] += stretch * axes[first + axis, point]
+
+
+@kernel
+def _curved_gram(distances: Floats, curvature: float, unit: float, times: Floats) -> Floats:
+    """The inner products of the points. In H, `times` gets the time coordinates."""
+    size = len(distances)
+    gram, means = np.empty((size, size)), np.zeros(size)
+    for i in range(size):
+        for j in range(i, size):
+            arc = distances[i, j] / unit
+            product = math.cos(min(arc, math.pi)) if curvature > 0 else math.cosh(min(arc, 200.0))
+            gram[i, j] = gram[j, i] = product
+    if curvature < 0:
+        # Dividing by the time coordinates leaves the inner products of the Klein model, where
+        # the few farthest points cannot take over the eigenvectors.
+        for i in range(size):
+            means[i] = _mean(gram[i])
+        overall = _mean(means)
+        for i in range(size):
+            times[i] = max(means[i] / math.sqrt(overall), 1.0)
+        for i in range(size):
+            for j in range(size):
+                gram[i, j] = 1 - gram[i, j] / (times[i] * times[j])
+    return gram
+
+
+@kernel
+def _factor(gram: Floats, count: int) -> Floats:
+    """The coordinates, an axis to a row, of the points with the nearest inner products."""
+    values, axes = np.empty(min(count, len(gram))), np.zeros((count, len(gram)))
+    fill_eigenpairs(gram, values, axes)
+    for axis in range(len(values)):
+        # A cap must surround the origin, and not the point opposite it.
+        length = math.copysign(math.sqrt(max(values[axis], 0.0)), _mean(axes[axis]))
+        for point in range(len(gram)):
+            axes[axis, point] *= length
+    return axes
+
+
+@kernel
+def _mean(values: Floats) -> float:
+    total = 0.0
+    for value in values:
+        total += value
+    return total / len(values)
