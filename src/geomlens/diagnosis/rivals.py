@@ -14,10 +14,11 @@ import numpy as np
 
 from geomlens.core.arrays import Floats
 from geomlens.diagnosis.dimensions import fit_flat, stacked
+from geomlens.diagnosis.groups import fit_groups, ward_groups
 from geomlens.diagnosis.held_out import Split
 from geomlens.diagnosis.measurements import Measurements
 from geomlens.diagnosis.reading import best_error, root_mean
-from geomlens.fitting.star import star_reach, star_residuals
+from geomlens.fitting.star import less_star, star_reach, star_residuals
 from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import layout_distances
 from geomlens.spaces.spaces import FLAT, SPHERICAL, Factor
@@ -98,37 +99,26 @@ def _order_errors(dim: int, run: Run, draw: Split) -> Floats:
 
 def _group_errors(draw: Split) -> list[Floats]:
     """The squared errors with each number of groups, which are cut from a tree of the points."""
-    from scipy.cluster.hierarchy import fcluster, linkage
-
     known = draw.shown.known
     residuals = star_residuals(draw.shown.distances, known)
     # A hidden pair is as close as some third point is to both of its ends.
     worst = np.where(known, residuals, residuals.max())
     guessed, ends = residuals.copy(), (draw.first, draw.second)
-    guessed[ends] = np.maximum(worst[draw.first], worst[draw.second]).min(axis=1)
-    apart = guessed[np.triu_indices(len(known), 1)]
-    tree, errors = linkage(np.sqrt(apart - apart.min()), "ward"), []
+    guesses = np.maximum(worst[draw.first], worst[draw.second]).min(axis=1)
+    guessed[ends] = guessed[ends[::-1]] = guesses
+    nested = ward_groups(guessed, max(SETTINGS.group_counts))
+    errors = []
     for count in SETTINGS.group_counts:
-        groups = fcluster(tree, count, "maxclust") - 1
-        cells = groups[:, None] * count + groups
-        sizes = np.bincount(cells[known], minlength=count**2).clip(1)
-        fitted = np.zeros_like(residuals)
-        for _ in range(SETTINGS.group_sweeps):
-            sums = np.bincount(cells[known], (residuals - fitted)[known], count**2)
-            fitted += (sums / sizes)[cells]
-            reach = (residuals - fitted).sum(axis=1, where=known) / known.sum(axis=1).clip(1)
-            fitted += reach[:, None] + reach
+        fitted = fit_groups(residuals, known, nested[count - 1], count, SETTINGS.group_sweeps)
         errors.append((draw.star + fitted[ends] - draw.truth) ** 2)
     return errors
 
 
 def _errors_beside_star(draw: Split, features: list[Floats]) -> Floats:
     """The squared errors of a least-squares fit of a_i + a_j plus multiples of these matrices."""
-    known, left = draw.shown.known, []
-    for matrix in (draw.shown.distances, *features):
-        reach = star_reach(matrix, known)
-        left.append(matrix - (reach[:, None] + reach))
-    target, design = left[0], np.stack(left[1:], axis=-1)
+    known = draw.shown.known
+    target = less_star(draw.shown.distances, known)
+    design = np.stack([less_star(feature, known) for feature in features], axis=-1)
     weights = np.linalg.lstsq(design[known], target[known], rcond=1e-6)[0]
     predicted = draw.star + design[draw.first, draw.second] @ weights
     return np.asarray((predicted - draw.truth) ** 2)

@@ -60,7 +60,7 @@ def set_apart(points: Floats, shape: Shape, labels: Indices | Offsets, gap: floa
         )
     headings = np.zeros((len(angles), shape.dims[factor] + 1))
     headings[:, 0], headings[:, 1] = np.cos(angles), np.sin(angles)
-    part[:] = translated(part, curvature, headings[labels, :-1], lengths[labels, None])
+    part[:] = translated(part, curvature, headings[labels, :-1], lengths[labels])
     return note
 
 
