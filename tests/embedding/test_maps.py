@@ -1,3 +1,4 @@
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -97,3 +98,13 @@ def test_a_near_duplicate_does_not_shrink_the_map(space):
         for each in (points, np.vstack([points, points[:1] + 1e-9]))
     )
     assert twinned == pytest.approx(plain, rel=0.2)
+
+
+@pytest.mark.parametrize(("space", "seed"), [("H2", 0), ("H2", 1), ("H3", 2), ("E2", 3)])
+def test_a_network_with_hubs_keeps_more_neighbors_than_its_fit_to_links(space, seed):
+    network = nx.powerlaw_cluster_graph(400, 3, 0.6, seed=seed)
+    neighbors, links = (
+        gl.embed(network, space=space, preserve=preserve, seed=seed).mean_average_precision
+        for preserve in ("neighbors", "links")
+    )
+    assert neighbors > links

@@ -144,3 +144,22 @@ def test_what_is_no_distance_is_refused_or_doubted():
         result.transform(pd.DataFrame(points[:3]))
     with pytest.warns(GeomlensWarning, match="could not be placed well"):
         result.transform(1000 * result.pairwise()[:1] + 1)
+
+
+@pytest.mark.parametrize("edges", [False, True])
+def test_a_place_does_not_depend_on_the_other_new_points(edges, monkeypatch):
+    monkeypatch.setattr("geomlens.embedding.transform._POINTS_PER_STEP", 4)
+    table = sample(270, -1) * np.random.default_rng(0).uniform(0.9, 1.1, (270, 270))
+    known = embed(nx.path_graph(260) if edges else sample(270, -1)[:260, :260], space="H2")
+    new = [(300 + row, 7 * row) for row in range(10)] if edges else table[260:, :260]
+    np.testing.assert_allclose(known.transform(new[7:]), known.transform(new)[7:], rtol=1e-9)
+
+
+@pytest.mark.parametrize("preserve", ["distances", "links"])
+def test_without_time_new_nodes_are_put_by_the_known_ones_that_they_hang_from(preserve, no_grace):
+    known = embed(nx.grid_2d_graph(6, 6), space="E2", preserve=preserve)
+    with pytest.warns(GeomlensWarning) as said:
+        placed = known.transform([("a", (0, 0)), ("b", "a"), ("c", (5, 5))], time_limit=0)
+    assert placed.attrs["stopped_by"] == "time" and "the time limit" in str(said[-1].message)
+    nearest = dict(zip(placed.index, known.pairwise(placed).argmin(axis=1), strict=True))
+    assert [known.names[nearest[name]] for name in "abc"] == [(0, 0), (0, 0), (5, 5)]

@@ -61,9 +61,10 @@ def order_loss(points, shape, rng, formula=1):
     return pair_gradients(shape.model, points, loss.first, loss.second, slopes)[0], value
 
 
-def ranking_loss(points, shape, rng):
+def ranking_loss(points, shape, rng, heaviest=np.inf):
     temperatures, allowances = rng.uniform(0.5, 2, (2, SIZE))
-    links, rules = Lists(*LINKS[:2]), Rules(SIZE, most_rivals=SIZE, walks=3, slightest=0.0)
+    links = Lists(*LINKS[:2])
+    rules = Rules(SIZE, most_rivals=SIZE, walks=3, slightest=0.0, heaviest=heaviest)
     with Run() as run:
         loss = Ranking(
             Contest(links, links, temperatures, allowances, rules), shape.model, rng, run
@@ -73,8 +74,9 @@ def ranking_loss(points, shape, rng):
 
     def value(distances):
         scores = np.exp(-distances / temperatures[:, None])
-        crowds = (scores * ~LINKED).sum(axis=1) - 1
-        losses = np.log1p((crowds / allowances)[:, None] / scores)
+        rivals = (scores * (~LINKED & ~np.eye(SIZE, dtype=bool)))[:, None]
+        intruders = (rivals / (scores[:, :, None] + rivals / heaviest)).sum(axis=2)
+        losses = np.log1p(intruders / allowances[:, None])
         return temperatures @ losses.mean(axis=1, where=LINKED)
 
     return gradients, value
@@ -110,6 +112,7 @@ def tsne_loss(points, shape, rng):
 
 LOSSES = [stress_loss, order_loss, partial(order_loss, formula=2), ranking_loss, likelihood_loss]
 CASES = [(loss, space) for loss in LOSSES for space in SPACES]
+CASES += [(partial(ranking_loss, heaviest=3.0), space) for space in ("E2", "H2xS2xE1")]
 # Maps are drawn in these alone.
 CASES += [(tsne_loss, space) for space in ("E2", "S2", "H2")]
 

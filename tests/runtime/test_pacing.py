@@ -33,11 +33,11 @@ def test_a_schedule_reaches_its_end_in_any_time(limit, clock):
     run = Run(time_limit=limit)
     taken = steps_taken(run, clock)
     assert taken[-1] == 999 and run.stopped_by == "time"
-    assert 0.9 * limit < clock[0] < limit + 0.5
+    assert 0.9 * limit < clock[0] < limit + 0.7
 
 
 def test_ctrl_c_leaves_a_short_grace(clock, monkeypatch):
     monkeypatch.setattr(interruption.pressed, "is_set", lambda: clock[0] > 2)
     run = Run()
     assert steps_taken(run, clock)[-1] == 999
-    assert clock[0] < 2.5 and run.stopped_by == "interrupt"
+    assert clock[0] < 2.7 and run.stopped_by == "interrupt"

@@ -7,6 +7,7 @@ import typer
 
 import geomlens as gl
 from geomlens.cli.job import (
+    STOPPED_SHORT,
     Color,
     Components,
     Job,
@@ -113,8 +114,12 @@ def embed(
             "parents_first",
             "pair_weights",
         )
-        settings += ("directed", "via", "epsilon", "scheduler", "time_limit")
-        others = ("save", "saved") if into else ("seed", *job.reading.keys() - {"encoding"})
+        settings += ("directed", "via", "epsilon", "scheduler")
+        others = (
+            ("save", "saved")
+            if into
+            else ("seed", "time_limit", *job.reading.keys() - {"encoding"})
+        )
         job.refuse(*settings, *others, beside="a saved embedding")
     asked, colors = None if pairs is None else labels_in(pairs, encoding=job.encoding), color
     if into or saved:
@@ -194,14 +199,17 @@ def _place(job: Job, known: "gl.Embedding", output: Path | None, form: str) -> N
     if not isinstance(new, gl.Points):
         # A table of distances to known points is read as points, which would puzzle the user.
         job.announce(new)
-    placed = known.transform(new, seed=job.seed, threads=job.threads, progress=not job.quiet)
+    placed = known.transform(new, seed=job.seed, **job.running)
     with job.outputs() as outputs:
         if output:
             outputs.table(_in_form(known, placed, form), output, index=True)
     summary = {"format_version": FORMAT_VERSION, "space": known.space, "placed": len(placed)}
+    summary["stopped_by"] = stop = placed.attrs["stopped_by"]
     words = f"Placed {len(placed):,} new among {len(known.names):,} known points in {known.space}."
     job.print(summary if job.as_json else words)
     job.tell_written(output)
+    if stop:
+        raise typer.Exit(STOPPED_SHORT)
 
 
 def _check_form(form: str, space: str, dim: int | str | None) -> None:

@@ -16,6 +16,7 @@ from geomlens.distances.measurements import sides_of
 from geomlens.distances.neighbors import as_graph
 from geomlens.distances.row_errors import row_errors
 from geomlens.distances.view import DistanceView
+from geomlens.runtime.pacing import timely_blocks
 from geomlens.runtime.run import Run, blocks
 from geomlens.runtime.work_budget import search_work
 
@@ -84,7 +85,8 @@ def measure_quality(
 
     tallies, by_node = [], np.zeros((2, size))
     with run.task("Measuring the fit") as update:
-        for step in blocks(len(sources), rows_per_block * _BLOCKS_PER_STEP):
+        most = rows_per_block * _BLOCKS_PER_STEP
+        for step in timely_blocks(len(sources), rows_per_block, most, run):
             given = view.measured_rows(sources[step], run)
             if sides is not None:
                 _put_sides(given, sources[step], sides)
@@ -93,8 +95,6 @@ def measure_quality(
                 tallies.append(part)
                 by_node += columns
             update(step.stop / len(sources))
-            if run.expired:
-                break
     quality = _summarize(tallies, by_node, view.names, view.basis)
     # Only a pair that is known, and is no pair of neighbors, can count against the score.
     known = np.concatenate([part.row_pairs for part in tallies])

@@ -1,6 +1,7 @@
 """Any kind of data as a source of distances, for stages that need all of them."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -25,7 +26,10 @@ from geomlens.paths.graphs import (
     subgraph,
 )
 from geomlens.runtime.limits import refuse_unfit
+from geomlens.runtime.pacing import timely_blocks
 from geomlens.runtime.run import Run, row_blocks
+
+_QUICK_ENTRIES, _LEAST_ROWS = 2**20, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,13 +85,26 @@ class DistanceView:
             row[source] = 0.0
         return rows
 
-    def between(self, nodes: Indices, run: Run) -> Floats:
-        """The symmetric matrix of `rows` among these points."""
+    @property
+    def least_rows(self) -> int:
+        """As many rows as take no time to speak of, and are measured even when there is none."""
+        edges = 0 if self.paths is None else len(self.paths.sources)
+        return max(_QUICK_ENTRIES // (len(self) + edges), _LEAST_ROWS)
+
+    def timely_rows(self, count: int, run: Run) -> Iterator[slice]:
+        """Blocks of as many of `count` rows as there is time for."""
+        most = max(row_blocks(count, len(self))[0].stop, 16)
+        return timely_blocks(count, self.least_rows, most, run)
+
+    def between(self, nodes: Indices, run: Run, *, timely: bool = False) -> Floats:
+        """The symmetric matrix of `rows` among these points, or if `timely` the first of them."""
         if isinstance(self.data, Graph) and self.paths is not None:
-            distances = paths_between(self.data, nodes, run)
+            distances = paths_between(self.data, nodes, run, self.least_rows if timely else None)
         else:
-            parts = row_blocks(len(nodes), len(self))
+            count = len(nodes)
+            parts = self.timely_rows(count, run) if timely else row_blocks(count, len(self))
             distances = np.concatenate([self.rows(nodes[part], run)[:, nodes] for part in parts])
+            distances = distances[:, : len(distances)]
         return np.ascontiguousarray(np.minimum(distances, distances.T))
 
     def rows(self, sources: Indices, run: Run) -> Floats:
@@ -120,7 +137,7 @@ class PointView(DistanceView):
     def known_rows(self, sources: Indices, run: Run) -> Floats:
         return direct_table(self._measure, sources, np.arange(len(self), dtype=np.int32), run)
 
-    def between(self, nodes: Indices, run: Run) -> Floats:
+    def between(self, nodes: Indices, run: Run, *, timely: bool = False) -> Floats:
         table = direct_table(self._measure, nodes, nodes, run)
         return np.minimum(table, table.T)
 

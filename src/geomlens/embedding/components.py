@@ -60,7 +60,7 @@ def fit_components(
     points[nodes] = main.points
     with run.task("Embedding the smaller components") as update:
         for at in range(large, int(fits[spread].max()) + 1):
-            if run.expired and at > _SHARED_FITS:
+            if run.overdue:
                 break
             view = views[at] if at < alone else shared_view(_all_distances(next(parts), run))
             own = goal if at < alone else goal._replace(preserve="distances")

@@ -19,7 +19,7 @@ from geomlens.embedding.embed_tree import embed_via_tree, route_options
 from geomlens.embedding.fit_distances import Goal, Placement, fit_connected
 from geomlens.embedding.footprint import refuse_large_embedding
 from geomlens.embedding.keep_order import measure_order
-from geomlens.embedding.measuring import lost_notes, measured, whole_view
+from geomlens.embedding.measuring import cut_short_notes, lost_notes, measured, whole_view
 from geomlens.embedding.result import PRESERVED, Embedding, Preserve, with_input
 from geomlens.embedding.weights import weighted
 from geomlens.io import Source, Weights, load, load_as_given
@@ -156,6 +156,7 @@ def embed_data(data: Data, goal: Goal, seed: int, run: Run) -> Embedding:
     fit_rng, measure_rng = np.random.default_rng(seed).spawn(2)
     with run.share_of_time(0.85):
         view, placement = fit_components(data, labels, goal, fit_rng, run)
+        placement.notes.extend(cut_short_notes(run))
     return _described(view, placement, goal, measure_rng, run)
 
 
@@ -166,6 +167,7 @@ def embed_view(view: DistanceView, goal: Goal, seed: int, run: Run) -> Embedding
     with keeping_distances(view.paths if goal.preserve != "neighbors" else None, run):
         with run.share_of_time(0.85):
             placement = fit_connected(view, goal, fit_rng, run)
+            placement.notes.extend(cut_short_notes(run))
         return _described(view, placement, goal, measure_rng, run)
 
 
@@ -202,4 +204,11 @@ def _described(
     else:
         notes = lost_notes(embedding, mean_distance)
     notes = [*embedding.notes, *notes]
-    return replace(embedding, preserve=goal.preserve, candidates=candidates, notes=tuple(notes))
+    stop = run.stopped_by
+    return replace(
+        embedding,
+        preserve=goal.preserve,
+        candidates=candidates,
+        notes=tuple(notes),
+        stopped_by=stop,
+    )

@@ -14,6 +14,7 @@ from geomlens.distances.neighbors import as_graph
 from geomlens.embedding.likelihood.ascent import MOST_BETA
 from geomlens.embedding.likelihood.fit import LinkFit, fit_links, likelihood_bytes, start_columns
 from geomlens.embedding.likelihood.held_out import (
+    Ranking,
     best_first,
     fit_folds,
     fold_count,
@@ -30,7 +31,7 @@ from geomlens.embedding.measuring import (
     whole_view,
 )
 from geomlens.embedding.result import Embedding, link_slope
-from geomlens.io.links import network_of
+from geomlens.io.links import Network, network_of
 from geomlens.runtime.limits import refuse_unfit_on_threads
 from geomlens.runtime.run import Run
 from geomlens.spaces.spaces import HYPERBOLIC, Factor, Request, Space, space_name
@@ -77,22 +78,31 @@ def embed_links(
     candidates = pd.DataFrame({"space": pd.Series(dtype=str), "auc": pd.Series(dtype=float)})
     with run.share_of_time(0.85):
         with run.share_of_time(0.6):
-            folds = make_folds(network, spaces, count, trial_rng, run) if spaces[1:] else []
-            fits = fit_folds(folds, spaces, trial_rng, run) if folds else []
-            rankings = [rank_fits(folds, own) for own in fits]
+            rankings = _rankings(network, spaces, count, trial_rng, run) if spaces[1:] else []
+            reason = "Time ran out" if run.stopped_by else "No edge could be hidden and scored"
         if order := best_first(rankings):
             names = [space_name(spaces[at]) for at in order]
             aucs = [rankings[at].auc for at in order]
             candidates = pd.DataFrame({"space": names, "auc": aucs})
         elif spaces[1:]:
-            notes.append("No edge could be hidden and scored, so the spaces were not compared.")
+            notes.append(f"{reason}, so the spaces were not compared.")
         space = spaces[order[0] if order else 0]
         with run.task(f"Embedding in {space_name(space)}") as update:
-            start = start_vectors(graph, start_columns([space]), fit_rng, run)
+            with run.share_of_time(0.4):
+                start = start_vectors(graph, start_columns([space]), fit_rng, run)
             fit = fit_links(graph, space, start, fit_rng, run, update, right=network.right)
         notes += cut_short_notes(run)
     embedding = embedding_of_links(graph, network.right, fit, measure_rng, run, notes)
     return replace(embedding, candidates=candidates)
+
+
+def _rankings(
+    network: Network, spaces: list[Space], count: int, rng: np.random.Generator, run: Run
+) -> list[Ranking]:
+    """How well each of the first spaces, as many as there is time for, ranks hidden edges."""
+    if run.overdue or not (folds := make_folds(network, spaces, count, rng, run)):
+        return []
+    return [rank_fits(folds, own) for own in fit_folds(folds, spaces, rng, run, timely=True)]
 
 
 def embedding_of_links(

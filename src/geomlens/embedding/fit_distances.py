@@ -17,7 +17,7 @@ from geomlens.embedding.keep_neighbors import (
 )
 from geomlens.embedding.keep_order import LOWEST_FOR_ORDER, choose_by_order, fit_order
 from geomlens.embedding.maps import PivotRows
-from geomlens.embedding.measuring import cut_short_notes, in_best_unit
+from geomlens.embedding.measuring import in_best_unit
 from geomlens.embedding.pivots import LANDMARKS, extend
 from geomlens.fitting.anneal import Cooling, anneal
 from geomlens.fitting.choice import choose_layout
@@ -84,7 +84,7 @@ def fit_connected(view: DistanceView, goal: Goal, rng: np.random.Generator, run:
             table = pd.DataFrame({"space": [f"E{dim}"], "distortion": [view.distortion]})
             return Placement(points, Shape((dim,), (0.0,)), float(lengths.mean()), table, [])
     given = view
-    if preserve == "neighbors" and isinstance(view, PointView):
+    if preserve == "neighbors" and isinstance(view, PointView) and not view.data.makeshift:
         # In many columns direct distances are all alike, and a layout held to them loses neighbors.
         view = DistanceView(view.data, view.data, (), ())
     whole = len(view) <= _MOST_POLISHED
@@ -96,18 +96,20 @@ def fit_connected(view: DistanceView, goal: Goal, rng: np.random.Generator, run:
         else:
             lowest = -((_MOST_RADII_ACROSS / _diameter(view, landmarks, run)) ** 2)
             layout, candidates = choose_layout(landmarks, request, lowest, rng, run)
-        if whole and preserve in ("distances", "balanced"):
+        if len(landmarks) == len(view) and preserve in ("distances", "balanced"):
             with run.task(f"Embedding in {layout.name}"):
                 layout = polish(landmarks, layout, lowest, run, steps=200)
                 layout = kicked(landmarks, layout, rng, run)
-    notes = _curvature_notes(layout, lowest)
-    if not whole and (len(candidates) > 1 or any(layout.shape.curvatures)):
-        notes.append(f"The curvature was fitted on {len(landmarks)} random points.")
+    # A fit to neighbors goes on to find a curvature of its own.
+    notes = [] if preserve == "neighbors" else _curvature_notes(layout, lowest)
+    is_curved = preserve != "neighbors" and any(layout.shape.curvatures)
+    if len(landmarks) < len(view) and (len(candidates) > 1 or is_curved):
+        chosen = "curvature was fitted" if preserve != "neighbors" else "space was chosen"
+        notes.append(f"The {chosen} on {len(landmarks)} random points.")
     points, shape, sampled = _completed(view, landmarks, layout, goal, rng, run)
     if preserve == "neighbors":
         points, shape, _ = in_best_unit(given, points, shape, rng, run)
-    notes += [*sampled, *cut_short_notes(run)]
-    return Placement(points, shape, landmarks.scale, candidates, notes)
+    return Placement(points, shape, landmarks.scale, candidates, [*notes, *sampled])
 
 
 def fit_in_shape(
@@ -143,7 +145,8 @@ def _landmarks(
     view: DistanceView, weights: Table | None, rng: np.random.Generator, run: Run
 ) -> Landmarks:
     count = _MOST_POLISHED if len(view) <= _MOST_POLISHED else LANDMARKS
-    landmarks = draw_landmarks(view, count, rng, run)
+    with run.share_of_time(0.6):
+        landmarks = draw_landmarks(view, count, rng, run)
     if weights is None:
         return landmarks
     own = weights[np.ix_(landmarks.nodes, landmarks.nodes)]
@@ -174,7 +177,7 @@ def _completed(
     else:
         with run.share_of_time(0.3 if preserve == "neighbors" else 1.0):
             layout, rows, notes = extend(view, landmarks, layout, preserve, goal.weights, rng, run)
-    if preserve == "neighbors":
+    if preserve == "neighbors" and not run.overdue:
         layout = fit_neighbors(view, layout, scale, rows, rng, run)
     return *rescaled(centered(to_model(layout), layout.shape), layout.shape, scale), notes
 

@@ -1,4 +1,4 @@
-"""Fits that keep neighborhoods: by the ranking loss or t-SNE alone, or beside the distortion."""
+"""Fits that keep neighborhoods, either alone or beside the distortion."""
 
 import math
 from collections.abc import Callable
@@ -7,19 +7,28 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Distances, Graph, adjacency, entries_of
-from geomlens.distances.neighbors import as_graph
+from geomlens.distances.neighbors import NeighborGraph, as_graph
 from geomlens.distances.row_errors import row_errors
 from geomlens.distances.view import DistanceView
+from geomlens.embedding.likelihood.fit import fit_links, start_columns
+from geomlens.embedding.likelihood.start import start_vectors
 from geomlens.embedding.maps import PivotRows, draw_map
+from geomlens.embedding.sharpening import sharpened
 from geomlens.fitting.anneal import Nudge
 from geomlens.fitting.losses.ranking import Contest, Lists, Ranking, Rules
 from geomlens.fitting.steppers import Momentum
 from geomlens.paths.graphs import graph_of_pairs
+from geomlens.runtime.pacing import paced
 from geomlens.runtime.run import Run
 from geomlens.spaces.layouts import Layout, Shape, from_model, model_rows, rescaled, to_model
+from geomlens.spaces.spaces import HYPERBOLIC, Space, space_name
 
 _RULES = Rules(most_wanted=8, most_rivals=16, walks=3, slightest=0.005)
 _MOST_FITTED_TWICE = 1000
+# Beyond this mean average precision, no other fit is tried.
+_AS_GOOD_AS_PERFECT = 0.9995
+# The epochs of sharpening, as a share of those of ranking.
+_SHARPENING = 0.4
 _EPOCHS, _LEAST_EPOCHS, _MOST_VISITS = 300, 60, 3e7
 # Alone, the ranking loss has a temperature of 1, and the layout finds its own scale.
 _FIRST_RATE, _LAST_RATE, _LONGEST_STEP, _MOMENTUM = 6.0, 0.02, 4.0, 0.8
@@ -94,14 +103,6 @@ def fit_neighbors(
 ) -> Layout:
     """The layout that keeps neighbors nearest, in an arbitrary unit. That of `start` is `scale`."""
     graph = neighbor_graph(view, np.arange(len(view), dtype=np.int32), scale, run)
-    if start.shape.dims != (2,) or start.shape.normed:
-        return rank_neighbors(graph, start, rng, run)
-    layouts = []
-    # The ranking loss does better on trees and the like, and is quick on small data.
-    if len(view) <= _MOST_FITTED_TWICE or not len(entries_of(view.data)):
-        with run.share_of_time(0.5):
-            layouts.append(rank_neighbors(graph, start, rng, run))
-    layouts += [draw_map(graph, start, rows, rng, run), start]
     given = rows.distances.astype(np.float64)
 
     def precision(layout: Layout) -> float:
@@ -109,7 +110,54 @@ def fit_neighbors(
         fitted = model_rows(points[rows.pivots], points, layout.shape)
         return float(row_errors(rows.pivots, given, fitted, adjacency(graph)).precisions.mean())
 
-    return max(layouts, key=precision)
+    best, highest = start, precision(start)
+    fits = _fits(view, graph, start, rows, rng, run)
+    for at, fit in enumerate(fits):
+        if highest > _AS_GOOD_AS_PERFECT or run.overdue:
+            break
+        with run.share_of_time(1 / (len(fits) - at)):
+            layout = fit(best)
+        if (reached := precision(layout)) > highest:
+            best, highest = layout, reached
+    return best
+
+
+def _fits(
+    view: DistanceView,
+    graph: Graph,
+    start: Layout,
+    rows: PivotRows,
+    rng: np.random.Generator,
+    run: Run,
+) -> list[Callable[[Layout], Layout]]:
+    """The fits that are worth their time on such data, in turn. Each gets the best so far."""
+    is_network = not isinstance(view.data, Distances | NeighborGraph)
+    is_plane = start.shape.dims == (2,) and not start.shape.normed
+    # Lengths tell a map which neighbors matter most, and on many points it beats the ranking loss.
+    is_mapped = is_plane and len(entries_of(view.data)) > 0
+    is_ranked = not is_mapped or len(view) <= _MOST_FITTED_TWICE
+    hyperbolic = [factor.dim for factor in start.space if factor.sign == HYPERBOLIC]
+    epochs = round(_SHARPENING * epochs_for(len(graph)))
+    fits: list[tuple[bool, Callable[[Layout], Layout]]] = [
+        (is_ranked, lambda _: rank_neighbors(graph, start, rng, run)),
+        (is_mapped, lambda _: draw_map(graph, start, rows, rng, run)),
+        # Only a radius can set a hub apart, and H1 has none.
+        (
+            is_network and min(hyperbolic, default=0) > 1,
+            lambda _: _likeliest(graph, start.space, rng, run),
+        ),
+        (is_ranked or is_network, lambda best: sharpened(graph, best, epochs, rng, run)),
+    ]
+    return [fit for is_worthwhile, fit in fits if is_worthwhile]
+
+
+def _likeliest(graph: Graph, space: Space, rng: np.random.Generator, run: Run) -> Layout:
+    """The fit to links, which has the hubs in the middle. No descent from distances finds that."""
+    with run.task(f"Placing the hubs in {space_name(space)}") as update:
+        with run.share_of_time(0.4):
+            vectors = start_vectors(graph, start_columns([space]), rng, run)
+        points, shape, _ = fit_links(graph, space, vectors, rng, run, update)
+    return from_model(points, shape)
 
 
 def rank_neighbors(graph: Graph, start: Layout, rng: np.random.Generator, run: Run) -> Layout:
@@ -125,10 +173,8 @@ def rank_neighbors(graph: Graph, start: Layout, rng: np.random.Generator, run: R
     step = _ranker(graph, shape, np.ones(len(graph)), _MOMENTUM, rng, run)
     rates = _FIRST_RATE * np.linspace(1, 0, epochs_for(len(graph))) ** 2 + _LAST_RATE
     with run.task(f"Ranking neighbors in {start.name}") as update:
-        for epoch, rate in enumerate(rates.tolist()):
-            if run.expired:
-                break
-            step(points, rate, _LONGEST_STEP)
+        for epoch in paced(len(rates), run):
+            step(points, float(rates[epoch]), _LONGEST_STEP)
             update((epoch + 1) / len(rates))
     return from_model(points, shape)
 

@@ -27,6 +27,8 @@ from geomlens.spaces.spaces import HYPERBOLIC, Request, Space
 
 #: Every pair of up to 2,048 points is fitted and measured.
 ORDER_ENTRIES = 2**22
+# Sorting the pairs cannot be stopped, so no more are taken than the time that is left can sort.
+_ENTRIES_PER_SECOND, _LEAST_ENTRIES = 1e6, 2**18
 #: An order does not show how wide the data is. Here three mean distances span 24 radii.
 LOWEST_FOR_ORDER = -64.0
 # Stress has many local minima where points are few, and restarts then cost little.
@@ -124,16 +126,28 @@ def fit_order(
     if len(sources) >= len(landmarks) and not run.expired:
         with run.task(f"Keeping the order in {layout.name}"):
             formula, held = _formula(layout.space), [(k, k) for k in layout.shape.curvatures]
-            loss = Order.of_rows(sources, view.known_rows(sources, run), formula)
-            layout = loss.minimized(layout, held, run, 200, 1e-3)
+            loss = Order.of_rows(*_with_rows(view, sources, run), formula)
+            if not run.expired:
+                layout = loss.minimized(layout, held, run, 200, 1e-3)
     return layout, notes
 
 
 def _sources(view: DistanceView, rng: np.random.Generator, run: Run) -> Indices:
     """Random points whose rows hold about `ORDER_ENTRIES` known entries, or fewer in a hurry."""
-    share = np.isfinite(entries_of(view.data)).mean() if view.has_gaps else 1
-    count = max(int(ORDER_ENTRIES / (share * len(view)) / (16 if run.expired else 1)), 1)
-    return rng.permutation(len(view))[:count].astype(np.int32)
+    per_row = len(view) * (np.isfinite(entries_of(view.data)).mean() if view.has_gaps else 1)
+    wanted = min(max(int(ORDER_ENTRIES / per_row), 1), len(view))
+    affordable = max(_ENTRIES_PER_SECOND * run.grace_left, _LEAST_ENTRIES) / per_row
+    if wanted > max(affordable, 1):
+        wanted = max(int(affordable), 1)
+        run.cut_short()
+    return rng.permutation(len(view))[:wanted].astype(np.int32)
+
+
+def _with_rows(view: DistanceView, sources: Indices, run: Run) -> tuple[Indices, Floats]:
+    """As many of these points as there is time to measure, and their rows."""
+    parts = view.timely_rows(len(sources), run)
+    rows = np.concatenate([view.known_rows(sources[part], run) for part in parts])
+    return sources[: len(rows)], rows
 
 
 def as_distances(given: Floats, disparities: pd.DataFrame) -> Floats:
@@ -148,8 +162,8 @@ def measure_order(
     view: DistanceView, points: Floats, shape: Shape, rng: np.random.Generator, run: Run
 ) -> tuple[dict[str, Any], list[str]]:
     """The fields of an `Embedding` that belong to an order, and notes."""
-    sources = _sources(view, rng, run)
-    loss = Order.of_rows(sources, view.known_rows(sources, run))
+    sources, rows = _with_rows(view, _sources(view, rng, run), run)
+    loss = Order.of_rows(sources, rows)
     lengths, notes = pair_distances(points, shape, loss.first, loss.second), []
     if len(sources) < len(view):
         notes.append(f"The stress is that of the pairs of {len(sources):,} random points.")

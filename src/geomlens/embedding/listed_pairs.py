@@ -34,9 +34,12 @@ def local_pairs(
     size, (starts, neighbors, edges) = len(graph), adjacency(graph)
     links = csr_array((graph.lengths[edges], neighbors, starts), shape=(size, size))
     counts = np.geomspace(pivots, max(size / _NODES_PER_CENTER, pivots), _SCALES).astype(np.int64)
-    partners, distances = np.empty((size, _SCALES), np.int32), np.empty((size, _SCALES), np.float32)
+    partners = np.zeros((size, _SCALES), np.int32)
+    distances = np.full((size, _SCALES), np.nan, np.float32)
     with run.task("Finding near pairs") as update:
         for slot, count in enumerate(counts.tolist()):
+            if run.expired:
+                break
             centers = rng.choice(size, count, replace=False)
             lengths, _, nearest = dijkstra(
                 links, indices=centers, min_only=True, return_predecessors=True

@@ -14,6 +14,7 @@ from geomlens.core.arrays import Floats, Indices, Singles
 from geomlens.core.data import Graph, adjacency
 from geomlens.fitting.losses.tsne import cells_of, tsne_gradients
 from geomlens.fitting.steppers import Momentum
+from geomlens.runtime.pacing import paced
 from geomlens.runtime.run import Run
 from geomlens.spaces.gradients import pair_gradients
 from geomlens.spaces.layouts import Layout, Shape, from_model, model_unit, pair_distances, to_model
@@ -59,10 +60,8 @@ def draw_map(
     others = np.tile(np.arange(len(graph), dtype=np.int32), _PIVOTS_PER_STEP)
     pivots = np.arange(_PIVOTS_PER_STEP, dtype=np.int32).repeat(len(graph)) + len(graph)
     with run.task(f"Mapping neighbors in {start.name}") as update:
-        for step in range(_STEPS):
-            if run.expired:
-                break
-            if step % _STEPS_PER_TREE == 0:
+        for turn, step in enumerate(paced(_STEPS, run)):
+            if turn % _STEPS_PER_TREE == 0:
                 cells = cells_of(points, shape)
             exaggeration = _EXAGGERATION ** min(max(2 - 2 * step / _EARLY_STEPS, 0), 1)
             gradients = tsne_gradients(points, shape, cells, links, weights, exaggeration, run)
@@ -87,7 +86,10 @@ def _affinities(graph: Graph) -> Floats:
         np.repeat(np.arange(len(graph)), np.diff(links.starts)),
         graph.lengths[links.edges],
     )
-    order = np.lexsort((lengths, owners))
+    # Two sorts of one key each are several times quicker than one of two keys.
+    places = np.empty(len(graph.lengths), np.int64)
+    places[np.argsort(graph.lengths)] = np.arange(len(places))
+    order = np.argsort(owners * len(places) + places[links.edges])
     # Neighbors at the same distance share the best of their ranks.
     fresh = (np.diff(lengths[order], prepend=-1) != 0) | (np.diff(owners, prepend=-1) != 0)
     ranks = np.empty(len(order))

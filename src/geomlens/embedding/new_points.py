@@ -82,8 +82,8 @@ def read_new_points(new: Any, embedded: Known, weights: Meaning | None) -> NewPo
             "its links to the smaller ones were not used. Embed the grown data to use them."
         )
     kept = np.flatnonzero(tied[rows] & ~bridges)
-    # Shortest first within each row, with zeros kept as entries.
-    kept = kept[np.lexsort((lengths[kept], rows[kept]))]
+    # The table is made by hand, so that zeros are kept as entries.
+    kept = kept[np.argsort(rows[kept], kind="stable")]
     number = np.append(np.arange(size), size + np.cumsum(tied) - 1)
     starts = np.searchsorted(number[size + rows[kept]], size + np.arange(tied.sum() + 1))
     shape = len(starts) - 1, size + len(starts) - 1

@@ -19,7 +19,7 @@ from geomlens.embedding.maps import PivotRows
 from geomlens.fitting.anneal import Cooling, anneal, targets_of
 from geomlens.fitting.descent import Table
 from geomlens.fitting.landmarks import Landmarks
-from geomlens.runtime.run import Run, blocks, row_blocks
+from geomlens.runtime.run import Run, blocks
 from geomlens.spaces.layouts import Layout
 
 LANDMARKS = 300
@@ -39,7 +39,7 @@ _PLACING_ROUND = 128
 # The start of a fit to neighbors needs only its broad shape.
 _ROUGH_UPDATES = 1000
 _KEPT_ENTRIES, _LEAST_KEPT = 2**22, 16
-_LEAST_ROWS_PER_BLOCK, _ROWS_PER_TASK = 16, 64
+_ROWS_PER_TASK, _COLUMNS_PER_DRAW = 64, 1024
 
 
 def extend(
@@ -60,7 +60,11 @@ def extend(
     wanted = size if whole else 0 if rough else min(TABLE_ENTRIES // size, size)
     with run.share_of_time(0.3):
         table = _measure_pivots(view, order, max(wanted, len(landmarks)), landmarks, run)
-    rows = view.rows(landmarks.nodes, run)[:, order] if view.has_gaps else table[: len(landmarks)]
+    rows: Floats | Table = table[: len(landmarks)]
+    if view.has_gaps:
+        with run.share_of_time(0.3):
+            parts = view.timely_rows(len(rows), run)
+            rows = np.concatenate([view.rows(landmarks.nodes[at], run)[:, order] for at in parts])
     nearest = _nearest_rows(rows, rng)
     pivots, shape = len(table), layout.shape
     # Drawing an unknown pair moves nothing.
@@ -69,7 +73,7 @@ def extend(
     if weights is not None:
         light, nudge = heavy_pairs(table, weights[np.ix_(order[:pivots], order)], shape, rng, run)
         targets, nudges = targets._replace(weights=light), [nudge] if pivots == size else []
-    if preserve == "balanced":
+    if preserve == "balanced" and not run.overdue:
         graph = neighbor_graph(view, order, landmarks.scale, run)
         nudges.append(ranking_nudge(graph, shape, rng, run))
 
@@ -77,7 +81,8 @@ def extend(
         normal = layout.normal[nearest[points]]
         return normal + rng.normal(scale=0.003, size=normal.shape)
 
-    with run.task(f"Embedding in {layout.name}") as update, run.share_of_time(pivots / size):
+    share = max(pivots / size, 0.3)
+    with run.task(f"Embedding in {layout.name}") as update, run.share_of_time(share):
         start = Layout(beside_landmarks(layout, slice(pivots)), shape)
         own = tuple(nudges) if pivots == size else ()
         cooling = _cooling(start, draws, rough=rough)
@@ -98,7 +103,8 @@ def extend(
         near = not (rough or run.expired or view.basis == "direct")
         if near:
             graph = neighbor_graph(view, order, landmarks.scale, run)
-            nudges.insert(0, local_pairs(graph, pivots, shape, rng, run))
+            with run.share_of_time(0.3):
+                nudges.insert(0, local_pairs(graph, pivots, shape, rng, run))
         if not rough:
             more = " and a few near ones" if near else ""
             notes.append(
@@ -109,7 +115,7 @@ def extend(
         with run.task("Placing the other points") as update:
             cooling = Cooling(updates, nudges=tuple(nudges), round_size=round_size)
             layout = anneal(start, targets, cooling, rng, run, update, anchored=True)
-    place_of, kept = np.argsort(order), min(len(landmarks), max(_KEPT_ENTRIES // size, _LEAST_KEPT))
+    place_of, kept = np.argsort(order), min(len(rows), max(_KEPT_ENTRIES // size, _LEAST_KEPT))
     some = PivotRows(order[:kept], np.take(table[:kept], place_of, axis=1))
     return Layout(layout.normal[place_of], shape), some, notes
 
@@ -129,28 +135,26 @@ def _cooling(start: Layout, draws: int, *, rough: bool) -> Cooling:
 def _measure_pivots(
     view: DistanceView, order: Indices, count: int, landmarks: Landmarks, run: Run
 ) -> Table:
-    """The rows of the first points in this order: the landmarks', and `count` given time."""
+    """The rows of the first `count` points in this order, or of as many as there is time for."""
     table = np.empty((count, len(view)), np.float32)
-    step = max(row_blocks(count, len(view))[0].stop, _LEAST_ROWS_PER_BLOCK)
 
     def fill(part: slice) -> None:
         rows = np.take(view.known_rows(order[part], run), order, 1)
         np.divide(rows, landmarks.scale, out=table[part], casting="same_kind")
 
     with run.task("Measuring distances") as update:
-        for block in blocks(count, step):
+        for block in view.timely_rows(count, run):
             firsts = range(block.start, block.stop, _ROWS_PER_TASK)
             run.map(fill, [slice(at, min(at + _ROWS_PER_TASK, block.stop)) for at in firsts])
             update(block.stop / count)
-            if run.expired and block.stop >= len(landmarks):
-                return table[: block.stop]
-    return table
+    return table[: block.stop]
 
 
 def _nearest_rows(rows: Floats | Table, rng: np.random.Generator) -> Indices:
     """The row of each column's least entry. Ties fall at random, so that leaves do not pile up."""
+    noise = rng.uniform(1, 1.001, (len(rows), _COLUMNS_PER_DRAW)).astype(np.float32)
     parts = [
-        (part * rng.uniform(1, 1.001, part.shape)).argmin(axis=0)
-        for part in (rows[:, block] for block in row_blocks(rows.shape[1], len(rows)))
+        (rows[:, block] * noise[:, : block.stop - block.start]).argmin(axis=0)
+        for block in blocks(rows.shape[1], _COLUMNS_PER_DRAW)
     ]
     return np.concatenate(parts).astype(np.int32)

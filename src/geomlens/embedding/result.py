@@ -14,6 +14,7 @@ from geomlens.core.errors import InputError, warned
 from geomlens.core.result import BULK
 from geomlens.core.rows import Meaning
 from geomlens.core.seeds import Seed, whole_seed
+from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted, figure, percent
 from geomlens.distances.basis import Basis
 from geomlens.distances.quality import error_words, suspect_point_words, worst_pair_words
@@ -168,6 +169,7 @@ class Embedding(Coordinates):
         *,
         weights: Meaning | None = None,
         seed: Seed = 0,
+        time_limit: float | None = None,
         threads: int | None = None,
         progress: bool = False,
     ) -> pd.DataFrame:
@@ -183,13 +185,14 @@ class Embedding(Coordinates):
             embedded, and distances if a matrix was.
         weights
             What the values on new edges are. By default they mean what the known ones did.
-        seed, threads, progress
+        seed, time_limit, threads, progress
             As in `embed`.
 
         Returns
         -------
         pandas.DataFrame
-            A row for each new point.
+            A row for each new point. Its ``attrs["stopped_by"]`` is as in every result, and its
+            ``attrs["components"]`` has each point's component if there are several.
         """
         self._need_floats("transform")
         if self.preserve == "hierarchy":
@@ -200,8 +203,8 @@ class Embedding(Coordinates):
         rng = np.random.default_rng(whole_seed(seed))
         labels = self._labels
         known = Known(self.names, self.left_out, labels, self.measured_against, self._meaning)
-        fresh = read_new_points(new, known, weights)
-        with Run(threads=threads, progress=progress) as run:
+        with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
+            fresh = read_new_points(new, known, weights)
             if self.temperature is not None and self.connection_radius is not None:
                 slope = link_slope(self._shape, self.temperature)
                 points, shape = rescaled(self.coordinates, self._shape, slope)
@@ -215,6 +218,9 @@ class Embedding(Coordinates):
                 fixed = Placed(self.coordinates, labels, self._shape, self.preserve, error)
                 points = transform(fixed, fresh, rng, run)
         placed = pd.DataFrame(points, name_index(fresh.names), self._columns())
+        placed.attrs["stopped_by"] = stop = run.stopped_by
+        if stop:
+            warned(f"Placing the new points was cut short by {STOP_WORDS[stop]}.")
         if self.components is not None:
             placed.attrs["components"] = dict(zip(fresh.names, fresh.labels.tolist(), strict=True))
         return placed

@@ -7,13 +7,14 @@ import numpy as np
 from scipy.sparse import block_array, csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from geomlens.core.arrays import Flags, Floats, Indices, Offsets
+from geomlens.core.arrays import Flags, Floats, Indices, Offsets, Singles
 from geomlens.core.errors import warned
 from geomlens.core.wording import counted, percent
 from geomlens.embedding.new_points import NewPoints
 from geomlens.fitting.descent import Listed
 from geomlens.fitting.place import place
 from geomlens.runtime.limits import refuse_unfit
+from geomlens.runtime.pacing import timely_blocks
 from geomlens.runtime.run import Run, blocks
 from geomlens.spaces.layouts import Shape, model_rows, pair_distances, rescaled
 from geomlens.spaces.spaces import space_name
@@ -23,7 +24,7 @@ _NEAR, _FAR = 32, 224
 _NEAREST_OF_A_TABLE = 8
 _NEAR_WEIGHTS = {"balanced": 1.0, "neighbors": 8.0}
 _POOR_FIT = 0.25
-_POINTS_PER_STEP = 2048
+_POINTS_PER_STEP, _LINKS_PER_STEP = 2048, 2**20
 _SWEEPS = 3
 
 
@@ -38,11 +39,19 @@ class Placed(NamedTuple):
 
 
 class _Far(NamedTuple):
-    """Each new node's far `partners`, its `distances` to them, and how many they stand for."""
+    """Each new node's `distances` to its far partners.
 
-    partners: Offsets
-    distances: Floats
+    Those lead the part of `order` that is its component: `among` points, from `firsts` on.
+    """
+
+    order: Offsets
+    firsts: Offsets
     among: Offsets
+    distances: Singles
+
+    def partners(self, rows: Offsets | int) -> Offsets:
+        places = self.firsts[rows, None] + np.arange(_FAR) % self.among[rows, None]
+        return np.asarray(self.order[places])
 
 
 def transform(embedding: Placed, new: NewPoints, rng: np.random.Generator, run: Run) -> Floats:
@@ -59,22 +68,30 @@ def transform(embedding: Placed, new: NewPoints, rng: np.random.Generator, run: 
     scale = float(model_rows(sample, sample, shape).mean()) or 1.0
     known, unit_shape = rescaled(embedding.coordinates, shape, 1 / scale)
     links = csr_array((links.data / scale, links.indices, links.indptr), links.shape)
-    far = (
-        _far(new._replace(links=links), known, embedding.labels, unit_shape, rng) if edges else None
-    )
+    far = None
+    if edges:
+        with run.share_of_time(0.4):
+            far = _far(new._replace(links=links), known, embedding.labels, unit_shape, rng, run)
     points = np.concatenate([known, np.zeros((len(names), known.shape[1]))])
     placed, errors = np.arange(len(points)) < size, np.zeros(len(names))
+    near_weight, seed = _NEAR_WEIGHTS.get(embedding.preserve, 0.0), rng.integers(2**62)
     with run.task("Placing new points") as update:
-        for wave in _waves(links, placed, rng):
-            for part in blocks(len(wave), _POINTS_PER_STEP):
-                rows = wave[part]
-                listed = _listed(
-                    links, rows, placed, far, _NEAR_WEIGHTS.get(embedding.preserve, 0.0), rng
-                )
-                points[size + rows] = place(points, unit_shape, listed, rng, run)[0]
-                errors[rows] = _errors(size + rows, listed, points, unit_shape)
-                update(min((placed[size:].sum() + part.stop) / len(names), 1.0))
-            placed[size + wave] = True
+        for rows in _turns(links, placed, rng):
+            if run.overdue:
+                break
+            listed = _listed(links, rows, placed, far, near_weight)
+            # Every turn has the same draws, so a point's place does not depend on its turn.
+            draws = np.random.default_rng(seed)
+            points[size + rows] = place(points, unit_shape, listed, draws, run)[0]
+            errors[rows] = _errors(size + rows, listed, points, unit_shape)
+            placed[size + rows] = True
+            update(float(placed[size:].mean()))
+    if len(late := np.flatnonzero(~placed[size:])):
+        points[size + late] = known[_guides(links)[late]]
+        warned(
+            f"There was no time to fit {counted(len(late), 'new point')}, from {names[late[0]]} "
+            "on. Each was put on a known point near it."
+        )
     if not edges and (loose := int((np.diff(links.indptr) <= sum(shape.dims)).sum())):
         warned(
             f"{counted(loose, 'new point')} had fewer than the {sum(shape.dims) + 1} distances "
@@ -97,73 +114,91 @@ def _errors(nodes: Any, listed: Listed, points: Floats, shape: Shape) -> Floats:
 
 
 def _far(
-    new: NewPoints, known: Floats, labels: Indices, shape: Shape, rng: np.random.Generator
+    new: NewPoints, known: Floats, labels: Indices, shape: Shape, rng: np.random.Generator, run: Run
 ) -> _Far:
-    """A sample of each new node's component. A path to it follows new edges, and then the space."""
+    """A sample of each new node's component. A path to it follows new edges, and then the space.
+
+    The distances that there is no time for are NaN.
+    """
     size, count = len(known), len(new.names)
     order = np.lexsort((rng.random(size), labels))
     among = np.bincount(labels)[new.labels]
     firsts = np.searchsorted(labels[order], new.labels)
-    partners = order[firsts[:, None] + np.arange(_FAR) % among[:, None]]
-    distances = np.empty((count, _FAR))
+    far = _Far(order, firsts, among, np.full((count, _FAR), np.nan, np.float32))
     for row in range(count):
-        ends, lengths = _links_of(new.links, row)
-        onward = model_rows(known[ends[ends < size]], known[partners[row]], shape)
-        distances[row] = (lengths[ends < size, None] + onward).min(axis=0, initial=np.inf)
-    if (among_new := new.links[:, size:]).nnz:
+        if run.overdue:
+            return far
+        entries = slice(new.links.indptr[row], new.links.indptr[row + 1])
+        ends, lengths = new.links.indices[entries], new.links.data[entries]
+        onward = model_rows(known[ends[ends < size]], known[far.partners(row)], shape)
+        far.distances[row] = (lengths[ends < size, None] + onward).min(axis=0, initial=np.inf)
+    among_new = new.links[:, size:]
+    for slots in timely_blocks(_FAR if among_new.nnz else 0, 1, _FAR, run):
         # One more node for each far partner, from which the search starts.
-        starts = csr_array(np.maximum(distances.T, np.finfo(np.float64).tiny))
-        graph: Any = block_array(
-            [[among_new, None], [starts, csr_array((_FAR, _FAR))]], format="csr"
-        )
-        distances = dijkstra(graph, indices=count + np.arange(_FAR))[:, :count].T
-    return _Far(partners, distances, among)
+        starts = csr_array(np.maximum(far.distances[:, slots].T, np.finfo(np.float32).tiny))
+        width = starts.shape[0]
+        graph: Any = block_array([[among_new, None], [starts, csr_array((width, width))]])
+        found = dijkstra(graph.tocsr(), indices=count + np.arange(width))
+        far.distances[:, slots] = found[:, :count].T
+    return far
 
 
-def _links_of(links: csr_array, row: int) -> tuple[Indices, Floats]:
-    entries = slice(links.indptr[row], links.indptr[row + 1])
-    return links.indices[entries], links.data[entries]
+def _guides(links: csr_array) -> Offsets:
+    """For each new point its nearest known one, or else that of a new point that leads to it."""
+    count, size = links.shape[0], links.shape[1] - links.shape[0]
+    to_known = links[:, :size]
+    tied = np.flatnonzero(np.diff(to_known.indptr))
+    nearest = np.zeros(count, np.int64)
+    shortest = np.minimum.reduceat(to_known.data, to_known.indptr[tied])
+    hits = np.flatnonzero(to_known.data == shortest.repeat(np.diff(to_known.indptr)[tied]))
+    nearest[tied] = to_known.indices[hits[np.searchsorted(hits, to_known.indptr[tied])]]
+    found = dijkstra(links[:, size:], indices=tied, min_only=True, return_predecessors=True)
+    return np.asarray(nearest[found[2]])
 
 
-def _waves(links: csr_array, placed: Flags, rng: np.random.Generator) -> Iterator[Offsets]:
-    """The new points to place at a time. The caller marks each wave as `placed`."""
+def _turns(links: csr_array, placed: Flags, rng: np.random.Generator) -> Iterator[Offsets]:
+    """The new points to place at a time. The caller marks them as `placed`."""
     known = len(placed) - links.shape[0]
 
     def linked_to(ends: Flags) -> Flags:
-        return np.diff(np.append(0, np.cumsum(ends[links.indices]))[links.indptr]) > 0
+        return np.logical_or.reduceat(ends[links.indices], links.indptr[:-1])
+
+    def split(rows: Offsets) -> Iterator[Offsets]:
+        size = min(_LINKS_PER_STEP * links.shape[0] // links.nnz + 1, _POINTS_PER_STEP)
+        return (rows[part] for part in blocks(len(rows), size))
 
     while not placed.all():
-        yield np.flatnonzero(linked_to(placed) & ~placed[known:])
+        yield from split(np.flatnonzero(linked_to(placed) & ~placed[known:]))
     # Links among new points count once both ends have places, but both must not move at once.
     linked = np.flatnonzero(linked_to(np.arange(len(placed)) >= known))
     for _ in range(_SWEEPS):
-        yield from np.array_split(rng.permutation(linked), 2)
+        for half in np.array_split(rng.permutation(linked), 2):
+            yield from split(half)
 
 
 def _listed(
-    links: csr_array,
-    rows: Offsets,
-    placed: Flags,
-    through: _Far | None,
-    near_weight: float,
-    rng: np.random.Generator,
+    links: csr_array, rows: Offsets, placed: Flags, through: _Far | None, near_weight: float
 ) -> Listed:
     """Each point's near and far partners among the placed ones."""
-    size = len(rows), _NEAR + _FAR
-    listed = Listed(np.empty(size, np.int32), np.empty(size, np.float32), np.ones(size, np.float32))
-    for at, row in enumerate(rows.tolist()):
-        ends, lengths = _links_of(links, row)
-        ends, lengths = ends[placed[ends]], lengths[placed[ends]]
-        near = min(len(ends), _NEAREST_OF_A_TABLE if through is None else _NEAR)
-        slots = np.arange(_NEAR) % near
-        if through is None:
-            drawn = np.resize(rng.permutation(len(ends)), _FAR)
-            far, distances, among = ends[drawn], lengths[drawn], len(ends)
-        else:
-            far, distances, among = (table[row] for table in through)
-        listed.partners[at] = np.append(ends[slots], far)
-        listed.distances[at] = np.append(lengths[slots], distances)
-        # Where the far partners are a sample, the near ones count at least for their true share.
-        share = near / among * _FAR / _NEAR if through or among > _FAR else 0.0
-        listed.weights[at, :_NEAR] = max(near_weight, share)
-    return listed
+    own = links[rows]
+    is_placed = placed[own.indices]
+    ends, lengths = own.indices[is_placed], own.data[is_placed]
+    counts = np.add.reduceat(is_placed, own.indptr[:-1], dtype=np.int64)[:, None]
+    order = np.lexsort((ends, lengths, np.arange(len(rows)).repeat(counts[:, 0])))
+    ends, lengths = ends[order], lengths[order]
+    firsts = np.cumsum(counts)[:, None] - counts
+    near = np.minimum(counts, _NEAREST_OF_A_TABLE if through is None else _NEAR)
+    slots = firsts + np.arange(_NEAR) % near
+    if through is None:
+        # Evenly by rank, from the nearest to the farthest.
+        drawn = firsts + np.arange(_FAR) * counts // _FAR
+        far, distances, among = ends[drawn], lengths[drawn], counts
+    else:
+        far, among = through.partners(rows), through.among[rows, None]
+        distances = np.where(np.isinf(through.distances[rows]), np.nan, through.distances[rows])
+    # Where the far partners are a sample, the near ones count at least for their true share.
+    shares = near / among * _FAR / _NEAR * ((among > _FAR) | (through is not None))
+    weights = np.ones((len(rows), _NEAR + _FAR), np.float32)
+    weights[:, :_NEAR] = np.maximum(near_weight, shares)
+    partners = np.hstack([ends[slots], far], dtype=np.int32)
+    return Listed(partners, np.hstack([lengths[slots], distances], dtype=np.float32), weights)

@@ -12,6 +12,7 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.fitting.descent import Table, Targets, descend
+from geomlens.runtime.pacing import Pace
 from geomlens.runtime.run import Run, blocks, row_blocks
 from geomlens.spaces.distances import TILE
 from geomlens.spaces.isometries import centered
@@ -30,8 +31,8 @@ _MOST_UNSPLIT, _ROUND = 1280, 256
 # A block of points fills the first-level cache, and a call lasts some milliseconds.
 _BLOCK_ENTRIES, _PAIRS_PER_CALL = 5120, 2**22
 _CENTERINGS = 8
-# Once time is up, the rest of the cooling keeps one update in this many.
-_HURRIED = 32
+# An overdue cooling ends in one round of at most so many pairs, but with a few pivots.
+_LAST_PAIRS, _LEAST_LAST_PIVOTS = 2**24, 16
 
 
 class Cooling(NamedTuple):
@@ -61,6 +62,8 @@ def anneal(
 
     If they are `anchored`, fit every point to the places where those with a row began.
     """
+    if run.overdue and not anchored:
+        return start
     points, shape = to_model(start), start.shape
     size, rates = len(points), _rates(cooling, targets)
     count = min(size, len(targets.distances))
@@ -76,9 +79,12 @@ def anneal(
         descend(points[part], part.start, shape.model, targets, pivots, own_rates, anchors, False)
 
     done = centerings = 0
+    pace = Pace(run)
     while done < len(rates):
-        # A layout that is stopped while it is hot is little more than noise.
-        pivots, skip = next(rounds), _HURRIED if run.expired else 1
+        pivots = next(rounds)
+        if overdue := run.overdue:
+            pivots = pivots[: max(_LAST_PAIRS // size, _LEAST_LAST_PIVOTS)]
+        skip = pace.stride(-((done - len(rates)) // len(pivots)))
         own_rates = rates[done : (done := done + skip * len(pivots)) : skip].copy()
         pivots = pivots[: len(own_rates)]
         anchors = first_places[pivots].astype(precision)
@@ -89,7 +95,7 @@ def anneal(
             descend(leaders, first, shape.model, targets, pivots, own_rates, anchors, True)
         if not whole:
             run.map(move, parts)
-        for nudge in cooling.nudges:
+        for nudge in () if overdue else cooling.nudges:
             nudge(points, float(own_rates[-1]), len(own_rates))
         if not anchored and done * _CENTERINGS >= (centerings + 1) * len(rates):
             # The cloud drifts, and coordinates lose digits far from the origin.

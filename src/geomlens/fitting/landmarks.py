@@ -93,9 +93,10 @@ class Landmarks:
 
 
 def draw_landmarks(view: DistanceView, count: int, rng: np.random.Generator, run: Run) -> Landmarks:
-    """Up to `count` points in random order."""
+    """Up to `count` points in random order, or as many as there is time to measure."""
     nodes = rng.permutation(len(view))[:count].astype(np.int32)
-    distances = view.between(nodes, run)
+    distances = view.between(nodes, run, timely=True)
+    nodes = nodes[: len(distances)]
     if not distances.any():
         # Nearly all points are duplicates, and the draw missed the others.
         nodes[-1] = view.rows(nodes[:1], run).argmax()

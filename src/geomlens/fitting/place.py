@@ -35,7 +35,8 @@ def place(
     """Model coordinates, and the weighted sum of relative errors that each minimizes.
 
     Each point takes the best of a descent from each of the `first_rates`. It starts at its nearest
-    partner, unless `starts` are given. The unit should be about the mean distance.
+    partner, unless `starts` are given. The unit should be about the mean distance. All points
+    share the random draws, so none depends on which others are placed with it.
     """
     everyone = np.arange(len(listed.partners))
     if starts is None:
@@ -46,7 +47,7 @@ def place(
     mixed = Listed._make(np.take(table, order, axis=1) for table in listed)
     tries, errors = [], []
     for rate in first_rates:
-        tries.append(to_model(Layout(rng.normal(normal, 1e-4), shape)))
+        tries.append(to_model(Layout(normal + rng.normal(0, 1e-4, normal.shape[1]), shape)))
         rates = np.geomspace(rate, last_rate, steps)
         errors.append(pull_listed(tries[-1], anchors, shape, mixed, rates, run))
     return np.array(tries)[np.argmin(errors, axis=0), everyone], np.min(errors, axis=0)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import compress
+from itertools import compress, takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -95,15 +95,22 @@ def path_rows(graph: Graph, sources: Indices, run: Run) -> Floats:
     return rows
 
 
-def paths_between(graph: Graph, nodes: Indices, run: Run) -> Floats:
-    """Shortest-path distances among these nodes. Each thread holds only a few whole rows."""
+def paths_between(graph: Graph, nodes: Indices, run: Run, least: int | None = None) -> Floats:
+    """Shortest-path distances among these nodes. Each thread holds only a few whole rows.
+
+    If a `least` number will do, they are among as many of the first nodes as there is time for.
+    """
     if (table := kept_table(graph)) is not None:
         return table[np.ix_(nodes, nodes)].astype(np.float64, copy=False)
     parts = _source_blocks(graph, len(nodes))
-    return np.concatenate(run.spread(partial(_rows_between, nodes), packed(graph), parts))
+    found = run.spread(partial(_rows_between, nodes, least or len(nodes)), packed(graph), parts)
+    rows = np.concatenate(list(takewhile(len, found)))
+    return rows[:, : len(rows)]
 
 
-def _rows_between(nodes: Indices, graph: Packed, block: slice, run: Run) -> Floats:
+def _rows_between(nodes: Indices, least: int, graph: Packed, block: slice, run: Run) -> Floats:
+    if block.start >= least and run.overdue:
+        return np.empty((0, len(nodes)))
     places = graph.place[nodes]
     rows = np.empty((len(places[block]), len(graph.place)))
     _fill_rows(graph.links, graph.lengths, places[block], rows)

@@ -14,6 +14,8 @@ from geomlens.runtime.run import Run
 
 # The median of a few steps is not misled by one that had to load a kernel.
 _LEAST_TIMED, _MOST_TIMED = 3, 15
+# A block that took less than this many seconds is followed by one of twice its size.
+_QUICK = 0.1
 
 
 class Pace:
@@ -48,3 +50,16 @@ def paced(steps: int, run: Run) -> Iterator[int]:
     while step < steps - 1 and not run.overdue:
         step += pace.stride(steps - 1 - step)
         yield step
+
+
+def timely_blocks(count: int, least: int, most: int, run: Run) -> Iterator[slice]:
+    """Short pieces of ``range(count)``: the first one, and then more until the run is overdue.
+
+    Their sizes depend on the clock, but are multiples of `least`.
+    """
+    done, size = 0, least
+    while done < count and not (done and run.overdue):
+        began = time.monotonic()
+        yield slice(done, done := min(done + size, count))
+        if time.monotonic() - began < _QUICK and 2 * size <= most:
+            size *= 2

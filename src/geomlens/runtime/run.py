@@ -35,7 +35,7 @@ Stage: TypeAlias = tuple[float, Callable[["Run"], Any]]
 
 _ENTRIES_PER_BLOCK = 2**22
 # Seconds after a deadline in which work may still be brought to a good end.
-_GRACE = 0.4
+_GRACE = 0.6
 _default_threads: ContextVar[int | None] = ContextVar("default_threads", default=None)
 
 
@@ -58,7 +58,8 @@ class Run:
         threads = allotted_cores() if threads is None else threads
         self.threads = fitting_threads(whole_number("threads", threads, least=1))
         self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
-        self._end = self._deadline
+        self._grace_ends = self._deadline + _GRACE
+        self._interrupted_at = math.inf
         self._display = Display() if progress else None
         self._pool = Threads(self.threads)
         self._open = ExitStack()
@@ -105,8 +106,8 @@ class Run:
         """The seconds until the run is `overdue`."""
         now = time.monotonic()
         if self._abandoned.is_set() or interruption.pressed.is_set():
-            self._end = min(self._end, now)
-        return max(min(self._deadline, self._end) + _GRACE - now, 0.0)
+            self._interrupted_at = min(self._interrupted_at, now)
+        return max(min(self._grace_ends, self._interrupted_at + _GRACE) - now, 0.0)
 
     @property
     def overdue(self) -> bool:
@@ -131,14 +132,17 @@ class Run:
 
     @contextmanager
     def share_of_time(self, share: float) -> Iterator[None]:
-        """Give the enclosed work only this share of the time that is left."""
+        """Give the enclosed work only this share of the time that is left, and of the grace."""
         deadline, now = self._deadline, time.monotonic()
+        grace_ends = self._grace_ends
         self._deadline = now + share * (deadline - now)
+        self._grace_ends = now + share * self.grace_left
         earlier, self._cut_short = self._cut_short, False
         try:
             yield
         finally:
             self._deadline = deadline
+            self._grace_ends = grace_ends
             self._cut_short |= earlier
 
     def map(self, work: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.spaces.distances import Model, fill_pairs, fill_rows
+from geomlens.spaces.distances import Model, Reals, fill_pairs, fill_rows
 from geomlens.spaces.normal import fill_model
 from geomlens.spaces.spaces import EUCLIDEAN, Factor, Space, space_name
 
@@ -95,6 +95,14 @@ def directions(vectors: Floats) -> Floats:
     """Each row at length 1, or 0 where it has no direction."""
     lengths: Floats = np.linalg.norm(vectors, axis=1, keepdims=True)
     return vectors / np.where(lengths > 0, lengths, 1.0)
+
+
+def factor_vectors(points: Reals, model: Model) -> list[Reals]:
+    """Each factor's model coordinates, or in H its directions."""
+    return [
+        directions(points[:, first + 1 : last]) if sign < 0 else points[:, first:last]
+        for sign, (first, last) in zip(model.signs, pairwise(model.starts), strict=True)
+    ]
 
 
 def to_model(layout: Layout) -> Floats:

@@ -14,6 +14,7 @@ from geomlens.core.kernel import kernel
 from geomlens.embedding.hierarchy.closure import Hierarchy
 from geomlens.fitting.losses.ranking import MOST_SHARES, Contest, Lists, Ranking, Rules
 from geomlens.fitting.steppers import Adam
+from geomlens.runtime.pacing import paced
 from geomlens.runtime.run import Run
 from geomlens.spaces.gradients import to_tangents
 from geomlens.spaces.layouts import Shape, directions, from_polar
@@ -63,9 +64,9 @@ def fit_hierarchy(
     temperatures = np.full(size, 1 / min(dim, _MOST_SHARPNESS))
     contest = Contest(hierarchy.ancestors, hierarchy.relatives, temperatures, np.ones(size), _RULES)
     loss, adam = Ranking(contest, model, rng, run), Adam(size, model)
-    for epoch, rate in enumerate(np.geomspace(first_rate, _LAST_RATE, epochs).tolist()):
-        if run.expired:
-            break
+    rates = np.geomspace(first_rate, _LAST_RATE, epochs).tolist()
+    for epoch in paced(epochs, run):
+        rate = rates[epoch]
         moves = loss.gradients(points)[0]
         to_tangents(model, points, moves)
         to_polar(model, points, moves)

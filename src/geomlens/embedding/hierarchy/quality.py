@@ -7,6 +7,7 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.fitting.losses.ranking import Lists
+from geomlens.runtime.pacing import timely_blocks
 from geomlens.runtime.run import Run, blocks
 from geomlens.spaces.layouts import Shape, model_rows
 
@@ -44,11 +45,9 @@ def rank_ancestors(
     parts = [nodes[part] for part in blocks(len(nodes), max(_ENTRIES_PER_BLOCK // size, 2))]
     counts: list[Floats] = []
     with run.task("Ranking the ancestors") as update:
-        for step in blocks(len(parts), 16):
+        for step in timely_blocks(len(parts), 1, 16, run):
             counts += [each for part in run.map(intruders, parts[step]) for each in part]
             update(step.stop / len(parts))
-            if run.expired:
-                break
     precisions = np.array([np.mean(1 / (1 + own / np.arange(1, len(own) + 1))) for own in counts])
     notes: tuple[str, ...] = ()
     if len(counts) < len(everyone):

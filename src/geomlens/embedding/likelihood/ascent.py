@@ -5,7 +5,6 @@ epoch are taken at the same places, so the result does not depend on threads.
 """
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +14,11 @@ from geomlens.core.data import Graph, adjacency
 from geomlens.fitting.losses.likelihood import Likelihood, add_likelihood
 from geomlens.fitting.losses.partners import halvings, spatial_order
 from geomlens.fitting.steppers import FIRST_DECAY, SECOND_DECAY, Adam
+from geomlens.runtime.pacing import paced
 from geomlens.runtime.run import Run, blocks
-from geomlens.spaces.distances import Model, Reals
+from geomlens.spaces.distances import Model
 from geomlens.spaces.gradients import to_tangents
-from geomlens.spaces.layouts import directions
+from geomlens.spaces.layouts import factor_vectors
 from geomlens.spaces.steps import advance, to_polar
 
 # Steps and the blur start at these sizes, on a layout of size 1. They end at this share of the
@@ -74,12 +74,12 @@ def ascend(
         return add_likelihood(loss, model, singles, (part.start, part.stop), gradients)
 
     # The first turns only find the intercept.
-    for epoch in range(0 if known else -_WARM_UP, epochs):
-        if run.expired:
-            break
+    warm_up = 0 if known else _WARM_UP
+    for turn, step in enumerate(paced(warm_up + epochs, run)):
+        epoch = step - warm_up
         share, singles = max(epoch, 0) / (epochs - 1), points.astype(np.float32)
-        if epoch % _EPOCHS_PER_ORDER == 0:
-            vectors = _vectors(singles, law.model)
+        if turn % _EPOCHS_PER_ORDER == 0:
+            vectors = factor_vectors(singles, law.model)
             order = spatial_order(np.hstack(vectors), rng)
             masses = np.append(0, np.cumsum(degrees[order] + 1.0))
             gaps = (part[graph.sources[edges]] - part[graph.targets[edges]] for part in vectors)
@@ -106,14 +106,6 @@ def ascend(
         advance(model, free, moves, True)
         report((epoch + 1) / epochs)
     return law
-
-
-def _vectors(points: Reals, model: Model) -> list[Reals]:
-    """Each factor's coordinates, or in H its directions."""
-    return [
-        directions(points[:, first + 1 : last]) if sign < 0 else points[:, first:last]
-        for sign, (first, last) in zip(model.signs, pairwise(model.starts), strict=True)
-    ]
 
 
 def _next_law(law: Law, sums: Floats, moments: Floats | None, most_units: Floats) -> Law:

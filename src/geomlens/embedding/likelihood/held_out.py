@@ -1,6 +1,7 @@
 """Comparing spaces by how they rank edges that were hidden from the fit."""
 
 import math
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -128,24 +129,32 @@ def _fold(
 
 
 def fit_folds(
-    folds: list[Fold], spaces: list[Space], rng: np.random.Generator, run: Run
+    folds: list[Fold],
+    spaces: list[Space],
+    rng: np.random.Generator,
+    run: Run,
+    *,
+    timely: bool = False,
 ) -> list[list[LinkFit]]:
-    """For each space, its fit to each fold."""
+    """For each space, its fit to each fold. If `timely`, only the first spaces that have time."""
     tasks = [(space, fold) for space in spaces for fold in folds]
     shares, streams = np.zeros(len(tasks)), rng.spawn(len(tasks))
 
-    def fit(number: int) -> LinkFit:
+    def fit(number: int) -> LinkFit | None:
         def report(share: float) -> None:
             shares[number] = share
             update(float(shares.mean()))
 
+        if timely and run.overdue:
+            return None
         space, fold = tasks[number]
         graph, right = fold.seen.graph, fold.seen.right
         return fit_links(graph, space, fold.start, streams[number], run, report, right=right)
 
     with run.task("Comparing spaces on hidden edges") as update:
-        fits = run.map(fit, range(len(tasks)))
-    return [fits[at : at + len(folds)] for at in range(0, len(tasks), len(folds))]
+        found = run.map(fit, range(len(tasks)))
+    fits = list(filter(None, takewhile(bool, found)))
+    return [fits[at - len(folds) : at] for at in range(len(folds), len(fits) + 1, len(folds))]
 
 
 def rank(folds: list[Fold], scores: list[Floats]) -> Ranking:

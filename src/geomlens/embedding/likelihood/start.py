@@ -27,7 +27,9 @@ def start_vectors(graph: Graph, count: int, rng: np.random.Generator, run: Run) 
     matrix = csr_array((ones, links.neighbors, links.starts), (size, size))
     scaling = ((degrees + _REGULARIZATION * degrees.mean()) ** -0.5).astype(np.float32)
     noise = rng.standard_normal((size, count), np.float32)
-    for _ in range(0 if run.expired else _SMOOTHINGS):
+    for _ in range(_SMOOTHINGS):
+        if run.overdue:
+            break
         noise = (noise + matrix @ noise) / (degrees + 1).astype(np.float32)
         noise -= np.average(noise, axis=0, weights=degrees[:, 0])
     normalized = csr_array(matrix * scaling * scaling.T)
@@ -46,10 +48,14 @@ def _leading_eigenvectors(
     size = matrix.shape[0]
     block, cut = rng.standard_normal((size, min(count + _SPARE_VECTORS, size)), np.float32), 0.5
     for _ in range(_ROUNDS):
+        if run.overdue:
+            break
         # The filter damps the eigenvalues from -1 to the cut.
         middle, half = (cut - 1) / 2, (cut + 1) / 2
         before, block = block, (matrix @ block - middle * block) / half
-        for _ in range(0 if run.expired else _DEGREE - 1):
+        for _ in range(_DEGREE - 1):
+            if run.overdue:
+                break
             before, block = block, 2 / half * (matrix @ block - middle * block) - before
         basis = np.linalg.qr(block)[0]
         values, rotation = np.linalg.eigh(basis.T @ (matrix @ basis))

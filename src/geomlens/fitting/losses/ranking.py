@@ -47,12 +47,14 @@ class Rules(NamedTuple):
     """A node's turn takes up to `most_wanted`, keeps `most_rivals`, and meets some by `walks`.
 
     Slopes below the `slightest` count as none, or a layout would keep spreading once it is right.
+    However much nearer than a wanted node a rival is, it counts at most `heaviest` times.
     """
 
     most_wanted: int
     most_rivals: int
     walks: int
     slightest: float
+    heaviest: float = math.inf
 
 
 class Contest(NamedTuple):
@@ -74,7 +76,7 @@ class Ranking:
     def __init__(self, contest: Contest, model: Model, rng: np.random.Generator, run: Run) -> None:
         size, rules = len(contest.temperatures), contest.rules
         self._contest, self._model, self._rng, self._run = contest, model, rng, run
-        self._rivals = rng.integers(size, size=(size, rules.most_rivals), dtype=np.int32)
+        self.rivals = rng.integers(size, size=(size, rules.most_rivals), dtype=np.int32)
         shares = min(math.ceil(size / _LEAST_NODES_PER_SHARE), MOST_SHARES)
         self._gradients = np.empty((shares, size, model.starts[-1]))
         self._loads = np.empty((shares, size))
@@ -82,14 +84,14 @@ class Ranking:
     def gradients(self, points: Floats) -> tuple[Floats, Floats]:
         """One sample's summed gradients, and each node's load: the sum of its slopes' sizes."""
         contest, model, shares = self._contest, self._model, len(self._loads)
-        rivals, seed = self._rivals, int(self._rng.integers(2**62))
-        self._rivals = np.empty_like(rivals)
+        rivals, seed = self.rivals, int(self._rng.integers(2**62))
+        self.rivals = np.empty_like(rivals)
 
         def add(share: int) -> None:
             gradients, loads = self._gradients[share], self._loads[share]
             gradients[:] = loads[:] = 0.0
             nodes = np.arange(share, len(points), shares, dtype=np.int32)
-            _add_up(contest, model, points, nodes, rivals, seed, gradients, loads, self._rivals)
+            _add_up(contest, model, points, nodes, rivals, seed, gradients, loads, self.rivals)
 
         self._run.map(add, range(shares))
         return self._gradients.sum(axis=0), self._loads.sum(axis=0)
@@ -139,23 +141,49 @@ def _meet(
 
 
 @inlined_kernel
-def _fill_slopes(
-    rows: Floats, wanted: int, count: int, temperature: float, allowance: float
-) -> None:
-    """The slopes of the mean of ``temperature * log(1 + crowd / (allowance * score))``."""
-    nearest, crowd, pressure = math.inf, 0.0, 0.0
+def _fill_scores(rows: Floats, wanted: int, count: int, temperature: float) -> None:
+    """Each node's ``exp(-distance / temperature)``, in units of the nearest rival's."""
+    nearest = math.inf
     for at in range(wanted, count):
         nearest = min(nearest, rows[ROW.length, at])
     for at in range(0, count, TILE):
-        store(rows, ROW.slope, at, exp((nearest - load(rows, ROW.length, at)) * (1 / temperature)))
+        store(rows, ROW.given, at, exp((nearest - load(rows, ROW.length, at)) * (1 / temperature)))
+
+
+@inlined_kernel
+def _fill_slopes(rows: Floats, wanted: int, count: int, allowance: float) -> None:
+    """The slopes of the mean of ``temperature * log(1 + crowd / (allowance * score))``."""
+    crowd = pressure = 0.0
     for at in range(wanted, count):
-        crowd += rows[ROW.slope, at]
+        crowd += rows[ROW.given, at]
     for at in range(wanted):
-        rows[ROW.slope, at] = crowd / (wanted * (crowd + allowance * rows[ROW.slope, at]))
+        rows[ROW.slope, at] = crowd / (wanted * (crowd + allowance * rows[ROW.given, at]))
         pressure += rows[ROW.slope, at]
     share = -pressure / crowd
     for at in range(wanted, count):
-        rows[ROW.slope, at] *= share
+        rows[ROW.slope, at] = share * rows[ROW.given, at]
+
+
+@inlined_kernel
+def _fill_capped_slopes(
+    rows: Floats, wanted: int, count: int, allowance: float, damping: float
+) -> None:
+    """As `_fill_slopes`, where a rival of score r adds ``r / (score + damping * r)`` intruders."""
+    for rival in range(wanted, count):
+        rows[ROW.slope, rival] = 0.0
+    for at in range(wanted):
+        score = rows[ROW.given, at]
+        intruders = growth = 0.0
+        for rival in range(wanted, count):
+            inverse = 1 / (score + damping * rows[ROW.given, rival])
+            weight = rows[ROW.given, rival] * inverse
+            rows[ROW.weight, rival] = weight * score * inverse
+            intruders += weight
+            growth += rows[ROW.weight, rival]
+        share = 1 / (wanted * (allowance + intruders))
+        rows[ROW.slope, at] = share * growth
+        for rival in range(wanted, count):
+            rows[ROW.slope, rival] -= share * rows[ROW.weight, rival]
 
 
 @inlined_kernel
@@ -194,7 +222,11 @@ def _add_up(
         for at in range(count):
             gather(points, others[at], columns, at)
         measure(model, columns, points[node], rows, count)
-        _fill_slopes(rows, wanted, count, temperatures[node], allowances[node])
+        _fill_scores(rows, wanted, count, temperatures[node])
+        if rules.heaviest < math.inf:
+            _fill_capped_slopes(rows, wanted, count, allowances[node], 1 / rules.heaviest)
+        else:
+            _fill_slopes(rows, wanted, count, allowances[node])
         for at in range(0, count, TILE):
             slope = load(rows, ROW.slope, at)
             store(rows, ROW.slope, at, where(magnitude(slope) < rules.slightest, 0, slope))
