@@ -59,7 +59,7 @@ def test_a_fit_that_is_out_of_time_is_sound_and_says_so(case, limit, monkeypatch
 @pytest.mark.parametrize("case", ["points, neighbors", "network, links", "hierarchy"])
 def test_ctrl_c_is_not_blamed_on_the_time_limit(case, monkeypatch, no_grace):
     looks = itertools.count()
-    monkeypatch.setattr(interruption.pressed, "is_set", lambda: next(looks) > 100)
+    monkeypatch.setattr(interruption.pressed, "is_set", lambda: next(looks) > 40)
     data, options = CASES[case]
     result = gl.embed(data, **options)
     notes = " ".join(result.notes)

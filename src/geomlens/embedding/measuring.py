@@ -79,7 +79,10 @@ def measured(
     def fitted_rows(sources: Indices) -> Floats:
         return model_rows(points[sources], points, shape)
 
-    quality = measure_quality(seen, fitted_rows, rng, run)
+    with run.share_of_time(1.0):
+        quality = measure_quality(seen, fitted_rows, rng, run)
+        if stop := run.stopped_by:
+            notes = (*notes, f"Measuring the fit was cut short by {STOP_WORDS[stop]}.")
     labels = labels_of(view.data) if isinstance(view, WholeView) else None
     return Embedding(
         names=view.names,
