@@ -137,8 +137,8 @@ def _far(
         # One more node for each far partner, from which the search starts.
         starts = csr_array(np.maximum(far.distances[:, slots].T, np.finfo(np.float32).tiny))
         width = starts.shape[0]
-        graph: Any = block_array([[among_new, None], [starts, csr_array((width, width))]])
-        found = dijkstra(graph.tocsr(), indices=count + np.arange(width))
+        parts: Any = [[among_new, None], [starts, csr_array((width, width))]]
+        found = dijkstra(block_array(parts, format="csr"), indices=count + np.arange(width))
         far.distances[:, slots] = found[:, :count].T
     return far
 

@@ -71,7 +71,7 @@ class RangeView(DistanceView):
     def known_rows(self, sources: Indices, run: Run) -> Floats:
         return scipy.spatial.distance.cdist(self.fit.positions[sources], self.fit.positions)
 
-    def between(self, nodes: Indices, run: Run) -> Floats:
+    def between(self, nodes: Indices, run: Run, *, timely: bool = False) -> Floats:
         return scipy.spatial.distance.cdist(self.fit.positions[nodes], self.fit.positions[nodes])
 
 
