@@ -67,7 +67,7 @@ def test_a_command_that_a_limit_cuts_short_exits_with_3(command, tmp_path, monke
     "words",
     [
         *("inspect --seed=1", "inspect --strict-phylip", "repair --seed=1", "tree --raw-names"),
-        *("curvature --method forman --time-limit 9", "embed --saved --seed 1"),
+        "embed --saved --seed 1",
     ],
 )
 def test_a_command_refuses_a_flag_that_it_does_not_use(words, tmp_path):

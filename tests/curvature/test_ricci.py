@@ -1,4 +1,5 @@
 import json
+import time
 
 import networkx as nx
 import numpy as np
@@ -10,6 +11,9 @@ from scipy.spatial.distance import pdist, squareform
 import geomlens as gl
 from geomlens.curvature.ricci import lengths as ricci_lengths
 from geomlens.curvature.ricci.max_flow import new_flow, send_most, start_flow
+from geomlens.curvature.ricci.transport import least_cost
+from geomlens.runtime.alarm import alarm
+from geomlens.runtime.run import Run
 
 pytestmark = pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
 
@@ -212,6 +216,20 @@ def test_a_time_limit_leaves_gaps_but_no_wrong_value(lengths):
     done = hurried.edges.dropna()
     assert hurried.stopped_by and 0 < len(done) < len(hurried.edges)
     assert np.allclose(done.curvature, gl.ollivier_ricci(graph).edges.curvature[done.index])
+
+
+def test_one_edge_between_hubs_ends_with_the_time():
+    with Run(time_limit=0) as run, alarm(run) as halt:
+        while not halt[0]:
+            time.sleep(0.01)
+        assert np.isnan(least_cost(np.ones((2, 2)), np.ones(2), np.ones(2), halt))
+
+
+def test_triangles_that_the_time_limit_cut_off_leave_gaps():
+    with pytest.warns(gl.GeomlensWarning, match="time limit left"):
+        hurried = gl.forman_ricci(mixed_graph(2), triangles=True, time_limit=0)
+    assert hurried.stopped_by == "time" and hurried.edges.curvature.isna().all()
+    assert gl.forman_ricci(mixed_graph(2), time_limit=0).stopped_by is None
 
 
 def test_bad_input_is_refused():

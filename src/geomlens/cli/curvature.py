@@ -74,14 +74,7 @@ def curvature(
                 job.read(), alpha=alpha or 0.0, client=scheduler, **chance, **job.running
             )
         else:
-            job.refuse("time_limit", beside="--method forman")
-            result = gl.forman_ricci(
-                job.read(),
-                triangles=triangles,
-                threads=job.threads,
-                progress=not job.quiet,
-                **chance,
-            )
+            result = gl.forman_ricci(job.read(), triangles=triangles, **chance, **job.running)
         if interruption.pressed.is_set() and result.nodes.isna().all():
             raise gl.InputError("Ctrl-C came before any edge had a value. Nothing was written.")
         with job.delivering(result, output, nodes) as outputs:

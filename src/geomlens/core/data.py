@@ -99,7 +99,8 @@ class Graph(Named):
     def _adjacency(self) -> Adjacency:
         tails = np.concatenate([self.sources, self.targets])
         heads = np.concatenate([self.targets, self.sources])
-        order = np.argsort(tails, kind="stable")
+        # Sorting whole words, with each one's place in its low half, beats a stable sort by far.
+        order = np.sort(tails.astype(np.int64) << 32 | np.arange(len(tails))) & 0xFFFFFFFF
         starts = np.zeros(len(self) + 1, np.int64)
         np.cumsum(np.bincount(tails, minlength=len(self)), out=starts[1:])
         edges = order % max(len(self.sources), 1)

@@ -42,7 +42,8 @@ def climb_from_random_points(
         for turn in range(rounds):
             if turn and (effort.exhausted or effort.left < _USUAL_ROWS * row_work):
                 break
-            starts = [rng.choice(size, 3, replace=False).tolist() for _ in range(_CLIMBS_PER_ROUND)]
+            climbs = 1 if effort.run.expired else _CLIMBS_PER_ROUND
+            starts = [rng.choice(size, 3, replace=False).tolist() for _ in range(climbs)]
             for found, rows in effort.run.map(lambda start: _climb(row_of, start, effort), starts):
                 best = wider(best, found)
                 effort.left -= rows * (row_work + 3e4 + 10 * size)

@@ -15,7 +15,12 @@ from geomlens.curvature.chance.compare import Controlled, control_count, with_co
 from geomlens.curvature.chance.nulls import largest_part
 from geomlens.curvature.delta.climb import NO_QUADRUPLE
 from geomlens.curvature.delta.exact import ROUNDING, Memory, widest_gap_within
-from geomlens.curvature.delta.search import widest_in_graph, widest_in_matrix
+from geomlens.curvature.delta.search import (
+    DEFAULT_BUDGET,
+    bounded_diameter,
+    widest_in_graph,
+    widest_in_matrix,
+)
 from geomlens.distances.check import checked_view, outsized_notes
 from geomlens.distances.components import (
     Components,
@@ -28,15 +33,11 @@ from geomlens.distances.components import (
 )
 from geomlens.distances.view import DistanceView, PointView, as_viewed
 from geomlens.io import Source, Weights, load
-from geomlens.paths.diameter import diameter_bounds
 from geomlens.runtime.limits import fits, graph_bytes, refuse_unfit
 from geomlens.runtime.run import Run
 from geomlens.runtime.work_budget import Effort
 
-# About a minute on two cores.
 _MOST_DIRECT_POINTS = 5000
-_DEFAULT_BUDGET = 1.2e11
-_DIAMETER_SHARE = 0.3
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -89,9 +90,10 @@ def gromov_delta(
     """Find the most, over four points, of half the gap between their two largest pair sums.
 
     The search is exact, up to 1e-10 of the diameter, and holds bounds whenever it stops. It needs
-    all distances within a biconnected piece of the graph, so past 20,000 nodes in one piece, or
-    10,000 points in a matrix, a local search gives the lower bound. A matrix need not be a metric;
-    its unknown entries are shortest paths.
+    all distances within a biconnected piece of the graph, which may take 6.4 GB: 80,000 nodes that
+    are few hops apart, or 28,000 with lengths. Past that, or past 10,000 points in a matrix, a
+    local search gives the lower bound. A matrix need not be a metric; its unknown entries are
+    shortest paths.
 
     Parameters
     ----------
@@ -135,7 +137,7 @@ def gromov_delta(
         given = load(data, weights=weights)
         kept, left_out = taken(given, components)
         views = [_searchable(checked_view(part, run), run) for part in _with_quadruples(kept)]
-        budget = _DEFAULT_BUDGET if time_limit is None else math.inf
+        budget = DEFAULT_BUDGET if time_limit is None else math.inf
         effort = Effort(run, budget)
 
         def of_control(control: Data) -> GromovDelta:
@@ -182,11 +184,7 @@ def measure_delta(view: DistanceView, effort: Effort, *, seed: int = 0) -> Gromo
     rng, run, memory = np.random.default_rng(seed), effort.run, Memory()
     best, bound = NO_QUADRUPLE, 0.0
     if isinstance(view.data, Graph):
-        share = min(effort.left, _DEFAULT_BUDGET) * _DIAMETER_SHARE
-        for_diameter = Effort(run, share)
-        with run.share_of_time(_DIAMETER_SHARE), run.task("Measuring the diameter"):
-            diameter, at_most = diameter_bounds(view.data, for_diameter)
-        effort.left -= share - for_diameter.left
+        diameter, at_most = bounded_diameter(view.data, effort)
         best, bound = widest_in_graph(view.data, effort, memory, rng)
         bound = min(bound, widest_gap_within(at_most, view.data.lengths is None))
     elif len(view) >= 4:

@@ -13,18 +13,25 @@ from geomlens.curvature.delta.climb import (
     climb_from_random_points,
     wider,
 )
-from geomlens.curvature.delta.exact import Memory, search_table
+from geomlens.curvature.delta.exact import Memory, search_table, widest_gap_within
 from geomlens.distances.view import DistanceView
 from geomlens.paths.all_distances import all_distances, table_type, table_work
 from geomlens.paths.biconnected import split_at_cuts
 from geomlens.paths.bit_parallel_bfs import hop_columns
 from geomlens.paths.detours import ROUNDING_STEPS, Grid
+from geomlens.paths.diameter import diameter_bounds
 from geomlens.paths.graphs import graph_of_pairs, path_rows
 from geomlens.paths.minplus import closure
 from geomlens.runtime.limits import MOST_MATRIX_POINTS
 from geomlens.runtime.work_budget import Effort, in_time, search_work
 
+#: About a minute on two cores.
+DEFAULT_BUDGET = 1.2e11
+_DIAMETER_SHARE = 0.3
 _MOST_ROUNDS = 100
+# Taking a graph apart cannot be interrupted, and takes as long as so many searches.
+_SPLITTING_SEARCHES = 4
+_TRIFLE_SECONDS = 0.1
 # 80,000 nodes of a small world.
 _MOST_TABLE_BYTES = 6.4e9
 # The search keeps two more tables beside a matrix.
@@ -33,10 +40,23 @@ _MOST_MATRIX_POINTS = MOST_MATRIX_POINTS // 2
 _MOST_COMPLETED_POINTS = 3000
 
 
+def bounded_diameter(graph: Graph, effort: Effort) -> tuple[float, float]:
+    """Bounds on the diameter, from a share of the work and of the time."""
+    share = min(effort.left, DEFAULT_BUDGET) * _DIAMETER_SHARE
+    own = Effort(effort.run, share)
+    with effort.run.share_of_time(_DIAMETER_SHARE), effort.run.task("Measuring the diameter"):
+        bounds = diameter_bounds(graph, own)
+    effort.left -= share - own.left
+    return bounds
+
+
 def widest_in_graph(
     graph: Graph, effort: Effort, memory: Memory, rng: np.random.Generator
 ) -> tuple[Quadruple, float]:
     """The widest gap found, and a bound. The widest of all lies within a biconnected piece."""
+    if _SPLITTING_SEARCHES * search_work(graph) / 1e9 > effort.run.grace_left + _TRIFLE_SECONDS:
+        effort.run.cut_short()
+        return _climb_in_graph(graph, effort, rng), np.inf
     apart, origin, starts = split_at_cuts(graph)
     sizes = np.diff(starts)
     of_edge = np.repeat(np.arange(len(sizes)), sizes)[apart.sources]
@@ -91,15 +111,18 @@ def _widest_in_piece(
             if table is not None:
                 found, bound = search_table(table, ordered, best, effort, memory, rng)
                 return Quadruple(found.gap, tuple(order[list(found.points)].tolist())), bound
-    radii = []
+    # A gap is no wider than the piece, which is often much narrower than the whole graph.
+    widest = widest_gap_within(bounded_diameter(graph, effort)[1], graph.lengths is None)
+    return wider(best, _climb_in_graph(graph, effort, rng)), widest
 
+
+def _climb_in_graph(graph: Graph, effort: Effort, rng: np.random.Generator) -> Quadruple:
     def row_of(node: int) -> Floats:
         row: Floats = path_rows(graph, np.array([node], np.int32), effort.run)[0]
-        radii.append(float(row.max()))
         return row
 
-    found = climb_from_random_points(row_of, size, search_work(graph), _MOST_ROUNDS, effort, rng)
-    return wider(best, found), 2 * min(radii)
+    work = search_work(graph)
+    return climb_from_random_points(row_of, len(graph), work, _MOST_ROUNDS, effort, rng)
 
 
 def _central_first(graph: Graph, effort: Effort) -> tuple[Graph, Offsets]:

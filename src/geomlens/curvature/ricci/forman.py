@@ -8,6 +8,7 @@ from geomlens.core.kernel import kernel
 from geomlens.curvature.as_edges import sums_at_nodes
 from geomlens.paths.graphs import node_blocks
 from geomlens.runtime.run import Run
+from geomlens.runtime.work_budget import in_time
 
 
 def forman_values(graph: Graph) -> Floats:
@@ -20,11 +21,10 @@ def forman_values(graph: Graph) -> Floats:
 
 
 def triangle_counts(graph: Graph, run: Run) -> Floats:
-    links, counts = adjacency(graph), np.empty(len(graph.sources))
-    parts = run.each(
-        "Counting triangles", lambda nodes: count_around(links, nodes), node_blocks(graph)
-    )
-    for edges, found in parts:
+    """NaN where the time ran out."""
+    counts = np.full(len(graph.sources), np.nan)
+    parts = in_time(run, "Counting triangles", count_around, adjacency(graph), node_blocks(graph))
+    for edges, found in filter(None, parts):
         counts[edges] = found
     return counts
 

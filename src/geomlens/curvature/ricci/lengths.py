@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from geomlens.core.arrays import Floats, Indices, Offsets
+from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.core.data import Adjacency, Graph
 from geomlens.core.kernel import kernel
 from geomlens.core.options import reading_option
@@ -149,7 +149,7 @@ def _needed_pairs(
     return needed.indptr.astype(np.int64), needed.indices.astype(np.int32)
 
 
-def length_costs(roads: Roads, edges: slice) -> Floats:
+def length_costs(roads: Roads, edges: slice, halt: Flags) -> Floats:
     """The cost of transport, and the distance between the ends, for each of these edges."""
     moves, table = roads.moves, roads.table
     nodes = len(moves.degrees)
@@ -170,7 +170,8 @@ def length_costs(roads: Roads, edges: slice) -> Floats:
         offsets[1 - fewer, targets] = np.arange(len(targets))
     found = np.empty((2, edges.stop - edges.start))
     found[1] = table.ravel()[offsets[0, moves.owners[edges]] + offsets[1, moves.others[edges]]]
-    _fill_costs(moves, edges.start, table.ravel(), offsets, np.zeros(nodes, np.int32), found[0])
+    column_of = np.zeros(nodes, np.int32)
+    _fill_costs(moves, edges.start, table.ravel(), offsets, column_of, halt, found[0])
     return found
 
 
@@ -206,6 +207,7 @@ def _fill_costs(
     table: Floats,
     offsets: Offsets,
     column_of: Indices,
+    halt: Flags,
     found: Floats,
 ) -> None:
     nodes = len(column_of)
@@ -229,4 +231,4 @@ def _fill_costs(
         for item in range(len(masses)):
             for place in range(len(room)):
                 costs[item, place] = table[of_items[item] + of_bins[place]]
-        found[edge - first_edge] = least_cost(costs, masses, room) / whole
+        found[edge - first_edge] = least_cost(costs, masses, room, halt) / whole

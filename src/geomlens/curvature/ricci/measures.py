@@ -167,6 +167,7 @@ def forman_ricci(
     triangles: bool = False,
     controls: int = 0,
     seed: Seed = 0,
+    time_limit: float | None = None,
     threads: int | None = None,
     progress: bool = False,
 ) -> RicciCurvature:
@@ -189,6 +190,9 @@ def forman_ricci(
         Gaussian clouds with the same spectrum, or shuffled matrices.
     seed : int or numpy.random.Generator
         For the controls.
+    time_limit : float, optional
+        Seconds after which the edges whose triangles were not counted get NaN, and the remaining
+        controls are left out.
     threads : int, optional
         The default is every core.
     progress : bool
@@ -211,7 +215,7 @@ def forman_ricci(
     if not isinstance(triangles, bool | np.bool_):
         raise InputError(f"triangles must be True or False, not {triangles!r}.")
     count, seed = control_count(controls), whole_seed(seed)
-    with Run(threads=threads, progress=progress) as run:
+    with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
         measure = partial(measure_forman, run=run, triangles=bool(triangles))
         return _measured(load(graph, weights=weights), measure, count, seed, run)
 
@@ -234,12 +238,8 @@ def measure_ollivier(graph: Graph, effort: Effort, *, alpha: float = 0.0) -> Ric
     refuse_unfit(graph_bytes(graph, 220, 185), f"Ollivier curvature of {graph}")
     costs, distances = transport_costs(graph, alpha, effort)
     values = 1 - costs / np.where(distances > 0, distances, np.nan)
-    result = _summarize(graph, values, distances == 0, "ollivier", alpha=alpha)
-    return replace(
-        result,
-        notes=(*result.notes, *_outsized_notes(result, distances)),
-        stopped_by=result.stopped_by and (effort.run.stopped_by or "work"),
-    )
+    result = _summarize(graph, values, distances == 0, effort.run, "ollivier", alpha=alpha)
+    return replace(result, notes=(*result.notes, *_outsized_notes(result, distances)))
 
 
 def _outsized_notes(result: RicciCurvature, distances: Floats) -> list[str]:
@@ -267,6 +267,7 @@ def measure_forman(graph: Graph, run: Run, *, triangles: bool = False) -> RicciC
     """As `measure_ollivier`."""
     refuse_unfit(graph_bytes(graph, 70, 90 if triangles else 65), f"Forman curvature of {graph}")
     values = forman_values(graph)
+    undefined = np.isnan(values)
     outsized = 0
     if graph.lengths is not None:
         degrees = sums_at_nodes(graph, np.ones(len(values)))
@@ -274,7 +275,7 @@ def measure_forman(graph: Graph, run: Run, *, triangles: bool = False) -> RicciC
         outsized = int((values < _OUTSIZED * at_ends).sum())
     if triangles:
         values += 3 * triangle_counts(graph, run)
-    result = _summarize(graph, values, np.isnan(values), "forman", triangles=triangles)
+    result = _summarize(graph, values, undefined, run, "forman", triangles=triangles)
     if not outsized or graph.lengths is None:
         return result
     shortest = int(np.where(graph.lengths > 0, graph.lengths, np.inf).argmin())
@@ -291,6 +292,7 @@ def _summarize(
     graph: Graph,
     values: Floats,
     undefined: Flags,
+    run: Run,
     method: Method,
     *,
     alpha: float | None = None,
@@ -327,7 +329,7 @@ def _summarize(
         positive_share=float((measured > 0).mean()),
         lowest=edges.take(measured.nsmallest(_EXTREMES).index.to_numpy()),
         highest=edges.take(measured.nlargest(_EXTREMES).index.to_numpy()),
-        stopped_by="work" if missed else None,
+        stopped_by=(run.stopped_by or "work") if missed else None,
         edges=edges,
         nodes=pd.Series(means, names, name="curvature"),
     )

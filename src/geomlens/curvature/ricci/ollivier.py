@@ -15,6 +15,7 @@ from geomlens.curvature.ricci.masses import Moves
 from geomlens.paths.biconnected import split_at_cuts
 from geomlens.paths.graphs import subgraph
 from geomlens.paths.reordering import patch_places
+from geomlens.runtime.alarm import alarm
 from geomlens.runtime.run import Run
 from geomlens.runtime.work_budget import Effort, cut_by_work
 
@@ -50,7 +51,11 @@ def transport_costs(graph: Graph, alpha: float, effort: Effort) -> tuple[Floats,
 
 
 def _within_pieces(graph: Graph, degrees: Floats, alpha: float, effort: Effort) -> Floats:
-    links, run = adjacency(graph), effort.run
+    run = effort.run
+    found = np.full((2, len(graph.sources)), np.nan)
+    if run.expired:
+        return found
+    links = adjacency(graph)
     within = np.diff(links.starts)
     flipped = within[graph.targets] > within[graph.sources]
     owners = np.where(flipped, graph.targets, graph.sources)
@@ -59,6 +64,8 @@ def _within_pieces(graph: Graph, degrees: Floats, alpha: float, effort: Effort) 
     moves = Moves(links, degrees, owners[order], others[order], alpha)
     blocks: list[slice] = []
     parts: list[Floats | None] = []
+    if run.expired:
+        return found
     if graph.lengths is None:
         work = hop_work(moves)
         if effort.take(work.sum()):
@@ -68,7 +75,6 @@ def _within_pieces(graph: Graph, degrees: Floats, alpha: float, effort: Effort) 
     elif plan := plan_by_length(graph, moves, effort):
         roads, blocks = plan
         parts = run.spread(_costs_in_time, roads, blocks, _TASK)
-    found = np.full((2, len(order)), np.nan)
     for block, part in zip(blocks, parts, strict=True):
         if part is not None:
             found[:, order[block]] = part
@@ -78,4 +84,8 @@ def _within_pieces(graph: Graph, degrees: Floats, alpha: float, effort: Effort) 
 def _costs_in_time(plan: Moves | Roads, edges: slice, run: Run) -> Floats | None:
     if run.expired:
         return None
-    return hop_costs(plan, edges) if isinstance(plan, Moves) else length_costs(plan, edges)
+    if isinstance(plan, Moves):
+        return hop_costs(plan, edges)
+    # With lengths, one edge between two hubs can take minutes.
+    with alarm(run) as halt:
+        return length_costs(plan, edges, halt)

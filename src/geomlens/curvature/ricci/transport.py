@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from geomlens.core.arrays import Floats
+from geomlens.core.arrays import Flags, Floats
 from geomlens.core.kernel import kernel
 
 _GRID = 2.0**50
 
 
 @kernel
-def least_cost(costs: Floats, masses: Floats, room: Floats) -> float:
+def least_cost(costs: Floats, masses: Floats, room: Floats, halt: Flags) -> float:
     """Put each item's mass into bins of the same total `room`. `room` and `costs` are used up.
 
     `costs` has a row for each item. Searches run over the bins alone, so they should be the fewer:
     a step from one bin to another stands for the item that it is cheapest to move between them.
+    Another thread may set ``halt[0]``, and the result is then NaN.
     """
     items, bins = costs.shape
     # Costs become whole numbers of 50 bits, so that ties are exact and go to the path of fewest
@@ -43,6 +44,8 @@ def least_cost(costs: Floats, masses: Floats, room: Floats) -> float:
             shift[here, there], shifted[here, there] = np.inf, -1
     total, unfilled = 0.0, bins
     for item in range(items):
+        if halt[0]:
+            return np.nan
         left = masses[item]
         # Rounding can leave a speck of mass when every bin is full.
         while left > 0 and unfilled:
