@@ -73,7 +73,8 @@ def row(graphs, dim, fitted):
     scores = [gl.growth_score(graph, radius=RADII).radii for graph in graphs]
     cells = [f"{np.mean([table.score[3] for table in scores]):.2f}"]
     cells += [tally(table.geometry[radius] for table in scores) for radius in RADII]
-    cells.append(tally(gl.diagnose(graph).geometry or "?" for graph in graphs[:fitted]))
+    verdicts = tally(gl.diagnose(graph).geometry or "?" for graph in graphs[:fitted])
+    cells.append(verdicts.replace("?", "none"))
     spaces = [f"{kind}{dim}" for kind in "ESH"]
     errors = np.array(
         [
