@@ -46,7 +46,7 @@ nav:
       - guide/report.md
       - guide/geometry.md
       - guide/compare.md
-      # - guide/curvature.md
+      - guide/curvature.md
       - guide/audit.md
       - guide/repair.md
       - guide/locate.md
