@@ -209,19 +209,19 @@ def find_tree(search: TreeSearch, method: str = "best", refit: bool = True) -> t
     refuse_large_fit(data, method, search.effort, search.run)
     points = np.arange(len(data), dtype=np.int32)
     # Where entries are unknown, a twin may have the only known ones.
-    complete = not search.view.has_gaps
-    firsts = first_twins(search.matrix) if search.holds_matrix and complete else points
+    matrix = None if search.view.has_gaps else search.small_matrix
+    firsts = points if matrix is None else first_twins(matrix)
     distinct = search
-    if not (kept := firsts == points).all():
-        whole = Distances(names=data.names, matrix=search.matrix)
+    if matrix is not None and not (kept := firsts == points).all():
+        whole = Distances(names=data.names, matrix=matrix)
         distinct = replace(search, view=view_distances(submatrix(whole, kept), search.run))
     found = distinct.find(method_for(data, method), refit)
     search.notes = distinct.notes
     # Zero lengths keep the splits of a phylogeny. In an exact tree those would be made up.
     is_binary = found.method == "bme" and (method == "bme" or not distinct.is_exact(found))
     tree = centered(found.tree) if is_binary else tidy(found.tree, len(distinct.view))
-    if distinct is not search:
-        tree = with_twins(tree, firsts, search.matrix)
+    if matrix is not None and distinct is not search:
+        tree = with_twins(tree, firsts, matrix)
         if is_binary:
             tree = centered(resolved(tree, len(data)))
     return Tree(names=data.names, parents=tree.parents, lengths=tree.lengths), found.method

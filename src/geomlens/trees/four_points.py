@@ -25,6 +25,10 @@ _SCAN_SPEED = 12
 _ROWS_PER_BLOCK = 4
 
 
+class OutOfTimeError(Exception):
+    """A scan of all quadruples was given up."""
+
+
 class Reference(NamedTuple):
     """A matrix without ties among its sums. Where it is a tree's, C - B <= gap is a row too."""
 
@@ -107,17 +111,29 @@ class FourPointOracle:
         return keys[order], np.column_stack(pairs)[order].astype(np.int32).ravel()
 
 
-def largest_gap(matrix: Floats, run: Run) -> float:
-    """The most by which the two largest sums of any four points differ: twice Gromov's delta."""
-    return float(_scan(matrix, Reference(matrix), run)[0].max())
+def largest_gap(matrix: Floats, run: Run, enough: float = np.inf) -> float:
+    """The most by which the two largest sums of any four points differ: twice Gromov's delta.
+
+    Any gap past `enough` will do in its place.
+    """
+    return float(_scan(matrix, Reference(matrix), run, enough)[0].max())
 
 
-def _scan(matrix: Floats, reference: Reference, run: Run) -> tuple[Floats, Offsets]:
+def _scan(
+    matrix: Floats, reference: Reference, run: Run, enough: float = np.inf
+) -> tuple[Floats, Offsets]:
     """For each pair, the largest left side of a row with two earlier points, and their code."""
+    past_enough = []
     spreads, partners = np.zeros(matrix.shape), np.zeros(matrix.shape, np.int64)
 
     def scan(thirds: slice) -> None:
+        if past_enough:
+            return
+        if run.overdue:
+            raise OutOfTimeError
         _scan_thirds(matrix, *reference, thirds.start, thirds.stop, spreads, partners)
+        if spreads[thirds].max() > enough:
+            past_enough.append(thirds)
 
     run.map(scan, blocks(len(matrix), _ROWS_PER_BLOCK))
     return spreads, partners

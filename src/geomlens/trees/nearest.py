@@ -1,6 +1,7 @@
 """`nearest_hyperbolic`: the tree metric or delta-hyperbolic metric nearest to given distances."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from geomlens.core.errors import InputError, number_between, warned
 from geomlens.core.options import call, option
 from geomlens.core.result import BULK
 from geomlens.core.seeds import Seed, whole_seed
+from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted, figure
 from geomlens.distances.basis import Basis, basis_words
 from geomlens.distances.check import TOLERANCE, worst_triangle
@@ -27,7 +29,7 @@ from geomlens.solver.loop import history_table
 from geomlens.solver.result import Solved, SolverResult, reported_bound, shortfall_notes, tolerance
 from geomlens.solver.triangles import TriangleOracle
 from geomlens.trees.effort import FULL
-from geomlens.trees.four_points import largest_gap
+from geomlens.trees.four_points import OutOfTimeError, largest_gap
 from geomlens.trees.hyperbolic import Hyperbolic
 from geomlens.trees.losses import SQUARED
 from geomlens.trees.refit import least_squares_bound, refitted
@@ -135,14 +137,19 @@ def nearest_hyperbolic(
         view = view_distances(data, run)
         _refuse_large(len(view), delta)
         search = TreeSearch(_filled(view, run), run, rng, squared=True)
-        given, tree, violation = search.matrix, None, 0.0
+        given = search.matrix
+        assert given is not None
+        tree = None
+        violation = 0.0
         if not delta:
-            solved, tree = _at_zero(search, tol)
-        elif (violation := _violation(given, delta, run)) <= TOLERANCE * given.max():
+            solved, tree = _at_zero(search, given, tol)
+        elif _is_hyperbolic(given, delta, run):
             solved = Solved(given, 0.0, history_table([(0, 0, 0.0, 0.0, 0.0)]), None)
         else:
-            solved = _above_zero(search, delta, tol)
-            violation = _violation(solved.x, delta, run)
+            solved = _above_zero(search, given, delta, tol)
+            # The result is built to meet the condition, so this only measures its rounding.
+            with suppress(OutOfTimeError):
+                violation = _violation(solved.x, delta, run)
     unchanged = np.abs(solved.x - given).max() <= TOLERANCE * given.max()
     matrix = given.copy() if unchanged else solved.x
     change = norm((matrix - given).ravel(), 2) / math.sqrt(2)
@@ -186,21 +193,28 @@ def _filled(view: DistanceView, run: Run) -> DistanceView:
     notes = view.notes
     if isinstance(view.data, Distances):
         notes += (warned("Shortest paths fill the unknown distances, which then count as given."),)
-    matrix = view.rows(np.arange(len(view), dtype=np.int32), run)
+    points = np.arange(len(view), dtype=np.int32)
+    matrix = np.concatenate([view.rows(points[at], run) for at in view.timely_rows(len(view), run)])
+    if len(matrix) < len(view):
+        raise InputError(
+            f"Finding the distances of {len(view):,} points was cut short by "
+            f"{STOP_WORDS[run.stopped_by or 'time']}, and there is no result without them. Allow "
+            "more time."
+        )
     data = Distances(names=view.names, matrix=np.minimum(matrix, matrix.T))
     return replace(view, data=data, paths=None, notes=notes)
 
 
-def _at_zero(search: TreeSearch, tol: float) -> tuple[Solved, Tree]:
+def _at_zero(search: TreeSearch, given: Floats, tol: float) -> tuple[Solved, Tree]:
     """Refit the best tree until its bound is met. `x` is the square matrix."""
     run, points = search.run, len(search.view)
     with run.share_of_time(0.7):
         branches = search.find("best", refit=True).tree
     records, stopped_by = [], None
     while True:
-        errors = _paths(branches, points) - search.matrix
-        bound = least_squares_bound(branches, errors, search.matrix, search.targets, run)
-        exact = np.abs(errors).max() <= TOLERANCE * search.matrix.max()
+        errors = _paths(branches, points) - given
+        bound = least_squares_bound(branches, errors, given, search.targets, run)
+        exact = np.abs(errors).max() <= TOLERANCE * given.max()
         gap = 0.0 if exact else relative_gap(norm(errors.ravel(), 2) / math.sqrt(2), bound)
         records.append((0, 0, 0.0, bound, max(gap, 0.0)))
         if gap <= tol:
@@ -214,9 +228,10 @@ def _at_zero(search: TreeSearch, tol: float) -> tuple[Solved, Tree]:
     return Solved(tree.pairwise(), bound, history_table(records), stopped_by), tree
 
 
-def _above_zero(search: TreeSearch, delta: float, tol: float) -> Solved:
+def _above_zero(search: TreeSearch, given: Floats, delta: float, tol: float) -> Solved:
     """`x` is the square matrix."""
-    given, run, unit = search.matrix, search.run, float(search.matrix.max())
+    run = search.run
+    unit = float(given.max())
     with run.share_of_time(0.1):
         tree = search.find("best", refit=True).tree
     triangles = TriangleOracle(len(given))
@@ -230,8 +245,17 @@ def _above_zero(search: TreeSearch, delta: float, tol: float) -> Solved:
     )
 
 
-def _violation(matrix: Floats, delta: float, run: Run) -> float:
-    return max(worst_triangle(matrix, run)[0], largest_gap(matrix, run) - 2 * delta, 0.0)
+def _is_hyperbolic(matrix: Floats, delta: float, run: Run) -> bool:
+    """False also where there is no time to find out."""
+    rounding = TOLERANCE * float(matrix.max())
+    with suppress(OutOfTimeError), run.share_of_time(0.8):
+        return _violation(matrix, delta, run, rounding) <= rounding
+    return False
+
+
+def _violation(matrix: Floats, delta: float, run: Run, enough: float = math.inf) -> float:
+    gap = largest_gap(matrix, run, 2 * delta + enough)
+    return max(worst_triangle(matrix, run)[0], gap - 2 * delta, 0.0)
 
 
 def _paths(tree: Branches, points: int) -> Floats:

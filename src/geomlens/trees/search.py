@@ -11,11 +11,11 @@ from geomlens.core.data import Distances, Graph
 from geomlens.core.errors import warned
 from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted
-from geomlens.distances.tree_paths import Branches, tree_rows, walk_of
+from geomlens.distances.tree_paths import Branches, walk_of
 from geomlens.distances.view import DistanceView
-from geomlens.runtime.limits import refuse_large_matrix
-from geomlens.runtime.run import Run, row_blocks
-from geomlens.trees.effort import FULL, Effort, without_matrix
+from geomlens.runtime.run import Run
+from geomlens.trees.effort import FULL, Effort
+from geomlens.trees.filling import fill_from_tree, whole_matrix
 from geomlens.trees.joining import neighbor_joining
 from geomlens.trees.losses import SHARP, SQUARED, Targets
 from geomlens.trees.minimum_evolution import minimum_evolution
@@ -60,8 +60,7 @@ class TreeSearch:
         """The best tree of this method, in the binary shape."""
         with self.run.share_of_time(0.7 if refit else 1.0):
             starts = self._ranked(self._starts(method))
-        regraft = method == "best" and self.holds_matrix
-        best = self._improved(starts, regraft) if refit else starts[0]
+        best = self._improved(starts, regraft=method == "best") if refit else starts[0]
         if stop := self.run.stopped_by:
             self.notes += (f"The search for a better tree was cut short by {STOP_WORDS[stop]}.",)
         if best.hasty:
@@ -76,86 +75,82 @@ class TreeSearch:
     def is_exact(self, candidate: Candidate) -> bool:
         return bool((2 * self._loss(candidate, SQUARED)) ** 0.5 <= _EXACT * self.targets.largest)
 
-    @property
-    def holds_matrix(self) -> bool:
-        return len(self.view) <= self.effort.matrix_points
-
     @cached_property
-    def matrix(self) -> Floats:
-        """All distances, with shortest paths for the unknown ones."""
-        if isinstance(self.view.data, Distances) and not self.view.has_gaps:
-            return np.ascontiguousarray(self.view.data.matrix)
-        refuse_large_matrix(len(self.view), without_matrix())
-        return self.view.rows(np.arange(len(self.view), dtype=np.int32), self.run)
+    def matrix(self) -> Floats | None:
+        """All distances, with guesses for the unknown ones, or None if there was no time."""
+        with self.run.share_of_time(0.5):
+            return whole_matrix(self.view, self.run)
 
     @property
-    def _known(self) -> Floats:
-        return self.view.data.matrix if isinstance(self.view.data, Distances) else self.matrix
+    def small_matrix(self) -> Floats | None:
+        """The `matrix`, if it is small enough for every method to hold and work on."""
+        return self.matrix if len(self.view) <= self.effort.matrix_points else None
+
+    @property
+    def _known(self) -> Floats | None:
+        data = self.view.data
+        return data.matrix if isinstance(data, Distances) else self.small_matrix
 
     @cached_property
     def targets(self) -> Targets:
         """The distances that trees are ranked by and refitted to."""
         points = len(self.view)
-        if self.holds_matrix or isinstance(self.view.data, Distances):
+        if self._known is not None:
             return Targets(np.arange(points, dtype=np.int32), self._known)
-        count = self.effort.sources(points)
-        sources = self.rng.choice(points, count, replace=False).astype(np.int32)
-        self.notes += (f"The tree was fitted to the distances from {count:,} random points.",)
-        return Targets(sources, self.view.known_rows(sources, self.run))
+        sources = self.rng.choice(points, self.effort.sources(points), False).astype(np.int32)
+        with self.run.share_of_time(0.4):
+            timely = self.view.timely_rows(len(sources), self.run)
+            rows = np.concatenate([self.view.known_rows(sources[at], self.run) for at in timely])
+        self.notes += (f"The tree was fitted to the distances from {len(rows):,} random points.",)
+        return Targets(sources[: len(rows)], rows)
 
     def _starts(self, method: str) -> list[Candidate]:
         if method == "nj":
             return [self._joined() or self._in_place_of("Neighbor joining")]
         if method == "bme":
             return [self._evolved() or self._in_place_of("Minimum evolution")]
-        lazy = isinstance(self.view.data, Graph) and not self.holds_matrix
-        distances = self.view.data if lazy else self.matrix
-        assert not isinstance(distances, Distances)
+        data = self.view.data
+        matrix = self.small_matrix if isinstance(data, Graph) else self.matrix
+        graph = data if isinstance(data, Graph) else self.view.paths
 
         def grown(rng: np.random.Generator) -> Candidate:
+            distances = graph if matrix is None else matrix
+            assert distances is not None
             tree, hasty = treerep(distances, rng, self.run, self.effort.treerep_work)
-            return Candidate(binary(tree, len(self.view)), "treerep", hasty)
+            return Candidate(binary(tree, len(data)), "treerep", hasty)
 
-        if method == "treerep":
+        if method == "treerep" or self.run.expired:
             return [grown(self.rng)]
-        if not self.holds_matrix:
-            with self.run.task("Growing trees"):
-                return self.run.map(grown, self.rng.spawn(2))
-        count = min(max(self.effort.pairs // len(self.view) ** 2 - 1, 1), _MOST_STARTS)
+        if self.small_matrix is None:
+            return self.run.each("Growing trees", grown, self.rng.spawn(2))
+        count = min(max(self.effort.pairs // len(data) ** 2 - 1, 1), _MOST_STARTS)
         return [*self.run.map(grown, self.rng.spawn(count)), *filter(None, [self._joined()])]
 
     def _joined(self) -> Candidate | None:
-        tree = neighbor_joining(self.matrix, self.run)
+        tree = None if self.matrix is None else neighbor_joining(self.matrix, self.run)
         return None if tree is None else Candidate(tree, "nj")
 
     def _evolved(self) -> Candidate | None:
         start = self._joined()
-        if start and self.view.has_gaps:
-            # Paths through known entries overshoot by whole branches, so a tree fills the gaps.
-            with self.run.share_of_time(0.7):
-                start = self._improved([start], self.holds_matrix)
-            self._fill_gaps(start.tree)
-        if start is None:
+        if start is None or self.matrix is None:
             return None
+        if self.view.has_gaps and self._known is not None:
+            # A detour overshoots by a whole branch, so a fitted tree fills the gaps again.
+            with self.run.share_of_time(0.7):
+                start = self._improved([start], regraft=True)
+            fill_from_tree(self.matrix, self._known, start.tree)
         return Candidate(minimum_evolution(start.tree, self.matrix, self.run), "bme")
-
-    def _fill_gaps(self, tree: Branches) -> None:
-        points = len(self.view)
-        walk = walk_of(tree)
-        for block in row_blocks(points, points):
-            paths = tree_rows(walk, np.arange(points, dtype=np.int32)[block], points)
-            np.copyto(self.matrix[block], paths, where=np.isnan(self._known[block]))
 
     def _in_place_of(self, method: str) -> Candidate:
         cause = STOP_WORDS[self.run.stopped_by or "time"]
         self.notes += (warned(f"{method} was cut short by {cause}, so TreeRep was used."),)
         return self._starts("treerep")[0]
 
-    def _improved(self, starts: list[Candidate], regraft: bool) -> Candidate:
+    def _improved(self, starts: list[Candidate], *, regraft: bool) -> Candidate:
         if self.run.expired or self.is_exact(starts[0]):
             return starts[0]
-        if regraft:
-            best = self._regraft(starts)
+        if regraft and self.small_matrix is not None and self._known is not None:
+            best = self._regraft(starts, np.ascontiguousarray(self._known))
         else:
             best = self._ranked([self._refit(start, _FIRST_SOFTNESS) for start in starts])[0]
         if self.run.expired:
@@ -165,8 +160,8 @@ class TreeSearch:
         sliver = _SLIVER * min(self._loss(best, SHARP), 0.1) * self.targets.floor
         return self._ranked([self._refit(best, _LAST_SOFTNESS, sliver), starts[0]])[0]
 
-    def _regraft(self, candidates: list[Candidate]) -> Candidate:
-        matrix, floor = np.ascontiguousarray(self._known), self.targets.floor
+    def _regraft(self, candidates: list[Candidate], matrix: Floats) -> Candidate:
+        floor = self.targets.floor
 
         def improve(
             steps: tuple[float, ...], task: tuple[Candidate, np.random.Generator]
@@ -178,6 +173,8 @@ class TreeSearch:
             return candidate._replace(tree=tree)
 
         for steps in _ROUNDS:
+            if self.run.expired:
+                break
             tasks = zip(candidates, self.rng.spawn(len(candidates)), strict=True)
             candidates = self._ranked(self.run.each("Regrafting", partial(improve, steps), tasks))
             candidates = candidates[: max(len(candidates) // 2, 2)]

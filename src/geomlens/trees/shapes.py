@@ -4,11 +4,10 @@ The first nodes of either are the points. In the binary shape each is a tip, and
 has two children, so that each point has an edge of its own and any subtree can be moved.
 """
 
-from collections import deque
-
 import numpy as np
 
 from geomlens.core.arrays import Indices
+from geomlens.core.kernel import kernel
 from geomlens.distances.tree_paths import (
     NO_PARENT,
     Branches,
@@ -48,20 +47,37 @@ def binary(branches: Branches, points: int) -> Branches:
 
 def resolved(neat: Branches, points: int) -> Branches:
     """The binary shape of a tree whose tips are all points. New edges have length zero."""
-    parents, lengths = np.full(2 * points - 1, NO_PARENT, np.int32), np.zeros(2 * points - 1)
-    # For each old node, the finished subtrees that hang from it.
-    waiting = [deque([node] if node < points else []) for node in range(len(neat.parents))]
-    made = points
-    for node in top_down(neat)[::-1].tolist():
-        subtrees = waiting[node]
-        while len(subtrees) > 1:
-            parents[subtrees.popleft()] = parents[subtrees.popleft()] = made
-            subtrees.append(made)
+    tree = Branches(np.full(2 * points - 1, NO_PARENT, np.int32), np.zeros(2 * points - 1))
+    _pair_up(neat, top_down(neat), tree)
+    return tree
+
+
+@kernel
+def _pair_up(neat: Branches, order: Indices, tree: Branches) -> None:
+    """Join the subtrees at each old node in pairs, the oldest first, so depths stay small."""
+    made = points = (len(tree.parents) + 1) // 2
+    # Each old node has a queue of the finished subtrees that hang from it, as a linked list.
+    first = np.full(len(order), -1, np.int32)
+    for point in range(points):
+        first[point] = point
+    last = first.copy()
+    following = np.zeros(len(tree.parents), np.int32)
+    for at in range(len(order) - 1, -1, -1):
+        node = order[at]
+        head = first[node]
+        while head != last[node]:
+            tree.parents[head] = tree.parents[following[head]] = made
+            following[last[node]] = made
+            last[node] = made
+            head = following[following[head]]
             made += 1
-        lengths[subtrees[0]] += neat.lengths[node]
-        if neat.parents[node] != NO_PARENT:
-            waiting[neat.parents[node]].append(subtrees[0])
-    return Branches(parents, lengths)
+        tree.lengths[head] += neat.lengths[node]
+        if (upper := neat.parents[node]) != NO_PARENT:
+            if first[upper] < 0:
+                first[upper] = head
+            else:
+                following[last[upper]] = head
+            last[upper] = head
 
 
 def unrooted(branches: Branches) -> Branches:
@@ -90,11 +106,15 @@ def siblings_of(parents: Indices) -> Indices:
 
 def points_below(branches: Branches, points: int) -> Indices:
     """The number of points in each node's subtree."""
-    parents = branches.parents.tolist()
-    counts = [1] * points + [0] * (len(parents) - points)
-    for node in top_down(branches)[:0:-1].tolist():
-        counts[parents[node]] += counts[node]
-    return np.array(counts, np.int32)
+    counts = (np.arange(len(branches.parents)) < points).astype(np.int32)
+    _add_upward(branches.parents, top_down(branches), counts)
+    return counts
+
+
+@kernel
+def _add_upward(parents: Indices, order: Indices, counts: Indices) -> None:
+    for at in range(len(order) - 1, 0, -1):
+        counts[parents[order[at]]] += counts[order[at]]
 
 
 def _centroid(branches: Branches, points: int) -> int:

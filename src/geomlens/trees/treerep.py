@@ -18,6 +18,7 @@ from geomlens.distances.tree_paths import NO_PARENT, Branches
 from geomlens.paths.dijkstra import clear, explore_wanted
 from geomlens.paths.frontier import Frontier, new_search
 from geomlens.runtime.run import Run
+from geomlens.trees.hops import hops_to
 
 # Products that differ by less than this share of the first point's farthest distance agree.
 _TOLERANCE = 1e-13
@@ -68,13 +69,7 @@ def treerep(
         budget -= _settle_zones(state, source, tolerance, _WORK_PER_CALL)
         if run.expired:
             break
-    hasty = 0
-    for zone in range(counts[_NEXT_ZONE], counts[_ZONES]):
-        first, last, kind, node = zones[zone % points].tolist()
-        left = state.members[first:last]
-        tree.parents[left] = node if kind == _AT_NODE else tree.parents[node]
-        tree.lengths[left] = state.to_corner[0, first:last].clip(0.0)
-        hasty += len(left)
+    hasty = _hang_the_rest(state)
     return Branches(tree.parents[: counts[_NODES]], tree.lengths[: counts[_NODES]]), hasty
 
 
@@ -85,6 +80,19 @@ def _source(distances: Floats | Graph) -> _Source:
         )
     links = adjacency(distances)
     return _Source(np.empty((0, 0)), links, entries_of(distances), new_search(links))
+
+
+@kernel
+def _hang_the_rest(state: _State) -> int:
+    (parents, lengths), members, to_corner, zones, counts = state
+    hung = 0
+    for turn in range(counts[_NEXT_ZONE], counts[_ZONES]):
+        zone = zones[turn % len(zones)]
+        for at in range(zone[0], zone[1]):
+            parents[members[at]] = zone[3] if zone[2] == _AT_NODE else parents[zone[3]]
+            lengths[members[at]] = max(to_corner[0, at], 0.0)
+            hung += 1
+    return hung
 
 
 @kernel
@@ -191,31 +199,12 @@ def _measure(source: _Source, point: np.int32, targets: Indices, out: Floats) ->
         for place in range(len(targets)):
             out[place] = matrix[point, targets[place]]
         return len(targets)
+    if not len(lengths):
+        return hops_to(links, point, targets, search, out)
     for target in targets:
         search.wanted_by[target] = point
-    if len(lengths):
-        reached = explore_wanted(links, lengths, point, np.inf, len(targets), search)
-    else:
-        reached = _count_hops(links, point, len(targets), search)
+    reached = explore_wanted(links, lengths, point, np.inf, len(targets), search)
     for place in range(len(targets)):
         out[place] = search.distance[targets[place]]
     clear(search, reached)
     return reached * len(links.neighbors) // (len(links.starts) - 1)
-
-
-@kernel
-def _count_hops(links: Adjacency, source: np.int32, wanted: int, search: Frontier) -> int:
-    """Search breadth first, until the `wanted` nodes marked for this source are reached."""
-    hops, queue = search.distance, search.reached
-    hops[source], queue[0] = 0.0, source
-    head, tail = 0, 1
-    while wanted:
-        node = np.uint32(queue[head])
-        head += 1
-        for slot in range(links.starts[node], links.starts[node + 1]):
-            neighbor = np.uint32(links.neighbors[slot])
-            if hops[neighbor] == np.inf:
-                hops[neighbor], queue[tail] = hops[node] + 1.0, neighbor
-                tail += 1
-                wanted -= search.wanted_by[neighbor] == source
-    return tail
