@@ -154,8 +154,10 @@ def jukes_cantor(rng, points=120, sites=500):
     for (child, parent), length in zip(ends.T[::-1], lengths[::-1], strict=True):
         redrawn = rng.random(sites) < 1 - np.exp(-4 * length / 3)
         bases[child] = np.where(redrawn, rng.integers(4, size=sites), bases[parent])
-    differing = np.minimum(pdist(bases[:points], "hamming"), 0.74)
-    return squareform(-0.75 * np.log(1 - 4 * differing / 3)), ends
+    letters = np.eye(4, dtype=np.float32)[bases[:points]].reshape(points, -1)
+    differing = np.minimum(np.arange(sites, -1, -1) / sites, 0.74)
+    by_matches = np.abs(0.75 * np.log(1 - 4 * differing / 3))
+    return by_matches[(letters @ letters.T).astype(np.int32)], ends
 
 
 def sequences(rng, points=120):

@@ -1,12 +1,10 @@
-"""Trees: distortion on public data, speed beside scikit-bio, and the nearest hyperbolic metric.
+"""Trees: distortion on public data, and the nearest hyperbolic metric.
 
     python benchmarks/trees.py DATA [PART ...]
 
 DATA holds distances/sarich.csv, formats/mp100.nj.nwk and the graphs in graphs/.
-`speed` and `phylogeny` need scikit-bio.
 """
 
-import io
 import sys
 import warnings
 from functools import partial
@@ -16,16 +14,11 @@ import networkx as nx
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
-import dirty
 import geomlens as gl
-from geomlens.distances.tree_paths import tree_rows, walk_of
 from geomlens.distances.view import view_distances
 from geomlens.io import load
 from geomlens.runtime.run import Run
-from geomlens.trees.effort import BRIEF
-from geomlens.trees.fit import fit_view
 from geomlens.trees.four_points import largest_gap
-from geomlens.trees.joining import neighbor_joining
 from geomlens.trees.shapes import tidy
 from geomlens.trees.treerep import treerep
 from measure import alone, run_parts, timed
@@ -50,81 +43,16 @@ def compile_kernels():
 
 
 def distortion():
-    """Data | points | TreeRep | neighbor joining | default | its MAP | its seconds"""
+    """Data | points | TreeRep | neighbor joining | best | its MAP | its seconds"""
     compile_kernels()
     for name, file in FILES.items():
         given = gl.read(data(file))
         largest = partial(gl.fit_tree, given, components="largest")
         plain = [largest(method=method, refit=False) for method in ("treerep", "nj")]
-        seconds, fit = timed(largest)
+        seconds, fit = timed(partial(largest, method="best"))
         errors = " | ".join(f"{each.distortion:.4f}" for each in (*plain, fit))
         row = f"{len(fit.names):,} | {errors} | {fit.mean_average_precision:.2f} | {seconds:.1f}"
         print(f"| {name} | {row} |", flush=True)
-
-
-def speed():
-    """Seconds from CA-GrQc's distance matrix to a tree."""
-    import skbio
-
-    compile_kernels()
-    with Run() as run:
-        view = view_distances(load(data(FILES["CA-GrQc"])), run)
-        points = len(view)
-        hops = view.rows(np.arange(points, dtype=np.int32), run)
-        rng = np.random.default_rng(0)
-        untied = hops * (1 + 1e-3 * squareform(rng.random(points * (points - 1) // 2)))
-        names = list(map(str, range(points)))
-        for title, matrix in (("Hops", hops), ("With 0.1% noise, and so no ties", untied)):
-            given = skbio.DistanceMatrix(matrix, names)
-            peer, expected = timed(lambda given=given: skbio.tree.nj(given))
-            grown, _ = timed(lambda m=matrix: tidy(treerep(m, rng, run)[0], points), repeats=9)
-            joined, tree = timed(lambda m=matrix: tidy(neighbor_joining(m, run), points), repeats=3)
-            found = tree_rows(walk_of(tree), np.arange(points), points)
-            apart = np.abs(found - expected.cophenet(names).data).max()
-            print(
-                f"{title}: scikit-bio {skbio.__version__} {peer:.2f}, TreeRep {grown:.4f} "
-                f"({peer / grown:.0f}x), neighbor joining {joined:.2f} ({peer / joined:.1f}x), "
-                f"whose paths differ from the peer's by up to {apart:.1g}"
-            )
-    whole, _ = timed(lambda: gl.fit_tree(view.data, method="treerep", refit=False))
-    print(f"fit_tree with plain TreeRep, from the graph to the measured quality: {whole:.2f}")
-
-
-def phylogeny():
-    """Method | Robinson-Foulds distance from the true tree | distortion (500 taxa, five seeds)"""
-    import skbio
-
-    def parsed(newick):
-        return skbio.TreeNode.read(io.StringIO(newick))
-
-    def briefly(matrix):
-        with Run() as run:
-            return fit_view(view_distances(gl.read(matrix), run), run, seed=0, effort=BRIEF)
-
-    found = {}
-    for seed in range(5):
-        matrix, ends = dirty.jukes_cantor(np.random.default_rng(seed), 500)
-        nodes = [skbio.TreeNode(str(node) if node < 500 else None) for node in range(999)]
-        for child, parent in ends.T:
-            nodes[parent].append(nodes[child])
-        given, analysis = skbio.DistanceMatrix(matrix), gl.analyze(matrix)
-        fits = {
-            "bme": gl.fit_tree(matrix, method="bme"),
-            "nj": gl.fit_tree(matrix, method="nj", refit=False),
-            "best": gl.fit_tree(matrix),
-            "analyze": analysis.tree,
-            "best, with the effort of analyze": briefly(matrix),
-            "nj after repair": gl.fit_tree(analysis.repair.distances, method="nj", refit=False),
-        }
-        trees = {"scikit-bio": (skbio.tree.nni(skbio.tree.bme(given), given), np.nan)}
-        trees |= {
-            key: (parsed(fit.to_newick(tips=True)), fit.distortion) for key, fit in fits.items()
-        }
-        for key, (tree, error) in trees.items():
-            apart = tree.compare_rfd(nodes[-1], proportion=True, rooted=False)
-            found.setdefault(key, []).append((apart, error))
-    for key, rows in found.items():
-        print("| {} | {:.3f} | {:.4f} |".format(key, *np.mean(rows, axis=0)))
 
 
 def _fit_file(file):
@@ -185,4 +113,4 @@ def seeds():
 
 if __name__ == "__main__":
     DATA = Path(sys.argv.pop(1))
-    run_parts(distortion, speed, phylogeny, large, hyperbolic, precision, seeds)
+    run_parts(distortion, large, hyperbolic, precision, seeds)
