@@ -55,7 +55,8 @@ def resolved(neat: Branches, points: int) -> Branches:
 @kernel
 def _pair_up(neat: Branches, order: Indices, tree: Branches) -> None:
     """Join the subtrees at each old node in pairs, the oldest first, so depths stay small."""
-    made = points = (len(tree.parents) + 1) // 2
+    points = (len(tree.parents) + 1) // 2
+    made = points
     # Each old node has a queue of the finished subtrees that hang from it, as a linked list.
     first = np.full(len(order), -1, np.int32)
     for point in range(points):
@@ -72,7 +73,8 @@ def _pair_up(neat: Branches, order: Indices, tree: Branches) -> None:
             head = following[following[head]]
             made += 1
         tree.lengths[head] += neat.lengths[node]
-        if (upper := neat.parents[node]) != NO_PARENT:
+        upper = neat.parents[node]
+        if upper != NO_PARENT:
             if first[upper] < 0:
                 first[upper] = head
             else:
