@@ -11,6 +11,7 @@ import pandas as pd
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Distances, Graph, Names, Points
 from geomlens.core.errors import check_choice
+from geomlens.core.options import option
 from geomlens.core.result import BULK, Result
 from geomlens.core.seeds import Seed, whole_seed
 from geomlens.distances.basis import Basis
@@ -42,6 +43,7 @@ from geomlens.trees.twins import first_twins, with_twins
 
 Method: TypeAlias = Literal["auto", "best", "treerep", "nj", "bme"]
 Loss: TypeAlias = Literal["relative", "squared"]
+_FAR_FROM_A_TREE = 0.1
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -184,10 +186,16 @@ def fit_view(
     with run.share_of_time(0.9):
         tree, method = find_tree(search, method, refit)
     quality = measure_quality(view, partial(point_rows, tree), rng, run)
+    notes = (*view.notes, *search.notes, *quality.notes)
+    if method == "bme" and quality.distortion > _FAR_FROM_A_TREE:
+        notes += (
+            "Minimum evolution seeks a phylogeny, and these distances are far from one. "
+            f"{option('method', 'best')} usually keeps them more closely.",
+        )
     return TreeFit(
         names=view.names,
         left_out=view.left_out,
-        notes=(*view.notes, *search.notes, *quality.notes),
+        notes=notes,
         stopped_by=run.stopped_by,
         tree=replace(tree, tips=view.basis == "direct"),
         method=method,
