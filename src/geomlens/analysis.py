@@ -161,7 +161,7 @@ class Analysis(Result):
         measures = [self.ollivier or self.forman, self.delta]
         if self.diagnosis.evidence == "none":
             # A radius, a tree or a delta would read as a finding.
-            error = error_words(self.embedding.distortion, self.embedding.measured_against)
+            error = error_words(self.embedding)
             placed = f"The coordinates place the points in {self.embedding.space}, {error}."
             stages = [self.diagnosis, *checks, _first_lines(measures[:1]), placed]
         else:

@@ -6,12 +6,15 @@ from scipy.optimize import linprog, nnls
 from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
+from geomlens.core.data import adjacency
 from geomlens.distances.tree_paths import tree_rows, walk_of
 from geomlens.distances.view import view_distances
 from geomlens.io import load
+from geomlens.paths.frontier import new_search
 from geomlens.runtime.run import Run
 from geomlens.trees.effort import Effort
 from geomlens.trees.fit import fit_view
+from geomlens.trees.hops import hops_to
 from geomlens.trees.joining import neighbor_joining
 from geomlens.trees.losses import SQUARED, Targets
 from geomlens.trees.refit import least_squares_bound, refitted
@@ -100,7 +103,7 @@ def test_refits_reach_the_optima_of_scipy(seed):
         squared = refitted(tree, targets, SQUARED, 500, run)
         relative = refitted(tree, targets, 1e-3, 2000, run)
         bounds = [
-            least_squares_bound(each, matrix_of(each, points) - matrix, matrix, targets, run)
+            least_squares_bound(each, matrix_of(each, points), matrix, targets, run)
             for each in (tree, squared)
         ]
     rows = incidence(tree, points)
@@ -213,3 +216,26 @@ def test_no_seed_gives_a_negative_edge(shared, file):
         graph = view_distances(load(shared / "data/graphs" / file), run).data
         for seed in range(5):
             assert treerep(graph, np.random.default_rng(seed), run)[0].lengths.min() >= 0
+
+
+def test_hops_to_a_few_targets_are_those_of_networkx():
+    graph = nx.barabasi_albert_graph(3000, 3, seed=0)
+    nx.add_path(graph, range(2999, 3020))
+    links = adjacency(gl.read(graph))
+    search = new_search(links)
+    rng = np.random.default_rng(0)
+    for count in (1, 2, 5, 40, 1000) * 6:
+        source, *targets = rng.choice(len(graph), count + 1, replace=False).astype(np.int32)
+        targets = np.array([*targets, 3019], np.int32)
+        found = np.empty(len(targets))
+        hops_to(links, source, targets, search, found)
+        expected = nx.shortest_path_length(graph, source)
+        assert found.tolist() == [expected[target] for target in targets]
+
+
+@pytest.mark.parametrize("method", ["best", "treerep", "nj", "bme"])
+def test_no_matrix_is_made_without_the_time_for_it(method, no_grace):
+    gaps = np.where(squareform(np.random.default_rng(0).random(1225) < 0.2), np.nan, cloud(50))
+    for data in gaps, nx.barabasi_albert_graph(2000, 2, seed=0):
+        fit = gl.fit_tree(data, method=method, time_limit=0)
+        assert (fit.method, fit.stopped_by) == ("treerep", "time") and fit.distortion < 2

@@ -4,6 +4,7 @@ from itertools import combinations
 from pathlib import Path
 
 import cvxpy as cp
+import networkx as nx
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
@@ -108,3 +109,10 @@ def test_the_example_finds_a_star_for_the_complete_graph():
     script = Path(__file__).parents[2] / "examples/tree_metrics.py"
     printed = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
     assert "(0:0.5,1:0.5,2:0.5,3:0.5,4:0.5,5:0.5,6:0.5,7:0.5);" in printed.stdout
+
+
+def test_a_scan_that_is_cut_short_still_leaves_a_hyperbolic_metric(no_grace):
+    with pytest.warns(gl.GeomlensWarning, match="time limit"):
+        found = gl.nearest_hyperbolic(nx.cycle_graph(16), delta=1, time_limit=0)
+    assert found.stopped_by == "time" and found.lower_bound <= found.objective_value
+    assert gl.gromov_delta(found.distances).upper <= 1 + 1e-9

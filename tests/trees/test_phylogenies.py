@@ -1,4 +1,5 @@
 import io
+import re
 import runpy
 import sys
 from functools import partial
@@ -145,3 +146,18 @@ def test_a_large_matrix_is_searched_for_a_typo_but_not_for_noise(factor, monkeyp
     matrix[5, other] = matrix[other, 5] = factor * matrix[5, other]
     assert "not a metric" in " ".join(gl.fit_tree(matrix).notes)
     assert bool(searched) == (factor != 1)
+
+
+def test_a_large_matrix_is_measured_on_a_sample_and_says_so(monkeypatch):
+    matrix = dirty["sequences"](np.random.default_rng(0), 250)
+    whole = gl.fit_tree(matrix)
+    monkeypatch.setattr("geomlens.distances.quality._SAMPLED_POINTS", 100)
+    fit = gl.fit_tree(matrix)
+    assert fit.to_newick() == whole.to_newick() and whole.sampled_points is None
+    assert fit.sampled_points == 100 and "in a sample of 100 points" in str(fit)
+    error = float(re.search(r"error is (\S+) for the distortion", " ".join(fit.notes))[1])
+    assert abs(fit.distortion - whole.distortion) < 4 * error < 0.3 * whole.distortion
+    source, target, given, path, _ = fit.worst_pairs.iloc[0]
+    assert (given, path) == pytest.approx(
+        (matrix[int(source), int(target)], fit.tree.distance(source, target))
+    )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from geomlens.distances.basis import Basis, basis_words
 from geomlens.distances.measurements import sides_of
 from geomlens.distances.neighbors import as_graph
 from geomlens.distances.row_errors import row_errors
-from geomlens.distances.view import DistanceView
+from geomlens.distances.view import DistanceView, submatrix
 from geomlens.runtime.pacing import timely_blocks
 from geomlens.runtime.run import Run, blocks
 from geomlens.runtime.work_budget import search_work
@@ -24,6 +24,10 @@ from geomlens.runtime.work_budget import search_work
 _MOST_ENTRIES = 2**26
 _LEAST_ROWS, _MOST_SEARCH_WORK = 200, 4e9
 _ENTRIES_PER_BLOCK = 2**18
+# A matrix that is not measured whole is measured among this many of its points.
+_SAMPLED_POINTS = 2500
+# Finding the neighbors in a matrix takes about so long, and cannot be stopped.
+_SECONDS_PER_ENTRY = 2e-8
 _BLOCKS_PER_STEP = 8
 _WORST = 20
 _OUTSIZED_RATIO = 100
@@ -48,7 +52,19 @@ class Quality:
     multiplicative_distortion: float
     worst_pairs: pd.DataFrame
     worst_nodes: pd.DataFrame
+    sampled_points: int | None
     notes: tuple[str, ...]
+
+
+class Fitted(Protocol):
+    """A result with the measures of a `Quality`."""
+
+    @property
+    def distortion(self) -> float: ...
+    @property
+    def measured_against(self) -> Basis | None: ...
+    @property
+    def sampled_points(self) -> int | None: ...
 
 
 class _Tally(NamedTuple):
@@ -68,11 +84,34 @@ def measure_quality(
     fitted_rows: Callable[[Indices], Floats],
     rng: np.random.Generator,
     run: Run,
+    *,
+    brief: bool = False,
 ) -> Quality:
     """Compare the known distances with `fitted_rows`, which gives those from sources to all.
 
-    Large graphs, and runs that are out of time, are measured from a random sample of sources.
+    Large graphs, and runs that are out of time, are measured from a random sample of sources. A
+    large matrix is measured within a sample of its points, if time is short or the work `brief`.
     """
+    size = len(view)
+    is_large = isinstance(view.data, Distances) and size > 2 * _SAMPLED_POINTS
+    if not is_large or not (brief or _SECONDS_PER_ENTRY * size**2 > run.grace_left):
+        return _measured(view, fitted_rows, rng, run, size)
+    assert isinstance(view.data, Distances)
+    if not brief:
+        run.cut_short()
+    kept = rng.permutation(size) < _SAMPLED_POINTS
+    points = np.flatnonzero(kept).astype(np.int32)
+    sample = replace(view, data=submatrix(view.data, kept))
+    return _measured(sample, lambda rows: fitted_rows(points[rows])[:, points], rng, run, size)
+
+
+def _measured(
+    view: DistanceView,
+    fitted_rows: Callable[[Indices], Floats],
+    rng: np.random.Generator,
+    run: Run,
+    population: int,
+) -> Quality:
     size = len(view)
     count = size if isinstance(view.data, Distances) else _rows_to_measure(view.data)
     sources = rng.permutation(size)[:count].astype(np.int32)
@@ -95,7 +134,7 @@ def measure_quality(
                 tallies.append(part)
                 by_node += columns
             update(step.stop / len(sources))
-    quality = _summarize(tallies, by_node, view.names, view.basis)
+    quality = _summarize(tallies, by_node, view.names, view.basis, population)
     # Only a pair that is known, and is no pair of neighbors, can count against the score.
     known = np.concatenate([part.row_pairs for part in tallies])
     neighbors = np.diff(links.starts)[sources[: len(known)]].sum()
@@ -133,9 +172,14 @@ def least_distorting_scale(ratios: Floats) -> float:
     return float(1 / ratios[np.searchsorted(sums, sums[-1] / 2)])
 
 
-def error_words(distortion: float, basis: Basis | None) -> str:
+def error_words(fit: Fitted) -> str:
+    basis = fit.measured_against
     against = f", measured against {basis_words(basis)}" if basis else ""
-    return f"off by {percent(distortion)} on average{against}"
+    return f"off by {percent(fit.distortion)} on average{sample_words(fit)}{against}"
+
+
+def sample_words(fit: Fitted) -> str:
+    return f" in a sample of {counted(fit.sampled_points, 'point')}" if fit.sampled_points else ""
 
 
 def suspect_point_words(names: Names) -> list[str]:
@@ -145,11 +189,12 @@ def suspect_point_words(names: Names) -> list[str]:
     return [f"{words} {listed}."] if names else []
 
 
-def worst_pair_words(worst_pairs: pd.DataFrame, basis: Basis | None, where: str) -> list[str]:
+def worst_pair_words(worst_pairs: pd.DataFrame, fit: Fitted, where: str) -> list[str]:
     """A sentence on the worst pair, unless even that is as good as exact."""
+    pair = "The sample's worst pair" if fit.sampled_points else "The worst pair"
     return [
-        f"The worst pair is {worst['source']} and {worst['target']}: {figure(worst['distance'])} "
-        f"{_APART[basis]}, and {figure(worst['embedded'])} {where}."
+        f"{pair} is {worst['source']} and {worst['target']}: {figure(worst['distance'])} "
+        f"{_APART[fit.measured_against]}, and {figure(worst['embedded'])} {where}."
         for worst in worst_pairs.head(1).to_dict("records")
         if worst["relative_error"] >= 1e-4
     ]
@@ -174,17 +219,24 @@ def _tally(
     return _Tally(by_row[0], by_row[1], precisions, gap, least, largest, worst), by_column
 
 
-def _summarize(tallies: list[_Tally], by_node: Floats, names: Names, basis: Basis) -> Quality:
+def _summarize(
+    tallies: list[_Tally], by_node: Floats, names: Names, basis: Basis, population: int
+) -> Quality:
     errors = np.concatenate([part.row_errors for part in tallies])
     pairs = np.concatenate([part.row_pairs for part in tallies])
     precisions = np.concatenate([part.precisions for part in tallies])
     distortion = float(errors.sum() / max(pairs.sum(), 1))
     notes: tuple[str, ...] = ()
-    if len(errors) < len(names):
-        shrink = math.sqrt((1 - len(errors) / len(names)) / len(errors))
+    if is_sample := len(errors) < population:
+        shrink = math.sqrt((1 - len(errors) / population) / len(errors))
+        others = "all others"
+        if len(names) < population:
+            # Both ends of a pair are drawn, and each brings the same error.
+            shrink *= 2
+            others = "each other" if len(errors) == len(names) else f"{len(names):,} random ones"
         spread = np.std(errors - distortion * pairs, ddof=1) / max(pairs.mean(), 1)
         notes = (
-            f"Quality was measured from {len(errors):,} random points to all others. The standard "
+            f"Quality was measured from {len(errors):,} random points to {others}. The standard "
             f"error is {shrink * spread:.2g} for the distortion and "
             f"{shrink * precisions.std(ddof=1):.2g} for the mean average precision; the worst "
             "cases are those of the sample.",
@@ -204,6 +256,7 @@ def _summarize(tallies: list[_Tally], by_node: Floats, names: Names, basis: Basi
             {"distortion": node_errors[worst_nodes]},
             index=name_index(tuple(names[node] for node in worst_nodes)),
         ),
+        sampled_points=len(errors) if is_sample else None,
         notes=notes,
     )
 

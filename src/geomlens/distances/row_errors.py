@@ -54,10 +54,13 @@ def _compare(
     size = given.shape[1]
     # `entering[i]` intruders count against neighbor i and all after it, `passing[i]` against i.
     entering, passing, neighbor_of = np.zeros(size + 1), np.zeros(size), np.zeros(size)
+    own_given, own_fitted = np.empty(size), np.empty(size)
     for row in range(len(given)):
         own, reach, longest = neighbors[starts[row] : starts[row + 1]], -1.0, 0.0
         for rank in range(len(own)):
-            reach, longest = fitted[row, own[rank]], max(longest, given[row, own[rank]])
+            own_given[rank] = given[row, own[rank]]
+            own_fitted[rank] = reach = fitted[row, own[rank]]
+            longest = max(longest, own_given[rank])
             neighbor_of[own[rank]], entering[rank], passing[rank] = row + 1, 0, 0
         total = pairs = 0.0
         for column in range(size):
@@ -76,15 +79,13 @@ def _compare(
                 low, high = 0, len(own) - 1
                 while low < high:
                     middle = (low + high) >> 1
-                    low, high = (
-                        (middle + 1, high) if fitted[row, own[middle]] < length else (low, middle)
-                    )
+                    low, high = (middle + 1, high) if own_fitted[middle] < length else (low, middle)
                 entering[low] += wanted > longest
-                for rank in range(low, low if wanted > longest else len(own)):
-                    passing[rank] += wanted > given[row, own[rank]]
+                for rank in range(np.uint32(low), np.uint32(low if wanted > longest else len(own))):
+                    passing[rank] += wanted > own_given[rank]
         precision, intruders, hits = 0.0, 0.0, 0
         for rank in range(len(own)):
-            while hits < len(own) and fitted[row, own[hits]] <= fitted[row, own[rank]]:
+            while hits < len(own) and own_fitted[hits] <= own_fitted[rank]:
                 hits += 1
             intruders += entering[rank]
             precision += hits / (hits + intruders + passing[rank])

@@ -6,8 +6,9 @@ import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.errors import InputError
+from geomlens.core.kernel import kernel
 from geomlens.distances.tree import Tree, branches_of, point_rows
-from geomlens.distances.tree_paths import edges_of, top_down
+from geomlens.distances.tree_paths import Branches, edges_of, top_down
 from geomlens.distances.view import DistanceView
 from geomlens.paths.graphs import graph_of_pairs
 from geomlens.runtime.run import Run
@@ -26,8 +27,9 @@ def view_tree(tree: Tree) -> DistanceView:
     clipped = without_negative_lengths(tree)
     if not point_rows(clipped, np.zeros(1, np.int32)).any():
         raise InputError("The tree has no two points with a distance between them.")
-    owners = _nearest_points(clipped)
-    upper, lower, lengths = edges_of(branches_of(clipped))
+    branches = branches_of(clipped)
+    owners = _nearest_points(branches, top_down(branches), len(tree))
+    upper, lower, lengths = edges_of(branches)
     apart = owners[upper] != owners[lower]
     # The links' lengths only say whether the tree counts hops.
     is_plain = len(tree) == len(tree.parents) and (lengths == 1).all()
@@ -40,14 +42,19 @@ def without_negative_lengths(tree: Tree) -> Tree:
     return replace(tree, lengths=tree.lengths.clip(0.0))
 
 
-def _nearest_points(tree: Tree) -> Indices:
-    parents, lengths = tree.parents.tolist(), tree.lengths.tolist()
-    nearest = [(0.0 if node < len(tree) else np.inf, node) for node in range(len(parents))]
-    order = top_down(branches_of(tree))[1:].tolist()
-    upward = ((node, parents[node], lengths[node]) for node in reversed(order))
-    downward = ((parents[node], node, lengths[node]) for node in order)
-    for start, end, length in (*upward, *downward):
-        distance, point = nearest[start]
-        if distance + length < nearest[end][0]:
-            nearest[end] = distance + length, point
-    return np.array([point for _, point in nearest], np.int32)
+@kernel
+def _nearest_points(tree: Branches, order: Indices, points: int) -> Indices:
+    parents, lengths = tree
+    nearest = np.empty(len(parents), np.int32)
+    distance = np.empty(len(parents))
+    for node in range(len(parents)):
+        nearest[node] = node
+        distance[node] = 0.0 if node < points else np.inf
+    # First up every edge, and then down.
+    for turn in range(1 - len(order), len(order)):
+        node = order[abs(turn)]
+        start, end = (node, parents[node]) if turn < 0 else (parents[node], node)
+        if turn and distance[start] + lengths[node] < distance[end]:
+            distance[end] = distance[start] + lengths[node]
+            nearest[end] = nearest[start]
+    return nearest

@@ -106,7 +106,7 @@ def lost_notes(embedding: Embedding, mean_distance: float) -> list[str]:
             f"The shortest distances are lost beside the mean of {figure(mean_distance)}. {pair} "
             "Merge such points, or embed them apart."
         )
-        for pair in worst_pair_words(lost, embedding.measured_against, "here")
+        for pair in worst_pair_words(lost, embedding, "here")
     ]
 
 

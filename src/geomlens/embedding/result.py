@@ -17,7 +17,12 @@ from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.stops import STOP_WORDS
 from geomlens.core.wording import counted, figure, percent
 from geomlens.distances.basis import Basis
-from geomlens.distances.quality import error_words, suspect_point_words, worst_pair_words
+from geomlens.distances.quality import (
+    error_words,
+    sample_words,
+    suspect_point_words,
+    worst_pair_words,
+)
 from geomlens.distances.view import DistanceView
 from geomlens.embedding.coordinates import Coordinates
 from geomlens.embedding.keep_order import as_distances
@@ -85,6 +90,9 @@ class Embedding(Coordinates):
         The pairs of largest relative error, worst first.
     worst_nodes
         The nodes of largest mean relative error, worst first.
+    sampled_points
+        The number of random points that the six measures above were taken from, or None if they
+        cover all pairs.
     preserve
         What the fit kept: "distances", "order", "balanced", "neighbors", "links" or "hierarchy".
     candidates
@@ -114,6 +122,7 @@ class Embedding(Coordinates):
     multiplicative_distortion: float
     worst_pairs: pd.DataFrame
     worst_nodes: pd.DataFrame
+    sampled_points: int | None = None
     preserve: str = "distances"
     candidates: pd.DataFrame = field(default_factory=_no_candidates)
     stress: float | None = None
@@ -263,7 +272,7 @@ class Embedding(Coordinates):
         kept = (
             ""
             if np.isnan(self.mean_average_precision)
-            else f"Nearest neighbors are kept with {score}."
+            else f"Nearest neighbors are kept with {score}{sample_words(self)}."
         )
         if self.stress is not None:
             stress = f"{self.stress:.3f}, against {self.shuffled_stress:.3f} when shuffled"
@@ -274,8 +283,8 @@ class Embedding(Coordinates):
                 f"at a temperature of {self.temperature:.2g}.",
                 kept,
             ]
-        error = f"distances are {error_words(self.distortion, self.measured_against)}."
-        return [error, kept, *worst_pair_words(self.worst_pairs, self.measured_against, "here")]
+        error = f"distances are {error_words(self)}."
+        return [error, kept, *worst_pair_words(self.worst_pairs, self, "here")]
 
 
 class Internals(NamedTuple):

@@ -62,7 +62,7 @@ def error_section(embedding: Embedding, errors: Errors) -> Section:
     is_graph = view is not None and view.basis != "direct"
     across = axis("Given: the shortest path" if is_graph else "Given")
     title, line = "Embedded against given distances", diagonal(top)
-    finding = f"All pairs are {error_words(embedding.distortion, embedding.measured_against)}."
+    finding = f"Distances are {error_words(embedding)}."
     if embedding.preserve == "neighbors":
         finding = "This fit keeps neighbors, so do not read distances from its picture."
     if (curve := embedding.disparities) is not None:

@@ -50,7 +50,7 @@ def nearest_sections(nearest: "HyperbolicMetric") -> list[Section]:
 
 
 def fitted_tree_section(fit: "TreeFit") -> Section:
-    error = error_words(fit.distortion, fit.measured_against)
+    error = error_words(fit)
     return tree_section(fit.tree, f"Its paths{covering(fit.left_out)} are {error}.")
 
 

@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from geomlens.core.arrays import Floats
+from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Distances
 from geomlens.distances.tree_paths import Branches, tree_rows, walk_of
 from geomlens.distances.view import DistanceView
 from geomlens.runtime.limits import refuse_large_matrix
-from geomlens.runtime.run import Run, row_blocks
+from geomlens.runtime.run import Run, blocks, row_blocks
 from geomlens.trees.effort import without_matrix
 
 _STOPS = 24
+_STRIP = 64
 
 
 def whole_matrix(view: DistanceView, run: Run) -> Floats | None:
@@ -28,16 +29,28 @@ def whole_matrix(view: DistanceView, run: Run) -> Floats | None:
         rows = rows[np.isnan(matrix).any(axis=1)]
     else:
         matrix = np.empty((len(view), len(view)))
+    if len(rows) and not fill_by_paths(matrix, rows, view, run):
+        return None
+    if view.has_gaps:
+        symmetrize(matrix)
+    return matrix
+
+
+def fill_by_paths(matrix: Floats, rows: Indices, view: DistanceView, run: Run) -> bool:
+    """Put these rows of the view in the matrix, and say whether the time was enough."""
     done = 0
     for block in view.timely_rows(len(rows), run):
         matrix[rows[block]] = view.rows(rows[block], run)
         done = block.stop
-    if done < len(rows):
-        return None
-    if view.has_gaps:
-        for block in row_blocks(*matrix.shape):
-            np.minimum(matrix[block], matrix[:, block].T, out=matrix[block])
-    return matrix
+    return done == len(rows)
+
+
+def symmetrize(matrix: Floats) -> None:
+    """Give each pair the shorter of its two directions."""
+    for block in blocks(len(matrix), _STRIP):
+        above = matrix[block, block.start :]
+        below = matrix[block.start :, block].T
+        above[:] = below[:] = np.minimum(above, below)
 
 
 def _bridge_gaps(matrix: Floats, known: Floats, run: Run) -> bool:

@@ -63,6 +63,7 @@ class TreeFit(Result):
     additive_distortion: float
     multiplicative_distortion: float
     worst_pairs: pd.DataFrame
+    sampled_points: int | None = None
     suspect_points: Names = ()
 
     def pairwise(self) -> Floats:
@@ -74,10 +75,10 @@ class TreeFit(Result):
         return self.tree.to_newick(tips=tips)
 
     def _sentences(self) -> list[str]:
-        error = error_words(self.distortion, self.measured_against)
+        error = error_words(self)
         way = " by minimum evolution" if self.method == "bme" else ""
         lines = [f"Fitted {self.tree}{way}{covering(self.left_out)}: distances are {error}."]
-        lines += worst_pair_words(self.worst_pairs, self.measured_against, "in the tree")
+        lines += worst_pair_words(self.worst_pairs, self, "in the tree")
         return lines + suspect_point_words(self.suspect_points)
 
 
@@ -185,7 +186,7 @@ def fit_view(
     search = TreeSearch(view, run, rng, loss == "squared", effort)
     with run.share_of_time(0.9):
         tree, method = find_tree(search, method, refit)
-    quality = measure_quality(view, partial(point_rows, tree), rng, run)
+    quality = measure_quality(view, partial(point_rows, tree), rng, run, brief=True)
     notes = (*view.notes, *search.notes, *quality.notes)
     if method == "bme" and quality.distortion > _FAR_FROM_A_TREE:
         notes += (
@@ -205,6 +206,7 @@ def fit_view(
         additive_distortion=quality.additive_distortion,
         multiplicative_distortion=quality.multiplicative_distortion,
         worst_pairs=quality.worst_pairs,
+        sampled_points=quality.sampled_points,
         suspect_points=view.suspect_points,
     )
 

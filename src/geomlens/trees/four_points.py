@@ -123,7 +123,7 @@ def _scan(
     matrix: Floats, reference: Reference, run: Run, enough: float = np.inf
 ) -> tuple[Floats, Offsets]:
     """For each pair, the largest left side of a row with two earlier points, and their code."""
-    past_enough = []
+    past_enough: list[slice] = []
     spreads, partners = np.zeros(matrix.shape), np.zeros(matrix.shape, np.int64)
 
     def scan(thirds: slice) -> None:

@@ -23,12 +23,13 @@ from geomlens.distances.view import DistanceView, view_distances
 from geomlens.io import Source, Weights, load
 from geomlens.nearness.norm import norm
 from geomlens.runtime.limits import refuse_unfit
-from geomlens.runtime.run import Run
+from geomlens.runtime.run import Run, row_blocks
 from geomlens.solver.certificates import relative_gap
 from geomlens.solver.loop import history_table
 from geomlens.solver.result import Solved, SolverResult, reported_bound, shortfall_notes, tolerance
 from geomlens.solver.triangles import TriangleOracle
 from geomlens.trees.effort import FULL
+from geomlens.trees.filling import fill_by_paths, symmetrize
 from geomlens.trees.four_points import OutOfTimeError, largest_gap
 from geomlens.trees.hyperbolic import Hyperbolic
 from geomlens.trees.losses import SQUARED
@@ -150,9 +151,9 @@ def nearest_hyperbolic(
             # The result is built to meet the condition, so this only measures its rounding.
             with suppress(OutOfTimeError):
                 violation = _violation(solved.x, delta, run)
-    unchanged = np.abs(solved.x - given).max() <= TOLERANCE * given.max()
+    change = _change(solved.x, given)
+    unchanged = change == 0
     matrix = given.copy() if unchanged else solved.x
-    change = norm((matrix - given).ravel(), 2) / math.sqrt(2)
     stopped_by = None if unchanged else solved.stopped_by
     return HyperbolicMetric(
         names=view.names,
@@ -193,15 +194,15 @@ def _filled(view: DistanceView, run: Run) -> DistanceView:
     notes = view.notes
     if isinstance(view.data, Distances):
         notes += (warned("Shortest paths fill the unknown distances, which then count as given."),)
-    points = np.arange(len(view), dtype=np.int32)
-    matrix = np.concatenate([view.rows(points[at], run) for at in view.timely_rows(len(view), run)])
-    if len(matrix) < len(view):
+    matrix = np.empty((len(view), len(view)))
+    if not fill_by_paths(matrix, np.arange(len(view), dtype=np.int32), view, run):
         raise InputError(
             f"Finding the distances of {len(view):,} points was cut short by "
             f"{STOP_WORDS[run.stopped_by or 'time']}, and there is no result without them. Allow "
             "more time."
         )
-    data = Distances(names=view.names, matrix=np.minimum(matrix, matrix.T))
+    symmetrize(matrix)
+    data = Distances(names=view.names, matrix=matrix)
     return replace(view, data=data, paths=None, notes=notes)
 
 
@@ -212,10 +213,11 @@ def _at_zero(search: TreeSearch, given: Floats, tol: float) -> tuple[Solved, Tre
         branches = search.find("best", refit=True).tree
     records, stopped_by = [], None
     while True:
-        errors = _paths(branches, points) - given
-        bound = least_squares_bound(branches, errors, given, search.targets, run)
-        exact = np.abs(errors).max() <= TOLERANCE * given.max()
-        gap = 0.0 if exact else relative_gap(norm(errors.ravel(), 2) / math.sqrt(2), bound)
+        matrix = _paths(branches, points)
+        bound = least_squares_bound(branches, matrix, given, search.targets, run)
+        change = _change(matrix, given)
+        del matrix
+        gap = relative_gap(change, bound) if change else 0.0
         records.append((0, 0, 0.0, bound, max(gap, 0.0)))
         if gap <= tol:
             break
@@ -243,6 +245,17 @@ def _above_zero(search: TreeSearch, given: Floats, delta: float, tol: float) -> 
     return solved._replace(
         x=triangles.matrix(solved.x * unit), lower_bound=solved.lower_bound * unit
     )
+
+
+def _change(matrix: Floats, given: Floats) -> float:
+    """The 2-norm of the difference over pairs, or zero where all of that is rounding."""
+    largest = 0.0
+    norms = []
+    for block in row_blocks(*given.shape):
+        difference = (matrix[block] - given[block]).ravel()
+        largest = max(largest, difference.max(), -difference.min())
+        norms.append(norm(difference, 2))
+    return math.hypot(*norms) / math.sqrt(2) if largest > TOLERANCE * given.max() else 0.0
 
 
 def _is_hyperbolic(matrix: Floats, delta: float, run: Run) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.core.dot import dot
 from geomlens.distances.tree_paths import Branches, walk_of
-from geomlens.runtime.run import Run
+from geomlens.runtime.run import Run, row_blocks
 from geomlens.trees.losses import SQUARED, Targets
 from geomlens.trees.newton import bounded_step, inverse_hessian
 
@@ -66,17 +66,21 @@ def refitted(
 
 
 def least_squares_bound(
-    tree: Branches, errors: Floats, given: Floats, targets: Targets, run: Run
+    tree: Branches, paths: Floats, given: Floats, targets: Targets, run: Run
 ) -> float:
     """A 2-norm of the change over pairs that no lengths on this topology get below.
 
-    `errors` are the tree's distances less the `given` matrix. Raised until their sum across every
+    The errors are the tree's `paths` less the `given` matrix. Raised until their sum across every
     edge is non-negative, they are a vector y with y.x >= 0 for every x of this topology. Then
     -y.given <= y.(x - given), and the Cauchy-Schwarz inequality does the rest.
     """
     walk = walk_of(tree)
     sums, counts = targets.slopes(walk, SQUARED, run).by_edge, targets.stiffness(walk, SQUARED, run)
-    raised = errors + max(float((-sums[1:] / counts[1:]).max()), 0.0)
-    np.fill_diagonal(raised, 0.0)
-    size = math.sqrt(2 * dot(raised.ravel(), raised.ravel()))
-    return max(-dot(raised.ravel(), given.ravel()) / size, 0.0) if size else 0.0
+    lift = max(float((-sums[1:] / counts[1:]).max()), 0.0)
+    squares = product = 0.0
+    for block in row_blocks(*given.shape):
+        raised = paths[block] - given[block] + lift
+        np.fill_diagonal(raised[:, block], 0.0)
+        squares += dot(raised.ravel(), raised.ravel())
+        product += dot(raised.ravel(), given[block].ravel())
+    return max(-product / math.sqrt(2 * squares), 0.0) if squares else 0.0
