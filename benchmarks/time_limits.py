@@ -17,25 +17,32 @@ from inputs import table
 from measure import timed
 
 SIZES = {"matrix": 4000, "cloud": 50_000, "hubs": 200_000, "lengths": 100_000}
-SIZES |= {"signs": 200_000, "classes": 50_000, "marks": 100_000}
+SIZES |= {"gaps": 4000, "hub-lengths": 100_000, "signs": 200_000, "classes": 50_000, "marks": 4000}
 ANY = ("matrix", "cloud", "hubs", "lengths")
+MEASURED = ("matrix", "gaps", "lengths", "hub-lengths")
 CALLS = {
-    "analyze": (gl.analyze, ANY),
-    "audit": (gl.audit, ("matrix", "lengths")),
-    "repair": (gl.repair, ("matrix", "lengths")),
-    "diagnose": (gl.diagnose, ANY),
+    "analyze": (gl.analyze, (*ANY, "gaps", "hub-lengths")),
+    "audit": (gl.audit, MEASURED),
+    "repair": (gl.repair, MEASURED),
+    "repair p=2": (partial(gl.repair, p=2), ("matrix", "lengths")),
+    "repair p=3": (partial(gl.repair, p=3), ("matrix",)),
+    "repair p=inf": (partial(gl.repair, p=np.inf), ("matrix", "hub-lengths")),
+    "repair raise": (partial(gl.repair, direction="raise"), ("matrix", "hub-lengths")),
+    "repair lower": (partial(gl.repair, direction="lower"), ("matrix",)),
+    "solve": (partial(gl.solve, gl.WeightedSquares()), ("matrix", "hub-lengths")),
+    "diagnose": (gl.diagnose, (*ANY, "gaps", "hub-lengths")),
     "compare": (gl.compare, ANY),
     "embed": (gl.embed, ANY),
     "embed neighbors": (partial(gl.embed, preserve="neighbors"), ("cloud", "hubs")),
-    "locate": (gl.locate, ("lengths",)),
+    "locate": (gl.locate, ("lengths", "gaps", "hub-lengths")),
     "predict_links": (gl.predict_links, ("hubs",)),
     "ollivier_ricci": (gl.ollivier_ricci, ("cloud", "hubs", "lengths")),
     "gromov_delta": (gl.gromov_delta, ANY),
     "growth_score": (gl.growth_score, ("hubs",)),
     "fit_tree": (gl.fit_tree, ANY),
     "cluster": (gl.cluster, ("signs",)),
-    "learn_metric": (gl.learn_metric, ("marks",)),
-    "learn_mahalanobis": (lambda data, **how: gl.learn_mahalanobis(*data, **how), ("classes",)),
+    "learn_metric": (lambda data, **how: gl.learn_metric(*data, **how), ("marks",)),
+    "learn_mahalanobis": (partial(gl.learn_mahalanobis, classes="class"), ("classes",)),
 }
 
 
@@ -43,10 +50,17 @@ CALLS = {
 def generated(kind, points):
     if kind == "cloud":
         return gl.read(np.random.default_rng(0).normal(size=(points, 30)), kind="points")
+    if kind == "gaps":
+        unknown = np.triu(np.random.default_rng(1).random((points, points)) < 0.1, 1)
+        return gl.read(table("matrix", points).mask(unknown | unknown.T))
+    if kind == "marks":
+        # Pairs of similar and of dissimilar points, ten to a point.
+        pairs = np.random.default_rng(0).integers(points, size=(10 * points, 2))
+        pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+        alike = pairs[:, 0] % 4 == pairs[:, 1] % 4
+        return pairs[alike], pairs[~alike]
     rows = table(kind, points)
-    if kind == "classes":
-        return rows.drop(columns="class").to_numpy(), rows["class"].to_numpy()
-    return rows if kind in ("signs", "marks") else gl.read(rows)
+    return rows if kind in ("signs", "classes") else gl.read(rows)
 
 
 def overrun(call, kind, limit):

@@ -56,7 +56,7 @@ def test_the_sparse_linear_model_is_close_to_the_dense_one():
     dense = matrix @ (np.eye(400) - inverse / np.diag(inverse))
     first, second = ends_of(1 - matrix - np.eye(400))
     with Run() as run:
-        model = LowRank(network_of(gl.read(graph)), np.random.default_rng(0), run)
+        model = LowRank(network_of(gl.read(graph)), 96, np.random.default_rng(0), run)
     three_steps = (matrix @ matrix @ matrix)[first, second]
     errors = (
         model.scores(first, second, three_steps)["linear 100 by columns"] - dense[first, second]

@@ -101,6 +101,7 @@ def compare(
             trials, count = label_trials(view, graph, known, tried, rng, run), 2 * len(SIGNS) + 1
         with run.share_of_time(0.7):
             done = _in_time(trials, count * len(tried), run)
+        is_whole = not run.stopped_by
         if run.stopped_by:
             notes.append(
                 warned(f"Rows are missing, since {STOP_WORDS[run.stopped_by]} ended the fits.")
@@ -125,6 +126,7 @@ def compare(
         voters=known and known.voters,
         guess=known and known.guess,
         measured_against=view.basis,
+        _is_whole=is_whole,
     )
 
 

@@ -8,7 +8,8 @@ import pandas as pd
 
 from geomlens.comparison.trials import SPECTRAL
 from geomlens.core.result import BULK, Result
-from geomlens.core.wording import percent
+from geomlens.core.stops import STOP_WORDS
+from geomlens.core.wording import counted, percent
 from geomlens.distances.basis import Basis, basis_words
 from geomlens.embedding.result import Embedding
 
@@ -43,6 +44,7 @@ class Comparison(Result):
     voters: int | None = None
     guess: float | None = None
     measured_against: Basis
+    _is_whole: bool = True
 
     def __str__(self) -> str:
         title = f"The {self.score} of each fit, with * where it ties with the best:"
@@ -50,6 +52,12 @@ class Comparison(Result):
 
     def _sentences(self) -> list[str]:
         table = self.table
+        if self.stopped_by and not self._is_whole:
+            fits = counted(int((table["space"] != SPECTRAL).sum()), "fit")
+            return [
+                f"No space is recommended, since {STOP_WORDS[self.stopped_by]} ended the "
+                f"comparison after {fits}."
+            ]
         if not table["chosen"].any():
             return [
                 f"No row beats guessing, which is right for {self.guess:.0%} of the labels. "

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 from scipy.sparse.linalg import eigsh
 
-from geomlens.comparison.labels import Labels
+from geomlens.comparison.labels import LEAST_POINTS, Labels
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Graph, adjacency
 from geomlens.core.names import places_of
@@ -48,7 +48,7 @@ def distortion_trials(
 ) -> Iterator[Trial]:
     """Each sampled node's mean relative error on its hidden pairs."""
     # One pool for all rows, so that they are scored on the same pairs.
-    pool = draw_landmarks(view, LANDMARKS, rng, run)
+    pool = draw_landmarks(view, LANDMARKS, rng, run, least=LEAST_POINTS)
     pool = pool.rigid(PAIRS_PER_COORDINATE * dims[0])
     splits = splits_of(pool, fold_count(pool), rng)
     truth = np.concatenate([split.truth for split in splits])

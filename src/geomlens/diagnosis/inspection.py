@@ -9,7 +9,13 @@ from geomlens.core.data import Data, Distances, Graph, Names, Points
 from geomlens.core.options import option
 from geomlens.core.result import Result
 from geomlens.core.wording import counted
-from geomlens.distances.check import Violation, outsized_notes, sample_for_check, worst_violation
+from geomlens.distances.check import (
+    Violation,
+    check_seconds,
+    outsized_notes,
+    sample_for_check,
+    worst_violation,
+)
 from geomlens.distances.measurements import disagreeing_pairs
 from geomlens.distances.neighbors import resolve_points
 from geomlens.distances.tree import Tree, flattened, has_negative_length
@@ -26,7 +32,8 @@ class Inspection(Result):
 
     The first and last node of `witness` are `worst_violation` farther apart than the way through
     the nodes between them. A witness of two nodes has a negative distance. A metric has none.
-    `is_metric` is None for a graph whose values differ, while nothing says what they mean.
+    `is_metric` is None for a graph whose values differ, while nothing says what they mean, and
+    where `analyze` had no time for the check.
     `disagreeing_pairs` counts those whose repeats or two directions differ. The check takes the
     mean of such a pair in a matrix, and its shortest edge in a graph.
     `columns` says which columns of a table became what, as `column_roles` does for the data.
@@ -56,6 +63,8 @@ class Inspection(Result):
         size = f"{counted(self.nodes, node)} and {counted(self.edges, edge)}"
         if self.components > 1:
             size += f" in {self.components:,} components"
+        if self.stopped_by:
+            return f"{size}, which there was no time to check for shorter detours."
         if self.is_metric is None:
             return f"{size}, with values that are not checked until {option('weights')} names them."
         if self._counts_hops:
@@ -131,7 +140,11 @@ def inspect_data(
         notes += sample_notes
     # The distances of a neighbor graph are its shortest paths, so they cannot be at fault.
     by_paths = isinstance(data, Points) and isinstance(resolved, Graph)
-    violation = None if by_paths else worst_violation(checked, run)
+    found = run.attempt(
+        lambda: (None if by_paths else worst_violation(checked, run),),
+        0.0 if by_paths else check_seconds(checked),
+    )
+    (violation,) = found or (None,)
     graph = resolved if isinstance(resolved, Graph) else known_pairs(resolved)
     return Inspection(
         names=data.names,
@@ -140,7 +153,8 @@ def inspect_data(
         nodes=len(data),
         edges=len(data) * (len(data) - 1) // 2 if graph is None else len(graph.sources),
         components=1 if graph is None else len(np.unique(component_labels(graph))),
-        is_metric=None if has_unexplained_values(resolved) else violation is None,
+        stopped_by=None if found else run.stopped_by,
+        is_metric=None if not found or has_unexplained_values(resolved) else violation is None,
         worst_violation=violation.size if violation else 0.0,
         witness=violation.detour if violation else (),
         columns=data.column_roles,

@@ -20,6 +20,8 @@ from geomlens.runtime.run import Run
 TOLERANCE = 1e-9
 #: The exact check is cubic. Stages that check only in passing sample past this many points.
 MOST_CHECKED_POINTS = 3000
+# On one core: for each triple of a matrix's points, and at worst for each edge in each search.
+_SECONDS_PER_TRIPLE, _SECONDS_PER_VISIT = 3e-11, 1e-9
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,21 @@ def worst_violation(data: Graph | Distances, run: Run) -> Violation | None:
     if size <= TOLERANCE * max(np.nanmax(entries), -np.nanmin(entries)):
         return None
     return Violation(size, tuple(data.names[point] for point in detour))
+
+
+def check_seconds(data: Graph | Distances) -> float:
+    """About the most that `worst_violation` takes on one core."""
+    if isinstance(data, Distances):
+        return matrix_path_seconds(len(data))
+    return graph_path_seconds(len(data), entries_of(data).size)
+
+
+def matrix_path_seconds(points: int) -> float:
+    return _SECONDS_PER_TRIPLE * points**3
+
+
+def graph_path_seconds(points: int, edges: int) -> float:
+    return _SECONDS_PER_VISIT * points * edges
 
 
 def _check_bytes(data: Graph | Distances) -> float:

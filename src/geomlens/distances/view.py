@@ -20,7 +20,6 @@ from geomlens.distances.neighbors import NeighborGraph, neighbor_count, resolve_
 from geomlens.paths.graphs import (
     chosen,
     component_labels,
-    graph_of_pairs,
     path_rows,
     paths_between,
     subgraph,
@@ -216,7 +215,12 @@ def known_pairs(distances: Distances) -> Graph | None:
         return None
     refuse_unfit(50 * int(known.sum()), f"Listing the known pairs of {len(known):,} points")
     first, second = np.nonzero(np.triu(known, 1))
-    return graph_of_pairs(distances.names, first, second, distances.matrix[first, second])
+    return Graph(
+        names=distances.names,
+        sources=first.astype(np.int32),
+        targets=second.astype(np.int32),
+        lengths=distances.matrix[first, second],
+    )
 
 
 def refuse_negative(data: Graph | Distances) -> None:

@@ -92,10 +92,14 @@ class Landmarks:
         return layouts[errors.index(min(errors))]
 
 
-def draw_landmarks(view: DistanceView, count: int, rng: np.random.Generator, run: Run) -> Landmarks:
-    """Up to `count` points in random order, or as many as there is time to measure."""
+def draw_landmarks(
+    view: DistanceView, count: int, rng: np.random.Generator, run: Run, *, least: int = 0
+) -> Landmarks:
+    """Up to `count` points in random order: the `least`, and more as there is time to measure."""
     nodes = rng.permutation(len(view))[:count].astype(np.int32)
     distances = view.between(nodes, run, timely=True)
+    if len(distances) < min(least, len(nodes)):
+        distances = view.between(nodes[:least], run)
     nodes = nodes[: len(distances)]
     if not distances.any():
         # Nearly all points are duplicates, and the draw missed the others.

@@ -7,6 +7,7 @@ import numpy as np
 
 from geomlens.core.data import Distances, Names
 from geomlens.core.errors import InputError, number_between, warned
+from geomlens.core.options import option
 from geomlens.core.result import BULK
 from geomlens.core.wording import counted, figure
 from geomlens.distances.components import Components, taken
@@ -14,6 +15,7 @@ from geomlens.distances.view import view_distances
 from geomlens.io import Source, load
 from geomlens.io.named_pairs import named_pairs, numbered
 from geomlens.nearness.repair import repair_pairs
+from geomlens.paths.all_distances import table_work
 from geomlens.runtime.run import Run
 from geomlens.solver.footprint import refuse_large_matrix_problem
 from geomlens.solver.pairs import Pairs
@@ -106,18 +108,18 @@ def learn_metric(
         count = len(start) * (len(start) - 1)
         unit = float(start.matrix.sum() / count)
         cost, contested = np.zeros_like(start.matrix), 0
-        for option, named, weight in (("similar", near, balance), ("dissimilar", far, balance - 1)):
-            low, high = numbered(option, named, start.names)
+        for side, named, weight in (("similar", near, balance), ("dissimilar", far, balance - 1)):
+            low, high = numbered(side, named, start.names)
             if (same := low == high).any():
                 name = start.names[low[same.argmax()]]
-                raise InputError(f"{option} pairs {name} with itself. Remove that pair.")
+                raise InputError(f"{side} pairs {name} with itself. Remove that pair.")
             contested += int(np.count_nonzero(cost[low, high]))
             cost[low, high] += weight
         cost += cost.T
+        constant = float(np.sum(cost * (start.matrix / unit - cost / (2 * pull)))) / 2
         # Completing the square leaves a repair with p = 2.
         target = Distances(names=start.names, matrix=start.matrix - cost * (unit / pull))
         repair = repair_pairs(Pairs(target), run, p=2.0, tol=tol)
-    constant = float(np.sum(cost * (start.matrix / unit - cost / (2 * pull)))) / 2
 
     def objective(distance: Any) -> Any:
         return constant + pull / 2 * (distance / unit) ** 2
@@ -151,5 +153,11 @@ def _prior(
     kept, left_out = taken(load(prior, purpose="lengths"), components, by="a metric")
     view = view_distances(kept, run)
     refuse_large_matrix_problem(len(view))
-    rows = view.rows(np.arange(len(view), dtype=np.int32), run)
+    everyone = np.arange(len(view), dtype=np.int32)
+    seconds = 0.0 if view.paths is None else table_work(view.paths) / 1e9
+    if (rows := run.attempt(lambda: view.rows(everyone, run), seconds)) is None:
+        raise InputError(
+            "The time ran out before the prior's shortest paths were found. Give a longer "
+            f"{option('time_limit')}."
+        )
     return Distances(names=view.names, matrix=np.minimum(rows, rows.T), notes=view.notes), left_out

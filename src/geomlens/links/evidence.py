@@ -89,11 +89,13 @@ def within_budget(network: Network, rng: np.random.Generator) -> Network:
 class Clues:
     """The source of `Evidence` on the non-edges of one network, which the `fit` has embedded."""
 
-    def __init__(self, network: Network, fit: LinkFit, rng: np.random.Generator, run: Run) -> None:
+    def __init__(
+        self, network: Network, fit: LinkFit, rank: int, rng: np.random.Generator, run: Run
+    ) -> None:
         self.network = network
         self.fit = fit
         self.walked = within_budget(network, rng)
-        self._low_rank = LowRank(self.walked, rng, run)
+        self._low_rank = LowRank(self.walked, rank, rng, run)
         self._plain = self.walked.undirected().graph if network.directed else self.walked.graph
         self._components = component_labels(network.undirected().graph)
         graph, size = network.graph, len(network.graph)

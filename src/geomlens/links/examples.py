@@ -40,6 +40,7 @@ def gather(
     folds: list[Fold],
     space: Space,
     fits: list[LinkFit],
+    rank: int,
     rng: np.random.Generator,
     run: Run,
 ) -> tuple[list[Fold], Examples]:
@@ -55,7 +56,7 @@ def gather(
             fit = fit_links(seen.graph, space, fold.start, own, run, right=seen.right)
             if run.expired:
                 return None
-        clues = Clues(seen, fit, own, run)
+        clues = Clues(seen, fit, rank, own, run)
         fold, parts = _with_hard_non_edges(fold, network, clues.walked, own, run), []
         for part in clues.batches(fold.first, fold.second, run):
             parts.append(part)

@@ -44,19 +44,19 @@ class LowRank:
 
     With the singular values s and a penalty p, that model scores a pair by the matrix whose values
     are s³ / (s² + p), over a diagonal entry of p (AᵀA + p)⁻¹. For small s the first grows as s³,
-    which counts paths of three edges. So only the leading vectors have to be known.
+    which counts paths of three edges. So only the leading vectors have to be known, up to a `rank`.
     """
 
-    def __init__(self, network: Network, rng: np.random.Generator, run: Run) -> None:
+    def __init__(self, network: Network, rank: int, rng: np.random.Generator, run: Run) -> None:
         graph, size = network.graph, len(network.names)
         ones = np.ones(len(graph.sources), np.float32)
         matrix = csr_array((ones, (graph.sources, network.nodes(graph.targets))), (size, size))
         matrix = csr_array(matrix + matrix.T) if network.right is None else matrix
         degrees: list[Singles] = [matrix.sum(axis=1), matrix.sum(axis=0)]
-        self._plain = _decomposed(matrix, RANKS[-1], rng, run)
+        self._plain = _decomposed(matrix, rank, rng, run)
         rows, columns = (diags_array((k + k[k > 0].mean() / 2) ** -0.5) for k in degrees)
         normalized = csr_array(rows @ matrix @ columns)
-        self._normalized = _decomposed(normalized, NORMALIZED_RANKS[-1], rng, run)
+        self._normalized = _decomposed(normalized, min(rank, NORMALIZED_RANKS[-1]), rng, run)
         self._lengths = self._normalized.lengths(self._normalized.cut_at(NORMALIZED_RANKS))
 
         values, penalties = self._plain.values, np.array(PENALTIES, np.float32)[:, None]

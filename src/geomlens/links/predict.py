@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import expit
 
 from geomlens.core.arrays import Floats
-from geomlens.core.data import Graph, adjacency, name_index
+from geomlens.core.data import Graph, Names, adjacency, name_index
 from geomlens.core.errors import InputError, warned, whole_number
 from geomlens.core.names import places_of
 from geomlens.core.options import option, reading_option
@@ -23,9 +23,11 @@ from geomlens.io.named_pairs import NamedPairs, pair_labels, read_pairs
 from geomlens.links.evidence import PAIRS_PER_BATCH, score_count
 from geomlens.links.examples import LEAST_HARD, learning_folds
 from geomlens.links.hits import expected_hits
+from geomlens.links.hurry import affordable_part, least_seconds, refuse_without_time
 from geomlens.links.result import LinkPrediction
 from geomlens.links.scoring import Scorer, candidate_count, likeliest, logits_of_links, make_scorer
 from geomlens.links.trial import Trial, run_trial, trial_notes
+from geomlens.paths.graphs import chosen
 from geomlens.runtime.limits import refuse_unfit_on_threads
 from geomlens.runtime.run import Run
 from geomlens.spaces.spaces import Space, read_request, space_name
@@ -109,17 +111,26 @@ def predict_links(
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
         network = _read_network(graph, weights, directed)
         asked = None if pairs is None else _read_pairs(pairs, network)
+        notes = [*network.graph.notes]
+        left_out: Names = ()
+        if asked is None:
+            whole, (network, kept) = network, affordable_part(network, run)
+            if left_out := chosen(whole.names, ~kept):
+                notes.append(
+                    warned(
+                        f"There was time for only {len(network.names):,} well-linked nodes of the "
+                        f"{len(whole.names):,}. The links and the figures are those of that part."
+                    )
+                )
+        else:
+            refuse_without_time(network, run)
         top = min(top, network.possible_links() - len(network.graph.sources))
         _refuse_large(
             network, spaces, candidate_count(top) if asked is None else len(asked.first), run
         )
-        with run.share_of_time(0.75):
+        with run.sparing(least_seconds(network) / 2), run.share_of_time(0.75):
             trial = run_trial(network, spaces, trial_rng, run, blended=bool(blend))
-        scorer, notes, hits = (
-            make_scorer(network, trial, fit_rng, run),
-            [*network.graph.notes],
-            None,
-        )
+        scorer, hits = make_scorer(network, trial, fit_rng, run), None
         if asked is None:
             (first, second, logits), exhaustive = likeliest(scorer, top, fit_rng, run)
             names = name_index(network.names)
@@ -148,6 +159,7 @@ def predict_links(
     others = [each for each in map(space_name, spaces) if each != name]
     return LinkPrediction(
         names=network.names,
+        left_out=left_out,
         notes=tuple(notes),
         stopped_by=stopped_by,
         links=links.assign(probability=expit(logits)),

@@ -49,7 +49,7 @@ def make_scorer(network: Network, trial: Trial, rng: np.random.Generator, run: R
         fit = _fit(network, trial, rng, run) if trial.compared else trial.fit
         # The blend suits only a fit that was finished.
         fit = trial.fit if run.stopped_by else fit
-    clues, fold = Clues(network, fit, rng, run), trial.folds[0]
+    clues, fold = Clues(network, fit, trial.rank, rng, run), trial.folds[0]
     # The hidden edges are back, which raises every score, though the graph is as dense as before.
     sample = np.flatnonzero(~fold.hidden[: len(trial.evidence.ceiling)])
     after = joined(list(clues.batches(fold.first[sample], fold.second[sample], run)))
@@ -111,7 +111,7 @@ def logits_of_links(
 
     def fill(task: tuple[int, np.random.Generator]) -> None:
         seen, own = network.keeping(part != task[0]), part[edges] == task[0]
-        clues = Clues(seen, _fit(seen, trial, task[1], run), task[1], run)
+        clues = Clues(seen, _fit(seen, trial, task[1], run), trial.rank, task[1], run)
         logits[own] = Scorer(clues, trial.blend).logits(first[own], second[own], run)
 
     run.map(fill, enumerate(rng.spawn(part[edges].max() + 1)))

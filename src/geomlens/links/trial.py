@@ -34,6 +34,7 @@ from geomlens.links.evidence import (
 )
 from geomlens.links.examples import by_fold, gather, learning_folds, tested
 from geomlens.links.hits import FIRST, precision_at_top
+from geomlens.links.hurry import affordable_rank
 from geomlens.paths.graphs import component_labels
 from geomlens.runtime.run import Run
 from geomlens.spaces.spaces import Space, space_name
@@ -60,6 +61,8 @@ class Trial(NamedTuple):
     #: Whether every space had its full fit.
     compared: bool
     fit: LinkFit
+    #: That of the decompositions, which the blend is made for.
+    rank: int
     folds: list[Fold]
     evidence: Evidence
     blend: Blend
@@ -77,6 +80,7 @@ class Trial(NamedTuple):
 def run_trial(
     network: Network, spaces: list[Space], rng: np.random.Generator, run: Run, *, blended: bool
 ) -> Trial:
+    low_rank = affordable_rank(network, run)
     with run.share_of_time(0.5):
         folds = make_folds(network, spaces, learning_folds(network), rng, run)
         if not folds:
@@ -86,12 +90,13 @@ def run_trial(
             )
         # Every row of the table is measured on these first folds.
         shown = min(fold_count(network.graph), len(folds))
-        fits = fit_folds(folds[:shown], spaces, rng, run)
+        fits = fit_folds(folds[:shown], spaces, rng, run, timely=True)
+        fits = fits or fit_folds(folds[:shown], spaces[:1], rng, run)
         compared = run.stopped_by is None
     order = best_first(run.map(partial(rank_fits, folds[:shown]), fits))
     space, name = spaces[order[0]], space_name(spaces[order[0]])
     with run.share_of_time(0.6):
-        folds, examples = gather(network, folds, space, fits[order[0]], rng, run)
+        folds, examples = gather(network, folds, space, fits[order[0]], low_rank, rng, run)
     scores = {
         space_name(spaces[at]): [
             fit.logits(fold.first, fold.second) for fold, fit in zip(folds, fits[at], strict=False)
@@ -144,6 +149,7 @@ def run_trial(
         space=space,
         compared=compared,
         fit=fits[order[0]][0],
+        rank=low_rank,
         folds=folds,
         evidence=evidence.take(np.arange(min(len(folds[0].hidden), _KEPT_PAIRS))),
         blend=blend,

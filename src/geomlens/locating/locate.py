@@ -115,7 +115,7 @@ def locate(
                 "The anchors span fewer dimensions than the points, so the whole layout can turn "
                 "or be mirrored about them. Add an anchor off their line or plane."
             )
-        notes += unused + _doubts(fit, len(anchored), is_chosen=dim is None and held is None)
+        notes += unused + _doubts(fit, len(anchored), run, is_chosen=dim is None and held is None)
         index = name_index(names)
         return Location(
             **located_fields(names, network, fit),
@@ -135,11 +135,14 @@ def locate(
             dimension_errors=fit.dim_errors,
             fits=fit.fits,
             checked=len(network),
+            rough=fit.is_rough,
         )
 
 
 def _is_mirrored(network: Network) -> bool:
     """Whether the rows are a symmetric matrix written out, whose copies are no new measurements."""
+    if 2 * np.count_nonzero(network.first < network.second) != len(network):
+        return False
     ahead, back = (
         np.column_stack([*ends, network.lengths])[np.lexsort((network.lengths, *ends))]
         for ends in ((network.first, network.second), (network.second, network.first))
@@ -184,11 +187,12 @@ def _suspects(names: Names, network: Network, fit: RangeFit) -> pd.DataFrame:
     )
 
 
-def _doubts(fit: RangeFit, anchors: int, *, is_chosen: bool) -> list[str]:
+def _doubts(fit: RangeFit, anchors: int, run: Run, *, is_chosen: bool) -> list[str]:
     dim = fit.positions.shape[1]
     notes = []
     if is_chosen and dim not in fit.dim_errors:
-        notes.append(f"The ranges are too few to choose a dimension, so {dim} is used.")
+        lack = "There was no time" if run.stopped_by else "The ranges are too few"
+        notes.append(f"{lack} to choose a dimension, so {dim} is used.")
     if fit.fits and fit.strained:
         cause = "The anchors may be wrong or in another unit" if anchors else "It may be curved"
         notes.append(

@@ -52,6 +52,9 @@ class Location(Embedding):
         False if the positions predict the ranges little better than a constant would.
     checked
         The number of ranges.
+    rough
+        True if the time ran out before the errors were found. They and the noise are then NaN, and
+        no point or range has been checked.
     """
 
     standard_errors: "pd.Series[float]" = field(metadata=BULK)
@@ -67,17 +70,17 @@ class Location(Embedding):
     dimension_errors: dict[int, float]
     fits: bool
     checked: int
+    rough: bool = False
 
     def to_table(self) -> pd.DataFrame:
         """`to_frame`, with the columns standard_error, radius_95 and status.
 
-        The status is "anchor", "ambiguous", "folded" or "located".
+        The status is "anchor", "ambiguous", "folded", "located" or, in a `rough` result, "rough".
         """
         table = self.to_frame()
         marks = {"anchor": self.anchors, "ambiguous": self.ambiguous, "folded": self.folded}
-        status = np.select(
-            [table.index.isin(names) for names in marks.values()], [*marks], "located"
-        )
+        marked = [table.index.isin(names) for names in marks.values()]
+        status = np.select(marked, [*marks], "rough" if self.rough else "located")
         return table.assign(
             standard_error=self.standard_errors, radius_95=self.radii, status=status
         )
@@ -88,6 +91,12 @@ class Location(Embedding):
     def _outcome(self) -> list[str]:
         dims = counted(self.coordinates.shape[1], "dimension")
         ranges = counted(self.checked, "range")
+        if self.rough:
+            return [
+                f"Placed {counted(len(self.names), 'point')} roughly in {dims}, where they miss "
+                f"the {ranges} by {percent(self.distortion)} on average.",
+                "There was no time to find the errors of the positions, or any wrong range.",
+            ]
         if not self.fits:
             most = max(self.coordinates.shape[1], *self.dimension_errors, 0)
             tried = f"up to {most} dimensions" if 1 in self.dimension_errors and most > 1 else dims

@@ -17,7 +17,7 @@ _ENTRIES_PER_CALL = 2**27
 
 def concentrate(x: Floats, given: Floats, oracle: TriangleOracle, run: Run) -> Floats:
     """A metric whose total change is no larger than that of `x`."""
-    if run.expired:
+    if run.expired or run.stopped_by:
         return x
     goal = np.maximum(given, 0.0)
     changed = np.flatnonzero(x != goal)

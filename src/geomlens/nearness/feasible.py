@@ -6,7 +6,7 @@ import numpy as np
 
 from geomlens.core.arrays import Floats
 from geomlens.runtime.run import Run
-from geomlens.solver.oracle import MetricOracle
+from geomlens.solver.pairs import Pairs
 from geomlens.solver.terms import Box
 
 _ATTEMPTS, _PATHS_PER_ATTEMPT = 4, 64
@@ -24,21 +24,21 @@ class BoundedClosure:
 
     given: Floats
     box: Box
-    oracle: MetricOracle
+    pairs: Pairs
 
     def __call__(self, x: Floats, run: Run) -> Floats:
         assert self.box.low is not None
-        low, closed = self.box.low, self.oracle.closure(x, run)
+        low, closed = self.box.low, self.pairs.closure(x, run)
         step, raised = float((low - closed).max()), x != self.given
         for attempt in range(_ATTEMPTS + 1):
             if not len(short := np.flatnonzero(closed < (1 - _ROUNDING) * low)):
                 break
-            if last := attempt == _ATTEMPTS or run.expired:
+            if last := attempt == _ATTEMPTS or run.expired or run.stopped_by is not None:
                 raised[:] = True
             elif attempt:
                 for edge in short[:_PATHS_PER_ATTEMPT].tolist():
-                    raised[self.oracle.path(self.box.clip(x + step * raised), edge)] = True
-            closed = self.oracle.closure(self.box.clip(x + step * raised), run)
+                    raised[self.pairs.oracle.path(self.box.clip(x + step * raised), edge)] = True
+            closed = self.pairs.closure(self.box.clip(x + step * raised), run)
             if last:
                 break
         return np.maximum(closed, low)

@@ -5,6 +5,9 @@ paths no shorter than the entries lowered as far as t allows. A cycle that fails
 least t at which it would pass, and that t is a lower bound.
 """
 
+import math
+from functools import partial
+
 import numpy as np
 
 from geomlens.core.arrays import Floats
@@ -14,7 +17,7 @@ from geomlens.nearness.given import Given
 from geomlens.nearness.saved_state import records_of
 from geomlens.runtime.run import Run
 from geomlens.solver.loop import Record, history_table
-from geomlens.solver.oracle import MetricOracle
+from geomlens.solver.pairs import Pairs
 from geomlens.solver.result import Solved
 
 _ROUNDING = 1e-13
@@ -22,11 +25,12 @@ _STAGE = "minimax"
 
 
 def least_largest_change(
-    given: Given, up: Floats, down: Floats, oracle: MetricOracle, checkpoint: Checkpoint, run: Run
+    given: Given, up: Floats, down: Floats, pairs: Pairs, checkpoint: Checkpoint, run: Run
 ) -> Solved:
     """Entry e may rise by ``t * up[e]`` and fall by ``t * down[e]``. Some t must be enough.
 
-    The largest entry of `given` has size 1.
+    The largest entry of `given` has size 1. If the search is stopped, entries may have fallen too
+    far. Without time for one round, the point is no metric yet, and `is_rough`.
     """
     lowest, highest = given.lowest, given.highest
     negative, apart = lowest < 0, lowest < highest
@@ -38,6 +42,7 @@ def least_largest_change(
     if saved := checkpoint.restore(_STAGE):
         change, records = float(saved["change"]), records_of(saved)
     stopped_by, restored = None, len(records)
+    metric = None
 
     def state() -> State:
         # A resumed run repeats the last round.
@@ -46,7 +51,12 @@ def least_largest_change(
     with run.task("Repairing") as update:
         while True:
             raised = lowest + change * up
-            metric = oracle.closure(raised, run)
+            closed = run.attempt(partial(pairs.closure, raised, run), pairs.path_seconds)
+            if closed is None:
+                history = history_table([*records, (0, 0, math.nan, change, 1.0)])
+                point = raised if metric is None else metric
+                return Solved(point, change, history, run.stopped_by, is_rough=metric is None)
+            metric = closed
             excess = highest - change * down - metric
             if change == 0 and excess.max() <= TOLERANCE:
                 return Solved(lowest, 0.0, history_table([(0, 0, excess.max(), 0.0, 0.0)]), None)
@@ -66,7 +76,7 @@ def least_largest_change(
                 break
             update(1 - gap, f"round {len(records)}")
             worst = int(excess.argmax())
-            rate = down[worst] + up[oracle.path(raised, worst)].sum()
+            rate = down[worst] + up[pairs.oracle.path(raised, worst)].sum()
             if rate == 0:
                 # Only fixed entries form this cycle, and they were found consistent up to rounding.
                 break

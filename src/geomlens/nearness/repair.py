@@ -21,17 +21,21 @@ from geomlens.nearness.given import given_of
 from geomlens.nearness.nearest import Nearness
 from geomlens.nearness.norm import norm
 from geomlens.nearness.saved_state import open_checkpoint
+from geomlens.runtime.attempts import is_long
 from geomlens.runtime.run import DaskClient, Run
+from geomlens.solver.certificates import relative_gap
 from geomlens.solver.footprint import refuse_large_problem
 from geomlens.solver.pair_options import PairOptions, relative_weights
 from geomlens.solver.pairs import Pairs
 from geomlens.solver.result import SolverResult, reported_bound, shortfall_notes, tolerance
+from geomlens.solver.rough import rough_notes
 
 Direction: TypeAlias = Literal["both", "raise", "lower"]
 
 # Changes below this share of the largest distance are rounding, and are undone.
 _ROUNDING = 1e-12
 _CHANGES_SHOWN = 10
+_BY_THE_CLOCK = "time", "interrupt"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -200,6 +204,9 @@ def repair_pairs(
         settings: dict[str, float | str] = {"p": str(p), "direction": direction, "tol": tol}
         per_pair: dict[str, Floats | Flags | None] = {"pair-weights": weights, "fixed": held}
         checkpoint = open_checkpoint(path, pairs, given, settings, per_pair)
+        if checkpoint.resumes and run.expired:
+            # The call is made only for the result so far, whatever its shortest paths take.
+            pairs.path_seconds = 0.0
     weights, heaviest = relative_weights(weights)
     held = held if held is not None and held.any() else None
     everything = np.ones(len(pairs), np.bool_)
@@ -207,9 +214,10 @@ def repair_pairs(
     no_fall = everything if direction == "raise" else held
     unit = float(np.abs(given.lengths).max()) or 1.0
     scaled = given.with_lengths(given.lengths / unit)
-    solved = Nearness(pairs, scaled, p, weights, no_rise, no_fall, checkpoint).solve(
-        tol, budget, run
-    )
+    problem = Nearness(pairs, scaled, p, weights, no_rise, no_fall, checkpoint)
+    filling_seconds = 0.0 if pairs.complete else pairs.closure_seconds(run)
+    with run.sparing(pairs.finishing_seconds() + filling_seconds):
+        solved = problem.solve(tol, budget, run)
     stalled = []
     if path is not None and solved.stopped_by and not checkpoint.advanced:
         stalled = [warned("No round was finished, so the checkpoint is no further than before.")]
@@ -225,9 +233,18 @@ def repair_pairs(
     size = heaviest * norm(change if weights is None else change * weights[given.owners], p)
     history = solved.history
     history[["max_violation", "lower_bound"]] *= [unit, unit * heaviest]
-    repaired, stopped_by = pairs.with_lengths(x, run), solved.stopped_by
-    violation = _violation(pairs, repaired, x, run)
-    if violation > TOLERANCE * x.max():
+    lower_bound = solved.lower_bound * unit * heaviest
+    if solved.stopped_by in _BY_THE_CLOCK:
+        history.loc[len(history), "gap"] = max(relative_gap(size, lower_bound), 0.0)
+    changes = _changes(data.names, first, second, given.lengths, after)
+    repaired, is_filled = pairs.with_lengths(x, run)
+    stopped_by, violation = solved.stopped_by, None
+    if not (stopped_by in _BY_THE_CLOCK and is_long(pairs.path_seconds)):
+        violation = run.attempt(lambda: _violation(pairs, repaired, x, run), pairs.path_seconds)
+    if violation is None:
+        # The point is a metric by the way that it was made, up to rounding.
+        stopped_by, violation = stopped_by or run.stopped_by, TOLERANCE * float(x.max())
+    elif violation > TOLERANCE * x.max():
         # Entries that span more digits than floats hold can hide this from the solver.
         stopped_by = stopped_by or "stall"
     return Repair(
@@ -237,14 +254,15 @@ def repair_pairs(
             *checkpoint.notes,
             *stalled,
             *outsized_notes(data),
-            *_filling_notes(data, repaired),
+            *_filling_notes(data, repaired, is_filled),
+            *rough_notes(solved.is_rough),
             *shortfall_notes(stopped_by, history, tol),
         ),
         p=p,
         distances=repaired,
-        changes=_changes(data.names, first, second, given.lengths, after),
+        changes=changes,
         objective_value=size,
-        lower_bound=reported_bound(solved.lower_bound * unit * heaviest, size, stopped_by),
+        lower_bound=reported_bound(lower_bound, size, stopped_by),
         max_violation=violation,
         stopped_by=stopped_by,
         history=history,
@@ -269,10 +287,14 @@ def _violation(pairs: Pairs, repaired: Graph | Distances, x: Floats, run: Run) -
     return float((x - pairs.oracle.closure(x, run)).max())
 
 
-def _filling_notes(given: Graph | Distances, repaired: Graph | Distances) -> list[str]:
+def _filling_notes(
+    given: Graph | Distances, repaired: Graph | Distances, is_filled: bool
+) -> list[str]:
     if isinstance(given, Graph) or isinstance(repaired, Graph):
         return []
     unknown, still = (int(np.isnan(data.matrix).sum()) // 2 for data in (given, repaired))
+    if not is_filled:
+        return [warned(f"There was no time to fill {counted(unknown, 'unknown distance')}.")]
     notes = []
     if unknown > still:
         notes.append(f"Shortest paths fill {counted(unknown - still, 'unknown distance')}.")

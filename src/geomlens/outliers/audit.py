@@ -18,7 +18,7 @@ from geomlens.outliers.findings import Findings
 from geomlens.outliers.listing import list_entries
 from geomlens.outliers.located import located_findings
 from geomlens.outliers.result import Audit
-from geomlens.outliers.search import find_typos, search_bytes
+from geomlens.outliers.search import find_typos, least_search_seconds, search_bytes
 from geomlens.outliers.settings import SETTINGS
 from geomlens.ranges.straight import straight_fit
 from geomlens.runtime.limits import refuse_unfit
@@ -82,7 +82,35 @@ def audit(
                 f"The input was read as {data}, whose distances cannot contradict each other. "
                 f"Give {reading_option('kind', 'distances')} if it is a matrix of distances."
             )
+        if run.affords(least_search_seconds(data)) < 1:
+            return _unchecked(data, run)
         return audit_data(data, run)[0]
+
+
+def _unchecked(data: Graph | Distances, run: Run) -> Audit:
+    """The result where there is no time to begin."""
+    nobody, nothing = name_index(data.names)[:0], np.zeros(0)
+    sizes = dict.fromkeys(("given", "estimate", "low", "high"), nothing)
+    return Audit(
+        names=data.names,
+        notes=(*data.notes, no_time_note(data, run)),
+        stopped_by=run.stopped_by,
+        suspects=pd.DataFrame({"source": nobody, "target": nobody, **sizes}),
+        suspect_points=(),
+        point_factors=(),
+        distances=data,
+        method="triangles",
+        noise=None,
+        checked=0,
+        filled=0,
+    )
+
+
+def no_time_note(data: Graph | Distances, run: Run) -> str:
+    return warned(
+        f"No distance was audited, since {STOP_WORDS[run.stopped_by or 'time']} left too little "
+        f"time. Even a start takes about {2 * least_search_seconds(data):.1f} s."
+    )
 
 
 def audit_data(data: Graph | Distances, run: Run) -> tuple[Audit, Corrections]:
@@ -95,7 +123,7 @@ def audit_data(data: Graph | Distances, run: Run) -> tuple[Audit, Corrections]:
     listing = list_entries(data)
     if not len(listing.entries):
         raise InputError("The data has no two points with a distance between them.")
-    with run.share_of_time(0.8):
+    with run.sparing(least_search_seconds(data) / 2), run.share_of_time(0.8):
         if fit := straight_fit(data, run):
             findings = located_findings(listing, fit, has_gaps=isinstance(data, Distances))
         else:

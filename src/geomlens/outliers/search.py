@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from geomlens.core.arrays import Flags
-from geomlens.core.data import Distances, Graph
+from geomlens.core.data import Distances, Graph, entries_of
 from geomlens.outliers.alone import judge_by_triangles
 from geomlens.outliers.detours import short_cycles
 from geomlens.outliers.entries import Entries, Singles, sample_of
@@ -25,6 +25,7 @@ from geomlens.runtime.run import Run
 _ERROR_CAP = 0.3
 _MOST_ROUNDS = 4
 _ENTRIES_IN_ROUNDS = 2.5e7
+_SECONDS_PER_CELL, _SECONDS_PER_EDGE = 1.2e-7, 1.2e-6
 
 
 def find_typos(entries: Entries, run: Run, peeled: Flags | None = None) -> Findings:
@@ -49,6 +50,12 @@ def search_bytes(data: Graph | Distances) -> float:
         return 55 * data.matrix.size + (0 if data.rows is None else 100 * len(data.rows.first))
     matrices = 20 * len(data) ** 2 if is_modelled(len(data), len(data.sources)) else 0
     return graph_bytes(data, 200, 320) + matrices
+
+
+def least_search_seconds(data: Graph | Distances) -> float:
+    """The passes over the entries that any search takes, however soon it is stopped."""
+    per_entry = _SECONDS_PER_CELL if isinstance(data, Distances) else _SECONDS_PER_EDGE
+    return per_entry * entries_of(data).size
 
 
 def _is_sparse(entries: Entries) -> bool:

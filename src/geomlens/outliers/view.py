@@ -12,6 +12,7 @@ from geomlens.core.options import call
 from geomlens.core.wording import counted
 from geomlens.distances.check import (
     Violation,
+    check_seconds,
     checked_view,
     metric_note,
     sample_for_check,
@@ -24,7 +25,7 @@ from geomlens.outliers.corrections import Corrections, correct
 from geomlens.outliers.entries import sample_of
 from geomlens.outliers.listing import list_entries
 from geomlens.outliers.screen import screen
-from geomlens.outliers.search import find_typos, search_bytes
+from geomlens.outliers.search import find_typos, least_search_seconds, search_bytes
 from geomlens.outliers.space import is_modelled
 from geomlens.outliers.triangles import peel, some_triangles
 from geomlens.ranges.straight import range_view
@@ -35,8 +36,6 @@ from geomlens.runtime.run import Run
 _BROKEN = 0.02
 # Past so many points a search takes longer than most fits, so plain noise starts none.
 _ALWAYS_SEARCHED = 300
-# Listing a matrix's entries for the search takes about so long, and cannot be stopped.
-_SECONDS_PER_ENTRY = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +82,7 @@ def _checked(data: Distances, run: Run) -> tuple[Violation | None, bool, tuple[s
     if len(data) > _ALWAYS_SEARCHED and (screened := screen(data, allowed, run)):
         return *screened, ()
     sample, notes = sample_for_check(data)
-    violation = worst_violation(sample, run)
+    violation = run.attempt(lambda: worst_violation(sample, run), check_seconds(sample))
     return violation, bool(violation and violation.size > allowed), notes
 
 
@@ -91,11 +90,10 @@ def _corrections(data: Graph | Distances, run: Run) -> Corrections | None:
     """None where a search is not worth its time. Routes need not obey any triangle."""
     if not fits(search_bytes(data)):
         return None
-    if isinstance(data, Distances) and _SECONDS_PER_ENTRY * data.matrix.size > run.grace_left / 2:
-        run.cut_short()
-        return None
     is_dense = isinstance(data, Distances) or is_modelled(len(data), len(data.sources))
     if isinstance(data, Graph) and not is_dense and len(measurements(data)[0]) == len(data.sources):
+        return None
+    if run.affords(least_search_seconds(data)) < 1:
         return None
     listing = list_entries(data)
     with run.share_of_time(0.4):

@@ -20,6 +20,7 @@ from geomlens.paths.reordering import Packed, packed
 from geomlens.runtime.run import Run, blocks
 
 _SOURCES_PER_BLOCK, _EDGES_PER_BLOCK = 16, 2**21
+_FORKS_PER_BLOCK = 1e8
 _MOST_NODES_IN_CACHE = 50_000
 # Searches from 64 scattered sources share their steps only in a small world.
 _MOST_WAVE_NODES, _MOST_WAVE_HOPS = 32_000, 24
@@ -151,8 +152,13 @@ def edge_closure(graph: Graph, lengths: Floats, run: Run) -> Floats:
 
 
 def node_blocks(graph: Graph) -> list[slice]:
-    """Blocks of nodes that are large enough to pay for scratch arrays of the graph's size."""
-    return blocks(len(graph), max(len(graph) // 64, 64))
+    """Blocks of nodes that are large enough to pay for scratch arrays of the graph's size.
+
+    A search reads the edges of all of a node's neighbors, so a dense graph gets smaller blocks.
+    """
+    forks = (2 * len(graph.sources) / max(len(graph), 1)) ** 2
+    size = min(max(len(graph) // 64, 64), int(_FORKS_PER_BLOCK / max(forks, 1)) + 1)
+    return blocks(len(graph), size)
 
 
 def shortest_path(

@@ -36,7 +36,7 @@ class RangeFit:
     by how many of those it is off, as its `score`. `noise` is relative to the median range, and
     `held_out_distortion` is the mean relative error of the rows that are not wrong. `strained` says
     that the whole fits much worse than its patches did. An anchor is `misplaced` if most of its
-    ranges are wrong.
+    ranges are wrong. A fit `is_rough` if there was no time to find its errors.
     """
 
     positions: Floats
@@ -60,6 +60,7 @@ class RangeFit:
     dim_errors: dict[int, float]
     fits: bool
     strained: bool
+    is_rough: bool = False
 
     def distances(self, first: Indices, second: Indices) -> Floats:
         """NaN where the ranges do not fix them."""
@@ -87,6 +88,40 @@ def fair_error(network: Network) -> float:
     """The largest median error with which positions can be said to explain the ranges."""
     guesses = relative_errors(np.ones(len(network)), network.lengths)
     return max(_FAIR_ERROR, _SHARE_OF_GUESS * float(np.median(guesses)))
+
+
+def unassessed(problem: Problem, positions: Floats, dim_errors: dict[int, float]) -> RangeFit:
+    """Positions with unknown errors, which accuse no range."""
+    network, _, anchors = problem
+    points, dim = positions.shape
+    errors = np.where(anchors.free(points), np.nan, 0.0)
+    nobody = np.zeros(points, np.bool_)
+    unknown = np.full(len(network), np.nan)
+    misses = relative_errors(network.fitted(positions), network.lengths)
+    return RangeFit(
+        positions=positions,
+        components=np.zeros(points, np.int32),
+        covariances=errors[:, None, None] * np.ones((dim, dim)),
+        standard_errors=errors,
+        radii=errors,
+        ambiguous=nobody,
+        folded=nobody,
+        misplaced=nobody,
+        predicted=unknown,
+        deviation=unknown,
+        score=np.zeros(len(network)),
+        wrong=np.zeros(len(network), np.bool_),
+        absolute_noise=np.nan,
+        relative_noise=np.nan,
+        noise=np.nan,
+        held_out_error=np.nan,
+        held_out_distortion=np.nan,
+        curvature=Curvature(np.nan, np.nan),
+        dim_errors=dim_errors,
+        fits=bool(np.median(misses) < fair_error(network)),
+        strained=False,
+        is_rough=True,
+    )
 
 
 def assessed(problem: Problem, layout: Layout, dim_errors: dict[int, float]) -> RangeFit:

@@ -13,6 +13,7 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.core.kernel import kernel
 from geomlens.ranges.network import Network
+from geomlens.runtime.attempts import give_up_if_late
 
 _LEAF_POINTS = 40
 # For fewer points, a search for the best cut would take longer than it saves.
@@ -61,6 +62,7 @@ class Dissection:
 
     def _split(self, points: Offsets, rows: Offsets) -> int:
         """Add the fronts of these points, whose `rows` may also lead to points further up."""
+        give_up_if_late()
         first, second = self.network.first, self.network.second
         own = points
         children = []
@@ -154,6 +156,7 @@ class Cholesky:
         diagonal += springs.ridge * np.eye(dim)
         updates: dict[int, Floats] = {}
         for number, front in enumerate(tree.fronts):
+            give_up_if_late()
             matrix = np.zeros((len(front.points) * dim,) * 2)
             _add_springs(matrix, front.points, front.own, front.rows, front.ends, springs, diagonal)
             for child, places in front.below:
@@ -179,6 +182,7 @@ class Cholesky:
         shape = -1, *values.shape[1:]
         cases = values.shape[2]
         steps = list(zip(self._tree.fronts, self._factors, strict=True))
+        give_up_if_late()
         for front, (inverse, beside) in steps:
             own, others = front.points[: front.own], front.points[front.own :]
             solved = inverse @ values[own].reshape(-1, cases)
@@ -198,6 +202,7 @@ class Cholesky:
         of_rows = np.zeros(len(tree.network))
         from_above = {len(tree.fronts) - 1: np.zeros((0, 0))}
         for number in reversed(range(len(tree.fronts))):
+            give_up_if_late()
             front = tree.fronts[number]
             inverse, beside = self._factors[number]
             outer = from_above.pop(number)

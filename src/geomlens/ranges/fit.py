@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.ranges.assessing import RangeFit, assessed, fair_error
+from geomlens.ranges.assessing import RangeFit, assessed, fair_error, unassessed
 from geomlens.ranges.network import Network
-from geomlens.ranges.search import PATCH_SIZES, Problem, best_layout
+from geomlens.ranges.search import PATCH_SIZES, Layout, Problem, best_layout
 from geomlens.ranges.start import Anchors, braced, no_anchors
 from geomlens.ranges.trial import MOST_DIMS, Trial, draw_splits, try_dims
 from geomlens.runtime.limits import refuse_unfit
@@ -85,9 +85,14 @@ def _in_best_dim(
 
     def fitted_in(dim: int) -> RangeFit:
         problem = Problem(network, stated, anchors or no_anchors(dim))
-        layout = best_layout(problem, rng, run, attempts if is_promising or anchors else 0)
+        # The errors take a fraction of the time of one round.
+        with run.share_of_time(0.85):
+            layout = best_layout(problem, rng, run, attempts if is_promising or anchors else 0)
+        if not isinstance(layout, Layout):
+            return unassessed(problem, layout, tried)
         with run.task("Finding the errors"):
-            return assessed(problem, layout, tried)
+            fit = run.attempt(lambda: assessed(problem, layout, tried), network.fitting_seconds)
+        return fit or unassessed(problem, layout.positions, tried)
 
     fit = fitted_in(chosen)
     if dim is None and is_promising and fit.strained and not run.expired:

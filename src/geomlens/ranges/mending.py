@@ -80,13 +80,17 @@ class Mender:
         # Were most points to move, the rest would seem to be the firm ones.
         for size in (size for size in _GROUP_SIZES if 2 * size < network.points):
             for mirror in None, 0:
+                if self._run.expired:
+                    return
                 self._move_groups(self._groups(self._strained(), size), mirror)
         # What hangs on few points may be flipped as a whole, however large, and show no strain.
         tried = ~self._free
         # Were most points loose, the search for their paths would take quadratic time.
         most = int(np.clip(np.median(network.degrees) // 2 + 1, dim + 1, 2 * dim + 4))
         for paths in range(dim + 1, most + 1):
-            loose = tried if self._run.expired else ~joined_by(network, paths, ~self._free)
+            if self._run.expired:
+                return
+            loose = ~joined_by(network, paths, ~self._free)
             self._mirror(loose, loose & ~tried, network.points // 2)
             tried = tried | loose
         if not self._free.all():
@@ -125,6 +129,8 @@ class Mender:
         return order[self._free[order]][:count]
 
     def _move_points(self, points: Offsets) -> None:
+        if self._run.expired:
+            return
         network, positions = self._network, self._positions
         owners, places = other_places(network, self._noise, positions, points, self._rng, self._run)
         new, old = (self._costs_alone(owners, x) for x in (places, positions[owners]))

@@ -13,6 +13,8 @@ from geomlens.core.data import Adjacency
 
 #: The median of |z| for normal noise.
 MEDIAN_MISS = 0.6745
+# For each row, the least that a layout takes which is good enough to have its errors found.
+_SECONDS_PER_ROW = 2e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,10 @@ class Network:
     @cached_property
     def degrees(self) -> Offsets:
         return np.bincount(np.concatenate([self.first, self.second]), minlength=self.points)
+
+    @property
+    def fitting_seconds(self) -> float:
+        return _SECONDS_PER_ROW * len(self)
 
     def median_length(self) -> float:
         return float(np.median(self.lengths[self.lengths > 0]))

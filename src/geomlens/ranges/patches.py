@@ -17,6 +17,7 @@ from geomlens.core.kernel import kernel
 from geomlens.paths.heap import drop_first, push
 from geomlens.ranges.network import Network, norms, sums_by
 from geomlens.ranges.unfolding import unfolded
+from geomlens.runtime.attempts import give_up_if_late
 from geomlens.runtime.run import Run, blocks
 
 # The share of a patch's members, the first to join, that are well inside it.
@@ -87,7 +88,9 @@ def stitched(
     patches = []
     # Every row is well inside some patch, also in a neck, which patches from either side shun.
     for row in rng.permutation(len(network)).tolist():
-        if not covered[row] and not run.expired:
+        if not covered[row]:
+            if run.expired:
+                return None
             patch = grower.around(row, size)
             covered[patch.rows[patch.network.second < _CORE_SHARE * size]] = True
             patches.append(patch)
@@ -105,6 +108,7 @@ def stitched(
     turns = _turns(copies, len(patches))
     held = copies.weight
     for _ in range(_ALIGNMENTS):
+        give_up_if_late()
         copies = copies._replace(place=np.einsum("ij,ijk->ik", copies.place, turns[copies.patch]))
         positions, strays = _assembled(copies, network, len(patches))
         # A patch may have a flipped corner, which the others outvote.
@@ -148,6 +152,7 @@ def _turns(copies: _Copies, count: int) -> Floats:
     turns = np.tile(np.eye(dim), (count, 1, 1))
     group = np.arange(count)
     while len(first):
+        give_up_if_late()
         left, values, right = np.linalg.svd(products)
         leader = np.arange(count)
         turn = np.tile(np.eye(dim), (count, 1, 1))
@@ -169,6 +174,7 @@ def _turns(copies: _Copies, count: int) -> Floats:
 
 def _overlaps(copies: _Copies, count: int) -> tuple[Offsets, Offsets, Floats, Floats]:
     """The pairs of patches that share points, and those points' cross products and squares."""
+    give_up_if_late()
     order = np.lexsort((-copies.weight, copies.point))
     points = copies.point[order]
     order = order[np.arange(len(order)) - np.searchsorted(points, points) < _VOTES]

@@ -1,5 +1,6 @@
 """The best layout in a given dimension: a rough start, then rounds of mending and adjusting."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -63,13 +64,20 @@ class Layout(NamedTuple):
     folded: Flags
 
 
-def best_layout(problem: Problem, rng: np.random.Generator, run: Run, attempts: int) -> Layout:
-    """Begin again while there are folds. With no `attempts`, make do with one round of one."""
+def best_layout(
+    problem: Problem, rng: np.random.Generator, run: Run, attempts: int
+) -> Layout | Floats:
+    """Begin again while there are folds. With no `attempts`, make do with one round of one.
+
+    Without time for a whole round there are only positions, whose residuals would prove nothing.
+    """
     network, _, anchors = problem
     best = None
     for size in PATCH_SIZES[: max(attempts, 1)]:
         starts = rough_layouts(network, anchors, size * anchors.places.shape[1], rng, run)
         found = _refined(problem, starts, _ROUNDS if attempts else 1, rng, run)
+        if found is None:
+            return best or starts[0]
         if best is not None:
             noise = min(best.noise, found.noise, key=Noise.typical)
             gain = total_loss(network, noise, best.positions)
@@ -88,7 +96,24 @@ def best_layout(problem: Problem, rng: np.random.Generator, run: Run, attempts: 
 
 def _refined(
     problem: Problem, starts: list[Floats], rounds: int, rng: np.random.Generator, run: Run
-) -> Layout:
+) -> Layout | None:
+    """The layout after the last round that there was time for."""
+    last = None
+
+    def refine() -> bool:
+        nonlocal last
+        for layout in _rounds(problem, starts, rounds, rng, run):
+            last = layout
+        return True
+
+    if not run.expired:
+        run.attempt(refine, problem.network.fitting_seconds)
+    return last
+
+
+def _rounds(
+    problem: Problem, starts: list[Floats], rounds: int, rng: np.random.Generator, run: Run
+) -> Iterator[Layout]:
     network, stated, anchors = problem
     free = anchors.free(network.points)
     positions, *others = starts
@@ -104,11 +129,15 @@ def _refined(
         for tolerance in 5, 1:
             adjust(tree, noise.times(tolerance), positions, free, 2, run)
         for number in range(rounds):
+            if run.expired:
+                return
             mender = Mender(network, noise, positions, free, rng, run)
             # While the noise of exact ranges is falling, a search would have to be repeated.
             if searched := size > 0.2:
                 mender.mend(others if number < 2 else [])
             settled = adjust(tree, noise, positions, free, _STEPS_PER_ROUND, run)
+            if run.expired:
+                return
             springs = springs_at(network, noise, positions, free)[0]
             residuals = left_out(
                 network, noise, positions, Cholesky(tree, springs).covariances()[1]
@@ -121,10 +150,11 @@ def _refined(
             rival = np.maximum(rival, mender.rival) * (size > 0.4)
             update((number + 1) / rounds)
             is_still = mender.moved.sum() <= _MOVING_SHARE * network.points - (number == 0)
-            if run.expired or (searched and settled and is_still and size > 0.8):
-                break
-    residuals = residuals._replace(misses=residuals.misses / size)
-    return Layout(positions, noise, residuals, tree, rival, _folds(network, noise, positions))
+            residuals = residuals._replace(misses=residuals.misses / size)
+            folded = _folds(network, noise, positions)
+            yield Layout(positions.copy(), noise, residuals, tree, rival, folded)
+            if searched and settled and is_still and size > 0.8:
+                return
 
 
 def _remeasured(problem: Problem, noise: Noise, positions: Floats, residuals: Residuals) -> Noise:

@@ -1,5 +1,6 @@
 """A rough layout of the whole network, in the frame of its anchors if it has any."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.ranges.adjustment import mixed_noise
 from geomlens.ranges.network import Network, norms
 from geomlens.ranges.patches import stitched
-from geomlens.ranges.unfolding import LEAST_NOISE, relax, unfolded
+from geomlens.ranges.unfolding import LEAST_NOISE, relax, unfolded, unfolding_seconds
 from geomlens.runtime.run import Run
 
 # A small network is unfolded several times, as far as this many rows in all.
@@ -64,12 +65,16 @@ def rough_layouts(
     dim = anchors.places.shape[1]
     free = anchors.free(network.points)
     whole = braced(network, anchors)
-    starts = [unfolded(whole, dim, rng, 4 if len(whole) < _MANY_ROWS else 1)]
+    patience = 4 if len(whole) < _MANY_ROWS else 1
+    share = run.affords(unfolding_seconds(whole, dim, patience))
+    starts = [unfolded(whole, dim, rng, share * patience)]
     for _ in range(min(_ROWS_IN_ALL // len(whole), _MOST_TRIES) - 1):
         if not run.expired:
             starts.append(unfolded(whole, dim, rng))
-    if network.points > patch_size:
-        positions = stitched(whole, dim, patch_size, rng, run)
+    if network.points > patch_size and share == 1:
+        with run.share_of_time(0.7):
+            stitch = partial(stitched, whole, dim, patch_size, rng, run)
+            positions = run.attempt(stitch, whole.fitting_seconds)
         starts += [] if positions is None else [positions]
     for positions in starts:
         if len(anchors.points):
@@ -78,7 +83,9 @@ def rough_layouts(
             # The longest axis comes first, for pictures.
             positions -= positions.mean(axis=0)
             positions[:] = positions @ np.linalg.eigh(positions.T @ positions)[1][:, ::-1]
-        relax(network, positions, free, dim, _SWEEPS)
+        relax(network, positions, free, dim, int(share * _SWEEPS))
+    if len(starts) == 1:
+        return starts
     noise = mixed_noise(network, 0.5)
     sizes = [np.median(np.abs(noise.misses(network.fitted(x), network.lengths))) for x in starts]
     noise = noise.times(max(1.5 * float(min(sizes)), LEAST_NOISE))

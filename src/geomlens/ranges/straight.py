@@ -28,6 +28,7 @@ from geomlens.ranges.network import Network, norms
 from geomlens.ranges.patches import Grower
 from geomlens.ranges.stated import stated_deviations
 from geomlens.ranges.trial import Split, Trial, beats, draw_splits, relative_errors, try_dims
+from geomlens.runtime.attempts import is_long
 from geomlens.runtime.run import Run
 
 _MOST_DIMS = 3
@@ -106,16 +107,18 @@ def straight_fit(data: Data, run: Run) -> RangeFit | None:
         return _known[data]
     first, second, lengths = measurements(data)
     network = Network(len(data), first, second, np.maximum(lengths, 0.0))
-    fit = None
-    if (
-        np.isfinite(lengths).all()
-        and np.ptp(network.lengths) > 0
-        and _is_sparse(data, network, run)
-    ):
-        with run.task("Checking whether the lengths are straight"):
-            fit = _flat_fit(network, _stated(data), np.random.default_rng(0), run)
-    if not run.expired:
-        _known[data] = fit
+    if not (np.isfinite(lengths).all() and np.ptp(network.lengths) > 0):
+        return None
+
+    def tried() -> RangeFit | None:
+        if not _is_sparse(data, network, run):
+            return None
+        return _flat_fit(network, _stated(data), np.random.default_rng(0), run)
+
+    with run.task("Checking whether the lengths are straight"), run.share_of_time(1):
+        fit = None if run.expired else run.attempt(tried, network.fitting_seconds)
+        if not run.stopped_by:
+            _known[data] = fit
     return fit
 
 
@@ -158,6 +161,9 @@ def _flat_fit(
     trial = _straight_trial(scaled, rng, run)
     if trial is None:
         return None
+    if is_long(network.fitting_seconds) and network.fitting_seconds > run.seconds_left:
+        run.cut_short()
+        return None
     dim = trial.best_dim()
     size = _FIRST_STAGE
     # Every patch of a sphere is flat, and only a larger one shows the curvature.
@@ -181,9 +187,10 @@ def _flat_fit(
 
 
 def _is_curved(fit: RangeFit, rows: int) -> bool:
+    """Whether the fit fails to show that the space is flat."""
     estimate, error = fit.curvature
     matters = abs(estimate) > _SLIGHT_CURVATURE or (estimate / error) ** 2 > _SLIGHT_SHARE * rows
-    return not fit.fits or (abs(estimate) > _SURE * error and matters)
+    return fit.is_rough or not fit.fits or (abs(estimate) > _SURE * error and matters)
 
 
 def _straight_trial(network: Network, rng: np.random.Generator, run: Run) -> Trial | None:

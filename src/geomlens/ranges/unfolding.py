@@ -17,6 +17,8 @@ _PIVOTS = 24
 _PATH_SWEEPS = 30
 _RANGE_SWEEPS = 120
 _MOMENTUM = 0.85
+# Of a visit to a row.
+_SECONDS_PER_AXIS = 3e-9
 # In median misses: where a range counts half. Cauchy's loss never quite lets go of one.
 _CAUCHY_WIDTH = 4.0
 # The share of its spare coordinates that a point loses in the first sweep, and in the last.
@@ -26,8 +28,11 @@ _LAST_SQUEEZE = 0.5
 LEAST_NOISE = 0.02
 
 
-def unfolded(network: Network, dim: int, rng: np.random.Generator, patience: int = 1) -> Floats:
-    """Positions for connected points. Paths keep them spread out while the ranges take hold."""
+def unfolded(network: Network, dim: int, rng: np.random.Generator, patience: float = 1) -> Floats:
+    """Positions for connected points. Paths keep them spread out while the ranges take hold.
+
+    The number of sweeps is in proportion to the `patience`.
+    """
     count = min(max(_PIVOTS, 3 * dim), network.points)
     # Points with many ranges have the straightest paths.
     pivots = np.argsort(rng.exponential(size=network.points) / network.degrees)[:count]
@@ -36,10 +41,16 @@ def unfolded(network: Network, dim: int, rng: np.random.Generator, patience: int
     length_rows(links, network.lengths, pivots.astype(np.int32), new_search(links), paths)
     positions = _pivot_scaling(paths, dim + SPARE_DIMS)
     positions += rng.normal(scale=0.02, size=positions.shape)
-    near, far = np.nonzero(paths > 0)
     free = np.ones(network.points, np.bool_)
-    relax(network.joined(pivots[near], far, paths[near, far]), positions, free, dim, _PATH_SWEEPS)
-    return squeezed(network, positions, free, dim, patience * _RANGE_SWEEPS)
+    if sweeps := int(min(patience, 1) * _PATH_SWEEPS):
+        near, far = np.nonzero(paths > 0)
+        relax(network.joined(pivots[near], far, paths[near, far]), positions, free, dim, sweeps)
+    return squeezed(network, positions, free, dim, int(patience * _RANGE_SWEEPS))
+
+
+def unfolding_seconds(network: Network, dim: int, patience: float) -> float:
+    visits = _PATH_SWEEPS * _PIVOTS * network.points + 2 * patience * _RANGE_SWEEPS * len(network)
+    return _SECONDS_PER_AXIS * (dim + SPARE_DIMS) * visits
 
 
 def squeezed(network: Network, positions: Floats, free: Flags, dim: int, sweeps: int) -> Floats:

@@ -24,6 +24,7 @@ from geomlens.report.tables import worst_pairs_section
 
 _MARKS = {
     "located": {"color": BLUE, "size": 4},
+    "rough": {"color": GRAY, "size": 4},
     "folded": {"color": PINK, "size": 7, "symbol": "square"},
     "ambiguous": {"color": ORANGE, "size": 8, "symbol": "x"},
     "anchor": {"color": INK, "size": 12, "symbol": "triangle-up"},
@@ -80,7 +81,9 @@ def _map(location: Location, table: pd.DataFrame) -> Section:
     shown = np.concatenate(drawn[::-1])
     across, up = plane[shown].T
     text = "Each ellipse holds the true position of its point with a chance of 95%."
-    if not location.fits:
+    if location.rough:
+        text = "The time ran out while these positions were rough, and their errors are unknown."
+    elif not location.fits:
         text = "The ranges fit no space, so this picture says nothing about them."
     if dim > 2:
         text += f" These are the first two of {dim} coordinates."

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 from geomlens.core.errors import InputError, whole_number
 from geomlens.core.options import option
 from geomlens.core.stops import Stop
-from geomlens.runtime import interruption
+from geomlens.runtime import attempts, interruption
 from geomlens.runtime.blas import serial_blas
 from geomlens.runtime.limits import fits
 from geomlens.runtime.memory import fitting_threads
@@ -145,9 +145,41 @@ class Run:
             self._grace_ends = grace_ends
             self._cut_short |= earlier
 
+    @contextmanager
+    def sparing(self, seconds: float) -> Iterator[None]:
+        """End the enclosed work's time and grace early, by the seconds that are needed after it."""
+        deadline, grace_ends = self._deadline, self._grace_ends
+        self._deadline -= seconds
+        self._grace_ends -= seconds
+        try:
+            yield
+        finally:
+            self._deadline = deadline
+            self._grace_ends = grace_ends
+
+    def affords(self, seconds: float) -> float:
+        """The share of so many seconds of work that leaves half of the time to other work."""
+        allowed = self.seconds_left / 2 + min(self.grace_left, _GRACE)
+        if not attempts.is_long(seconds) or seconds <= allowed:
+            return 1.0
+        self.cut_short()
+        return max(allowed, attempts.BRIEF) / seconds
+
+    def attempt(self, work: Callable[[], Value], seconds: float) -> Value | None:
+        """The value of work that may take so many `seconds`, or None if it outlasts the grace.
+
+        Ctrl-C does not end it, since a stand-in should not replace the files of an earlier run.
+        """
+        if not attempts.is_long(seconds):
+            return work()
+        value = attempts.attempted(work, self._grace_ends)
+        if value is None and time.monotonic() >= self._grace_ends:
+            self.cut_short()
+        return value
+
     def map(self, work: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
         """Apply `work` to each item on the run's threads, and return the values in order."""
-        return self._pool.gather([partial(work, item) for item in items])
+        return self._pool.gather([partial(_unless_late, work, item) for item in items])
 
     def together(self, stages: Sequence[Stage], size: float) -> list[Any]:
         """The values of stages that do not depend on each other, and together need `size` bytes.
@@ -231,6 +263,11 @@ def blocks(count: int, size: int) -> list[slice]:
 def row_blocks(rows: int, columns: int) -> list[slice]:
     """Slices of rows whose distances fit in a few tens of megabytes."""
     return blocks(rows, max(_ENTRIES_PER_BLOCK // columns, 1))
+
+
+def _unless_late(work: Callable[[Item], Value], item: Item) -> Value:
+    attempts.give_up_if_late()
+    return work(item)
 
 
 def _reported(value: Value, report: Callable[[], None]) -> Value:

@@ -8,8 +8,8 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.distances.check import TOLERANCE
 from geomlens.runtime.run import Run
-from geomlens.solver.loop import Standing
-from geomlens.solver.oracle import MetricOracle
+from geomlens.solver.loop import Costs, Standing
+from geomlens.solver.pairs import Pairs
 
 # A point that breaks no row by more than this share of its largest entry is a metric as it stands.
 _EXACT = 1e-11
@@ -27,24 +27,34 @@ class ClosureGap:
     Adding the largest violation to every entry gives a metric for free, but a poor one. The
     shortest-path closure is far better, and costs as much as the oracle. So it is computed only
     when the free bound, shrunk by the ratio that the last closure showed, promises success.
-    Where entries have lower bounds, a `closure` that keeps them takes its place.
+    Where entries have lower bounds, a `closure` that keeps them takes its place. Where time is too
+    short for any closure, the answer is the `stand_in`'s, and `is_rough`.
     """
 
     def __init__(
         self,
         value: Callable[[Floats], float],
-        oracle: MetricOracle,
+        pairs: Pairs,
         tol: float,
+        stand_in: Callable[[Floats], Floats],
         closure: Callable[[Floats, Run], Floats] | None = None,
     ) -> None:
         self._value, self._tol = value, tol
-        self._closure = closure or oracle.closure
-        self._closure_is_free = oracle.closure_is_free and closure is None
+        self._pairs, self._stand_in = pairs, stand_in
+        self._closure = closure or pairs.closure
+        # One that keeps lower bounds finds the shortfall, raises by it, and closes again.
+        self._closures = 1 if closure is None else 2
+        self._closure_is_free = pairs.oracle.closure_is_free and closure is None
         self._ratio = 0.01
         self._best: Floats | None = None
         self._best_value = math.inf
         self._current = False
+        self._judged_value = math.nan
         self._exact = TOLERANCE
+        self.is_rough = False
+
+    def costs(self, run: Run) -> Costs:
+        return Costs(self._pairs.path_seconds, self._pairs.closure_seconds(run), self._closures)
 
     def promising(self, x: Floats, violation: float, lower_bound: float) -> bool:
         expected = self._expected(self._value(x), self._value(x + violation))
@@ -53,7 +63,7 @@ class ClosureGap:
     def judge(self, x: Floats, violation: float, lower_bound: float, run: Run) -> Standing:
         here, shifted = self._value(x), self._value(x + violation)
         hope = abs(relative_gap(self._expected(here, shifted), lower_bound))
-        self._current = False
+        self._current, self._judged_value = False, here
         # The input counts as a metric by the standard of `inspect`, later points by a finer one.
         exact, self._exact = self._exact, _EXACT
         if violation <= exact * x.max():
@@ -68,8 +78,14 @@ class ClosureGap:
         return Standing(max(min(gap, relative_gap(shifted, lower_bound)), 0.0), shortfall)
 
     def answer(self, x: Floats, lower_bound: float, run: Run) -> tuple[Floats, Standing]:
-        if not self._current:
-            self._offer(self._closure(x, run))
+        # The time limit, unlike Ctrl-C, has left time for a point that was not searched.
+        if not self._current or (run.stopped_by == "time" and self._value(x) != self._judged_value):
+            closed = run.attempt(lambda: self._closure(x, run), self._pairs.path_seconds)
+            self.is_rough = closed is None and self._best is None
+            if self.is_rough:
+                closed = self._stand_in(x)
+            if closed is not None:
+                self._offer(closed)
         assert self._best is not None
         return self._best, self._standing(lower_bound)
 

@@ -6,8 +6,10 @@ Metric Constrained Problems".
 """
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -16,6 +18,7 @@ import pandas as pd
 from geomlens.core.arrays import Floats
 from geomlens.core.stops import Stop
 from geomlens.runtime import interruption
+from geomlens.runtime.attempts import is_long
 from geomlens.runtime.run import Run
 from geomlens.solver.active_set import ActiveSet
 from geomlens.solver.footprint import SCRATCH, next_round_fits
@@ -27,6 +30,8 @@ _MOST_SWEEPS = 400
 _MOST_BALANCED_SWEEPS = 40
 # The loop gives up when this many rounds bring it less than a tenth nearer to its goal.
 _PATIENCE = 100
+# A closure takes about as long as this many searches.
+_SEARCHES_PER_CLOSURE = 2
 
 # Takes the place of found rows, to free them.
 _NOTHING = Found(NO_ROWS, 0.0, 0.0)
@@ -78,6 +83,23 @@ class Course:
     visits: float = 0.0
 
 
+class Costs(NamedTuple):
+    """What a time limit must allow for: the `closures` that the certificate's answer takes.
+
+    A search takes at most about `search_seconds`, and a closure at least `closure_seconds`.
+    """
+
+    search_seconds: float = 0.0
+    closure_seconds: float = 0.0
+    closures: int = 0
+
+    def of_answer(self, searched: float) -> float:
+        """The seconds to keep for the answer, if the last search took so many."""
+        # A first search may also have compiled its kernels.
+        measured = _SEARCHES_PER_CLOSURE * min(searched, 2 * self.search_seconds)
+        return self.closures * max(measured, self.closure_seconds)
+
+
 @dataclass(frozen=True)
 class Problem:
     """The parts that plug into the loop.
@@ -98,6 +120,7 @@ class Problem:
     course: Course = field(default_factory=Course)
     keep: Callable[[bool], bool] = lambda now: False
     scratch: float = SCRATCH
+    costs: Costs = field(default_factory=Costs)
 
 
 def project_and_forget(
@@ -112,9 +135,12 @@ def project_and_forget(
     records, stopped_by = course.records, None
     shortfalls: list[float] = []
     lower_bound = max((record[3] for record in records), default=-math.inf)
+    searched = 0.0
     with run.task(task) as update:
         while True:
-            saved = problem.keep(run.expired)
+            with run.sparing(problem.costs.of_answer(searched)):
+                is_late = run.expired
+            saved = problem.keep(is_late)
             x = projector.x
             if shortfalls and interruption.pressed.is_set():
                 # One more search would only make the last round's figures fresher.
@@ -122,21 +148,33 @@ def project_and_forget(
                 break
             bound, residuals = projector.assess(sets)
             lower_bound = max(lower_bound, bound)
-            found, thorough = _search(problem, x, max(residuals), lower_bound, len(records), run)
-            violation = max(found.violation, *residuals)
-            gap = records[-1][-1] if records else math.inf
-            if thorough:
-                gap, shortfall = certificate.judge(x, violation, lower_bound, run)
-                shortfalls.append(min([shortfall, *shortfalls[-1:]]))
             kept = int(np.count_nonzero(active.multipliers))
+            gap = records[-1][-1] if records else math.inf
+            search = partial(_search, problem, x, max(residuals), lower_bound, len(records), run)
+            began, outcome = time.monotonic(), None
+            if not (is_late and is_long(problem.costs.search_seconds)):
+                with run.sparing(problem.costs.of_answer(searched)):
+                    outcome = run.attempt(search, problem.costs.search_seconds)
+            if outcome is None:
+                records.append((0, kept, math.nan, lower_bound, gap))
+                stopped_by = run.stopped_by
+                break
+            found, standing = outcome
+            del outcome
+            searched = time.monotonic() - began
+            violation = max(found.violation, *residuals)
+            if standing:
+                gap = standing.gap
+                shortfalls.append(min([standing.shortfall, *shortfalls[-1:]]))
             records.append((len(found.rows.keys), kept, violation, lower_bound, gap))
             if shortfalls[-1] <= 1:
                 break
             update(_share_done(shortfalls), f"round {len(records)}, gap {gap:.1e}")
             if problem.on_slow and _slow([record[2] for record in records]):
                 problem.on_slow(active)
-            if stopped_by := _reason_to_stop(shortfalls, budget - course.visits, run):
-                break
+            with run.sparing(problem.costs.of_answer(searched)):
+                if stopped_by := _reason_to_stop(shortfalls, budget - course.visits, run):
+                    break
             if not next_round_fits(active, kept, found.rows, problem.scratch * len(x)):
                 stopped_by = "memory"
                 break
@@ -147,7 +185,8 @@ def project_and_forget(
             sweeps = course.sweeps * (1.5 if max(residuals) > 0.5 * violation else 1 / 1.5)
             balanced = min(cost / rows, _MOST_BALANCED_SWEEPS)
             course.sweeps = min(max(sweeps, balanced, projector.fewest_sweeps), _MOST_SWEEPS)
-            projector.project(sets, round(course.sweeps), violation, run)
+            with run.sparing(problem.costs.of_answer(searched)):
+                projector.project(sets, round(course.sweeps), violation, run)
             course.visits += cost + course.sweeps * rows
         found = _NOTHING
         # A resumed run repeats the last search, which has moved nothing.
@@ -169,14 +208,15 @@ def history_table(records: Sequence[Record]) -> pd.DataFrame:
 
 def _search(
     problem: Problem, x: Floats, residual: float, lower_bound: float, rounds: int, run: Run
-) -> tuple[Found, bool]:
-    """Violated rows, and whether the search was a full one."""
+) -> tuple[Found, Standing | None]:
+    """Violated rows and, if the search was a full one, how near the goal is."""
     # Regular full searches keep a rare violation from hiding, and the record of progress honest.
     if problem.sample and rounds % 10 and not run.expired:
         found = problem.sample(x)
         if not problem.certificate.promising(x, max(found.violation, residual), lower_bound):
-            return found, False
-    return problem.oracle.find(x, run), True
+            return found, None
+    found = problem.oracle.find(x, run)
+    return found, problem.certificate.judge(x, max(found.violation, residual), lower_bound, run)
 
 
 def _slow(violations: list[float]) -> bool:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
-from geomlens.core.data import Distances, Graph, name_index
+from geomlens.core.data import Distances, Graph
 from geomlens.core.errors import InputError
+from geomlens.distances.check import graph_path_seconds, matrix_path_seconds
 from geomlens.distances.view import known_pairs
 from geomlens.paths.minplus import closure
 from geomlens.runtime.run import Run
@@ -19,11 +19,15 @@ from geomlens.solver.cycles import CycleOracle
 from geomlens.solver.footprint import refuse_past_limit
 from geomlens.solver.triangles import TriangleOracle
 
+# For each pair, from the solver's point to the result and its tables.
+_SECONDS_PER_PAIR = 1.5e-7
+
 
 class Pairs:
     """A graph's edges or a matrix's known pairs, in the order of the oracle that suits them.
 
     Users list pairs in another order: a graph's own, or a matrix's upper triangle row by row.
+    `path_seconds` is about the most that their shortest paths take on one core.
     """
 
     def __init__(self, data: Graph | Distances) -> None:
@@ -44,6 +48,10 @@ class Pairs:
             graph = self._graph or Graph(names=data.names, sources=one, targets=one + 1)
             self.oracle = CycleOracle(graph)
         self.first, self.second = self.oracle.first, self.oracle.second
+        is_matrix = self.complete or isinstance(data, Distances)
+        self._cubic_seconds = matrix_path_seconds(points) if is_matrix else 0.0
+        search_seconds = 0.0 if self.complete else graph_path_seconds(points, count)
+        self.path_seconds = max(self._cubic_seconds, search_seconds)
 
     def __len__(self) -> int:
         return len(self.first)
@@ -59,6 +67,20 @@ class Pairs:
             return codes - rows * (rows + 1) // 2
         return _places(codes, self._codes(self._graph.sources, self._graph.targets))
 
+    def closure_seconds(self, run: Run) -> float:
+        """What a closure of the whole matrix takes. A graph's searches can only be timed."""
+        return self._cubic_seconds / run.threads
+
+    def finishing_seconds(self) -> float:
+        return _SECONDS_PER_PAIR * len(self)
+
+    def closure(self, x: Floats, run: Run) -> Floats:
+        """The oracle's closure or, in a hurry, that of a matrix which has few gaps."""
+        is_dense = 0 < self._cubic_seconds < self.path_seconds
+        if is_dense and run.stopped_by:
+            return closure(self._matrix(x), run)[self.first, self.second]
+        return self.oracle.closure(x, run)
+
     def lengths(self) -> Floats | None:
         if isinstance(self.data, Distances):
             return self.data.matrix[self.first, self.second]
@@ -69,23 +91,18 @@ class Pairs:
         out[self.listed] = x
         return out
 
-    def with_lengths(self, x: Floats, run: Run) -> Graph | Distances:
-        """The data with these lengths. A matrix's unknown entries become shortest paths."""
+    def with_lengths(self, x: Floats, run: Run) -> tuple[Graph | Distances, bool]:
+        """The data with these lengths, and whether there was time to fill any gaps by paths."""
         if isinstance(self.data, Graph):
             lengths = self.in_users_order(x)
-            return replace(self.data, lengths=lengths, values=None, rows=None, notes=())
-        matrix = np.full((len(self.data),) * 2, np.nan)
-        np.fill_diagonal(matrix, 0.0)
-        matrix[self.first, self.second] = matrix[self.second, self.first] = x
+            return replace(self.data, lengths=lengths, values=None, rows=None, notes=()), True
+        matrix, paths = self._matrix(x), None
         if not self.complete:
-            paths = closure(matrix, run)
+            seconds = min(self._cubic_seconds, self.path_seconds)
+            paths = run.attempt(lambda: closure(matrix, run), seconds)
+        if paths is not None:
             np.copyto(matrix, paths, where=np.isnan(matrix) & np.isfinite(paths))
-        return Distances(names=self.data.names, matrix=matrix)
-
-    def ends(self, variables: Offsets) -> dict[str, pd.Index[Any]]:
-        """The names at the two ends of these variables, as the columns of a table."""
-        names = name_index(self.data.names)
-        return {"source": names[self.first[variables]], "target": names[self.second[variables]]}
+        return Distances(names=self.data.names, matrix=matrix), self.complete or paths is not None
 
     def describe(self, variable: int) -> str:
         names = self.data.names
@@ -94,6 +111,14 @@ class Pairs:
     def find(self, first: Indices | Offsets, second: Indices | Offsets) -> Offsets:
         """The variables that join these points, or -1 where there is none."""
         return _places(self._codes(first, second), self._codes(self.first, self.second))
+
+    def _matrix(self, x: Floats) -> Floats:
+        if isinstance(self.oracle, TriangleOracle):
+            return self.oracle.matrix(x)
+        matrix = np.full((len(self.data),) * 2, np.nan)
+        np.fill_diagonal(matrix, 0.0)
+        matrix[self.first, self.second] = matrix[self.second, self.first] = x
+        return matrix
 
     def _codes(self, first: Indices | Offsets, second: Indices | Offsets) -> Offsets:
         return first.astype(np.int64) * len(self.data) + second

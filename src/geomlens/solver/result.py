@@ -1,5 +1,6 @@
 """What the solver returns, to the problems and to users."""
 
+import math
 from dataclasses import dataclass
 from numbers import Real
 from typing import NamedTuple
@@ -15,12 +16,16 @@ from geomlens.runtime.memory import limit_option
 
 
 class Solved(NamedTuple):
-    """Where a solver ended. `stopped_by` says why it fell short, and is None if it did not."""
+    """Where a solver ended. `stopped_by` says why it fell short, and is None if it did not.
+
+    `x` `is_rough` if there was no time for shortest paths.
+    """
 
     x: Floats
     lower_bound: float
     history: pd.DataFrame
     stopped_by: Stop | None
+    is_rough: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -30,7 +35,8 @@ class SolverResult(Result):
     No answer has an objective below `lower_bound`, and this one has `objective_value`. It breaks
     no constraint by more than `max_violation`. Unless it was `stopped_by` something, the two met
     within the tolerance. `history` has one row per round: the violated rows found, the rows kept
-    after forgetting, the largest violation, and the bound and the relative gap so far.
+    after forgetting, the largest violation, and the bound and the relative gap so far. The
+    violation is NaN in a last round that had no time to search.
     """
 
     objective_value: float
@@ -54,9 +60,9 @@ def shortfall_notes(stopped_by: Stop | None, history: pd.DataFrame, tol: float) 
     if stopped_by is None:
         return ()
     gap, violation = history[["gap", "max_violation"]].iloc[-1]
-    state = (
-        f"a gap of {gap:.2g} (tol {tol:g}), and a violation of {violation:.3g} in its last round"
-    )
+    state = f"a gap of {gap:.2g} (tol {tol:g})"
+    if not math.isnan(violation):
+        state += f", and a violation of {violation:.3g} in its last round"
     cause = STOP_WORDS[stopped_by] + f" (see {limit_option()})" * (stopped_by == "memory")
     return (warned(f"The solver was stopped by {cause}, with {state}."),)
 

@@ -8,14 +8,17 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 import pandas as pd
 
-from geomlens.core.arrays import Floats
+from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.data import name_index
 from geomlens.core.dot import dot
 from geomlens.core.errors import check_choice
 from geomlens.core.result import BULK
 from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.wording import figure
+from geomlens.distances.check import TOLERANCE
 from geomlens.distances.neighbors import resolve_points
 from geomlens.io import Source, Weights, load
+from geomlens.runtime.attempts import is_long
 from geomlens.runtime.run import DaskClient, Run
 from geomlens.solver.active_set import ActiveSet
 from geomlens.solver.certificates import ClosureGap, ResidualGap
@@ -28,6 +31,7 @@ from geomlens.solver.pair_options import PairOptions
 from geomlens.solver.pairs import Pairs
 from geomlens.solver.projectors import projector_for
 from geomlens.solver.result import SolverResult, reported_bound, shortfall_notes, tolerance
+from geomlens.solver.rough import rough_metric, rough_notes, violation_bound
 from geomlens.solver.terms import Box, Terms
 
 OracleKind: TypeAlias = Literal["deterministic", "stochastic"]
@@ -153,25 +157,40 @@ def solve(
         plain = extra is None and bounds is None
         projector = projector_for(terms, box, cost.bound)
         sample = partial(pairs.oracle.sample, share=_SAMPLED_SHARE, generator=generator, run=run)
+        to_metric = ClosureGap(cost.value, pairs, tol, partial(_stand_in, pairs))
         problem = Problem(
             projector,
             pairs.oracle,
-            ClosureGap(cost.value, pairs.oracle, tol)
-            if plain
-            else ResidualGap(cost.value, tol, size),
+            to_metric if plain else ResidualGap(cost.value, tol, size),
             extra=extra,
             sample=sample if oracle == "stochastic" else None,
             on_slow=None if plain else partial(refuse_infeasible, extra=extra, box=box, size=size),
+            costs=to_metric.costs(run),
         )
-        (x, bound, history, stopped_by), active = project_and_forget(problem, run, "Solving")
-        violation = max(float((x - pairs.oracle.closure(x, run)).max()), _excess(extra, sizes, x))
+        with run.sparing(pairs.finishing_seconds()):
+            solved, active = project_and_forget(problem, run, "Solving")
+            x, bound, history, stopped_by, _ = solved
+            closed = None
+            if not (plain and stopped_by in ("time", "interrupt") and is_long(pairs.path_seconds)):
+                closed = run.attempt(lambda: pairs.closure(x, run), pairs.path_seconds)
+        if closed is None:
+            stopped_by = stopped_by or run.stopped_by
+            violation = TOLERANCE * float(x.max()) if plain else violation_bound(x, pairs)
+        else:
+            violation = float((x - closed).max())
+        violation = max(violation, _excess(extra, sizes, x))
     history["lower_bound"] += cost.least
-    order = np.argsort(pairs.listed)
+    order = np.empty(len(x), np.int64)
+    order[pairs.listed] = np.arange(len(x))
     value = terms.value(x)
     return Solution(
         names=pairs.data.names,
-        notes=(*pairs.data.notes, *shortfall_notes(stopped_by, history, tol)),
-        x=pd.Series(x[order], pd.MultiIndex.from_frame(pd.DataFrame(pairs.ends(order))), name="x"),
+        notes=(
+            *pairs.data.notes,
+            *rough_notes(to_metric.is_rough),
+            *shortfall_notes(stopped_by, history, tol),
+        ),
+        x=pd.Series(x[order], _edge_index(pairs, order), name="x"),
         duals=np.zeros(0) if extra is None else extra.multipliers / sizes / projector.step,
         active=matrix_of(active, len(x))[:, order],
         active_duals=active.multipliers / projector.step,
@@ -200,6 +219,21 @@ class _AddedCost:
         with np.errstate(over="ignore", invalid="ignore"):
             bound = self.value(x) + dot(pressure, x) - offset if np.isfinite(x).all() else math.nan
         return max(bound, 0.0) if math.isfinite(bound) else 0.0
+
+
+def _stand_in(pairs: Pairs, x: Floats) -> Floats:
+    rough = rough_metric(x, pairs, Box())
+    assert rough is not None
+    return rough
+
+
+def _edge_index(pairs: Pairs, order: Offsets) -> pd.MultiIndex:
+    """The ends of these variables. Each name is looked up once, and not for each of its edges."""
+    points = pd.MultiIndex.from_arrays([name_index(pairs.data.names)])
+    levels: Any = [points.levels[0]] * 2
+    codes: Any = [points.codes[0][ends[order]] for ends in (pairs.first, pairs.second)]
+    index = pd.MultiIndex(levels, codes, names=["source", "target"])
+    return index.remove_unused_levels()
 
 
 def _excess(extra: ActiveSet | None, sizes: Floats, x: Floats) -> float:

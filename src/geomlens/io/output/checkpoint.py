@@ -79,6 +79,11 @@ class Checkpoint:
     def notes(self) -> tuple[str, ...]:
         return tuple(self._notes)
 
+    @property
+    def resumes(self) -> bool:
+        """Whether the file holds any progress."""
+        return bool(self._stages)
+
     def restore(self, stage: str) -> State | None:
         if self.path is None or stage not in self._stages:
             return None
