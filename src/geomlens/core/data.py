@@ -145,7 +145,7 @@ class Distances(Named):
         return pd.DataFrame(self.matrix, index=index, columns=index.rename(None), copy=True)
 
     def __str__(self) -> str:
-        unknown = int(np.isnan(self.matrix).sum()) // 2
+        unknown = int(np.count_nonzero(np.isnan(self.matrix))) // 2 if has_unknown(self) else 0
         size = f"distances between {counted(len(self), 'point')}"
         return f"{size}, with {counted(unknown, 'pair')} unknown" if unknown else size
 
@@ -175,6 +175,11 @@ class Points(Named):
 
 
 Data: TypeAlias = Graph | Distances | Points
+
+
+def has_unknown(distances: Distances) -> bool:
+    """Whether any entry is NaN, which takes no second matrix to find out."""
+    return bool(np.isnan(distances.matrix.min(initial=0.0)))
 
 
 def attributes_of(data: Data) -> pd.DataFrame | None:

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 from geomlens.core.arrays import Flags, Indices
-from geomlens.core.data import Data, Distances, Graph, Names, Points, entries_of
+from geomlens.core.data import Data, Distances, Graph, Names, Points, entries_of, has_unknown
 from geomlens.core.errors import Question, check_choice
 from geomlens.core.wording import counted
 from geomlens.distances.view import submatrix
@@ -18,7 +18,7 @@ Components: TypeAlias = Literal["all", "largest"]
 
 def labels_of(data: Data) -> Indices:
     """Each point's component, numbered from the largest down."""
-    if isinstance(data, Points):
+    if isinstance(data, Points) or (isinstance(data, Distances) and not has_unknown(data)):
         return np.zeros(len(data), np.int32)
     labels = component_labels(data) if isinstance(data, Graph) else _groups(~np.isnan(data.matrix))
     ranks = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))

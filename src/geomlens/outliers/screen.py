@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import Distances
+from geomlens.core.data import Distances, has_unknown
 from geomlens.core.kernel import inlined_kernel, kernel
 from geomlens.distances.check import Violation
 from geomlens.outliers.settings import SETTINGS
@@ -34,7 +34,7 @@ class Screened(NamedTuple):
 
 def screen(data: Distances, allowed: float, run: Run) -> Screened | None:
     """None if entries are unknown, or no triangle tried is broken by more than is `allowed`."""
-    if allowed <= 0 or np.isnan(data.matrix.sum()):
+    if allowed <= 0 or has_unknown(data):
         return None
     matrix = np.ascontiguousarray(data.matrix)
     points = np.arange(len(matrix), dtype=np.int32)

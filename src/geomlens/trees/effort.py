@@ -3,9 +3,7 @@
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
-from geomlens.core.data import Distances, Graph
+from geomlens.core.data import Distances, Graph, has_unknown
 from geomlens.core.options import option
 from geomlens.distances.footprints import paths_bytes, quality_bytes
 from geomlens.runtime.limits import refuse_many_points, refuse_unfit_on_threads
@@ -66,7 +64,7 @@ def tree_bytes(data: Graph | Distances, method: str, effort: Effort, threads: in
     if isinstance(data, Graph):
         rows = points if holds or joins else effort.sources(points)
     else:
-        rows = points if np.isnan(data.matrix).any() else 0
+        rows = points if has_unknown(data) else 0
     # A matrix that is held is copied if some of its points are duplicates.
     fitting = (BYTES_PER_PAIR * joins + 8 * holds) * points**2
     measuring = quality_bytes(data, threads)

@@ -131,9 +131,13 @@ def _sums(
     for row in range(len(sources)):
         tip = place[sources[row]]
         first = ends[tip] if terms.once else np.int32(0)
+        # Memory is slow to give a row's entries out of order.
+        for at in range(size):
+            values[at] = rows[row, at]
         for at in range(np.uint32(first), np.uint32(size)):
-            given[at] = rows[row, np.uint32(points[at])]
+            given[at] = values[np.uint32(points[at])]
         given[starts[tip]] = np.nan
+        values[starts[tip]] = 0.0
         # The points that the tip meets at one of its ancestors lie in a run on either side of it.
         node = tip
         while node:
