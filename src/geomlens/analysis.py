@@ -33,10 +33,10 @@ from geomlens.embedding.footprint import embedding_bytes
 from geomlens.embedding.result import Embedding, with_input
 from geomlens.io import Outputs, Source, Weights, add_data, load
 from geomlens.nearness.repair import Repair, repair_pairs
-from geomlens.outliers.audit import audit_data
+from geomlens.outliers.audit import audit_data, no_time_note
 from geomlens.outliers.listing import list_entries
 from geomlens.outliers.result import Audit
-from geomlens.outliers.search import search_bytes
+from geomlens.outliers.search import least_search_seconds, search_bytes
 from geomlens.outliers.view import set_aside_note, view_without
 from geomlens.paths.all_distances import keeping_distances
 from geomlens.ranges.straight import range_view, straight_fit
@@ -63,6 +63,8 @@ SUMMARY, COORDINATES, SUSPECTS, REPAIRED, CHANGES, TREE, NODES, EDGES, REPORT = 
 _MOST_REPAIRED_POINTS, _MOST_REPAIRED_WITH_UNKNOWNS = 3000, 1000
 # In visits to a row: about half a minute.
 _REPAIR_BUDGET = 1e10
+# The least that a tree takes.
+_TREE_SECONDS_PER_POINT = 1e-5
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -74,7 +76,7 @@ class Analysis(Result):
     inspection, diagnosis, embedding
         As `inspect`, `diagnose` and `embed` give them.
     audit
-        The wrong entries. None for points, and for a graph that is a metric.
+        The wrong entries. None for points, for a graph that is a metric, or if it was skipped.
     repair
         The nearest metric, which no other stage uses. None for a metric, or if it was skipped.
     tree
@@ -243,7 +245,8 @@ def analyze(
             audit, clean, view, audit_notes = _audited(data, resolved, inspection, run)
             routes = view
             if not isinstance(data, Points):
-                view = range_view(view_distances(resolved, run), run) or view
+                given = view if clean is resolved else view_distances(resolved, run)
+                view = range_view(given, run) or view
         _refuse_large(view, 2, run)
         with keeping_distances(None if view.has_gaps else view.paths, run):
             with run.share_of_time(0.05):
@@ -313,6 +316,8 @@ def _audited(
     if not fits(size := search_bytes(resolved)):
         note = warned(f"Skipped the audit, which needs about {in_words(size)} of memory.")
         return None, resolved, view_distances(resolved, run), (note,)
+    if run.affords(least_search_seconds(resolved)) < 1:
+        return None, resolved, view_distances(resolved, run), (no_time_note(resolved, run),)
     audit, found = audit_data(resolved, run)
     if audit.suspects.empty and not audit.suspect_points:
         return audit, resolved, view_distances(resolved, run), ()
@@ -333,7 +338,13 @@ def _repaired(
         note = f"The repair was skipped, since it is slow past {most:,} points."
         return None, (warned(f"{note} If you need a true metric, run {call('repair')}."),)
     refuse_large_problem(data)
-    return repair_pairs(Pairs(data), run, p=1.0, tol=1e-3, budget=_REPAIR_BUDGET), ()
+    # A repair takes at least the shortest paths that the check had no time for.
+    if not inspection.stopped_by:
+        repair = repair_pairs(Pairs(data), run, p=1.0, tol=1e-3, budget=_REPAIR_BUDGET)
+        if not repair.rough:
+            return repair, ()
+    note = f"There was no time for a repair. If you need a true metric, run {call('repair')}."
+    return None, (warned(note),)
 
 
 def _surveyed(
@@ -353,6 +364,8 @@ def _tree(
 ) -> tuple[TreeFit | None, tuple[str, ...]]:
     if "hyperbolic" not in diagnosis.compatible or not diagnosis.space.startswith("H"):
         return None, ()
+    if run.affords(_TREE_SECONDS_PER_POINT * len(view)) < 1:
+        return None, ("There was no time for the tree.",)
     if not fits(size := _tree_bytes(view, run)):
         return None, (f"Skipped the tree, which needs about {in_words(size)} of memory.",)
     return fit_view(view, run, seed=seed, effort=BRIEF), ()

@@ -46,10 +46,6 @@ def broken_by(matrix):
     return np.nanmax(matrix - paths)
 
 
-def is_rough(result):
-    return any("no time even for the shortest paths" in note for note in result.notes)
-
-
 def test_an_attempt_is_given_up_between_blocks_and_on_any_thread():
     done = []
     with Run(time_limit=1, threads=2) as run:
@@ -64,7 +60,7 @@ def test_ctrl_c_gives_up_no_attempt(monkeypatch):
     monkeypatch.setattr(interruption.pressed, "is_set", lambda: True)
     result = gl.repair(COMPLETE)
     assert result.stopped_by == "interrupt"
-    assert not is_rough(result)
+    assert not result.rough
 
 
 def test_time_that_is_spared_comes_back():
@@ -97,7 +93,7 @@ def test_a_repair_is_a_metric_with_true_figures(matrix, p, options):
 
 def test_without_any_time_a_repair_says_what_it_left_out(no_grace):
     result = gl.repair(GAPS, time_limit=0)
-    assert is_rough(result)
+    assert result.rough and "changed sound distances" in str(result)
     assert "no time to fill 64 unknown distances" in " ".join(result.notes)
     with pytest.raises(gl.InputError, match="Give a longer"):
         gl.repair([[0, 1, 9], [1, 0, 1], [9, 1, 0]], fixed=[(0, 1), (0, 2)], time_limit=0)
@@ -107,7 +103,7 @@ def test_a_limit_of_0_still_gets_the_result_out_of_a_checkpoint(tmp_path, no_gra
     repair = partial(gl.repair, COMPLETE, tol=1e-9, checkpoint=tmp_path / "state", threads=1)
     stopped, taken = repair(time_limit=10), repair(time_limit=0)
     assert stopped.stopped_by == taken.stopped_by == "time"
-    assert not is_rough(taken)
+    assert not taken.rough
     assert taken.objective_value <= 1.01 * stopped.objective_value
 
 
@@ -176,4 +172,5 @@ def test_no_space_is_named_in_haste(data, limit, tmp_path):
     assert diagnosis.geometry is None and analysis.diagnosis.geometry is None
     assert str(comparison).startswith("No space is recommended")
     assert analysis.inspection.is_metric in (None, gl.inspect(data).is_metric)
+    assert not (analysis.repair and analysis.repair.rough)
     analysis.save(tmp_path)

@@ -137,6 +137,7 @@ def learn_metric(
         lower_bound=objective(repair.lower_bound),
         max_violation=repair.max_violation,
         stopped_by=repair.stopped_by,
+        rough=repair.rough,
         history=repair.history.assign(lower_bound=objective(repair.history["lower_bound"])),
     )
 

@@ -69,6 +69,8 @@ class Repair(SolverResult):
             f"{figure(self.objective_value)}, where no repair can do with less than "
             f"{figure(self.lower_bound)}.",
         ]
+        if self.rough:
+            lines.append("For lack of time it is rough, and has changed sound distances too.")
         if self.max_violation > TOLERANCE * np.nanmax(entries_of(self.distances)):
             lines.append(
                 f"They still break the triangle inequality by {figure(self.max_violation)}."
@@ -266,6 +268,7 @@ def repair_pairs(
         max_violation=violation,
         stopped_by=stopped_by,
         history=history,
+        rough=solved.is_rough,
     )
 
 

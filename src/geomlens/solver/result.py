@@ -36,13 +36,15 @@ class SolverResult(Result):
     no constraint by more than `max_violation`. Unless it was `stopped_by` something, the two met
     within the tolerance. `history` has one row per round: the violated rows found, the rows kept
     after forgetting, the largest violation, and the bound and the relative gap so far. The
-    violation is NaN in a last round that had no time to search.
+    violation is NaN in a last round that had no time to search. A `rough` answer was forced to be a
+    metric, for lack of time to find its shortest paths.
     """
 
     objective_value: float
     lower_bound: float
     max_violation: float
     history: pd.DataFrame
+    rough: bool = False
 
 
 def tolerance(tol: float | None, default: float) -> float:

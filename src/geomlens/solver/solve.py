@@ -199,6 +199,7 @@ def solve(
         max_violation=violation,
         stopped_by=stopped_by,
         history=history,
+        rough=to_metric.is_rough,
     )
 
 
