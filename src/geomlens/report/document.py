@@ -17,7 +17,7 @@ from geomlens.report.catalog import MOST_NAMES
 from geomlens.report.colors import THEME
 from geomlens.report.figures import Section
 from geomlens.report.sections import kind_of, sections_of
-from geomlens.report.tables import is_wide, table_of
+from geomlens.report.tables import table_of
 
 _SCRIPTS = (
     "text",
@@ -44,7 +44,7 @@ def page_of(result: Result, provenance: Provenance, color: Any) -> str:
         "theme": THEME,
     }
     wide = [
-        section.wide or (table is not None and is_wide(table))
+        section.wide or (table is not None and table["wide"])
         for section, table in zip(sections, tables, strict=True)
     ]
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)

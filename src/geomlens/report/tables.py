@@ -8,8 +8,9 @@ import pandas as pd
 from geomlens.core.wording import figure
 from geomlens.report.figures import Section
 
-# Half of the page's width holds a row of about this many letters.
-_NARROW_LETTERS = 56
+# Half of the page, or a phone, holds a row of about this many letters.
+_NARROW_LETTERS = 50
+_SAMPLED_ROWS = 100
 
 
 def worst_pairs_section(worst_pairs: pd.DataFrame) -> Section:
@@ -27,21 +28,18 @@ def table_of(section: Section) -> dict[str, Any] | None:
         return None
     table = section.table.head(section.most_rows)
     kinds, columns = zip(*(_column_of(table[title]) for title in table.columns), strict=True)
+    titles = [_title_of(column) for column in table.columns]
+    letters = sum(
+        max(map(len, [*title.split(), *column[:_SAMPLED_ROWS]])) + 2
+        for title, column in zip(titles, columns, strict=True)
+    )
     return {
-        "titles": [_title_of(column) for column in table.columns],
+        "titles": titles,
+        "wide": letters > _NARROW_LETTERS,
         "kinds": kinds,
         "columns": columns,
         "total": len(section.table),
     }
-
-
-def is_wide(table: dict[str, Any]) -> bool:
-    """Whether its first rows need more than half of the page."""
-    letters = (
-        max(map(len, [*title.split(), *column[:100]])) + 2
-        for title, column in zip(table["titles"], table["columns"], strict=True)
-    )
-    return sum(letters) > _NARROW_LETTERS
 
 
 def _title_of(column: str) -> str:

@@ -8,8 +8,8 @@ const MOST_PNG_PIXELS = 16000;
 
 // A copy of a figure, which Plotly may write in, with other colors. Data is not copied.
 function recolored(value, colors, key = "") {
-  const isColor = key.includes("color");
-  if (typeof value === "string") return (isColor && colors[value]) || value;
+  const isColor = /color|shadow/.test(key);
+  if (typeof value === "string") return isColor ? value.replace(/#\w+/g, (color) => colors[color] ?? color) : value;
   if (Array.isArray(value)) {
     const isSettings = isColor || ["data", "shapes", "annotations", "range"].includes(key);
     return isSettings ? value.map((each) => recolored(each, colors, key)) : value;

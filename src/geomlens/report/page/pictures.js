@@ -195,7 +195,7 @@ class Picture extends Figure {
         ...at(labels.map(({ middle }) => viewport.placeOf(middle))),
         mode: "text",
         text: labels.map(({ text }) => asText(text)),
-        textfont: { ...font, shadow: "auto" },
+        textfont: { ...font, shadow: Array(3).fill(`0 0 2px ${COLORS.paper}`).join() },
       },
     ];
     const note = { showarrow: false, font, bgcolor: COLORS.paper, xanchor: "center", yanchor: "middle" };
@@ -226,7 +226,7 @@ class Picture extends Figure {
   labels(waiting, places, viewport, taken, ringed) {
     // Many labels would hide a crowded picture.
     const most = waiting.length > 4 * MOST_LABELS ? MOST_LABELS / 5 : MOST_LABELS;
-    let room = (viewport.size[0] * viewport.size[1]) / 6;
+    let room = (viewport.size[0] * viewport.size[1]) / 9;
     const kept = [];
     for (const at of waiting) {
       if (kept.length >= most || room < 0) break;

@@ -7,7 +7,7 @@ function selectedFirst(names) {
   return [...names.filter(isSelected), ...names.filter((name) => !isSelected(name))];
 }
 
-function connectTable(section, { titles, kinds, columns, total }) {
+function connectTable(section, { titles, kinds, columns, total, wide }) {
   const rows = columns[0].map((_, row) => columns.map((column) => column[row]));
   const namesIn = (row) => row.filter((_, column) => kinds[column].startsWith("name")).flat();
   const isSelected = (row) => namesIn(row).some((name) => selection.members.has(name));
@@ -16,9 +16,8 @@ function connectTable(section, { titles, kinds, columns, total }) {
   const head = element("tr", {}, ...titles.map((title, column) => cell("th", column, title)));
   const body = element("tbody");
   const count = element("p", { className: "count" });
-  const table = element("table", {}, element("thead", {}, head), body);
-  const frame = element("div", { className: "table" }, table);
-  section.append(frame, count);
+  const table = element("table", { className: wide && hasNames ? "stacked" : "" }, element("thead", {}, head), body);
+  section.append(element("div", { className: "table" }, table), count);
   let chosen = rows;
   let chosenFor = "";
   let most = FIRST_ROWS;
@@ -38,8 +37,6 @@ function connectTable(section, { titles, kinds, columns, total }) {
   const show = () => {
     const shown = chosen.slice(0, most);
     body.replaceChildren(...shown.map(rowOf));
-    table.classList.remove("stacked");
-    table.classList.toggle("stacked", hasNames && frame.scrollWidth > frame.clientWidth);
     const among = total > rows.length ? `the first ${counted(rows.length)} of ${counted(total)}` : counted(total);
     if (chosen !== rows) count.textContent = `Rows with ${chosenFor}: ${counted(chosen.length)} of ${among}. `;
     else count.textContent = total > shown.length ? `The first ${shown.length} of ${counted(total)} rows. ` : "";

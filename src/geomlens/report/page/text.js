@@ -51,9 +51,9 @@ function shortener(names) {
   }
   return (name, most) => {
     if (name.length <= most) return name;
-    const own = name.slice(start, name.length - end);
-    const letters = [...(own ? `${start ? "…" : ""}${own}${end ? "…" : ""}` : name)];
+    const letters = [...(name.slice(start, name.length - end) || name)];
     if (letters.length > most) letters.splice(most / 2, letters.length - most + 1, "…");
+    else if (start + end < name.length) return `${start ? "…" : ""}${letters.join("")}${end ? "…" : ""}`;
     return letters.join("");
   };
 }

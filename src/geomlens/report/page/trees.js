@@ -36,7 +36,7 @@ class TreePicture extends Figure {
     const least = Math.min(...depths, 0);
     const spanFor = (own, row) => (depths[row] - least) / (1 - (size * Math.max(...own.map(widthOf)) + 20) / room);
     const span = Math.max(...lines.map(spanFor)) || 1;
-    const rowPixels = size * LINE_PIXELS * Math.max(...lines.map((own) => own.length));
+    const rowPixels = size * (LINE_PIXELS + (LINE_PIXELS + 3) * (Math.max(...lines.map((own) => own.length)) - 1));
     const range = [least - (5 * span) / room, least + span - (5 * span) / room];
     return (this.fit = { width, size, rowPixels, range, texts: lines.map((own) => own.map(asText).join("<br>")) });
   }
