@@ -116,6 +116,20 @@ def test_no_ticks_overlap(open_page, globe, device):
     assert len(reader.boxes(f"{reader.part('Given and estimated')} .ytick")) > 1
 
 
+def test_a_chart_keeps_its_marks_at_their_ticks_when_it_is_drawn_again(open_page, globe):
+    reader = open_page(globe)
+    chart = reader.part("Given and estimated")
+    for scheme, width in (("dark", 1280), ("dark", 1400), ("light", 700)):
+        reader.page.emulate_media(color_scheme=scheme)
+        reader.page.set_viewport_size({"width": width, "height": 720})
+        reader.settle(50)
+        ticks = reader.boxes(f"{chart} .xtick text")
+        values = [float(box.text.replace(",", "")) for box in ticks]
+        scale = np.polyfit([box.x for box in ticks], np.log(values), 1)
+        (dot,) = (box for box in reader.boxes(f"{chart} .point") if "London" in box.text)
+        assert np.exp(np.polyval(scale, dot.x)) == pytest.approx(55_700, rel=0.05)
+
+
 def brightness(locator):
     return np.asarray(Image.open(io.BytesIO(locator.screenshot())).convert("L"), int)
 

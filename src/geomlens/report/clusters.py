@@ -7,7 +7,7 @@ import pandas as pd
 
 from geomlens.clustering.cluster import Clustering
 from geomlens.report.catalog import MOST_NAMES, catalog_of
-from geomlens.report.figures import Section, as_text, axis, figure_of
+from geomlens.report.figures import Section, as_text, axis, count_axis, figure_of
 
 _MOST_BARS, _MOST_POINTED_AT, _MOST_DISAGREEMENTS = 60, 8, 20_000
 
@@ -53,7 +53,11 @@ def _sizes_section(members: list[list[str]]) -> Section:
     return Section(
         "The clusters",
         f"The sizes of the {len(members):,} largest. Click a bar to select its members.",
-        figure_of([bars], xaxis=axis("Cluster", type="category"), yaxis=axis("Nodes")),
+        figure_of(
+            [bars],
+            xaxis=count_axis("Cluster", len(members)),
+            yaxis=count_axis("Nodes", len(members[0])),
+        ),
     )
 
 
@@ -71,7 +75,9 @@ def _bound_section(clustering: Clustering) -> Section:
     return Section(
         "Cost and bound",
         text,
-        figure_of(lines, xaxis=axis("Step"), yaxis=axis("Cost", rangemode="tozero")),
+        figure_of(
+            lines, xaxis=count_axis("Step", len(history)), yaxis=axis("Cost", rangemode="tozero")
+        ),
     )
 
 

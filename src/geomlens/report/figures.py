@@ -28,6 +28,7 @@ _PICTURE_PIXELS = 520
 # A line of this many letters fits on a phone.
 _LINE_LETTERS = 36
 _MOST_DECADE_TICKS = 4
+_MOST_COUNT_TICKS = 10
 
 
 class Section(NamedTuple):
@@ -93,6 +94,11 @@ def axis(title: str, **settings: Any) -> dict[str, Any]:
     return {"title": {"text": title}, "gridcolor": FAINT, "zeroline": False, **settings}
 
 
+def count_axis(title: str, count: int) -> dict[str, Any]:
+    """An axis of `count` whole numbers, which has no ticks between them."""
+    return axis(title, dtick=1) if count <= _MOST_COUNT_TICKS else axis(title)
+
+
 def log_axis(title: str, values: Floats) -> dict[str, Any]:
     """An axis with few ticks. Plotly's own, which it puts at every digit, would overlap."""
     decades = math.log10(values.max() / values.min())
@@ -132,10 +138,24 @@ def broken_line(paths: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
 
 
 def picture_meta(
-    kind: str, names: list[str], across: Floats, up: Floats, order: Offsets, **others: Any
+    kind: str,
+    names: list[str],
+    across: Floats,
+    up: Floats,
+    order: Offsets,
+    zoom: float = 1.0,
+    shrink: float | None = None,
 ) -> dict[str, Any]:
     """What the page needs to move a picture, to mark its points, and to label them in `order`."""
-    return {"kind": kind, "names": names, "across": across, "up": up, "order": order, **others}
+    return {
+        "kind": kind,
+        "names": names,
+        "across": across,
+        "up": up,
+        "order": order,
+        "zoom": zoom,
+        "shrink": shrink,
+    }
 
 
 def diagonal(top: float) -> dict[str, Any]:

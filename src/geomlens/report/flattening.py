@@ -1,6 +1,6 @@
 """One factor of an embedding as a picture: a plane, a Poincaré disk or a globe."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,7 +13,9 @@ from geomlens.spaces.spaces import HYPERBOLIC, SPHERICAL, Factor
 # In a Poincaré disk, points more than this many radii out cannot be told from the rim.
 _MOST_RADII = 3.6
 _STEPS_PER_GEODESIC = 13
-_GLOBE_SHARE = 0.85
+# Points that lie within this share of the disk's radius are shown enlarged, as those of a cap are.
+_NEAR_CENTER = 0.4
+_FILLED_SHARE = 0.85
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,11 @@ class Plane:
 
     def midpoints(self, ends: Offsets) -> tuple[Floats, Floats]:
         return self.across[ends].mean(axis=1), self.up[ends].mean(axis=1)
+
+    @property
+    def zoom(self) -> float:
+        """How many times nearer than the whole surface the first view is."""
+        return 1.0
 
     def layout(self) -> dict[str, Any]:
         return {}
@@ -68,9 +75,19 @@ class Disk(Plane):
         across, up = self.geodesics(ends)
         return across[:, _STEPS_PER_GEODESIC // 2], up[:, _STEPS_PER_GEODESIC // 2]
 
+    @property
+    def zoom(self) -> float:
+        farthest = float(np.tanh(self.reach.max() / (2 * self.shrink)))
+        return _FILLED_SHARE / farthest if 0 < farthest < _NEAR_CENTER else 1.0
+
     def layout(self) -> dict[str, Any]:
         rim = {"type": "circle", "x0": -1, "y0": -1, "x1": 1, "y1": 1, "layer": "below"}
-        return {"shapes": [rim | {"line": {"color": GRAY, "width": 1}, "fillcolor": GROUND}]}
+        view = {"visible": False, "range": [-1.05 / self.zoom, 1.05 / self.zoom]}
+        return {
+            "shapes": [rim | {"line": {"color": GRAY, "width": 1}, "fillcolor": GROUND}],
+            "xaxis": view,
+            "yaxis": view | {"scaleanchor": "x"},
+        }
 
 
 @dataclass(frozen=True)
@@ -91,12 +108,16 @@ class Globe(Plane):
         around, height = (np.cos(north) * np.exp(1j * east)).sum(axis=1), np.sin(north).sum(axis=1)
         return np.degrees(np.angle(around)), np.degrees(np.arctan2(height, np.abs(around)))
 
-    def layout(self) -> dict[str, Any]:
+    @property
+    def zoom(self) -> float:
         nearness = np.cos(np.radians(self.across)) * np.cos(np.radians(self.up))
         extent = np.sqrt(1 - np.clip(nearness.min(), 0.0, 0.9999) ** 2)
+        return max(_FILLED_SHARE / float(extent), 1.0)
+
+    def layout(self) -> dict[str, Any]:
         grid = {"showgrid": True, "gridcolor": FAINT, "dtick": 15}
         # Plotly cuts what lies outside a globe of scale 1, so a smaller one leaves room for labels.
-        scale = _GLOBE_SHARE / extent
+        scale = self.zoom if self.zoom > 1 else _FILLED_SHARE
         # Any layer of the Earth's own would be fetched from the network.
         globe = {
             "projection": {"type": "orthographic", "scale": scale},
@@ -138,7 +159,12 @@ def _disk(spatial: Floats, factor: Factor) -> Disk:
     )
     if shrink > 1.05:
         words += f" To keep them off it, distances from the center are divided by {shrink:.2g}."
-    return Disk(*_in_disk(reach, turn, shrink), words, reach, turn, shrink)
+    disk = Disk(*_in_disk(reach, turn, shrink), words, reach, turn, shrink)
+    if disk.zoom > 1:
+        return replace(
+            disk, words=f"{words} These points lie far from the rim, which is not shown."
+        )
+    return disk
 
 
 def _in_disk(reach: Floats, turn: Floats, shrink: float) -> tuple[Floats, Floats]:

@@ -180,7 +180,7 @@ def _map(picture: Plane, drawn: _Drawn) -> Figure:
         updatemenus=[menu] if colorings else [],
         legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "itemsizing": "constant"},
         meta=picture_meta(
-            picture.kind, drawn.names, picture.across, picture.up, hubs_first, shrink=shrink
+            picture.kind, drawn.names, picture.across, picture.up, hubs_first, picture.zoom, shrink
         ),
         **picture.layout(),
     )

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from geomlens.report.catalog import tally_catalog
-from geomlens.report.figures import Section, axis, diagonal, figure_of, pair_marks
+from geomlens.report.figures import Section, axis, count_axis, diagonal, figure_of, pair_marks
 from geomlens.solver.result import SolverResult
 
 if TYPE_CHECKING:
@@ -61,7 +61,11 @@ def solver_sections(result: SolverResult) -> list[Section]:
         "The gap is how far the answer lies above its lower bound. The violation is that of the "
         "solver's working point, which the result does not share."
     )
-    up = axis("", type="log", exponentformat="power")
+    up = axis("", type="log", exponentformat="power", nticks=5)
     return [
-        Section("The solver's convergence", text, figure_of(traces, xaxis=axis("Round"), yaxis=up))
+        Section(
+            "The solver's convergence",
+            text,
+            figure_of(traces, xaxis=count_axis("Round", len(history)), yaxis=up),
+        )
     ]

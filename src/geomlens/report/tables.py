@@ -52,6 +52,8 @@ def _column_of(cells: "pd.Series[Any]") -> tuple[str, list[Any]]:
         return "names", cells.tolist()
     if cells.name in ("source", "target", "name"):
         return "name", list(map(str, cells.tolist()))
+    if cells.dtype.kind == "b":
+        return "text", ["yes" if cell else "" for cell in cells]
     if cells.dtype.kind in "iu":
         return "amount", list(map(str, cells.tolist()))
     if cells.dtype.kind == "f":

@@ -46,7 +46,7 @@ def fit_sections(fit: "TreeFit") -> list[Section]:
 def nearest_sections(nearest: "HyperbolicMetric") -> list[Section]:
     text = "Its paths are the distances that were found."
     trees = [] if nearest.tree is None else [tree_section(nearest.tree, text)]
-    return [*trees, *solver_sections(nearest)]
+    return trees if trees and len(nearest.history) < 2 else [*trees, *solver_sections(nearest)]
 
 
 def fitted_tree_section(fit: "TreeFit") -> Section:

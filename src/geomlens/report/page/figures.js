@@ -19,6 +19,8 @@ function recolored(value, colors, key = "") {
 }
 
 class Figure {
+  revision = 0;
+
   constructor(section, { data, layout: { meta, updatemenus, ...layout } }) {
     Object.assign(this, { section, data, layout, meta });
     this.holder = section.querySelector(".figure");
@@ -44,7 +46,9 @@ class Figure {
   paint(holder, plot, medium) {
     const colors = medium === "screen" && document.documentElement.matches(".dark") ? DARK : {};
     const config = { displayModeBar: false, doubleClick: "autosize", showTips: false, staticPlot: medium !== "screen" };
-    Plotly.react(holder, { ...recolored(plot, colors), config });
+    const { data, layout } = recolored(plot, colors);
+    // Without a new revision, Plotly can keep the marks where they were and yet reset the axes.
+    Plotly.react(holder, data, { ...layout, datarevision: ++this.revision }, config);
   }
 
   draw() {

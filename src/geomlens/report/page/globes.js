@@ -7,7 +7,7 @@ const MOST_TURNED_MARKS = 500;
 
 class GlobePicture extends Picture {
   constructor(section, figure, directory) {
-    super(section, figure, directory, new Globe({ firstZoom: Math.max(figure.layout.geo.projection.scale, 1) }));
+    super(section, figure, directory, new Globe(figure.layout.meta));
     this.dragmode = false;
     this.addToggle("Whole world", "Show the whole world", (isOn) => (this.surface.showWorld(isOn), this.redraw()));
     this.holder.classList.add("turning");

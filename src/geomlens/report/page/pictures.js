@@ -225,7 +225,7 @@ class Picture extends Figure {
   // Those of the `waiting` whose label covers no earlier one, and none of the boxes that are `taken`.
   labels(waiting, places, viewport, taken, ringed) {
     // Many labels would hide a crowded picture.
-    const most = waiting.length > 4 * MOST_LABELS ? MOST_LABELS / 5 : MOST_LABELS;
+    const most = waiting.length > 2 * MOST_LABELS ? MOST_LABELS / 4 : MOST_LABELS;
     let room = (viewport.size[0] * viewport.size[1]) / 9;
     const kept = [];
     for (const at of waiting) {

@@ -8,9 +8,10 @@ const DEGREE = Math.PI / 180;
 class Plane {
   hiddenWords = "out of view";
 
-  constructor({ across, up }) {
+  constructor({ across, up, zoom }) {
     const ends = (values) => [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
     this.bounds = [ends(across), ends(up)];
+    this.firstZoom = zoom;
   }
 
   get extent() {
@@ -19,11 +20,11 @@ class Plane {
 
   reset() {
     this.center = this.extent.map(([low, high]) => (low + high) / 2);
-    this.zoom = 1;
+    this.zoom = this.firstZoom;
   }
 
   zoomBy(factor) {
-    this.zoom = Math.min(Math.max(this.zoom * factor, LEAST_ZOOM), MOST_ZOOM);
+    this.zoom = Math.min(Math.max(this.zoom * factor, LEAST_ZOOM), MOST_ZOOM * this.firstZoom);
   }
 
   centerOn(point) {
@@ -63,8 +64,8 @@ class Plane {
 
 // The Poincaré disk, in which distances from the center are drawn shorter by `shrink`.
 class Disk extends Plane {
-  constructor({ shrink }) {
-    super({ across: [-1, 1], up: [-1, 1] });
+  constructor({ zoom, shrink }) {
+    super({ across: [-1, 1], up: [-1, 1], zoom });
     this.shrink = shrink;
   }
 
@@ -112,9 +113,8 @@ class Globe extends Plane {
   isWorld = false;
   directions = new WeakMap();
 
-  constructor({ firstZoom }) {
-    super({ across: [-1, 1], up: [-1, 1] });
-    this.firstZoom = firstZoom;
+  constructor({ zoom }) {
+    super({ across: [-1, 1], up: [-1, 1], zoom });
     const degrees = (from, to, step) => Array.from({ length: (to - from) / step + 1 }, (_, at) => from + at * step);
     const meridians = degrees(0, 330, 30).map((east) => degrees(-90, 90, 3).map((north) => [east, north]));
     const parallels = degrees(-60, 60, 30).map((north) => degrees(0, 360, 3).map((east) => [east, north]));
