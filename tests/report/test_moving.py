@@ -187,6 +187,10 @@ def test_on_a_phone_a_swipe_scrolls_until_move_is_pressed(open_page, picture, re
     swipe(reader, rim.x, rim.y, 100)
     assert reader.box(RIM).y < rim.y - 40
     np.testing.assert_allclose(list(places(reader).values()), list(at_first.values()), atol=1)
+    name, dot = max(points(reader).items(), key=lambda each: each[1].y)
+    reader.page.touchscreen.tap(dot.x, dot.y)
+    reader.settle(100)
+    assert points(reader)[reader.texts("#selection h2")[0]].meets(points(reader)[name])
     reader.page.get_by_label("Move the picture").first.tap()
     area = reader.look_at(AREA)
     reader.settle()

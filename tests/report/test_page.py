@@ -170,6 +170,19 @@ def test_a_cluster_is_selected_whole_and_reviewed_in_the_given_terms(open_page, 
     assert "Cluster: 0" in reader.texts("#selection p")
 
 
+def test_a_predicted_link_with_a_direction_is_marked_in_the_picture(open_page, plotted):
+    arcs = nx.to_pandas_edgelist(nx.gnp_random_graph(30, 0.2, seed=1, directed=True))
+    reader = open_page(plotted("links --directed --space E2", arcs))
+    table, picture = reader.part("Predicted links"), reader.part("The data in")
+    reader.click(f"{table} td.amount")
+    pair = reader.texts(f"{table} tr.selected button")[:2]
+    assert reader.texts(f"{picture} .annotation") == pair
+    for name, role in zip(pair, (1, 2), strict=True):
+        points = reader.boxes(f"{picture} .trace:nth-child({2 + role}) .point")
+        (own,) = (box for box in points if box.text == name)
+        assert any(own in ring for ring in reader.boxes(f"{picture} .point")[-2:])
+
+
 def test_a_located_point_is_marked_in_its_picture(open_page, plotted):
     table = named(squareform(pdist(np.random.default_rng(0).random((20, 2)))))
     reader = open_page(plotted("locate --dim 2", table, index=True))

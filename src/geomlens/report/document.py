@@ -4,7 +4,7 @@ import base64
 import json
 from collections.abc import Iterable
 from importlib.resources import files
-from itertools import groupby, islice
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ _SCRIPTS = (
     "tables",
     "figures",
     "surfaces",
+    "marks",
     "pictures",
     "globes",
     "trees",
@@ -32,7 +33,8 @@ _SCRIPTS = (
 )
 
 
-def page_of(result: Result, provenance: Provenance, color: Any) -> str:
+def page_of(result: Result, provenance: Provenance, color: Any) -> list[bytes]:
+    """The page in parts, since its scripts and its data are too large to copy about."""
     sections = list(sections_of(result, color))
     tables = list(map(table_of, sections))
     content = {
@@ -40,7 +42,7 @@ def page_of(result: Result, provenance: Provenance, color: Any) -> str:
             {"figure": section.figure, "table": table}
             for section, table in zip(sections, tables, strict=True)
         ],
-        "names": _names_of(result, sections),
+        "names": _names_of(result, sections, tables),
         "theme": THEME,
     }
     wide = [
@@ -48,7 +50,7 @@ def page_of(result: Result, provenance: Provenance, color: Any) -> str:
         for section, table in zip(sections, tables, strict=True)
     ]
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    return environment.from_string(_own_file("page.html")).render(
+    opening = environment.from_string(_own_file("page.html")).render(
         subject=provenance.subject,
         summary=_summary_of(result),
         sections=list(zip(sections, _filling_rows(wide), strict=True)),
@@ -57,11 +59,17 @@ def page_of(result: Result, provenance: Provenance, color: Any) -> str:
         searchable=content["names"] is not None,
         theme=THEME,
         style=_own_file("page.css"),
-        content=_script_json(content),
-        plotly=files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8"),
         first_script=_own_file("theme.js"),
-        scripts=[_own_file(f"{script}.js") for script in _SCRIPTS],
     )
+    own_scripts = "\n".join(_own_file(f"{script}.js") for script in _SCRIPTS)
+    return [
+        opening.encode(errors="backslashreplace"),
+        b'\n<script type="application/json" id="content">',
+        _script_json(content).encode(),
+        b"</script>\n<script>",
+        files("plotly").joinpath("package_data/plotly.min.js").read_bytes(),
+        f'</script>\n<script>\n"use strict";\n{own_scripts}</script>\n</body>\n</html>\n'.encode(),
+    ]
 
 
 def _summary_of(result: Any) -> dict[str, Any]:
@@ -77,16 +85,21 @@ def _own_file(name: str) -> str:
     return files("geomlens.report").joinpath("page", name).read_text("utf-8")
 
 
-def _names_of(result: Result, sections: list[Section]) -> dict[str, Any] | None:
+def _names_of(
+    result: Result, sections: list[Section], tables: list[dict[str, Any] | None]
+) -> dict[str, Any] | None:
     """Every name that the search should know, so that only a typo is not found."""
     catalogs = [section.catalog for section in sections if section.catalog]
     if not catalogs:
         return None
     described = set().union(*(catalog["names"] for catalog in catalogs))
-    others = (name for name in map(str, result.names) if name not in described)
+    others = list(map(str, result.names[:MOST_NAMES]))
+    for table in filter(None, tables):
+        for kind, column in zip(table["kinds"], table["columns"], strict=True):
+            others += column if kind == "name" else []
     return {
         "catalogs": catalogs,
-        "others": list(islice(others, max(MOST_NAMES - len(described), 0))),
+        "others": [name for name in dict.fromkeys(others) if name not in described],
         "left_out": list(map(str, result.left_out[:MOST_NAMES])),
         "total": len(result.names) + len(result.left_out),
     }

@@ -1,9 +1,12 @@
 """Predicted links, and how well each method found the edges that were hidden from it."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from geomlens.links.result import MEASURES, LinkPrediction
-from geomlens.report.catalog import ends_among
+from geomlens.report.catalog import ends_among, tally_catalog
+from geomlens.report.coloring import Coloring
 from geomlens.report.figures import Section, axis, figure_of
 from geomlens.report.maps import Layers, map_sections
 
@@ -11,20 +14,32 @@ _MOST_DRAWN_LINKS = 100
 
 
 def link_sections(prediction: LinkPrediction) -> list[Section]:
-    links, embedding = prediction.links, prediction.embedding
-    ends = ends_among(prediction.names, links.nlargest(_MOST_DRAWN_LINKS, "probability"))
-    ends = ends[ends.min(axis=1) >= 0]
-    if prediction.directed:
-        # The places of the targets follow those of the sources.
-        ends[:, 1] += len(prediction.names)
     text = (
         "A probability is the chance that such a pair is an edge, judged from the rest of the "
         "graph. Click a row to see the pair in the picture."
     )
+    tally = tally_catalog(prediction.names, "Listed links", prediction.links)
     return [
         _held_out_section(prediction.held_out, prediction.hidden_edges),
-        Section("Predicted links", text, table=links),
-        *map_sections(embedding, Layers(predicted=ends)),
+        Section("Predicted links", text, table=prediction.links, catalog=tally),
+        *_pictures(prediction),
+    ]
+
+
+def _pictures(prediction: LinkPrediction) -> list[Section]:
+    names = prediction.names
+    ends = ends_among(names, prediction.links.nlargest(_MOST_DRAWN_LINKS, "probability"))
+    ends = ends[ends.min(axis=1) >= 0]
+    if not prediction.directed:
+        return map_sections(prediction.embedding, Layers(predicted=ends))
+    # The places of the targets follow those of the sources. Both go by the table's names.
+    ends[:, 1] += len(names)
+    roles = Coloring("Role", pd.Series(["source", "target"]).repeat(len(names)))
+    embedding = replace(prediction.embedding, names=names * 2)
+    twice = "Each node is drawn twice: as the source of links, and as their target."
+    return [
+        each._replace(text=f"{each.text} {twice}", catalog=None)
+        for each in map_sections(embedding, Layers([roles], predicted=ends))
     ]
 
 

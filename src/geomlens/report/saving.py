@@ -28,10 +28,11 @@ def save_page(result: Result, provenance: Provenance, color: Any, path: Path) ->
         note = f"The figures of {path} could not be drawn ({error!r}). {_KEPT}"
         # An earlier page must not stay, and pass for this result's.
         words = f"<p>{html.escape(note)}</p>{result._repr_html_()}"
-        _write(f'<!doctype html><meta charset="utf-8"><title>geomlens</title>{words}', path)
+        page = f'<!doctype html><meta charset="utf-8"><title>geomlens</title>{words}'
+        _write([page.encode(errors="backslashreplace")], path)
     return note
 
 
-def _write(page: str, path: Path) -> None:
-    with Outputs() as outputs, outputs.open(path) as stream:
-        stream.write(page)
+def _write(parts: list[bytes], path: Path) -> None:
+    with Outputs() as outputs, outputs.binary(path) as stream:
+        stream.writelines(parts)

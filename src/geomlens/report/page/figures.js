@@ -123,9 +123,6 @@ class Figure {
   }
 
   endPrint() {
-    for (const sheet of this.section.querySelectorAll(".sheets > *")) {
-      Plotly.purge(sheet);
-      sheet.remove();
-    }
+    this.section.querySelector(".sheets").replaceChildren();
   }
 }

@@ -19,12 +19,12 @@ class GlobePicture extends Picture {
   }
 
   drag(press) {
+    this.hasTurned = false;
     if (press.button || !press.isPrimary || !press.target.matches(".nsewdrag")) return;
     if (press.pointerType === "touch" && !this.holder.matches(".moving")) return;
     const [axes, { scale }] = [this.surface.axes, this.viewport(this.width)];
     const release = new AbortController();
     const listen = (type, listener) => addEventListener(type, listener, { signal: release.signal });
-    this.hasTurned = false;
     listen("pointermove", ({ clientX, clientY }) => {
       const [rightward, downward] = [clientX - press.clientX, clientY - press.clientY];
       this.isTurning = this.hasTurned ||= Math.hypot(rightward, downward) >= LEAST_DRAG_PIXELS;
@@ -45,9 +45,9 @@ class GlobePicture extends Picture {
   // Plotly takes the end of a drag for a click.
   choose(mark) {
     if (!this.hasTurned) super.choose(mark);
-    this.hasTurned = false;
   }
 
+  // A double click.
   keepZoom() {
     if (!this.hasTurned) this.surface.reset();
     this.redraw();

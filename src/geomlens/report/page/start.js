@@ -2,7 +2,7 @@
 
 // Arrays of floats come as bytes.
 function decoded(_, value) {
-  if (!value?.base64) return value;
+  if (!value?.bits) return value;
   const letters = atob(value.base64);
   const bytes = new Uint8Array(letters.length);
   for (let at = 0; at < bytes.length; at++) bytes[at] = letters.charCodeAt(at);
