@@ -1,11 +1,11 @@
-"""Distortion and MAP of `embed` in ten dimensions, beside published figures.
+"""Distortion and MAP of `embed`, beside published figures.
 
     python benchmarks/embedding.py DATA
-    python benchmarks/embedding.py DATA --preserve balanced --graphs phd --spaces H10 --seeds 0
-    PYTHONPATH=CHECKOUT/src python benchmarks/embedding.py DATA --spaces E10  # another release
+    python benchmarks/embedding.py DATA --preserve balanced neighbors --spaces E10 H10
+    python benchmarks/embedding.py DATA --preserve neighbors links --spaces H2 --graphs airport cora
 
-DATA holds distances/usca312.txt, and phd.edges, power.edges, facebook.edges and CA-CondMat.txt.gz
-in graphs/. Each row is printed as it ends, with the worst of its seeds.
+DATA holds the `FILES` below. Each graph's largest component is fitted. A row is printed as it ends,
+with the worst distortion of its seeds, and their lowest and highest MAP.
 """
 
 import argparse
@@ -20,10 +20,13 @@ from measure import timed
 
 FILES = {
     "usca312": "distances/usca312.txt",
-    "phd": "graphs/phd.edges",
-    "power": "graphs/power.edges",
-    "facebook": "graphs/facebook.edges",
+    **{name: f"graphs/{name}.edges" for name in ("phd", "power", "facebook", "airport")},
+    **{name: f"graphs/{name}.edges" for name in ("celegans", "cora", "diseasome", "yeast")},
+    "CA-GrQc": "graphs/CA-GrQc.txt",
     "CA-CondMat": "graphs/CA-CondMat.txt.gz",
+    "lastfm": "graphs/lastfm_edges.csv.gz",
+    "polblogs": "links/polblogs.csv.gz",
+    "router": "links/router.csv.gz",
 }
 # Distortion: Shevkunov and Prokhorenkova, "Overlapping Spaces for Compact Graph Representations".
 # "any" stands for their best space of all.
@@ -37,24 +40,9 @@ LEAST_DISTORTION = {
     }.items()
     for space, distortion in zip(SPACES, row, strict=True)
 }
-# MAP: Gu et al. (2019), and Nickel and Kiela (2017) for CA-CondMat.
-BEST_PRECISION = {
-    ("phd", "E10"): 0.869,
-    ("phd", "S10"): 0.833,
-    ("phd", "H10"): 0.931,
-    ("phd", "H2xH2xH2xH2xH2"): 0.969,
-    ("power", "E10"): 0.886,
-    ("power", "S10"): 0.795,
-    ("power", "H10"): 0.844,
-    ("power", "H5xS5"): 0.885,
-    ("facebook", "E10"): 0.580,
-    ("facebook", "S10"): 0.556,
-    ("facebook", "H10"): 0.782,
-    ("facebook", "H5xS5"): 0.741,
-    ("CA-CondMat", "E10"): 0.356,
-    ("CA-CondMat", "H10"): 0.799,
-}
-PRESERVED = ("distances", "balanced", "neighbors")
+# MAP of fits to a ranking loss: the supplement of the same paper.
+BEST_PRECISION = {("phd", "E10"): 0.949, ("power", "E10"): 0.938, ("facebook", "E10"): 0.788}
+PRESERVED = ("distances", "balanced", "neighbors", "links")
 
 
 def compile_kernels():
@@ -78,17 +66,20 @@ def main():
     for preserve, name, space in product(options.preserve, options.graphs, options.spaces):
         data, dim = gl.read(options.data / FILES[name]), 10 if space == "any" else None
         how = {"space": space, "dim": dim, "preserve": preserve, "threads": options.threads}
+        if preserve == "links":
+            how["directed"] = False
         start = time.process_time()
         runs = [
             timed(partial(gl.embed, data, components="largest", seed=seed, **how))
             for seed in options.seeds
         ]
         seconds, fits = zip(*runs, strict=True)
+        precisions = [fit.mean_average_precision for fit in fits]
         published = (table.get((name, space), "-") for table in (LEAST_DISTORTION, BEST_PRECISION))
         print(
             f"| {preserve} | {name} | {' '.join(dict.fromkeys(fit.space for fit in fits))} "
             f"| {' / '.join(map(str, published))} | {max(fit.distortion for fit in fits):.4f} "
-            f"| {min(fit.mean_average_precision for fit in fits):.4f} | {max(seconds):.2f} "
+            f"| {min(precisions):.3f} to {max(precisions):.3f} | {max(seconds):.2f} "
             f"| {(time.process_time() - start) / len(fits):.1f} |",
             flush=True,
         )
