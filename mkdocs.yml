@@ -50,9 +50,9 @@ nav:
       - guide/audit.md
       - guide/repair.md
       - guide/locate.md
-      # - guide/embedding.md
+      - guide/embedding.md
       - guide/coordinates.md
-      # - guide/hierarchies.md
+      - guide/hierarchies.md
       - guide/links.md
       # - guide/trees.md
       - guide/solve.md
@@ -84,7 +84,7 @@ nav:
       - methods/repair.md
       - methods/locate.md
       - methods/embedding.md
-      # - methods/coordinates.md
+      - methods/coordinates.md
       - methods/neighbors.md
       - methods/hierarchies.md
       - methods/links.md

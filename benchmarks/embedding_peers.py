@@ -4,7 +4,8 @@
     python benchmarks/embedding_peers.py phd.edges power.edges --peers mds gensim
 
 Every tool starts from the edges and runs with its defaults, except that gensim gets ten dimensions
-and each edge in both directions. One function scores them all, over all pairs.
+and each edge in both directions. One function scores them all, over all pairs. Seconds are those of
+the processor, on one thread.
 """
 
 import argparse
@@ -19,7 +20,9 @@ from scipy.spatial.distance import cdist
 
 import geomlens as gl
 from embedding import compile_kernels
-from measure import timed
+from measure import on_one_thread
+
+embed = partial(gl.embed, threads=1)
 
 
 def hops(graph):
@@ -83,9 +86,9 @@ def main():
     warnings.simplefilter("ignore")
     compile_kernels()
     tools = {
-        "geomlens E2": (partial(gl.embed, space="E2"), gl.Embedding.pairwise),
+        "geomlens E2": (partial(embed, space="E2"), gl.Embedding.pairwise),
         "geomlens H10, neighbors": (
-            partial(gl.embed, space="H10", preserve="neighbors"),
+            partial(embed, space="H10", preserve="neighbors"),
             gl.Embedding.pairwise,
         ),
         **{name: PEERS[name]() for name in options.peers},
@@ -95,7 +98,7 @@ def main():
         graph = gl.read(path)
         given = hops(graph)
         for name, (fit, distances) in tools.items():
-            seconds, result = timed(partial(fit, graph))
+            seconds, result = on_one_thread(partial(fit, graph))
             distortion, precision = scores(given, distances(result))
             row = f"{path.stem} | {name} | {distortion:.4f} | {precision:.3f} | {seconds:.2f}"
             print(f"| {row} |", flush=True)

@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 import geomlens as gl
-from measure import megabytes, timed
+from measure import megabytes, on_one_thread, timed
 
 MEASURED = 2000
 
@@ -64,9 +64,9 @@ def mammals(path):
         model.train(epochs=50)
         return model.kv
 
-    seconds, vectors = timed(train)
+    seconds, vectors = on_one_thread(train)
     found = scores(closure.to_numpy(), vectors.index_to_key, vectors.vectors)
-    print(f"| gensim, 50 epochs | H5 | {found} | {seconds:.1f} s |")
+    print(f"| gensim, 50 epochs | H5 | {found} | {seconds:.1f} CPU |")
 
 
 def closure_of(parents):

@@ -6,6 +6,8 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 
+from threadpoolctl import threadpool_limits
+
 
 def timed(call, repeats=1):
     """The median seconds of a call, and its value."""
@@ -15,6 +17,14 @@ def timed(call, repeats=1):
         value = call()
         seconds.append(time.perf_counter() - start)
     return sorted(seconds)[repeats // 2], value
+
+
+def on_one_thread(call):
+    """The processor seconds of a call whose BLAS and OpenMP have one thread, and its value."""
+    with threadpool_limits(1):
+        start = time.process_time()
+        value = call()
+        return time.process_time() - start, value
 
 
 def alone(function, *arguments):

@@ -1,12 +1,11 @@
-"""The 15-neighbor graph of points, beside faiss and scikit-learn on the same threads.
+"""The 15-neighbor graph of points, beside faiss and scikit-learn on one thread.
 
-    python benchmarks/neighbors.py [approximate] [exact] [stopping]
+    python benchmarks/neighbors.py [approximate] [exact]
 
 Needs faiss-cpu and scikit-learn. The peers only list neighbors: our times also cover building the
-graph and joining its groups.
+graph and joining its groups. Seconds are those of the processor.
 """
 
-import time
 import warnings
 from functools import partial
 
@@ -15,14 +14,14 @@ import numpy as np
 import geomlens as gl
 from geomlens.distances.neighbors import resolve_points
 from geomlens.runtime.run import Run
-from measure import run_parts, timed
+from measure import on_one_thread, run_parts
 from sheets import clustered_sheets
 
 NEIGHBORS = 15
 
 
-def our_graph(points, time_limit=None):
-    with Run(time_limit=time_limit) as run:
+def our_graph(points):
+    with Run(threads=1) as run:
         return resolve_points(points, run)
 
 
@@ -48,10 +47,10 @@ def approximate():
     """100,000 generated points in 50 columns: seconds, and recall on 2,000 of them."""
     coordinates, askers = clustered_sheets(100_000)[0], np.arange(2000)
     truth = brute_force(coordinates, askers)
-    seconds, lists = timed(partial(inverted_lists, coordinates))
+    seconds, lists = on_one_thread(partial(inverted_lists, coordinates))
     recall = np.mean([np.isin(true, lists[at]).mean() for at, true in enumerate(truth)])
     print(f"faiss, 316 inverted lists, 8 probed: {seconds:.2f} s, {recall:.4f}", flush=True)
-    seconds, graph = timed(partial(our_graph, gl.read(coordinates)))
+    seconds, graph = on_one_thread(partial(our_graph, gl.read(coordinates)))
     low, high = np.minimum(askers[:, None], truth), np.maximum(askers[:, None], truth)
     edges = graph.sources.astype(np.int64) * len(graph) + graph.targets
     print(f"geomlens: {seconds:.2f} s, {np.isin(low * len(graph) + high, edges).mean():.4f}")
@@ -71,20 +70,17 @@ def exact():
         points = gl.Points(
             names=tuple(range(len(coordinates))), coordinates=coordinates, exact_neighbors=True
         )
-        ours, theirs = timed(partial(our_graph, points)), timed(partial(brute_force, coordinates))
+        ours, theirs = (
+            on_one_thread(partial(our_graph, points)),
+            on_one_thread(partial(brute_force, coordinates)),
+        )
         print(f"| {title} | {ours[0]:.2f} | {theirs[0]:.2f} |", flush=True)
-
-
-def stopping():
-    """Seconds until the graph of 2,000 points in 20,000 columns is there, with a limit of 2 s."""
-    coordinates = np.random.default_rng(0).normal(size=(2000, 20_000))
-    for metric in ("euclidean", "cityblock"):
-        points, start = gl.read(coordinates, metric=metric), time.perf_counter()
-        our_graph(points, time_limit=2)
-        print(f"{metric}: {time.perf_counter() - start:.2f}", flush=True)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", gl.GeomlensWarning)
+    # A library must be loaded before its threads can be limited.
+    inverted_lists(clustered_sheets(2000)[0])
+    brute_force(clustered_sheets(2000)[0])
     our_graph(gl.read(clustered_sheets(2000)[0]))
-    run_parts(approximate, exact, stopping)
+    run_parts(approximate, exact)

@@ -180,8 +180,8 @@ class GeometricEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         """Place new points among the fitted ones, which do not move.
 
         Each is measured as those were: directly, or through its nearest `neighbors` among them.
-        Its place can differ slightly with the other rows of X. A row with no distance to an
-        embedded point is NaN, with a warning.
+        Its place does not depend on the other rows of X, unless links were preserved. A row with
+        no distance to an embedded point is NaN, with a warning.
 
         Parameters
         ----------

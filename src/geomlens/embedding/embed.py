@@ -85,7 +85,7 @@ def embed(
         "source:v" and "target:v".
     pair_weights
         How much each pair counts, 1 by default and 0 to ignore it: a square matrix, a mapping from
-        pairs of names, or a list of pairs with values.
+        pairs of names, or a list of pairs with values. For up to 5,000 points.
     via
         "tree" fits a tree first, and places that in hyperbolic space as `embed_tree` does.
     epsilon

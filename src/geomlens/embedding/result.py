@@ -87,9 +87,9 @@ class Embedding(Coordinates):
     multiplicative_distortion
         The largest ratio embedded / given over the smallest.
     worst_pairs
-        The pairs of largest relative error, worst first.
+        The 20 pairs of largest relative error, worst first.
     worst_nodes
-        The nodes of largest mean relative error, worst first.
+        The 20 nodes of largest mean relative error, worst first.
     sampled_points
         The number of random points that the six measures above were taken from, or None if they
         cover all pairs.
@@ -105,7 +105,8 @@ class Embedding(Coordinates):
     shuffled_stress
         The stress that the same values get on random pairs, and so what no structure looks like.
     disparities
-        For an order, some of the `given` distances and the `embedded` one that each stands for.
+        For an order, up to 200 `given` distances and the `embedded` one that each stands for.
+        `transform` reads new values by this curve.
     temperature, connection_radius
         For links, the T and R of ``P(edge) = 1 / (1 + exp(z * (distance - R) / (2 * T)))``, where
         z is ``sqrt(-curvature)`` in a single hyperbolic space, and 1 in any other.
