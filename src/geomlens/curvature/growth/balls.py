@@ -49,7 +49,7 @@ def ball_sizes(graph: Packed, radii: Floats, run: Run, budget: float, seed: int)
         size = per_block = 1
         while size > 0 and not (spent > _LEAST_WORK and run.expired):
             parts = [np.sort(firsts[done : done + size][part]) for part in blocks(size, per_block)]
-            count = partial(_count_in_time, radii, must=spent <= _LEAST_WORK)
+            count = partial(_count_in_time, radii, must=not done or run.expired)
             for part, (found, work) in zip(parts, run.spread(count, graph, parts), strict=True):
                 sizes[part // balls.batch] = found
                 spent += work
@@ -59,6 +59,8 @@ def ball_sizes(graph: Packed, radii: Floats, run: Run, budget: float, seed: int)
             each = spent / done
             most = max(int(BLOCK_WORK / each), 1)
             size = int(min(len(firsts) - done, 8 * done, per_round * most, (budget - spent) / each))
+            if run.expired:
+                size = min(size, math.ceil((_LEAST_WORK - spent) / each))
             worth_scratch = int((2e5 + 100 * nodes) / each)
             per_block = min(
                 max(size // max(_BLOCKS_PER_ROUND, 2 * run.width), worth_scratch, 1), most
