@@ -1,6 +1,7 @@
 import json
 import pickle
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -168,6 +169,15 @@ def test_random_numbers_fit_no_space():
     found = gl.locate(table.assign(distance=rng.uniform(0.5, 2.5, len(table))))
     assert not found.fits and "fit no space" in str(found) and found.suspects.empty
     assert len(found.ambiguous) == 144
+
+
+def test_a_social_network_with_random_lengths_is_given_up_before_the_full_fit(monkeypatch):
+    monkeypatch.delattr("geomlens.ranges.fit.best_layout")
+    source, target = np.array(nx.barabasi_albert_graph(300, 8, seed=0).edges).T
+    lengths = np.random.default_rng(0).lognormal(0, 0.3, len(source))
+    found = gl.locate(pd.DataFrame({"source": source, "target": target, "distance": lengths}))
+    assert not found.fits and not found.rough and found.stopped_by is None
+    assert np.isinf(found.standard_errors).all() and "fit no space" in str(found)
 
 
 def test_a_region_whose_ranges_contradict_each_other_is_said_to_be_folded():

@@ -2,8 +2,9 @@ import networkx as nx
 import numpy as np
 import pytest
 
+from geomlens.ranges.cholesky import Cholesky, Springs
 from geomlens.ranges.connectivity import joined_by
-from geomlens.ranges.dissection import Cholesky, Dissection, Springs
+from geomlens.ranges.dissection import Dissection
 from geomlens.ranges.network import Network
 from range_cases import jittered, measured
 
@@ -18,7 +19,7 @@ def test_the_factors_solve_and_invert_as_dense_algebra_does(shape):
     directions = network.steps(points) / network.lengths[:, None]
     weights, free = rng.uniform(0.5, 2, len(network)), rng.random(len(points)) > 0.1
     springs = Springs(directions, weights, np.zeros(len(network)), free, 0.01)
-    factors = Cholesky(Dissection(network, points), springs)
+    factors = Cholesky(Dissection(network, points, free), springs)
 
     slopes = np.zeros((len(network), *points.shape))
     slopes[np.arange(len(network)), first] = directions

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from geomlens.core.arrays import Flags, Floats
-from geomlens.ranges.dissection import Cholesky, Dissection, Springs
+from geomlens.ranges.cholesky import Cholesky, Springs
+from geomlens.ranges.dissection import Dissection
 from geomlens.ranges.network import MEDIAN_MISS, Network, Noise, norms
 from geomlens.ranges.placing import losses, settle, trust
 from geomlens.runtime.run import Run

@@ -6,9 +6,9 @@ import numpy as np
 
 from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.ranges.adjustment import springs_at
+from geomlens.ranges.cholesky import Cholesky
 from geomlens.ranges.connectivity import joined_by
 from geomlens.ranges.curvature import Curvature, curvature_of
-from geomlens.ranges.dissection import Cholesky
 from geomlens.ranges.errors import covariances, own_errors, radii
 from geomlens.ranges.network import Network, norms
 from geomlens.ranges.search import Layout, Problem
@@ -121,6 +121,20 @@ def unassessed(problem: Problem, positions: Floats, dim_errors: dict[int, float]
         fits=bool(np.median(misses) < fair_error(network)),
         strained=False,
         is_rough=True,
+    )
+
+
+def meaningless(rough: RangeFit, held_out_error: float) -> RangeFit:
+    """A rough fit as the last word, where the ranges fit no space and so pin down no point."""
+    unbounded = np.full(len(rough.positions), np.inf)
+    return replace(
+        rough,
+        standard_errors=unbounded,
+        radii=unbounded,
+        ambiguous=np.ones(len(unbounded), np.bool_),
+        held_out_error=held_out_error,
+        fits=False,
+        is_rough=False,
     )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.ranges.adjustment import newton_step
-from geomlens.ranges.dissection import Cholesky, Springs
+from geomlens.ranges.cholesky import Cholesky, Springs
 from geomlens.ranges.network import norms
 from geomlens.ranges.search import Layout
 

@@ -1,17 +1,16 @@
-"""Cholesky's factors of the normal equations, by nested dissection of the layout.
+"""Nested dissection of a layout: the order in which its normal equations are factored.
 
 Cuts through the layout split the points into a tree of fronts, each a dense matrix (Duff and Reid,
-1983). SciPy's sparse LU is several times slower and larger, and cannot give the entries of the
-inverse that the errors need. These come from Takahashi's recurrence, from the root down.
+1983).
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
-from geomlens.core.kernel import kernel
 from geomlens.ranges.network import Network
 from geomlens.runtime.attempts import give_up_if_late
 
@@ -26,7 +25,7 @@ _SMALL_CUT = 300
 
 
 class Front(NamedTuple):
-    """The first `own` of these `points` are eliminated here, and the rest further up.
+    """The first `own` of these `points` are eliminated here, and the rest further up, in order.
 
     `rows` are the ranges that first meet here, and `ends` their two places among the points.
     `below` has each child's number, and the places here of the points that it passes up.
@@ -40,20 +39,23 @@ class Front(NamedTuple):
 
 
 class Dissection:
-    """The `fronts`, children first.
+    """The `fronts` of the `free` points, children first. The rows `to_held` points are in none.
 
     Where ranges are long, no small cut exists. Those across a cut are then `uncoupled`: each holds
     its two ends as if the other were fixed. Such networks are stiff, so this changes little.
     """
 
-    def __init__(self, network: Network, positions: Floats) -> None:
+    def __init__(self, network: Network, positions: Floats, free: Flags) -> None:
         self.network = network
+        self.to_held: Flags = ~(free[network.first] & free[network.second])
         self.fronts: list[Front] = []
         self.uncoupled: Flags = np.zeros(len(network), np.bool_)
         self._positions = positions
         self._is_long = False
         self._scratch = np.zeros(network.points, np.int64)
-        self._split(np.arange(network.points), np.arange(len(network)))
+        self._turn = np.zeros(network.points, np.int64)
+        self._last_turn = 0
+        self._split(np.flatnonzero(free), np.flatnonzero(~self.to_held))
 
     def factor_bytes(self, dim: int) -> float:
         """What the factors take, with the few whole fronts that are held at a time."""
@@ -65,13 +67,16 @@ class Dissection:
         give_up_if_late()
         first, second = self.network.first, self.network.second
         own = points
-        children = []
+        halves: list[tuple[Offsets, Offsets]] = []
         if len(points) > _LEAF_POINTS:
             own, rows, halves = self._cut(points, rows)
-            children = [self._split(*half) for half in halves if len(half[0])]
+        # With every front in one order, a child's lower triangle adds to its parent's alone.
+        self._last_turn -= len(own)
+        self._turn[own] = self._last_turn + np.arange(len(own))
+        children = [self._split(*half) for half in halves if len(half[0])]
         passed = [self.fronts[child].points[self.fronts[child].own :] for child in children]
-        met = np.unique(np.concatenate([first[rows], second[rows], *passed]))
-        members = np.concatenate([own, np.setdiff1d(met, own, assume_unique=True)])
+        met = np.unique(np.concatenate([own, first[rows], second[rows], *passed]))
+        members = met[np.argsort(self._turn[met])]
         place = self._scratch
         place[members] = np.arange(len(members))
         ends = np.stack([place[first[rows]], place[second[rows]]], axis=1)
@@ -90,11 +95,9 @@ class Dissection:
         side[lower] = 1
         side[upper] = 2
         across = side[first] + side[second] == 3
-        # Of the two ends of a row across, the one with more such rows covers more of them.
-        ends, which, counts = np.unique(
-            np.stack([first[across], second[across]]), return_inverse=True, return_counts=True
-        )
-        cut = ends[np.unique(np.where(counts[which[0]] >= counts[which[1]], *which))]
+        rising = side[first[across]] == 1
+        ends = np.stack([first[across], second[across]])
+        cut = _least_cover(*np.where(rising, ends, ends[::-1]))
         most = max(_CHEAP_CUT / self._positions.shape[1], _CUT_FACTOR * len(points) ** (2 / 3))
         if len(cut) > (_SMALL_CUT / self._positions.shape[1] if self._is_long else most):
             self._is_long = True
@@ -131,180 +134,17 @@ class Dissection:
         return order[:size], order[size:]
 
 
-class Springs(NamedTuple):
-    """The matrix, as a spring for each row: stiff `along` its `direction`, and `around` in all.
-
-    Points that are not `free` are held. Every coordinate is also tied to its place by `ridge`.
-    """
-
-    direction: Floats
-    along: Floats
-    around: Floats
-    free: Flags
-    ridge: float
-
-
-class Cholesky:
-    """For each front, the inverse of its diagonal block of L, and the block beside that."""
-
-    def __init__(self, tree: Dissection, springs: Springs) -> None:
-        self._tree = tree
-        self._springs = springs
-        self._factors: list[tuple[Floats, Floats]] = []
-        dim = springs.direction.shape[1]
-        diagonal = point_stiffness(tree.network, springs, np.flatnonzero(tree.uncoupled))
-        diagonal += springs.ridge * np.eye(dim)
-        updates: dict[int, Floats] = {}
-        for number, front in enumerate(tree.fronts):
-            give_up_if_late()
-            matrix = np.zeros((len(front.points) * dim,) * 2)
-            _add_springs(matrix, front.points, front.own, front.rows, front.ends, springs, diagonal)
-            for child, places in front.below:
-                _extend_add(matrix, _coordinates(places, dim), updates.pop(child))
-            own = front.own * dim
-            inverse = _inverse_factor(matrix[:own, :own])
-            beside = inverse @ matrix[:own, own:]
-            updates[number] = matrix[own:, own:] - beside.T @ beside
-            self._factors.append((inverse, beside))
-
-    @property
-    def log_determinant(self) -> float:
-        """That of the matrix on the free points."""
-        total = 0.0
-        for front, (inverse, _) in zip(self._tree.fronts, self._factors, strict=True):
-            pivots = inverse.diagonal().reshape(front.own, self._springs.direction.shape[1])
-            total -= 2 * np.log(pivots[self._springs.free[front.points[: front.own]]]).sum()
-        return total
-
-    def solve(self, forces: Floats) -> Floats:
-        """The movement of each point under `forces`, with any last axis of several cases."""
-        values = forces.reshape(*forces.shape[:2], -1) * self._springs.free[:, None, None]
-        shape = -1, *values.shape[1:]
-        cases = values.shape[2]
-        steps = list(zip(self._tree.fronts, self._factors, strict=True))
-        give_up_if_late()
-        for front, (inverse, beside) in steps:
-            own, others = front.points[: front.own], front.points[front.own :]
-            solved = inverse @ values[own].reshape(-1, cases)
-            values[own] = solved.reshape(shape)
-            values[others] -= (beside.T @ solved).reshape(shape)
-        for front, (inverse, beside) in reversed(steps):
-            own, others = front.points[: front.own], front.points[front.own :]
-            rest = values[own].reshape(-1, cases) - beside @ values[others].reshape(-1, cases)
-            values[own] = (inverse.T @ rest).reshape(shape)
-        return values.reshape(forces.shape)
-
-    def covariances(self) -> tuple[Floats, Floats]:
-        """Under the inverse matrix: each point's covariance, and each fitted length's variance."""
-        tree, springs = self._tree, self._springs
-        dim = springs.direction.shape[1]
-        of_points = np.zeros((tree.network.points, dim, dim))
-        of_rows = np.zeros(len(tree.network))
-        from_above = {len(tree.fronts) - 1: np.zeros((0, 0))}
-        for number in reversed(range(len(tree.fronts))):
-            give_up_if_late()
-            front = tree.fronts[number]
-            inverse, beside = self._factors[number]
-            outer = from_above.pop(number)
-            response = inverse.T @ beside
-            mixed = -response @ outer
-            inner = inverse.T @ inverse - mixed @ response.T
-            whole = np.block([[(inner + inner.T) / 2, mixed], [mixed.T, outer]])
-            for child, places in front.below:
-                entries = _coordinates(places, dim)
-                from_above[child] = whole[entries[:, None], entries]
-            by_point = whole.reshape(len(front.points), dim, len(front.points), dim)
-            own = np.arange(front.own)
-            of_points[front.points[own]] = by_point[own, :, own]
-            between = by_point[front.ends[:, 0], :, front.ends[:, 1]]
-            of_rows[front.rows] = -2 * _along(between, springs.direction[front.rows])
-        of_points[~springs.free] = 0.0
-        ends = tree.network.first, tree.network.second
-        at_ends = np.array([_along(of_points[end], springs.direction) for end in ends])
-        of_rows += at_ends.sum(axis=0)
-        # An uncoupled row has been counted at each end. Take it out of both, and put it back once.
-        counted = at_ends[:, tree.uncoupled]
-        weights = springs.along[tree.uncoupled]
-        without = np.sum(counted / np.maximum(1 - weights * counted, 1e-9), axis=0)
-        of_rows[tree.uncoupled] = without / (1 + weights * without)
-        return of_points, of_rows
-
-
-def point_stiffness(network: Network, springs: Springs, rows: Offsets) -> Floats:
-    """How these rows hold each point, were all other points fixed."""
-    dim = springs.direction.shape[1]
-    blocks = np.zeros((network.points, dim, dim))
-    _add_to_points(blocks, network.first, network.second, rows, springs)
-    return blocks
-
-
-def _along(blocks: Floats, directions: Floats) -> Floats:
-    values: Floats = np.einsum("ri,rij,rj->r", directions, blocks, directions)
-    return values
-
-
-def _coordinates(places: Offsets, dim: int) -> Offsets:
-    return (places[:, None] * dim + np.arange(dim)).ravel()
-
-
-def _inverse_factor(matrix: Floats) -> Floats:
-    if not len(matrix):
-        return np.zeros((0, 0))
-    factor, failed = dpotrf(matrix, lower=True)
-    if failed:
-        raise np.linalg.LinAlgError("The normal equations are not positive definite.")
-    return np.asarray(dtrtri(factor, lower=True, overwrite_c=True)[0], np.float64)
-
-
-@kernel
-def _stiffness(springs: Springs, row: int, i: int, j: int) -> float:
-    along = springs.along[row] * springs.direction[row, i] * springs.direction[row, j]
-    return float(along + (springs.around[row] if i == j else 0.0))
-
-
-@kernel
-def _add_to_points(
-    blocks: Floats, first: Indices, second: Indices, rows: Offsets, springs: Springs
-) -> None:
-    for row in rows:
-        for i in range(blocks.shape[1]):
-            for j in range(blocks.shape[1]):
-                value = _stiffness(springs, row, i, j)
-                blocks[first[row], i, j] += value
-                blocks[second[row], i, j] += value
-
-
-@kernel
-def _add_springs(
-    matrix: Floats,
-    points: Offsets,
-    own: int,
-    rows: Offsets,
-    ends: Offsets,
-    springs: Springs,
-    diagonal: Floats,
-) -> None:
-    dim = diagonal.shape[1]
-    for place in range(own):
-        for i in range(dim):
-            for j in range(dim):
-                matrix[place * dim + i, place * dim + j] += diagonal[points[place], i, j]
-    for place in range(len(rows)):
-        a, b = ends[place, 0], ends[place, 1]
-        coupled = springs.free[points[a]] and springs.free[points[b]]
-        for i in range(dim):
-            for j in range(dim):
-                value = _stiffness(springs, rows[place], i, j)
-                matrix[a * dim + i, a * dim + j] += value
-                matrix[b * dim + i, b * dim + j] += value
-                if coupled:
-                    matrix[a * dim + i, b * dim + j] -= value
-                    matrix[b * dim + i, a * dim + j] -= value
-
-
-@kernel
-def _extend_add(matrix: Floats, entries: Offsets, update: Floats) -> None:
-    for i in range(len(entries)):
-        line = matrix[entries[i]]
-        for j in range(len(entries)):
-            line[np.uint64(entries[j])] += update[i, j]
+def _least_cover(lower: Indices, upper: Indices) -> Offsets:
+    """The fewest points that meet all these rows between two sides, by König's theorem."""
+    if not len(lower):
+        return np.zeros(0, np.int64)
+    lower_points, rows = np.unique(lower, return_inverse=True)
+    upper_points, columns = np.unique(upper, return_inverse=True)
+    pairs = csr_array((np.ones(len(rows), np.bool_), (rows, columns)))
+    mates = maximum_bipartite_matching(pairs, "column")
+    spared = mates < 0
+    taken = np.zeros(len(upper_points), np.bool_)
+    while (needed := spared[rows] & ~taken[columns]).any():
+        taken[columns[needed]] = True
+        spared |= taken[mates]
+    return np.append(lower_points[~spared], upper_points[taken]).astype(np.int64)

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from geomlens.core.arrays import Flags, Floats
-from geomlens.ranges.dissection import Cholesky, Springs, point_stiffness
+from geomlens.ranges.cholesky import Cholesky, Springs, point_stiffness
 from geomlens.ranges.network import Network
 from geomlens.ranges.search import Layout
 

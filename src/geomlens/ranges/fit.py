@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.ranges.assessing import RangeFit, assessed, fair_error, unassessed
+from geomlens.ranges.assessing import RangeFit, assessed, fair_error, meaningless, unassessed
 from geomlens.ranges.network import Network
 from geomlens.ranges.search import PATCH_SIZES, Layout, Problem, best_layout
 from geomlens.ranges.start import Anchors, braced, no_anchors
-from geomlens.ranges.trial import MOST_DIMS, Trial, draw_splits, try_dims
+from geomlens.ranges.trial import MOST_DIMS, Trial, draw_splits, try_dims, try_whole
 from geomlens.runtime.limits import refuse_unfit
 from geomlens.runtime.run import Run
 
@@ -94,6 +94,12 @@ def _in_best_dim(
             fit = run.attempt(lambda: assessed(problem, layout, tried), network.fitting_seconds)
         return fit or unassessed(problem, layout.positions, tried)
 
+    if not is_promising and not anchors:
+        # A full fit is slowest where no space suits, so a quick one must first show some promise.
+        positions, errors = try_whole(network, chosen, rng, run)
+        if len(errors) and (error := float(np.median(errors))) >= fair_error(network):
+            rough = unassessed(Problem(network, stated, no_anchors(chosen)), positions, tried)
+            return rough if run.stopped_by else meaningless(rough, error)
     fit = fitted_in(chosen)
     if dim is None and is_promising and fit.strained and not run.expired:
         # Every patch of a ring is a line, and every patch of a shell is a plane.

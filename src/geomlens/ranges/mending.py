@@ -210,7 +210,7 @@ class Mender:
         settle(network, noise.times(2 * factor), positions, free, 3)
         # Point by point, neither a large group nor precise ranges would settle.
         if factor > 3 or np.bincount(group[free]).max() > _GROUP_SIZES[-1]:
-            tree = Dissection(network, positions)
+            tree = Dissection(network, positions, free)
             for stage in np.geomspace(4 * factor, 1, int(np.log10(factor) / 2) + 2):
                 adjust(tree, noise.times(stage), positions, free, 3, self._run)
         settle(network, noise, positions, free, 5)

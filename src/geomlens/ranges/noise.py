@@ -8,7 +8,8 @@ import numpy as np
 
 from geomlens.core.arrays import Flags, Floats
 from geomlens.ranges.adjustment import mixed_noise
-from geomlens.ranges.dissection import Cholesky, Dissection, Springs
+from geomlens.ranges.cholesky import Cholesky, Springs
+from geomlens.ranges.dissection import Dissection
 from geomlens.ranges.network import Network, Noise, norms
 from geomlens.ranges.patches import Grower
 
@@ -27,7 +28,7 @@ def likeliest_noise(network: Network, positions: Floats, free: Flags) -> Noise:
     members = Grower(network).members(int(network.degrees.argmax()), size)
     sample = network.among(members)
     positions, free = positions[members], free[members]
-    tree = Dissection(sample, positions)
+    tree = Dissection(sample, positions, free)
     steps = sample.steps(positions)
     fitted = norms(steps)
     directions = steps / np.maximum(fitted, 1e-300)[:, None]

@@ -15,7 +15,8 @@ from geomlens.ranges.adjustment import (
     springs_at,
     total_loss,
 )
-from geomlens.ranges.dissection import Cholesky, Dissection
+from geomlens.ranges.cholesky import Cholesky
+from geomlens.ranges.dissection import Dissection
 from geomlens.ranges.mending import Mender, excess_loss
 from geomlens.ranges.network import Network, Noise, sums_by
 from geomlens.ranges.noise import likeliest_noise
@@ -117,7 +118,7 @@ def _rounds(
     network, stated, anchors = problem
     free = anchors.free(network.points)
     positions, *others = starts
-    tree = Dissection(network, positions)
+    tree = Dissection(network, positions, free)
     refuse_unfit(tree.factor_bytes(positions.shape[1]), f"Locating {network.points:,} points")
     noise = mixed_noise(network, 0.5) if stated is None else Noise(stated / np.median(stated), 0.0)
     size = spread(noise.misses(network.fitted(positions), network.lengths), np.ones(len(network)))

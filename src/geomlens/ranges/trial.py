@@ -9,7 +9,7 @@ from geomlens.ranges.adjustment import adjust, mixed_noise, spread
 from geomlens.ranges.dissection import Dissection
 from geomlens.ranges.network import Network
 from geomlens.ranges.patches import Grower
-from geomlens.ranges.unfolding import unfolded
+from geomlens.ranges.unfolding import unfolded, unfolding_seconds
 from geomlens.runtime.run import Run
 
 MOST_DIMS = 10
@@ -112,6 +112,15 @@ def try_dims(splits: list[Split], dims: range, rng: np.random.Generator, run: Ru
     return trial
 
 
+def try_whole(
+    network: Network, dim: int, rng: np.random.Generator, run: Run
+) -> tuple[Floats, Floats]:
+    """A quick layout of all points, and its relative errors on ranges that were hidden from it."""
+    shown, hidden = _split(network, rng)
+    positions = unfolded(shown, dim, rng, run.affords(unfolding_seconds(shown, dim, 1)))
+    return positions, relative_errors(hidden.fitted(positions), hidden.lengths)
+
+
 def _is_braced(splits: list[Split], dim: int) -> bool:
     """Whether there are at least as many pairs as freedoms."""
     spare = 0
@@ -131,7 +140,7 @@ def _errors(split: Split, dim: int, rng: np.random.Generator, run: Run) -> Float
         if size < 0.01 and shown.points <= _PATCH_POINTS:
             free = np.ones(shown.points, np.bool_)
             adjust(
-                Dissection(shown, positions),
+                Dissection(shown, positions, free),
                 noise.times(3 * size + _EXACT),
                 positions,
                 free,
