@@ -3,9 +3,11 @@
     python benchmarks/trees.py DATA [PART ...]
 
 DATA holds distances/sarich.csv, formats/mp100.nj.nwk and the graphs in graphs/.
+Seconds are of processor time, on all threads together.
 """
 
 import sys
+import time
 import warnings
 from functools import partial
 from pathlib import Path
@@ -21,7 +23,7 @@ from geomlens.runtime.run import Run
 from geomlens.trees.four_points import largest_gap
 from geomlens.trees.shapes import tidy
 from geomlens.trees.treerep import treerep
-from measure import alone, run_parts, timed
+from measure import alone, run_parts
 
 FILES = {
     "sarich": "distances/sarich.csv",
@@ -36,6 +38,13 @@ warnings.simplefilter("ignore", gl.GeomlensWarning)
 
 def data(file):
     return DATA / file
+
+
+def timed(call):
+    """The seconds of processor time that a call takes, and its value."""
+    start = time.process_time()
+    value = call()
+    return time.process_time() - start, value
 
 
 def compile_kernels():
