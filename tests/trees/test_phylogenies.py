@@ -12,6 +12,7 @@ import pytest
 import geomlens as gl
 from geomlens.distances.tree_paths import edges_of, rooted
 from geomlens.distances.view import view_distances
+from geomlens.outliers.view import _checked
 from geomlens.runtime import interruption
 from geomlens.runtime.run import Run
 from geomlens.trees.fit import fit_view
@@ -161,3 +162,14 @@ def test_a_large_matrix_is_measured_on_a_sample_and_says_so(monkeypatch):
     assert (given, path) == pytest.approx(
         (matrix[int(source), int(target)], fit.tree.distance(source, target))
     )
+
+
+@pytest.mark.parametrize("typo", [False, True])
+def test_heavy_noise_with_gaps_starts_no_search_but_a_typo_in_it_does(typo):
+    rng = np.random.default_rng(0)
+    matrix = dirty["with_noise"](dirty["tips"](rng, 400), 0.15, rng)
+    matrix[0, 1:40] = matrix[1:40, 0] = np.nan
+    if typo:
+        matrix[5, 9] = matrix[9, 5] = 10 * matrix[5, 9]
+    with Run() as run:
+        assert _checked(gl.read(matrix), run)[1] == typo

@@ -5,13 +5,12 @@ and with two random points. Noise breaks such triangles about as badly in every 
 stands out from that.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import Distances, has_unknown
+from geomlens.core.data import Distances
 from geomlens.core.kernel import inlined_kernel, kernel
 from geomlens.distances.check import Violation
 from geomlens.outliers.settings import SETTINGS
@@ -19,23 +18,26 @@ from geomlens.runtime.run import Run, row_blocks
 
 # An entry stands out past this many times the excess that nine rows in ten stay below.
 _BEYOND_USUAL = 5.0
-# No noise makes one side of a triangle twice as long as the other two.
+_NEARLY_USUAL = 1.5
+# Only heavy noise makes one side of a triangle twice as long as the other two.
 _BEYOND_NOISE = 2.0
 # The low bits of a number that are given over to its column.
 _TAG = 2**20 - 1
 
 
 class Screened(NamedTuple):
-    """The most broken triangle that was seen, and whether that is more than noise."""
+    """The most broken triangle that was seen, and whether that is more than noise.
+
+    If so, it is `widespread` where many rows are nearly as bad, as heavy noise can make them too.
+    """
 
     violation: Violation
     stands_out: bool
+    widespread: bool
 
 
 def screen(data: Distances, allowed: float, run: Run) -> Screened | None:
-    """None if entries are unknown, or no triangle tried is broken by more than is `allowed`."""
-    if allowed <= 0 or has_unknown(data):
-        return None
+    """None if no triangle that is tried is broken by more than is `allowed`."""
     matrix = np.ascontiguousarray(data.matrix)
     points = np.arange(len(matrix), dtype=np.int32)
     corners = np.column_stack([points, points, np.random.default_rng(0).permutation(points)])
@@ -47,14 +49,16 @@ def screen(data: Distances, allowed: float, run: Run) -> Screened | None:
     run.map(look, row_blocks(len(matrix), len(matrix)))
     if ratios.max() <= 1:
         return None
-    usual = math.log(max(float(np.quantile(ratios, 0.9)), 1.0))
-    limit = min(max(math.exp(_BEYOND_USUAL * usual), SETTINGS.gross), _BEYOND_NOISE)
+    usual = min(max(float(np.quantile(ratios, 0.9)), 1.0), 1e30)
+    limit = min(max(usual**_BEYOND_USUAL, SETTINGS.gross), _BEYOND_NOISE)
     triangle = corners[ratios.argmax()]
     opposite = matrix[np.roll(triangle, 1), np.roll(triangle, 2)]
     detour = np.roll(triangle, 1 - int(opposite.argmax())).tolist()
     size = float(2 * opposite.max() - opposite.sum())
     violation = Violation(size, tuple(data.names[point] for point in detour))
-    return Screened(violation, bool(ratios.max() > limit))
+    return Screened(
+        violation, bool(ratios.max() > limit), bool(ratios.max() < usual**_NEARLY_USUAL)
+    )
 
 
 @kernel
@@ -68,7 +72,8 @@ def _worst_triangles(matrix: Floats, allowed: float, corners: Indices, ratios: F
         row = matrix[point]
         least = _tagged(np.inf, 0)
         for other in range(len(row)):
-            least = min(least, _tagged(row[other] if other != point else np.inf, other))
+            is_known = (other != point) & (row[other] >= 0)
+            least = min(least, _tagged(row[other] if is_known else np.inf, other))
         worst = 0
         for partner in (least & _TAG, np.int64(corners[at, 2])):
             apart, beside = row[partner], matrix[partner]
@@ -76,7 +81,7 @@ def _worst_triangles(matrix: Floats, allowed: float, corners: Indices, ratios: F
             for other in range(len(row)):
                 longest = max(row[other], beside[other], apart)
                 ratio = longest / (row[other] + beside[other] + apart - longest + allowed)
-                most = max(most, _tagged(ratio, other))
+                most = max(most, _tagged(ratio if ratio > 0 else 0.0, other))
             if most > worst:
                 worst = most
                 corners[at, 1] = partner

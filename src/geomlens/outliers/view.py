@@ -20,12 +20,13 @@ from geomlens.distances.check import (
 )
 from geomlens.distances.components import labels_of
 from geomlens.distances.measurements import measured_rows, measurements, remeasured
-from geomlens.distances.view import DistanceView, view_distances
+from geomlens.distances.view import DistanceView, submatrix, view_distances
 from geomlens.outliers.corrections import Corrections, correct
 from geomlens.outliers.entries import sample_of
 from geomlens.outliers.listing import list_entries
 from geomlens.outliers.screen import screen
 from geomlens.outliers.search import find_typos, least_search_seconds, search_bytes
+from geomlens.outliers.settings import SETTINGS
 from geomlens.outliers.space import is_modelled
 from geomlens.outliers.triangles import peel, some_triangles
 from geomlens.ranges.straight import range_view
@@ -36,6 +37,8 @@ from geomlens.runtime.run import Run
 _BROKEN = 0.02
 # Past so many points a search takes longer than most fits, so plain noise starts none.
 _ALWAYS_SEARCHED = 300
+# With a larger share of unknown entries, the screen's few triangles would miss too many.
+_MOST_UNKNOWN = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,12 +81,24 @@ def trusted_view(data: Data, run: Run, *, locating: bool = False) -> DistanceVie
 def _checked(data: Distances, run: Run) -> tuple[Violation | None, bool, tuple[str, ...]]:
     """A broken triangle, whether it calls for a search, and notes."""
     some = data.matrix.ravel()[sample_of(data.matrix.size, 10_000)]
-    allowed = _BROKEN * float(np.nanmedian(some))
-    if len(data) > _ALWAYS_SEARCHED and (screened := screen(data, allowed, run)):
-        return *screened, ()
+    typical = float(np.nanmedian(some))
+    allowed = _BROKEN * typical
+    if len(data) > _ALWAYS_SEARCHED and typical > 0 and np.isnan(some).mean() < _MOST_UNKNOWN:
+        if screened := screen(data, allowed, run):
+            is_noise = not screened.stands_out or (screened.widespread and _seems_sound(data, run))
+            return screened.violation, not is_noise, ()
+        # What the screen has missed calls for a search only if it is gross.
+        allowed = (SETTINGS.gross - 1) * typical
     sample, notes = sample_for_check(data)
     violation = run.attempt(lambda: worst_violation(sample, run), check_seconds(sample))
     return violation, bool(violation and violation.size > allowed), notes
+
+
+def _seems_sound(data: Distances, run: Run) -> bool:
+    """Whether the search finds nothing among a few random points."""
+    kept = np.random.default_rng(0).permutation(len(data)) < _ALWAYS_SEARCHED
+    found = _corrections(submatrix(data, kept), run)
+    return not (found and (len(found.wrong) or found.factors))
 
 
 def _corrections(data: Graph | Distances, run: Run) -> Corrections | None:
