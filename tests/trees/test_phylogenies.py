@@ -8,6 +8,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
 from geomlens.distances.tree_paths import edges_of, rooted
@@ -173,3 +174,14 @@ def test_heavy_noise_with_gaps_starts_no_search_but_a_typo_in_it_does(typo):
         matrix[5, 9] = matrix[9, 5] = 10 * matrix[5, 9]
     with Run() as run:
         assert _checked(gl.read(matrix), run)[1] == typo
+
+
+@pytest.mark.parametrize(("rows", "entries"), [(1, 0), (8, 0), (0, 30), (0, 1500)])
+@pytest.mark.parametrize("factor", [1.609, 0.6])
+def test_slight_faults_in_many_rows_are_not_taken_for_noise(rows, entries, factor):
+    rng = np.random.default_rng(0)
+    lengths = pdist(rng.random((320, 2))) * rng.lognormal(0, 0.01, 160 * 319)
+    lengths[rng.choice(len(lengths), entries, replace=False)] *= factor
+    scales = np.where(rng.permutation(320) < rows, factor, 1)
+    with Run() as run:
+        assert _checked(gl.read(squareform(lengths) * np.outer(scales, scales)), run)[1]

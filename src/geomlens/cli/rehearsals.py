@@ -107,13 +107,11 @@ def _neighbors() -> None:
 
 
 def _trees() -> None:
-    from geomlens.io.tables.decimals import rows_of_numbers
 
     for data in _matrix(), _graph(), _graph(lengths=True):
         gl.embed_tree(gl.fit_tree(data, **_ONE).tree, **_ONE)
     # So large a matrix is screened for wrong entries.
     gl.fit_tree(_matrix(301), **_ONE)
-    rows_of_numbers([b"0.5 1"], " ", ".")
     gl.fit_tree(_matrix(), loss="squared", **_ONE)
     for delta in 0.0, 0.05:
         gl.nearest_hyperbolic(_matrix(10), delta=delta, **_ONE)

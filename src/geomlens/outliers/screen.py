@@ -1,37 +1,39 @@
 """A quick look at every entry of a large matrix, which tells noise from entries worth a search.
 
 Each entry is tried in its triangles with the nearest neighbors of its ends, which are the tightest,
-and with two random points. Noise breaks such triangles about as badly in every row. A wrong entry
-stands out from that.
+and with two random points. Noise breaks such triangles about as badly in every part of every row.
+A wrong entry or a wrong point stands out from that.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.core.arrays import Floats, Indices
+from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Distances
 from geomlens.core.kernel import inlined_kernel, kernel
 from geomlens.distances.check import Violation
 from geomlens.outliers.settings import SETTINGS
 from geomlens.runtime.run import Run, row_blocks
 
-# An entry stands out past this many times the excess that nine rows in ten stay below.
-_BEYOND_USUAL = 5.0
-_NEARLY_USUAL = 1.5
-# Only heavy noise makes one side of a triangle twice as long as the other two.
-_BEYOND_NOISE = 2.0
+# A row's noise is the median of its parts' worst triangles, which a few wrong entries do not move.
+_PARTS = 5
+# The worst triangle of noise has up to this many times the excess of a noisy row.
+_TAIL = 7.0
+# Past this ratio, the tail of even heavy noise is no longer than twice that excess.
+_HEAVY = 2.0
 # The low bits of a number that are given over to its column.
 _TAG = 2**20 - 1
 
 
 class Screened(NamedTuple):
-    """The most broken triangle that was seen, and whether that is more than noise.
+    """The most broken triangle that was seen, its `corners`, and whether it `stands_out`.
 
-    If so, it is `widespread` where many rows are nearly as bad, as heavy noise can make them too.
+    Gross faults are `widespread` where noise is heavy, and where very many entries are wrong.
     """
 
     violation: Violation
+    corners: Offsets
     stands_out: bool
     widespread: bool
 
@@ -39,54 +41,54 @@ class Screened(NamedTuple):
 def screen(data: Distances, allowed: float, run: Run) -> Screened | None:
     """None if no triangle that is tried is broken by more than is `allowed`."""
     matrix = np.ascontiguousarray(data.matrix)
-    points = np.arange(len(matrix), dtype=np.int32)
-    corners = np.column_stack([points, points, np.random.default_rng(0).permutation(points)])
-    ratios = np.empty(len(matrix))
+    size = len(matrix)
+    partners = np.random.default_rng(0).permutation(size).repeat(2).reshape(-1, 2).astype(np.int32)
+    worst = np.empty((size, 2, _PARTS), np.int64)
 
     def look(block: slice) -> None:
-        _worst_triangles(matrix, allowed, corners[block], ratios[block])
+        _worst_triangles(matrix, allowed, block.start, partners[block], worst[block])
 
-    run.map(look, row_blocks(len(matrix), len(matrix)))
+    run.map(look, row_blocks(size, size))
+    ratios = (worst & ~_TAG).view(np.float64)
     if ratios.max() <= 1:
         return None
-    usual = min(max(float(np.quantile(ratios, 0.9)), 1.0), 1e30)
-    limit = min(max(usual**_BEYOND_USUAL, SETTINGS.gross), _BEYOND_NOISE)
-    triangle = corners[ratios.argmax()]
-    opposite = matrix[np.roll(triangle, 1), np.roll(triangle, 2)]
-    detour = np.roll(triangle, 1 - int(opposite.argmax())).tolist()
-    size = float(2 * opposite.max() - opposite.sum())
-    violation = Violation(size, tuple(data.names[point] for point in detour))
-    return Screened(
-        violation, bool(ratios.max() > limit), bool(ratios.max() < usual**_NEARLY_USUAL)
-    )
+    noise = float(np.quantile(np.median(ratios.max(axis=1), axis=1), 0.9).clip(1.0, 1e30))
+    limit = np.clip(noise**_TAIL, SETTINGS.gross, max(noise**2, _HEAVY))
+    point, turn, part = np.unravel_index(ratios.argmax(), ratios.shape)
+    corners = np.array([point, partners[point, turn], worst[point, turn, part] & _TAG])
+    opposite = matrix[np.roll(corners, 1), np.roll(corners, 2)]
+    detour = np.roll(corners, 1 - int(opposite.argmax())).tolist()
+    excess = float(2 * opposite.max() - opposite.sum())
+    violation = Violation(excess, tuple(data.names[point] for point in detour))
+    return Screened(violation, corners, bool(ratios.max() > limit), noise > SETTINGS.gross)
 
 
 @kernel
-def _worst_triangles(matrix: Floats, allowed: float, corners: Indices, ratios: Floats) -> None:
-    """Each row of `corners` comes with its point first and a random one last.
+def _worst_triangles(
+    matrix: Floats, allowed: float, first: int, partners: Indices, worst: Offsets
+) -> None:
+    """Make each row's nearest point its first partner, and find the `worst` third corners.
 
-    It gets the triangle whose longest side is the most times the other two and `allowed` together.
+    Theirs is the largest ratio of the longest side to the other two and `allowed` together.
     """
-    for at in range(len(corners)):
-        point = corners[at, 0]
-        row = matrix[point]
+    size = len(matrix)
+    for at in range(len(partners)):
+        row = matrix[first + at]
         least = _tagged(np.inf, 0)
-        for other in range(len(row)):
-            is_known = (other != point) & (row[other] >= 0)
+        for other in range(size):
+            is_known = (other != first + at) & (row[other] >= 0)
             least = min(least, _tagged(row[other] if is_known else np.inf, other))
-        worst = 0
-        for partner in (least & _TAG, np.int64(corners[at, 2])):
-            apart, beside = row[partner], matrix[partner]
-            most = 0
-            for other in range(len(row)):
-                longest = max(row[other], beside[other], apart)
-                ratio = longest / (row[other] + beside[other] + apart - longest + allowed)
-                most = max(most, _tagged(ratio if ratio > 0 else 0.0, other))
-            if most > worst:
-                worst = most
-                corners[at, 1] = partner
-                corners[at, 2] = most & _TAG
-        ratios[at] = np.int64(worst & ~_TAG).view(np.float64)
+        partners[at, 0] = least & _TAG
+        for turn in range(2):
+            apart, beside = row[partners[at, turn]], matrix[partners[at, turn]]
+            for part in range(_PARTS):
+                start, end = part * size // _PARTS, (part + 1) * size // _PARTS
+                most = 0
+                for other in range(np.uint32(start), np.uint32(end)):
+                    longest = max(row[other], beside[other], apart)
+                    ratio = longest / (row[other] + beside[other] + apart - longest + allowed)
+                    most = max(most, _tagged(ratio if ratio > 0 else 0.0, other))
+                worst[at, turn, part] = most
 
 
 @inlined_kernel

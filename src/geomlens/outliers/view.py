@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from geomlens.core.arrays import Floats, Indices
+from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.data import Data, Distances, Graph, Points
 from geomlens.core.errors import warned
 from geomlens.core.options import call
@@ -85,8 +85,10 @@ def _checked(data: Distances, run: Run) -> tuple[Violation | None, bool, tuple[s
     allowed = _BROKEN * typical
     if len(data) > _ALWAYS_SEARCHED and typical > 0 and np.isnan(some).mean() < _MOST_UNKNOWN:
         if screened := screen(data, allowed, run):
-            is_noise = not screened.stands_out or (screened.widespread and _seems_sound(data, run))
-            return screened.violation, not is_noise, ()
+            is_doubted = screened.stands_out or (
+                screened.widespread and _sample_has_faults(data, screened.corners, run)
+            )
+            return screened.violation, is_doubted, ()
         # What the screen has missed calls for a search only if it is gross.
         allowed = (SETTINGS.gross - 1) * typical
     sample, notes = sample_for_check(data)
@@ -94,11 +96,13 @@ def _checked(data: Distances, run: Run) -> tuple[Violation | None, bool, tuple[s
     return violation, bool(violation and violation.size > allowed), notes
 
 
-def _seems_sound(data: Distances, run: Run) -> bool:
-    """Whether the search finds nothing among a few random points."""
+def _sample_has_faults(data: Distances, corners: Offsets, run: Run) -> bool:
+    """Whether the search finds several wrong entries among these points and some random ones."""
     kept = np.random.default_rng(0).permutation(len(data)) < _ALWAYS_SEARCHED
+    kept[corners] = True
     found = _corrections(submatrix(data, kept), run)
-    return not (found and (len(found.wrong) or found.factors))
+    # The corners were picked for their one bad triangle, so a lone suspect says nothing.
+    return bool(found and (len(found.wrong) > 1 or found.factors))
 
 
 def _corrections(data: Graph | Distances, run: Run) -> Corrections | None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from itertools import islice
 from typing import NamedTuple
 
@@ -13,13 +14,12 @@ import numpy as np
 
 from geomlens.core.arrays import Floats
 from geomlens.core.errors import InputError
-from geomlens.io.tables.cells import name_in_cell, to_number
-from geomlens.io.tables.decimals import rows_of_numbers
+from geomlens.io.tables.cells import MISSING, name_in_cell, to_number
 from geomlens.io.tables.dialect import WHITESPACE, split
 from geomlens.io.tables.sheet import Sheet
 from geomlens.runtime.run import Run
 
-# A matrix of shorter lines is parsed before a kernel would be loaded.
+# Below this many bytes, a call to Arrow takes longer than the parsing.
 _LEAST_IN_BULK = 2000
 _FIRST_CELL = rb'[ ]*+("(?:[^"]++|"")*+" *+|[^%b]*+)[%b]?'
 # Long lines are parsed in batches on other threads, of which more would only wait for the disk.
@@ -113,8 +113,30 @@ def numbers_of(cells: Sequence[str], where: str, gap: str = "?", decimal: str = 
 
 
 def _in_bulk(texts: Sequence[bytes], sheet: Sheet) -> list[Floats] | None:
-    """None if a line is empty, or a cell is no plain number."""
-    texts = [text.rstrip(b" \t" + sheet.separator.encode()) for text in texts]
-    if not all(texts) or sheet.decimal == sheet.separator:
+    """None if a cell is no plain number. Arrow is several times as fast as NumPy and pandas."""
+    if sheet.decimal == ",":
+        if any(b"." in text for text in texts):
+            return None
+        texts = [text.replace(b",", b".") for text in texts]
+    arrow, compute = import_module("pyarrow"), import_module("pyarrow.compute")
+    # Arrow's own allocator reserves more addresses than a cap on memory may allow.
+    pool = {"memory_pool": arrow.system_memory_pool()}
+    padding = b" \t" if sheet.separator == WHITESPACE else b" "
+    texts = [text.lstrip(padding).rstrip(b" \t" + sheet.separator.encode()) for text in texts]
+    if not all(texts):
         return None
-    return rows_of_numbers(texts, sheet.separator, sheet.decimal)
+    lines = arrow.array(texts, arrow.binary(), **pool).view(arrow.string())
+    if sheet.separator == WHITESPACE:
+        rows = compute.ascii_split_whitespace(lines, **pool)
+    else:
+        rows = compute.split_pattern(lines, sheet.separator, **pool)
+    try:
+        values = rows.values.cast(arrow.float64(), **pool)
+    except ValueError:
+        cells = compute.ascii_trim(rows.values, ' "', **pool)
+        is_gap = compute.is_in(cells, arrow.array(sorted(MISSING), **pool), **pool)
+        try:
+            values = compute.if_else(is_gap, "nan", cells, **pool).cast(arrow.float64(), **pool)
+        except ValueError:
+            return None
+    return np.split(np.asarray(values), np.asarray(rows.offsets)[1:-1])
