@@ -54,7 +54,7 @@ nav:
       - guide/coordinates.md
       - guide/hierarchies.md
       - guide/links.md
-      # - guide/trees.md
+      - guide/trees.md
       - guide/solve.md
       # - guide/clustering.md
       # - guide/records.md

@@ -62,7 +62,8 @@ def tree_bytes(data: Graph | Distances, method: str, effort: Effort, threads: in
     holds = points <= effort.matrix_points
     joins = method in NEED_MATRIX or (method == "best" and holds)
     if isinstance(data, Graph):
-        rows = points if holds or joins else effort.sources(points)
+        # Sampled rows come in blocks, which are then put together.
+        rows = points if holds or joins else 2 * effort.sources(points)
     else:
         rows = points if has_unknown(data) else 0
     # A matrix that is held is copied if some of its points are duplicates.

@@ -101,7 +101,7 @@ def fit_tree(
     A tree metric is recovered exactly. Otherwise the topology is a heuristic's, since the best one
     is NP-hard to find. Unknown entries are not fitted, nor are those that `audit` suspects. Time
     is about quadratic. Past 6,000 nodes a graph's distances are found as they are needed, and no
-    n-by-n matrix is made.
+    n-by-n matrix is made, unless the method is "nj" or "bme".
 
     Parameters
     ----------

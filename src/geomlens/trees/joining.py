@@ -63,6 +63,7 @@ def neighbor_joining(matrix: Floats, run: Run) -> Branches | None:
             kept = np.flatnonzero(subtrees.columns[_SUM] > -np.inf).astype(np.int32)
             matrix = _among(subtrees, kept)
             nodes = nodes[kept]
+            del subtrees
     tree.parents[nodes] = 2 * points - 2
     tree.lengths[nodes] = matrix[0, 1] / 2
     return Branches(tree.parents, tree.lengths.clip(0.0))
