@@ -58,9 +58,11 @@ def test_an_attempt_is_given_up_between_blocks_and_on_any_thread():
 
 def test_ctrl_c_gives_up_no_attempt(monkeypatch):
     monkeypatch.setattr(interruption.pressed, "is_set", lambda: True)
-    result = gl.repair(COMPLETE)
+    line = squareform(pdist(np.arange(20.0)[:, None]))
+    line[0, 9] = line[9, 0] = 30
+    result = gl.repair(line)
     assert result.stopped_by == "interrupt"
-    assert not result.rough
+    assert result.changes["after"].tolist() == pytest.approx([9])
 
 
 def test_time_that_is_spared_comes_back():

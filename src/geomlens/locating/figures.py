@@ -23,7 +23,7 @@ def located_fields(names: Names, network: Network, fit: RangeFit) -> dict[str, A
     fitted = network.fitted(fit.positions)
     ratios = fitted / network.lengths
     errors = np.abs(ratios - 1)
-    worst = np.argsort(-errors, kind="stable")[:_WORST]
+    worst = pd.Series(errors).nlargest(_WORST).index.to_numpy()
     by_point = network.at_points(errors) / np.maximum(network.degrees, 1)
     pairs = {
         "source": index[network.first[worst]],

@@ -27,6 +27,7 @@ from geomlens.ranges.stated import stated_deviations
 from geomlens.runtime.run import Run
 
 _COPLANAR = 1e-6
+_FINISHING_SECONDS_PER_ROW = 2e-7
 
 
 def locate(
@@ -107,7 +108,8 @@ def locate(
                 "Every row is also listed in reverse with the same range, so it counts once."
             )
         held, unused = (None, []) if anchors is None else read_anchors(anchors, names, dim)
-        fit = fit_ranges(network, rng, run, dim=dim, anchors=held, stated=stated)
+        with run.sparing(_FINISHING_SECONDS_PER_ROW * len(network)):
+            fit = fit_ranges(network, rng, run, dim=dim, anchors=held, stated=stated)
         anchored = () if held is None else tuple(names[point] for point in held.points)
         if held is not None and (heights := _heights(fit.positions, held)).any():
             fit = _with_mirror_images(fit, heights)

@@ -26,6 +26,8 @@ _SHARE_OF_GUESS = 0.65
 _STRAIN = 1.5
 # A point is loose if its neighbors leave it an error of this share of its mean range.
 _LOOSE_SHARE = 0.5
+# For a median.
+_ENOUGH_ROWS = 100_000
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -97,7 +99,8 @@ def unassessed(problem: Problem, positions: Floats, dim_errors: dict[int, float]
     errors = np.where(anchors.free(points), np.nan, 0.0)
     nobody = np.zeros(points, np.bool_)
     unknown = np.full(len(network), np.nan)
-    misses = relative_errors(network.fitted(positions), network.lengths)
+    some = network.rows(np.arange(0, len(network), len(network) // _ENOUGH_ROWS + 1))
+    misses = relative_errors(some.fitted(positions), some.lengths)
     return RangeFit(
         positions=positions,
         components=np.zeros(points, np.int32),
@@ -118,7 +121,7 @@ def unassessed(problem: Problem, positions: Floats, dim_errors: dict[int, float]
         held_out_distortion=np.nan,
         curvature=Curvature(np.nan, np.nan),
         dim_errors=dim_errors,
-        fits=bool(np.median(misses) < fair_error(network)),
+        fits=bool(np.median(misses) < fair_error(some)),
         strained=False,
         is_rough=True,
     )

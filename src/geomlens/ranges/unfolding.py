@@ -31,9 +31,9 @@ LEAST_NOISE = 0.02
 def unfolded(network: Network, dim: int, rng: np.random.Generator, patience: float = 1) -> Floats:
     """Positions for connected points. Paths keep them spread out while the ranges take hold.
 
-    The number of sweeps is in proportion to the `patience`.
+    The sweeps are in proportion to the `patience`, and with very little the pivots are few too.
     """
-    count = min(max(_PIVOTS, 3 * dim), network.points)
+    count = min(max(int(min(4 * patience, 1) * _PIVOTS), 3 * dim), network.points)
     # Points with many ranges have the straightest paths.
     pivots = np.argsort(rng.exponential(size=network.points) / network.degrees)[:count]
     paths = np.empty((count, network.points))

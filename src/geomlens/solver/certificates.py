@@ -27,8 +27,8 @@ class ClosureGap:
     Adding the largest violation to every entry gives a metric for free, but a poor one. The
     shortest-path closure is far better, and costs as much as the oracle. So it is computed only
     when the free bound, shrunk by the ratio that the last closure showed, promises success.
-    Where entries have lower bounds, a `closure` that keeps them takes its place. Where time is too
-    short for any closure, the answer is the `stand_in`'s, and `is_rough`.
+    Where entries have lower bounds, a `closure` that keeps them takes its place. Where time runs
+    out before any closure beats the `stand_in`, that is the answer, and it `is_rough`.
     """
 
     def __init__(
@@ -81,11 +81,12 @@ class ClosureGap:
         # The time limit, unlike Ctrl-C, has left time for a point that was not searched.
         if not self._current or (run.stopped_by == "time" and self._value(x) != self._judged_value):
             closed = run.attempt(lambda: self._closure(x, run), self._pairs.path_seconds)
-            self.is_rough = closed is None and self._best is None
-            if self.is_rough:
-                closed = self._stand_in(x)
             if closed is not None:
                 self._offer(closed)
+        if run.stopped_by and self._standing(lower_bound).shortfall > 1:
+            # Early on, a few entries that are far too short can pull the whole closure down.
+            self._offer(rough := self._stand_in(x))
+            self.is_rough = self._best is rough
         assert self._best is not None
         return self._best, self._standing(lower_bound)
 

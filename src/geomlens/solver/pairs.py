@@ -21,6 +21,8 @@ from geomlens.solver.triangles import TriangleOracle
 
 # For each pair, from the solver's point to the result and its tables.
 _SECONDS_PER_PAIR = 1.5e-7
+# For slower processors, and threads that wait for each other.
+_MARGIN = 1.5
 
 
 class Pairs:
@@ -68,8 +70,8 @@ class Pairs:
         return _places(codes, self._codes(self._graph.sources, self._graph.targets))
 
     def closure_seconds(self, run: Run) -> float:
-        """What a closure of the whole matrix takes. A graph's searches can only be timed."""
-        return self._cubic_seconds / run.threads
+        """What to allow for a closure of the matrix. A graph's searches can only be timed."""
+        return _MARGIN * self._cubic_seconds / run.threads
 
     def finishing_seconds(self) -> float:
         return _SECONDS_PER_PAIR * len(self)

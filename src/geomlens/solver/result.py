@@ -18,7 +18,7 @@ from geomlens.runtime.memory import limit_option
 class Solved(NamedTuple):
     """Where a solver ended. `stopped_by` says why it fell short, and is None if it did not.
 
-    `x` `is_rough` if there was no time for shortest paths.
+    `x` `is_rough` if it was forced to be a metric, for lack of time.
     """
 
     x: Floats
@@ -37,7 +37,7 @@ class SolverResult(Result):
     within the tolerance. `history` has one row per round: the violated rows found, the rows kept
     after forgetting, the largest violation, and the bound and the relative gap so far. The
     violation is NaN in a last round that had no time to search. A `rough` answer was forced to be a
-    metric, for lack of time to find its shortest paths.
+    metric, for lack of time to find a better one.
     """
 
     objective_value: float

@@ -1,4 +1,4 @@
-"""A metric in one pass over the lengths, for when time is too short for their shortest paths.
+"""A metric in one pass over the lengths, for when time is too short for a better one.
 
 Give each point any radius. Lengths from the larger radius of their two ends up to the sum of both
 are a metric, since a detour takes at least one radius to leave and the other to arrive.
@@ -49,9 +49,8 @@ def rough_notes(is_rough: bool) -> tuple[str, ...]:
         return ()
     return (
         warned(
-            "There was no time even for the shortest paths, so each distance was forced into a "
-            "range that no detour can undercut. The result is a metric, but it changes sound "
-            "distances too. Allow more time."
+            "The time ran out early, so each distance was forced into a range that no detour can "
+            "undercut. The result is a metric, but it changes sound distances too. Allow more time."
         ),
     )
 
