@@ -28,7 +28,6 @@ from geomlens.solver.footprint import refuse_large_problem
 from geomlens.solver.pair_options import PairOptions, relative_weights
 from geomlens.solver.pairs import Pairs
 from geomlens.solver.result import SolverResult, reported_bound, shortfall_notes, tolerance
-from geomlens.solver.rough import rough_notes
 
 Direction: TypeAlias = Literal["both", "raise", "lower"]
 
@@ -257,8 +256,7 @@ def repair_pairs(
             *stalled,
             *outsized_notes(data),
             *_filling_notes(data, repaired, is_filled),
-            *rough_notes(solved.is_rough),
-            *shortfall_notes(stopped_by, history, tol),
+            *shortfall_notes(stopped_by, history, tol, is_rough=solved.is_rough),
         ),
         p=p,
         distances=repaired,

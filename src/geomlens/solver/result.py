@@ -57,7 +57,9 @@ def tolerance(tol: float | None, default: float) -> float:
     return float(tol)
 
 
-def shortfall_notes(stopped_by: Stop | None, history: pd.DataFrame, tol: float) -> tuple[str, ...]:
+def shortfall_notes(
+    stopped_by: Stop | None, history: pd.DataFrame, tol: float, *, is_rough: bool = False
+) -> tuple[str, ...]:
     """A note, which is also a warning, if the solver stopped short of its tolerance."""
     if stopped_by is None:
         return ()
@@ -66,7 +68,13 @@ def shortfall_notes(stopped_by: Stop | None, history: pd.DataFrame, tol: float) 
     if not math.isnan(violation):
         state += f", and a violation of {violation:.3g} in its last round"
     cause = STOP_WORDS[stopped_by] + f" (see {limit_option()})" * (stopped_by == "memory")
-    return (warned(f"The solver was stopped by {cause}, with {state}."),)
+    note = f"The solver was stopped by {cause}, with {state}."
+    if is_rough:
+        note += (
+            " That was early, so each distance was forced into a range that no detour can "
+            "undercut, which changes sound distances too. Allow more time."
+        )
+    return (warned(note),)
 
 
 def reported_bound(bound: float, value: float, stopped_by: Stop | None) -> float:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.errors import warned
 from geomlens.core.kernel import kernel
 from geomlens.solver.pairs import Pairs
 from geomlens.solver.terms import Box
@@ -42,17 +41,6 @@ def violation_bound(x: Floats, pairs: Pairs) -> float:
     """No cycle is broken by more than this, since a detour takes an edge at each end."""
     shortest = _at_points(x, pairs.first, pairs.second, len(pairs.data)).least
     return float(np.abs(x - _within_radii(x, pairs.first, pairs.second, shortest)).max())
-
-
-def rough_notes(is_rough: bool) -> tuple[str, ...]:
-    if not is_rough:
-        return ()
-    return (
-        warned(
-            "The time ran out early, so each distance was forced into a range that no detour can "
-            "undercut. The result is a metric, but it changes sound distances too. Allow more time."
-        ),
-    )
 
 
 @kernel

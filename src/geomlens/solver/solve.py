@@ -31,7 +31,7 @@ from geomlens.solver.pair_options import PairOptions
 from geomlens.solver.pairs import Pairs
 from geomlens.solver.projectors import projector_for
 from geomlens.solver.result import SolverResult, reported_bound, shortfall_notes, tolerance
-from geomlens.solver.rough import rough_metric, rough_notes, violation_bound
+from geomlens.solver.rough import rough_metric, violation_bound
 from geomlens.solver.terms import Box, Terms
 
 OracleKind: TypeAlias = Literal["deterministic", "stochastic"]
@@ -187,8 +187,7 @@ def solve(
         names=pairs.data.names,
         notes=(
             *pairs.data.notes,
-            *rough_notes(to_metric.is_rough),
-            *shortfall_notes(stopped_by, history, tol),
+            *shortfall_notes(stopped_by, history, tol, is_rough=to_metric.is_rough),
         ),
         x=pd.Series(x[order], _edge_index(pairs, order), name="x"),
         duals=np.zeros(0) if extra is None else extra.multipliers / sizes / projector.step,
