@@ -85,7 +85,7 @@ def test_a_proof_from_poor_labels_brackets_the_optimum_at_every_step(crippled, m
             continue
         alone, optimum = np.arange(len(scores)), costs_of(scores, partitions(len(scores))).min()
         rng, whole = np.random.default_rng(seed), bool((scores == scores.round()).all())
-        proof = Proof(scores, alone, float(costs_of(scores, alone)), rng, whole=whole)
+        proof = Proof(scores, alone, float(costs_of(scores, alone)), rng, float(whole))
         with Run(threads=1) as run:
             while proof.advance(1, run):
                 assert proof.lower_bound <= optimum * (1 + 1e-12)

@@ -8,15 +8,17 @@ import pytest
 
 import geomlens as gl
 from clustering.enumeration import partitions, random_problem
-from geomlens.clustering import settling, sparse, stages
-from geomlens.clustering.constraints import Constraints, constrained
+from geomlens.clustering import settling, sparse, sparse_bound, stages
+from geomlens.clustering.constraints import Constraints, constrained, contracted
 from geomlens.clustering.cost import cost_of
 from geomlens.clustering.instance import contested, unconstrained
 from geomlens.clustering.relaxation import hubs
+from geomlens.clustering.relaxation.scout import Scout
 from geomlens.clustering.relaxation.solve import Relaxation
 from geomlens.clustering.remainder import by_reduced_costs, drawn_to_cores, without_surplus_leaves
 from geomlens.clustering.search.contraction import greedy_contraction
 from geomlens.clustering.search.levels import finest_level
+from geomlens.clustering.search.neighborhoods import Neighborhoods
 from geomlens.io.signed import load_signed
 from geomlens.runtime.run import Run
 
@@ -81,8 +83,30 @@ def test_greedy_contraction_merges_the_best_pair_until_none_gains(unlisted):
             if merged is labels:
                 break
             labels = merged
-        found = greedy_contraction(finest_level(instance))
+        found = greedy_contraction(finest_level(instance), Run())
         assert cost_of(instance, found) == pytest.approx(cost_of(instance, labels))
+
+
+@pytest.mark.parametrize("unlisted", [0, -0.3])
+def test_a_clustering_of_groups_costs_what_it_does_on_their_nodes(unlisted):
+    groups, labels = np.array([0, 1, 2, 0, 3, 1, 4, 0, 5], np.int32), partitions(6)
+    for instance in instances(range(1, 40, 2), unlisted, nodes=11):
+        if len(instance) == 9:
+            expected = [cost_of(instance, each[groups]) for each in labels]
+            assert all_costs(contracted(instance, groups)) == pytest.approx(expected)
+            return
+    pytest.fail("No instance had nine nodes.")
+
+
+@pytest.mark.parametrize("unlisted", [0, -0.3])
+def test_neighborhoods_grow_until_they_hold_the_optimum(unlisted, monkeypatch):
+    monkeypatch.setattr("geomlens.clustering.search.neighborhoods._FIRST_FREED", 2)
+    rng = np.random.default_rng(0)
+    for instance in instances(range(16), unlisted):
+        alone, lengths = np.arange(len(instance), dtype=np.int32), rng.random(len(instance.scores))
+        labels = Neighborhoods(instance, Run()).improved(alone, lengths, rng)
+        assert not contested(instance.tags, labels).any()
+        assert cost_of(instance, labels) == pytest.approx(all_costs(instance).min())
 
 
 def test_the_nodes_drawn_to_a_core_are_together_in_a_best_clustering():
@@ -141,6 +165,11 @@ def test_cuts_pass_the_linear_program_and_leave_valid_reduced_costs():
         relaxation = Relaxation(instance, np.zeros(8, np.int32), None, run)
         plain = relaxation.advance(tol=1e-6).value
         relaxation.start_cutting()
+        if seed % 8 == 0:
+            scout = Scout(instance, run)
+            for _ in range(3):
+                scout.advance(np.arange(8, dtype=np.int32), 16)
+            relaxation.take_cuts(scout.handed_over())
         cut = relaxation.advance(tol=0, rounds=10)
         wrong = (labels[:, instance.sources] == labels[:, instance.targets]) != (
             instance.scores > 0
@@ -180,6 +209,25 @@ def test_a_large_hub_is_proved(monkeypatch):
     # The hub keeps one of its 200 pairs of friends.
     result = gl.cluster(nx.windmill_graph(200, 3), missing="negative")
     assert result.cost == 398 and 395 <= result.lower_bound <= 398
+
+
+def test_a_bound_that_was_saved_without_the_prices_of_hubs_is_not_added_to_them(
+    monkeypatch, tmp_path
+):
+    monkeypatch.setattr(sparse, "_MOST_GENERATIONS", 1)
+    monkeypatch.setattr(stages, "_MOST_MATRIX_NODES", 0)
+    monkeypatch.setattr(settling, "_MOST_EXACT_NODES", 0)
+    options = {"missing": "negative", "checkpoint": tmp_path / "hub.npz"}
+    with monkeypatch.context() as earlier:
+        earlier.setattr(sparse_bound, "without_hubs", lambda given: (given, np.zeros(len(given))))
+        gl.cluster(nx.windmill_graph(60, 3), **options)
+    # A bound above the cost would be cut down to it, and would look like a proof.
+    resumed = gl.cluster(nx.windmill_graph(60, 3), **options)
+    assert (
+        resumed.lower_bound
+        == gl.cluster(nx.windmill_graph(60, 3), missing="negative").lower_bound
+        < 118
+    )
 
 
 def test_a_tie_is_reported_just_where_several_clusterings_are_best():

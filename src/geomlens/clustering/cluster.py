@@ -98,8 +98,8 @@ class Clustering(Result):
         ]
         if self.tied is not None and self.tied.any():
             lines.append(
-                "Other clusterings cost the same: the scores leave the place of at least "
-                f"{counted(int(self.tied.sum()), 'node')} open."
+                "Other clusterings cost the same, and place at least "
+                f"{counted(int(self.tied.sum()), 'node')} otherwise."
             )
         return lines
 
@@ -254,17 +254,20 @@ def cluster(
             notes.append(warned("The time ran out before there was any progress to keep."))
             kept = Checkpoint()
         search = stopped_by = None
+        proved = settled.copy()
         if not settled.all():
             rest = within_components(instance, components, ~settled)
             search = Incumbent(rest, renumbered(components[~settled]))
             timed = time_limit is not None and time_limit < math.inf
             stopped_by = Stages(search, dense[~settled], seed, kept, run).solve(gamma, timed=timed)
             labels[~settled] = search.labels
+            proved[~settled] = ~search.open[search.components]
             if search.out_of_memory:
                 notes.append(warned("The memory limit ended the work on the lower bound early."))
         labels = connected_parts(instance, labels)
         margins = review.margins(instance, labels)
-        answer = _Answer(labels, margins, tied_nodes(instance, components, labels, margins, run))
+        tied = tied_nodes(instance, components, labels, margins, proved, run)
+    answer = _Answer(labels, margins, tied)
     notes = [*data.notes, *kept.notes, *notes]
     return _result(data, instance, nodes, answer, search, stopped_by, notes)
 

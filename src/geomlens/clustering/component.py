@@ -40,11 +40,8 @@ class Component:
         self._best, self._number, self._rng, self._run = best, number, rng, run
         self._nodes, instance = part
         self._instance, self._scores = instance, score_matrix(instance)
-        # In whole grains, the unit of the scores cannot change the course of the work.
-        if grain := grain_of(instance.scores, instance.unlisted):
-            np.rint(self._scores / grain, out=self._scores)
-        self._grain, self._unit = grain, grain or 1.0
-        self._proof = Proof(self._scores, self._labels, self._cost_in_units, rng, whole=grain > 0)
+        grain = grain_of(instance.scores, instance.unlisted)
+        self._proof = Proof(self._scores, self._labels, self._cost, rng, grain)
         self._evolution: Evolution | None = None
         self._proof_work = self._search_work = 0.0
         self._climbing, self._unshared = True, False
@@ -70,13 +67,11 @@ class Component:
 
     @property
     def _gap(self) -> float:
-        cost = float(self._best.costs[self._number])
-        return 1 - float(self._best.bounds[self._number]) / cost if cost else 0.0
+        return 1 - float(self._best.bounds[self._number]) / self._cost if self._cost else 0.0
 
     @property
-    def _cost_in_units(self) -> float:
-        cost = float(self._best.costs[self._number])
-        return round(cost / self._grain) if self._grain else cost
+    def _cost(self) -> float:
+        return float(self._best.costs[self._number])
 
     def _offer(self, labels: Indices) -> None:
         best, labels = self._best, renumbered(labels)
@@ -86,7 +81,7 @@ class Component:
 
     def _prove(self) -> float:
         proof, best = self._proof, self._best
-        proof.offer(self._labels, self._cost_in_units)
+        proof.offer(self._labels, self._cost)
         before, cost = proof.lower_bound, proof.cost
         turn = min(max(_FIRST_TURN * self._scores.size, self._proof_work), _LONGEST_TURN)
         work = max(proof.advance(turn, self._run), self._scores.size)
@@ -94,7 +89,7 @@ class Component:
         if proof.cost < cost:
             self._offer(proof.labels)
         after = proof.lower_bound
-        best.bounds[self._number] = max(best.bounds[self._number], after * self._unit)
+        best.bounds[self._number] = max(best.bounds[self._number], after)
         if proof.out_of_memory:
             best.out_of_memory = True
         self._climbing = proof.starting or after - before >= (proof.cost - after) / 2
@@ -107,7 +102,7 @@ class Component:
             start = {"clusterings": [self._labels], "generations": 0}
             self._evolution = Evolution(self._instance, self._rng, self._run, start, table)
         elif self._unshared:
-            self._evolution.offer(self._labels)
+            self._evolution.adopt([lambda rng: self._labels])
         work = self._evolution.breed(allowance)
         self._search_work += work
         self._offer(self._evolution.best.labels)

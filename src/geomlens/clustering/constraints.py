@@ -52,7 +52,9 @@ def constrained(signed: SignedGraph, constraints: Constraints) -> tuple[Instance
     first, second = constraints.together
     bonds = graph_of_pairs(signed.names, first[first != second], second[first != second])
     nodes = component_labels(bonds)
-    instance = merged(signed, nodes) if len(bonds.sources) else unconstrained(signed)
+    instance = unconstrained(signed)
+    if len(bonds.sources):
+        instance = contracted(instance, nodes)
     grouped = np.flatnonzero(constraints.groups >= 0)
     # The groups are numbered first, so that a node's first tag is its group if it has one.
     numbers = len(constraints.group_names) + np.arange(len(constraints.apart[0]))
@@ -65,10 +67,10 @@ def constrained(signed: SignedGraph, constraints: Constraints) -> tuple[Instance
         tag, node = by_record.values[twice][0], nodes[by_record.owners[twice][0]]
         one, other = records[(values == tag) & (nodes[records] == node)][:2]
         raise _contradiction(bonds, constraints, int(tag), int(one), int(other))
-    return tagged(instance, tags_of(len(instance), nodes[records], values)), nodes
+    return _tagged(instance, tags_of(len(instance), nodes[records], values)), nodes
 
 
-def tagged(instance: Instance, tags: Tags) -> Instance:
+def _tagged(instance: Instance, tags: Tags) -> Instance:
     """With these tags. What the pairs that they forbid would gain goes to the constant."""
     free = ~clashes(tags, instance.sources, instance.targets)
     return replace(
@@ -81,26 +83,35 @@ def tagged(instance: Instance, tags: Tags) -> Instance:
     )
 
 
-def merged(signed: SignedGraph, nodes: Indices) -> Instance:
-    """Sum the scores between nodes. What cancels, or lies inside a node, goes to the constant."""
-    counts = np.bincount(nodes)
-    low, high = np.sort([nodes[signed.sources], nodes[signed.targets]], axis=0).astype(np.int64)
+def contracted(instance: Instance, groups: Indices) -> Instance:
+    """Sum the scores between groups. What cancels, or lies inside a group, goes to the constant."""
+    scores = instance.scores
+    sizes = sums(groups, instance.sizes)
+    low, high = np.sort([groups[instance.sources], groups[instance.targets]], axis=0)
     inside = low == high
-    unlisted_inside = (counts * (counts - 1) // 2).sum() - inside.sum()
-    constant = -signed.scores[inside].clip(max=0).sum() - signed.unlisted * unlisted_inside
-    codes, pairs = np.unique((low * len(counts) + high)[~inside], return_inverse=True)
-    sources, targets = np.divmod(codes, len(counts))
-    alike, unlike = (sums(pairs, (s * signed.scores[~inside]).clip(min=0)) for s in (1, -1))
-    unlike = unlike - signed.unlisted * (counts[sources] * counts[targets] - np.bincount(pairs))
-    between = SignedGraph(
-        names=tuple(range(len(counts))),
+    across = ~inside
+    codes, pairs = np.unique(
+        low[across].astype(np.int64) * len(sizes) + high[across], return_inverse=True
+    )
+    sources, targets = np.divmod(codes, len(sizes))
+    alike, unlike = (sums(pairs, (sign * scores[across]).clip(min=0)) for sign in (1, -1))
+    constant = instance.constant - scores[inside].clip(max=0).sum()
+    if instance.unlisted:
+        spans = instance.spans
+        all_inside = ((sizes**2).sum() - (instance.sizes**2).sum()) / 2
+        constant -= instance.unlisted * (all_inside - spans[inside].sum())
+        unlike -= instance.unlisted * (sizes[sources] * sizes[targets] - sums(pairs, spans[across]))
+    merged = Instance(
+        names=tuple(range(len(sizes))),
         sources=sources.astype(np.int32),
         targets=targets.astype(np.int32),
         scores=alike - unlike,
-        unlisted=signed.unlisted,
-        constant=float(signed.constant + constant + np.minimum(alike, unlike).sum()),
+        unlisted=instance.unlisted,
+        constant=float(constant + np.minimum(alike, unlike).sum()),
+        sizes=sizes,
+        tags=tags_of(len(sizes), groups[instance.tags.owners], instance.tags.values),
     )
-    return replace(unconstrained(between), sizes=counts.astype(np.float64))
+    return _tagged(merged, merged.tags)
 
 
 def _contradiction(

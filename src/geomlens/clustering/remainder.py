@@ -9,24 +9,22 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 
-from geomlens.clustering.constraints import merged, tagged
+from geomlens.clustering.constraints import contracted
 from geomlens.clustering.cost import grain_of
 from geomlens.clustering.instance import (
     Instance,
     contested,
+    joined,
     ranks_within,
     strengths_of,
     sums,
-    tags_of,
     unconstrained,
     within_components,
 )
 from geomlens.clustering.settling import connected_parts, renumbered
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
-from geomlens.core.data import Graph
 from geomlens.core.signed import SignedGraph, typical_weight
 from geomlens.paths.biconnected import split_at_cuts
-from geomlens.paths.graphs import component_labels
 from geomlens.runtime.run import Run
 
 # Flows are whole numbers. A gap counts as the first, and a typical weight at most as the second.
@@ -49,7 +47,7 @@ class Remainder(NamedTuple):
 
     def lifted(self, labels: Indices) -> Indices:
         count, clusters = int(self.groups.max()) + 1, connected_parts(self.instance, labels)
-        return _joined(count + len(labels), self.origin, count + clusters)[self.groups]
+        return joined(count + len(labels), self.origin, count + clusters)[self.groups]
 
     def projected(self, labels: Indices, whole: Instance) -> Indices:
         """Labels of the whole, where each group follows its strongest node."""
@@ -69,9 +67,9 @@ def by_reduced_costs(
     # No allowed clustering has such a group, but merging fewer nodes is always safe.
     clashing = np.isin(groups, groups[instance.tags.owners[contested(instance.tags, groups)]])
     groups = renumbered(np.where(clashing, len(groups) + np.arange(len(groups)), groups))
-    smaller = _contracted(instance, groups)
+    smaller = contracted(instance, groups)
     drawn = drawn_to_cores(smaller)
-    pieces, origin = _in_pieces(_contracted(smaller, drawn))
+    pieces, origin = _in_pieces(contracted(smaller, drawn))
     return Remainder(pieces, drawn[groups], origin)
 
 
@@ -122,7 +120,7 @@ def _inseparable(spare: SignedGraph, components: Indices, gaps: Floats, run: Run
     """Groups of nodes between which more than the gap can flow."""
     steps = np.floor(spare.scores / gaps[components[spare.sources]] * _GAP_STEPS)
     wide, present = steps > _GAP_STEPS, steps > 0
-    groups = _joined(len(spare), spare.sources[wide], spare.targets[wide])
+    groups = joined(len(spare), spare.sources[wide], spare.targets[wide])
     for _ in range(_MOST_BATCHES):
         present &= groups[spare.sources] != groups[spare.targets]
         ends, count = (
@@ -164,11 +162,6 @@ def _flow(
     return flow[[source]].toarray()[0, :source], reached[:source]
 
 
-def _contracted(instance: Instance, groups: Indices) -> Instance:
-    tags = tags_of(int(groups.max()) + 1, groups[instance.tags.owners], instance.tags.values)
-    return tagged(merged(instance, groups), tags)
-
-
 def _in_pieces(instance: Instance) -> tuple[Instance, Indices]:
     """The biconnected pieces side by side, unless tags tie them together, and their origins."""
     nodes = len(instance)
@@ -185,10 +178,6 @@ def _in_pieces(instance: Instance) -> tuple[Instance, Indices]:
         scores=instance.scores[order],
     )
     return unconstrained(pieces), origin
-
-
-def _joined(nodes: int, first: Indices, second: Indices) -> Indices:
-    return component_labels(Graph(names=(None,) * nodes, sources=first, targets=second))
 
 
 def _heaviest(owners: Indices, weights: Floats) -> Offsets:

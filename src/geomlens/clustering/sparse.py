@@ -1,21 +1,20 @@
-"""The multilevel search and the metric relaxation in turn, on all sparse components at once."""
+"""The multilevel search beside the metric relaxation, on all sparse components at once."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from geomlens.clustering.cost import TOLERANCE
 from geomlens.clustering.incumbent import HistoryRow, Incumbent
-from geomlens.clustering.relaxation.hubs import without_hubs
-from geomlens.clustering.relaxation.solve import Relaxation, Relaxed
-from geomlens.clustering.relaxation.tags import without_tags
-from geomlens.clustering.remainder import Remainder, by_reduced_costs, without_surplus_leaves
-from geomlens.clustering.search.evolution import MEMBERS, Evolution
-from geomlens.clustering.search.rounding import grow_balls
-from geomlens.clustering.settling import connected_parts, renumbered
-from geomlens.core.arrays import Flags, Floats, Indices
-from geomlens.core.data import adjacency
+from geomlens.clustering.remainder import Remainder, without_surplus_leaves
+from geomlens.clustering.search.evolution import MEMBERS, Evolution, Helper
+from geomlens.clustering.search.neighborhoods import Neighborhoods
+from geomlens.clustering.search.rounding import rounded
+from geomlens.clustering.settling import connected_parts
+from geomlens.clustering.sparse_bound import SparseBound
+from geomlens.core.arrays import Flags, Indices
 from geomlens.core.signed import SignedGraph
 from geomlens.core.wording import figure
 from geomlens.io.output.checkpoint import Checkpoint, State
@@ -33,14 +32,17 @@ _VISITS_PER_PAIR, _FEWEST_VISITS, _MOST_VISITS = 5_000, 2e7, 1e9
 _CACHED_NODES, _LARGEST_SLOWDOWN = 10_000, 3.1
 # The linear program is solved in stretches of so many rounds, each beside a generation.
 _STRETCH = 8
-# Cuts begin once a stretch closes less than the first share of the gap. The second ends the work,
-# or the third where there is time to spend. Cuts gain in fits, and get some more stretches.
-_CUTTING_GAIN, _STALLED_GAIN, _HOPELESS_GAIN = 0.3, 0.02, 0.001
+# A scout has fewer rows, and makes this many rounds in the same time.
+_SCOUT_STRETCH = 16
+# Cuts begin once a stretch closes less than this share of the gap.
+_CUTTING_GAIN = 0.3
+# Below this share it has stalled. Cuts gain in fits, and get some more stretches.
+_STALLED_GAIN = 0.02
 _PATIENCE = 3
+# Where there is time to spend, the work on a large component goes on down to this share.
+_HOPELESS_GAIN = 0.001
 # A remainder is sought whenever the gap has shrunk to the first share, and taken below the second.
 _SHRUNK_GAP, _SHRUNK_PAIRS = 0.7, 0.8
-_GAP_MARGIN = 1e-9
-_RADII = np.linspace(0.2, 0.49, MEMBERS)
 
 
 class SparseSearch:
@@ -55,18 +57,12 @@ class SparseSearch:
         run: Run,
     ) -> None:
         self._best, self._nodes, self._instance = best, nodes, best.part(nodes)
-        self._rng, self._checkpoint, self._run = rng, checkpoint, run
+        self._checkpoint, self._run = checkpoint, run
         self._own = np.bincount(best.components, nodes) > 0
         saved = checkpoint.restore(_STAGE)
         self._evolution = Evolution(self._instance, rng, run, saved)
-        instance, hub_bounds = without_hubs(self._instance)
-        self._signed, tag_bounds = without_tags(instance)
-        self._priced = hub_bounds + tag_bounds
-        self._relaxation: Relaxation | None = None
-        self._relaxed: Relaxed | None = None
-        self._rounds_recorded = 0
+        self._neighborhoods = Neighborhoods(self._instance, run)
         best.offer(self._evolution.best.labels, nodes)
-        best.raise_bounds(best.by_component(self._priced, nodes))
         if saved:
             cost, bound = self._others
             for stage, figures in zip(
@@ -78,7 +74,7 @@ class SparseSearch:
             best.floor = best.history[-1].lower_bound
 
     def offer(self, labels: Indices) -> None:
-        self._evolution.offer(labels)
+        self._evolution.adopt([lambda rng: labels])
         self._best.offer(self._evolution.best.labels, self._nodes)
 
     def solve(
@@ -89,45 +85,52 @@ class SparseSearch:
         The `large` components have no matrix to go on to. While one is open, the work ends early
         if it comes upon a much smaller remainder, and returns that with the nodes that it is of.
         """
-        best = self._best
-        if self._instance.unlisted and gamma is None and best.open[large].any():
-            nodes = self._nodes & best.open[best.components]
-            if left := self._if_smaller(nodes, without_surplus_leaves(best.part(nodes))):
+        if self._run.overdue and not self._checkpoint.path:
+            return None
+        bound = self._bound
+        if self._instance.unlisted and gamma is None and self._best.open[large].any():
+            nodes = self._open_nodes
+            if left := self._if_smaller(nodes, without_surplus_leaves(self._best.part(nodes))):
                 return left
         generations = self._default_generations()
         budget = math.inf if timed else self._default_visits()
         # The search goes first, since a good clustering guides the relaxation and lets it stop.
-        if timed:
-            # The first generation gains most, and little of that if it is cut short.
-            self._breed(1)
         with self._run.share_of_time(0.25):
             self._breed(generations // 4)
         left = None
         if self._run.expired and self._checkpoint.path:
             # A saved relaxation has a bound to give at once.
-            self._relax(gamma, budget=0, tol=0)
-            self._take_relaxed()
+            bound.advance(gamma, budget=0, tol=0)
+            bound.pass_on()
         elif gamma is None:
             left = self._close_in(large, budget, math.inf if timed else generations)
         elif not self._finished:
             with self._run.share_of_time(0.9):
-                self._relax(gamma, budget=budget, tol=1e-3)
-            self._take_relaxed()
-        if self._relaxation:
-            self._relaxation.keep(now=True)
+                bound.advance(gamma, budget=budget, tol=1e-3)
+            bound.pass_on()
+        bound.keep()
         if generations and not left and not self._finished:
-            self._round()
+            self._evolution.adopt([self._rounded] * MEMBERS)
+            self._take_best("rounding")
             self._breed(generations)
         self._keep(now=True)
         return left
 
     def search_on(self) -> None:
         """Search until the time is up."""
-        self._breed(math.inf)
+        self._breed(math.inf, [self._nearby])
+
+    @cached_property
+    def _bound(self) -> SparseBound:
+        return SparseBound(self._best, self._nodes, self._instance, self._checkpoint, self._run)
 
     @property
     def _finished(self) -> bool:
         return not self._best.open[self._own].any() or self._run.expired
+
+    @property
+    def _open_nodes(self) -> Flags:
+        return np.asarray(self._nodes & self._best.open[self._best.components])
 
     @property
     def _others(self) -> tuple[float, float]:
@@ -137,114 +140,73 @@ class SparseSearch:
     def _close_in(
         self, large: Flags, budget: float, generations: float
     ) -> tuple[Flags, Remainder] | None:
-        """Stretches of the linear program, beside generations that breed and that round in turn."""
-        best, evolution = self._best, self._evolution
-        cutting = rounding = False
-        bounds, reducible_gap, idle = np.zeros(len(large)), math.inf, 0
+        """Stretches of the linear program, each rounded, beside generations of the search."""
+        best, bound, evolution = self._best, self._bound, self._evolution
+        bounds = np.zeros(len(large))
+        reducible_gap = math.inf
+        idle = 0
 
-        def stretch() -> None:
-            self._relax(None, budget=budget, tol=0 if cutting else TOLERANCE / 2, rounds=_STRETCH)
+        def stretch(rng: np.random.Generator) -> Indices | None:
+            tol = 0 if bound.cutting else TOLERANCE / 2
+            bound.advance(None, budget=budget, tol=tol, rounds=_STRETCH)
+            return self._rounded(rng) if generations else None
 
+        helpers: list[Helper] = [stretch]
         while not self._finished:
-            if rounding:
-                self._round(stretch)
-            elif evolution.generations < generations:
-                evolution.breed(beside=stretch)
-                self._take_best("search")
+            if evolution.generations < generations:
+                evolution.breed(helpers=helpers)
             else:
-                stretch()
-            rounding = not rounding and generations > 0
-            self._take_relaxed()
+                evolution.adopt(helpers)
+            self._take_best("search")
+            bound.pass_on()
             if self._finished:
                 break
-            assert self._relaxation and self._relaxed
-            earlier, bounds = bounds, self._packed_bounds()
             among = best.open & self._own
-            gain, gap = (bounds - earlier)[among].sum(), (best.costs - bounds)[among].sum()
-            thorough = best.open[large].any()
+            gain = (bound.packed - bounds)[among].sum()
+            bounds = bound.packed
+            gap = (best.costs - bounds)[among].sum()
             # Nothing but the relaxation can raise the bound of a large component.
-            stalled = (
-                gain < (_HOPELESS_GAIN if thorough and budget == math.inf else _STALLED_GAIN) * gap
-            )
-            idle = idle + 1 if stalled else 0
+            thorough = best.open[large].any()
+            patient = thorough and budget == math.inf
+            least_gain = _HOPELESS_GAIN if patient and not bound.cutting else _STALLED_GAIN
+            idle = idle + 1 if gain < least_gain * gap else 0
             if thorough and not self._instance.unlisted:
                 if gap < reducible_gap or idle == 1:
                     reducible_gap = _SHRUNK_GAP * gap
-                    if left := self._reduced():
+                    nodes = self._open_nodes
+                    if left := self._if_smaller(nodes, bound.remainder(nodes)):
                         return left
-                if gain < _CUTTING_GAIN * gap and self._relaxation.start_cutting():
-                    cutting, idle = True, 0
-            if idle > (_PATIENCE if cutting else 0) or self._relaxed.stopped_by:
+                if gain < _CUTTING_GAIN * gap and not bound.cutting:
+                    bound.start_cutting()
+                    idle = 0
+            if bound.stopped:
+                break
+            if patient and bound.cutting and idle:
+                helpers = [stretch, lambda rng: bound.explore(_SCOUT_STRETCH), self._nearby]
+            elif idle > (_PATIENCE if bound.cutting else 0):
                 break
         return None
-
-    def _relax(
-        self, gamma: float | None, *, budget: float, tol: float, rounds: float = math.inf
-    ) -> None:
-        """This changes nothing that the search uses, so the two can run at once."""
-        best = self._best
-        if self._relaxation is None:
-            labels = best.labels[self._nodes]
-            self._relaxation = Relaxation(self._signed, labels, gamma, self._run, self._checkpoint)
-        goal = (1 - TOLERANCE / 2) * best.costs[self._own].sum() - self._priced.sum()
-        self._relaxed = self._relaxation.advance(budget=budget, goal=goal, tol=tol, rounds=rounds)
-
-    def _packed_bounds(self) -> Floats:
-        """Each component's bound from the relaxation's best packing, before it is rounded up."""
-        assert self._relaxed
-        return self._best.by_component(self._relaxed.node_bounds + self._priced, self._nodes)
-
-    def _take_relaxed(self) -> None:
-        assert self._relaxed
-        best, rounds = self._best, self._relaxed.history[self._rounds_recorded :]
-        self._rounds_recorded += len(rounds)
-        best.out_of_memory |= self._relaxed.stopped_by == "memory"
-        besides = self._others[1] + float(self._priced.sum())
-        columns = ["lower_bound", "rows_kept", "max_violation", "rows_found"]
-        for number, (bound, *figures) in enumerate(rounds[columns].to_numpy().tolist(), 1):
-            best.floor = max(best.floor, bound + besides)
-            if number == len(rounds):
-                best.raise_bounds(self._packed_bounds())
-            best.record("relaxation", *figures)
-
-    def _reduced(self) -> tuple[Flags, Remainder] | None:
-        assert self._relaxed
-        best, signed = self._best, self._signed
-        nodes = self._nodes & best.open[best.components]
-        # A better clustering costs at least a grain less.
-        gaps = (best.costs - best.grain - self._packed_bounds()).clip(min=0)
-        gaps += _GAP_MARGIN * best.costs
-        kept = nodes[self._nodes]
-        pairs, number = kept[signed.sources] & (signed.scores > 0), np.cumsum(kept) - 1
-        instance, numbers = best.part(nodes), np.unique(best.components[nodes])
-        spare = SignedGraph(
-            names=instance.names,
-            sources=number[signed.sources[pairs]].astype(np.int32),
-            targets=number[signed.targets[pairs]].astype(np.int32),
-            scores=self._relaxed.spare[pairs],
-        )
-        components = renumbered(best.components[nodes])
-        remainder = by_reduced_costs(instance, components, spare, gaps[numbers], self._run)
-        return self._if_smaller(nodes, remainder)
 
     def _if_smaller(self, nodes: Flags, remainder: Remainder) -> tuple[Flags, Remainder] | None:
         """Smaller means that no one component has nearly as many pairs as the largest one here."""
         smaller = _most_pairs(remainder.instance) < _SHRUNK_PAIRS * _most_pairs(self._instance)
-        return (nodes, remainder) if smaller else None
+        return (nodes, remainder) if smaller and not self._run.expired else None
 
-    def _round(self, beside: Callable[[], None] | None = None) -> None:
-        assert self._relaxed
-        links, nodes = adjacency(self._signed.pairs), len(self._instance)
-        lengths = self._relaxed.iterate
-        balls = [grow_balls(links, lengths, self._rng.permutation(nodes), r) for r in _RADII]
-        self._evolution.adopt(balls, beside)
-        self._take_best("rounding")
+    def _rounded(self, rng: np.random.Generator) -> Indices | None:
+        if self._run.expired or (lengths := self._bound.lengths) is None:
+            return None
+        return rounded(self._instance, lengths, rng, self._run)
 
-    def _breed(self, last_generation: float) -> None:
+    def _nearby(self, rng: np.random.Generator) -> Indices | None:
+        if self._run.expired or (lengths := self._bound.lengths) is None:
+            return None
+        return self._neighborhoods.improved(self._evolution.best.labels, lengths, rng)
+
+    def _breed(self, last_generation: float, helpers: Sequence[Helper] = ()) -> None:
         evolution = self._evolution
         with self._run.task("Searching for clusters") as update:
             while evolution.generations < last_generation and not self._finished:
-                evolution.breed()
+                evolution.breed(helpers=helpers)
                 self._take_best("search")
                 state = f"generation {evolution.generations:,}, cost {figure(self._best.cost)}"
                 update(evolution.generations / last_generation, state)

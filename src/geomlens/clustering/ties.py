@@ -7,7 +7,7 @@ import numpy as np
 from geomlens.clustering.cost import costs_by_node
 from geomlens.clustering.instance import Instance, strengths_of, sums, within_components
 from geomlens.clustering.search.levels import finest_level
-from geomlens.clustering.search.multilevel import COLD, v_cycle
+from geomlens.clustering.search.multilevel import v_cycle
 from geomlens.clustering.settling import connected_parts, renumbered, settle
 from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.runtime.run import Run
@@ -19,17 +19,22 @@ _HANDICAP = 1e-6
 
 
 def tied_nodes(
-    instance: Instance, components: Indices, labels: Indices, margins: Floats, run: Run
+    instance: Instance,
+    components: Indices,
+    labels: Indices,
+    margins: Floats,
+    proved: Flags,
+    run: Run,
 ) -> Flags:
     """The nodes that some clustering of the same cost was found to place otherwise.
 
-    A margin of zero shows a tie. A component that has none is solved again, with a small handicap
-    on each choice that the `labels` make.
+    A margin of zero shows a tie. A component that has none, and whose labels are `proved` optimal,
+    is solved again with a small handicap on each choice that they make.
     """
     attraction = strengths_of(instance, instance.scores.clip(min=0))
     tied = np.abs(margins) < _EQUAL * attraction
     costs = sums(components, costs_by_node(instance, labels))
-    doubted = ((costs > 0) & (sums(components, tied) == 0))[components]
+    doubted = proved & ((costs > 0) & (sums(components, tied) == 0))[components]
     if doubted.any() and not run.expired:
         part = within_components(instance, components, doubted)
         tied[doubted] = _moved(part, renumbered(components[doubted]), labels[doubted], run)
@@ -46,7 +51,7 @@ def _moved(instance: Instance, components: Indices, labels: Indices, run: Run) -
     if not settled.all():
         level = finest_level(within_components(handicapped, components, ~settled))
         start, rng = renumbered(labels[~settled]), np.random.default_rng(0)
-        other[~settled] = v_cycle(level, start, rng, COLD, run)
+        other[~settled] = v_cycle(level, start, rng, run)
     other = connected_parts(instance, other)
     cost, other_cost = (sums(components, costs_by_node(instance, each)) for each in (labels, other))
     equal = np.abs(other_cost - cost) <= _EQUAL * cost

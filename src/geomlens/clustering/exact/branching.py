@@ -43,19 +43,35 @@ class Branch(NamedTuple):
 class Proof:
     """Shows that nothing costs less than the best `labels`, or finds labels that do.
 
-    If the scores are `whole` numbers, so is every cost, and bounds round up.
+    If every score is a multiple of a `grain` other than 0, so is every cost, and bounds round up.
+    The `scores` are then changed in place. `diving` finds better labels sooner, and bounds later.
     """
 
     def __init__(
-        self, scores: Floats, labels: Indices, cost: float, rng: np.random.Generator, *, whole: bool
+        self,
+        scores: Floats,
+        labels: Indices,
+        cost: float,
+        rng: np.random.Generator,
+        grain: float,
+        *,
+        diving: bool = False,
     ) -> None:
-        self.labels, self.cost, self.out_of_memory = labels, cost, False
+        # In whole grains, the unit of the scores cannot change the course of the work.
+        if grain:
+            np.rint(scores / grain, out=scores)
+        self._grain = float(grain > 0)
+        self._scale = grain or 1.0
+        self._diving = diving
+        self.labels = labels
+        self._cost = cost = self._in_grains(cost)
+        self.out_of_memory = False
         alike = scores[scores > 0]
         #: Whether the scores are like noise: many attract, and yet little of that can be kept.
         self.frustrated = bool(
             len(alike) > _CROWDED_SHARE * scores.size and cost > _LOST_SHARE * alike.sum() / 2
         )
-        self._rng, self._grain = rng, float(whole)
+        self._rng = rng
         self._unit = float(np.median(alike))
         self._current: Subproblem | None = Subproblem(
             scores,
@@ -71,14 +87,21 @@ class Proof:
         self._steps = self._search()
 
     def offer(self, labels: Indices, cost: float) -> None:
-        if cost < self.cost:
-            self.labels, self.cost = labels, cost
+        self._offer(labels, self._in_grains(cost))
+
+    @property
+    def cost(self) -> float:
+        return self._cost * self._scale
+
+    @property
+    def finished(self) -> bool:
+        return self.lower_bound >= (1 - TOLERANCE) * self.cost
 
     @property
     def lower_bound(self) -> float:
         bounds = [branch.bound for branch in (*self._deep, *self._waiting[:1])]
         bound = min(self._cutoff, self._current.bound if self._current else math.inf, *bounds)
-        return min(rounded_up(bound, self._grain), self.cost)
+        return min(rounded_up(bound, self._grain), self._cost) * self._scale
 
     @property
     def starting(self) -> bool:
@@ -95,10 +118,17 @@ class Proof:
             work += step
         return work
 
+    def _in_grains(self, cost: float) -> float:
+        return round(cost / self._scale) if self._grain else cost
+
+    def _offer(self, labels: Indices, cost: float) -> None:
+        if cost < self._cost:
+            self.labels, self._cost = labels, cost
+
     @property
     def _cutoff(self) -> float:
         """A subproblem whose bound reaches this holds nothing that is better than the labels."""
-        return min((1 - TOLERANCE / 2) * self.cost, self.cost - (1 - _PAST_GRAIN) * self._grain)
+        return min((1 - TOLERANCE / 2) * self._cost, self._cost - (1 - _PAST_GRAIN) * self._grain)
 
     def _search(self) -> Iterator[float]:
         yield from self._settle(PARTITIONS if self.frustrated else STARS)
@@ -119,7 +149,7 @@ class Proof:
         by_round, by_pass = [node.bound], [node.bound]
         while node.bound < self._cutoff and (node.scores > 0).any():
             work = node.tighten(family, self._unit, self._rng)
-            self.offer(*node.rounded(self._rng))
+            self._offer(*node.rounded(self._rng))
             by_round.append(node.bound)
             gap, size = self._cutoff - node.bound, len(node.scores)
             if not len(node.centers_left) and gap > 0:
@@ -127,7 +157,7 @@ class Proof:
                 by_pass.append(node.bound)
                 if family is STARS and _gain(by_pass, 2) < _LEAST_STAR_GAIN * gap:
                     family, by_pass = PARTITIONS, [node.bound]
-                if _gain(by_pass, _PASSES) < min(_LEAST_OF_GAP * gap, _LEAST_OF_COST * self.cost):
+                if _gain(by_pass, _PASSES) < min(_LEAST_OF_GAP * gap, _LEAST_OF_COST * self._cost):
                     self._divide(node)
                     self._current = None
                     yield work
@@ -138,7 +168,7 @@ class Proof:
             yield work
         if node.bound < self._cutoff:
             # Nothing attracts, so leaving every node alone is best.
-            self.offer(*node.rounded(self._rng))
+            self._offer(*node.rounded(self._rng))
         self._current = None
 
     def _divide(self, node: Subproblem) -> None:
@@ -146,7 +176,7 @@ class Proof:
         for join in (False, True):
             make = partial(node.branch, pair, join=join)
             branch = Branch(node.bound, next(self._numbers), node.bytes // 2, make)
-            if self._waiting_bytes > _MOST_WAITING_BYTES or self._deep:
+            if self._diving or self._deep or self._waiting_bytes > _MOST_WAITING_BYTES:
                 self._deep.append(branch)
             else:
                 heapq.heappush(self._waiting, branch)

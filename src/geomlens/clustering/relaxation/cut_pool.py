@@ -1,4 +1,4 @@
-"""The rows that cuts are made of: the solver's own, and the tight ones that it forgot."""
+"""The rows that cuts are made of: the solver's own, and those that it forgot or was given."""
 
 from functools import partial
 
@@ -11,40 +11,60 @@ from geomlens.runtime.run import Run
 from geomlens.solver.active_set import ActiveSet
 from geomlens.solver.rows import NO_ROWS, Rows, merged
 
-# A row stays while it has less slack than this, and an error that is as far from 0 and 1.
+# Cuts are made of rows with less slack than this, and with an error that is as far from 0 and 1.
 _MOST_SLACK = 0.1
 _LEAST_VIOLATION = 0.01
-# Past this many entries, the pool starts anew. The searches of a round pass over so many in all.
-_MOST_ENTRIES, _SEARCHED_ENTRIES = 1_500_000, 8_000_000
-_FEWEST_SEARCHES, _MOST_SEARCHES = 4, 16
+# The pool holds at most so many entries of conflicts, and so many of cuts.
+_MOST_ENTRIES = 1_500_000
+_SEARCHES = 4
 _WORK_PER_ENTRY = 2
 
 
 class CutPool:
-    """A tight row without a multiplier adds nothing to the bound, but a cut may need it."""
+    """A tight row without a multiplier adds nothing to the bound, but a cut may need it.
 
-    def __init__(self, pairs: PairVariables, active: ActiveSet) -> None:
-        self._pairs, self._active = pairs, active
-        self._rows, self._seeds = NO_ROWS, np.random.default_rng(0)
+    A cut stays even while it is slack, since no search would find it again.
+    """
+
+    def __init__(self, pairs: PairVariables, active: ActiveSet, seed: int) -> None:
+        self._pairs = pairs
+        self._active = active
+        self._rows = NO_ROWS
+        self._seeds = np.random.default_rng(seed)
+
+    def take(self, rows: Rows, run: Run) -> None:
+        self._rows, _ = merged(self._rows, np.ones(len(self._rows.keys)), rows, run)
 
     def violated(self, errors: Floats, run: Run) -> tuple[list[Conflicts], float]:
         """New cuts and forgotten rows that the `errors` violate, and the work."""
-        earlier = self._rows if len(self._rows.columns) < _MOST_ENTRIES else NO_ROWS
-        rows, _ = merged(earlier, np.ones(len(earlier.keys)), self._active.rows, run)
+        self.take(self._active.rows, run)
+        rows = self._rows
         if not len(rows.keys):
             return [], 0.0
-        entries, firsts = errors[rows.columns], rows.starts[:-1]
-        slack = np.add.reduceat(entries, firsts) - self._pairs.needs_of(rows)
-        fractional = np.minimum(entries, 1 - entries)
-        useful = (slack < _MOST_SLACK) & (np.maximum.reduceat(fractional, firsts) > _MOST_SLACK)
-        self._rows = _among(rows, useful, run)
-        size = len(self._rows.columns) + len(errors)
-        searches = min(max(_SEARCHED_ENTRIES // size, _FEWEST_SEARCHES), _MOST_SEARCHES)
-        search = partial(half_cuts, self._rows, self._pairs.needs_of(self._rows), errors)
-        cuts = run.map(search, self._seeds.integers(2**32, size=searches).tolist())
-        broken = self._pairs.conflicts_of(_among(rows, slack < -_LEAST_VIOLATION, run))
-        return [broken, *cuts], _WORK_PER_ENTRY * searches * size
+        firsts = rows.starts[:-1]
+        slack = np.add.reduceat(errors[rows.columns], firsts) - self._pairs.needs_of(rows)
+        fractional = (errors > _MOST_SLACK) & (errors < 1 - _MOST_SLACK)
+        useful = (slack < _MOST_SLACK) & np.logical_or.reduceat(fractional[rows.columns], firsts)
+        is_cut = rows.keys < 0
+        kept = _tightest(rows, is_cut, slack) | _tightest(rows, useful & ~is_cut, slack)
+        self._rows = among(rows, kept, run)
+        tight = among(rows, useful, run)
+        search = partial(half_cuts, tight, self._pairs.needs_of(tight), errors)
+        cuts = run.map(search, self._seeds.integers(2**32, size=_SEARCHES).tolist())
+        broken = self._pairs.conflicts_of(among(rows, slack < -_LEAST_VIOLATION, run))
+        return [broken, *cuts], _WORK_PER_ENTRY * _SEARCHES * (len(tight.columns) + len(errors))
 
 
-def _among(rows: Rows, chosen: Flags, run: Run) -> Rows:
+def among(rows: Rows, chosen: Flags, run: Run) -> Rows:
     return merged(rows, chosen.astype(np.float64), NO_ROWS, run)[0]
+
+
+def _tightest(rows: Rows, chosen: Flags, slack: Floats) -> Flags:
+    """As many of the chosen rows as the pool has room for."""
+    sizes = np.diff(rows.starts) * chosen
+    if sizes.sum() <= _MOST_ENTRIES:
+        return chosen
+    order = np.argsort(slack, kind="stable")
+    kept = chosen.copy()
+    kept[order[np.cumsum(sizes[order]) > _MOST_ENTRIES]] = False
+    return kept

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geomlens.clustering.instance import joined
 from geomlens.clustering.relaxation.conflict_paths import (
     Frontiers,
     Links,
@@ -20,10 +21,8 @@ from geomlens.clustering.relaxation.conflict_paths import (
 )
 from geomlens.clustering.relaxation.conflicts import UNLISTED, Conflicts, PairVariables, with_room
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
-from geomlens.core.data import Graph
 from geomlens.core.kernel import kernel
 from geomlens.core.signed import SignedGraph
-from geomlens.paths.graphs import component_labels
 from geomlens.runtime.run import Run, blocks
 from geomlens.solver.rows import Rows
 
@@ -76,8 +75,7 @@ def loads_of(starts: Indices, columns: Indices, shares: Floats, pairs: int) -> F
 
 def joined_by(signed: SignedGraph, edges: Flags | Offsets) -> Indices:
     """Each node's component in the graph of these listed pairs."""
-    sources, targets = signed.sources[edges], signed.targets[edges]
-    return component_labels(Graph(names=signed.names, sources=sources, targets=targets))
+    return joined(len(signed), signed.sources[edges], signed.targets[edges])
 
 
 def _spare_links(signed: SignedGraph, spare: Floats) -> Links:

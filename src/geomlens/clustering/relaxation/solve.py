@@ -9,7 +9,7 @@ import pandas as pd
 from geomlens.clustering.cost import grain_of, rounded_up
 from geomlens.clustering.relaxation.conflict_oracles import BallOracle, ConflictOracle, PairOracle
 from geomlens.clustering.relaxation.conflicts import PairVariables
-from geomlens.clustering.relaxation.cut_pool import CutPool
+from geomlens.clustering.relaxation.cut_pool import CutPool, among
 from geomlens.clustering.relaxation.packing import greedy_packing
 from geomlens.clustering.relaxation.projector import LARGEST_STEP_WITH_CUTS, ConflictProjector
 from geomlens.clustering.relaxation.saved_state import Parts, saved_packing
@@ -21,13 +21,14 @@ from geomlens.runtime.run import Run
 from geomlens.solver.active_set import ActiveSet
 from geomlens.solver.certificates import relative_gap
 from geomlens.solver.loop import Course, Problem, Standing, project_and_forget
+from geomlens.solver.rows import Rows
 
 # A bound this near to the goal differs from it by rounding alone.
 _ROUNDING = 1e-10
 # Bytes that the searches take for each pair.
 _SCRATCH = 160
-# A file may hold the second of these too, as a finer run of the first.
-_SAVED_STAGES = ("relaxation", "proof")
+#: A checkpoint may hold the second of these too, as a finer run of the first.
+PLAIN_STAGES = ("relaxation", "proof")
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,8 @@ class Relaxation:
 
     A pair's weight w is the size of its score. Its error e is x if it is alike, and 1 - x if not.
     With `gamma` None the squares are left out, which gives the linear program. The better the
-    clustering `labels`, the sooner that is solved. The work goes on from the checkpoint, and keeps
-    its progress there.
+    clustering `labels`, the sooner that is solved. The work goes on from the best of the
+    checkpoint's `stages`, and keeps its progress in the first.
     """
 
     def __init__(
@@ -74,11 +75,13 @@ class Relaxation:
         gamma: float | None,
         run: Run,
         checkpoint: Checkpoint | None = None,
+        stages: tuple[str, ...] = PLAIN_STAGES,
     ) -> None:
         self._run, self._checkpoint = run, checkpoint or Checkpoint()
+        self._stage = stages[0]
         self._grain = grain_of(signed.scores, signed.unlisted)
         pairs = PairVariables(signed, gamma)
-        states = filter(None, map(self._checkpoint.restore, _SAVED_STAGES))
+        states = filter(None, map(self._checkpoint.restore, stages))
         saved = max(states, key=lambda state: state["bound"], default=None)
         packing = saved_packing(pairs, saved) if saved else greedy_packing(pairs, labels, run)
         wrong = (labels[signed.sources] == labels[signed.targets]) != (signed.scores > 0)
@@ -90,18 +93,23 @@ class Relaxation:
             self._parts.resume(saved)
 
     @property
-    def visits(self) -> float:
-        """The work so far, in visits to rows."""
-        return self._parts.course.visits
+    def cuts(self) -> Rows:
+        """The cuts that the bound rests on."""
+        rows = self._parts.active.rows
+        return among(rows, rows.keys < 0, self._run)
 
-    def start_cutting(self) -> bool:
-        """Add cuts to the linear program from here on. Returns whether that is a change."""
+    def start_cutting(self, seed: int = 0) -> None:
+        """Add cuts to the linear program from here on. Unlisted pairs must be unknown."""
+        pairs, projector, oracle, active, _ = self._parts
+        assert isinstance(oracle, PairOracle)
+        oracle.pool = oracle.pool or CutPool(pairs, active, seed)
+        projector.largest_step = LARGEST_STEP_WITH_CUTS
+
+    def take_cuts(self, cuts: Rows) -> None:
+        """Use the `cuts` of another relaxation of the same scores, whenever they are violated."""
         oracle = self._parts.oracle
-        if not isinstance(oracle, PairOracle) or oracle.pool is not None:
-            return False
-        oracle.pool = CutPool(self._parts.pairs, self._parts.active)
-        self._parts.projector.largest_step = LARGEST_STEP_WITH_CUTS
-        return True
+        assert isinstance(oracle, PairOracle) and oracle.pool
+        oracle.pool.take(cuts, self._run)
 
     def advance(
         self,
@@ -117,7 +125,7 @@ class Relaxation:
         The work is done when the relative gap is within `tol` and, in the regularized form, no
         conflict is violated by more than `violation`, or when the bound reaches `goal`, a known
         clustering's cost. Cuts pass the optimum that the gap is about, so they want a `tol` of 0.
-        The work also ends after the round in which the `visits` pass the `budget`.
+        The work also ends after the round in which all visits to rows pass the `budget`.
         """
         pairs, projector, oracle, active, course = self._parts
         if course.records:
@@ -158,7 +166,7 @@ class Relaxation:
         """Save the progress, `now` or if that is due."""
         # The packing's rows are taken in by the first round.
         started = len(self._parts.active) > 0
-        return started and self._checkpoint.keep(_SAVED_STAGES[0], self._parts.state, now=now)
+        return started and self._checkpoint.keep(self._stage, self._parts.state, now=now)
 
 
 @dataclass

@@ -8,11 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geomlens.clustering.instance import joined
 from geomlens.clustering.search.levels import Level, renumber
-from geomlens.core.arrays import Floats, Indices
+from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.draws import stream
 from geomlens.core.kernel import inlined_kernel, kernel
 from geomlens.paths.heap import drop_first, push
+from geomlens.runtime.run import Run
+
+# Between looks at the clock. The first take about a second, without which there is no result.
+_FIRST_STEPS = 5_000_000
+_LATER_STEPS = 500_000
+_WAITING, _MERGED = 0, 1
 
 
 class _Edges(NamedTuple):
@@ -30,8 +37,19 @@ class _Edges(NamedTuple):
     chained: Indices
 
 
-def greedy_contraction(level: Level) -> Indices:
-    """Labels from 0 without gaps."""
+class _Merging(NamedTuple):
+    """The `heap` of edges by their `losses`, and the `merges` so far, with the two `counts`."""
+
+    sizes: Floats
+    degrees: Indices
+    losses: Floats
+    heap: Indices
+    merges: Indices
+    counts: Offsets
+
+
+def greedy_contraction(level: Level, run: Run) -> Indices:
+    """Labels from 0 without gaps. An overdue run gets those of the merges so far."""
     nodes, tags = len(level.sizes), level.tags
     owners = np.repeat(np.arange(nodes, dtype=np.int32), np.diff(level.starts))
     once = np.flatnonzero(owners < level.neighbors)
@@ -45,17 +63,29 @@ def greedy_contraction(level: Level) -> Indices:
         buckets=np.full(1 << len(sources).bit_length(), -1, np.int32),
         chained=np.empty(len(sources), np.int32),
     )
-    labels = _contract(edges, level.sizes.copy(), level.penalty)
+    merging = _Merging(
+        sizes=level.sizes.copy(),
+        degrees=np.zeros(len(edges.first), np.int32),
+        # An edge comes back to the heap only after it has left it, or has absorbed another.
+        losses=np.empty(len(edges.ends)),
+        heap=np.empty(len(edges.ends), np.int32),
+        merges=np.empty((nodes, 2), np.int32),
+        counts=np.zeros(2, np.int64),
+    )
+    _start(edges, merging)
+    steps = _FIRST_STEPS
+    while _contract(edges, merging, level.penalty, steps) and not run.overdue:
+        steps = _LATER_STEPS
+    labels = joined(nodes, *merging.merges[: merging.counts[_MERGED]].T.copy())
     renumber(labels)
     return labels
 
 
 @kernel
-def _contract(edges: _Edges, sizes: Floats, penalty: float) -> Indices:
+def _start(edges: _Edges, merging: _Merging) -> None:
     ends, weights, first, following, _, _ = edges
-    nodes, degrees = len(sizes), np.zeros(len(first), np.int32)
-    # An edge comes back to the heap only after it has left it, or has absorbed another.
-    losses, heap, waiting = np.empty(len(ends)), np.empty(len(ends), np.int32), 0
+    _, degrees, losses, heap, _, counts = merging
+    waiting = 0
     for end in range(len(ends)):
         following[end], first[ends[end]] = first[ends[end]], end
         degrees[ends[end]] += 1
@@ -64,8 +94,18 @@ def _contract(edges: _Edges, sizes: Floats, penalty: float) -> Indices:
         if weights[edge] > 0:
             push(losses, heap, waiting, -weights[edge], edge)
             waiting += 1
-    merges, count = np.empty((nodes, 2), np.int32), 0
-    while waiting:
+    counts[_WAITING] = waiting
+
+
+@kernel
+def _contract(edges: _Edges, merging: _Merging, penalty: float, steps: int) -> bool:
+    """Merge for so many steps. Returns whether any edge is still waiting."""
+    ends, weights, first, following, _, _ = edges
+    sizes, degrees, losses, heap, merges, counts = merging
+    nodes = len(sizes)
+    waiting = counts[_WAITING]
+    while waiting and steps > 0:
+        steps -= 1
         promised, edge = -losses[0], int(np.int64(heap[0]))
         drop_first(losses, heap, waiting)
         waiting -= 1
@@ -86,8 +126,9 @@ def _contract(edges: _Edges, sizes: Floats, penalty: float) -> Indices:
         _unfile(edges, edge)
         ends[2 * edge] = ends[2 * edge + 1] = -1
         sizes[large] += sizes[small]
-        merges[count, 0], merges[count, 1] = small, large
-        count += 1
+        merges[counts[_MERGED], 0], merges[counts[_MERGED], 1] = small, large
+        counts[_MERGED] += 1
+        steps -= degrees[small]
         onward = first[small]
         while onward >= 0:
             end, onward = onward, following[onward]
@@ -107,12 +148,8 @@ def _contract(edges: _Edges, sizes: Floats, penalty: float) -> Indices:
             if weights[edge] > 0 and weights[twin] > 0:
                 push(losses, heap, waiting, -weights[twin], twin)
                 waiting += 1
-    labels = np.empty(nodes, np.int32)
-    for node in range(nodes):
-        labels[node] = node
-    for merge in range(count - 1, -1, -1):
-        labels[merges[merge, 0]] = labels[merges[merge, 1]]
-    return labels
+    counts[_WAITING] = waiting
+    return bool(waiting > 0)
 
 
 @inlined_kernel

@@ -30,16 +30,23 @@ _SLOT_WORK, _SWEEP_WORK, _CHILD_WORK = 100, 1.0, 2e6
 _NODE_WORK = 16_000
 
 
+#: Other work, which may yield a clustering whose labels are below the number of nodes.
+Helper = Callable[[np.random.Generator], Indices | None]
+
+
 class Member(NamedTuple):
     worth: float
     labels: Indices
 
 
+_Task = Callable[[], Member | None]
+
+
 class Evolution:
     """The search's state. `best` outlives each population, and takes up what it can from all.
 
-    Dense scores come with a `table`, which then does the annealing. The work that a caller
-    gives a generation to do `beside` it shares the threads with the members.
+    Dense scores come with a `table`, which then does the annealing. A generation shares the
+    threads with its `helpers`.
     """
 
     def __init__(
@@ -69,30 +76,11 @@ class Evolution:
         clusterings = [member.labels for member in members]
         return {"clusterings": clusterings, "generations": self.generations}
 
-    def adopt(self, starts: Sequence[Indices], beside: Callable[[], None] | None = None) -> None:
-        """A generation that improves clusterings from elsewhere, and crosses members with them."""
-        run = self._run
-        self.generations += 1
+    def adopt(self, helpers: Sequence[Helper]) -> None:
+        """Cross the best clustering with what the helpers find."""
+        self._take(self._beside(helpers, []))
 
-        def improved(
-            labels: Indices, member: Member | None, rng: np.random.Generator
-        ) -> Member | None:
-            if run.expired:
-                return member
-            renumber(labels)
-            found = self._member(v_cycle(self._level, labels, rng, COLD, run))
-            return self._crossed(found, member, rng) if member else found
-
-        tasks = zip(starts, self._members, self._rng.spawn(MEMBERS), strict=True)
-        self._advance([partial(improved, *task) for task in tasks], beside)
-
-    def offer(self, labels: Indices) -> None:
-        """Cross the best clustering with one whose labels are below the number of nodes."""
-        # The cycle also parts any tags that clash.
-        found = self._member(v_cycle(self._level, labels, self._rng, COLD, self._run))
-        self.best = self._crossed(found, self.best, self._rng)
-
-    def breed(self, allowance: float = math.inf, beside: Callable[[], None] | None = None) -> float:
+    def breed(self, allowance: float = math.inf, helpers: Sequence[Helper] = ()) -> float:
         """One generation: each member is crossed with a mutant of itself, and then with a mate.
 
         Returns the work. Annealing with a table keeps it near the `allowance`, or below.
@@ -122,7 +110,7 @@ class Evolution:
                     None if start is self._alone else start, sweeps, rng, run
                 )
             temperatures = COLD if self._table else cooling(rng, sweeps)
-            found = self._member(v_cycle(self._level, start, rng, temperatures, run))
+            found = self._member(v_cycle(self._level, start, rng, run, temperatures))
             if parent:
                 found = self._crossed(found, parent, rng)
             if mate:
@@ -131,28 +119,44 @@ class Evolution:
             return found
 
         tasks = zip(self._members, mates, self._rng.spawn(MEMBERS), strict=True)
-        self._advance([partial(child, *task) for task in tasks], beside)
+        children = [partial(child, *task) for task in tasks]
+        found = self._beside(helpers, children)
+        self._members = found[-MEMBERS:]
+        leader = max(filter(None, self._members), key=lambda each: each.worth, default=self.best)
+        self._idle = 0 if leader.worth > self._record else self._idle + 1
+        self._record = max(self._record, leader.worth)
+        self._take([*found[:-MEMBERS], leader])
         return MEMBERS * (work + annealing)
 
     def _first(self) -> Member:
         """Greedy contraction suits grids, and moves from lone nodes suit social networks."""
         level, (one, other) = self._level, self._rng.spawn(2)
         starts: tuple[Callable[[], Indices], ...] = (
-            lambda: v_cycle(level, greedy_contraction(level), one),
-            lambda: v_cycle(level, self._alone, other, COLD, self._run),
+            lambda: v_cycle(level, greedy_contraction(level, self._run), one, self._run),
+            lambda: v_cycle(level, self._alone, other, self._run),
         )
         contracted, moved = self._run.map(lambda start: self._member(start()), starts)
         return self._crossed(contracted, moved, self._rng)
 
-    def _advance(
-        self, children: list[Callable[[], Member | None]], beside: Callable[[], None] | None
-    ) -> None:
-        members = self._run.map(lambda task: task(), [*filter(None, [beside]), *children])
-        self._members = members[-MEMBERS:]
-        leader = max(filter(None, members), key=lambda member: member.worth, default=self.best)
-        self._idle = 0 if leader.worth > self._record else self._idle + 1
-        self._record = max(self._record, leader.worth)
-        self.best = self._crossed(leader, self.best, self._rng)
+    def _beside(self, helpers: Sequence[Helper], children: Sequence[_Task]) -> list[Member | None]:
+        """What the helpers yield, and then the children."""
+
+        def polished(helper: Helper, rng: np.random.Generator) -> Member | None:
+            if (labels := helper(rng)) is None:
+                return None
+            renumber(labels)
+            # The cycle also parts any tags that clash.
+            found = self._member(v_cycle(self._level, labels, rng, self._run))
+            # The time may be up before the children are done.
+            return self._crossed(found, self.best, rng) if children else found
+
+        seeded = zip(helpers, self._rng.spawn(len(helpers)), strict=True)
+        tasks: list[_Task] = [partial(polished, *each) for each in seeded]
+        return self._run.map(lambda task: task(), [*tasks, *children])
+
+    def _take(self, found: Sequence[Member | None]) -> None:
+        for member in filter(None, found):
+            self.best = self._crossed(member, self.best, self._rng)
 
     def _crossed(self, one: Member, other: Member, rng: np.random.Generator) -> Member:
         """A recombination that is no worse than either."""

@@ -14,10 +14,12 @@ from geomlens.clustering.search.levels import Level
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.draws import next_state
 from geomlens.core.kernel import kernel
+from geomlens.runtime.run import Run, blocks
 
 # Annealing skips a node whose best move loses more than this many times the temperature.
 _FROZEN = 7.0
 _MOST_GREEDY_SWEEPS = 50
+_SLOTS_PER_CALL = 2_000_000
 # A chain ends after this many moves without a new best, or after this many in all.
 _PATIENCE = 12
 _LONGEST_CHAIN = 200
@@ -148,15 +150,33 @@ def _displace(
     return 0.0
 
 
-@kernel
-def anneal(level: Level, clusters: Clusters, order: Offsets, temperatures: Floats) -> None:
-    """Sweep once at each temperature, and then greedily until no move gains.
+def anneal(
+    level: Level, clusters: Clusters, order: Offsets, temperatures: Floats, run: Run
+) -> None:
+    """Sweep once at each temperature, and then greedily until no move gains or the run is overdue.
 
     A move that loses L is taken with probability exp(-L / temperature).
     """
-    hope, outlook = np.empty(len(order)), clusters.outlook
-    hope[:] = np.inf
-    for sweep in range(len(temperatures) + _MOST_GREEDY_SWEEPS):
+    hope = np.full(len(order), np.inf)
+    at_once = _SLOTS_PER_CALL // (len(level.neighbors) + len(order)) + 1
+    for block in blocks(len(temperatures) + _MOST_GREEDY_SWEEPS, at_once):
+        sweeps = block.start, block.stop
+        if run.overdue or _sweep(level, clusters, order, temperatures, sweeps, hope):
+            return
+
+
+@kernel
+def _sweep(
+    level: Level,
+    clusters: Clusters,
+    order: Offsets,
+    temperatures: Floats,
+    sweeps: tuple[int, int],
+    hope: Floats,
+) -> bool:
+    """Make this range of sweeps. Returns whether a greedy one has gained nothing."""
+    outlook = clusters.outlook
+    for sweep in range(sweeps[0], sweeps[1]):
         greedy = sweep >= len(temperatures)
         temperature = 0.0 if greedy else temperatures[sweep]
         gained = False
@@ -185,7 +205,8 @@ def anneal(level: Level, clusters: Clusters, order: Offsets, temperatures: Float
                     hope[node] = gain
                     gained |= displaced > 0
         if greedy and not gained:
-            break
+            return True
+    return False
 
 
 @kernel

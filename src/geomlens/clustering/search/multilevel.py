@@ -34,8 +34,8 @@ def v_cycle(
     level: Level,
     start: Indices,
     rng: np.random.Generator,
+    run: Run,
     temperatures: Floats = COLD,
-    run: Run | None = None,
 ) -> Indices:
     """Anneal, do the same with groups as nodes, and then polish with Kernighan-Lin chains.
 
@@ -43,14 +43,14 @@ def v_cycle(
     heat, the result is no worse than the start. It is cut short if the time of `run` is up.
     """
     labels = start.copy()
-    _settle(level, labels, rng, temperatures, chains=False)
-    if run and run.expired:
+    _settle(level, labels, rng, run, temperatures, chains=False)
+    if run.expired:
         return labels
     groups = tight_groups(level, labels, rng.permutation(len(labels)))
     count = renumber(groups)
     if count < _LEAST_SHRINKING * len(labels):
-        labels = v_cycle(*_contracted(level, groups, count, labels), rng, COLD, run)[groups]
-    _settle(level, labels, rng, COLD, chains=not (run and run.expired))
+        labels = v_cycle(*_contracted(level, groups, count, labels), rng, run)[groups]
+    _settle(level, labels, rng, run, COLD, chains=True)
     return labels
 
 
@@ -65,14 +65,14 @@ def recombine(
         return start
     groups = agreed_groups(level, start, other)
     coarse, labels = _contracted(level, groups, renumber(groups), start)
-    labels = v_cycle(coarse, labels, rng, COLD, run)
+    labels = v_cycle(coarse, labels, rng, run)
     shrinking = len(level.neighbors) // (len(coarse.neighbors) + _OVERHEAD_SLOTS)
     for _ in range(min(shrinking // _SHRINKING_PER_TRY, _MOST_TRIES)):
-        tried = v_cycle(coarse, labels, rng, _TRY_HEAT * cooling(rng, _TRY_SWEEPS), run)
+        tried = v_cycle(coarse, labels, rng, run, _TRY_HEAT * cooling(rng, _TRY_SWEEPS))
         if worth(coarse, tried) >= worth(coarse, labels):
             labels = tried
     labels = labels[groups]
-    _settle(level, labels, rng, COLD, chains=False)
+    _settle(level, labels, rng, run, COLD, chains=False)
     return labels
 
 
@@ -93,11 +93,17 @@ def _contracted(
 
 
 def _settle(
-    level: Level, labels: Indices, rng: np.random.Generator, temperatures: Floats, *, chains: bool
+    level: Level,
+    labels: Indices,
+    rng: np.random.Generator,
+    run: Run,
+    temperatures: Floats,
+    *,
+    chains: bool,
 ) -> None:
     """Move nodes in place. Labels run from 0 without gaps, before and after."""
     clusters, order = clusters_of(level, labels, rng), rng.permutation(len(labels))
-    anneal(level, clusters, order, temperatures)
-    if chains:
+    anneal(level, clusters, order, temperatures, run)
+    if chains and not run.expired:
         escape(level, clusters, order, _CHAIN_PASSES * len(level.neighbors) + _CHAIN_SLOTS)
     renumber(labels)

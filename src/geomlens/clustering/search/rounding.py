@@ -1,33 +1,25 @@
-"""From the relaxed metric to clusters, by growing balls around random pivots."""
+"""From the relaxed metric to clusters, by greedy contraction under scores that favor it.
+
+See Lange, Karrenbauer and Andres, "Partial Optimality and Fast Lower Bounds for Weighted
+Correlation Clustering" (ICML 2018).
+"""
+
+from dataclasses import replace
 
 import numpy as np
 
-from geomlens.core.arrays import Floats, Indices, Offsets
-from geomlens.core.data import Adjacency
-from geomlens.core.kernel import kernel
+from geomlens.clustering.instance import Instance
+from geomlens.clustering.search.contraction import greedy_contraction
+from geomlens.clustering.search.levels import finest_level
+from geomlens.core.arrays import Floats, Indices
+from geomlens.runtime.run import Run
+
+# The given scores keep a random share of their say, up to this one.
+_MOST_GIVEN = 0.3
 
 
-@kernel
-def grow_balls(links: Adjacency, lengths: Floats, pivots: Offsets, radius: float) -> Indices:
-    """Each pivot that is still free takes the free nodes that it reaches within `radius`.
-
-    Paths are those of a breadth-first search, which keeps the time linear. Lengths of 0 and 1 that
-    stand for a clustering give that clustering back.
-    """
-    starts, neighbors, edges = links
-    labels, queue = np.empty(len(pivots), np.int32), np.empty(len(pivots), np.int32)
-    labels[:] = -1
-    reach = np.zeros(len(pivots))
-    for pivot in pivots:
-        if labels[pivot] >= 0:
-            continue
-        labels[pivot], queue[0], head, tail = pivot, pivot, 0, 1
-        while head < tail:
-            node = queue[head]
-            head += 1
-            for slot in range(starts[node], starts[node + 1]):
-                other, length = neighbors[slot], reach[node] + lengths[edges[slot]]
-                if labels[other] < 0 and length <= radius:
-                    labels[other], reach[other], queue[tail] = pivot, length, other
-                    tail += 1
-    return labels
+def rounded(instance: Instance, lengths: Floats, rng: np.random.Generator, run: Run) -> Indices:
+    """A pair attracts if its length is 0, and repels if it is 1."""
+    given = rng.uniform(0, _MOST_GIVEN)
+    scores = given * instance.scores + (1 - given) * np.abs(instance.scores) * (1 - 2 * lengths)
+    return greedy_contraction(finest_level(replace(instance, scores=scores)), run)
