@@ -146,3 +146,13 @@ def test_packed_balls_keep_their_gap(curvature, equal):
         centers *= lengths[:, None]
     gaps = textbook(centers, curvature) - radii - radii[:, None]
     assert gaps[~np.eye(len(radii), dtype=bool)].min() > 0.5 - 1e-4
+
+
+@pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
+@pytest.mark.parametrize("preserve", ["distances", "neighbors"])
+def test_a_component_that_is_too_long_for_the_curvature_shrinks_and_keeps_its_order(preserve):
+    graph = nx.disjoint_union(nx.barabasi_albert_graph(400, 1, seed=0), nx.path_graph(70))
+    result = gl.embed(graph, space="H2", preserve=preserve)
+    assert np.abs(result.coordinates).max() < 1e11
+    from_one_end = result.pairwise()[400, 400:]
+    assert np.corrcoef(from_one_end, np.arange(70))[0, 1] > 0.95

@@ -252,7 +252,7 @@ def _with_twins(
     graph: Graph, near: NearPoints, names: Names, firsts: Offsets, twins: Offsets
 ) -> Graph:
     """The graph of the distinct points, with each copy joined to its first and to its neighbors."""
-    copies = np.setdiff1d(np.arange(len(twins)), firsts)
+    copies = np.delete(np.arange(len(twins)), firsts)
     own = twins[copies]
     ends = firsts[np.column_stack([own, near.nearest[own]])]
     lengths = np.column_stack([np.zeros(len(own)), near.lengths[own]])

@@ -38,6 +38,8 @@ _MOST_POLISHED = 500
 _SETTLING_UPDATES = 5000
 # The center of a layout is not quite halfway across it.
 _MOST_RADII_ACROSS = 2 * (NEAR_RADII - 1)
+# A component that did not choose the curvature is shrunk to this width, or it would overflow.
+_MOST_RADII_OF_A_PART = 36
 
 
 class Goal(NamedTuple):
@@ -126,6 +128,10 @@ def fit_in_shape(
     """
     landmarks = start[0] if start else _landmarks(view, goal.weights, rng, run)
     bends = tuple(curvature * landmarks.scale**2 for curvature in shape.curvatures)
+    if not start and min(bends) < 0:
+        # A fit at a weaker curvature is shrunk once its coordinates are read at the true one.
+        lowest = -((_MOST_RADII_OF_A_PART / _diameter(view, landmarks, run)) ** 2)
+        bends = tuple(max(bend, lowest) for bend in bends)
     spectral = spectral_layout(landmarks.distances, sum(shape.dims), 0.0 if bends[1:] else bends[0])
     layouts = [Layout(spectral.normal, shape._replace(curvatures=bends))]
     if start:

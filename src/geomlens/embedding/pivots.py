@@ -53,7 +53,7 @@ def extend(
 ) -> tuple[Layout, PivotRows, list[str]]:
     """Fit every point at the landmarks' curvatures. Return that, some of their rows, and notes."""
     size, rough = len(view), preserve == "neighbors"
-    others = np.setdiff1d(np.arange(size, dtype=np.int32), landmarks.nodes)
+    others = np.delete(np.arange(size, dtype=np.int32), landmarks.nodes)
     order = np.concatenate([landmarks.nodes, rng.permutation(others)])
     # With unknown entries, a point may have no distance to any of a sample.
     whole = view.has_gaps or weights is not None
