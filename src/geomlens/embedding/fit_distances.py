@@ -39,7 +39,7 @@ _SETTLING_UPDATES = 5000
 # The center of a layout is not quite halfway across it.
 _MOST_RADII_ACROSS = 2 * (NEAR_RADII - 1)
 # A component that did not choose the curvature is shrunk to this width, or it would overflow.
-_MOST_RADII_OF_A_PART = 36
+_MOST_RADII_OF_A_PART = 30
 
 
 class Goal(NamedTuple):
