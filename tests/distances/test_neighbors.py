@@ -168,3 +168,10 @@ def test_a_matrix_joins_each_point_to_its_nearest_known_ones_with_ties_by_order(
     nearest = np.argsort(matrix, kind="stable")[:, 1:6]
     expected = {(min(i, j), max(i, j)) for i in range(100) for j in nearest[i] if matrix[i, j] > 0}
     assert list(zip(graph.sources, graph.targets, strict=True)) == sorted(expected)
+
+
+@pytest.mark.parametrize("job", [gl.repair, gl.forman_ricci, gl.growth_score])
+def test_a_job_about_the_pairs_takes_no_others_for_lack_of_time(job, no_grace):
+    points = gl.read(np.random.default_rng(0).normal(size=(4000, 3)), neighbors=0)
+    with pytest.raises(gl.InputError, match="Allow more time"):
+        job(points, time_limit=0)

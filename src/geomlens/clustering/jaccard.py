@@ -80,7 +80,7 @@ def jaccard_signs(graph: Source) -> SignedGraph:
 def _plain_graph(source: Source) -> Graph:
     data = source if isinstance(source, Distances) else load(source, weights="ignore")
     with Run() as run:
-        graph = as_graph(resolve_points(data, run), run)
+        graph = as_graph(resolve_points(data, run, substitute=False), run)
     if len(graph) > 3 and 2 * len(graph.sources) == len(graph) * (len(graph) - 1):
         raise InputError(
             "Every pair of nodes is an edge, so shared neighbors tell none apart. If the values "

@@ -18,7 +18,7 @@ JOINED = "Each point is joined to its nearest 5% (at least 3), and these edges c
 
 def load_graph(given: Data, run: Run) -> Graph:
     """The input as a graph that has edges, with notes on how it was made."""
-    data = resolve_points(given, run)
+    data = resolve_points(given, run, substitute=False)
     refuse_negative(data)
     graph = as_graph(data, run)
     refuse_no_edges(graph)

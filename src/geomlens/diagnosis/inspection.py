@@ -112,7 +112,7 @@ def inspect(
             if not has_negative_length(data):
                 return _inspect_tree(data)
             data = flattened(data)
-        return inspect_data(data, resolve_points(data, run), run)
+        return inspect_data(data, resolve_points(data, run, substitute=False), run)
 
 
 def _inspect_tree(tree: Tree) -> Inspection:

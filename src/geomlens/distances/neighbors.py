@@ -60,7 +60,8 @@ def neighbor_count(points: Points) -> int:
 def resolve_points(data: Data, run: Run, *, substitute: bool = True) -> Graph | Distances:
     """Turn points into their neighbor graph, or into all their distances. Pass the rest on.
 
-    Where there is no time for all distances, a makeshift graph is their `substitute`.
+    Where there is no time for all distances, a makeshift graph is their `substitute`. A view of it
+    has the same distances. A job about the pairs themselves must not take it.
     """
     if not isinstance(data, Points):
         return data
@@ -77,7 +78,7 @@ def resolve_points(data: Data, run: Run, *, substitute: bool = True) -> Graph | 
     lack = f"Measuring all pairs of {len(data):,} points was cut short by {STOP_WORDS[stop]}"
     if not substitute:
         raise InputError(f"{lack}, and there is no result without them. Allow more time.")
-    note = warned(f"{lack}. Distances are still direct, but are measured only as they are needed.")
+    note = warned(f"{lack}, so no matrix was made, and each point has fewer neighbors.")
     count = min(_USUAL_NEIGHBORS, len(data) - 2)
     graph = _neighbor_graph(replace(data, neighbors=count, notes=(*data.notes, note)), run)
     return replace(graph, makeshift=True)
