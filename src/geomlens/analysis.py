@@ -45,7 +45,7 @@ from geomlens.runtime.run import DaskClient, Run, Stage
 from geomlens.solver.footprint import problem_bytes, refuse_large_problem
 from geomlens.solver.pairs import Pairs
 from geomlens.spaces.spaces import read_request
-from geomlens.trees.effort import BRIEF, tree_bytes
+from geomlens.trees.effort import QUICK, method_for_given, tree_bytes
 from geomlens.trees.fit import TreeFit, fit_view
 
 SUMMARY, COORDINATES, SUSPECTS, REPAIRED, CHANGES, TREE, NODES, EDGES, REPORT = FILES = (
@@ -262,7 +262,7 @@ def analyze(
             (repair, repair_notes), diagnosis, survey = run.together(stages, size)
             _refuse_large(view, diagnosis.dimension, run)
             stages = [
-                (0.3, partial(_tree, view, diagnosis, seed)),
+                (0.3, partial(_tree, view, diagnosis, method_for_given(data, "auto"), seed)),
                 (1.0, partial(_embedded, resolved, view, diagnosis, seed)),
             ]
             size = _peak_bytes(view, diagnosis.dimension, run.threads) + _tree_bytes(view, run)
@@ -356,11 +356,11 @@ def _surveyed(
 
 
 def _tree_bytes(view: DistanceView, run: Run) -> float:
-    return tree_bytes(view.data, "auto", BRIEF, run.threads)
+    return tree_bytes(view.data, "auto", QUICK, run.threads)
 
 
 def _tree(
-    view: DistanceView, diagnosis: Diagnosis, seed: int, run: Run
+    view: DistanceView, diagnosis: Diagnosis, method: str, seed: int, run: Run
 ) -> tuple[TreeFit | None, tuple[str, ...]]:
     if "hyperbolic" not in diagnosis.compatible or not diagnosis.space.startswith("H"):
         return None, ()
@@ -368,7 +368,7 @@ def _tree(
         return None, ("There was no time for the tree.",)
     if not fits(size := _tree_bytes(view, run)):
         return None, (f"Skipped the tree, which needs about {in_words(size)} of memory.",)
-    return fit_view(view, run, seed=seed, effort=BRIEF), ()
+    return fit_view(view, run, seed=seed, method=method, effort=QUICK), ()
 
 
 def _embedded(

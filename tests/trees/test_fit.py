@@ -12,7 +12,7 @@ from geomlens.distances.view import view_distances
 from geomlens.io import load
 from geomlens.paths.frontier import new_search
 from geomlens.runtime.run import Run
-from geomlens.trees.effort import Effort
+from geomlens.trees.effort import TreeEffort
 from geomlens.trees.fit import fit_view
 from geomlens.trees.hops import hops_to
 from geomlens.trees.joining import neighbor_joining
@@ -183,7 +183,7 @@ def test_a_large_graph_is_fitted_from_some_rows(monkeypatch):
     with Run() as run:
         view = view_distances(graph, run)
         plain, fit = (
-            fit_view(view, run, seed=0, refit=refit, effort=Effort(100, 2**15, 1e9))
+            fit_view(view, run, seed=0, refit=refit, effort=TreeEffort(100, 2**15, 1e9))
             for refit in (False, True)
         )
     assert fit.distortion < 0.75 * plain.distortion and "random points" in " ".join(fit.notes)

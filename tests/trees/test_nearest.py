@@ -111,7 +111,8 @@ def test_the_example_finds_a_star_for_the_complete_graph():
     assert "(0:0.5,1:0.5,2:0.5,3:0.5,4:0.5,5:0.5,6:0.5,7:0.5);" in printed.stdout
 
 
-def test_a_scan_that_is_cut_short_still_leaves_a_hyperbolic_metric(no_grace):
+def test_a_scan_that_is_cut_short_still_leaves_a_hyperbolic_metric(no_grace, monkeypatch):
+    monkeypatch.setattr("geomlens.trees.four_points._SECONDS_PER_QUADRUPLE", 1.0)
     with pytest.warns(gl.GeomlensWarning, match="time limit"):
         found = gl.nearest_hyperbolic(nx.cycle_graph(16), delta=1, time_limit=0)
     assert found.stopped_by == "time" and found.lower_bound <= found.objective_value

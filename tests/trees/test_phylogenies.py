@@ -69,8 +69,9 @@ def test_the_default_follows_the_kind_of_input_and_says_so(distances, monkeypatc
     assert fit.method == "bme" and "by minimum evolution" in str(fit)
     assert fit.to_newick() == gl.fit_tree(distances, method="bme").to_newick()
     assert fit.distortion < 1.05 * gl.fit_tree(distances, method="best").distortion
-    graph = nx.petersen_graph()
-    assert gl.fit_tree(graph).to_newick() == gl.fit_tree(graph, method="best").to_newick()
+    points = gl.read(np.random.default_rng(0).random((12, 3)), kind="points", neighbors=0)
+    for data in nx.petersen_graph(), points:
+        assert gl.fit_tree(data).to_newick() == gl.fit_tree(data, method="best").to_newick()
 
 
 def test_bme_is_binary_and_keeps_identical_sequences_together(distances):

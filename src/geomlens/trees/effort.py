@@ -3,7 +3,7 @@
 from functools import partial
 from typing import NamedTuple
 
-from geomlens.core.data import Distances, Graph, has_unknown
+from geomlens.core.data import Data, Distances, Graph, Points, has_unknown
 from geomlens.core.options import option
 from geomlens.distances.footprints import paths_bytes, quality_bytes
 from geomlens.runtime.limits import refuse_many_points, refuse_unfit_on_threads
@@ -14,7 +14,7 @@ NEED_MATRIX = ("nj", "bme")
 _FEWEST_SOURCES = 64
 
 
-class Effort(NamedTuple):
+class TreeEffort(NamedTuple):
     """Up to `matrix_points`, a fit holds a graph's distances, and "best" changes the topology.
 
     `pairs` is the number of pairs to spend on starts, and of those sampled from a larger graph.
@@ -29,8 +29,8 @@ class Effort(NamedTuple):
         return min(max(self.pairs // points, _FEWEST_SOURCES), points)
 
 
-FULL = Effort(matrix_points=6000, pairs=2**24, treerep_work=2e10)
-BRIEF = Effort(matrix_points=1500, pairs=2**21, treerep_work=3e8)
+FULL = TreeEffort(matrix_points=6000, pairs=2**24, treerep_work=2e10)
+QUICK = TreeEffort(matrix_points=1500, pairs=2**21, treerep_work=3e8)
 
 
 def method_for(data: Graph | Distances, method: str) -> str:
@@ -40,11 +40,16 @@ def method_for(data: Graph | Distances, method: str) -> str:
     return "bme" if isinstance(data, Distances) else "best"
 
 
+def method_for_given(given: Data, method: str) -> str:
+    """Points are no phylogeny, also where they are then measured into a matrix."""
+    return "best" if method == "auto" and isinstance(given, Points) else method
+
+
 def without_matrix() -> str:
     return f"Use {option('method', 'treerep')} or {option('method', 'best')}, which need no matrix."
 
 
-def refuse_large_fit(data: Graph | Distances, method: str, effort: Effort, run: Run) -> None:
+def refuse_large_fit(data: Graph | Distances, method: str, effort: TreeEffort, run: Run) -> None:
     """Before any work on a tree."""
     if method in NEED_MATRIX and isinstance(data, Graph):
         refuse_many_points(len(data), without_matrix())
@@ -56,7 +61,7 @@ def refuse_large_fit(data: Graph | Distances, method: str, effort: Effort, run: 
     )
 
 
-def tree_bytes(data: Graph | Distances, method: str, effort: Effort, threads: int) -> float:
+def tree_bytes(data: Graph | Distances, method: str, effort: TreeEffort, threads: int) -> float:
     points = len(data)
     method = method_for(data, method)
     holds = points <= effort.matrix_points

@@ -11,7 +11,7 @@ import pandas as pd
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Distances, Graph, Names, Points
 from geomlens.core.errors import check_choice
-from geomlens.core.options import option
+from geomlens.core.options import call, option
 from geomlens.core.result import BULK, Result
 from geomlens.core.seeds import Seed, whole_seed
 from geomlens.distances.basis import Basis
@@ -31,8 +31,9 @@ from geomlens.runtime.run import Run
 from geomlens.trees.effort import (
     FULL,
     NEED_MATRIX,
-    Effort,
+    TreeEffort,
     method_for,
+    method_for_given,
     refuse_large_fit,
     without_matrix,
 )
@@ -157,13 +158,14 @@ def fit_tree(
     seed = whole_seed(seed)
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
         given = load(data, weights=weights)
+        chosen = method_for_given(given, method)
         if method in NEED_MATRIX and isinstance(given, Points):
             # Finding their neighbors first could take minutes.
             refuse_many_points(len(given), without_matrix())
         kept, left_out = taken(given, components, by="a tree")
         view = replace(trusted_view(kept, run), left_out=left_out)
         outgroup = None if root is None else find_outgroup(view.names, root)
-        fit = fit_view(view, run, seed=seed, method=method, refit=refit, loss=loss)
+        fit = fit_view(view, run, seed=seed, method=chosen, refit=refit, loss=loss)
     return (
         fit
         if root is None
@@ -179,7 +181,7 @@ def fit_view(
     method: str = "auto",
     refit: bool = True,
     loss: str = "relative",
-    effort: Effort = FULL,
+    effort: TreeEffort = FULL,
 ) -> TreeFit:
     """`fit_tree`, for data that is already read."""
     rng = np.random.default_rng(seed)
@@ -191,7 +193,8 @@ def fit_view(
     if method == "bme" and quality.distortion > _FAR_FROM_A_TREE:
         notes += (
             "Minimum evolution seeks a phylogeny, and these distances are far from one. "
-            f"{option('method', 'best')} usually keeps them more closely.",
+            f"{call('fit_tree', 'tree')} with {option('method', 'best')} usually keeps them more "
+            "closely.",
         )
     return TreeFit(
         names=view.names,

@@ -23,10 +23,7 @@ _QUADRUPLE = 1 << 62
 # Quadruples scanned in the time of one visit to a row.
 _SCAN_SPEED = 12
 _ROWS_PER_BLOCK = 4
-
-
-class OutOfTimeError(Exception):
-    """A scan of all quadruples was given up."""
+_SECONDS_PER_QUADRUPLE = 5e-10
 
 
 class Reference(NamedTuple):
@@ -111,6 +108,10 @@ class FourPointOracle:
         return keys[order], np.column_stack(pairs)[order].astype(np.int32).ravel()
 
 
+def scan_seconds(points: int) -> float:
+    return _SECONDS_PER_QUADRUPLE * points**4 / 24
+
+
 def largest_gap(matrix: Floats, run: Run, enough: float = np.inf) -> float:
     """The most by which the two largest sums of any four points differ: twice Gromov's delta.
 
@@ -129,8 +130,6 @@ def _scan(
     def scan(thirds: slice) -> None:
         if past_enough:
             return
-        if run.overdue:
-            raise OutOfTimeError
         _scan_thirds(matrix, *reference, thirds.start, thirds.stop, spreads, partners)
         if spreads[thirds].max() > enough:
             past_enough.append(thirds)

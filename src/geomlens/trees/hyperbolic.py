@@ -8,12 +8,12 @@ from geomlens.core.arrays import Floats
 from geomlens.nearness.norm import ChangeNorm, norm
 from geomlens.runtime.run import Run
 from geomlens.solver.certificates import relative_gap
-from geomlens.solver.loop import Problem, Standing, history_table, project_and_forget
+from geomlens.solver.loop import Costs, Problem, Standing, project_and_forget
 from geomlens.solver.projectors import SquaresProjector
 from geomlens.solver.result import Solved
 from geomlens.solver.terms import Box, Powers
 from geomlens.solver.triangles import TriangleOracle
-from geomlens.trees.four_points import FourPointOracle, MixedRows, OutOfTimeError, Reference
+from geomlens.trees.four_points import FourPointOracle, MixedRows, Reference, scan_seconds
 
 # The references are compared at this gap, and only the last problem is solved to the tolerance.
 _ROUGH_TOL = 0.02
@@ -69,18 +69,14 @@ class Hyperbolic:
         oracle = FourPointOracle(self.triangles, reference, self.gap, self.rng)
         # Equal distances are a metric with no gap at all.
         best = np.full(len(self.given), self.given.mean()) if known is None else known
-        certificate = _BlendGap(size, oracle, self.gap, tol, best)
         problem = Problem(
             SquaresProjector(terms, Box(), size.bound),
             oracle,
-            certificate,
+            _BlendGap(size, oracle, self.gap, tol, best),
             remembered=MixedRows(self.gap),
+            costs=Costs(scan_seconds(len(reference.matrix))),
         )
-        try:
-            return project_and_forget(problem, run, "Fitting a hyperbolic metric")[0]
-        except OutOfTimeError:
-            records = problem.course.records or [(0, 0, 0.0, 0.0, 1.0)]
-            return Solved(certificate.best, records[-1][3], history_table(records), run.stopped_by)
+        return project_and_forget(problem, run, "Fitting a hyperbolic metric")[0]
 
     def _change(self, solved: Solved) -> float:
         return norm(solved.x - self.given, 2)

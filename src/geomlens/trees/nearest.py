@@ -1,8 +1,8 @@
 """`nearest_hyperbolic`: the tree metric or delta-hyperbolic metric nearest to given distances."""
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -30,7 +30,7 @@ from geomlens.solver.result import Solved, SolverResult, reported_bound, shortfa
 from geomlens.solver.triangles import TriangleOracle
 from geomlens.trees.effort import FULL
 from geomlens.trees.filling import fill_by_paths, symmetrize
-from geomlens.trees.four_points import OutOfTimeError, largest_gap
+from geomlens.trees.four_points import largest_gap, scan_seconds
 from geomlens.trees.hyperbolic import Hyperbolic
 from geomlens.trees.losses import SQUARED
 from geomlens.trees.refit import least_squares_bound, refitted
@@ -41,7 +41,8 @@ from geomlens.trees.shapes import tidy
 MOST_POINTS = 1000
 _STEPS_PER_ROUND, _MOST_ROUNDS = 200, 20
 # For each entry of the matrix. The rows that the solver remembers come on top.
-_BYTES_AT_ZERO, _BYTES_ABOVE_ZERO = 45, 450
+_BYTES_AT_ZERO = 45
+_BYTES_ABOVE_ZERO = 450
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -148,9 +149,9 @@ def nearest_hyperbolic(
             solved = Solved(given, 0.0, history_table([(0, 0, 0.0, 0.0, 0.0)]), None)
         else:
             solved = _above_zero(search, given, delta, tol)
-            # The result is built to meet the condition, so this only measures its rounding.
-            with suppress(OutOfTimeError):
-                violation = _violation(solved.x, delta, run)
+            measured = _violation(solved.x, delta, run)
+            # The result is built to meet the condition, up to rounding.
+            violation = TOLERANCE * float(given.max()) if measured is None else measured
     change = _change(solved.x, given)
     unchanged = change == 0
     matrix = given.copy() if unchanged else solved.x
@@ -261,14 +262,16 @@ def _change(matrix: Floats, given: Floats) -> float:
 def _is_hyperbolic(matrix: Floats, delta: float, run: Run) -> bool:
     """False also where there is no time to find out."""
     rounding = TOLERANCE * float(matrix.max())
-    with suppress(OutOfTimeError), run.share_of_time(0.8):
-        return _violation(matrix, delta, run, rounding) <= rounding
-    return False
+    with run.share_of_time(0.8):
+        violation = _violation(matrix, delta, run, rounding)
+    return violation is not None and violation <= rounding
 
 
-def _violation(matrix: Floats, delta: float, run: Run, enough: float = math.inf) -> float:
-    gap = largest_gap(matrix, run, 2 * delta + enough)
-    return max(worst_triangle(matrix, run)[0], gap - 2 * delta, 0.0)
+def _violation(matrix: Floats, delta: float, run: Run, enough: float = math.inf) -> float | None:
+    """The largest violation, or any that is past `enough`. None if the time runs out."""
+    scan = partial(largest_gap, matrix, run, 2 * delta + enough)
+    gap = run.attempt(scan, scan_seconds(len(matrix)))
+    return None if gap is None else max(worst_triangle(matrix, run)[0], gap - 2 * delta, 0.0)
 
 
 def _paths(tree: Branches, points: int) -> Floats:

@@ -14,7 +14,7 @@ from geomlens.core.wording import counted
 from geomlens.distances.tree_paths import Branches, walk_of
 from geomlens.distances.view import DistanceView
 from geomlens.runtime.run import Run
-from geomlens.trees.effort import FULL, Effort
+from geomlens.trees.effort import FULL, TreeEffort
 from geomlens.trees.filling import fill_from_tree, whole_matrix
 from geomlens.trees.joining import neighbor_joining
 from geomlens.trees.losses import SHARP, SQUARED, Targets
@@ -53,7 +53,7 @@ class TreeSearch:
     run: Run
     rng: np.random.Generator
     squared: bool
-    effort: Effort = FULL
+    effort: TreeEffort = FULL
     notes: tuple[str, ...] = ()
 
     def find(self, method: str, refit: bool) -> Candidate:
