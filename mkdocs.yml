@@ -56,8 +56,8 @@ nav:
       - guide/links.md
       - guide/trees.md
       - guide/solve.md
-      # - guide/clustering.md
-      # - guide/records.md
+      - guide/clustering.md
+      - guide/records.md
       - guide/learning.md
       - guide/long-jobs.md
       - guide/dask.md
