@@ -19,7 +19,7 @@ def chromium():
         yield browser
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def firefox(tmp_path_factory):
     with browsers.firefox(tmp_path_factory.mktemp("firefox")) as driver:
         yield driver

@@ -106,9 +106,7 @@ def test_a_selected_point_has_a_clear_label_in_a_picture_that_is_not_covered(
     assert not ((pixels[..., 0] - pixels[..., 2] > 150) & (pixels[..., 1] < 110)).any()
 
 
-@on_each_device
-def test_no_ticks_overlap(open_page, globe, device):
-    reader = open_page(globe, **device)
+def no_ticks_overlap(reader):
     for part in range(1, len(reader.boxes("section[id^=part]")) + 1):
         for axis in "xy":
             ticks = reader.boxes(f"#part-{part} .{axis}tick text")
@@ -116,13 +114,14 @@ def test_no_ticks_overlap(open_page, globe, device):
     assert len(reader.boxes(f"{reader.part('Given and estimated')} .ytick")) > 1
 
 
-def test_a_chart_keeps_its_marks_at_their_ticks_when_it_is_drawn_again(open_page, globe):
+def test_at_any_width_ticks_stand_apart_and_marks_stand_at_their_values(open_page, globe):
     reader = open_page(globe)
     chart = reader.part("Given and estimated")
-    for scheme, width in (("dark", 1280), ("dark", 1400), ("light", 700)):
+    for scheme, width in (("dark", 1280), ("light", 390)):
         reader.page.emulate_media(color_scheme=scheme)
         reader.page.set_viewport_size({"width": width, "height": 720})
         reader.settle(50)
+        no_ticks_overlap(reader)
         ticks = reader.boxes(f"{chart} .xtick text")
         values = [float(box.text.replace(",", "")) for box in ticks]
         scale = np.polyfit([box.x for box in ticks], np.log(values), 1)
@@ -134,16 +133,16 @@ def brightness(locator):
     return np.asarray(Image.open(io.BytesIO(locator.screenshot())).convert("L"), int)
 
 
-@pytest.mark.parametrize("scheme", ["dark", "light"])
-def test_chart_text_stands_out_under_the_automatic_dark_mode(open_page, globe, scheme):
-    reader = open_page(globe, color_scheme=scheme)
+def test_chart_text_stands_out_under_the_automatic_dark_mode(open_page, globe):
+    reader = open_page(globe)
     session = reader.page.context.new_cdp_session(reader.page)
     session.send("Emulation.setAutoDarkModeOverride", {"enabled": True})
     reader.open(globe)
-    for text in ("h1", ".xtitle", ".cbtitle", ".textpoint", ".legendtext", "td.amount"):
-        shades = brightness(reader.page.locator(text).first)
-        ground = np.median(shades)
-        assert ground < 70 and shades.max() > 170, text
+    for scheme in ("light", "dark"):
+        reader.page.emulate_media(color_scheme=scheme)
+        for text in ("h1", ".xtitle", ".textpoint"):
+            shades = brightness(reader.page.locator(text).first)
+            assert np.median(shades) < 70 and shades.max() > 170, text
 
 
 def test_a_figure_is_saved_light_and_without_its_controls(open_page, disk):

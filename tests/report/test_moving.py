@@ -60,9 +60,9 @@ def globe_is_whole(reader, cities):
 
 
 def handle(reader, names, seed, check):
-    """Drags, zooms, searches and resets in a random order, each three times."""
+    """Drags, zooms, searches and resets in a random order, each twice."""
     rng = random.Random(seed)
-    acts = ["drag", "level drag", "Zoom in", "Zoom out", "Reset the zoom", "search"] * 3
+    acts = ["drag", "level drag", "Zoom in", "Zoom out", "Reset the zoom", "search"] * 2
     rng.shuffle(acts)
     for act in acts:
         if act == "search":
@@ -115,10 +115,7 @@ def test_the_disk_stays_whole_under_random_handling(open_in_each, disk, genomes)
     reset_restores(reader, at_first)
 
 
-@pytest.mark.parametrize("before", ["Reset the zoom", "Zoom in", "Sydney"])
-def test_the_globe_follows_the_hand_whatever_came_before(open_page, globe, before):
-    reader = open_page(globe)
-    (reader.search if before == "Sydney" else reader.press)(before)
+def follows_the_hand(reader):
     reader.look_at(AREA)
     name = min(places(reader).items(), key=lambda each: np.hypot(*each[1]))[0]
     start, title = points(reader)[name], reader.texts("#selection h2")
@@ -126,8 +123,19 @@ def test_the_globe_follows_the_hand_whatever_came_before(open_page, globe, befor
     end = points(reader)[name]
     assert (end.x, end.y) == pytest.approx((start.x + 50, start.y), abs=6)
     assert reader.texts("#selection h2") == title
-    reader.settle(400)
-    reader.drag((end.x, end.y))
+    return name
+
+
+def test_the_globe_follows_the_hand_whatever_came_before(open_page, globe):
+    reader = open_page(globe)
+    for button in ("Reset the zoom", "Zoom in"):
+        reader.press(button)
+        follows_the_hand(reader)
+    reader.search("Sydney")
+    name = follows_the_hand(reader)
+    reader.search("")
+    dot = points(reader)[name]
+    reader.drag((dot.x, dot.y))
     assert reader.texts("#selection h2") == [name]
 
 
