@@ -29,10 +29,7 @@ def table_of(section: Section) -> dict[str, Any] | None:
     table = section.table.head(section.most_rows)
     kinds, columns = zip(*(_column_of(table[title]) for title in table.columns), strict=True)
     titles = [_title_of(column) for column in table.columns]
-    letters = sum(
-        max(map(len, [*title.split(), *column[:_SAMPLED_ROWS]])) + 2
-        for title, column in zip(titles, columns, strict=True)
-    )
+    letters = sum(map(_letters_of, titles, kinds, columns))
     return {
         "titles": titles,
         "wide": letters > _NARROW_LETTERS,
@@ -40,6 +37,13 @@ def table_of(section: Section) -> dict[str, Any] | None:
         "columns": columns,
         "total": len(section.table),
     }
+
+
+def _letters_of(title: str, kind: str, column: list[Any]) -> int:
+    """The least width of a column with its gap. Titles and lists break between their words."""
+    cells = column[:_SAMPLED_ROWS]
+    words = [names[0] for names in cells] if kind == "names" else cells
+    return max(map(len, [*title.split(), *words])) + 2
 
 
 def _title_of(column: str) -> str:

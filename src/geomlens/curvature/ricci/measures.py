@@ -79,16 +79,19 @@ class RicciCurvature(Controlled):
         measured = int(values.count())
         if not measured:
             return [f"{name}: no edge has a value."]
-        lines = [
+        return [
             f"{name}: mean {figure(self.mean)} over {counted(measured, 'edge')} "
             f"({(values < 0).sum():,} negative, {(values > 0).sum():,} positive)."
         ]
-        if self.lowest["curvature"].iloc[0] < self.highest["curvature"].iloc[0]:
+
+    def __str__(self) -> str:
+        lines = self._sentences()
+        if self.lowest["curvature"].min() < self.highest["curvature"].max():
             for title, table in (("Lowest", self.lowest), ("Highest", self.highest)):
                 rows = table.head(3).itertuples(index=False)
                 listed = ", ".join(f"{one} - {other} ({figure(k)})" for one, other, k in rows)
                 lines.append(f"{title}: {listed}.")
-        return lines
+        return "\n".join([*lines, *self._chance_lines()])
 
     def _statistics(self) -> dict[str, float]:
         spread = float(self.edges["curvature"].std(ddof=0))

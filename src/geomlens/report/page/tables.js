@@ -17,6 +17,7 @@ function connectTable(section, { titles, kinds, columns, total, wide }) {
   const body = element("tbody");
   const count = element("p", { className: "count" });
   const table = element("table", { className: wide && hasNames ? "stacked" : "" }, element("thead", {}, head), body);
+  table.style.setProperty("--columns", Math.max(kinds.filter((kind) => !kind.startsWith("name")).length, 3));
   section.append(element("div", { className: "table" }, table), count);
   let chosen = rows;
   let chosenFor = "";
