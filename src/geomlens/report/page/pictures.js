@@ -4,6 +4,8 @@ const LEAST_HEIGHT = 280;
 const MOST_HEIGHT = 680;
 // What a window needs above and below a picture, for its tools and its color bar.
 const TOOL_PIXELS = 150;
+// A legend that is taller than the picture takes more than one try to make room for.
+const MOST_PASSES = 4;
 
 class Picture extends Figure {
   // What a legend or a color bar adds to the height.
@@ -119,11 +121,15 @@ class Picture extends Figure {
 
   // A legend's size is known only once it is drawn. The figure then grows, and the picture keeps its own.
   paint(holder, plot, medium) {
-    super.paint(holder, plot, medium);
-    const { height, margin } = plot.layout;
-    const lacking = height - margin.t - margin.b - this.extraHeight - holder._fullLayout._size.h;
-    if (Math.abs(lacking) < 2) return;
-    if (medium === "screen") this.extraHeight += lacking;
-    super.paint(holder, { ...plot, layout: { ...plot.layout, height: height + lacking } }, medium);
+    const { margin } = plot.layout;
+    const bare = plot.layout.height - this.extraHeight;
+    let extra = this.extraHeight;
+    for (let pass = 0; pass < MOST_PASSES; pass++) {
+      super.paint(holder, { ...plot, layout: { ...plot.layout, height: bare + extra } }, medium);
+      const lacking = bare - margin.t - margin.b - holder._fullLayout._size.h;
+      if (Math.abs(lacking) < 2) break;
+      extra += lacking;
+    }
+    if (medium === "screen") this.extraHeight = extra;
   }
 }
