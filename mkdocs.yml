@@ -75,7 +75,7 @@ nav:
       - methods/benchmarks.md
       - methods/reading.md
       - methods/analyze.md
-      # - methods/report.md
+      - methods/report.md
       - methods/geometry.md
       - methods/compare.md
       - methods/curvature.md
