@@ -100,7 +100,7 @@ def test_every_node_gets_coordinates_and_the_tree_says_what_it_covers(tmp_path):
 
 
 def test_a_repair_that_is_too_large_is_skipped_with_a_warning(monkeypatch):
-    monkeypatch.setattr("geomlens.analysis._MOST_REPAIRED_POINTS", 50)
+    monkeypatch.setattr("geomlens.analysis.analyze._MOST_REPAIRED_POINTS", 50)
     with pytest.warns(gl.GeomlensWarning, match="repair was skipped"):
         result = gl.analyze(EXAMPLES / "cities.csv")
     assert result.repair is None and len(result.audit.suspects) == 6

@@ -1,7 +1,7 @@
 # The public names. `__init__.py` reads this file, and loads each on first use.
 
-from .analysis import Analysis as Analysis
-from .analysis import analyze as analyze
+from .analysis.analyze import analyze as analyze
+from .analysis.result import Analysis as Analysis
 from .clustering.cluster import Clustering as Clustering
 from .clustering.cluster import cluster as cluster
 from .clustering.jaccard import jaccard_signs as jaccard_signs

@@ -9,7 +9,7 @@ import resource
 import sys
 import tempfile
 
-import geomlens.analysis  # noqa: F401
+import geomlens.analysis.analyze  # noqa: F401
 from geomlens.cli import main
 
 for line in sys.stdin:

@@ -86,3 +86,19 @@ def test_blas_has_one_thread_during_a_run_and_its_own_afterwards():
         with Run(), Run():
             assert counts() == {1}
         assert counts() == before
+
+
+def test_an_error_waits_for_the_calls_under_way_and_starts_no_other():
+    both_started, finished = threading.Barrier(2), []
+
+    def work(item):
+        both_started.wait(timeout=60)
+        if threading.current_thread() is threading.main_thread():
+            raise KeyError
+        time.sleep(0.1)
+        finished.append(item)
+
+    with Run(threads=2) as run:
+        with pytest.raises(KeyError):
+            run.map(work, range(9))
+        assert len(finished) == 1

@@ -27,7 +27,7 @@ def analyze(
     scheduler: Scheduler = None,
 ) -> None:
     """Name the wrong distances, find the geometry of the rest, and embed them in it."""
-    from geomlens.analysis import FILES, REPORT, leftovers
+    from geomlens.analysis.result import FILES, REPORT, leftovers
     from geomlens.report.coloring import check_color
 
     folder = output or Path(f"{job.stem}-geomlens")

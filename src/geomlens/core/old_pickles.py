@@ -14,6 +14,7 @@ from geomlens.core.stops import Stop
 
 # Where a class was, and where it is.
 _MOVED = {
+    "analysis.Analysis": "analysis.result.Analysis",
     "core.tree.Tree": "distances.tree.Tree",
     "core.tree_paths.Branches": "distances.tree_paths.Branches",
     "core.tree_paths.Walk": "distances.tree_paths.Walk",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from geomlens.analysis import Analysis
+from geomlens.analysis.result import Analysis
 from geomlens.core.data import name_index
 from geomlens.report.catalog import ends_among
 from geomlens.report.coloring import Coloring

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from geomlens.analysis import Analysis, provenance_of
+from geomlens.analysis.result import Analysis, provenance_of
 from geomlens.core.result import sentences_of
 from geomlens.core.wording import figure, percent
 from geomlens.diagnosis.result import Diagnosis

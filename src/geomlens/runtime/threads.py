@@ -39,10 +39,6 @@ class _Batch:
         self.context = copy_context()
         self.context.run(_enclosing.set, self.lineage)
 
-    def fail(self, failure: BaseException) -> None:
-        self.failure = self.failure or failure
-        self.waiting.clear()
-
 
 class Threads:
     """At most `count` threads work at once. One that waits for a call helps with its parts."""
@@ -52,17 +48,17 @@ class Threads:
         self._pool = ThreadPoolExecutor(max(count - 1, 1))
         self._changed = Condition(Lock())
         self._batches: list[_Batch] = []
+        self._closed = False
 
     def close(self) -> None:
         with self._changed:
             # Ctrl-C can strike where a call has been taken and will never be reported as done.
-            for batch in self._batches:
-                batch.fail(CancelledError())
+            self._closed = True
             self._changed.notify_all()
         self._pool.shutdown(cancel_futures=True)
 
     def gather(self, calls: list[Callable[[], Value]]) -> list[Value]:
-        """The value of each call, in order. After an error or Ctrl-C, no further one starts."""
+        """The value of each call, in order. An error waits only for the calls under way."""
         if min(self._count, len(calls)) <= 1:
             return [call() for call in calls]
         batch = _Batch(calls)
@@ -92,14 +88,16 @@ class Threads:
 
     def _next(self, own: _Batch | None) -> Callable[[], None] | None:
         with self._changed:
-            while not (own and own.failure):
+            while not self._closed:
                 for batch in self._batches:
                     if batch.waiting and (own is None or own in batch.lineage):
                         batch.running += 1
                         return partial(self._call, batch, *batch.waiting.popleft())
                 if own is None or not own.running:
-                    break
+                    return None
                 self._changed.wait()
+        if own:
+            raise CancelledError
         return None
 
     def _call(self, batch: _Batch, place: int, call: Callable[[], Any]) -> None:
@@ -107,11 +105,12 @@ class Threads:
             batch.values[place] = batch.context.copy().run(call)
         except BaseException as failure:
             with self._changed:
-                batch.fail(failure)
+                batch.failure = batch.failure or failure
+                batch.waiting.clear()
             if not isinstance(failure, Exception):
                 raise
         finally:
             with self._changed:
                 batch.running -= 1
-                if batch.failure or not (batch.running or batch.waiting):
+                if not (batch.running or batch.waiting):
                     self._changed.notify_all()

@@ -1,0 +1,5 @@
+"""The whole pipeline."""
+
+from geomlens.core.old_pickles import forwarding
+
+__getattr__ = forwarding(__name__)
