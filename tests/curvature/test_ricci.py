@@ -10,9 +10,9 @@ from scipy.spatial.distance import pdist, squareform
 
 import geomlens as gl
 from geomlens.curvature.ricci import lengths as ricci_lengths
+from geomlens.curvature.ricci.alarm import alarm
 from geomlens.curvature.ricci.max_flow import new_flow, send_most, start_flow
 from geomlens.curvature.ricci.transport import least_cost
-from geomlens.runtime.alarm import alarm
 from geomlens.runtime.run import Run
 
 pytestmark = pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")

@@ -37,7 +37,7 @@ def _large(monkeypatch):
     """All work counts as long, and each look at the clock takes a tenth of a second."""
     ticks = itertools.count(step=0.1)
     monkeypatch.setattr(time, "monotonic", lambda: next(ticks))
-    monkeypatch.setattr("geomlens.runtime.attempts.BRIEF", 0.0)
+    monkeypatch.setattr("geomlens.runtime.attempts.BRIEF_SECONDS", 0.0)
     monkeypatch.setattr("geomlens.distances.view._QUICK_ENTRIES", 0)
 
 
@@ -65,9 +65,20 @@ def test_ctrl_c_gives_up_no_attempt(monkeypatch):
     assert result.changes["after"].tolist() == pytest.approx([9])
 
 
+def test_ctrl_c_gives_up_no_attempt_in_a_share_of_the_time(monkeypatch, no_grace):
+    monkeypatch.setattr(interruption.pressed, "is_set", lambda: True)
+    with Run() as run, run.share_of_time(0.5):
+        assert run.attempt(lambda: run.map(abs, [-1, -2]), seconds=1) == [1, 2]
+
+
+def test_a_fit_says_which_checks_it_had_no_time_for(no_grace):
+    assert "taken as routes" in " ".join(gl.embed(RANGES, time_limit=0).notes)
+    assert "no time to look for all wrong" in " ".join(gl.embed(COMPLETE, time_limit=0).notes)
+
+
 def test_time_that_is_spared_comes_back():
     run = Run(time_limit=100)
-    with run.sparing(200):
+    with run.share_of_time(spare=200):
         assert run.overdue
     assert not run.expired
 
@@ -81,6 +92,8 @@ def test_a_repair_is_a_metric_with_true_figures(matrix, p, options):
     repair = partial(gl.repair, matrix, p=p, threads=1, **options)
     least = repair().objective_value
     results = [repair(time_limit=limit) for limit in (0, 1, 2, 4, 7)]
+    # Lowering alone takes one closure, for which the grace may do.
+    assert results[0].stopped_by == "time" or options.get("direction") == "lower"
     for result in results:
         repaired, change = result.distances.matrix, result.changes["change"]
         assert broken_by(repaired) <= result.max_violation + 1e-12 <= 1e-7

@@ -35,7 +35,8 @@ def analyze(
     data = job.read()
     colors = job.colors(color, data)
     check_color(colors, data)
-    result = gl.analyze(data, seed=job.seed, client=scheduler, **job.running)
+    running = job.running_to_write(data, per_edge=16, per_entry=0)
+    result = gl.analyze(data, seed=job.seed, client=scheduler, **running)
     result = replace(result, _provenance=job.provenance)
     result.save(folder, raw_names=job.raw_names, color=colors)
     if note := leftovers(result, folder):

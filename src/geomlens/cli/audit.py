@@ -25,7 +25,8 @@ def audit(
     job.will_write(suspects, data=output)
     data = job.read(purpose="lengths")
     check_room_for_lengths(output, data)
-    result = gl.audit(data, **job.running)
+    copies = bool(output)
+    result = gl.audit(data, **job.running_to_write(data, per_edge=3 * copies, per_entry=copies))
     with job.delivering(result, output, suspects) as outputs:
         if output:
             add_data(outputs, result.distances, output)

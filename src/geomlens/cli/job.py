@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from geomlens.io import Outputs
 
 BAD_INPUT, STOPPED_SHORT = 2, 3
+_SECONDS_PER_CELL, _UNNOTICED_SECONDS = 2.5e-7, 0.5
 
 
 def output_option(text: str) -> Any:
@@ -123,6 +124,22 @@ class Job:
     def running(self) -> dict[str, Any]:
         """The options that every long call takes."""
         return {"threads": self.threads, "time_limit": self.time_limit, "progress": not self.quiet}
+
+    def running_to_write(self, data: "Data", *, per_edge: int, per_entry: int) -> dict[str, Any]:
+        """As `running`, with up to half of a time limit kept for writing the files.
+
+        They have so many cells for each edge of a graph, or each entry of a matrix.
+        """
+        from geomlens.core.data import Distances, Graph
+
+        if not (self.time_limit and self.time_limit > 0 and isinstance(data, Graph | Distances)):
+            return self.running
+        if isinstance(data, Graph):
+            cells = per_edge * len(data.sources)
+        else:
+            cells = per_entry * data.matrix.size
+        writing = max(_SECONDS_PER_CELL * cells - _UNNOTICED_SECONDS, 0.0)
+        return self.running | {"time_limit": max(self.time_limit - writing, self.time_limit / 2)}
 
     @property
     def reading(self) -> dict[str, Any]:

@@ -36,6 +36,7 @@ def repair(
     job.will_write(changes, data=output, other=checkpoint, reading=[fixed, pair_weights])
     data = job.read(purpose="lengths")
     check_room_for_lengths(output, data)
+    tables = bool(output) + 2 * bool(changes)
     result = gl.repair(
         data,
         p=p,
@@ -45,7 +46,7 @@ def repair(
         tol=tol,
         checkpoint=checkpoint,
         client=scheduler,
-        **job.running,
+        **job.running_to_write(data, per_edge=3 * tables, per_entry=tables),
     )
     with job.delivering(result, output, changes) as outputs:
         if output:

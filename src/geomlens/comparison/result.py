@@ -44,7 +44,7 @@ class Comparison(Result):
     voters: int | None = None
     guess: float | None = None
     measured_against: Basis
-    _is_whole: bool = True
+    _is_whole: bool = False
 
     def __str__(self) -> str:
         title = f"The {self.score} of each fit, with * where it ties with the best:"

@@ -88,8 +88,7 @@ def _all_pairs(points: Points, run: Run) -> Floats | None:
     """The matrix, or None if there is no time for it. A small one is always finished."""
     size, measure = len(points), Measure(points)
     is_large = size > _ROWS_PER_TASK and size * (measure.vectors.size + 20 * size) > BLOCK_WORK
-    if is_large and size**2 * _SECONDS_PER_ENTRY > run.grace_left:
-        run.cut_short()
+    if is_large and run.lacks_time_for(_SECONDS_PER_ENTRY * size**2):
         return None
     everyone, matrix = np.arange(size), np.empty((size, size))
 

@@ -94,11 +94,9 @@ def measure_quality(
     """
     size = len(view)
     is_large = isinstance(view.data, Distances) and size > 2 * _SAMPLED_POINTS
-    if not is_large or not (brief or _SECONDS_PER_ENTRY * size**2 > run.grace_left):
+    if not is_large or not (brief or run.lacks_time_for(_SECONDS_PER_ENTRY * size**2)):
         return _measured(view, fitted_rows, rng, run, size)
     assert isinstance(view.data, Distances)
-    if not brief:
-        run.cut_short()
     kept = rng.permutation(size) < _SAMPLED_POINTS
     points = np.flatnonzero(kept).astype(np.int32)
     sample = replace(view, data=submatrix(view.data, kept))

@@ -28,7 +28,7 @@ from geomlens.spaces.spaces import HYPERBOLIC, Request, Space
 #: Every pair of up to 2,048 points is fitted and measured.
 ORDER_ENTRIES = 2**22
 # Sorting the pairs cannot be stopped, so no more are taken than the time that is left can sort.
-_ENTRIES_PER_SECOND, _LEAST_ENTRIES = 1e6, 2**18
+_SECONDS_PER_ENTRY = 1e-6
 #: An order does not show how wide the data is. Here three mean distances span 24 radii.
 LOWEST_FOR_ORDER = -64.0
 # Stress has many local minima where points are few, and restarts then cost little.
@@ -136,10 +136,7 @@ def _sources(view: DistanceView, rng: np.random.Generator, run: Run) -> Indices:
     """Random points whose rows hold about `ORDER_ENTRIES` known entries, or fewer in a hurry."""
     per_row = len(view) * (np.isfinite(entries_of(view.data)).mean() if view.has_gaps else 1)
     wanted = min(max(int(ORDER_ENTRIES / per_row), 1), len(view))
-    affordable = max(_ENTRIES_PER_SECOND * run.grace_left, _LEAST_ENTRIES) / per_row
-    if wanted > max(affordable, 1):
-        wanted = max(int(affordable), 1)
-        run.cut_short()
+    wanted = max(int(wanted * run.affords(_SECONDS_PER_ENTRY * wanted * per_row)), 1)
     return rng.permutation(len(view))[:wanted].astype(np.int32)
 
 

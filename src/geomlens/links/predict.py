@@ -114,7 +114,9 @@ def predict_links(
         notes = [*network.graph.notes]
         left_out: Names = ()
         if asked is None:
-            whole, (network, kept) = network, affordable_part(network, run)
+            whole = network
+            with run.share_of_time(0.5):
+                network, kept = affordable_part(whole, run)
             if left_out := chosen(whole.names, ~kept):
                 notes.append(
                     warned(
@@ -128,7 +130,7 @@ def predict_links(
         _refuse_large(
             network, spaces, candidate_count(top) if asked is None else len(asked.first), run
         )
-        with run.sparing(least_seconds(network) / 2), run.share_of_time(0.75):
+        with run.share_of_time(0.75, spare=least_seconds(network) / 2):
             trial = run_trial(network, spaces, trial_rng, run, blended=bool(blend))
         scorer, hits = make_scorer(network, trial, fit_rng, run), None
         if asked is None:

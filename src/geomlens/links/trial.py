@@ -80,7 +80,8 @@ class Trial(NamedTuple):
 def run_trial(
     network: Network, spaces: list[Space], rng: np.random.Generator, run: Run, *, blended: bool
 ) -> Trial:
-    low_rank = affordable_rank(network, run)
+    with run.share_of_time(0.5):
+        low_rank = affordable_rank(network, run)
     with run.share_of_time(0.5):
         folds = make_folds(network, spaces, learning_folds(network), rng, run)
         if not folds:

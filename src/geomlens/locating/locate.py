@@ -108,7 +108,7 @@ def locate(
                 "Every row is also listed in reverse with the same range, so it counts once."
             )
         held, unused = (None, []) if anchors is None else read_anchors(anchors, names, dim)
-        with run.sparing(_FINISHING_SECONDS_PER_ROW * len(network)):
+        with run.share_of_time(spare=_FINISHING_SECONDS_PER_ROW * len(network)):
             fit = fit_ranges(network, rng, run, dim=dim, anchors=held, stated=stated)
         anchored = () if held is None else tuple(names[point] for point in held.points)
         if held is not None and (heights := _heights(fit.positions, held)).any():

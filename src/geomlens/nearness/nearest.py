@@ -140,7 +140,7 @@ class Nearness:
         rate = np.ones(len(self.pairs)) if self.weights is None else 1 / self.weights
         up, down = (rate if no is None else rate * ~no for no in (self.no_rise, self.no_fall))
         is_bounded = self.no_fall is not None
-        with run.sparing(2 * is_bounded * self.pairs.closure_seconds(run)):
+        with run.share_of_time(spare=2 * is_bounded * self.pairs.closure_seconds(run)):
             solved = least_largest_change(self.given, up, down, self.pairs, self.checkpoint, run)
         x: Floats | None = None if solved.is_rough else solved.x
         if solved.stopped_by and is_bounded:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -21,12 +22,11 @@ from geomlens.nearness.given import given_of
 from geomlens.nearness.nearest import Nearness
 from geomlens.nearness.norm import norm
 from geomlens.nearness.saved_state import open_checkpoint
-from geomlens.runtime.attempts import is_long
 from geomlens.runtime.run import DaskClient, Run
 from geomlens.solver.certificates import relative_gap
 from geomlens.solver.footprint import refuse_large_problem
 from geomlens.solver.pair_options import PairOptions, relative_weights
-from geomlens.solver.pairs import Pairs
+from geomlens.solver.pairs import BY_THE_CLOCK, Pairs
 from geomlens.solver.result import SolverResult, reported_bound, shortfall_notes, tolerance
 
 Direction: TypeAlias = Literal["both", "raise", "lower"]
@@ -34,7 +34,6 @@ Direction: TypeAlias = Literal["both", "raise", "lower"]
 # Changes below this share of the largest distance are rounding, and are undone.
 _ROUNDING = 1e-12
 _CHANGES_SHOWN = 10
-_BY_THE_CLOCK = "time", "interrupt"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -217,7 +216,7 @@ def repair_pairs(
     scaled = given.with_lengths(given.lengths / unit)
     problem = Nearness(pairs, scaled, p, weights, no_rise, no_fall, checkpoint)
     filling_seconds = 0.0 if pairs.complete else pairs.closure_seconds(run)
-    with run.sparing(pairs.finishing_seconds() + filling_seconds):
+    with run.share_of_time(spare=pairs.finishing_seconds() + filling_seconds):
         solved = problem.solve(tol, budget, run)
     stalled = []
     if path is not None and solved.stopped_by and not checkpoint.advanced:
@@ -235,17 +234,13 @@ def repair_pairs(
     history = solved.history
     history[["max_violation", "lower_bound"]] *= [unit, unit * heaviest]
     lower_bound = solved.lower_bound * unit * heaviest
-    if solved.stopped_by in _BY_THE_CLOCK:
+    if solved.stopped_by in BY_THE_CLOCK:
         history.loc[len(history), "gap"] = max(relative_gap(size, lower_bound), 0.0)
     changes = _changes(data.names, first, second, given.lengths, after)
     repaired, is_filled = pairs.with_lengths(x, run)
-    stopped_by, violation = solved.stopped_by, None
-    if not (stopped_by in _BY_THE_CLOCK and is_long(pairs.path_seconds)):
-        violation = run.attempt(lambda: _violation(pairs, repaired, x, run), pairs.path_seconds)
-    if violation is None:
-        # The point is a metric by the way that it was made, up to rounding.
-        stopped_by, violation = stopped_by or run.stopped_by, TOLERANCE * float(x.max())
-    elif violation > TOLERANCE * x.max():
+    measure = partial(_violation, pairs, repaired, x, run)
+    violation, stopped_by = pairs.checked(measure, x, solved.stopped_by, run)
+    if violation > TOLERANCE * x.max():
         # Entries that span more digits than floats hold can hide this from the solver.
         stopped_by = stopped_by or "stall"
     return Repair(

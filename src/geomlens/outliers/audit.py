@@ -82,7 +82,7 @@ def audit(
                 f"The input was read as {data}, whose distances cannot contradict each other. "
                 f"Give {reading_option('kind', 'distances')} if it is a matrix of distances."
             )
-        if run.affords(least_search_seconds(data)) < 1:
+        if run.lacks_time_for(least_search_seconds(data)):
             return _unchecked(data, run)
         return audit_data(data, run)[0]
 
@@ -109,7 +109,7 @@ def _unchecked(data: Graph | Distances, run: Run) -> Audit:
 def no_time_note(data: Graph | Distances, run: Run) -> str:
     return warned(
         f"No distance was audited, since {STOP_WORDS[run.stopped_by or 'time']} left too little "
-        f"time. Even a start takes about {2 * least_search_seconds(data):.1f} s."
+        f"time. Even a start takes about {least_search_seconds(data):.1f} s."
     )
 
 
@@ -123,7 +123,7 @@ def audit_data(data: Graph | Distances, run: Run) -> tuple[Audit, Corrections]:
     listing = list_entries(data)
     if not len(listing.entries):
         raise InputError("The data has no two points with a distance between them.")
-    with run.sparing(least_search_seconds(data) / 2), run.share_of_time(0.8):
+    with run.share_of_time(0.8, spare=least_search_seconds(data) / 3):
         if fit := straight_fit(data, run):
             findings = located_findings(listing, fit, has_gaps=isinstance(data, Distances))
         else:

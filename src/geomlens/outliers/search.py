@@ -25,7 +25,7 @@ from geomlens.runtime.run import Run
 _ERROR_CAP = 0.3
 _MOST_ROUNDS = 4
 _ENTRIES_IN_ROUNDS = 2.5e7
-_SECONDS_PER_CELL, _SECONDS_PER_EDGE = 1.2e-7, 1.2e-6
+_SECONDS_PER_CELL, _SECONDS_PER_EDGE = 1.8e-7, 1.8e-6
 
 
 def find_typos(entries: Entries, run: Run, peeled: Flags | None = None) -> Findings:
@@ -53,7 +53,7 @@ def search_bytes(data: Graph | Distances) -> float:
 
 
 def least_search_seconds(data: Graph | Distances) -> float:
-    """The passes over the entries that any search takes, however soon it is stopped."""
+    """The passes over the entries that no search can do without, and a first look at triangles."""
     per_entry = _SECONDS_PER_CELL if isinstance(data, Distances) else _SECONDS_PER_EDGE
     return per_entry * entries_of(data).size
 

@@ -29,7 +29,7 @@ from geomlens.outliers.search import find_typos, least_search_seconds, search_by
 from geomlens.outliers.settings import SETTINGS
 from geomlens.outliers.space import is_modelled
 from geomlens.outliers.triangles import peel, some_triangles
-from geomlens.ranges.straight import range_view
+from geomlens.ranges.straight import range_view, route_notes
 from geomlens.runtime.limits import fits
 from geomlens.runtime.run import Run
 
@@ -62,8 +62,19 @@ def trusted_view(data: Data, run: Run, *, locating: bool = False) -> DistanceVie
     if isinstance(data, Points):
         return checked_view(data, run)
     view = view_distances(data, run)
-    if locating and (ranges := range_view(view, run)):
-        return ranges
+    with run.share_of_time():
+        if locating and (ranges := range_view(view, run)):
+            return ranges
+        notes = route_notes(run)
+    with run.share_of_time():
+        view = _without_typos(view, run)
+        if run.stopped_by:
+            note = "There was no time to look for all wrong entries, so any that remain are used."
+            notes += (warned(f"{note} {call('audit')} looks for them."),)
+    return replace(view, notes=(*view.notes, *notes)) if notes else view
+
+
+def _without_typos(view: DistanceView, run: Run) -> DistanceView:
     part = view.data
     notes: tuple[str, ...] = ()
     violation = None
@@ -112,7 +123,7 @@ def _corrections(data: Graph | Distances, run: Run) -> Corrections | None:
     is_dense = isinstance(data, Distances) or is_modelled(len(data), len(data.sources))
     if isinstance(data, Graph) and not is_dense and len(measurements(data)[0]) == len(data.sources):
         return None
-    if run.affords(least_search_seconds(data)) < 1:
+    if run.lacks_time_for(least_search_seconds(data)):
         return None
     listing = list_entries(data)
     with run.share_of_time(0.4):

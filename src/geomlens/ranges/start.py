@@ -66,7 +66,8 @@ def rough_layouts(
     free = anchors.free(network.points)
     whole = braced(network, anchors)
     patience = 4 if len(whole) < _MANY_ROWS else 1
-    share = run.affords(unfolding_seconds(whole, dim, patience))
+    # Half of the time is left for the rounds that follow.
+    share = run.affords(2 * unfolding_seconds(whole, dim, patience))
     starts = [unfolded(whole, dim, rng, share * patience)]
     for _ in range(min(_ROWS_IN_ALL // len(whole), _MOST_TRIES) - 1):
         if not run.expired:

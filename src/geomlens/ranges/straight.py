@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from geomlens.core.arrays import Floats, Indices
 from geomlens.core.data import Data, Distances, Graph, entries_of
-from geomlens.core.errors import InputError
+from geomlens.core.errors import InputError, warned
 from geomlens.core.options import call
 from geomlens.core.rows import pair_keys
 from geomlens.core.wording import counted, percent
@@ -28,7 +28,6 @@ from geomlens.ranges.network import Network, norms
 from geomlens.ranges.patches import Grower
 from geomlens.ranges.stated import stated_deviations
 from geomlens.ranges.trial import Split, Trial, beats, draw_splits, relative_errors, try_dims
-from geomlens.runtime.attempts import is_long
 from geomlens.runtime.run import Run
 
 _MOST_DIMS = 3
@@ -99,6 +98,18 @@ def range_view(view: DistanceView, run: Run) -> RangeView | None:
     return RangeView(graph, None, view.left_out, (*view.notes, note), fit)
 
 
+def route_notes(run: Run) -> tuple[str, ...]:
+    """A warning, if the `range_view` in this share of the time was cut short."""
+    if not run.stopped_by:
+        return ()
+    return (
+        warned(
+            "There was no time to find out whether the lengths are straight distances, so they "
+            f"are taken as routes. If they are measured ranges, use {call('locate')}."
+        ),
+    )
+
+
 def straight_fit(data: Data, run: Run) -> RangeFit | None:
     """The fit to the data's `measurements`, if they are sparse ranges in a flat space."""
     if not isinstance(data, Graph | Distances) or not _may_be_ranges(data):
@@ -115,7 +126,7 @@ def straight_fit(data: Data, run: Run) -> RangeFit | None:
             return None
         return _flat_fit(network, _stated(data), np.random.default_rng(0), run)
 
-    with run.task("Checking whether the lengths are straight"), run.share_of_time(1):
+    with run.task("Checking whether the lengths are straight"), run.share_of_time():
         fit = None if run.expired else run.attempt(tried, network.fitting_seconds)
         if not run.stopped_by:
             _known[data] = fit
@@ -161,8 +172,7 @@ def _flat_fit(
     trial = _straight_trial(scaled, rng, run)
     if trial is None:
         return None
-    if is_long(network.fitting_seconds) and network.fitting_seconds > run.seconds_left:
-        run.cut_short()
+    if run.lacks_time_for(network.fitting_seconds):
         return None
     dim = trial.best_dim()
     size = _FIRST_STAGE

@@ -13,7 +13,7 @@ from typing import TypeVar
 Value = TypeVar("Value")
 
 #: Work of so few seconds is always finished, so that on small data compiling costs no answer.
-BRIEF = 0.2
+BRIEF_SECONDS = 0.2
 
 _last_moment: ContextVar[float] = ContextVar("last_moment", default=math.inf)
 
@@ -41,4 +41,4 @@ def attempted(work: Callable[[], Value], last_moment: float) -> Value | None:
 
 
 def is_long(seconds: float) -> bool:
-    return seconds > BRIEF
+    return seconds > BRIEF_SECONDS

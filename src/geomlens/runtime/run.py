@@ -131,39 +131,37 @@ class Run:
         return self.threads if self._workers is None else max(self._workers.threads, 1)
 
     @contextmanager
-    def share_of_time(self, share: float) -> Iterator[None]:
-        """Give the enclosed work only this share of the time that is left, and of the grace."""
-        deadline, now = self._deadline, time.monotonic()
-        grace_ends = self._grace_ends
-        self._deadline = now + share * (deadline - now)
-        self._grace_ends = now + share * self.grace_left
+    def share_of_time(self, share: float = 1.0, *, spare: float = 0.0) -> Iterator[None]:
+        """Give the enclosed work a share of the time and grace that are left, less some seconds.
+
+        Those to `spare` are for the steps that must follow it.
+        """
+        now = time.monotonic()
+        ends = self._deadline, self._grace_ends
+        self._deadline, self._grace_ends = (
+            min(now + share * (end - spare - now), end) for end in ends
+        )
         earlier, self._cut_short = self._cut_short, False
         try:
             yield
         finally:
-            self._deadline = deadline
-            self._grace_ends = grace_ends
+            self._deadline, self._grace_ends = ends
             self._cut_short |= earlier
 
-    @contextmanager
-    def sparing(self, seconds: float) -> Iterator[None]:
-        """End the enclosed work's time and grace early, by the seconds that are needed after it."""
-        deadline, grace_ends = self._deadline, self._grace_ends
-        self._deadline -= seconds
-        self._grace_ends -= seconds
-        try:
-            yield
-        finally:
-            self._deadline = deadline
-            self._grace_ends = grace_ends
-
     def affords(self, seconds: float) -> float:
-        """The share of so many seconds of work that leaves half of the time to other work."""
-        allowed = self.seconds_left / 2 + min(self.grace_left, _GRACE)
-        if not attempts.is_long(seconds) or seconds <= allowed:
+        """The share of work, forecast at so many seconds, that ends before the run is `overdue`.
+
+        The caller must leave out the rest, so the run counts as cut short.
+        """
+        allowed = max(self.grace_left, attempts.BRIEF_SECONDS)
+        if seconds <= allowed:
             return 1.0
         self.cut_short()
-        return max(allowed, attempts.BRIEF) / seconds
+        return allowed / seconds
+
+    def lacks_time_for(self, seconds: float) -> bool:
+        """As `affords`, for work that is done whole or not at all."""
+        return self.affords(seconds) < 1
 
     def attempt(self, work: Callable[[], Value], seconds: float) -> Value | None:
         """The value of work that may take so many `seconds`, or None if it outlasts the grace.

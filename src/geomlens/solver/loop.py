@@ -8,6 +8,7 @@ Metric Constrained Problems".
 import math
 import time
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple, Protocol
@@ -93,11 +94,14 @@ class Costs(NamedTuple):
     closure_seconds: float = 0.0
     closures: int = 0
 
-    def of_answer(self, searched: float) -> float:
-        """The seconds to keep for the answer, if the last search took so many."""
+    def before_answer(self, searched: float, run: Run) -> AbstractContextManager[None]:
+        """The time that leaves enough for the answer, if the last search took so many seconds."""
+        if not self.closures:
+            # Several threads may solve such problems in one run, whose time none may then change.
+            return nullcontext()
         # A first search may also have compiled its kernels.
         measured = _SEARCHES_PER_CLOSURE * min(searched, 2 * self.search_seconds)
-        return self.closures * max(measured, self.closure_seconds)
+        return run.share_of_time(spare=self.closures * max(measured, self.closure_seconds))
 
 
 @dataclass(frozen=True)
@@ -138,7 +142,7 @@ def project_and_forget(
     searched = 0.0
     with run.task(task) as update:
         while True:
-            with run.sparing(problem.costs.of_answer(searched)):
+            with problem.costs.before_answer(searched, run):
                 is_late = run.expired
             saved = problem.keep(is_late)
             x = projector.x
@@ -153,7 +157,7 @@ def project_and_forget(
             search = partial(_search, problem, x, max(residuals), lower_bound, len(records), run)
             began, outcome = time.monotonic(), None
             if not (is_late and is_long(problem.costs.search_seconds)):
-                with run.sparing(problem.costs.of_answer(searched)):
+                with problem.costs.before_answer(searched, run):
                     outcome = run.attempt(search, problem.costs.search_seconds)
             if outcome is None:
                 records.append((0, kept, math.nan, lower_bound, gap))
@@ -172,7 +176,7 @@ def project_and_forget(
             update(_share_done(shortfalls), f"round {len(records)}, gap {gap:.1e}")
             if problem.on_slow and _slow([record[2] for record in records]):
                 problem.on_slow(active)
-            with run.sparing(problem.costs.of_answer(searched)):
+            with problem.costs.before_answer(searched, run):
                 if stopped_by := _reason_to_stop(shortfalls, budget - course.visits, run):
                     break
             if not next_round_fits(active, kept, found.rows, problem.scratch * len(x)):
@@ -185,7 +189,7 @@ def project_and_forget(
             sweeps = course.sweeps * (1.5 if max(residuals) > 0.5 * violation else 1 / 1.5)
             balanced = min(cost / rows, _MOST_BALANCED_SWEEPS)
             course.sweeps = min(max(sweeps, balanced, projector.fewest_sweeps), _MOST_SWEEPS)
-            with run.sparing(problem.costs.of_answer(searched)):
+            with problem.costs.before_answer(searched, run):
                 projector.project(sets, round(course.sweeps), violation, run)
             course.visits += cost + course.sweeps * rows
         found = _NOTHING

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,9 +12,11 @@ import pandas as pd
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.core.data import Distances, Graph
 from geomlens.core.errors import InputError
-from geomlens.distances.check import graph_path_seconds, matrix_path_seconds
+from geomlens.core.stops import Stop
+from geomlens.distances.check import TOLERANCE, graph_path_seconds, matrix_path_seconds
 from geomlens.distances.view import known_pairs
 from geomlens.paths.minplus import closure
+from geomlens.runtime.attempts import is_long
 from geomlens.runtime.run import Run
 from geomlens.solver.cycles import CycleOracle
 from geomlens.solver.footprint import refuse_past_limit
@@ -23,6 +26,7 @@ from geomlens.solver.triangles import TriangleOracle
 _SECONDS_PER_PAIR = 1.5e-7
 # For slower processors, and threads that wait for each other.
 _MARGIN = 1.5
+BY_THE_CLOCK = "time", "interrupt"
 
 
 class Pairs:
@@ -82,6 +86,20 @@ class Pairs:
         if is_dense and run.stopped_by:
             return closure(self._matrix(x), run)[self.first, self.second]
         return self.oracle.closure(x, run)
+
+    def checked(
+        self, measure: Callable[[], float], x: Floats, stopped_by: Stop | None, run: Run
+    ) -> tuple[float, Stop | None]:
+        """The violation of an x that was made to be a metric, and what stopped the work.
+
+        Without time to `measure` it, it is the allowance for rounding.
+        """
+        violation = None
+        if stopped_by not in BY_THE_CLOCK or not is_long(self.path_seconds):
+            violation = run.attempt(measure, self.path_seconds)
+        if violation is None:
+            return TOLERANCE * float(x.max()), stopped_by or run.stopped_by
+        return violation, stopped_by
 
     def lengths(self) -> Floats | None:
         if isinstance(self.data, Distances):

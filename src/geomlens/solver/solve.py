@@ -15,10 +15,8 @@ from geomlens.core.errors import check_choice
 from geomlens.core.result import BULK
 from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.wording import figure
-from geomlens.distances.check import TOLERANCE
 from geomlens.distances.neighbors import resolve_points
 from geomlens.io import Source, Weights, load
-from geomlens.runtime.attempts import is_long
 from geomlens.runtime.run import DaskClient, Run
 from geomlens.solver.active_set import ActiveSet
 from geomlens.solver.certificates import ClosureGap, ResidualGap
@@ -167,17 +165,19 @@ def solve(
             on_slow=None if plain else partial(refuse_infeasible, extra=extra, box=box, size=size),
             costs=to_metric.costs(run),
         )
-        with run.sparing(pairs.finishing_seconds()):
+        with run.share_of_time(spare=pairs.finishing_seconds()):
             solved, active = project_and_forget(problem, run, "Solving")
             x, bound, history, stopped_by, _ = solved
-            closed = None
-            if not (plain and stopped_by in ("time", "interrupt") and is_long(pairs.path_seconds)):
-                closed = run.attempt(lambda: pairs.closure(x, run), pairs.path_seconds)
-        if closed is None:
-            stopped_by = stopped_by or run.stopped_by
-            violation = TOLERANCE * float(x.max()) if plain else violation_bound(x, pairs)
-        else:
-            violation = float((x - closed).max())
+
+            def measure() -> float:
+                return float((x - pairs.closure(x, run)).max())
+
+            if plain:
+                violation, stopped_by = pairs.checked(measure, x, stopped_by, run)
+            elif (measured := run.attempt(measure, pairs.path_seconds)) is None:
+                violation, stopped_by = violation_bound(x, pairs), stopped_by or run.stopped_by
+            else:
+                violation = measured
         violation = max(violation, _excess(extra, sizes, x))
     history["lower_bound"] += cost.least
     order = np.empty(len(x), np.int64)

@@ -24,7 +24,6 @@ _WORK_PER_PAIR = 150
 _BYTES_PER_PAIR = 70
 _SAMPLED_ROWS = 128
 _ROWS_IN_CACHE = 64
-_GRACE_SECONDS = 0.5
 _MOST_POINTS_FOR_TREE_BOUND = 5000
 
 
@@ -98,7 +97,7 @@ def search_table(
             return best, upper
         # Sorting cannot be interrupted, so it starts only where it will end in time.
         work = table.nbytes / 8 + _WORK_PER_PAIR * count
-        if work / 1e9 > effort.run.seconds_left + _GRACE_SECONDS or not effort.take(work):
+        if effort.run.lacks_time_for(work / 1e9) or not effort.take(work):
             return best, upper
         if (more := _pairs_within(metric, least, below, effort)) is None:
             return best, upper

@@ -31,7 +31,6 @@ _DIAMETER_SHARE = 0.3
 _MOST_ROUNDS = 100
 # Taking a graph apart cannot be interrupted, and takes as long as so many searches.
 _SPLITTING_SEARCHES = 4
-_TRIFLE_SECONDS = 0.1
 # 80,000 nodes of a small world.
 _MOST_TABLE_BYTES = 6.4e9
 # The search keeps two more tables beside a matrix.
@@ -54,8 +53,7 @@ def widest_in_graph(
     graph: Graph, effort: Effort, memory: Memory, rng: np.random.Generator
 ) -> tuple[Quadruple, float]:
     """The widest gap found, and a bound. The widest of all lies within a biconnected piece."""
-    if _SPLITTING_SEARCHES * search_work(graph) / 1e9 > effort.run.grace_left + _TRIFLE_SECONDS:
-        effort.run.cut_short()
+    if effort.run.lacks_time_for(_SPLITTING_SEARCHES * search_work(graph) / 1e9):
         return _climb_in_graph(graph, effort, rng), np.inf
     apart, origin, starts = split_at_cuts(graph)
     sizes = np.diff(starts)

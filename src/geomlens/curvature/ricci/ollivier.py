@@ -9,13 +9,13 @@ import numpy as np
 from geomlens.core.arrays import Floats
 from geomlens.core.data import Graph, adjacency
 from geomlens.curvature.as_edges import sums_at_nodes
+from geomlens.curvature.ricci.alarm import alarm
 from geomlens.curvature.ricci.hops import by_rising_degree, hop_costs, hop_work
 from geomlens.curvature.ricci.lengths import Roads, length_costs, plan_by_length
 from geomlens.curvature.ricci.masses import Moves
 from geomlens.paths.biconnected import split_at_cuts
 from geomlens.paths.graphs import subgraph
 from geomlens.paths.reordering import patch_places
-from geomlens.runtime.alarm import alarm
 from geomlens.runtime.run import Run
 from geomlens.runtime.work_budget import Effort, cut_by_work
 
