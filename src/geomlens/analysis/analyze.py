@@ -30,7 +30,7 @@ from geomlens.outliers.result import Audit
 from geomlens.outliers.search import least_search_seconds, search_bytes
 from geomlens.outliers.view import set_aside_note, view_without
 from geomlens.paths.all_distances import keeping_distances
-from geomlens.ranges.straight import range_view, straight_fit
+from geomlens.ranges.straight import range_view, route_notes, straight_fit
 from geomlens.runtime.limits import fits, graph_bytes, refuse_unfit_on_threads
 from geomlens.runtime.run import DaskClient, Run, Stage
 from geomlens.solver.footprint import problem_bytes, refuse_large_problem
@@ -98,7 +98,10 @@ def analyze(
             routes = view
             if not isinstance(data, Points):
                 given = view if clean is resolved else view_distances(resolved, run)
-                view = range_view(given, run) or view
+                with run.share_of_time():
+                    ranges = range_view(given, run)
+                    notes += () if ranges else route_notes(run)
+                view = ranges or view
         _refuse_large(view, 2, run)
         with keeping_distances(None if view.has_gaps else view.paths, run):
             with run.share_of_time(0.05):
@@ -169,7 +172,7 @@ def _audited(
     if not fits(size := search_bytes(resolved)):
         note = warned(f"Skipped the audit, which needs about {in_words(size)} of memory.")
         return None, resolved, view_distances(resolved, run), (note,)
-    if run.affords(least_search_seconds(resolved)) < 1:
+    if run.lacks_time_for(least_search_seconds(resolved)):
         return None, resolved, view_distances(resolved, run), (no_time_note(resolved, run),)
     audit, found = audit_data(resolved, run)
     if audit.suspects.empty and not audit.suspect_points:
@@ -217,7 +220,7 @@ def _tree(
 ) -> tuple[TreeFit | None, tuple[str, ...]]:
     if "hyperbolic" not in diagnosis.compatible or not diagnosis.space.startswith("H"):
         return None, ()
-    if run.affords(_TREE_SECONDS_PER_POINT * len(view)) < 1:
+    if run.lacks_time_for(_TREE_SECONDS_PER_POINT * len(view)):
         return None, ("There was no time for the tree.",)
     if not fits(size := _tree_bytes(view, run)):
         return None, (f"Skipped the tree, which needs about {in_words(size)} of memory.",)
