@@ -16,6 +16,9 @@ def split_by_sign(data: Data, where: Path) -> tuple[list[Pair], list[Pair]]:
     marked = list(dict.fromkeys(zip(*measured_pairs(data), strict=True)))
     marks = dict(marked)
     for (first, second), mark in marked:
-        if abs(mark) != 1 or mark != marks[first, second]:
+        if abs(mark) != 1:
             raise InputError(f"{where}: the mark of {first} and {second} is {mark:g}. {advice}")
+        if mark != marks[first, second]:
+            both = f"{mark:+g} and {marks[first, second]:+g}"
+            raise InputError(f"{where}: {first} and {second} are marked both {both}. {advice}")
     return [pair for pair, mark in marked if mark > 0], [pair for pair, mark in marked if mark < 0]

@@ -20,7 +20,7 @@ from geomlens.runtime.run import Run
 
 # The least that a whole prediction takes, and what the decompositions add at their full rank.
 _SECONDS_PER_PLACE, _SECONDS_PER_LINK = 1e-5, 8e-6
-_FULL_RANK_SECONDS_PER_NODE = 8e-5
+_FULL_RANK_SECONDS_PER_NODE = 4e-5
 
 
 def least_seconds(network: Network) -> float:

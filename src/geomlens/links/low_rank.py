@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import qr, svd
 from scipy.sparse import csr_array, diags_array
 
 from geomlens.core.arrays import Indices, Singles
@@ -87,10 +88,11 @@ class LowRank:
 
 def _decomposed(matrix: csr_array, rank: int, rng: np.random.Generator, run: Run) -> Factors:
     """Randomized subspace iteration (Halko, Martinsson and Tropp), whose cost is fixed."""
+    # NumPy would decompose in double precision, which takes four times as long.
     block = rng.standard_normal((matrix.shape[1], min(rank, matrix.shape[1])), np.float32)
-    basis = np.linalg.qr(matrix @ block)[0]
+    basis = qr(matrix @ block, mode="economic")[0]
     for _ in range(_POWER_STEPS):
         if not run.expired:
-            basis = np.linalg.qr(matrix @ (matrix.T @ basis))[0]
-    right, values, rotation = np.linalg.svd(matrix.T @ basis, full_matrices=False)
+            basis = qr(matrix @ (matrix.T @ basis), mode="economic")[0]
+    right, values, rotation = svd(matrix.T @ basis, full_matrices=False)
     return Factors(basis @ rotation.T, values, np.ascontiguousarray(right))
