@@ -137,6 +137,8 @@ def gromov_delta(
         given = load(data, weights=weights)
         kept, left_out = taken(given, components)
         views = [_searchable(checked_view(part, run), run) for part in _with_quadruples(kept)]
+        # Of points, the paths may be those of a neighbor graph that the time limit spoiled.
+        graph_stopped_by = run.stopped_by if isinstance(given, Points) else None
         budget = DEFAULT_BUDGET if time_limit is None else math.inf
         effort = Effort(run, budget)
 
@@ -149,6 +151,8 @@ def gromov_delta(
         if loosest := max(unsettled, key=lambda each: each.upper, default=None):
             bounded = {name: getattr(loosest, name) for name in ("upper", "stopped_by", "notes")}
             best = replace(best, exact=False, **bounded)
+        if graph_stopped_by:
+            best = replace(best, exact=False, stopped_by=graph_stopped_by)
         source = as_viewed(given, view) if isinstance(given, Points) else view.data
         best = with_controls(best, source, of_control, count, seed, run)
     notes = (*view.notes, *outsized_notes(view.data), *map(warned, best.notes))

@@ -121,10 +121,12 @@ def growth_score(
     seed = whole_seed(seed)
     with Run(threads=threads, time_limit=time_limit, progress=progress, client=client) as run:
         linked = load_graph(load(graph, weights=weights), run)
+        graph_stopped_by = run.stopped_by
         result = score_growth(
             linked, run, radius=radii[0], further=radii[1:], budget=math.inf, seed=seed
         )
-    return replace(result, notes=(*linked.notes, *map(warned, result.notes)))
+    notes = (*linked.notes, *map(warned, result.notes))
+    return replace(result, notes=notes, stopped_by=result.stopped_by or graph_stopped_by)
 
 
 def score_growth(

@@ -79,7 +79,8 @@ def _owner_costs(
     """Fill in the costs of edges with one owner, and say whether there were enough parcels."""
     links = moves.links
     owner = moves.owners[first_edge]
-    most_rows = all_rows = 0
+    # A literal zero would compile the kernels that take these a second time.
+    most_rows = all_rows = int(np.int64(0))
     for other in moves.others[first_edge : first_edge + len(costs)]:
         rows = links.starts[other + 1] - links.starts[other] + 1
         most_rows = max(most_rows, rows)

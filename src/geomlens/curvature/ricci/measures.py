@@ -232,8 +232,10 @@ def _measured(
         return measure(as_graph(resolve_points(control, run), run))
 
     graph = load_graph(given, run)
+    graph_stopped_by = run.stopped_by
     result = with_controls(measure(graph), given, of_control, count, seed, run)
-    return replace(result, notes=(*graph.notes, *map(warned, result.notes)))
+    notes = (*graph.notes, *map(warned, result.notes))
+    return replace(result, notes=notes, stopped_by=result.stopped_by or graph_stopped_by)
 
 
 def measure_ollivier(graph: Graph, effort: Effort, *, alpha: float = 0.0) -> RicciCurvature:
