@@ -254,3 +254,13 @@ def test_points_that_nearly_coincide_get_a_warning_with_the_median():
         gl.ollivier_ricci(graph)
     with pytest.warns(gl.GeomlensWarning, match="on 2 edges.*2 - 3 has length.*median"):
         gl.forman_ricci(graph)
+
+
+@pytest.mark.parametrize("measure", [gl.forman_ricci, gl.growth_score])
+def test_a_graph_that_the_time_limit_spoiled_stops_the_result(measure, monkeypatch):
+    def hurried(data, run, **_):
+        run.cut_short()
+        return data
+
+    monkeypatch.setattr("geomlens.curvature.as_edges.resolve_points", hurried)
+    assert measure(mixed_graph(0), time_limit=1000).stopped_by == "time"

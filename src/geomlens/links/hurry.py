@@ -35,7 +35,7 @@ def affordable_rank(network: Network, run: Run) -> int:
 
 def refuse_without_time(network: Network, run: Run) -> None:
     """Given pairs need the whole network around them."""
-    if (seconds := least_seconds(network)) > max(run.seconds_left, 1.0) and not run.stopped_by:
+    if run.lacks_time_for(seconds := least_seconds(network)) and run.stopped_by == "time":
         raise InputError(
             f"Scoring pairs in {network.graph} takes at least about {seconds:.0f} s. Give "
             f"{option('time_limit', 2 * math.ceil(seconds))} or more."
