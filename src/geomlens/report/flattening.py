@@ -125,7 +125,12 @@ class Globe(Plane):
             "framecolor": GRAY,
             "bgcolor": PAPER,
         }
-        return {"geo": globe | {"lonaxis": grid, "lataxis": grid}}
+        corner = {"xref": "paper", "yref": "paper", "x": 0, "y": 0, "showarrow": False}
+        note = corner | {"text": "Some points are on the far side."}
+        return {
+            "geo": globe | {"lonaxis": grid, "lataxis": grid},
+            "annotations": [note] if (np.abs(self.across) > 90).any() else [],
+        }
 
 
 def flatten(columns: Floats, factor: Factor) -> Plane:
