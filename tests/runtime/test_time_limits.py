@@ -164,7 +164,7 @@ def test_links_come_from_the_part_that_there_is_time_for(graph, monkeypatch):
     for source, target, _ in result.links.itertuples(index=False):
         assert {source, target} <= set(result.names) and not graph.has_edge(source, target)
     with pytest.raises(gl.InputError, match=r"time_limit=\d+\W* or more"):
-        gl.predict_links(graph, [(0, 299)], time_limit=1)
+        gl.predict_links(graph, [(0, 299)], time_limit=0.5)
 
 
 def test_an_audit_without_time_changes_nothing(no_grace):
