@@ -52,7 +52,9 @@ def screen(data: Distances, allowed: float, run: Run) -> Screened | None:
     ratios = (worst & ~_TAG).view(np.float64)
     if ratios.max() <= 1:
         return None
-    noise = float(np.quantile(np.median(ratios.max(axis=1), axis=1), 0.9).clip(1.0, 1e30))
+    # A point whose distances are too short is the nearest of many rows, and counts only once.
+    rows = np.unique(partners[:, 0], return_index=True)[1]
+    noise = float(np.quantile(np.median(ratios[rows].max(axis=1), axis=1), 0.9).clip(1.0, 1e30))
     limit = np.clip(noise**_TAIL, SETTINGS.gross, max(noise**2, _HEAVY))
     point, turn, part = np.unravel_index(ratios.argmax(), ratios.shape)
     corners = np.array([point, partners[point, turn], worst[point, turn, part] & _TAG])
