@@ -8,7 +8,16 @@ from functools import cached_property
 import numpy as np
 
 from geomlens.core.arrays import Flags, Floats, Indices
-from geomlens.core.data import Data, Distances, Graph, Names, Points, adjacency, entries_of
+from geomlens.core.data import (
+    Data,
+    Distances,
+    Graph,
+    Names,
+    Points,
+    adjacency,
+    entries_of,
+    has_unknown,
+)
 from geomlens.core.errors import InputError
 from geomlens.core.options import call, reading_option
 from geomlens.distances.basis import Basis
@@ -210,9 +219,9 @@ def view_distances(data: Data, run: Run) -> DistanceView:
 
 def known_pairs(distances: Distances) -> Graph | None:
     """The graph of known pairs, or None where every pair is known."""
-    known = ~np.isnan(distances.matrix)
-    if known.all():
+    if not has_unknown(distances):
         return None
+    known = ~np.isnan(distances.matrix)
     refuse_unfit(50 * int(known.sum()), f"Listing the known pairs of {len(known):,} points")
     first, second = np.nonzero(np.triu(known, 1))
     return Graph(
