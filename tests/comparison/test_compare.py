@@ -81,6 +81,14 @@ def test_no_time_gives_one_row_and_says_so(labels):
     assert (result.stopped_by, len(result.table)) == ("time", 1) and str(result)
 
 
+def test_a_column_of_numbered_classes_is_hidden_from_the_fits():
+    points = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), columns=["x", "y", "z"])
+    classes = np.arange(60) % 2 * 50
+    numbered = gl.compare(points.assign(cultivar=classes), "cultivar", (2,))
+    pd.testing.assert_frame_equal(numbered.table, gl.compare(points, classes, (2,)).table)
+    assert numbered.best is None
+
+
 def test_the_command_writes_coordinates_and_a_page(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     nx.to_pandas_edgelist(GRAPH).to_csv("edges.csv", index=False)

@@ -16,7 +16,7 @@ def compare(
     output: Annotated[Path | None, output_option("The file for the best coordinates.")] = None,
     labels: Annotated[
         str | None,
-        typer.Option(help="A table of some names and their classes, or a text column of points."),
+        typer.Option(help="A table of some names and their classes, or a column of the points."),
     ] = None,
     dims: Annotated[str, typer.Option(help="The dimensions to try.")] = "2,4,8,16,32",
 ) -> None:

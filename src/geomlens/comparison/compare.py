@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geomlens.comparison.labels import LEAST_POINTS, read_labels
+from geomlens.comparison.labels import LEAST_POINTS, apart_from_labels, read_labels
 from geomlens.comparison.result import Comparison
 from geomlens.comparison.trials import SPECTRAL, Trial, distortion_trials, label_trials
 from geomlens.core.errors import InputError, warned, whole_number
@@ -56,7 +56,7 @@ def compare(
         A path, or anything that `read` takes.
     labels
         The classes of some nodes: a mapping or Series by name, the path of a table of names and
-        classes, the title of a text column of the points, or one entry for each name with None
+        classes, the title of a column of the points, or one entry for each name with None
         where it is unknown.
     dims
         The dimensions to try.
@@ -79,7 +79,7 @@ def compare(
     seed, wanted = whole_seed(seed), _checked(dims)
     rng = np.random.default_rng(seed)
     with Run(threads=threads, time_limit=time_limit, progress=progress) as run:
-        given = load(data, weights=weights)
+        given, labels = apart_from_labels(load(data, weights=weights), labels)
         resolved = resolve_points(given, run)
         view = trusted_view(resolved, run)
         tried = [dim for dim in wanted if dim < len(view)]

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import Data, Names, attributes_of, name_index
+from geomlens.core.data import Data, Names, Points, attributes_of, name_index
 from geomlens.core.errors import InputError, warned
 from geomlens.core.names import places_of
 from geomlens.core.options import option
@@ -51,6 +52,25 @@ class Labels(NamedTuple):
             winners = (votes[:, :, None] == votes[:, None]).sum(axis=2).argmax(axis=1)
             hits[block] = votes[np.arange(len(own)), winners] == self.classes[block]
         return hits
+
+
+def apart_from_labels(data: Data, labels: Any) -> tuple[Data, Any]:
+    """Take a column of numbered classes out of the coordinates, so that no fit sees it."""
+    titles = list(data.columns or ()) if isinstance(data, Points) else []
+    if not isinstance(labels, str) or labels not in titles:
+        return data, labels
+    assert isinstance(data, Points)
+    if len(titles) == 1:
+        raise InputError(f"The points have no coordinates but {labels!r}, which holds the labels.")
+    place = titles.index(labels)
+    titles.remove(labels)
+    others = replace(
+        data,
+        coordinates=np.delete(data.coordinates, place, axis=1),
+        columns=tuple(titles),
+        notes=(*data.notes, f"Took column {labels!r} as the labels, and not as a coordinate."),
+    )
+    return others, data.coordinates[:, place]
 
 
 def read_labels(
