@@ -67,12 +67,13 @@ def overrun(call, kind, limit):
     """The seconds past the limit, and what stopped the call."""
     # Small runs compile the kernels or load them.
     with suppress(gl.InputError):
-        call(generated(kind, 200), time_limit=limit)
+        call(generated(kind, 200), time_limit=0.3)
     try:
         seconds, result = timed(partial(call, generated(kind, SIZES[kind]), time_limit=limit))
     except gl.InputError as error:
         return f"refused: {error}"
-    return f"{seconds - limit:+.1f} s, stopped by {result.stopped_by}"
+    rough = ", rough" if getattr(result, "rough", False) else ""
+    return f"{seconds - limit:+.1f} s, stopped by {result.stopped_by}{rough}"
 
 
 if __name__ == "__main__":

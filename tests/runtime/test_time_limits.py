@@ -3,6 +3,7 @@
 import itertools
 import time
 from functools import partial
+from threading import Barrier
 
 import networkx as nx
 import numpy as np
@@ -74,6 +75,22 @@ def test_ctrl_c_gives_up_no_attempt_in_a_share_of_the_time(monkeypatch, no_grace
 def test_a_fit_says_which_checks_it_had_no_time_for(no_grace):
     assert "taken as routes" in " ".join(gl.embed(RANGES, time_limit=0).notes)
     assert "no time to look for all wrong" in " ".join(gl.embed(COMPLETE, time_limit=0).notes)
+
+
+def test_work_side_by_side_keeps_its_shares_apart():
+    entered, looked = Barrier(2), Barrier(2)
+
+    def work(share):
+        with run.share_of_time(share):
+            entered.wait(60)
+            seen = all(run.map(lambda _: run.expired, range(2))), run.stopped_by
+            looked.wait(60)
+            return seen
+
+    with Run(time_limit=1000, threads=2) as run:
+        assert run.map(work, [0, 0.5]) == [(True, "time"), (False, None)]
+        assert run.seconds_left > 900
+        assert run.stopped_by == "time"
 
 
 def test_time_that_is_spared_comes_back():

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from copy import copy
+from dataclasses import dataclass
 from functools import partial
 from numbers import Real
 from threading import Event
@@ -39,6 +39,16 @@ _GRACE = 0.6
 _default_threads: ContextVar[int | None] = ContextVar("default_threads", default=None)
 
 
+@dataclass
+class _Share:
+    """Some of a run's time, within an `outer` share, and whether work in it was cut short."""
+
+    deadline: float
+    grace_ends: float
+    outer: "_Share | None" = None
+    is_cut_short: bool = False
+
+
 class Run:
     """A context in which stages share threads, a deadline and a progress display."""
 
@@ -57,8 +67,10 @@ class Run:
         threads = _default_threads.get() if threads is None else threads
         threads = allotted_cores() if threads is None else threads
         self.threads = fitting_threads(whole_number("threads", threads, least=1))
-        self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
-        self._grace_ends = self._deadline + _GRACE
+        deadline = math.inf if time_limit is None else time.monotonic() + time_limit
+        self._whole = _Share(deadline, deadline + _GRACE)
+        # Work that runs side by side enters shares of its own, which its blocks inherit.
+        self._entered: ContextVar[_Share] = ContextVar("share")
         self._interrupted_at = math.inf
         self._display = Display() if progress else None
         self._pool = Threads(self.threads)
@@ -66,7 +78,6 @@ class Run:
         self._client = client
         self._workers: Workers | None = None
         self._abandoned = Event()
-        self._cut_short = False
 
     def __enter__(self) -> Self:
         if self._client is not None:
@@ -88,17 +99,21 @@ class Run:
         self._open.close()
 
     @property
+    def _share(self) -> _Share:
+        return self._entered.get(self._whole)
+
+    @property
     def seconds_left(self) -> float:
         if self._abandoned.is_set() or interruption.pressed.is_set():
             return 0.0
-        return max(self._deadline - time.monotonic(), 0.0)
+        return max(self._share.deadline - time.monotonic(), 0.0)
 
     @property
     def expired(self) -> bool:
         """Whether the time limit has passed, or Ctrl-C has ended the time."""
         if self.seconds_left:
             return False
-        self._cut_short = True
+        self.cut_short()
         return True
 
     @property
@@ -107,7 +122,7 @@ class Run:
         now = time.monotonic()
         if self._abandoned.is_set() or interruption.pressed.is_set():
             self._interrupted_at = min(self._interrupted_at, now)
-        return max(min(self._grace_ends, self._interrupted_at + _GRACE) - now, 0.0)
+        return max(min(self._share.grace_ends, self._interrupted_at + _GRACE) - now, 0.0)
 
     @property
     def overdue(self) -> bool:
@@ -116,12 +131,15 @@ class Run:
 
     def cut_short(self) -> None:
         """Record that work is left out because the time would not suffice for it."""
-        self._cut_short = True
+        share: _Share | None = self._share
+        while share:
+            share.is_cut_short = True
+            share = share.outer
 
     @property
     def stopped_by(self) -> Stop | None:
         """What ended the time, if any work in the current `share_of_time` found it `expired`."""
-        if not self._cut_short:
+        if not self._share.is_cut_short:
             return None
         return "interrupt" if interruption.pressed.is_set() else "time"
 
@@ -137,16 +155,16 @@ class Run:
         Those to `spare` are for the steps that must follow it.
         """
         now = time.monotonic()
-        ends = self._deadline, self._grace_ends
-        self._deadline, self._grace_ends = (
-            min(now + share * (end - spare - now), end) for end in ends
+        outer = self._share
+        deadline, grace_ends = (
+            min(now + share * (end - spare - now), end)
+            for end in (outer.deadline, outer.grace_ends)
         )
-        earlier, self._cut_short = self._cut_short, False
+        token = self._entered.set(_Share(deadline, grace_ends, outer))
         try:
             yield
         finally:
-            self._deadline, self._grace_ends = ends
-            self._cut_short |= earlier
+            self._entered.reset(token)
 
     def affords(self, seconds: float) -> float:
         """The share of work, forecast at so many seconds, that ends before the run is `overdue`.
@@ -170,8 +188,8 @@ class Run:
         """
         if not attempts.is_long(seconds):
             return work()
-        value = attempts.attempted(work, self._grace_ends)
-        if value is None and time.monotonic() >= self._grace_ends:
+        value = attempts.attempted(work, self._share.grace_ends)
+        if value is None and time.monotonic() >= self._share.grace_ends:
             self.cut_short()
         return value
 
@@ -184,13 +202,9 @@ class Run:
 
         They take turns where they would compete: for time, for memory or for a cluster's workers.
         """
-        if self._deadline < math.inf or self._workers or not fits(size):
+        if self._share.deadline < math.inf or self._workers or not fits(size):
             return [self._stage(*stage) for stage in stages]
-        # Each keeps its own account of whether it was cut short.
-        runs = [copy(self) for _ in stages]
-        values = self.map(lambda place: runs[place]._stage(*stages[place]), range(len(stages)))
-        self._cut_short |= any(run._cut_short for run in runs)
-        return values
+        return self.map(lambda stage: self._stage(*stage), stages)
 
     def _stage(self, share: float, work: Callable[["Run"], Value]) -> Value:
         try:

@@ -8,7 +8,7 @@ Metric Constrained Problems".
 import math
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple, Protocol
@@ -96,9 +96,6 @@ class Costs(NamedTuple):
 
     def before_answer(self, searched: float, run: Run) -> AbstractContextManager[None]:
         """The time that leaves enough for the answer, if the last search took so many seconds."""
-        if not self.closures:
-            # Several threads may solve such problems in one run, whose time none may then change.
-            return nullcontext()
         # A first search may also have compiled its kernels.
         measured = _SEARCHES_PER_CLOSURE * min(searched, 2 * self.search_seconds)
         return run.share_of_time(spare=self.closures * max(measured, self.closure_seconds))

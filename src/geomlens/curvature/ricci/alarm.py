@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import copy_context
 from threading import Event, Thread
 
 import numpy as np
@@ -22,7 +23,7 @@ def alarm(run: Run) -> Iterator[Flags]:
         while not done.wait(_SECONDS_BETWEEN_LOOKS):
             flag[0] = run.expired
 
-    watcher = Thread(target=watch, daemon=True)
+    watcher = Thread(target=copy_context().run, args=[watch], daemon=True)
     watcher.start()
     try:
         yield flag
