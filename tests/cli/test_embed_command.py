@@ -36,7 +36,7 @@ def test_new_nodes_are_placed_in_a_saved_embedding(embed):
         ("--into missing.json", "cannot be read"),
         ("--into fit.json --space E2", "Leave out"),
         ("--saved --components largest", "Leave out --components"),
-        ("--nearest 3 --coordinates tangent", "say what -o holds"),
+        ("--nearest 3 --coordinates tangent", "both be written to -o"),
         ("--recenter nobody", "No node is named"),
         ("--parents-first", "--preserve hierarchy"),
         ("--save tree.csv", "is an input"),

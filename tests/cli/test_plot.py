@@ -71,3 +71,15 @@ def test_a_page_that_fails_does_not_cost_the_result(geomlens, monkeypatch, words
     assert "could not be drawn (IndexError" in run.stderr
     assert len(Path(kept).read_text().splitlines()) == 6
     assert run.stdout.strip() in html.unescape(Path(page).read_text(encoding="utf-8"))
+
+
+@pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
+def test_a_coordinate_can_give_the_colors_and_stays_a_coordinate(geomlens):
+    rows = "".join(f"{k % 5}.5,{k // 5}.25,{k * k % 7}.1\n" for k in range(20))
+    Path("points.csv").write_text(f"east,north,depth\n{rows}")
+    words = ["embed", "points.csv", "--space", "E2", "-o"]
+    said = geomlens(*words, "colored.csv", "--color", "depth", "--plot", "p.html").stderr
+    geomlens(*words, "plain.csv")
+    assert "stays one of the coordinates" in said
+    assert "Color: depth" in html.unescape(Path("p.html").read_text(encoding="utf-8"))
+    assert Path("colored.csv").read_text() == Path("plain.csv").read_text()

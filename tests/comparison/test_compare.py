@@ -28,12 +28,19 @@ def test_without_labels_the_space_that_made_the_distances_is_chosen():
     assert result.best.space == "S3" and list(table.index[table["chosen"]]) == ["S3"]
     # The mean size of a normal error is 0.8 standard deviations, which no fit can undercut.
     assert 0.015 < table["score"]["S3"] < 0.019 and not table["ties"]["E4"]
-    assert len(result.plot().data) == 3 and str(result).startswith("Use S3")
+    assert len(result.plot().data) == 4 and str(result).startswith("Use S3")
 
 
 def test_exact_flat_points_get_the_fewest_flat_dimensions():
     points = np.random.default_rng(0).random((130, 2))
     assert gl.compare(points, dims=(1, 2, 3)).best.space == "E2"
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_random_distances_get_no_advice(seed):
+    upper = np.triu(np.random.default_rng(seed).random((40, 40)), 1)
+    result = gl.compare(gl.read(upper + upper.T, kind="distances"), dims=(2, 4))
+    assert result.best is None and str(result).startswith("No row beats guessing")
 
 
 def test_with_labels_the_losses_compete_beside_spectral_coordinates():

@@ -4,6 +4,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
+from sklearn.metrics import roc_auc_score
 
 import geomlens as gl
 from geomlens.learning.mahalanobis import _limits
@@ -102,3 +103,17 @@ def test_pandas_labels_are_matched_by_name():
     result = gl.learn_mahalanobis(table, classes=pd.Series(classes)[::-1])
     expected = gl.learn_mahalanobis(points, classes=classes).transform(points)
     np.testing.assert_allclose(result.transform(table[list("hgfedcba")]), expected)
+
+
+def test_the_share_of_ordered_pairs_is_the_area_under_the_roc_curve():
+    points = np.random.default_rng(0).normal(size=(40, 4))
+    pairs = np.transpose(np.triu_indices(40, 1))
+    differ = np.diff(points[pairs, 0] > 0).ravel()
+    model = gl.learn_mahalanobis(points, similar=pairs[~differ], dissimilar=pairs[differ])
+    for share, placed in [
+        (model.ordered, model.transform(points)),
+        (model.ordered_before, points / np.ptp(points, axis=0)),
+    ]:
+        lengths = np.linalg.norm(np.diff(placed[pairs], axis=1), axis=2).ravel()
+        assert share == pytest.approx(roc_auc_score(differ, lengths))
+    assert model.ordered > model.ordered_before

@@ -27,7 +27,7 @@ def compare(
     job.will_write(output, reading=[color_file(labels)])
     data = job.read()
     result = gl.compare(
-        data, job.colors(labels, data), map(int, words), seed=job.seed, **job.running
+        data, job.labels(labels, data), map(int, words), seed=job.seed, **job.running
     )
     if result.best is None:
         job.show(result)

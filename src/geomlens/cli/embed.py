@@ -166,11 +166,12 @@ def _check_tables(
         return
     if nearest is not None:
         whole_number("nearest", nearest, least=1)
-    if not output or into or form != "model" or (nearest and pairs):
-        raise gl.InputError(
-            "--nearest and --pairs each say what -o holds. Give one of them with -o, and neither "
-            "--coordinates nor --into."
-        )
+    flag = "--pairs" if pairs else "--nearest"
+    others = {"--nearest": nearest and pairs, "--coordinates": form != "model", "--into": into}
+    if rival := next(filter(others.get, others), None):
+        raise gl.InputError(f"{flag} and {rival} would both be written to -o. Give one of them.")
+    if not output:
+        raise gl.InputError(f"{flag} needs -o FILE for its table.")
 
 
 def _table(

@@ -39,7 +39,7 @@ def output_option(text: str) -> Any:
 
 Color = Annotated[
     str | None,
-    typer.Option(help="Color points by a text column, or by a table of names and values."),
+    typer.Option(help="Color points by a column, or by a table of names and values."),
 ]
 Components = Annotated[
     Literal["all", "largest"],
@@ -188,14 +188,30 @@ class Job:
         self.tell(" ".join((f"Read {self.file}: {data}.", *columns_in_words(data), *data.notes)))
 
     def colors(self, color: str | None, data: "Data") -> Any:
-        """What --color names: a text column of the data, or else the table in that file."""
+        """What --color names: any column of the data, or else the table in that file."""
+        import pandas as pd
+
+        from geomlens.core.data import Points, name_index
+
+        if isinstance(data, Points) and data.columns and color in data.columns:
+            self.warn(
+                f"{color} gives the colors, and stays one of the coordinates. If it holds classes, "
+                "title it class, so that the fit does not see them."
+            )
+            return pd.Series(
+                data.coordinates[:, data.columns.index(color)], name_index(data.names), name=color
+            )
+        return self.labels(color, data)
+
+    def labels(self, name: str | None, data: "Data") -> Any:
+        """The title of a column of the data as it is, or else the table in that file."""
         from geomlens.core.data import attributes_of
         from geomlens.io.attributes import read_attributes
 
         attributes = attributes_of(data)
-        if (attributes is not None and color in attributes.columns) or not color_file(color):
-            return color
-        return read_attributes(str(color), self.encoding)
+        if (attributes is not None and name in attributes.columns) or not color_file(name):
+            return name
+        return read_attributes(str(name), self.encoding)
 
     @property
     def stem(self) -> str:

@@ -11,6 +11,7 @@ import pandas as pd
 from geomlens.comparison.labels import LEAST_POINTS, apart_from_labels, read_labels
 from geomlens.comparison.result import Comparison
 from geomlens.comparison.trials import SPECTRAL, Trial, distortion_trials, label_trials
+from geomlens.core.arrays import Floats
 from geomlens.core.errors import InputError, warned, whole_number
 from geomlens.core.options import option
 from geomlens.core.seeds import Seed, whole_seed
@@ -91,14 +92,16 @@ def compare(
         if view.left_out:
             others = counted(len(view.left_out), "other node")
             notes.append(f"The scores are those of the largest component, without {others}.")
-        known = graph = None
+        known = graph = guesses = None
         if labels is None:
-            trials, count = distortion_trials(view, tried, rng, run), len(SIGNS)
+            guesses, trials = distortion_trials(view, tried, rng, run)
+            guess, count = float(guesses.mean()), len(SIGNS)
         else:
             known, label_notes = read_labels(labels, given, view.names, rng)
             notes += label_notes
             graph = as_graph(resolved, run)
-            trials, count = label_trials(view, graph, known, tried, rng, run), 2 * len(SIGNS) + 1
+            trials = label_trials(view, graph, known, tried, rng, run)
+            guess, count = known.guess, 2 * len(SIGNS) + 1
         with run.share_of_time(0.7):
             done = _in_time(trials, count * len(tried), run)
         is_whole = not run.stopped_by
@@ -106,7 +109,7 @@ def compare(
             notes.append(
                 warned(f"Rows are missing, since {STOP_WORDS[run.stopped_by]} ended the fits.")
             )
-        table = _table(done, known and known.guess)
+        table = _table(done, guess, guesses)
         best = None
         for trial in (done[at] for at in np.flatnonzero(table["chosen"])):
             goal = Goal(read_request(trial.space, None))
@@ -124,7 +127,7 @@ def compare(
         best=best and with_input(replace(best, stopped_by=run.stopped_by), given),
         score="accuracy" if known else "distortion",
         voters=known and known.voters,
-        guess=known and known.guess,
+        guess=guess,
         measured_against=view.basis,
         _is_whole=is_whole,
     )
@@ -148,15 +151,15 @@ def _in_time(trials: Iterator[Trial], count: int, run: Run) -> list[Trial]:
     return done
 
 
-def _table(trials: list[Trial], guess: float | None) -> pd.DataFrame:
-    """The scores are accuracies if there is a `guess` to beat, and else distortions."""
+def _table(trials: list[Trial], guess: float, guesses: Floats | None) -> pd.DataFrame:
+    """The scores are distortions if each node has that of its `guesses`, and else accuracies."""
     by_node = np.array([trial.by_node for trial in trials])
     # A pair's error counts for both of its nodes, so that those are half as many samples.
-    samples = by_node.shape[1] / (2 if guess is None else 1)
+    samples = by_node.shape[1] / (1 if guesses is None else 2)
     table = pd.DataFrame([trial[:3] for trial in trials], columns=Trial._fields[:3])
     table["score"] = by_node.mean(axis=1)
     table["standard_error"] = by_node.std(axis=1) / math.sqrt(samples)
-    losses = by_node if guess is None else 1 - by_node
+    losses = 1 - by_node if guesses is None else by_node
     own = np.flatnonzero(table["space"] != SPECTRAL)
     leader = own[losses[own].mean(axis=1).argmin()]
     gaps = losses - losses[leader]
@@ -169,7 +172,11 @@ def _table(trials: list[Trial], guess: float | None) -> pd.DataFrame:
 
     chosen = min((int(row) for row in own if table["ties"][row]), key=rank)
     table["chosen"] = np.arange(len(trials)) == chosen
-    if guess is not None:
+    if guesses is None:
         chance = math.sqrt(guess * (1 - guess) / samples)
         table["chosen"] &= table["score"].max() > guess + _BEYOND_GUESSING * chance
+    else:
+        # On noise the fits do worse than this guess, so it is enough that it does not tie.
+        gains = guesses - losses[leader]
+        table["chosen"] &= gains.mean() > gains.std() / math.sqrt(samples)
     return table

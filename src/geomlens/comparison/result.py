@@ -13,6 +13,8 @@ from geomlens.core.wording import counted, percent
 from geomlens.distances.basis import Basis, basis_words
 from geomlens.embedding.result import Embedding
 
+_SMALLEST = "No smaller dimension ties with the best."
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Comparison(Result):
@@ -32,8 +34,9 @@ class Comparison(Result):
         class their nearest labelled neighbors vote for.
     voters : int or None
         How many neighbors vote.
-    guess : float or None
-        The accuracy of always answering the commonest class.
+    guess : float
+        The score of a guess: of always answering the commonest class or, without labels, of
+        telling a distance from how remote each of its two points is from all others.
     measured_against : {"direct", "paths", "hops"}
         The distances that were fitted.
     """
@@ -58,22 +61,19 @@ class Comparison(Result):
                 f"No space is recommended, since {STOP_WORDS[self.stopped_by]} ended the "
                 f"comparison after {fits}."
             ]
+        if self.score == "distortion":
+            return self._on_hidden_pairs()
         if not table["chosen"].any():
             return [
                 f"No row beats guessing, which is right for {self.guess:.0%} of the labels. "
                 "Nearness in these fits does not tell them."
             ]
         row: Any = table[table["chosen"]].iloc[0]
-        smallest = "No smaller dimension ties with the best."
-        if self.guess is None:
-            error = f"{percent(row.score)} on hidden pairs"
-            against = basis_words(self.measured_against)
-            return [f"Use {row.space}: it is off by {error}, against {against}.", smallest]
         lines = [
             f"Use {row.space}, fitted to {row.preserve}: a vote of the {self.voters} nearest "
             f"labelled neighbors is right for {row.score:.1%} of the labels, and a guess for "
             f"{self.guess:.1%}.",
-            smallest,
+            _SMALLEST,
         ]
         if len(spectral := table[table["space"] == SPECTRAL]):
             rival: Any = spectral.iloc[int(spectral["score"].argmax())]
@@ -82,9 +82,24 @@ class Comparison(Result):
             )
         return lines
 
+    def _on_hidden_pairs(self) -> list[str]:
+        chosen, against = self.table[self.table["chosen"]], basis_words(self.measured_against)
+        guess = (
+            []
+            if self.guess is None
+            else [f"A guess from each point's mean distance alone is off by {percent(self.guess)}."]
+        )
+        if chosen.empty:
+            least = percent(self.table["score"].min())
+            best = f"The best is off by {least} on hidden pairs, against {against}."
+            return ["No row beats guessing, so no space is recommended.", best, *guess]
+        row: Any = chosen.iloc[0]
+        error = f"{percent(row.score)} on hidden pairs"
+        return [f"Use {row.space}: it is off by {error}, against {against}.", *guess, _SMALLEST]
+
     def _grid(self) -> str:
         table = self.table
-        shown = percent if self.guess is None else "{:.1%}".format
+        shown = percent if self.score == "distortion" else "{:.1%}".format
         cells = table["score"].map(shown) + table["ties"].map({True: "*", False: " "})
         grid = table.assign(line=line_names(self), cell=cells)
         grid = grid.pivot(index="line", columns="dimension", values="cell")
@@ -96,6 +111,6 @@ def line_names(comparison: Comparison) -> list[str]:
     """For each row, its kind of space and, where losses compete, its loss."""
     kinds = comparison.table["space"].str.rstrip("0123456789")
     return [
-        kind if comparison.guess is None or kind == SPECTRAL else f"{kind}, {preserve}"
+        kind if comparison.score == "distortion" or kind == SPECTRAL else f"{kind}, {preserve}"
         for kind, preserve in zip(kinds, comparison.table["preserve"], strict=True)
     ]

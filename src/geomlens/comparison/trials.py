@@ -14,7 +14,7 @@ from geomlens.core.data import Graph, adjacency
 from geomlens.core.names import places_of
 from geomlens.diagnosis.best_fits import PAIRS_PER_COORDINATE
 from geomlens.diagnosis.dimensions import lowest_curvature
-from geomlens.diagnosis.held_out import fold_count, splits_of
+from geomlens.diagnosis.held_out import Split, fold_count, splits_of
 from geomlens.distances.neighbors import as_graph
 from geomlens.distances.view import DistanceView
 from geomlens.embedding.likelihood.fit import LinkFit, fit_links, start_columns
@@ -23,6 +23,7 @@ from geomlens.embedding.pivots import LANDMARKS
 from geomlens.fitting.anneal import Cooling, anneal, targets_of
 from geomlens.fitting.landmarks import draw_landmarks
 from geomlens.fitting.search import best_layouts
+from geomlens.fitting.star import star_reach
 from geomlens.runtime.run import Run, row_blocks
 from geomlens.spaces.layouts import Layout, Shape, model_rows, to_model
 from geomlens.spaces.spaces import HYPERBOLIC, SIGNS, Factor, Space, space_name
@@ -45,8 +46,8 @@ class Trial(NamedTuple):
 
 def distortion_trials(
     view: DistanceView, dims: Sequence[int], rng: np.random.Generator, run: Run
-) -> Iterator[Trial]:
-    """Each sampled node's mean relative error on its hidden pairs."""
+) -> tuple[Floats, Iterator[Trial]]:
+    """Each sampled node's mean relative error on its hidden pairs: of a guess, and of each fit."""
     # One pool for all rows, so that they are scored on the same pairs.
     pool = draw_landmarks(view, LANDMARKS, rng, run, least=LEAST_POINTS)
     pool = pool.rigid(PAIRS_PER_COORDINATE * dims[0])
@@ -54,14 +55,28 @@ def distortion_trials(
     truth = np.concatenate([split.truth for split in splits])
     ends = np.hstack([(split.first, split.second) for split in splits])[:, truth > 0].ravel()
     counts = np.bincount(ends)
-    for space in ((Factor(sign, dim),) for dim in dims for sign in SIGNS):
+
+    def by_node(predicted: list[Floats]) -> Floats:
+        errors = np.abs(np.concatenate(predicted)[truth > 0] / truth[truth > 0] - 1)
+        return np.asarray(np.bincount(ends, np.tile(errors, 2))[counts > 0] / counts[counts > 0])
+
+    def trial(space: Space) -> Trial:
         predicted = [
             split.predicted(best_layouts(split.shown, [space], lowest_curvature(pool), rng, run)[0])
             for split in splits
         ]
-        errors = np.abs(np.concatenate(predicted)[truth > 0] / truth[truth > 0] - 1)
-        by_node = np.bincount(ends, np.tile(errors, 2))[counts > 0] / counts[counts > 0]
-        yield Trial(space_name(space), space[0].dim, "distances", by_node)
+        return Trial(space_name(space), space[0].dim, "distances", by_node(predicted))
+
+    trials = (trial((Factor(sign, dim),)) for dim in dims for sign in SIGNS)
+    return by_node([_guesses(split) for split in splits]), trials
+
+
+def _guesses(split: Split) -> Floats:
+    """The star model's, in which a point has no place, at the scale of least relative error."""
+    shown = split.shown
+    reach, counted = star_reach(shown.distances, shown.known), shown.known & (shown.distances > 0)
+    ratios = ((reach[:, None] + reach)[counted] / shown.distances[counted]).clip(1e-9)
+    return np.asarray(split.star / np.quantile(ratios, 0.5, method="inverted_cdf", weights=ratios))
 
 
 def label_trials(

@@ -209,9 +209,8 @@ class Diagnosis(Result):
     def _flatness(self) -> str:
         if self.flat_dimension is None:
             return ""
-        exact = (
-            f"The distances are exactly Euclidean, in {counted(self.flat_dimension, 'dimension')}"
-        )
+        dims = counted(self.flat_dimension, "dimension")
+        exact = f"The distances are exactly Euclidean, to about five digits, in {dims}"
         if self.evidence == "none" or not any(self.curvatures):
             return f"{exact}."
         return f"{exact}, so curvature saves dimensions here and is not needed."

@@ -1,12 +1,13 @@
 """`learn_mahalanobis`: a linear map under which classes or similar pairs lie close together."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from geomlens.core.arrays import Floats, Offsets
+from geomlens.core.arrays import Flags, Floats, Offsets
 from geomlens.core.data import Names, Points
 from geomlens.core.errors import InputError, number_between
 from geomlens.core.result import Result
@@ -25,14 +26,21 @@ from geomlens.solver.result import shortfall_notes, tolerance
 MOST_COLUMNS = 2000
 _LIMIT_PERCENTILES = (5, 95)
 _PAIRS_FOR_LIMITS = 20_000
+_PAIRS_FOR_ORDER = 4000
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Mahalanobis(Result):
-    """The positive definite `matrix` M of the learned distance ``sqrt((x - y) @ M @ (x - y))``."""
+    """The positive definite `matrix` M of the learned distance ``sqrt((x - y) @ M @ (x - y))``.
+
+    Among the fitted pairs, `ordered` is the chance that a similar one is nearer than a dissimilar
+    one, and `ordered_before` is that under the prior. Both are NaN without pairs of both kinds.
+    """
 
     matrix: Floats
     history: pd.DataFrame
+    ordered: float = math.nan
+    ordered_before: float = math.nan
     _factor: Floats
     _columns: Names | None
     _label_column: str | None
@@ -64,10 +72,16 @@ class Mahalanobis(Result):
         return coordinates @ self._factor
 
     def _sentences(self) -> list[str]:
-        return [
+        lines = [
             f"Learned a Mahalanobis metric on {counted(len(self.matrix), 'column')} from "
             f"{counted(len(self.names), 'point')}{'; not converged' if self.stopped_by else ''}."
         ]
+        if not math.isnan(self.ordered):
+            lines.append(
+                f"Of the fitted pairs, a similar one is nearer than a dissimilar one "
+                f"{self.ordered:.0%} of the time: {self.ordered_before:.0%} before, 50% by chance."
+            )
+        return lines
 
 
 def learn_mahalanobis(
@@ -159,17 +173,33 @@ def learn_mahalanobis(
         solved, _ = project_and_forget(Problem(itml, itml, itml), run, "Learning the metric")
     scales, axes = np.linalg.eigh(itml.matrix)
     # The symmetric root keeps each new column as near to its old meaning as can be.
-    factor = root @ (axes * np.sqrt(scales.clip(0.0))) @ axes.T
+    stretch = (axes * np.sqrt(scales.clip(0.0))) @ axes.T
+    factor = root @ stretch
+    sample = keys if len(keys) <= _PAIRS_FOR_ORDER else generator.choice(keys, _PAIRS_FOR_ORDER)
+    first, second = np.divmod(sample // 2, len(data))
+    gaps, is_dissimilar = whitened[first] - whitened[second], sample % 2 == 1
     return Mahalanobis(
         names=data.names,
         notes=(*notes, *shortfall_notes(solved.stopped_by, solved.history, tol)),
         matrix=factor @ factor.T,
         stopped_by=solved.stopped_by,
         history=solved.history,
+        ordered=_ordered(gaps @ stretch, is_dissimilar),
+        ordered_before=_ordered(gaps, is_dissimilar),
         _factor=factor,
         _columns=data.columns,
         _label_column=label_column,
     )
+
+
+def _ordered(gaps: Floats, is_dissimilar: Flags) -> float:
+    lengths = np.linalg.norm(gaps, axis=1)
+    near, far = np.sort(lengths[~is_dissimilar]), lengths[is_dissimilar]
+    if not len(near) or not len(far):
+        return math.nan
+    # A tie counts as half.
+    nearer = np.searchsorted(near, far, "left") + np.searchsorted(near, far, "right")
+    return float(nearer.mean() / (2 * len(near)))
 
 
 def _points(source: Source, label_column: str | None) -> Points:

@@ -137,7 +137,7 @@ def audit_data(data: Graph | Distances, run: Run) -> tuple[Audit, Corrections]:
             clean, filled = _with_gaps_filled(clean, findings, found, run)
     notes = [*data.notes, *(() if len(found.wrong) else outsized_notes(data))]
     if isinstance(data, Distances) and data.sides is not None:
-        notes.append("The audit judged each direction on its own, and averaged none.")
+        notes.append("The audit itself uses no such average: it judged each direction alone.")
     if run.stopped_by:
         reason = STOP_WORDS[run.stopped_by]
         notes.append(warned(f"The audit was ended by {reason}: a longer run may find more."))

@@ -21,12 +21,13 @@ def comparison_sections(comparison: Comparison) -> list[Section]:
         for name, rows in table.assign(line=line_names(comparison)).groupby("line", sort=False)
     ]
     dims = sorted(set(table["dimension"].tolist()))
-    if guess is None:
+    if comparison.score == "distortion":
         title = "Error on hidden pairs, %"
         text = f"The error is against {basis_words(comparison.measured_against)}. Lower is better."
     else:
         title = "Labels that the neighbors tell, %"
         text = "No fit saw the labels. Higher is better."
+    if guess is not None:
         level = {"x": dims, "y": [100 * guess] * len(dims), "line": {"color": GRAY, "dash": "dot"}}
         traces.append({"name": "guessing", "mode": "lines", **level})
     section = Section(

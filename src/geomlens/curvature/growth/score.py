@@ -11,6 +11,7 @@ import pandas as pd
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.core.data import Graph, adjacency, name_index
 from geomlens.core.errors import InputError, warned, whole_number
+from geomlens.core.options import call
 from geomlens.core.result import BULK, MOST_ROWS, Result
 from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.wording import counted, figure
@@ -57,10 +58,13 @@ class GrowthScore(Result):
         basis = (
             "" if not self.stopped_by else f", estimated from {counted(len(self.names), 'node')}"
         )
-        return [
+        lines = [
             f"Growth score {figure(score)} at radius {radius}{basis}: {geometry}."
             for radius, score, geometry, _ in self.radii.itertuples()
         ]
+        if "hyperbolic" in self.radii["geometry"].tolist():
+            lines.append(f"Random graphs grow like that too. {call('diagnose')} tests for chance.")
+        return lines
 
 
 def growth_score(
