@@ -2,9 +2,9 @@
 
 from .analysis.analyze import analyze as analyze
 from .analysis.result import Analysis as Analysis
-from .clustering.cluster import Clustering as Clustering
 from .clustering.cluster import cluster as cluster
 from .clustering.jaccard import jaccard_signs as jaccard_signs
+from .clustering.result import Clustering as Clustering
 from .comparison.compare import compare as compare
 from .comparison.result import Comparison as Comparison
 from .core.data import Distances as Distances

@@ -6,7 +6,7 @@ from scipy.optimize import linear_sum_assignment
 
 import geomlens as gl
 from clustering.enumeration import Problem, random_problem
-from geomlens.clustering import settling, sparse, stages
+from geomlens.clustering import schedule, settling, stages
 
 pytestmark = pytest.mark.filterwarnings("ignore::geomlens.GeomlensWarning")
 CHAIN = [("a", "b", 2), ("b", "c", 1), ("c", "d", 3), ("a", "d", -1)]
@@ -46,7 +46,7 @@ def test_every_search_and_bound_obeys_the_constraints(route, options, monkeypatc
     monkeypatch.setattr(stages, "DENSE_SHARE", 0 if route == "dense" else 2)
     monkeypatch.setattr(stages, "_MOST_KEPT_ENTRIES", 0)
     monkeypatch.setattr(stages, "_MOST_MATRIX_NODES", 0 if route == "sparse" else 9)
-    monkeypatch.setattr(sparse, "_MOST_GENERATIONS", 4)
+    monkeypatch.setattr(schedule, "SETTINGS", schedule.Settings(most_generations=4))
     for problem, optimum in solvable(range(300, 340)):
         result = problem.solved(threads=1, **options)
         assert result.cost == pytest.approx(problem.costs(result.labels)[0])

@@ -110,7 +110,8 @@ def test_a_star_is_proved_where_triangles_show_half():
     assert (result.cost, result.lower_bound, result.optimal) == (79, 79, True)
 
 
-def test_a_sparse_component_is_closed_after_its_relaxation():
+@pytest.mark.parametrize(("gamma", "relaxed"), [(None, 90), (1, 60)])
+def test_a_sparse_component_is_closed_by_cuts_or_else_as_a_matrix(gamma, relaxed):
     # Each hub keeps one of its four spokes, and the ring that joins the hubs is never cut.
     pairs = [(hub, (hub + 1) % 30, 9) for hub in range(30)]
     for hub in range(30):
@@ -118,9 +119,9 @@ def test_a_sparse_component_is_closed_after_its_relaxation():
         pairs += [(hub, leaf, 1) for leaf in leaves] + [
             (*two, -1) for two in combinations(leaves, 2)
         ]
-    result = gl.cluster(pairs)
+    result = gl.cluster(pairs, gamma=gamma)
     assert result.optimal and result.cost == 90
-    assert result.history.groupby("stage")["lower_bound"].max()["relaxation"] == 60
+    assert result.history.groupby("stage")["lower_bound"].max()["relaxation"] == relaxed
 
 
 @pytest.mark.parametrize("name", ["exact017", "exact107", "exact141", "exact195"])

@@ -8,7 +8,7 @@ import pytest
 
 import geomlens as gl
 from clustering.enumeration import partitions, random_problem
-from geomlens.clustering import settling, sparse, sparse_bound, stages
+from geomlens.clustering import schedule, settling, sparse_bound, stages
 from geomlens.clustering.constraints import Constraints, constrained, contracted
 from geomlens.clustering.cost import cost_of
 from geomlens.clustering.instance import contested, unconstrained
@@ -182,7 +182,7 @@ def test_cuts_pass_the_linear_program_and_leave_valid_reduced_costs():
 @pytest.mark.parametrize("unlisted", [0, -0.3])
 def test_large_components_end_where_the_russian_dolls_do(unlisted, monkeypatch):
     monkeypatch.setattr(settling, "_SHARED_STEPS", 10**10)
-    monkeypatch.setattr(sparse, "_MOST_GENERATIONS", 2)
+    monkeypatch.setattr(schedule, "SETTINGS", schedule.Settings(most_generations=2))
     monkeypatch.setattr(stages, "DENSE_SHARE", 2)
     monkeypatch.setattr(stages, "_MOST_MATRIX_NODES", 0)
     proved = 0
@@ -202,7 +202,7 @@ def test_large_components_end_where_the_russian_dolls_do(unlisted, monkeypatch):
 
 
 def test_a_large_hub_is_proved(monkeypatch):
-    monkeypatch.setattr(sparse, "_MOST_GENERATIONS", 1)
+    monkeypatch.setattr(schedule, "SETTINGS", schedule.Settings(most_generations=1))
     monkeypatch.setattr(stages, "_MOST_MATRIX_NODES", 100)
     result = gl.cluster(nx.star_graph(300), missing="negative")
     assert (result.cost, result.lower_bound, result.optimal) == (299, 299, True)
@@ -214,7 +214,7 @@ def test_a_large_hub_is_proved(monkeypatch):
 def test_a_bound_that_was_saved_without_the_prices_of_hubs_is_not_added_to_them(
     monkeypatch, tmp_path
 ):
-    monkeypatch.setattr(sparse, "_MOST_GENERATIONS", 1)
+    monkeypatch.setattr(schedule, "SETTINGS", schedule.Settings(most_generations=1))
     monkeypatch.setattr(stages, "_MOST_MATRIX_NODES", 0)
     monkeypatch.setattr(settling, "_MOST_EXACT_NODES", 0)
     options = {"missing": "negative", "checkpoint": tmp_path / "hub.npz"}
@@ -228,6 +228,13 @@ def test_a_bound_that_was_saved_without_the_prices_of_hubs_is_not_added_to_them(
         == gl.cluster(nx.windmill_graph(60, 3), missing="negative").lower_bound
         < 118
     )
+
+
+def test_a_huge_cost_that_is_forced_does_not_make_the_rest_optimal():
+    rng = np.random.default_rng(0)
+    pairs = [(a, b, rng.normal()) for a, b in combinations(range(70), 2)]
+    result = gl.cluster([*pairs, (70, 71, 1e12)], apart=[(70, 71)], time_limit=0)
+    assert result.lower_bound < result.cost and not result.optimal
 
 
 def test_a_tie_is_reported_just_where_several_clusterings_are_best():

@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, Literal, NamedTuple
 
@@ -16,6 +15,7 @@ from geomlens.clustering.cost import TOLERANCE, cost_of
 from geomlens.clustering.given_pairs import lists_no_pairs, numbered_pairs
 from geomlens.clustering.incumbent import HistoryRow, Incumbent
 from geomlens.clustering.instance import Instance, unconstrained, within_components
+from geomlens.clustering.result import Clustering
 from geomlens.clustering.settling import connected_parts, renumbered, settle
 from geomlens.clustering.stages import Stages, dense_components
 from geomlens.clustering.ties import tied_nodes
@@ -23,11 +23,10 @@ from geomlens.core.arrays import Flags, Floats, Indices
 from geomlens.core.data import name_index
 from geomlens.core.errors import InputError, warned
 from geomlens.core.options import called_as_read, option
-from geomlens.core.result import BULK, Result
 from geomlens.core.seeds import Seed, whole_seed
 from geomlens.core.signed import SignedGraph
 from geomlens.core.stops import Stop
-from geomlens.core.wording import counted, figure
+from geomlens.core.wording import counted
 from geomlens.io import Source
 from geomlens.io.formats.registry import FormatName
 from geomlens.io.output.atomic import Destination
@@ -39,83 +38,11 @@ from geomlens.runtime.run import Run
 
 _BYTES_PER_PAIR, _BYTES_PER_NODE = 220, 150
 _BYTES_PER_CONSTRAINED_PAIR, _BYTES_PER_TAG = 200, 300
+# The last step, the margins and the disagreements are finished whatever the time is.
+_CLOSING_SECONDS_PER_PAIR = 4e-7
 _NO_PAIRS = SignedGraph(
     names=(), sources=np.empty(0, np.int32), targets=np.empty(0, np.int32), scores=np.empty(0)
 )
-
-
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Clustering(Result):
-    """The result of `cluster`.
-
-    Attributes
-    ----------
-    labels
-        Each record's cluster, numbered from 0 with the largest first.
-    cost
-        The weight of the pairs that the labels get wrong.
-    lower_bound
-        No clustering that obeys the constraints costs less.
-    optimal
-        Whether the bound meets the cost, to a millionth.
-    disagreements
-        The listed pairs that the labels overrule, heaviest first: `source`, `target`, `score`,
-        `source_cluster`, `target_cluster`, and whether a constraint on these two `forced` it.
-        With a `threshold`, the score is in log-odds, and a last column has the given `probability`.
-    margins
-        For each record, how much the cost would rise if it moved to its best other cluster: one
-        of its own, or one that it has a pair with and may join. Infinity where there is none.
-        Records that must be together move as one.
-    tied
-        For each record, whether a clustering of the same cost was found that places it otherwise.
-        The scores do not decide these records, and the order of the input or the seed may.
-    history
-        The cost and the bound as the work went on. The last row is the result.
-    """
-
-    labels: "pd.Series[int]" = field(metadata=BULK)
-    cost: float
-    lower_bound: float
-    optimal: bool
-    history: pd.DataFrame
-    # Results that were pickled before these were measured lack them.
-    disagreements: pd.DataFrame = None  # type: ignore[assignment]
-    margins: "pd.Series[float]" = field(default=None, metadata=BULK)  # type: ignore[arg-type]
-    tied: "pd.Series[bool]" = field(default=None, metadata=BULK)  # type: ignore[arg-type]
-    _constrained: bool = False
-
-    def to_dict(self) -> dict[str, Any]:
-        counts = {"nodes": len(self.labels), "clusters": self.labels.nunique()}
-        ties = {} if self.tied is None else {"tied_nodes": int(self.tied.sum())}
-        return {**super().to_dict(), **counts, **ties}
-
-    def _sentences(self) -> list[str]:
-        sizes = np.bincount(self.labels)
-        lines = [
-            f"{counted(len(self.labels), 'node')} in {counted(len(sizes), 'cluster')}, with "
-            f"{sizes[0]:,} in the largest and {np.count_nonzero(sizes == 1):,} alone.",
-            self._outcome(),
-        ]
-        if self.tied is not None and self.tied.any():
-            lines.append(
-                "Other clusterings cost the same, and place at least "
-                f"{counted(int(self.tied.sum()), 'node')} otherwise."
-            )
-        return lines
-
-    def _outcome(self) -> str:
-        if self.cost == 0:
-            return "Every pair is on the side that its score favors, which is optimal."
-        wrong = f"The overruled pairs weigh {figure(self.cost)}"
-        rival = "clustering within the constraints" if self._constrained else "clustering"
-        if self.optimal:
-            return f"{wrong}, which is optimal: no {rival} does better."
-        # Rounded up, so that the claim stays true.
-        saving = math.ceil(1e4 * (1 - self.lower_bound / self.cost)) / 100
-        return (
-            f"{wrong}. No {rival} gets below {figure(self.lower_bound)}, so none "
-            f"saves more than {saving:g}%."
-        )
 
 
 def cluster(
@@ -259,7 +186,10 @@ def cluster(
             rest = within_components(instance, components, ~settled)
             search = Incumbent(rest, renumbered(components[~settled]))
             timed = time_limit is not None and time_limit < math.inf
-            stopped_by = Stages(search, dense[~settled], seed, kept, run).solve(gamma, timed=timed)
+            closing = min(_CLOSING_SECONDS_PER_PAIR * len(data.scores), run.seconds_left / 4)
+            with run.share_of_time(spare=closing):
+                stages = Stages(search, dense[~settled], seed, kept, run)
+                stopped_by = stages.solve(gamma, timed=timed)
             labels[~settled] = search.labels
             proved[~settled] = ~search.open[search.components]
             if search.out_of_memory:
@@ -335,7 +265,8 @@ def _result(
         ]
         bound = min(rest + search.lower_bound, cost)
     history.append(HistoryRow("result", cost, bound))
-    optimal = search is None or search.optimal or bound >= (1 - TOLERANCE) * cost
+    # A huge cost that the constraints force must not pass off the gap in the rest as rounding.
+    optimal = search is None or search.optimal or cost - bound <= TOLERANCE * search.cost
     index = name_index(signed.names)
     return Clustering(
         names=signed.names,

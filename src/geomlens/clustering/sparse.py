@@ -9,6 +9,13 @@ import numpy as np
 from geomlens.clustering.cost import TOLERANCE
 from geomlens.clustering.incumbent import HistoryRow, Incumbent
 from geomlens.clustering.remainder import Remainder, without_surplus_leaves
+from geomlens.clustering.schedule import (
+    SETTINGS,
+    Course,
+    Phase,
+    default_generations,
+    default_visits,
+)
 from geomlens.clustering.search.evolution import MEMBERS, Evolution, Helper
 from geomlens.clustering.search.neighborhoods import Neighborhoods
 from geomlens.clustering.search.rounding import rounded
@@ -21,28 +28,6 @@ from geomlens.io.output.checkpoint import Checkpoint, State
 from geomlens.runtime.run import Run
 
 _STAGE = "search"
-# By default, the generations together pass over about this many nodes and pairs.
-_SEARCH_WORK = 1_500_000
-_FEWEST_GENERATIONS, _MOST_GENERATIONS = 2, 24
-# Tags make moves this much slower, so that a large input with many gets only its first cycle.
-_TAGGED_SLOWDOWN = 6
-# The relaxation's default budget, in visits to rows.
-_VISITS_PER_PAIR, _FEWEST_VISITS, _MOST_VISITS = 5_000, 2e7, 1e9
-# In a component past this size, path searches miss the cache and a visit takes ever longer.
-_CACHED_NODES, _LARGEST_SLOWDOWN = 10_000, 3.1
-# The linear program is solved in stretches of so many rounds, each beside a generation.
-_STRETCH = 8
-# A scout has fewer rows, and makes this many rounds in the same time.
-_SCOUT_STRETCH = 16
-# Cuts begin once a stretch closes less than this share of the gap.
-_CUTTING_GAIN = 0.3
-# Below this share it has stalled. Cuts gain in fits, and get some more stretches.
-_STALLED_GAIN = 0.02
-_PATIENCE = 3
-# Where there is time to spend, the work on a large component goes on down to this share.
-_HOPELESS_GAIN = 0.001
-# A remainder is sought whenever the gap has shrunk to the first share, and taken below the second.
-_SHRUNK_GAP, _SHRUNK_PAIRS = 0.7, 0.8
 
 
 class SparseSearch:
@@ -60,7 +45,8 @@ class SparseSearch:
         self._checkpoint, self._run = checkpoint, run
         self._own = np.bincount(best.components, nodes) > 0
         saved = checkpoint.restore(_STAGE)
-        self._evolution = Evolution(self._instance, rng, run, saved)
+        brief = not default_generations(self._instance)
+        self._evolution = Evolution(self._instance, rng, run, saved, brief=brief)
         self._neighborhoods = Neighborhoods(self._instance, run)
         best.offer(self._evolution.best.labels, nodes)
         if saved:
@@ -92,8 +78,9 @@ class SparseSearch:
             nodes = self._open_nodes
             if left := self._if_smaller(nodes, without_surplus_leaves(self._best.part(nodes))):
                 return left
-        generations = self._default_generations()
-        budget = math.inf if timed else self._default_visits()
+        generations = default_generations(self._instance)
+        largest = int(np.bincount(self._best.components[self._nodes]).max())
+        budget = math.inf if timed else default_visits(self._instance, largest)
         # The search goes first, since a good clustering guides the relaxation and lets it stop.
         with self._run.share_of_time(0.25):
             self._breed(generations // 4)
@@ -108,10 +95,10 @@ class SparseSearch:
             with self._run.share_of_time(0.9):
                 bound.advance(gamma, budget=budget, tol=1e-3)
             bound.pass_on()
+            self._evolution.adopt([self._rounded] * min(generations, MEMBERS))
+            self._take_best()
         bound.keep()
-        if generations and not left and not self._finished:
-            self._evolution.adopt([self._rounded] * MEMBERS)
-            self._take_best("rounding")
+        if not left:
             self._breed(generations)
         self._keep(now=True)
         return left
@@ -142,22 +129,26 @@ class SparseSearch:
     ) -> tuple[Flags, Remainder] | None:
         """Stretches of the linear program, each rounded, beside generations of the search."""
         best, bound, evolution = self._best, self._bound, self._evolution
+        course = Course(can_cut=not self._instance.unlisted)
         bounds = np.zeros(len(large))
         reducible_gap = math.inf
-        idle = 0
 
         def stretch(rng: np.random.Generator) -> Indices | None:
-            tol = 0 if bound.cutting else TOLERANCE / 2
-            bound.advance(None, budget=budget, tol=tol, rounds=_STRETCH)
+            tol = TOLERANCE / 2 if course.phase is Phase.PLAIN else 0
+            bound.advance(None, budget=budget, tol=tol, rounds=SETTINGS.rounds)
             return self._rounded(rng) if generations else None
 
-        helpers: list[Helper] = [stretch]
-        while not self._finished:
+        while not (self._finished or bound.stopped or course.phase is Phase.DONE):
+            helpers: list[Helper] = [stretch]
+            if course.phase is Phase.CUTTING:
+                bound.start_cutting()
+            if course.phase is Phase.SCOUTING:
+                helpers += [lambda rng: bound.explore(SETTINGS.scout_rounds), self._nearby]
             if evolution.generations < generations:
                 evolution.breed(helpers=helpers)
             else:
                 evolution.adopt(helpers)
-            self._take_best("search")
+            self._take_best()
             bound.pass_on()
             if self._finished:
                 break
@@ -166,30 +157,19 @@ class SparseSearch:
             bounds = bound.packed
             gap = (best.costs - bounds)[among].sum()
             # Nothing but the relaxation can raise the bound of a large component.
-            thorough = best.open[large].any()
-            patient = thorough and budget == math.inf
-            least_gain = _HOPELESS_GAIN if patient and not bound.cutting else _STALLED_GAIN
-            idle = idle + 1 if gain < least_gain * gap else 0
-            if thorough and not self._instance.unlisted:
-                if gap < reducible_gap or idle == 1:
-                    reducible_gap = _SHRUNK_GAP * gap
-                    nodes = self._open_nodes
-                    if left := self._if_smaller(nodes, bound.remainder(nodes)):
-                        return left
-                if gain < _CUTTING_GAIN * gap and not bound.cutting:
-                    bound.start_cutting()
-                    idle = 0
-            if bound.stopped:
-                break
-            if patient and bound.cutting and idle:
-                helpers = [stretch, lambda rng: bound.explore(_SCOUT_STRETCH), self._nearby]
-            elif idle > (_PATIENCE if bound.cutting else 0):
-                break
+            any_large = bool(best.open[large].any())
+            course.note(gain, gap, patient=any_large and budget == math.inf)
+            if any_large and course.can_cut and (gap < reducible_gap or course.stalls == 1):
+                reducible_gap = SETTINGS.shrunk_gap * gap
+                nodes = self._open_nodes
+                if left := self._if_smaller(nodes, bound.remainder(nodes)):
+                    return left
         return None
 
     def _if_smaller(self, nodes: Flags, remainder: Remainder) -> tuple[Flags, Remainder] | None:
         """Smaller means that no one component has nearly as many pairs as the largest one here."""
-        smaller = _most_pairs(remainder.instance) < _SHRUNK_PAIRS * _most_pairs(self._instance)
+        most = SETTINGS.shrunk_pairs * _most_pairs(self._instance)
+        smaller = _most_pairs(remainder.instance) < most
         return (nodes, remainder) if smaller and not self._run.expired else None
 
     def _rounded(self, rng: np.random.Generator) -> Indices | None:
@@ -207,14 +187,14 @@ class SparseSearch:
         with self._run.task("Searching for clusters") as update:
             while evolution.generations < last_generation and not self._finished:
                 evolution.breed(helpers=helpers)
-                self._take_best("search")
+                self._take_best()
                 state = f"generation {evolution.generations:,}, cost {figure(self._best.cost)}"
                 update(evolution.generations / last_generation, state)
         self._keep(now=True)
 
-    def _take_best(self, stage: str) -> None:
+    def _take_best(self) -> None:
         self._best.offer(self._evolution.best.labels, self._nodes)
-        self._best.record(stage)
+        self._best.record("search")
         self._keep(now=False)
 
     def _keep(self, *, now: bool) -> None:
@@ -227,21 +207,6 @@ class SparseSearch:
             }
 
         self._checkpoint.keep(_STAGE, state, now=now)
-
-    def _default_generations(self) -> int:
-        instance = self._instance
-        generations = _SEARCH_WORK // (len(instance.scores) + len(instance))
-        if len(instance.tags.values) > len(instance) / 10:
-            return min(generations // _TAGGED_SLOWDOWN, _MOST_GENERATIONS)
-        return min(max(generations, _FEWEST_GENERATIONS), _MOST_GENERATIONS)
-
-    def _default_visits(self) -> float:
-        slowdown = max(np.bincount(self._best.components[self._nodes]).max() / _CACHED_NODES, 1.0)
-        if not self._instance.unlisted:
-            # Routing many pairs at once keeps to the cache.
-            slowdown = min(slowdown, _LARGEST_SLOWDOWN)
-        most = _MOST_VISITS / float(slowdown)
-        return max(min(_VISITS_PER_PAIR * len(self._instance.scores), most), _FEWEST_VISITS)
 
 
 def _most_pairs(signed: SignedGraph) -> int:

@@ -26,7 +26,8 @@ _STAGES_WITHOUT_HUBS = ("without hubs",)
 class SparseBound:
     """Raises an incumbent's bounds on the `instance` of its `nodes`, which are whole components.
 
-    `advance` and `explore` change nothing that the search uses, so all three can run at once.
+    `advance`, `explore` and the search can run at once. `lengths` are then those from before or
+    after the `advance`, and are never changed in place.
     """
 
     def __init__(
@@ -46,7 +47,6 @@ class SparseBound:
         self._relaxed: Relaxed | None = None
         self._scout: Scout | None = None
         self._rounds_recorded = 0
-        self.cutting = False
         best.raise_bounds(best.by_component(self._priced, nodes))
 
     @property
@@ -81,7 +81,6 @@ class SparseBound:
     def start_cutting(self) -> None:
         assert self._relaxation
         self._relaxation.start_cutting()
-        self.cutting = True
 
     def explore(self, rounds: int) -> None:
         """Look for other cuts, which `pass_on` gives to the relaxation."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geomlens.clustering.cluster import Clustering
+from geomlens.clustering.result import Clustering
 from geomlens.report.catalog import MOST_NAMES, catalog_of
 from geomlens.report.figures import Section, as_text, axis, count_axis, figure_of
 

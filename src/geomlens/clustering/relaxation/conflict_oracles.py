@@ -40,6 +40,8 @@ _ROUNDS_PER_CLOSURE = 3
 _ROWS_PER_NODE = 32
 # Links that each kind of search scans in the time of one visit to a row.
 _PAIR_SPEED, _BALL_SPEED = 1, 8
+# Routing a pair takes this many visits besides, which is most of its time where paths are short.
+_VISITS_PER_ROUTE = 80
 
 
 class Metric(NamedTuple):
@@ -176,6 +178,7 @@ class PairOracle(ConflictOracle):
         violations = np.concatenate([[0.0], *(part.violations for part in routed)])
         self._projector.typical_violation = max(float(violations.mean()), typical / 4)
         cost = sum(part.work for part in routed) / _PAIR_SPEED + 10 * len(x)
+        cost += _VISITS_PER_ROUTE * (len(x) - len(self._alike))
         return _Searched([part.conflicts for part in routed], float(violations.max()), cost, False)
 
     def _close(self, x: Floats, least: float, run: Run) -> _Searched | None:

@@ -17,7 +17,7 @@ from geomlens.paths.heap import drop_first, push
 from geomlens.runtime.run import Run
 
 # Between looks at the clock. The first take about a second, without which there is no result.
-_FIRST_STEPS = 5_000_000
+_FIRST_STEPS = 4_000_000
 _LATER_STEPS = 500_000
 _WAITING, _MERGED = 0, 1
 

@@ -46,7 +46,7 @@ class Evolution:
     """The search's state. `best` outlives each population, and takes up what it can from all.
 
     Dense scores come with a `table`, which then does the annealing. A generation shares the
-    threads with its `helpers`.
+    threads with its `helpers`. A `brief` search starts from one cycle, and not from two.
     """
 
     def __init__(
@@ -56,6 +56,8 @@ class Evolution:
         run: Run,
         saved: State | None = None,
         table: GainTable | None = None,
+        *,
+        brief: bool = False,
     ) -> None:
         self._level, self._rng, self._table = finest_level(instance), rng, table
         self._run = run
@@ -63,7 +65,7 @@ class Evolution:
         self._members: list[Member | None] = [None] * MEMBERS
         self._record, self._idle, self.generations = -math.inf, 0, 0
         if saved is None:
-            self.best = self._first()
+            self.best = self._first(brief)
             return
         self.best, *members = map(self._member, saved["clusterings"])
         self._members = [*members, *self._members][:MEMBERS]
@@ -128,13 +130,15 @@ class Evolution:
         self._take([*found[:-MEMBERS], leader])
         return MEMBERS * (work + annealing)
 
-    def _first(self) -> Member:
+    def _first(self, brief: bool) -> Member:
         """Greedy contraction suits grids, and moves from lone nodes suit social networks."""
         level, (one, other) = self._level, self._rng.spawn(2)
         starts: tuple[Callable[[], Indices], ...] = (
             lambda: v_cycle(level, greedy_contraction(level, self._run), one, self._run),
             lambda: v_cycle(level, self._alone, other, self._run),
         )
+        if brief:
+            return self._member(starts[0]())
         contracted, moved = self._run.map(lambda start: self._member(start()), starts)
         return self._crossed(contracted, moved, self._rng)
 
