@@ -183,7 +183,11 @@ def swipe(reader, x, y, rise):
     moves = [("Move", [{"x": x, "y": y - rise * step / 5}]) for step in range(1, 6)]
     for kind, fingers in [("Start", [{"x": x, "y": y}]), *moves, ("End", [])]:
         screen.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": fingers})
-    reader.settle(300)
+    # The page glides on after the finger has left it.
+    tops = []
+    while len(tops) < 3 or len(set(tops[-3:])) > 1:
+        reader.settle(100)
+        tops.append(reader.run("() => scrollY"))
 
 
 @pytest.mark.parametrize("picture", ["globe", "disk"])
@@ -197,7 +201,8 @@ def test_on_a_phone_a_swipe_scrolls_until_move_is_pressed(open_page, picture, re
     np.testing.assert_allclose(list(places(reader).values()), list(at_first.values()), atol=1)
     name, dot = max(points(reader).items(), key=lambda each: each[1].y)
     reader.page.touchscreen.tap(dot.x, dot.y)
-    reader.settle(100)
+    reader.page.wait_for_selector("#selection h2")
+    reader.settle()
     assert points(reader)[reader.texts("#selection h2")[0]].meets(points(reader)[name])
     reader.page.get_by_label("Move the picture").first.tap()
     area = reader.look_at(AREA)

@@ -98,7 +98,7 @@ def test_an_audit_is_headed_by_its_finding_and_knows_its_clean_names(open_page, 
 
 
 def test_one_negative_entry_among_random_distances_gets_its_page(open_page, plotted):
-    matrix = squareform(np.random.default_rng(0).random(40 * 39 // 2))
+    matrix = squareform(np.random.default_rng(0).exponential(size=40 * 39 // 2))
     matrix[1, 2] = matrix[2, 1] = -1
     reader = open_page(plotted("audit", named(matrix), index=True))
     assert reader.texts("h1") == ["1 of the 780 distances looks wrong."]
