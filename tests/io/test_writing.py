@@ -130,3 +130,13 @@ def test_a_read_only_folder_is_refused_beforehand(tmp_path):
         pytest.skip("this user may write anywhere")
     with pytest.raises(InputError, match="cannot be written"):
         check_writable(tmp_path / "d.csv")
+
+
+def test_floats_of_any_size_are_written_exactly_and_as_floats(tmp_path):
+    bits = np.random.default_rng(0).integers(2**63, size=200_000).view(np.float64)
+    values = np.concatenate([bits[np.isfinite(bits)], [0.0, -3.0, 1e9, 1e10, 1e15, 1e22]])
+    with Outputs() as outputs:
+        outputs.table(pd.DataFrame({"value": values}), tmp_path / "values.csv", index=False)
+    _, *cells = (tmp_path / "values.csv").read_text().split()
+    assert list(map(float, cells)) == values.tolist()
+    assert all("." in cell or "e" in cell for cell in cells)

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from geomlens.io import Outputs
 
 BAD_INPUT, STOPPED_SHORT = 2, 3
-_SECONDS_PER_CELL, _UNNOTICED_SECONDS = 2.5e-7, 0.5
+_SECONDS_PER_CELL, _UNNOTICED_SECONDS = 8e-8, 0.5
 
 
 def output_option(text: str) -> Any:

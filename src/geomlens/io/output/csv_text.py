@@ -1,24 +1,29 @@
 """Data frames as CSV or TSV text that spreadsheets show, and `read` gets back, unchanged."""
 
 import re
-from collections.abc import Iterable
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
 
+from geomlens.core.arrays import Floats
 from geomlens.core.errors import InputError
 from geomlens.core.options import option
 from geomlens.core.wording import counted
+from geomlens.io.arrow import POOL, arrow, compute
 from geomlens.io.raw.files import suffix_of
 from geomlens.io.tables.cells import guard_formula, shown
+from geomlens.runtime.run import Run, blocks
 
 # Separator, and the text of a gap. Programs that split on whitespace cannot see an empty cell.
 DIALECTS = {".csv": (",", ""), ".tsv": ("\t", ""), ".txt": ("\t", "NA")}
 # Quotes keep a name from being taken for a comment, or its characters for the separator.
 _NEEDS_QUOTES = re.compile(r'^[#%{\[(<*]|[",;|\t\r\n]')
-_CELLS_PER_BLOCK = 2**18
+_CELLS_PER_BLOCK = 2**16
+_BLOCKS_PER_THREAD = 4
 
 
 def dialect_of(path: Path) -> tuple[str, str]:
@@ -46,39 +51,29 @@ def render_table(
             return '"{}"'.format(text.replace('"', '""'))
         return text
 
-    def text_cells(column: Any) -> list[str]:
+    def text_cells(column: Any) -> Any:
         codes, distinct = pd.factorize(column)
-        cells: list[str] = np.array([*map(name_cell, distinct), gap], object)[codes].tolist()
-        return cells
-
-    def number_cells(values: Iterable[float]) -> str:
-        # This is about three times as fast as DataFrame.to_csv.
-        return separator.join(map(repr, values)).replace("nan", gap)
+        texts = [
+            text.encode(errors="backslashreplace") for text in (*map(name_cell, distinct), gap)
+        ]
+        return _texts(texts), codes % len(texts)
 
     titles = [frame.index.name or "", *frame.columns] if index else frame.columns
     stream.write(separator.join(map(name_cell, titles)) + "\n")
-    all_floats = frame.shape[1] > 0 and all(dtype == np.float64 for dtype in frame.dtypes)
-    labels = [text_cells(frame.index.to_flat_index())] if index else []
-    others = {
-        place: text_cells(frame.iloc[:, place])
-        for place, dtype in enumerate(frame.dtypes)
-        if dtype != np.float64
-    }
-    step = max(_CELLS_PER_BLOCK // max(frame.shape[1], 1), 1)
-    for start in range(0, len(frame), step):
-        rows = slice(start, start + step)
-        block = frame.iloc[rows]
-        columns = [cells[rows] for cells in labels]
-        if all_floats:
-            columns.append([number_cells(row) for row in block.to_numpy().tolist()])
+    # Neighboring columns of floats are written as one, since a matrix has thousands.
+    parts = [text_cells(frame.index.to_flat_index())] if index else []
+    start = 0
+    for is_float, dtypes in groupby(frame.dtypes, lambda dtype: dtype == np.float64):
+        stop = start + len(list(dtypes))
+        if is_float:
+            parts.append(frame.iloc[:, start:stop].to_numpy())
         else:
-            columns += [
-                others[place][rows]
-                if place in others
-                else number_cells(block.iloc[:, place].tolist()).split(separator)
-                for place in range(frame.shape[1])
-            ]
-        stream.write("\n".join(map(separator.join, zip(*columns, strict=True))) + "\n")
+            parts += [text_cells(frame.iloc[:, place]) for place in range(start, stop)]
+        start = stop
+    rows = blocks(len(frame) if parts else 0, max(_CELLS_PER_BLOCK // max(start, 1), 1))
+    with Run() as run:
+        for some in blocks(len(rows), _BLOCKS_PER_THREAD * run.threads):
+            stream.writelines(run.map(partial(_lines, parts, separator, gap), rows[some]))
     if not guarded:
         return []
     return [
@@ -86,3 +81,37 @@ def render_table(
         f"spreadsheet would run as a formula, such as {shown(next(iter(guarded)))}; geomlens "
         f"removes it on reading, and {option('raw_names', True)} turns this off."
     ]
+
+
+def _lines(parts: list[Any], separator: str, gap: str, rows: slice) -> str:
+    """Arrow is several times as fast as `repr` and `to_csv`, and leaves the GIL to others."""
+    between, line_end = _texts([separator, "\n"])
+    columns = []
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            columns.append(_joined(_number_cells(part[rows].ravel(), gap), part.shape[1], between))
+        else:
+            texts, codes = part
+            columns.append(compute.take(texts, codes[rows], **POOL))
+    lines = compute.binary_join_element_wise(*columns, between, **POOL)
+    return f"{_joined(lines, len(lines), line_end)[0].as_py()}\n"
+
+
+def _number_cells(values: Floats, gap: str) -> Any:
+    """The fewest digits that give each value back. A whole number ends in .0, as in Python."""
+    cells = arrow.array(values, from_pandas=True, **POOL).cast(arrow.string(), **POOL)
+    nothing, fraction, missing = _texts(["", ".0", gap])
+    is_whole = compute.ascii_is_decimal(compute.ascii_ltrim(cells, "-", **POOL), **POOL)
+    endings = compute.if_else(is_whole, fraction, nothing, **POOL)
+    cells = compute.binary_join_element_wise(cells, endings, nothing, **POOL)
+    return compute.coalesce(cells, missing, **POOL)
+
+
+def _joined(cells: Any, count: int, between: Any) -> Any:
+    """Each run of so many cells as one."""
+    runs = arrow.ListArray.from_arrays(np.arange(0, len(cells) + 1, count, dtype=np.int32), cells)
+    return compute.binary_join(runs, between, **POOL)
+
+
+def _texts(texts: list[str] | list[bytes]) -> Any:
+    return arrow.array(texts, arrow.string(), **POOL)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ import numpy as np
 
 from geomlens.core.arrays import Floats
 from geomlens.core.errors import InputError
+from geomlens.io.arrow import POOL, arrow, compute
 from geomlens.io.tables.cells import MISSING, name_in_cell, to_number
 from geomlens.io.tables.dialect import WHITESPACE, split
 from geomlens.io.tables.sheet import Sheet
@@ -118,25 +118,22 @@ def _in_bulk(texts: Sequence[bytes], sheet: Sheet) -> list[Floats] | None:
         if any(b"." in text for text in texts):
             return None
         texts = [text.replace(b",", b".") for text in texts]
-    arrow, compute = import_module("pyarrow"), import_module("pyarrow.compute")
-    # Arrow's own allocator reserves more addresses than a cap on memory may allow.
-    pool = {"memory_pool": arrow.system_memory_pool()}
     padding = b" \t" if sheet.separator == WHITESPACE else b" "
     texts = [text.lstrip(padding).rstrip(b" \t" + sheet.separator.encode()) for text in texts]
     if not all(texts):
         return None
-    lines = arrow.array(texts, arrow.binary(), **pool).view(arrow.string())
+    lines = arrow.array(texts, arrow.binary(), **POOL).view(arrow.string())
     if sheet.separator == WHITESPACE:
-        rows = compute.ascii_split_whitespace(lines, **pool)
+        rows = compute.ascii_split_whitespace(lines, **POOL)
     else:
-        rows = compute.split_pattern(lines, sheet.separator, **pool)
+        rows = compute.split_pattern(lines, sheet.separator, **POOL)
     try:
-        values = rows.values.cast(arrow.float64(), **pool)
+        values = rows.values.cast(arrow.float64(), **POOL)
     except ValueError:
-        cells = compute.ascii_trim(rows.values, ' "', **pool)
-        is_gap = compute.is_in(cells, arrow.array(sorted(MISSING), **pool), **pool)
+        cells = compute.ascii_trim(rows.values, ' "', **POOL)
+        is_gap = compute.is_in(cells, arrow.array(sorted(MISSING), **POOL), **POOL)
         try:
-            values = compute.if_else(is_gap, "nan", cells, **pool).cast(arrow.float64(), **pool)
+            values = compute.if_else(is_gap, "nan", cells, **POOL).cast(arrow.float64(), **POOL)
         except ValueError:
             return None
     return np.split(np.asarray(values), np.asarray(rows.offsets)[1:-1])
