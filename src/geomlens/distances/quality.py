@@ -65,6 +65,8 @@ class Fitted(Protocol):
     def measured_against(self) -> Basis | None: ...
     @property
     def sampled_points(self) -> int | None: ...
+    @property
+    def suspect_points(self) -> Names: ...
 
 
 class _Tally(NamedTuple):
@@ -190,12 +192,16 @@ def suspect_point_words(names: Names) -> list[str]:
 def worst_pair_words(worst_pairs: pd.DataFrame, fit: Fitted, where: str) -> list[str]:
     """A sentence on the worst pair, unless even that is as good as exact."""
     pair = "The sample's worst pair" if fit.sampled_points else "The worst pair"
-    return [
-        f"{pair} is {worst['source']} and {worst['target']}: {figure(worst['distance'])} "
-        f"{_APART[fit.measured_against]}, and {figure(worst['embedded'])} {where}."
-        for worst in worst_pairs.head(1).to_dict("records")
-        if worst["relative_error"] >= 1e-4
-    ]
+    words = []
+    for worst in worst_pairs[worst_pairs["relative_error"] >= 1e-4].head(1).to_dict("records"):
+        apart = _APART[fit.measured_against]
+        if {worst["source"], worst["target"]} & set(fit.suspect_points):
+            apart = "apart once a suspect's distances are corrected"
+        words.append(
+            f"{pair} is {worst['source']} and {worst['target']}: {figure(worst['distance'])} "
+            f"{apart}, and {figure(worst['embedded'])} {where}."
+        )
+    return words
 
 
 def _tally(

@@ -203,8 +203,8 @@ def _curvature_notes(layout: Layout, lowest: float) -> list[str]:
     for factor, curvature in zip(layout.space, layout.shape.curvatures, strict=True):
         if curvature <= lowest:
             notes.append(
-                "The curvature is the strongest that the coordinates can hold accurately, and so "
-                "says little about the data."
+                "The embedding's curvature is the strongest that coordinates can hold accurately, "
+                "so its radius says little about the data."
             )
         elif 0 < abs(curvature) <= 10 * LEAST_CURVATURE:
             notes.append(f"The best {factor} is nearly flat, so its radius means little.")

@@ -64,7 +64,7 @@ def shortfall_notes(
     if stopped_by is None:
         return ()
     gap, violation = history[["gap", "max_violation"]].iloc[-1]
-    state = f"a gap of {gap:.2g} (tol {tol:g})"
+    state = f"a relative gap of {gap:.2g} to its bound (the aim was {tol:g})"
     if not math.isnan(violation):
         state += f", and a violation of {violation:.3g} in its last round"
     cause = STOP_WORDS[stopped_by] + f" (see {limit_option()})" * (stopped_by == "memory")
