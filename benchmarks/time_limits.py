@@ -33,7 +33,10 @@ CALLS = {
     "diagnose": (gl.diagnose, (*ANY, "gaps", "hub-lengths")),
     "compare": (gl.compare, ANY),
     "embed": (gl.embed, ANY),
-    "embed neighbors": (partial(gl.embed, preserve="neighbors"), ("cloud", "hubs")),
+    **{
+        f"embed {preserve}": (partial(gl.embed, preserve=preserve), ("matrix", "cloud", "hubs"))
+        for preserve in ("order", "balanced", "neighbors", "links")
+    },
     "locate": (gl.locate, ("lengths", "gaps", "hub-lengths")),
     "predict_links": (gl.predict_links, ("hubs",)),
     "ollivier_ricci": (gl.ollivier_ricci, ("cloud", "hubs", "lengths")),
