@@ -1,7 +1,7 @@
 """Ollivier curvature, delta and the growth score, side by side with the specialist tools.
 
     python3 -m venv build/curvature
-    build/curvature/bin/pip install GraphRicciCurvature passagemath-graphs igraph
+    build/curvature/bin/pip install GraphRicciCurvature passagemath-graphs igraph threadpoolctl
     python benchmarks/curvature.py DATA build/curvature/bin/python [MEASURE ...]
 
 DATA has the graphs in graphs/. Each side starts from its own graph object in a new process, and
