@@ -1,5 +1,6 @@
 import json
 import math
+import re
 import runpy
 from itertools import combinations
 from pathlib import Path
@@ -239,3 +240,15 @@ def test_the_example_beats_connected_components(capsys):
         for method in ("connected components", "geomlens.cluster")
     )
     assert clustered < chained / 5
+
+
+def test_the_printed_result_sets_its_cost_beside_those_of_no_groups():
+    # With the unlisted pairs of d, the weights sum to 10.
+    pairs = [("a", "b", 3), ("b", "c", 1), ("a", "c", -3)]
+    printed = str(gl.cluster(pairs, missing=-1, records=list("abcd")))
+    assert re.findall(r"(\d+)(?:\.0)?%", printed) == ["10", "60", "40"]
+
+
+def test_jaccard_scores_say_when_they_favor_one_large_cluster():
+    assert "one large cluster" in " ".join(gl.jaccard_signs(nx.karate_club_graph()).notes)
+    assert "one large cluster" not in " ".join(gl.jaccard_signs(nx.ring_of_cliques(30, 5)).notes)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from geomlens.clustering import review
 from geomlens.clustering.constraints import Constraints, constrained
-from geomlens.clustering.cost import TOLERANCE, cost_of
+from geomlens.clustering.cost import TOLERANCE, cost_of, plain_costs
 from geomlens.clustering.given_pairs import lists_no_pairs, numbered_pairs
 from geomlens.clustering.incumbent import HistoryRow, Incumbent
 from geomlens.clustering.instance import Instance, unconstrained, within_components
@@ -281,4 +281,5 @@ def _result(
         margins=pd.Series(answer.margins[nodes], index, name="margin"),
         tied=pd.Series(answer.tied[nodes], index, name="tied"),
         _constrained=len(instance) < len(signed) or len(instance.tags.values) > 0,
+        _plain_costs=plain_costs(signed),
     )

@@ -6,6 +6,7 @@ import numpy as np
 
 from geomlens.clustering.instance import Instance, sums
 from geomlens.core.arrays import Floats, Indices
+from geomlens.core.signed import SignedGraph
 
 #: A bound within this share of the cost has met it.
 TOLERANCE = 1e-6
@@ -33,6 +34,15 @@ def costs_by_node(instance: Instance, labels: Indices) -> Floats:
             unlisted -= sums(ends[together], instance.spans[together], len(labels))
         costs -= instance.unlisted * unlisted / 2
     return costs
+
+
+def plain_costs(signed: SignedGraph) -> tuple[float, float]:
+    """The costs with all nodes together, and with each alone."""
+    unlisted = len(signed) * (len(signed) - 1) // 2 - len(signed.scores)
+    together = -signed.scores.clip(max=0).sum() - signed.unlisted * unlisted
+    return float(together + signed.constant), float(
+        signed.scores.clip(min=0).sum() + signed.constant
+    )
 
 
 def rounded_up(bound: Bounds, grain: float) -> Bounds:

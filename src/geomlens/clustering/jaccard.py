@@ -1,10 +1,12 @@
 """`jaccard_signs`: scores for and against, from a graph that has only edges."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array, triu, vstack
 
+from geomlens.clustering.cost import plain_costs
 from geomlens.core.data import Distances, Graph, adjacency
 from geomlens.core.errors import InputError
 from geomlens.core.options import option, reading_option
@@ -67,7 +69,7 @@ def jaccard_signs(graph: Source) -> SignedGraph:
     signs = np.sign(excess)
     if (tied := signs == 0).any():
         signs[tied] = 2 * links[sources[tied], targets[tied]] - 1
-    return SignedGraph(
+    signed = SignedGraph(
         names=data.names,
         notes=data.notes,
         sources=sources,
@@ -75,6 +77,14 @@ def jaccard_signs(graph: Source) -> SignedGraph:
         scores=np.log((1 + excess) / (1 - excess)) + _MARGIN * signs,
         unlisted=math.log((1 - _NEUTRAL) / (1 + _NEUTRAL)),
     )
+    together, alone = plain_costs(signed)
+    if together >= alone:
+        return signed
+    note = (
+        "Most nodes share so many neighbors that these scores favor one large cluster. For smaller "
+        f"ones, cluster the edges themselves with {option('missing', -0.1)}, or a lower score."
+    )
+    return replace(signed, notes=(*signed.notes, note))
 
 
 def _plain_graph(source: Source) -> Graph:

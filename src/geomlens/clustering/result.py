@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.result import BULK, Result
-from geomlens.core.wording import counted, figure
+from geomlens.core.wording import counted, figure, percent
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -55,6 +55,8 @@ class Clustering(Result):
     margins: "pd.Series[float]" = field(default=None, metadata=BULK)  # type: ignore[arg-type]
     tied: "pd.Series[bool]" = field(default=None, metadata=BULK)  # type: ignore[arg-type]
     _constrained: bool = False
+    # The costs with all records together, and with each alone.
+    _plain_costs: tuple[float, float] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         counts = {"nodes": len(self.labels), "clusters": self.labels.nunique()}
@@ -68,6 +70,14 @@ class Clustering(Result):
             f"{sizes[0]:,} in the largest and {np.count_nonzero(sizes == 1):,} alone.",
             self._outcome(),
         ]
+        if self._plain_costs and self.cost:
+            # Each pair is overruled by just one of the two.
+            whole = sum(self._plain_costs)
+            own, together, alone = (percent(c / whole) for c in (self.cost, *self._plain_costs))
+            lines.append(
+                f"The clusters overrule {own} of all the weight. One cluster of all nodes would "
+                f"overrule {together}, and leaving each alone {alone}."
+            )
         if self.tied is not None and self.tied.any():
             lines.append(
                 "Other clusterings cost the same, and place at least "
