@@ -17,7 +17,7 @@ RING = "source,target,length\na,b,1\nb,c,1\nc,d,1\nd,e,1\ne,a,9\n"
         ("tree --no-refit", "The tree"),
         ("curvature --method forman", "Forman curvature of the edges"),
         ("nearest-hyperbolic --delta 0.1", "convergence"),
-        ("cluster --jaccard", "Cost and bound"),
+        ("cluster --jaccard", "Members"),
     ],
 )
 def test_plot_writes_the_figures_and_the_call(geomlens, words, title):

@@ -203,7 +203,7 @@ def test_the_figures_of_links_and_suspects_hold_the_results_own_numbers():
     from geomlens.report.sections import sections_of
 
     prediction = gl.predict_links(nx.les_miserables_graph(), top=7, space="H2")
-    bars, table, picture = sections_of(prediction)
+    table, bars, picture = sections_of(prediction)
     assert list(bars.figure["data"][0]["x"]) == list(prediction.held_out["auc"])
     meta, path = picture.figure["layout"]["meta"], picture.figure["data"][1]["x"].reshape(7, -1)
     across = dict(zip(meta["names"], meta["across"], strict=True))
@@ -213,6 +213,15 @@ def test_the_figures_of_links_and_suspects_hold_the_results_own_numbers():
     dirty[3, 9] = dirty[9, 3] = 10 * CLOUD[3, 9]
     dots = gl.audit(dirty).plot().data[1]
     assert (*dots.x, *dots.y) == pytest.approx((dirty[3, 9], CLOUD[3, 9]), rel=0.01)
+
+
+def test_the_top_of_a_report_names_a_point_whose_row_is_in_another_unit():
+    from geomlens.report.summary import summarize
+
+    scale = np.where(np.arange(len(CLOUD)) == 16, 3.28, 1.0)
+    summary = summarize(gl.analyze(CLOUD * np.outer(scale, scale)))
+    assert summary.steps[0].text.startswith("Check all distances of 16:")
+    assert ("Suspect points", "1") in [fact[:2] for fact in summary.facts]
 
 
 def test_a_notebook_shows_names_as_text(flowers):

@@ -63,6 +63,9 @@ def test_search_tables_and_picture_share_one_selection_and_names_stay_text(open_
     assert reader.texts("#selection h2") == ["2"]
     reader.search("reykjavik")
     assert reader.texts("#selection h2") == ["Reykjavík"]
+    reader.back()
+    reader.settle()
+    assert reader.texts("#selection h2") == ["2"]
 
 
 def test_after_back_the_menu_names_the_colors_that_are_drawn(open_in_each, network, tmp_path):

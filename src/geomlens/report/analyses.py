@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from geomlens.analysis.result import Analysis
 from geomlens.core.data import name_index
 from geomlens.report.catalog import ends_among
@@ -29,6 +31,9 @@ def analysis_sections(analysis: Analysis, color: Any = None) -> Iterator[Section
     yield from (each if found else each._replace(title="The least bad fit") for each in maps)
     if analysis.audit:
         yield from audit_sections(analysis.audit)
+        if np.isfinite(analysis.audit.point_factors).any():
+            scaled = "Given distances of a suspect point are divided by its factor here."
+            errors = [each._replace(text=f"{each.text} {scaled}") for each in errors]
     elif analysis.repair:
         yield change_table_section(analysis.repair)
         yield from solver_sections(analysis.repair)

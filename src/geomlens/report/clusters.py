@@ -23,7 +23,7 @@ def cluster_sections(clustering: Clustering) -> list[Section]:
     listed = max(int(np.searchsorted(ends, MOST_NAMES, side="right")), 1)
     return [
         _sizes_section(members[:_MOST_BARS])._replace(catalog=catalog_of(names, figures)),
-        _bound_section(clustering),
+        *([_bound_section(clustering)] if len(clustering.history) > 1 else []),
         *_disagreement_sections(clustering.disagreements),
         Section(
             "Members",
@@ -48,7 +48,7 @@ def _sizes_section(members: list[list[str]]) -> Section:
             for number, own in enumerate(members)
         ],
         "hovertext": hover,
-        "hoverinfo": "text+y",
+        "hovertemplate": "Cluster %{x}, of size %{y}:<br>%{hovertext}<extra></extra>",
     }
     return Section(
         "The clusters",

@@ -81,9 +81,10 @@ def growth_sections(growth: GrowthScore) -> list[Section]:
         for name, color in _CLASSES.items()
     ]
     across = axis(f"Nodes within radius {growth.radius}")
-    caution = "The score follows dimension more than curvature, so it has no part in the verdict."
+    caution = "This score follows dimension more than curvature, so it has no part in the verdict."
+    text = " ".join([caution, *sentences_of(growth), *growth.notes])
     figure = figure_of(traces, xaxis=across, yaxis=axis("Nodes"), barmode="stack", bargap=0.05)
-    return [Section("How neighborhoods grow", " ".join([*sentences_of(growth), caution]), figure)]
+    return [Section("How neighborhoods grow", text, figure)]
 
 
 def _bin_edges(values: Floats) -> Floats:

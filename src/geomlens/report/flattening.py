@@ -60,8 +60,11 @@ class Disk(Plane):
     reach: Floats
     turn: Floats
     shrink: float
+    straight: bool = False
 
     def geodesics(self, ends: Offsets) -> tuple[Floats, Floats]:
+        if self.straight:
+            return super().geodesics(ends)
         (near, far), (start, end) = self.reach[ends].T, self.turn[ends].T
         sideways = np.sinh(near) * np.sinh(far) * np.sin((end - start) / 2) ** 2
         length = 2 * np.arcsinh(np.sqrt(np.sinh((far - near) / 2) ** 2 + sideways)) + 1e-9
@@ -72,6 +75,8 @@ class Disk(Plane):
         return _in_disk(np.arcsinh(np.abs(path)), np.angle(path), self.shrink)
 
     def midpoints(self, ends: Offsets) -> tuple[Floats, Floats]:
+        if self.straight:
+            return super().midpoints(ends)
         across, up = self.geodesics(ends)
         return across[:, _STEPS_PER_GEODESIC // 2], up[:, _STEPS_PER_GEODESIC // 2]
 

@@ -20,8 +20,8 @@ def link_sections(prediction: LinkPrediction) -> list[Section]:
     )
     tally = tally_catalog(prediction.names, "Listed links", prediction.links)
     return [
-        _held_out_section(prediction.held_out, prediction.hidden_edges),
         Section("Predicted links", text, table=prediction.links, catalog=tally),
+        _held_out_section(prediction.held_out, prediction.hidden_edges),
         *_pictures(prediction),
     ]
 

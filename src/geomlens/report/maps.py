@@ -1,6 +1,7 @@
 """The embedding itself: its points and edges in a picture of each factor."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -81,6 +82,9 @@ def map_sections(embedding: Embedding, layers: Layers) -> list[Section]:
     sections = []
     for number, ((columns, _), factor, curvature) in enumerate(parts[:_MOST_FACTORS]):
         picture = flatten(columns[drawn.places], factor)
+        if embedding.preserve == "hierarchy" and isinstance(picture, Disk):
+            # Shortest paths run together toward the center, and would pass for branch points.
+            picture = replace(picture, straight=True)
         title = f"The data in {embedding.space}"
         if len(factors) > 1:
             title += f": factor {number}, {factor}"
@@ -173,7 +177,7 @@ def _map(picture: Plane, drawn: _Drawn) -> Figure:
     menu = {"buttons": buttons, "x": 0, "xanchor": "left", "y": 1, "bgcolor": PAPER}
     degrees = np.bincount(drawn.ends.ravel(), minlength=len(drawn.names))
     hubs_first = np.argsort(-degrees, kind="stable")
-    shrink = picture.shrink if isinstance(picture, Disk) else None
+    shrink = picture.shrink if isinstance(picture, Disk) and not picture.straight else None
     return drawing_of(
         [*lines, *traces],
         700,

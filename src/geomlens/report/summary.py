@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from geomlens.analysis.result import Analysis, provenance_of
 from geomlens.core.result import sentences_of
-from geomlens.core.wording import figure, percent
+from geomlens.core.wording import counted, figure, percent
 from geomlens.diagnosis.result import Diagnosis
 from geomlens.distances.basis import basis_words
 from geomlens.spaces.layouts import model_unit
@@ -94,6 +94,9 @@ def _facts(analysis: Analysis) -> list[Fact]:
     if analysis.audit:
         meaning = "Entries that the others contradict. The fits do not use their values."
         facts.append(Fact("Suspect distances", f"{len(analysis.audit.suspects):,}", meaning))
+        if points := analysis.audit.suspect_points:
+            meaning = "Points with many distances that are off, such as a row in another unit."
+            facts.append(Fact("Suspect points", f"{len(points):,}", meaning))
     elif analysis.repair:
         meaning = "Entries that had to change to satisfy the triangle inequality."
         facts.append(Fact("Distances repaired", f"{len(analysis.repair.changes):,}", meaning))
@@ -128,6 +131,9 @@ def _next_steps(analysis: Analysis) -> list[NextStep]:
         steps.append(NextStep(text, f"geomlens audit {given} -o {clean}"))
     elif not analysis.repair and not analysis.inspection.is_metric:
         steps.append(NextStep("Repair the distances.", f"geomlens repair {given} -o repaired.csv"))
+    if analysis.audit and (points := analysis.audit.suspect_points):
+        others = f" and {counted(len(points) - 1, 'other point')}" if len(points) > 1 else ""
+        steps.insert(0, NextStep(f"Check all distances of {points[0]}{others}: many are off."))
     placed = "the largest component" if embedding.left_out else "every point"
     steps.append(NextStep(f"Use coordinates.csv, which places {placed} in {embedding.space}."))
     if embedding.distortion > _POOR_FIT:

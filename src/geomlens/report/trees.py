@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from geomlens.core.arrays import Floats, Offsets
 from geomlens.distances.components import covering
@@ -93,7 +94,8 @@ def tree_section(tree: Tree, text: str) -> Section:
     text += " The distance between two points is the sum of the horizontal lines between them."
     if len(shown) < len(tree):
         text += f" A random {len(shown):,} of the {len(tree):,} points are shown."
-    return Section("The tree", text, figure, wide=True, catalog=catalog_of(names, []))
+    catalog = catalog_of(names, [("Distance from the tree's root", pd.Series(depths[shown]))])
+    return Section("The tree", text, figure, wide=True, catalog=catalog)
 
 
 def _laid_out(tree: Tree, shown: Offsets) -> tuple[list[int], Floats, Floats]:

@@ -136,8 +136,10 @@ class Marks {
       if (kept.length >= most || room < 0) break;
       if (!seen.has(at) || (selection.isFew && ringed.has(at))) continue;
       const text = this.picture.shortened(this.names[at], MOST_LABEL_LETTERS);
-      const box = viewport.boxAt(this.places[at], widthOf(text) + 6, LINE_PIXELS, ringed.has(at) ? RING_PIXELS / 2 + 1 : 4);
-      if (this.isTaken(box)) continue;
+      const lift = ringed.has(at) ? RING_PIXELS / 2 + 1 : 4;
+      const sides = [lift, -lift].map((own) => viewport.boxAt(this.places[at], widthOf(text) + 6, LINE_PIXELS, own));
+      const box = sides.find((own) => !this.isTaken(own));
+      if (!box) continue;
       this.taken.push(box);
       kept.push({ place: viewport.placeOf(box.middle), text: asText(text) });
       room -= box.size[0] * box.size[1];

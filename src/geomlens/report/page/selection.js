@@ -111,6 +111,24 @@ function connectSearch(directory) {
   });
 }
 
+// Back returns to the selection before. Letters that are typed one after another are one step.
+function connectHistory() {
+  const steps = [{ names: [] }];
+  let wasTyped = false;
+  history.replaceState(0, "");
+  selection.listeners.push((origin) => {
+    const { names, title, isPair } = selection;
+    if (origin === document.body || !(names.length || steps[history.state]?.names.length)) return;
+    const isTyped = Boolean(origin?.matches(".search"));
+    history[isTyped && wasTyped ? "replaceState" : "pushState"](steps.push({ names, title, isPair }) - 1, "");
+    wasTyped = isTyped;
+  });
+  addEventListener("popstate", ({ state }) => {
+    wasTyped = false;
+    if (steps[state]) selection.set(steps[state].names, { ...steps[state], origin: document.body });
+  });
+}
+
 function connectPanel(directory, pictures) {
   const panel = document.getElementById("selection");
   const side = panel.parentElement;

@@ -30,7 +30,12 @@ content.sections.forEach(({ figure, table }, number) => {
 });
 if (directory) {
   connectSearch(directory);
+  connectHistory();
   connectPanel(directory, figures.filter((figure) => figure.places));
+}
+// A line of a command may not break at the hyphens of a flag.
+for (const code of document.querySelectorAll("code")) {
+  code.replaceChildren(...code.textContent.split(/( )/).map((word) => (word === " " ? word : element("span", {}, word))));
 }
 addEventListener("beforeprint", () => figures.forEach((figure) => figure.print()));
 addEventListener("afterprint", () => figures.forEach((figure) => figure.endPrint()));

@@ -63,6 +63,7 @@ class Plane {
 }
 
 // The Poincaré disk, in which distances from the center are drawn shorter by `shrink`.
+// Without one, edges are drawn straight.
 class Disk extends Plane {
   constructor({ zoom, shrink }) {
     super({ across: [-1, 1], up: [-1, 1], zoom });
@@ -71,6 +72,7 @@ class Disk extends Plane {
 
   // It is a straight line on the hyperboloid, as seen from the origin.
   geodesic(start, end) {
+    if (!this.shrink) return super.geodesic(start, end);
     const [first, last] = [start, end].map(([across, up]) => {
       const radius = Math.min(Math.hypot(across, up), 1 - 1e-9);
       const reach = 2 * this.shrink * Math.atanh(radius);

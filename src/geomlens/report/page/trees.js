@@ -21,6 +21,8 @@ class TreePicture extends Figure {
     this.ruler = element("div", { className: "ruler" });
     this.frame.classList.add("rows");
     this.frame.prepend(this.ruler);
+    this.cue = element("p", { className: "count scrolls" }, `Scroll within the tree to see all ${counted(this.places.size)} names.`);
+    section.append(this.cue);
     this.frame.addEventListener("scroll", () => this.follow(), { passive: true });
     selection.listeners.push((origin) => this.showSelection(origin));
   }
@@ -75,6 +77,7 @@ class TreePicture extends Figure {
     super.draw();
     const { layout } = this.rows(this.fitted(this.width), [0, 1]);
     this.paint(this.ruler, { data: [{ x: [], y: [] }], layout: { ...layout, height: SCALE_PIXELS + 2, shapes: [] } }, "screen");
+    this.cue.hidden = this.frame.scrollHeight <= this.frame.clientHeight;
   }
 
   // A printer would cut one tall figure through its names, so it gets sheets of whole rows, each with the scale.
