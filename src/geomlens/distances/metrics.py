@@ -114,6 +114,10 @@ class Measure:
 
     def paired(self, first: Offsets, second: Offsets) -> Floats:
         """The distance from each of the `first` vectors to its partner."""
+        if self.metric == "euclidean":
+            parts = blocks(len(first), _ENTRIES_PER_CALL // self.vectors.shape[1] + 1)
+            gaps = (self.vectors[first[at]] - self.vectors[second[at]] for at in parts)
+            return np.sqrt(np.concatenate([np.einsum("ij,ij->i", gap, gap) for gap in gaps]))
         # SciPy measures only whole tables, so these are small, and their diagonals are taken.
         size = max(math.isqrt(_ENTRIES_PER_CALL // self.vectors.shape[1]), 1)
         parts = blocks(len(first), size)

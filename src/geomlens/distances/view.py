@@ -199,7 +199,8 @@ def view_distances(data: Data, run: Run) -> DistanceView:
     refuse_negative(data)
     left_out: Names = ()
     paths = data if isinstance(data, Graph) else known_pairs(data)
-    if paths is not None:
+    # A graph of neighbors is made connected.
+    if paths is not None and not isinstance(paths, NeighborGraph):
         labels = component_labels(paths)
         if labels.any():
             kept = labels == np.bincount(labels).argmax()
