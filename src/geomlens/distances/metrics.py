@@ -117,7 +117,7 @@ class Measure:
         if self.metric == "euclidean":
             parts = blocks(len(first), _ENTRIES_PER_CALL // self.vectors.shape[1] + 1)
             gaps = (self.vectors[first[at]] - self.vectors[second[at]] for at in parts)
-            return np.sqrt(np.concatenate([np.einsum("ij,ij->i", gap, gap) for gap in gaps]))
+            return np.concatenate([np.linalg.norm(gap, axis=1) for gap in gaps])
         # SciPy measures only whole tables, so these are small, and their diagonals are taken.
         size = max(math.isqrt(_ENTRIES_PER_CALL // self.vectors.shape[1]), 1)
         parts = blocks(len(first), size)
