@@ -154,12 +154,15 @@ class Diagnosis(Result):
         *others, last = (name.replace("euclidean", "flat") for name in self.compatible)
         choice = f"{', '.join(others)} or {last}" if others else f"perhaps {last}"
         verdict = f"{choice.capitalize()}: the data cannot tell, because {self._why()}."
+        remedy = TESTS[self.reason].remedy if self.reason else ""
         if self.reason == "groups":
-            verdict = f"Groups, but no space of few dimensions: {self._why()}."
+            # The hubs of a hyperbolic network make groups too, so the geometry stays open.
+            verdict = f"Groups, but no space of few dimensions is shown: {self._why()}."
+            remedy = f"The data may still be {choice}. {remedy}"
         if self.reason == "stopped":
             verdict = f"No geometry was found yet: {self._why()}."
         best = self._product() or f"The best fit found is {self.space}."
-        return [verdict, TESTS[self.reason].remedy if self.reason else "", best]
+        return [verdict, remedy, best]
 
     def _errors(self) -> str:
         errors = self.fits.sort_values("distortion", kind="stable")[["space", "distortion"]]
