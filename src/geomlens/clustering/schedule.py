@@ -17,6 +17,8 @@ class Settings:
     most_generations: int = 24
     #: Tags make moves this much slower, so that a large input with many gets only its first cycle.
     tagged_slowdown: int = 6
+    #: Within this share of the cost, the search ends when the relaxation's budget does.
+    near_gap: float = 0.01
 
     # The default budget of the relaxation, in visits to rows.
     visits_per_pair: int = 5_000

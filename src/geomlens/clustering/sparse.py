@@ -98,7 +98,8 @@ class SparseSearch:
             self._evolution.adopt([self._rounded] * min(generations, MEMBERS))
             self._take_best()
         bound.keep()
-        if not left:
+        near = self._best.lower_bound >= (1 - SETTINGS.near_gap) * self._best.cost
+        if not (left or (near and bound.stopped)):
             self._breed(generations)
         self._keep(now=True)
         return left
