@@ -204,7 +204,7 @@ def _curvature_notes(layout: Layout, lowest: float) -> list[str]:
         if curvature <= lowest:
             notes.append(
                 "The embedding's curvature is the strongest that coordinates can hold accurately, "
-                "so its radius says little about the data."
+                "and so says little about the data."
             )
         elif 0 < abs(curvature) <= 10 * LEAST_CURVATURE:
             notes.append(f"The best {factor} is nearly flat, so its radius means little.")
