@@ -55,8 +55,7 @@ def plain(title: Hashable) -> str:
 
 def reading_as(pattern: str) -> Callable[[Hashable], bool]:
     """The test of whether a title's words, with single spaces between them, are this pattern."""
-    regex = re.compile(pattern)
-    return lambda title: regex.fullmatch(" ".join(words_of(title))) is not None
+    return lambda title: re.fullmatch(pattern, " ".join(words_of(title))) is not None
 
 
 def with_word(words: str) -> Callable[[Hashable], bool]:
