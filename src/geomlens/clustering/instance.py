@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
-from geomlens.core.data import Adjacency, Graph, adjacency
+from geomlens.core.data import Adjacency, adjacency
 from geomlens.core.kernel import inlined_kernel, kernel
 from geomlens.core.signed import SignedGraph
-from geomlens.paths.graphs import chosen, component_labels
+from geomlens.paths.graphs import chosen
 
 
 class Tags(NamedTuple):
@@ -40,11 +40,6 @@ def sums(places: NDArray[np.integer], values: NDArray[Any], least: int = 0) -> F
 def strengths_of(signed: SignedGraph, weights: Floats) -> Floats:
     """Each node's sum of the weights of its pairs."""
     return sums(signed.sources, weights, len(signed)) + sums(signed.targets, weights, len(signed))
-
-
-def joined(nodes: int, first: Indices, second: Indices) -> Indices:
-    """Each node's component in the graph of these pairs."""
-    return component_labels(Graph(names=(None,) * nodes, sources=first, targets=second))
 
 
 def ranks_within(owners: Indices, weights: Floats) -> Offsets:

@@ -14,7 +14,6 @@ from geomlens.clustering.cost import grain_of
 from geomlens.clustering.instance import (
     Instance,
     contested,
-    joined,
     ranks_within,
     strengths_of,
     sums,
@@ -25,6 +24,7 @@ from geomlens.clustering.settling import connected_parts, renumbered
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.core.signed import SignedGraph, typical_weight
 from geomlens.paths.biconnected import split_at_cuts
+from geomlens.paths.graphs import pair_components
 from geomlens.runtime.run import Run
 
 # Flows are whole numbers. A gap counts as the first, and a typical weight at most as the second.
@@ -47,7 +47,7 @@ class Remainder(NamedTuple):
 
     def lifted(self, labels: Indices) -> Indices:
         count, clusters = int(self.groups.max()) + 1, connected_parts(self.instance, labels)
-        return joined(count + len(labels), self.origin, count + clusters)[self.groups]
+        return pair_components(count + len(labels), self.origin, count + clusters)[self.groups]
 
     def projected(self, labels: Indices, whole: Instance) -> Indices:
         """Labels of the whole, where each group follows its strongest node."""
@@ -120,7 +120,7 @@ def _inseparable(spare: SignedGraph, components: Indices, gaps: Floats, run: Run
     """Groups of nodes between which more than the gap can flow."""
     steps = np.floor(spare.scores / gaps[components[spare.sources]] * _GAP_STEPS)
     wide, present = steps > _GAP_STEPS, steps > 0
-    groups = joined(len(spare), spare.sources[wide], spare.targets[wide])
+    groups = pair_components(len(spare), spare.sources[wide], spare.targets[wide])
     for _ in range(_MOST_BATCHES):
         present &= groups[spare.sources] != groups[spare.targets]
         ends, count = (

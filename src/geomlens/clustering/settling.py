@@ -8,13 +8,13 @@ from geomlens.clustering.exact.russian_dolls import solve_blocks
 from geomlens.clustering.instance import (
     Instance,
     contested,
-    joined,
     score_matrices,
     within_components,
 )
 from geomlens.clustering.search.levels import relative_scores
 from geomlens.core.arrays import Flags, Indices, Offsets
 from geomlens.core.signed import SignedGraph
+from geomlens.paths.graphs import pair_components
 from geomlens.runtime.run import Run
 
 _MOST_EXACT_NODES = 64
@@ -27,7 +27,7 @@ _ENTRIES_PER_BATCH = 2**16
 def connected_parts(signed: SignedGraph, labels: Indices) -> Indices:
     """Split each cluster where no positive pair connects it, which never raises the cost."""
     kept = (signed.scores > 0) & (labels[signed.sources] == labels[signed.targets])
-    return joined(len(signed), signed.sources[kept], signed.targets[kept])
+    return pair_components(len(signed), signed.sources[kept], signed.targets[kept])
 
 
 def renumbered(components: Indices) -> Indices:

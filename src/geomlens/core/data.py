@@ -145,7 +145,7 @@ class Distances(Named):
         return pd.DataFrame(self.matrix, index=index, columns=index.rename(None), copy=True)
 
     def __str__(self) -> str:
-        unknown = int(np.count_nonzero(np.isnan(self.matrix))) // 2 if has_unknown(self) else 0
+        unknown = unknown_pairs(self)
         size = f"distances between {counted(len(self), 'point')}"
         return f"{size}, with {counted(unknown, 'pair')} unknown" if unknown else size
 
@@ -180,6 +180,13 @@ Data: TypeAlias = Graph | Distances | Points
 def has_unknown(distances: Distances) -> bool:
     """Whether any entry is NaN, which takes no second matrix to find out."""
     return bool(np.isnan(distances.matrix.min(initial=0.0)))
+
+
+def unknown_pairs(distances: Distances) -> int:
+    """How many pairs are NaN, counted row by row so as to take no second matrix."""
+    if not has_unknown(distances):
+        return 0
+    return sum(int(np.count_nonzero(np.isnan(row))) for row in distances.matrix) // 2
 
 
 def attributes_of(data: Data) -> pd.DataFrame | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from geomlens.core.arrays import Floats
-from geomlens.core.data import Data, Distances, Graph, Names, entries_of
+from geomlens.core.data import Data, Distances, Graph, Names, entries_of, unknown_pairs
 from geomlens.core.errors import warned
 from geomlens.core.options import call
 from geomlens.core.wording import figure
@@ -94,7 +94,7 @@ def graph_path_seconds(points: int, edges: int) -> float:
 def _check_bytes(data: Graph | Distances) -> float:
     if isinstance(data, Graph):
         return graph_bytes(data, 100, 100)
-    entries, unknown = data.matrix.size, int(np.count_nonzero(np.isnan(data.matrix)))
+    entries, unknown = data.matrix.size, 2 * unknown_pairs(data)
     if not unknown:
         return 9 * entries + 4000 * len(data)
     # Listing the known pairs, and then their shortest paths.

@@ -104,6 +104,11 @@ class DistanceView:
         most = max(row_blocks(count, len(self))[0].stop, 16)
         return timely_blocks(count, self.least_rows, most, run)
 
+    def timely_known_rows(self, sources: Indices, run: Run) -> Floats:
+        """The `known_rows` of as many of the first sources as there is time for."""
+        parts = self.timely_rows(len(sources), run)
+        return np.concatenate([self.known_rows(sources[part], run) for part in parts])
+
     def between(self, nodes: Indices, run: Run, *, timely: bool = False) -> Floats:
         """The symmetric matrix of `rows` among these points, or if `timely` the first of them."""
         if isinstance(self.data, Graph) and self.paths is not None:
@@ -206,7 +211,7 @@ def view_distances(data: Data, run: Run) -> DistanceView:
             kept = labels == np.bincount(labels).argmax()
             left_out, paths = chosen(data.names, ~kept), subgraph(paths, kept)
             data = paths if isinstance(data, Graph) else submatrix(data, kept)
-            if isinstance(data, Distances) and not np.isnan(data.matrix).any():
+            if isinstance(data, Distances) and not has_unknown(data):
                 paths = None
     if len(data) < 2:
         raise InputError("The data has no two points with a distance between them.")

@@ -204,11 +204,10 @@ def _described(
     else:
         notes = lost_notes(embedding, mean_distance)
     notes = [*embedding.notes, *notes]
-    stop = run.stopped_by
     return replace(
         embedding,
         preserve=goal.preserve,
         candidates=candidates,
         notes=tuple(notes),
-        stopped_by=stop,
+        stopped_by=run.stopped_by,
     )

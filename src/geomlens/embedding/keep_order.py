@@ -142,8 +142,7 @@ def _sources(view: DistanceView, rng: np.random.Generator, run: Run) -> Indices:
 
 def _with_rows(view: DistanceView, sources: Indices, run: Run) -> tuple[Indices, Floats]:
     """As many of these points as there is time to measure, and their rows."""
-    parts = view.timely_rows(len(sources), run)
-    rows = np.concatenate([view.known_rows(sources[part], run) for part in parts])
+    rows = view.timely_known_rows(sources, run)
     return sources[: len(rows)], rows
 
 

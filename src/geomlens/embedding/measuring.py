@@ -53,8 +53,7 @@ def in_best_unit(
     """The points with their distances multiplied by the factor that distorts least, and that."""
     count = max(_SCALING_ENTRIES // len(view), _LEAST_SCALING_ROWS)
     sources = rng.permutation(np.flatnonzero(_linked(view.data)))[:count].astype(np.int32)
-    parts = view.timely_rows(len(sources), run)
-    given = np.concatenate([view.known_rows(sources[part], run) for part in parts])
+    given = view.timely_known_rows(sources, run)
     fitted = model_rows(points[sources[: len(given)]], points, shape)
     factor = least_distorting_scale(fitted[given > 0] / given[given > 0])
     return *rescaled(points, shape, factor), factor

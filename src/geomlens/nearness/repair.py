@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Flags, Floats, Indices
-from geomlens.core.data import Distances, Graph, Names, entries_of, name_index
+from geomlens.core.data import Distances, Graph, Names, entries_of, name_index, unknown_pairs
 from geomlens.core.errors import InputError, check_choice, number_between, warned
 from geomlens.core.result import BULK
 from geomlens.core.wording import counted, figure
@@ -288,7 +288,7 @@ def _filling_notes(
 ) -> list[str]:
     if isinstance(given, Graph) or isinstance(repaired, Graph):
         return []
-    unknown, still = (int(np.isnan(data.matrix).sum()) // 2 for data in (given, repaired))
+    unknown, still = unknown_pairs(given), unknown_pairs(repaired)
     if not is_filled:
         return [warned(f"There was no time to fill {counted(unknown, 'unknown distance')}.")]
     notes = []

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from geomlens.core.arrays import Flags, Indices
-from geomlens.core.data import Graph
 from geomlens.outliers.entries import Entries, Singles
 from geomlens.outliers.findings import Estimator, Findings, Method
 from geomlens.outliers.space import is_modelled
-from geomlens.paths.graphs import component_labels
+from geomlens.paths.graphs import pair_components
 from geomlens.runtime.run import Run
 
 _MOST_MODELS = 20
@@ -35,9 +34,8 @@ def split(entries: Entries, kept: Flags) -> list[Flags]:
     """The kept entries of each component that could hold a model, and those of all the others."""
     if kept.all() and 2 * entries.per_point().min() >= entries.points:
         return [kept]
-    names = tuple(range(entries.points))
     first, second = entries.first[kept], entries.second[kept]
-    labels = component_labels(Graph(names=names, sources=first, targets=second))
+    labels = pair_components(entries.points, first, second)
     sizes = np.bincount(labels)
     counts = np.bincount(labels[first], minlength=len(sizes))
     largest = np.argsort(-counts, kind="stable")[:_MOST_MODELS]

@@ -48,8 +48,12 @@ def graph_of_pairs(
 
 def component_labels(graph: Graph) -> Indices:
     """Each node's component, numbered from 0 in order of first appearance."""
-    present = np.ones(len(graph.sources), np.int8)
-    links = coo_array((present, (graph.sources, graph.targets)), shape=(len(graph), len(graph)))
+    return pair_components(len(graph), graph.sources, graph.targets)
+
+
+def pair_components(nodes: int, first: Indices, second: Indices) -> Indices:
+    """The `component_labels` of the graph of these pairs."""
+    links = coo_array((np.ones(len(first), np.int8), (first, second)), shape=(nodes, nodes))
     return connected_components(links, directed=False)[1]
 
 

@@ -12,7 +12,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
 
 from geomlens.core.arrays import Floats, Indices
-from geomlens.core.data import Data, Distances, Graph, entries_of
+from geomlens.core.data import Data, Distances, Graph, entries_of, unknown_pairs
 from geomlens.core.errors import InputError, warned
 from geomlens.core.options import call
 from geomlens.core.rows import pair_keys
@@ -135,7 +135,7 @@ def straight_fit(data: Data, run: Run) -> RangeFit | None:
 
 def _may_be_ranges(data: Graph | Distances) -> bool:
     if isinstance(data, Distances):
-        pairs = (data.matrix.size - int(np.isnan(data.matrix).sum()) - len(data)) // 2
+        pairs = len(data) * (len(data) - 1) // 2 - unknown_pairs(data)
     elif (
         isinstance(data, NeighborGraph)
         or data.lengths is None

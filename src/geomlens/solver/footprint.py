@@ -1,8 +1,6 @@
 """The solver's limits on size and memory. Figures are measured peaks, in bytes."""
 
-import numpy as np
-
-from geomlens.core.data import Distances, Graph
+from geomlens.core.data import Distances, Graph, unknown_pairs
 from geomlens.core.errors import InputError
 from geomlens.runtime.limits import fits, graph_bytes, refuse_unfit
 from geomlens.solver.active_set import ActiveSet
@@ -33,24 +31,20 @@ def refuse_large_matrix_problem(points: int, unknown: int = 0) -> None:
 
 def refuse_large_problem(data: Graph | Distances) -> None:
     if isinstance(data, Distances):
-        refuse_large_matrix_problem(len(data), _unknown_pairs(data))
+        refuse_large_matrix_problem(len(data), unknown_pairs(data))
     else:
         refuse_unfit(problem_bytes(data), f"Solving for {data}")
 
 
 def problem_bytes(data: Graph | Distances) -> float:
     if isinstance(data, Distances):
-        return _matrix_bytes(len(data), _unknown_pairs(data))
+        return _matrix_bytes(len(data), unknown_pairs(data))
     return graph_bytes(data, _PER_NODE, _PER_EDGE)
 
 
 def _matrix_bytes(points: int, unknown: int) -> float:
     known = points * (points - 1) // 2 - unknown
     return _PER_EDGE * known + _PER_FILLED_ENTRY * points**2 if unknown else _PER_PAIR * known
-
-
-def _unknown_pairs(data: Distances) -> int:
-    return int(np.isnan(data.matrix).sum()) // 2
 
 
 def next_round_fits(active: ActiveSet, kept: int, found: Rows, scratch: float) -> bool:

@@ -99,8 +99,7 @@ class TreeSearch:
             return Targets(np.arange(points, dtype=np.int32), self._known)
         sources = self.rng.choice(points, self.effort.sources(points), False).astype(np.int32)
         with self.run.share_of_time(0.4):
-            timely = self.view.timely_rows(len(sources), self.run)
-            rows = np.concatenate([self.view.known_rows(sources[at], self.run) for at in timely])
+            rows = self.view.timely_known_rows(sources, self.run)
         self.notes += (f"The tree was fitted to the distances from {len(rows):,} random points.",)
         return Targets(sources[: len(rows)], rows)
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.clustering.instance import joined
 from geomlens.clustering.relaxation.conflict_paths import (
     Frontiers,
     Links,
@@ -23,6 +22,7 @@ from geomlens.clustering.relaxation.conflicts import UNLISTED, Conflicts, PairVa
 from geomlens.core.arrays import Flags, Floats, Indices, Offsets
 from geomlens.core.kernel import kernel
 from geomlens.core.signed import SignedGraph
+from geomlens.paths.graphs import pair_components
 from geomlens.runtime.run import Run, blocks
 from geomlens.solver.rows import Rows
 
@@ -75,7 +75,7 @@ def loads_of(starts: Indices, columns: Indices, shares: Floats, pairs: int) -> F
 
 def joined_by(signed: SignedGraph, edges: Flags | Offsets) -> Indices:
     """Each node's component in the graph of these listed pairs."""
-    return joined(len(signed), signed.sources[edges], signed.targets[edges])
+    return pair_components(len(signed), signed.sources[edges], signed.targets[edges])
 
 
 def _spare_links(signed: SignedGraph, spare: Floats) -> Links:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geomlens.clustering.instance import joined
 from geomlens.clustering.search.levels import Level, renumber
 from geomlens.core.arrays import Floats, Indices, Offsets
 from geomlens.core.draws import stream
 from geomlens.core.kernel import inlined_kernel, kernel
+from geomlens.paths.graphs import pair_components
 from geomlens.paths.heap import drop_first, push
 from geomlens.runtime.run import Run
 
@@ -76,7 +76,7 @@ def greedy_contraction(level: Level, run: Run) -> Indices:
     steps = _FIRST_STEPS
     while _contract(edges, merging, level.penalty, steps) and not run.overdue:
         steps = _LATER_STEPS
-    labels = joined(nodes, *merging.merges[: merging.counts[_MERGED]].T.copy())
+    labels = pair_components(nodes, *merging.merges[: merging.counts[_MERGED]].T.copy())
     renumber(labels)
     return labels
 

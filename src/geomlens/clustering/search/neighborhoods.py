@@ -9,9 +9,10 @@ import numpy as np
 from geomlens.clustering.constraints import contracted
 from geomlens.clustering.cost import cost_of, grain_of
 from geomlens.clustering.exact.branching import Proof
-from geomlens.clustering.instance import Instance, joined, score_matrix, within_components
+from geomlens.clustering.instance import Instance, score_matrix, within_components
 from geomlens.clustering.settling import connected_parts, renumbered
 from geomlens.core.arrays import Flags, Floats, Indices
+from geomlens.paths.graphs import pair_components
 from geomlens.runtime.run import Run
 
 # Positive pairs are freed by their doubt: this much plus the disagreement, times lognormal noise.
@@ -66,7 +67,7 @@ class Neighborhoods:
         freed = np.argsort(-doubts * rng.lognormal(0, _NOISE, len(doubts)))[: int(self._freed)]
         fixed = ~apart
         fixed[freed] = False
-        groups = joined(len(labels), sources[fixed], targets[fixed])
+        groups = pair_components(len(labels), sources[fixed], targets[fixed])
         touched = np.zeros(groups.max() + 1, np.bool_)
         touched[groups] = np.isin(labels, labels[np.append(sources[freed], targets[freed])])
         return groups, touched

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from geomlens.core.arrays import Floats, Offsets
-from geomlens.core.data import Data, Distances, Graph, Names, Points, name_index
+from geomlens.core.data import Data, Distances, Graph, Names, Points, has_unknown, name_index
 from geomlens.core.errors import InputError
 from geomlens.core.rows import Ends
 from geomlens.distances.measurements import as_given, measured_rows, measurements
@@ -39,8 +39,7 @@ def _is_whole_matrix(distances: Distances) -> bool:
     if distances.rows is None or measured_rows(distances) is None:
         return True
     first, second, lengths = measurements(distances)
-    matrix = distances.matrix
-    return np.array_equal(matrix[first, second], lengths) and not np.isnan(matrix).any()
+    return np.array_equal(distances.matrix[first, second], lengths) and not has_unknown(distances)
 
 
 def as_distances(data: Data, path: Path, notes: list[str]) -> Distances:

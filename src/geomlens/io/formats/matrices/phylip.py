@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple, TextIO
 
 import numpy as np
 
-from geomlens.core.data import Data, Distances
+from geomlens.core.data import Data, Distances, unknown_pairs
 from geomlens.core.errors import Ambiguity, Choice, InputError, warned
 from geomlens.core.options import option, reading_option
 from geomlens.core.wording import counted
@@ -224,7 +224,7 @@ def _render(distances: Distances, stream: TextIO, strict: bool) -> list[str]:
             "The matrix cannot be written as PHYLIP: with underscores for spaces, a name is blank "
             "or repeated. Rename it, or write a .csv file."
         )
-    if gaps := sum(int(np.isnan(row).sum()) for row in distances.matrix) // 2:
+    if gaps := unknown_pairs(distances):
         raise InputError(
             f"The matrix cannot be written as PHYLIP, whose programs need every distance: "
             f"{counted(gaps, 'pair')} would be unknown. Write a .csv or .npy file, which hold gaps."
