@@ -12,7 +12,6 @@ building each peer's own graph. The grids and the hub are generated.
 
 import argparse
 import random
-import time
 from pathlib import Path
 
 import networkx as nx
@@ -21,6 +20,7 @@ import numpy as np
 import geomlens as gl
 from geomlens.cli.rehearsals import rehearse
 from geomlens.io.signed import load_signed
+from measure import clocked
 
 NETWORKS = {
     "highlandtribes": "highlandtribes.csv",
@@ -97,17 +97,12 @@ def peers_of(signed):
     }
 
 
-def timed(call, *arguments, **options):
-    start, cpu = time.perf_counter(), time.process_time()
-    return call(*arguments, **options), time.perf_counter() - start, time.process_time() - cpu
-
-
 def gaps(options):
     print("| Input | Pairs | Cost | Lower bound | Gap | Seconds | CPU seconds |")
     for name in options.only or [*NETWORKS, "hub"]:
         signed = signed_graph(name, options.data)
         settings = {"time_limit": options.seconds, "threads": options.threads, "seed": options.seed}
-        result, seconds, cpu = timed(gl.cluster, signed, **settings)
+        result, seconds, cpu = clocked(gl.cluster, signed, **settings)
         gap = "optimal" if result.optimal else f"{1 - result.lower_bound / result.cost:.3%}"
         print(
             f"| {name} | {len(signed.scores):,} | {result.cost:,.0f} | {result.lower_bound:,.0f} "
@@ -129,7 +124,7 @@ def peers(options):
                 gl.cluster(graph, **settings).labels
             )
         for program, call in programs.items():
-            labels, seconds, cpu = timed(call)
+            labels, seconds, cpu = clocked(call)
             cost = price(signed, labels)
             print(f"| {name} | {program} | {cost:,.0f} | {seconds:.2f} | {cpu:.1f} |", flush=True)
 

@@ -14,7 +14,6 @@ the nodes that keep an edge. DATA is a folder that holds the files named below, 
 
 import resource
 import sys
-import time
 import warnings
 from pathlib import Path
 
@@ -26,7 +25,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import geomlens as gl
 from link_models import drawn_edges, large_hyperbolic_graph, model_probabilities
 from link_splits import KINDS, damped_paths, ease, split_of
-from measure import megabytes
+from measure import clocked, megabytes
 
 GRAPHS = ("celegans.edges", "USAir97.net", "diseasome.edges", "cora.edges", "airport.edges")
 SPLITS = 5
@@ -44,12 +43,6 @@ def matrix_of(edges, size):
 
 def split(edges, seed):
     return np.split(np.random.default_rng(seed).permutation(edges), [len(edges) // 10])
-
-
-def timed(function, *arguments, **options):
-    start, cpu = time.perf_counter(), time.process_time()
-    value = function(*arguments, **options)
-    return value, time.perf_counter() - start, time.process_time() - cpu
 
 
 def trial(edges, seed):
@@ -74,7 +67,7 @@ def public(folder, *names):
         edges, rows, spaces, times = edges_of(folder, name), [], set(), []
         for seed in range(SPLITS):
             seen, pairs, labels, allocation = trial(edges, seed)
-            result, *spent = timed(gl.predict_links, gl.read(seen, kind="graph"), pairs)
+            result, *spent = clocked(gl.predict_links, gl.read(seen, kind="graph"), pairs)
             rows.append(figures(labels, allocation) + figures(labels, result.links["probability"]))
             spaces.add(result.space)
             times.append(spent)
@@ -89,7 +82,7 @@ def kinds(folder, *names):
         rows, times = [], []
         for seed in range(SPLITS):
             split = split_of(folder, name, seed)
-            result, *spent = timed(split.predict, split.pairs)
+            result, *spent = clocked(split.predict, split.pairs)
             scores = [peer(split.matrix)[*split.pairs.T] for peer in (damped_paths, ease)]
             scores.append(result.links["probability"])
             rows.append([figures(split.hidden, each, split.weights) for each in scores])
@@ -119,8 +112,8 @@ def plane(folder):
         for seed in range(SPLITS):
             seen, pairs, labels, _ = trial(edges, seed)
             graph = gl.read(seen, kind="graph")
-            fit, fitting, _ = timed(gl.embed, graph, space="H2", preserve="links")
-            result, predicting, _ = timed(gl.predict_links, graph, pairs, space="H2")
+            fit, fitting, _ = clocked(gl.embed, graph, space="H2", preserve="links")
+            result, predicting, _ = clocked(gl.predict_links, graph, pairs, space="H2")
             alone, blended = -fit.distances(pairs).clip(max=1e9), result.links["probability"]
             rows.append((*figures(labels, alone), fitting, *figures(labels, blended), predicting))
         cells = "{:.3f} / {:.3f} | {:.2f} | {:.3f} / {:.3f} | {:.2f}".format(*np.mean(rows, axis=0))
@@ -158,7 +151,7 @@ def large_split(size):
 
 def large(size=100_000):
     matrix, wanted = large_split(size := int(size))
-    result, seconds, cpu = timed(gl.predict_links, matrix)
+    result, seconds, cpu = clocked(gl.predict_links, matrix)
     peak = megabytes(resource.getrusage(resource.RUSAGE_SELF)) / 1000
     spent = f"{seconds:.0f} s ({cpu:.0f} CPU), {peak:.2f} GB"
     print(f"{size:,} nodes, {matrix.nnz // 2:,} edges: {spent}")

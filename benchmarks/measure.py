@@ -19,6 +19,13 @@ def timed(call, repeats=1):
     return sorted(seconds)[repeats // 2], value
 
 
+def clocked(call, *arguments, **options):
+    """The value of a call, its seconds, and its processor seconds."""
+    start, cpu = time.perf_counter(), time.process_time()
+    value = call(*arguments, **options)
+    return value, time.perf_counter() - start, time.process_time() - cpu
+
+
 def on_one_thread(call):
     """The processor seconds of a call whose BLAS and OpenMP have one thread, and its value."""
     with threadpool_limits(1):
